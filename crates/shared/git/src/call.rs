@@ -1,0 +1,195 @@
+//! One git process: its environment, limits and result.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Read, Write};
+use std::process::Command;
+use std::time::Duration;
+
+use hotpod_primitives::ObjectId;
+use hotpod_process::{End, Process};
+
+use crate::slots::{LOCAL, Slots, TRANSFERS};
+use crate::{Git, GitError, Result};
+
+/// These say where git and its trusted certificates are installed, and change no answer.
+const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
+
+const ENVIRONMENT: [(&str, &str); 7] = [
+    ("GIT_CONFIG_NOSYSTEM", "1"),
+    ("GIT_CONFIG_GLOBAL", "/dev/null"),
+    ("GIT_ATTR_NOSYSTEM", "1"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("LC_ALL", "C"),
+];
+
+/// These outrank the repository's own configuration.
+const CONFIGURATION: [(&str, &str); 8] = [
+    ("core.hooksPath", "/dev/null"),
+    ("core.fsmonitor", "false"),
+    ("core.attributesFile", "/dev/null"),
+    ("credential.helper", ""),
+    ("commit.gpgSign", "false"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    // A container's checkout often has another owner, and the setting that allows it is ignored here.
+    ("safe.directory", "*"),
+];
+
+const OUTPUT_LIMIT_BYTES: u64 = 64 << 20;
+
+#[must_use]
+pub struct Call<'a> {
+    command: Command,
+    name: String,
+    configuration: Vec<(String, String)>,
+    input: Option<Box<dyn Read + Send + 'a>>,
+    limit_bytes: Option<u64>,
+    timeout: Duration,
+    slots: &'static Slots,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(git: &Git, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let mut command = Command::new("git");
+        command.args(arguments).current_dir(&git.dir);
+        for (name, _) in std::env::vars_os() {
+            let ours = |name: &str| name.starts_with("GIT_") && !INHERITED.contains(&name);
+            if name.to_str().is_some_and(ours) {
+                command.env_remove(name);
+            }
+        }
+        command.env_remove("SSH_ASKPASS").envs(ENVIRONMENT).envs(git.env.iter().cloned());
+        Self {
+            name: command.get_args().next().unwrap_or_default().to_string_lossy().into_owned(),
+            command,
+            configuration: CONFIGURATION.map(|(key, value)| (key.into(), value.into())).into(),
+            input: None,
+            limit_bytes: None,
+            timeout: Duration::from_secs(300),
+            slots: &LOCAL,
+        }
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// A setting for this call. It travels in the environment, which other users cannot read.
+    pub fn config(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.configuration.push((key.into(), value.into()));
+        self
+    }
+
+    pub fn stdin(mut self, input: impl Read + Send + 'a) -> Self {
+        self.input = Some(Box::new(input));
+        self
+    }
+
+    /// More output than this is [`GitError::TooLarge`]. The default is 64 MiB, unless it is streamed.
+    pub fn limit(mut self, bytes: u64) -> Self {
+        self.limit_bytes = Some(bytes);
+        self
+    }
+
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Marks a call that goes at a peer's pace: it gets an hour, and a queue of its own.
+    pub fn transfer(mut self) -> Self {
+        self.slots = &TRANSFERS;
+        self.timeout(Duration::from_secs(3600))
+    }
+
+    /// Reads the person's configuration after all, for a question about their own working tree.
+    pub(crate) fn personal(mut self) -> Self {
+        self.command.env_remove("GIT_CONFIG_NOSYSTEM").env_remove("GIT_CONFIG_GLOBAL");
+        self.configuration
+            .retain(|(key, _)| key != "safe.directory" && key != "core.attributesFile");
+        self
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.stream(&mut io::sink())
+    }
+
+    pub fn output(self) -> Result<Vec<u8>> {
+        Ok(self.collect(false)?.unwrap_or_default())
+    }
+
+    /// The output, or `None` when git answers "no" with exit code 1.
+    pub fn answer(self) -> Result<Option<Vec<u8>>> {
+        self.collect(true)
+    }
+
+    /// The output as text, without its last newline.
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The object id that the output starts with.
+    pub fn id(self) -> Result<ObjectId> {
+        parse_id(&self.output()?)
+    }
+
+    pub fn stream(self, sink: &mut dyn Write) -> Result<()> {
+        self.finish(sink, false).map(drop)
+    }
+
+    fn collect(mut self, may_say_no: bool) -> Result<Option<Vec<u8>>> {
+        self.limit_bytes.get_or_insert(OUTPUT_LIMIT_BYTES);
+        let mut output = Vec::new();
+        Ok(self.finish(&mut output, may_say_no)?.then_some(output))
+    }
+
+    fn finish(self, sink: &mut dyn Write, may_say_no: bool) -> Result<bool> {
+        let Self { mut command, name, .. } = self;
+        command.env("GIT_CONFIG_COUNT", self.configuration.len().to_string());
+        for (index, (key, value)) in self.configuration.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), key);
+            command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
+        }
+        let dir = command.get_current_dir().map(ToOwned::to_owned).unwrap_or_default();
+        let limit = self.limit_bytes.unwrap_or(u64::MAX);
+        let mut process =
+            Process::new(command, self.timeout).stdout_to(sink).keep(2048).output_limit(limit);
+        if let Some(input) = self.input {
+            process = process.stdin(input);
+        }
+        let _slot = self.slots.take();
+        let finished = process.run().map_err(|error| match error.kind() {
+            ErrorKind::NotFound if dir.is_dir() => GitError::NotInstalled,
+            ErrorKind::NotFound => {
+                io::Error::new(error.kind(), format!("{} is not a folder", dir.display())).into()
+            }
+            _ => error.into(),
+        })?;
+        match finished.end {
+            End::Exited(0) => Ok(true),
+            End::Exited(1) if may_say_no => Ok(false),
+            End::Exited(_) => {
+                let message = finished.stderr.text().replace("fatal: ", "").trim().to_owned();
+                Err(GitError::Rejected { command: name, message })
+            }
+            End::TimedOut => Err(GitError::TimedOut(name)),
+            End::Flooded => Err(GitError::TooLarge(format!("git {name} wrote over {limit} bytes"))),
+            end @ End::Signalled(_) => Err(io::Error::other(format!("git {name} {end}")).into()),
+        }
+    }
+}
+
+/// The id that `output` starts with.
+pub(crate) fn parse_id(output: &[u8]) -> Result<ObjectId> {
+    let word = output.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let id = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
+    id.ok_or_else(|| io::Error::other("the repository does not use SHA-1 object ids").into())
+}

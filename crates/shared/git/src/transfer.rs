@@ -1,0 +1,77 @@
+//! Moves commits between repositories: by bundle, and over HTTP.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hotpod_primitives::ObjectId;
+
+use crate::{Call, Git, Result};
+
+/// The one ref in every bundle made here.
+pub const ENTRY_REF: &str = "refs/heads/entry";
+
+/// Another repository. Its key never reaches a command line or a file.
+#[derive(Clone, Copy)]
+pub struct Remote<'a> {
+    pub url: &'a str,
+    pub key: Option<&'a str>,
+}
+
+impl Remote<'_> {
+    fn reach<'a>(&self, call: Call<'a>) -> Call<'a> {
+        let mut call = call.transfer().env("GIT_ALLOW_PROTOCOL", "http:https:file");
+        call = call.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "120");
+        if let Some(key) = self.key {
+            let header =
+                format!("Authorization: Basic {}", STANDARD.encode(format!("hotpod:{key}")));
+            call = call.config(format!("http.{}.extraHeader", self.url), header);
+            call = call.config("http.followRedirects", "false");
+        }
+        call.arg("--").arg(self.url)
+    }
+}
+
+impl Git {
+    /// Clones into `dir`, checking nothing out.
+    pub fn clone_from(remote: Remote, dir: &Path) -> Result<Self> {
+        let call = Self::at(".").call(["clone", "--quiet", "--no-checkout", "--template="]);
+        remote.reach(call).arg(dir).run()?;
+        Ok(Self::at(dir))
+    }
+
+    /// Fetches a refspec, or a commit by its id.
+    pub fn fetch(&self, remote: Remote, refspec: &str) -> Result<()> {
+        let call = self.call(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+        remote.reach(call).arg(refspec).run()
+    }
+
+    /// Moves the remote's `branch` forward to `commit`.
+    pub fn push(&self, remote: Remote, commit: ObjectId, branch: &str) -> Result<()> {
+        let call = self.call(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"]);
+        remote.reach(call).arg(format!("{commit}:refs/heads/{branch}")).run()
+    }
+
+    /// Starts a branch at `commit` and checks it out.
+    pub fn start_branch(&self, name: &str, commit: ObjectId) -> Result<()> {
+        self.call(["checkout", "--quiet", "-B", name, &commit.to_string(), "--"]).run()
+    }
+
+    /// A bundle of what `commit` adds to `base`, with the one ref [`ENTRY_REF`]. It writes no ref here.
+    pub fn bundle(&self, commit: ObjectId, base: ObjectId, limit_bytes: u64) -> Result<Vec<u8>> {
+        let mut bundle = format!("# v2 git bundle\n-{base}\n{commit} {ENTRY_REF}\n\n").into_bytes();
+        let revisions = format!("{commit}\n^{base}\n");
+        let pack =
+            ["pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--delta-base-offset"];
+        self.call(pack).stdin(revisions.as_bytes()).limit(limit_bytes).stream(&mut bundle)?;
+        Ok(bundle)
+    }
+
+    /// Checks a bundle file's objects, takes them in, and points `to_ref` at its [`ENTRY_REF`].
+    pub fn unbundle(&self, file: &Path, to_ref: &str) -> Result<ObjectId> {
+        let call = self.call(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--"]);
+        let call = call.arg(std::path::absolute(file)?).arg(format!("+{ENTRY_REF}:{to_ref}"));
+        call.config("transfer.fsckObjects", "true").run()?;
+        self.call(["rev-parse", "--verify", to_ref]).id()
+    }
+}
