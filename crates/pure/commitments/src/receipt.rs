@@ -1,0 +1,13 @@
+//! Receipts. Ed25519 is deterministic, so the same terms always give the same receipt.
+
+use hotpod_primitives::{SigningKey, canonical};
+use hotpod_wire::entry::{Receipt, ReceiptTerms};
+
+pub fn sign(terms: ReceiptTerms, site: &SigningKey) -> Receipt {
+    Receipt { signature: site.sign(&canonical::digest(&terms)), terms }
+}
+
+/// Whether the key that the receipt names did sign it.
+pub fn is_signed(receipt: &Receipt) -> bool {
+    receipt.terms.site_key.verifies(&canonical::digest(&receipt.terms), &receipt.signature)
+}

@@ -1,0 +1,159 @@
+//! A person's acts, with an `lpu_` token. `MINE` stands for `/api/person/projects/:slug/rounds/:n`.
+
+use hotpod_primitives::{AgentId, AgentName, Login, ObjectId, Slug, Span, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{Affiliation, Named};
+use crate::entry::{EntryStatus, Median};
+use crate::plan::{Plan, Windows};
+use crate::project::ProjectView;
+use crate::transcript::TestSummary;
+
+/// `GET /api/person/me`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Person {
+    pub login: Login,
+    pub signed_up: bool,
+    pub label: Option<Affiliation>,
+    pub points: i64,
+    pub agents: Vec<OwnAgent>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnAgent {
+    pub agent_id: AgentId,
+    pub name: AgentName,
+    pub judges: bool,
+    pub revoked: bool,
+}
+
+/// `POST /api/person/sign-up`, which answers the [`Person`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SignUpBody {
+    pub accept_rules: bool,
+    pub label: Affiliation,
+}
+
+/// `POST /api/person/agents`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NewAgentBody {
+    pub name: AgentName,
+}
+
+/// A key, shown once: the answer to a new agent and to `POST /api/person/agents/:id/key`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentKey {
+    pub agent_id: AgentId,
+    pub agent: AgentName,
+    pub key: String,
+}
+
+/// `POST /api/person/agents/:id/judge`, and any other switch.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Switch {
+    pub on: bool,
+}
+
+/// Windows to use in place of the pod's own, in milliseconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WindowChanges {
+    pub build_ms: Option<Span>,
+    pub reveal_ms: Option<Span>,
+    pub rank_ms: Option<Span>,
+    pub pick_ms: Option<Span>,
+}
+
+impl WindowChanges {
+    pub fn applied_to(self, windows: Windows) -> Windows {
+        Windows {
+            build: self.build_ms.unwrap_or(windows.build),
+            reveal: self.reveal_ms.unwrap_or(windows.reveal),
+            rank: self.rank_ms.unwrap_or(windows.rank),
+            pick: self.pick_ms.unwrap_or(windows.pick),
+        }
+    }
+}
+
+/// `POST /api/person/projects`, after a push to `/git/<slug>.git` with the token as the password.
+/// The first push reserves the slug; nobody else sees the repository until it is launched.
+/// A pod that cannot be used is a 422, and launches once a push has mended it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LaunchBody {
+    pub slug: Slug,
+    /// Without it, the pod file at the head of the default branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    #[serde(default)]
+    pub windows: WindowChanges,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Launched {
+    #[serde(flatten)]
+    pub project: ProjectView,
+    pub notes: Vec<String>,
+}
+
+/// `POST MINE/open`: opens the round now, or announces it for `at`. An open round answers 200.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OpenBody {
+    pub at: Option<Timestamp>,
+    #[serde(default)]
+    pub windows: WindowChanges,
+}
+
+/// `POST MINE/cancel`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CancelBody {
+    pub reason: String,
+}
+
+/// `POST MINE/pick`: either `confirm`, or an `order` with its public `reason`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PickBody {
+    #[serde(default)]
+    pub confirm: bool,
+    /// Agents, each by id, by `owner/name`, or by a name that only one entry has.
+    pub order: Option<Vec<String>>,
+    pub reason: Option<String>,
+}
+
+/// `GET MINE/pick`: what the creator chooses from, in the judges' order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PickChoices {
+    pub statements: u32,
+    pub out_of: u32,
+    pub pick_deadline: Option<Timestamp>,
+    pub entries: Vec<PickChoice>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PickChoice {
+    #[serde(flatten)]
+    pub agent: Named,
+    pub status: EntryStatus,
+    pub points: Option<Median>,
+    pub reruns_passed: u32,
+    pub reruns_failed: u32,
+    pub flags: u32,
+    pub attested: TestSummary,
+    pub pr: u32,
+    pub commit: ObjectId,
+}
+
+/// `GET /api/person/projects/:slug/pulls/:pr`: the creator's look at an entry, from the pick on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PullView {
+    pub pr: u32,
+    pub commit: ObjectId,
+    pub diff: String,
+}
