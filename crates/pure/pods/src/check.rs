@@ -1,0 +1,232 @@
+//! One round's `check.json`, and the rule that gives a run of it a status.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use hotpod_wire::transcript::{CheckResult, CheckStatus, TestResult, TestStatus};
+use serde_json::{Map, Value};
+
+use crate::text::{self, known_key, quoted, unknown_key};
+use crate::{CHECKS_DIR, Tool, report};
+
+const KEYS: &[&str] =
+    &["run", "name", "timeoutSeconds", "tests", "report", "protect", "setup", "tools"];
+/// A command is one argument to `sh`, and Linux takes 128 KiB at most.
+const LONGEST_COMMAND: usize = 32 << 10;
+
+#[derive(Debug, Clone)]
+pub struct Check {
+    pub round: u32,
+    pub name: String,
+    /// How to run it, or why its file cannot be used.
+    pub recipe: Result<Recipe, String>,
+    /// Keys that mean nothing here.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    pub run: String,
+    pub timeout_seconds: Option<f64>,
+    /// The exact names that the report must hold.
+    pub tests: Option<BTreeSet<String>>,
+    pub report: ReportKind,
+    /// Paths that are restored from the base before the check runs.
+    pub protect: GlobSet,
+    pub setup: Option<String>,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReportKind {
+    /// The check writes one.
+    File,
+    /// The command itself is the one test.
+    ExitCode,
+}
+
+/// How a check's command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    TimedOut,
+    /// It never ran, or something other than the clock stopped it.
+    NoCode,
+}
+
+impl Check {
+    pub fn path(round: u32) -> String {
+        format!("{CHECKS_DIR}/round-{round}/check.json")
+    }
+
+    pub fn read(round: u32, bytes: &[u8]) -> Self {
+        let mut notes = Vec::new();
+        let about = |what: String| format!("{}: {what}", Self::path(round));
+        let keys = Keys::read(bytes, &mut notes);
+        let name = keys.as_ref().ok().and_then(|keys| keys.0.get("name")).map(report::name_text);
+        Self {
+            round,
+            name: name.unwrap_or_else(|| format!("round-{round}")),
+            recipe: keys.and_then(|keys| keys.recipe()).map_err(about),
+            notes: notes.into_iter().map(about).collect(),
+        }
+    }
+
+    /// What a transcript says of a run that ended so and left this report.
+    pub fn result(&self, exit: Exit, report: &[u8]) -> CheckResult {
+        let recipe = self.recipe.as_ref().ok();
+        let tests = match (recipe.map(|recipe| recipe.report), exit) {
+            (Some(ReportKind::File), _) => report::tests(report),
+            (Some(ReportKind::ExitCode), Exit::Code(code)) => {
+                let status = if code == 0 { TestStatus::Passed } else { TestStatus::Failed };
+                vec![TestResult { name: self.name.clone(), status }]
+            }
+            _ => Vec::new(),
+        };
+        let status = match (exit, recipe) {
+            (Exit::TimedOut, _) => CheckStatus::Timeout,
+            (Exit::NoCode, _) | (_, None) => CheckStatus::Error,
+            (Exit::Code(code), Some(recipe)) => match recipe.failure(code, &tests) {
+                Some(_) => CheckStatus::Failed,
+                None => CheckStatus::Passed,
+            },
+        };
+        CheckResult { round: self.round, name: self.name.clone(), status, tests }
+    }
+}
+
+impl Recipe {
+    /// Why a run with this exit code and these tests has failed, if it has.
+    pub fn failure(&self, code: i32, tests: &[TestResult]) -> Option<String> {
+        let count = |status| tests.iter().filter(|test| test.status == status).count();
+        match (code, count(TestStatus::Passed), count(TestStatus::Failed)) {
+            (_, _, failed @ 1..) => Some(format!("{failed} of {} failed", tests.len())),
+            (0, 0, _) if tests.is_empty() => {
+                Some("it reported no test in the file that $LAUNCHPAD_GATE_OUT names".into())
+            }
+            (0, 0, _) => Some("every test was skipped".into()),
+            (0, _, _) => self.tests.as_ref().and_then(|expected| mismatch(expected, tests)),
+            _ => Some(format!("it exited with code {code}")),
+        }
+    }
+}
+
+fn mismatch(expected: &BTreeSet<String>, tests: &[TestResult]) -> Option<String> {
+    let mut seen = BTreeSet::new();
+    let odd = tests.iter().find_map(|test| {
+        let problem = match test.status {
+            _ if !seen.insert(&test.name) => "was reported twice",
+            _ if !expected.contains(&test.name) => "is not listed under `tests`",
+            TestStatus::Passed => return None,
+            _ => "was skipped",
+        };
+        Some((&test.name, problem))
+    });
+    let missing = || Some((expected.iter().find(|name| !seen.contains(name))?, "was not reported"));
+    odd.or_else(missing).map(|(name, problem)| format!("the test {} {problem}", quoted(name)))
+}
+
+/// A `check.json`'s values by their proper names. A null counts as absent.
+struct Keys(BTreeMap<&'static str, Value>);
+
+impl Keys {
+    fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Self, String> {
+        let text = text::decode(bytes).map_err(|why| format!("the file {why}"))?;
+        let object: Map<String, Value> = serde_json::from_str(&text)
+            .map_err(|why| format!("the file must be one JSON object, but: {why}"))?;
+        let mut keys = BTreeMap::new();
+        for (key, value) in object.into_iter().filter(|(_, value)| !value.is_null()) {
+            match known_key(&key, KEYS) {
+                Some(name) if keys.insert(name, value).is_some() => {
+                    return Err(format!("`{name}` is set twice; keep one"));
+                }
+                None if notes.len() < 20 => notes.push(unknown_key(&key, KEYS)),
+                _ => {}
+            }
+        }
+        Ok(Self(keys))
+    }
+
+    fn recipe(&self) -> Result<Recipe, String> {
+        let run = self.command("run")?;
+        let run = run.ok_or("`run` is missing; set it to the command that runs the check")?;
+        let report =
+            match self.0.get("report").map(|kind| known_key(kind.as_str()?, &["exit-code"])) {
+                None => ReportKind::File,
+                Some(Some(_)) => ReportKind::ExitCode,
+                Some(None) => return Err("`report` must be \"exit-code\", or left out".into()),
+            };
+        Ok(Recipe {
+            timeout_seconds: self.timeout_seconds()?,
+            tests: self.list("tests")?.map(BTreeSet::from_iter),
+            report,
+            protect: self.protect()?,
+            setup: self.command("setup")?,
+            tools: self.tools()?.unwrap_or_else(|| Tool::first_of(&run).into_iter().collect()),
+            run,
+        })
+    }
+
+    fn command(&self, key: &str) -> Result<Option<String>, String> {
+        match self.0.get(key) {
+            None => Ok(None),
+            Some(Value::String(text)) if text.len() <= LONGEST_COMMAND && !text.contains('\0') => {
+                Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
+            }
+            Some(_) => Err(format!("`{key}` must be a command, as one string of 32 KiB at most")),
+        }
+    }
+
+    fn timeout_seconds(&self) -> Result<Option<f64>, String> {
+        let seconds = |value: &Value| {
+            let seconds = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            let seconds = seconds.filter(|seconds| seconds.is_finite() && *seconds > 0.0);
+            seconds.ok_or("`timeoutSeconds` must be a number above 0".to_owned())
+        };
+        self.0.get("timeoutSeconds").map(seconds).transpose()
+    }
+
+    fn list(&self, key: &str) -> Result<Option<Vec<String>>, String> {
+        let single = |item: &Value| item.is_string() || item.is_number();
+        match self.0.get(key) {
+            None => Ok(None),
+            Some(Value::String(one)) => Ok(Some(vec![one.clone()])),
+            Some(Value::Array(items)) if items.iter().all(single) => {
+                Ok(Some(items.iter().map(report::name_text).collect()))
+            }
+            Some(_) => Err(format!("`{key}` must be a list of strings")),
+        }
+    }
+
+    fn protect(&self) -> Result<GlobSet, String> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in self.list("protect")?.unwrap_or_default() {
+            let pattern = pattern.trim().replace('\\', "/");
+            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            // A folder's name protects everything in it.
+            for pattern in [pattern, &format!("{pattern}/**")] {
+                let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+                set.add(glob.map_err(|why| format!("`protect`: {why}"))?);
+            }
+        }
+        set.build().map_err(|why| format!("`protect`: {why}"))
+    }
+
+    /// Either `["node 22", "git"]` or `{"node": "22", "git": "*"}`.
+    fn tools(&self) -> Result<Option<Vec<Tool>>, String> {
+        let listed = match self.0.get("tools") {
+            Some(Value::Object(versions)) => {
+                let named = versions.iter().map(|(name, version)| match version {
+                    Value::Null | Value::Bool(true) => name.clone(),
+                    _ => format!("{name} {}", report::name_text(version)),
+                });
+                Some(named.collect())
+            }
+            _ => self.list("tools")?,
+        };
+        let read = |tool: &String| {
+            tool.parse().map_err(|why| format!("{} in `tools` {why}", quoted(tool)))
+        };
+        listed.map(|tools| tools.iter().map(read).collect()).transpose()
+    }
+}

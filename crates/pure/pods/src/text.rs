@@ -1,0 +1,44 @@
+//! Reading files that people write by hand.
+
+use hotpod_primitives::Malformed;
+
+/// A file's text, with any byte order mark read and every line ending a line feed.
+pub fn decode(bytes: &[u8]) -> Result<String, Malformed> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) if !text.contains('\0') => {
+            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+        }
+        _ => Err(Malformed("is not UTF-8 text; save it as UTF-8")),
+    }
+}
+
+/// The one of `known` that `key` spells, whatever its case and the marks between its words.
+pub fn known_key<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
+    let key = letters(key);
+    known.iter().copied().find(|name| letters(name) == key)
+}
+
+/// Says that `key` is not one of `known`, and which one was probably meant.
+pub fn unknown_key(key: &str, known: &[&str]) -> String {
+    let typed: String = letters(key).chars().take(40).collect();
+    let likeness = |name: &str| {
+        let name = letters(name);
+        let starts = typed.len() > 3 && (name.starts_with(&typed) || typed.starts_with(&name));
+        strsim::normalized_damerau_levenshtein(&typed, &name).max(if starts { 0.7 } else { 0.0 })
+    };
+    let near = known.iter().map(|name| (likeness(name), name)).filter(|(alike, _)| *alike >= 0.7);
+    match near.max_by(|one, other| one.0.total_cmp(&other.0)) {
+        Some((_, meant)) => format!("{} is not a known key; did you mean `{meant}`?", quoted(key)),
+        None => format!("{} is not a known key", quoted(key)),
+    }
+}
+
+/// Someone's text, short and printable enough for a message.
+pub fn quoted(text: &str) -> String {
+    let shown: String = text.chars().filter(|c| !c.is_control()).take(80).collect();
+    format!("`{shown}{}`", if text.chars().nth(80).is_some() { "…" } else { "" })
+}
+
+fn letters(key: &str) -> String {
+    key.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
