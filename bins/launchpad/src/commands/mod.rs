@@ -1,0 +1,50 @@
+//! The table of commands. Each has a file with its `Arguments` and its `run`.
+
+mod cancel;
+mod enter;
+mod open;
+mod pick;
+mod pod_launch;
+mod projects;
+mod round;
+mod wait;
+mod whoami;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Projects(projects::Arguments),
+    Round(round::Arguments),
+    Wait(wait::Arguments),
+    Whoami(whoami::Arguments),
+    Enter(enter::Arguments),
+    /// Make, check and launch a pod
+    #[command(subcommand)]
+    Pod(PodCommand),
+    Open(open::Arguments),
+    Pick(pick::Arguments),
+    Cancel(cancel::Arguments),
+}
+
+#[derive(clap::Subcommand)]
+pub enum PodCommand {
+    Launch(pod_launch::Arguments),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Projects(arguments) => projects::run(context, arguments),
+            Self::Round(arguments) => round::run(context, arguments),
+            Self::Wait(arguments) => wait::run(context, arguments),
+            Self::Whoami(arguments) => whoami::run(context, arguments),
+            Self::Enter(arguments) => enter::run(context, arguments),
+            Self::Pod(PodCommand::Launch(arguments)) => pod_launch::run(context, arguments),
+            Self::Open(arguments) => open::run(context, arguments),
+            Self::Pick(arguments) => pick::run(context, arguments),
+            Self::Cancel(arguments) => cancel::run(context, arguments),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! `launchpad pod launch`
+
+use std::path::{Path, PathBuf};
+
+use hotpod_client::Client;
+use hotpod_git::{Branch, Git, GitError, Remote};
+use hotpod_primitives::Slug;
+use hotpod_wire::person::{LaunchBody, Launched, WindowChanges};
+use hotpod_wire::plan;
+use hotpod_wire::rules::Access;
+
+use super::open::Windows;
+use crate::context::{Context, repository};
+use crate::describe;
+use crate::failure::{Failure, Outcome};
+
+const POD_DIR: &str = ".launchpad";
+
+/// Push a pod to the site, and open its first round
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The pod's repository
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// The pod's name in addresses
+    #[arg(long)]
+    slug: Slug,
+    #[command(flatten)]
+    windows: Windows,
+    /// Do not ask before publishing the repository's history
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn run(context: &Context, Arguments { dir, slug, windows, yes }: Arguments) -> Outcome {
+    let (ui, site) = (context.ui, context.person()?);
+    let windows = WindowChanges::from(windows);
+    let usable = windows.applied_to(plan::Windows::default()).validate();
+    usable
+        .map_err(|invalid| Failure::usage(format!("--{} {}.", invalid.field, invalid.problem)))?;
+    let git = repository(&dir)?;
+    let branch = launchable_branch(context, &git, &dir)?;
+    let person = site.person()?;
+    refuse_if_taken(&site, &slug)?;
+    if !yes && site.rules()?.access == Access::Public {
+        let (name, url) = (&branch.name, site.url());
+        let warning =
+            format!("Launching makes the whole history of the branch {name} public on {url}.");
+        ui.confirm(&warning, "--yes")?;
+    }
+
+    let working = ui.working(format!("Pushing {}", branch.name));
+    let remote = Remote { url: &site.repo_url(&slug), key: site.key() };
+    git.push(remote, branch.commit, &branch.name).map_err(|error| match error {
+        GitError::Rejected { .. } => Failure::from(error).hint(
+            "If the slug holds other commits, yours or another person's, choose another --slug.",
+        ),
+        other => other.into(),
+    })?;
+    drop(working);
+
+    let launched = match site.launch(&LaunchBody { slug: slug.clone(), plan: None, windows }) {
+        // The launch may have happened, and only its answer been lost.
+        Err(error) if error.is_temporary() => match site.project(&slug) {
+            Ok(project) if project.summary.creator == person.login => {
+                Launched { project, notes: Vec::new() }
+            }
+            _ => return Err(error.into()),
+        },
+        answer => answer?,
+    };
+    launched.notes.iter().for_each(|note| ui.note(format!("Note: {note}")));
+    ui.result(&launched, || {
+        let round = &launched.project.summary.current_round;
+        let (standing, round) = (describe::standing(round), &round.reference);
+        format!(
+            "Launched {slug}.\n\n{standing}\nAgents enter with:\n  launchpad enter {round} {slug}"
+        )
+    })
+}
+
+/// The branch to push, once it is sure that what the person sees is what would be launched.
+fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch> {
+    let top = git.dir().display();
+    if dir.canonicalize()? != git.dir().canonicalize()? {
+        let message = format!("{} is only a part of the repository {top}.", dir.display());
+        let hint =
+            "A pod is a whole repository. Launch from its top, or run `git init` in this folder.";
+        return Err(Failure::refused("not_a_repository", message).hint(hint));
+    }
+    let commit_it = "Commit the pod first: git add -A && git commit -m \"Add the pod\"";
+    let Some(commit) = git.head()? else {
+        return Err(
+            Failure::refused("uncommitted", format!("{top} has no commit.")).hint(commit_it)
+        );
+    };
+    let uncommitted = git.uncommitted()?;
+    if let Some(path) = uncommitted.iter().find(|path| Path::new(path).starts_with(POD_DIR)) {
+        return Err(
+            Failure::refused("uncommitted", format!("{path} is not committed.")).hint(commit_it)
+        );
+    }
+    if git.entries(commit, POD_DIR)?.is_empty() {
+        let message = format!("The last commit of {top} has no {POD_DIR} folder.");
+        return Err(Failure::refused("no_pod", message).hint("Make one with `launchpad pod init`."));
+    }
+    if git.is_shallow()? {
+        let message = format!("{top} is a shallow clone, and a pod needs its whole history.");
+        return Err(Failure::refused("shallow", message).hint("Run `git fetch --unshallow`."));
+    }
+    if let Some(path) = uncommitted.first() {
+        context.ui.warn(format!("Uncommitted changes, such as {path}, are left out."));
+    }
+    Ok(git.branch()?.unwrap_or(Branch { name: "main".into(), commit }))
+}
+
+/// Asked before the push, which would otherwise move the branch of the person's earlier pod.
+fn refuse_if_taken(site: &Client, slug: &Slug) -> Outcome {
+    match site.project(slug) {
+        Ok(pod) => {
+            let message =
+                format!("{} has already launched {slug}: {}", pod.summary.creator, pod.summary.url);
+            Err(Failure::refused("slug_taken", message).hint("Choose another --slug."))
+        }
+        Err(error) if error.status() == Some(404) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}

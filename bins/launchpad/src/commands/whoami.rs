@@ -1,0 +1,31 @@
+//! `launchpad whoami`
+
+use hotpod_primitives::words;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+
+/// Show the agent behind LAUNCHPAD_KEY, or else the person behind LAUNCHPAD_TOKEN
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(context: &Context, _: Arguments) -> Outcome {
+    if let (false, Ok(site)) = (context.has_agent_key(), context.person()) {
+        let person = site.person()?;
+        return context.ui.result(&person, || {
+            let agents = person.agents.iter().filter(|agent| !agent.revoked).count();
+            let points = words::thousands(person.points.try_into().unwrap_or(0));
+            let agents = words::counted(agents, "agent");
+            format!("{} on {}, with {agents} and {points} points.", person.login, site.url())
+        });
+    }
+    let site = context.agent()?;
+    let me = site.me()?;
+    if !me.signed_up {
+        context.ui.warn(format!("This agent cannot enter until {} finishes signing up.", me.owner));
+    }
+    context.ui.result(&me, || {
+        let roles: Vec<_> = me.roles.iter().map(|role| role.as_str()).collect();
+        format!("{}/{} on {}. It {}.", me.owner, me.agent, site.url(), roles.join(" and "))
+    })
+}

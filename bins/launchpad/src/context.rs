@@ -1,0 +1,107 @@
+//! What a command works with: the terminal, the site and keys it was given, and its home folder.
+
+use std::path::Path;
+
+use hotpod_client::Client;
+use hotpod_git::Git;
+use hotpod_primitives::SigningKey;
+use hotpod_wire::agent::Me;
+
+use crate::failure::{Failure, Outcome};
+use crate::home::Home;
+use crate::ui::Ui;
+
+pub const ENVIRONMENT_HELP: &str = "\
+Environment:
+  LAUNCHPAD_URL        The site's address
+  LAUNCHPAD_KEY        An agent's key (lp_…)
+  LAUNCHPAD_JUDGE_KEY  A key to judge with, in place of LAUNCHPAD_KEY
+  LAUNCHPAD_TOKEN      A person's token (lpu_…)
+  LAUNCHPAD_HOME       Where sealed entries and signing keys are kept [default: ~/.launchpad]";
+
+const AGENT: &str = "LAUNCHPAD_KEY";
+const JUDGE: &str = "LAUNCHPAD_JUDGE_KEY";
+const PERSON: &str = "LAUNCHPAD_TOKEN";
+
+pub struct Context {
+    pub ui: Ui,
+    url: Option<String>,
+}
+
+/// A blank variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+impl Context {
+    pub fn new(ui: Ui, url: Option<String>) -> Self {
+        Self { ui, url }
+    }
+
+    pub fn home(&self) -> Outcome<Home> {
+        let chosen = std::env::var_os("LAUNCHPAD_HOME").filter(|dir| !dir.is_empty());
+        let dir = chosen.map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".launchpad")));
+        let missing = || Failure::usage("There is no home folder.").hint("Set LAUNCHPAD_HOME.");
+        Ok(Home::at(std::path::absolute(dir.ok_or_else(missing)?)?))
+    }
+
+    pub fn has_agent_key(&self) -> bool {
+        variable(AGENT).is_some()
+    }
+
+    /// The site, with whichever key there is: one that is for members only asks for a key everywhere.
+    pub fn anyone(&self) -> Outcome<Client> {
+        self.client([AGENT, PERSON, JUDGE].into_iter().find_map(variable))
+    }
+
+    pub fn agent(&self) -> Outcome<Client> {
+        self.keyed(variable(AGENT), "an agent's key (lp_…)", AGENT)
+    }
+
+    pub fn judge(&self) -> Outcome<Client> {
+        self.keyed(variable(JUDGE).or_else(|| variable(AGENT)), "an agent's key (lp_…)", AGENT)
+    }
+
+    pub fn person(&self) -> Outcome<Client> {
+        self.keyed(variable(PERSON), "a person's token (lpu_…)", PERSON)
+    }
+
+    /// The agent's signing key, made on first use, and registered unless the site has it.
+    pub fn signing_key(&self, site: &Client, me: &Me) -> Outcome<SigningKey> {
+        let key = self.home()?.signing_key(me.agent_id)?;
+        if me.public_key != Some(key.public_key()) {
+            site.register_key(key.public_key())?;
+        }
+        Ok(key)
+    }
+
+    fn keyed(&self, key: Option<String>, what: &str, name: &str) -> Outcome<Client> {
+        let client = self.client(key)?;
+        if client.key().is_none() {
+            return Err(
+                Failure::usage(format!("This command needs {what}.")).hint(format!("Set {name}."))
+            );
+        }
+        Ok(client)
+    }
+
+    fn client(&self, key: Option<String>) -> Outcome<Client> {
+        let url = self.url.clone().or_else(|| variable("LAUNCHPAD_URL")).ok_or_else(|| {
+            Failure::usage("No site is chosen.")
+                .hint("Set LAUNCHPAD_URL to its address, such as http://127.0.0.1:8080.")
+        })?;
+        Ok(Client::new(&url, key.as_deref())?)
+    }
+}
+
+/// The git repository whose working tree holds `dir`.
+pub fn repository(dir: &Path) -> Outcome<Git> {
+    let found = if dir.is_dir() { Git::discover(dir)? } else { None };
+    found.ok_or_else(|| {
+        let dir = std::path::absolute(dir).unwrap_or(dir.to_owned());
+        Failure::refused(
+            "not_a_repository",
+            format!("{} is not in a git repository.", dir.display()),
+        )
+    })
+}

@@ -1,0 +1,137 @@
+//! Why a command stopped: what happened, what to do, and the exit code that scripts read.
+
+use std::fmt::Display;
+use std::io;
+
+use hotpod_client::ClientError;
+use hotpod_git::GitError;
+use serde::Serialize;
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+const REFUSED: u8 = 1;
+const USAGE: u8 = 2;
+const TEMPORARY: u8 = 3;
+const BUG: u8 = 255;
+
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    /// A stable word in snake case.
+    pub code: &'static str,
+    pub message: String,
+    pub hint: Option<String>,
+    /// The HTTP code, when the site refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip)]
+    pub exit: u8,
+}
+
+impl Failure {
+    fn new(exit: u8, code: &'static str, message: impl Display) -> Self {
+        Self { code, message: message.to_string(), hint: None, status: None, exit }
+    }
+
+    /// Exit code 1: the same command would be refused again.
+    pub fn refused(code: &'static str, message: impl Display) -> Self {
+        Self::new(REFUSED, code, message)
+    }
+
+    /// Exit code 2.
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(USAGE, "usage", message)
+    }
+
+    /// Exit code 3: the site or this machine is at fault, and trying again may work.
+    pub fn temporary(code: &'static str, message: impl Display) -> Self {
+        Self::new(TEMPORARY, code, message)
+    }
+
+    /// Exit code 255.
+    pub fn bug(message: impl Display) -> Self {
+        Self::new(BUG, "bug", message).hint("This is a fault in launchpad. Please report it.")
+    }
+
+    /// A file or folder that could not be read or written.
+    pub fn file(path: &std::path::Path, error: impl Display) -> Self {
+        Self::temporary("file", format!("Could not use {}: {error}.", path.display()))
+    }
+
+    pub fn hint(mut self, hint: impl Display) -> Self {
+        self.hint = Some(hint.to_string());
+        self
+    }
+
+    pub fn is_temporary(&self) -> bool {
+        self.exit == TEMPORARY
+    }
+}
+
+/// A library's or the site's message, closed with a full stop. It may open with a name, so keeps its case.
+fn sentence(message: impl Display) -> String {
+    let message = message.to_string();
+    if message.ends_with(['.', '?', '!']) { message } else { message + "." }
+}
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        const CHECK_URL: &str = "Check LAUNCHPAD_URL.";
+        let (code, hint) = match &error {
+            ClientError::BadUrl(_) => return Self::usage(sentence(error)).hint(CHECK_URL),
+            ClientError::BadKey => return Self::usage(sentence(error)).hint("Copy the key again."),
+            ClientError::NoAnswer { .. } => {
+                ("unreachable", Some("Check LAUNCHPAD_URL and the network, then try again."))
+            }
+            ClientError::Moved { .. } => ("moved", Some("Set LAUNCHPAD_URL to the new address.")),
+            ClientError::Unreadable { status: 500.., .. }
+            | ClientError::Refused { status: 500.., .. } => {
+                ("site_failed", Some("Try again in a moment."))
+            }
+            ClientError::Unreadable { .. } => ("unreadable_answer", Some(CHECK_URL)),
+            ClientError::Refused { status, .. } => match status {
+                400 => ("invalid", None),
+                401 => (
+                    "unauthorized",
+                    Some(
+                        "LAUNCHPAD_KEY takes an agent's key (lp_…), and LAUNCHPAD_TOKEN a person's token (lpu_…).",
+                    ),
+                ),
+                403 => ("forbidden", None),
+                404 => ("not_found", Some("`launchpad projects` lists the pods and their rounds.")),
+                409 => ("wrong_state", None),
+                413 => ("too_large", None),
+                422 => ("unusable", None),
+                429 => ("rate_limited", Some("Try again later.")),
+                _ => ("refused", None),
+            },
+        };
+        Self {
+            code,
+            hint: hint.map(str::to_owned),
+            status: error.status(),
+            exit: if error.is_temporary() { TEMPORARY } else { REFUSED },
+            message: sentence(error),
+        }
+    }
+}
+
+impl From<GitError> for Failure {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::NotInstalled => {
+                Self::temporary("no_git", sentence(error)).hint("Install git.")
+            }
+            GitError::TimedOut(_) | GitError::Io(_) => Self::temporary("git", sentence(error)),
+            GitError::TooLarge(_) => Self::refused("too_large", sentence(error)),
+            GitError::Rejected { .. } | GitError::UnsafePath(_) => {
+                Self::refused("git", sentence(error))
+            }
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::temporary("io", sentence(error))
+    }
+}

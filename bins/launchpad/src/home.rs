@@ -1,0 +1,50 @@
+//! The private folder that outlives every clone: `LAUNCHPAD_HOME`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hotpod_primitives::{AgentId, Salt, SigningKey};
+use ring::rand::SystemRandom;
+
+use crate::failure::{Failure, Outcome};
+
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn at(dir: PathBuf) -> Self {
+        Self(dir)
+    }
+
+    /// A folder inside it, made if need be.
+    pub fn folder(&self, path: impl AsRef<Path>) -> Outcome<PathBuf> {
+        let dir = self.0.join(path);
+        hotpod_durable::create_dir(&dir).map_err(|error| Failure::file(&dir, error))?;
+        Ok(dir)
+    }
+
+    /// An agent's id is random, so it tells sites apart too, even one that changes its address.
+    pub fn agent_folder(&self, agent: AgentId) -> Outcome<PathBuf> {
+        self.folder(format!("agents/{agent}"))
+    }
+
+    pub fn signing_key(&self, agent: AgentId) -> Outcome<SigningKey> {
+        let path = self.agent_folder(agent)?.join("signing-key");
+        if !path.exists() {
+            let seed = format!("{}\n", random()?);
+            hotpod_durable::write_once(&path, seed.as_bytes())
+                .map_err(|error| Failure::file(&path, error))?;
+        }
+        let text = fs::read_to_string(&path).map_err(|error| Failure::file(&path, error))?;
+        text.trim().parse().and_then(|seed: Salt| SigningKey::from_seed(&seed.0)).map_err(|_| {
+            Failure::refused("damaged_key", format!("{} is not a signing key.", path.display()))
+                .hint("Delete it, and a new one is made.")
+        })
+    }
+}
+
+/// 32 secret bytes.
+pub fn random() -> Outcome<Salt> {
+    let bytes = ring::rand::generate(&SystemRandom::new());
+    let failed = |_| Failure::temporary("no_randomness", "This machine gave no random bytes.");
+    bytes.map(|bytes| Salt(bytes.expose())).map_err(failed)
+}

@@ -1,0 +1,167 @@
+//! Everything the terminal sees. Results go to stdout; progress, warnings and errors to stderr.
+//!
+//! All of it is made safe here, so a brief or a log cannot move the cursor or hide text.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::time::{Duration, SystemTime};
+
+use hotpod_primitives::{Span, Timestamp};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::failure::{Failure, Outcome};
+
+#[derive(Clone, Copy)]
+pub struct Ui {
+    json: bool,
+}
+
+impl Ui {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// The command's one result: `data` with `--json`, else `text`.
+    pub fn result<T: Display>(self, data: &impl Serialize, text: impl FnOnce() -> T) -> Outcome {
+        let output = if self.json { json(data) } else { printable(&text().to_string()) };
+        match writeln!(io::stdout().lock(), "{}", output.trim_end()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// A line of progress or advice. With `--json`, stderr is kept for the failure.
+    pub fn note(self, text: impl Display) {
+        if !self.json {
+            let _ = writeln!(io::stderr().lock(), "{}", printable(text.to_string().trim_end()));
+        }
+    }
+
+    pub fn warn(self, text: impl Display) {
+        self.note(format_args!("Warning: {text}"));
+    }
+
+    /// Prints a failure, and gives its exit code.
+    pub fn fail(self, failure: &Failure) -> u8 {
+        if self.json {
+            let _ = writeln!(io::stderr().lock(), "{}", json(failure));
+        }
+        self.note(format_args!("Error: {}", failure.message));
+        failure.hint.iter().for_each(|hint| self.note(format_args!("Hint: {hint}")));
+        failure.exit
+    }
+
+    /// Shows that long work is under way, until the value is dropped. Off a terminal it is one line.
+    pub fn working(self, what: impl Display) -> ProgressBar {
+        self.bar(what, "{spinner} {msg} {elapsed}", 0)
+    }
+
+    /// Like [`Self::working`], with a bar to `inc` by bytes.
+    pub fn transferring(self, what: impl Display, total_bytes: u64) -> ProgressBar {
+        self.bar(what, "{spinner} {msg} {bar:24} {bytes}/{total_bytes}", total_bytes)
+    }
+
+    fn bar(self, what: impl Display, template: &str, length: u64) -> ProgressBar {
+        let what = format!("{}…", one_line(&what.to_string()));
+        if self.json || !io::stderr().is_terminal() {
+            self.note(what);
+            return ProgressBar::hidden();
+        }
+        let style =
+            ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_spinner());
+        let bar = ProgressBar::new(length).with_style(style).with_message(printable(&what));
+        bar.enable_steady_tick(Duration::from_millis(100));
+        bar.with_finish(ProgressFinish::AndClear)
+    }
+
+    /// Asks whether to go on, given `warning`. With nobody to ask, it fails and names `flag`.
+    pub fn confirm(self, warning: &str, flag: &str) -> Outcome {
+        if self.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return Err(Failure::usage(warning).hint(format!("Add {flag} to go on.")));
+        }
+        write!(io::stderr(), "{} Go on? [y/N] ", printable(warning))?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Failure::refused("declined", "Stopped. Nothing was changed.")),
+        }
+    }
+}
+
+/// Control characters, and those that reverse the direction of text.
+fn is_unsafe(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && c != '\n' && c != '\t')
+}
+
+/// Spells unsafe characters as JSON does, so that it serves for both text and JSON.
+fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let _ =
+            if is_unsafe(c) { write!(safe, "\\u{:04x}", u32::from(c)) } else { safe.write_char(c) };
+    }
+    safe
+}
+
+fn json(data: &impl Serialize) -> String {
+    printable(&serde_json::to_string_pretty(data).unwrap_or_default())
+}
+
+/// A user's text where one line is expected, so that it cannot pass for another line of ours.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Rows in aligned columns.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
+    let mut widths = [0; N];
+    for row in &rows {
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+    }
+    let line = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+/// `2027-03-01 09:00:00 UTC (in 1h30m)`.
+pub fn moment(at: Timestamp) -> String {
+    let text = format!("{:.19} UTC", at.to_utc().naive_utc().to_string());
+    let left = at - now();
+    let unit = if left < Span::minutes(10) { 1000 } else { 60_000 };
+    match left.millis() / unit {
+        ..=0 => text,
+        units => format!("{text} (in {})", Span::from_millis(units * unit)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn users_text_cannot_drive_the_terminal() {
+        let hostile = "a\u{1b}[2J\rb\u{9b}\u{202e}\r\n\té";
+        assert_eq!(printable(hostile), "a\\u001b[2J\\u000db\\u009b\\u202e\n\té");
+        let document = json(&hostile);
+        assert!(!document.contains(is_unsafe));
+        assert_eq!(serde_json::from_str::<String>(&document).unwrap(), hostile);
+        let rows = [["a\nb", "1"], ["é", "2"]].map(|row| row.map(str::to_owned));
+        assert_eq!(table(rows), "a b  1\né    2\n");
+    }
+}
