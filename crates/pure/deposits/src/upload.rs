@@ -1,8 +1,8 @@
 //! One entry's deposit, from its announcement to what became of it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use hotpod_primitives::Timestamp;
+use hotpod_primitives::{Digest, Timestamp};
 use hotpod_wire::Invalid;
 use hotpod_wire::deposit::{Announcement, DepositStatus, DepositView};
 use serde::{Deserialize, Serialize};
@@ -13,8 +13,8 @@ use crate::{CHUNK_BYTES, MAX_BYTES};
 pub struct Deposit {
     pub announced: Announcement,
     pub status: DepositStatus,
-    /// The numbers of the chunks that are in.
-    pub received: BTreeSet<u32>,
+    /// The hash of each chunk that is in, by number.
+    pub received: BTreeMap<u32, Digest>,
     pub note: Option<String>,
 }
 
@@ -36,7 +36,7 @@ impl Deposit {
         Ok(Self {
             announced,
             status: DepositStatus::Uploading,
-            received: BTreeSet::new(),
+            received: BTreeMap::new(),
             note: None,
         })
     }
@@ -61,7 +61,13 @@ impl Deposit {
     }
 
     pub fn missing(&self) -> impl Iterator<Item = u32> {
-        (0..self.chunks()).filter(|chunk| !self.received.contains(chunk))
+        (0..self.chunks()).filter(|chunk| !self.received.contains_key(chunk))
+    }
+
+    /// Every chunk's hash, in order, if this one leaves none missing.
+    pub fn whole_with(&self, chunk: u32, hash: Digest) -> Option<Vec<Digest>> {
+        let part = |number| if number == chunk { Some(hash) } else { self.received.get(&number).copied() };
+        (0..self.chunks()).map(part).collect()
     }
 
     /// Whether the site is going to try it.

@@ -1,0 +1,9 @@
+//! Judging: blind labels, the reading of a statement, the tally, and which picks are legal.
+
+pub mod labels;
+pub mod pick;
+mod statement;
+mod tally;
+
+pub use statement::{Assessor, Candidate, Mark, Remarks, Rerun, out_of};
+pub use tally::{Standing, Verdict, tally};

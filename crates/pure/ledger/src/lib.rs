@@ -1,0 +1,50 @@
+//! The one ledger: an append-only hash chain of transfers, each of which sums to zero.
+
+use std::collections::BTreeMap;
+
+use hotpod_primitives::chain::Head;
+use hotpod_primitives::{Login, Timestamp};
+use hotpod_wire::ledger::{Asset, Award, Cause, Posting, Record, Transfer};
+
+/// Each paid place's points: its share rounded down, with what rounding left over going to first place.
+pub fn split(prize: u64, shares: &[u32]) -> Vec<u64> {
+    let mut amounts: Vec<u64> =
+        shares.iter().map(|share| prize.saturating_mul((*share).into()) / 10_000).collect();
+    let left_over = prize.saturating_sub(amounts.iter().sum());
+    if let Some(first) = amounts.first_mut() {
+        *first += left_over;
+    }
+    amounts
+}
+
+/// An account's name as a holder.
+pub fn holder(account: &Login) -> String {
+    format!("account:{account}")
+}
+
+/// Moves an award from its pod to its agent's owner.
+pub fn pay(award: Award) -> Transfer {
+    let amount = i64::try_from(award.amount).unwrap_or(i64::MAX);
+    let posting = |holder, amount| Posting { holder, asset: Asset::Points, amount };
+    let postings = vec![
+        posting(format!("pod:{}", award.round.project), -amount),
+        posting(holder(&award.agent.owner), amount),
+    ];
+    Transfer { cause: Cause::Award(award), postings }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a transfer's postings do not sum to zero")]
+pub struct Unbalanced;
+
+/// Appends a transfer to the ledger that ends at `head`.
+pub fn append(head: &mut Head, at: Timestamp, transfer: Transfer) -> Result<Record, Unbalanced> {
+    let mut sums: BTreeMap<Asset, i128> = BTreeMap::new();
+    for posting in &transfer.postings {
+        *sums.entry(posting.asset).or_default() += i128::from(posting.amount);
+    }
+    if sums.values().any(|sum| *sum != 0) {
+        return Err(Unbalanced);
+    }
+    Ok(head.append(at, transfer))
+}

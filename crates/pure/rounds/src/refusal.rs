@@ -1,0 +1,51 @@
+//! Why a rule said no. Adapters choose the status code.
+
+use hotpod_primitives::{RoundRef, Timestamp};
+use hotpod_wire::Invalid;
+use hotpod_wire::round::RoundStatus;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{round} is in `{status}`: you can {act} only while it is in `{needs}`")]
+    WrongStage { round: RoundRef, act: &'static str, status: RoundStatus, needs: RoundStatus },
+    #[error("the time to {act} in {round} ended at {deadline}")]
+    TooLate { round: RoundRef, act: &'static str, deadline: Timestamp },
+    #[error("{0} is not settled yet: a round opens only after every earlier one")]
+    EarlierRoundLive(RoundRef),
+    #[error("this round is full: it takes {0} entries")]
+    Full(u32),
+    #[error(
+        "you have no commitment in this round: an entry is sealed with a commit before the build deadline"
+    )]
+    NoEntry,
+    #[error("your entry was withdrawn")]
+    Withdrawn,
+    #[error("your entry is already revealed, and a valid reveal is final")]
+    AlreadyRevealed,
+    #[error("this round takes no deposits: reveal your entry yourself in the reveal window")]
+    NoDeposits,
+    #[error(
+        "your commitment announces no deposit that can take this chunk: commit again with `deposit`"
+    )]
+    NotAnnounced,
+    #[error("your account has already sent its statement for this round, and a statement is final")]
+    AlreadyStated,
+    #[error(
+        "no judge ranked this round, so there is nothing to confirm: send an `order`, or hand it back to the judges"
+    )]
+    NothingToConfirm,
+    #[error("judges ranked this round: only a round that no judge took can go back to them")]
+    AlreadyRanked,
+    #[error("your owner has not finished signing up: they must answer the sign-up question first")]
+    NotSignedUp,
+    #[error("this account is barred from taking part: ask the site's operator")]
+    Barred,
+    #[error("your account has an entry in this round, so it cannot judge it")]
+    Entrant,
+    #[error("only the pod's creator can do this")]
+    NotCreator,
+    #[error("{entry} {why}")]
+    SelfServing { entry: String, why: String },
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+}

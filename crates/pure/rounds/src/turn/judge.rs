@@ -1,0 +1,72 @@
+//! During the judging: statements, and the creator's say over its length.
+
+use hotpod_primitives::{Digest, Span, Timestamp};
+use hotpod_wire::Invalid;
+use hotpod_wire::agent::Named;
+use hotpod_wire::plan::{LONGEST_WINDOW, SHORTEST_WINDOW};
+use hotpod_wire::round::RoundStatus;
+
+use super::Turn;
+use crate::record::{Cause, Transition};
+use crate::{Frozen, Happening, Refusal, Round, Signed, schedule};
+
+impl Round {
+    pub fn require_judging(&self, now: Timestamp) -> Result<&Frozen, Refusal> {
+        self.require(RoundStatus::Judging, "judge", now)
+    }
+
+    pub fn require_reopenable(&self, now: Timestamp) -> Result<(), Refusal> {
+        self.require(RoundStatus::Pick, "hand it back to the judges", now)?;
+        (self.statements == 0).then_some(()).ok_or(Refusal::AlreadyRanked)
+    }
+}
+
+impl Turn {
+    /// Records a statement that has been read and found sound.
+    pub fn state(
+        &mut self,
+        judge: Named,
+        statement_hash: Digest,
+        signed: Option<Signed>,
+    ) -> Result<(), Refusal> {
+        self.round.require_judging(self.now)?;
+        self.round.statements += 1;
+        self.record(Transition::Stated { judge: judge.clone(), statement_hash, signed });
+        self.tell(Happening::StatementAccepted { judge, signed: signed.is_some() });
+        Ok(())
+    }
+
+    /// Brings the judges' deadline forward. The creator's own stays.
+    pub fn shorten(&mut self, until: Timestamp) -> Result<(), Refusal> {
+        self.round.require(RoundStatus::Judging, "shorten the judging", self.now)?;
+        let deadline = self.round.deadline().unwrap_or(self.now);
+        if until <= self.now || until >= deadline {
+            let problem =
+                format!("must be ahead of now, and before the judges' deadline, {deadline}");
+            return Err(Invalid::new("until", problem).into());
+        }
+        self.round.timeline.judges_deadline = Some(until);
+        self.round.remind_at = self.round.remind_at.map(|_| schedule::reminder(self.now, until));
+        self.record_timeline(Cause::Shortened);
+        self.tell(Happening::JudgingShortened);
+        Ok(())
+    }
+
+    /// Hands a round that no judge took back to the judges, by default for their whole window.
+    pub fn reopen(&mut self, until: Option<Timestamp>) -> Result<(), Refusal> {
+        self.round.require_reopenable(self.now)?;
+        let terms = &self.round.terms;
+        let allowed = |span: Span| (SHORTEST_WINDOW..=LONGEST_WINDOW).contains(&span);
+        if until.is_some_and(|until| !allowed(until - self.now)) {
+            let problem = format!("must be from {SHORTEST_WINDOW} to {LONGEST_WINDOW} ahead");
+            return Err(Invalid::new("until", problem).into());
+        }
+        let until = until.unwrap_or(self.now + terms.windows.rank - terms.creators_share());
+        terms.close_judging_at(&mut self.round.timeline, until);
+        self.round.timeline.pick_deadline = None;
+        self.edit_all(|entry| entry.standing = None);
+        self.record_timeline(Cause::Reopened);
+        self.open_judging(Happening::JudgingReopened);
+        Ok(())
+    }
+}

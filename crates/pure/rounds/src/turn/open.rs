@@ -1,0 +1,96 @@
+//! Before a round opens: editing, announcing, opening, and failing to.
+
+use hotpod_primitives::{Span, Timestamp};
+use hotpod_wire::Invalid;
+use hotpod_wire::plan::{Brief, Windows};
+use hotpod_wire::round::{RoundStatus, Timeline};
+
+use super::Turn;
+use crate::record::Transition;
+use crate::schedule::is_late;
+use crate::{Frozen, Happening, Refusal, Round};
+
+impl Round {
+    pub fn require_upcoming(&self, act: &'static str) -> Result<(), Refusal> {
+        let (round, status, needs) = (self.reference().clone(), self.status, RoundStatus::Upcoming);
+        (status == needs).then_some(()).ok_or(Refusal::WrongStage { round, act, status, needs })
+    }
+
+    /// Refuses to open or announce this round before the pod's earlier ones are closed.
+    pub fn require_next<'a>(
+        &self,
+        pod: impl IntoIterator<Item = &'a Round>,
+    ) -> Result<(), Refusal> {
+        self.require_upcoming("open it")?;
+        let number = self.reference().number;
+        let live = |other: &&Round| {
+            other.reference().number < number && other.status != RoundStatus::Closed
+        };
+        pod.into_iter()
+            .find(live)
+            .map_or(Ok(()), |live| Err(Refusal::EarlierRoundLive(live.reference().clone())))
+    }
+}
+
+impl Turn {
+    pub fn edit_brief(&mut self, brief: &Brief) -> Result<(), Refusal> {
+        self.round.require_upcoming("edit it")?;
+        brief.validate()?;
+        let terms = &mut self.round.terms;
+        (terms.title, terms.prize, terms.weights) =
+            (brief.title.clone(), brief.prize, brief.weights.clone());
+        Ok(())
+    }
+
+    pub fn set_windows(&mut self, windows: Windows) -> Result<(), Refusal> {
+        self.round.require_upcoming("change its windows")?;
+        windows.validate()?;
+        self.round.terms.windows = windows;
+        if let Some(at) = self.round.timeline.opens_at {
+            self.round.timeline = self.round.terms.timeline_from(at);
+        }
+        Ok(())
+    }
+
+    /// Announces the opening, and with it every deadline.
+    pub fn announce(&mut self, at: Timestamp) -> Result<(), Refusal> {
+        self.round.require_upcoming("announce it")?;
+        if at - self.now > Span::days(366) {
+            return Err(Invalid::new("at", "must be within a year from now").into());
+        }
+        self.round.timeline = self.round.terms.timeline_from(at.max(self.now));
+        self.round.blocked = None;
+        Ok(())
+    }
+
+    /// Opened early, a round keeps its announced deadlines; opened late, it counts from now.
+    pub fn open(&mut self, frozen: Frozen) -> Result<(), Refusal> {
+        self.round.require_upcoming("open it")?;
+        let (round, now) = (&mut self.round, self.now);
+        let announced = round.timeline.opens_at;
+        let start = announced.filter(|at| !is_late(Some(*at), now)).unwrap_or(now);
+        round.timeline = Timeline {
+            opens_at: announced.or(Some(now)),
+            opened_at: Some(now),
+            ..round.terms.timeline_from(start)
+        };
+        round.status = RoundStatus::Open;
+        round.blocked = None;
+        round.made_up_until = now;
+        round.frozen = Some(frozen.clone());
+        let (terms, timeline) = (Box::new(round.terms.clone()), round.timeline);
+        self.record(Transition::Opened { terms, frozen: Box::new(frozen), timeline });
+        self.tell(Happening::Opened);
+        Ok(())
+    }
+
+    /// Notes why the round cannot open. It then waits for its creator.
+    pub fn block(&mut self, detail: String) {
+        if self.round.status == RoundStatus::Upcoming
+            && self.round.blocked.as_ref() != Some(&detail)
+        {
+            self.round.blocked = Some(detail.clone());
+            self.tell(Happening::Blocked { detail });
+        }
+    }
+}

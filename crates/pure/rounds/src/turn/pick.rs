@@ -1,0 +1,169 @@
+//! How a round ends: the creator's pick, silence, or cancellation.
+
+use std::collections::BTreeSet;
+
+use hotpod_judging::pick::{self, Choice, Illegal};
+use hotpod_primitives::{AgentId, Login, Timestamp};
+use hotpod_wire::Invalid;
+use hotpod_wire::deposit::DepositStatus;
+use hotpod_wire::person::PickBody;
+use hotpod_wire::round::{PickedBy, RoundStatus, Winner};
+
+use super::Turn;
+use crate::record::Transition;
+use crate::settlement::Finisher;
+use crate::{Entry, Happening, Outcome, Refusal, Round};
+
+const LONGEST_REASON: usize = 2000;
+
+impl Round {
+    pub fn require_picking(&self, now: Timestamp) -> Result<(), Refusal> {
+        self.require(RoundStatus::Pick, "pick", now).map(drop)
+    }
+
+    pub fn require_cancellable(&self, now: Timestamp) -> Result<(), Refusal> {
+        match self.status {
+            RoundStatus::Upcoming => Ok(()),
+            _ => self.require(RoundStatus::Open, "cancel it", now).map(drop),
+        }
+    }
+}
+
+impl Turn {
+    pub fn pick(&mut self, pick: PickBody, house: &BTreeSet<Login>) -> Result<(), Refusal> {
+        self.round.require_picking(self.now)?;
+        let choices = self.choices();
+        let judges_order = pick::judges_order(&choices);
+        let order = match (pick.confirm, pick.order) {
+            (true, None) if self.round.statements == 0 => return Err(Refusal::NothingToConfirm),
+            (true, None) => judges_order.clone(),
+            (false, Some(names)) if names.len() <= self.entries.len() => {
+                names.iter().map(|name| self.resolve(name)).collect::<Result<_, _>>()?
+            }
+            (false, Some(_)) => {
+                return Err(Invalid::new("order", "names more agents than entered").into());
+            }
+            _ => {
+                return Err(
+                    Invalid::new("order", "or `confirm: true` is needed, and not both").into()
+                );
+            }
+        };
+        pick::check(&choices, &order).map_err(|illegal| {
+            let entry = self
+                .entry(illegal.entry())
+                .map(|entry| entry.agent.to_string())
+                .unwrap_or_default();
+            match illegal {
+                Illegal::SelfServing(_) => Refusal::SelfServing { entry, why: illegal.to_string() },
+                _ => Invalid::new("order", format!("names {entry}, which {illegal}")).into(),
+            }
+        })?;
+        let reason =
+            pick.reason.map(|reason| reason.trim().to_owned()).filter(|reason| !reason.is_empty());
+        Invalid::check_text("reason", reason.as_deref().unwrap_or_default(), LONGEST_REASON)?;
+        let confirmed = self.round.statements > 0 && order == judges_order;
+        if !confirmed && reason.is_none() {
+            return Err(Invalid::new(
+                "reason",
+                "is needed for an order that is not the judges': it is public",
+            )
+            .into());
+        }
+        self.settle(
+            if confirmed { PickedBy::Confirmed } else { PickedBy::Creator },
+            reason,
+            order,
+            house,
+        );
+        Ok(())
+    }
+
+    pub fn cancel(&mut self, reason: &str) -> Result<(), Refusal> {
+        self.round.require_cancellable(self.now)?;
+        Invalid::check_filled("reason", reason, LONGEST_REASON)?;
+        self.refuse_deposits(
+            &[DepositStatus::Uploading, DepositStatus::Complete],
+            "the round was cancelled",
+        );
+        self.round.blocked = None;
+        self.settle(PickedBy::Cancelled, Some(reason.trim().to_owned()), vec![], &BTreeSet::new());
+        Ok(())
+    }
+
+    /// The entry that an id, an `owner/name` or a bare name stands for.
+    fn resolve(&self, name: &str) -> Result<AgentId, Invalid> {
+        let name = name.trim().to_ascii_lowercase();
+        let (id, (owner, agent)) = (name.parse().ok(), name.split_once('/').unwrap_or(("", &name)));
+        if let Some(entry) = id.and_then(|id| self.entry(id)) {
+            return Ok(entry.id());
+        }
+        let answers = |entry: &&Entry| {
+            entry.agent.agent.as_str() == agent
+                && (owner.is_empty() || entry.agent.owner.as_str() == owner)
+        };
+        let mut found = self.entries.values().filter(answers);
+        let shown: String = name.escape_debug().take(120).collect();
+        match (found.next(), found.next()) {
+            (Some(only), None) => Ok(only.id()),
+            (None, _) => Err(Invalid::new(
+                "order",
+                format!("names {shown}, which has no entry in this round"),
+            )),
+            _ => Err(Invalid::new(
+                "order",
+                format!("names {shown}, as several agents are called: write owner/name"),
+            )),
+        }
+    }
+
+    /// The entries that may be placed, in the tally's order.
+    pub(super) fn choices(&self) -> Vec<Choice> {
+        let mut entries = self.entries();
+        entries.sort_by_key(|entry| {
+            entry.standing.as_ref().and_then(|standing| standing.rank).unwrap_or(u32::MAX)
+        });
+        let choice = |entry: &Entry| {
+            self.round.terms.choice(&entry.agent, entry.standing.as_ref()?, entry.withdrawn)
+        };
+        entries.into_iter().filter_map(choice).collect()
+    }
+
+    pub(super) fn settle_as_judged(&mut self, by: PickedBy, house: &BTreeSet<Login>) {
+        self.settle(by, None, pick::judges_order(&self.choices()), house);
+    }
+
+    fn settle(
+        &mut self,
+        by: PickedBy,
+        reason: Option<String>,
+        order: Vec<AgentId>,
+        house: &BTreeSet<Login>,
+    ) {
+        let entries: Vec<&Entry> = order.iter().filter_map(|id| self.entries.get(id)).collect();
+        let finishers: Vec<_> = entries
+            .iter()
+            .map(|entry| Finisher {
+                agent: &entry.agent,
+                label: entry.label,
+                listed: house.contains(&entry.agent.owner),
+            })
+            .collect();
+        let listed =
+            finishers.iter().filter(|one| one.listed).map(|one| one.agent.agent_id).collect();
+        let (placings, awards) = self.round.terms.award(&finishers);
+        let winner = entries.first().and_then(|first| {
+            let reveal = first.reveal.as_ref()?;
+            Some(Winner { agent: first.agent.clone(), pr: reveal.pr, commit: reveal.commit })
+        });
+        for (id, placing) in order.iter().zip(placings) {
+            self.edit(*id, |entry| entry.placing = Some(placing));
+        }
+        self.enter(RoundStatus::Closed);
+        self.round.timeline.settled_at = Some(self.now);
+        self.round.outcome = Some(Outcome { by, reason: reason.clone(), winner });
+        self.record(Transition::Settled { by, reason, order, listed, awards: awards.clone() });
+        self.awards = awards;
+        self.tell(Happening::Settled);
+    }
+}
