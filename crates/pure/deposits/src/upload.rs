@@ -66,7 +66,8 @@ impl Deposit {
 
     /// Every chunk's hash, in order, if this one leaves none missing.
     pub fn whole_with(&self, chunk: u32, hash: Digest) -> Option<Vec<Digest>> {
-        let part = |number| if number == chunk { Some(hash) } else { self.received.get(&number).copied() };
+        let part =
+            |number| if number == chunk { Some(hash) } else { self.received.get(&number).copied() };
         (0..self.chunks()).map(part).collect()
     }
 

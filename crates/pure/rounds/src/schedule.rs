@@ -101,8 +101,8 @@ impl Round {
         match self.status {
             RoundStatus::Judging => {
                 later(&mut timeline.judges_deadline);
-later(&mut timeline.rank_deadline);
-later(&mut self.remind_at);
+                later(&mut timeline.rank_deadline);
+                later(&mut self.remind_at);
             }
             RoundStatus::Pick => {
                 if timeline.rank_deadline == timeline.pick_deadline {

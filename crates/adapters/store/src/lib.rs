@@ -1,0 +1,197 @@
+//! The site's data, on SQLite or PostgreSQL. Each query is written once, as a method of [`Tx`].
+
+mod migrate;
+mod postgres;
+mod queries;
+mod schema;
+mod tx;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+// Linked for its bundled libpq.
+use pq_sys as _;
+pub use queries::*;
+use tokio::sync::watch;
+pub use tx::Tx;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Down, full or overloaded: trying again may work.
+    #[error("the database is not available: {0}")]
+    Unavailable(String),
+    #[error("the database failed: {0}")]
+    Failed(String),
+}
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+impl From<diesel::result::Error> for StoreError {
+    fn from(error: diesel::result::Error) -> Self {
+        use diesel::result::{DatabaseErrorKind as Kind, Error};
+        match error {
+            Error::DatabaseError(
+                Kind::ClosedConnection | Kind::UnableToSendCommand | Kind::Unknown,
+                _,
+            ) => Self::Unavailable(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<hotpod_sqlite::Error> for StoreError {
+    fn from(error: hotpod_sqlite::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// Where the data is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Location {
+    /// Chosen by the URL's scheme, so that a mistyped one cannot create a stray file.
+    pub fn from_url(url: Option<&str>, data: &Path) -> Result<Self> {
+        let Some(url) = url else { return Ok(Self::Sqlite(data.join("hotpod.db"))) };
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(url.to_owned())),
+            Some(("sqlite", path)) => {
+                Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into()))
+            }
+            _ => Err(StoreError::Failed("its URL must start with postgres:// or sqlite://".into())),
+        }
+    }
+}
+
+enum Backend {
+    Sqlite(hotpod_sqlite::Database),
+    Postgres(postgres::Database),
+}
+
+#[derive(Clone)]
+pub struct Store {
+    backend: Arc<Backend>,
+    signals: watch::Sender<()>,
+}
+
+/// How many statements a read makes, and so what it needs.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    One,
+    Few,
+    Many,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub fn open(location: &Location) -> Result<Self> {
+        let signals = watch::Sender::new(());
+        let signal = {
+            let signals = signals.clone();
+            move || signals.send_replace(())
+        };
+        let backend = match location {
+            Location::Sqlite(path) => {
+                Backend::Sqlite(hotpod_sqlite::Database::open(path, migrate::run, signal)?)
+            }
+            Location::Postgres(url) => Backend::Postgres(postgres::Database::open(url, signal)?),
+        };
+        Ok(Self { backend: Arc::new(backend), signals })
+    }
+
+    /// Changes after every commit that called [`Tx::signal`], in this process or another.
+    pub fn signals(&self) -> watch::Receiver<()> {
+        self.signals.subscribe()
+    }
+
+    /// A read of one statement, or of several that need not agree.
+    pub async fn peek<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
+        self.reading(Reading::One, query).await
+    }
+
+    /// A quick read of one state of the database. On SQLite it runs on the caller's thread.
+    pub async fn read<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
+        self.reading(Reading::Few, query).await
+    }
+
+    /// A read that may take milliseconds, kept off the caller's thread.
+    pub async fn scan<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
+        self.reading(Reading::Many, query).await
+    }
+
+    async fn reading<T: Answer, E: Failure>(
+        &self,
+        reading: Reading,
+        query: impl Work<T, E>,
+    ) -> Result<T, E> {
+        let snapshot = reading != Reading::One;
+        let run = move |backend: &Backend| match backend {
+            Backend::Sqlite(database) => {
+                database.read(snapshot, |c| Ok::<_, StoreError>(query(&mut Tx::sqlite(c))))?
+            }
+            Backend::Postgres(database) => database.read(snapshot, query),
+        };
+        match &*self.backend {
+            Backend::Sqlite(_) if reading != Reading::Many => run(&self.backend),
+            _ => self.off_thread(run).await,
+        }
+    }
+
+    /// One transaction. It answers once the changes are durable; an `Err` undoes them.
+    pub async fn write<T: Answer, E: Failure>(&self, job: impl Work<T, E>) -> Result<T, E> {
+        let signals = self.signals.clone();
+        let job = move |tx: &mut Tx| job(tx).map(|value| (value, tx.signalled));
+        let committed = move |(_, signalled): &(T, bool)| {
+            if *signalled {
+                signals.send_replace(());
+            }
+        };
+        let (value, _) = match &*self.backend {
+            Backend::Sqlite(database) => {
+                let job = move |c: &mut _| job(&mut Tx::sqlite(c)).map_err(Lifted);
+                database.write(job, committed).await.map_err(|Lifted(error)| error)?
+            }
+            Backend::Postgres(database) => {
+                let database = database.clone();
+                self.off_thread(move |_| database.write(job).inspect(committed)).await?
+            }
+        };
+        Ok(value)
+    }
+
+    async fn off_thread<T: Answer, E: Failure>(
+        &self,
+        work: impl FnOnce(&Backend) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        // Callers queue here, not as threads that each wait for a connection.
+        let turn = match &*self.backend {
+            Backend::Postgres(database) => database.turn().await,
+            Backend::Sqlite(_) => None,
+        };
+        let backend = self.backend.clone();
+        let done = tokio::task::spawn_blocking(move || (work(&backend), drop(turn)).0).await;
+        done.map_err(|error| StoreError::Failed(error.to_string()))?
+    }
+}
+
+/// A caller's error, which the SQLite writer can make from its own.
+struct Lifted<E>(E);
+
+impl<E: From<StoreError>> From<hotpod_sqlite::Error> for Lifted<E> {
+    fn from(error: hotpod_sqlite::Error) -> Self {
+        Self(StoreError::from(error).into())
+    }
+}
+
+pub trait Answer: Send + 'static {}
+impl<T: Send + 'static> Answer for T {}
+
+pub trait Failure: From<StoreError> + Send + 'static {}
+impl<E: From<StoreError> + Send + 'static> Failure for E {}
+
+/// What runs inside a transaction.
+pub trait Work<T, E>: FnOnce(&mut Tx) -> Result<T, E> + Send + 'static {}
+impl<T, E, F: FnOnce(&mut Tx) -> Result<T, E> + Send + 'static> Work<T, E> for F {}

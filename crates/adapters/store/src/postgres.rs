@@ -1,0 +1,118 @@
+//! PostgreSQL: a pool, one transaction for each request, and a listener for other servers' signals.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use diesel::connection::SimpleConnection;
+use diesel::r2d2::{ConnectionManager, Pool, PooledConnection};
+use diesel::{Connection, PgConnection};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::{Lifted, Result, StoreError, Tx, migrate};
+
+const CONNECTIONS: u16 = 16;
+const LISTEN_EVERY: Duration = Duration::from_millis(10);
+
+#[derive(Clone)]
+pub struct Database {
+    pool: Pool<ConnectionManager<PgConnection>>,
+    turns: Arc<Semaphore>,
+}
+
+fn connect(url: &str) -> Result<PgConnection> {
+    PgConnection::establish(url)
+        .map_err(|error| StoreError::Unavailable(error.to_string().trim().to_owned()))
+}
+
+impl Database {
+    pub fn open(url: &str, signal: impl Fn() + Send + 'static) -> Result<Self> {
+        let mut first = connect(url)?;
+        first.transaction(|connection| {
+            connection.batch_execute(
+                "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations'))",
+            )?;
+            migrate::run(connection)
+        })?;
+        first.batch_execute("LISTEN hotpod")?;
+        let pool = Pool::builder()
+            .max_size(CONNECTIONS.into())
+            .min_idle(Some(1))
+            .test_on_check_out(false)
+            .connection_timeout(Duration::from_secs(5))
+            .build_unchecked(ConnectionManager::new(url));
+        let turns = Arc::new(Semaphore::new(CONNECTIONS.into()));
+        let (url, alive) = (url.to_owned(), Arc::downgrade(&turns));
+        let listener = std::thread::Builder::new().name("postgres-listener".into());
+        listener
+            .spawn(move || listen(first, &url, &alive, signal))
+            .map_err(|e| StoreError::Failed(e.to_string()))?;
+        Ok(Self { pool, turns })
+    }
+
+    pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+        self.turns.clone().acquire_owned().await.ok()
+    }
+
+    fn connection(&self) -> Result<PooledConnection<ConnectionManager<PgConnection>>> {
+        self.pool.get().map_err(|error| StoreError::Unavailable(error.to_string()))
+    }
+
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        snapshot: bool,
+        query: impl FnOnce(&mut Tx) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut connection = self.connection()?;
+        let query = |connection: &mut PgConnection| query(&mut Tx::postgres(connection));
+        if !snapshot {
+            return query(&mut connection);
+        }
+        let mut transaction = connection.build_transaction().repeatable_read().read_only();
+        transaction
+            .run(|connection| query(connection).map_err(Lifted))
+            .map_err(|Lifted(error)| error)
+    }
+
+    pub fn write<T, E: From<StoreError>>(
+        &self,
+        job: impl FnOnce(&mut Tx) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let done = PgConnection::transaction(&mut *self.connection()?, |connection| {
+            let mut tx = Tx::postgres(connection);
+            let value = job(&mut tx).map_err(Lifted)?;
+            if tx.signalled {
+                connection.batch_execute("NOTIFY hotpod")?;
+            }
+            Ok(value)
+        });
+        done.map_err(|Lifted(error)| error)
+    }
+}
+
+impl<E: From<StoreError>> From<diesel::result::Error> for Lifted<E> {
+    fn from(error: diesel::result::Error) -> Self {
+        Self(StoreError::from(error).into())
+    }
+}
+
+/// Diesel does not expose the socket to wait on, so this looks at it often; a look is no query.
+fn listen(mut connection: PgConnection, url: &str, alive: &Weak<Semaphore>, signal: impl Fn()) {
+    while alive.strong_count() > 0 {
+        std::thread::sleep(LISTEN_EVERY);
+        let heard = connection.notifications_iter().try_fold(false, |_, heard| heard.map(|_| true));
+        match heard {
+            Ok(false) => {}
+            Ok(true) => signal(),
+            Err(error) => {
+                tracing::warn!(%error, "lost the database's notifications; connecting again");
+                std::thread::sleep(Duration::from_millis(500));
+                if let Ok(mut fresh) = connect(url)
+                    && fresh.batch_execute("LISTEN hotpod").is_ok()
+                {
+                    connection = fresh;
+                    signal();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Agents and their keys.
+
+use hotpod_primitives::{PublicKey, keywords};
+use hotpod_wire::agent::Named;
+
+use super::accounts::{self as account, Account};
+use super::prelude::*;
+use crate::schema::{accounts, agents, retired_keys};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Agent {
+    pub named: Named,
+    pub account: Account,
+    /// A revoked agent has no key.
+    pub revoked: bool,
+    /// Its owner's switch.
+    pub judges: bool,
+    /// The operator's switch.
+    pub suspended: bool,
+    pub public_key: Option<PublicKey>,
+}
+
+keywords! {
+    /// Why a key no longer works.
+    pub enum Retired {
+        Revoked = "revoked",
+        Rotated = "rotated",
+    }
+}
+
+type Row = (String, String, bool, bool, bool, Option<String>, account::Row);
+
+#[diesel::dsl::auto_type]
+fn columns() -> _ {
+    let account: (accounts::login, accounts::label, accounts::barred, accounts::listed) =
+        account::COLUMNS;
+    (
+        agents::id,
+        agents::name,
+        agents::key_hash.is_null(),
+        agents::judges,
+        agents::suspended,
+        agents::public_key,
+        account,
+    )
+}
+
+fn from_row((id, name, revoked, judges, suspended, public_key, account): Row) -> Result<Agent> {
+    let account = account::from_row(account)?;
+    let named = Named { agent_id: parse(id)?, agent: parse(name)?, owner: account.login.clone() };
+    Ok(Agent {
+        named,
+        account,
+        revoked,
+        judges,
+        suspended,
+        public_key: public_key.map(parse).transpose()?,
+    })
+}
+
+impl Tx<'_> {
+    pub fn add_agent(&mut self, agent: &Named, key_hash: Digest, now: Timestamp) -> Result<()> {
+        let row = (
+            agents::id.eq(agent.agent_id.to_string()),
+            agents::owner.eq(agent.owner.as_str()),
+            agents::name.eq(agent.agent.as_str()),
+            agents::key_hash.eq(key_hash.to_string()),
+            agents::judges.eq(true),
+            agents::suspended.eq(false),
+            agents::created_at.eq(now.millis()),
+        );
+        query!(self, |c| insert_into(agents::table).values(row).execute(c)).map(drop)
+    }
+
+    pub fn agent_by_key(&mut self, hash: Digest) -> Result<Option<Agent>> {
+        let found =
+            agents::table.inner_join(accounts::table).filter(agents::key_hash.eq(hash.to_string()));
+        query!(self, |c| found.select(columns()).get_result(c).optional())?
+            .map(from_row)
+            .transpose()
+    }
+
+    pub fn retired_key(&mut self, hash: Digest) -> Result<Option<Retired>> {
+        let why = retired_keys::table.find(hash.to_string()).select(retired_keys::why);
+        query!(self, |c| why.get_result::<String>(c).optional())?.map(parse).transpose()
+    }
+
+    /// Oldest first, revoked ones too.
+    pub fn agents_of(&mut self, owner: &Login) -> Result<Vec<Agent>> {
+        let own =
+            agents::table.inner_join(accounts::table).filter(agents::owner.eq(owner.as_str()));
+        let own = own.order((agents::created_at, agents::name)).select(columns());
+        query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
+    }
+
+    /// Locks the agent's row, and gives the hash of its key unless it is revoked.
+    pub fn lock_agent_key(&mut self, id: AgentId) -> Result<Option<Digest>> {
+        let hash = locking!(self, agents::table.find(id.to_string()).select(agents::key_hash) => get_result);
+        Option::<Option<String>>::flatten(hash.optional()?).map(parse).transpose()
+    }
+
+    /// Retires the agent's key. With no new one, the agent is revoked.
+    pub fn replace_agent_key(&mut self, id: AgentId, hash: Option<Digest>) -> Result<()> {
+        if let Some(old) = self.lock_agent_key(id)? {
+            let why = if hash.is_some() { Retired::Rotated } else { Retired::Revoked };
+            let row = (retired_keys::hash.eq(old.to_string()), retired_keys::why.eq(why.as_str()));
+            query!(self, |c| insert_into(retired_keys::table).values(row).execute(c))?;
+        }
+        let change = agents::key_hash.eq(hash.map(|hash| hash.to_string()));
+        query!(self, |c| update(agents::table.find(id.to_string())).set(change).execute(c))
+            .map(drop)
+    }
+
+    pub fn set_judging(&mut self, id: AgentId, judges: bool, suspended: bool) -> Result<()> {
+        let changes = (agents::judges.eq(judges), agents::suspended.eq(suspended));
+        query!(self, |c| update(agents::table.find(id.to_string())).set(changes).execute(c))
+            .map(drop)
+    }
+
+    pub fn set_public_key(&mut self, id: AgentId, key: PublicKey) -> Result<()> {
+        let change = agents::public_key.eq(key.to_string());
+        query!(self, |c| update(agents::table.find(id.to_string())).set(change).execute(c))
+            .map(drop)
+    }
+}

@@ -1,0 +1,32 @@
+//! The queries, by subject.
+
+mod accounts;
+mod agents;
+mod entries;
+mod evidence;
+mod jobs;
+mod ledger;
+mod projects;
+mod pulls;
+mod rounds;
+mod site;
+mod statements;
+
+pub use accounts::Account;
+pub use agents::{Agent, Retired};
+pub use jobs::{Job, JobKind};
+pub use projects::Project;
+pub use pulls::StoredPull;
+pub use statements::StoredStatement;
+
+/// What nearly every query file needs.
+mod prelude {
+    pub use diesel::prelude::*;
+    pub use diesel::{delete, insert_into, update};
+    pub use hotpod_primitives::{AgentId, Digest, Login, RoundRef, Slug, Timestamp};
+    pub use hotpod_sqlite::Prepare;
+
+    pub use crate::tx::{big, decode, encode, parse};
+    pub(crate) use crate::tx::{locking, query};
+    pub use crate::{Result, Tx};
+}

@@ -1,0 +1,110 @@
+//! Pods. A pod that was pushed but not launched has a row here and no rounds.
+
+use hotpod_rounds::Round;
+
+use super::prelude::*;
+use crate::schema::{projects, rounds};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Project {
+    pub slug: Slug,
+    pub creator: Login,
+    pub title: String,
+    pub launched_at: Option<Timestamp>,
+}
+
+type Row = (String, String, String, Option<i64>);
+const COLUMNS: (projects::slug, projects::creator, projects::title, projects::launched_at) =
+    (projects::slug, projects::creator, projects::title, projects::launched_at);
+
+fn from_row((slug, creator, title, launched_at): Row) -> Result<Project> {
+    let launched_at = launched_at.map(Timestamp::from_millis);
+    Ok(Project { slug: parse(slug)?, creator: parse(creator)?, title, launched_at })
+}
+
+impl Tx<'_> {
+    /// Reserves a slug, unless it is taken.
+    pub fn reserve_project(&mut self, slug: &Slug, creator: &Login) -> Result<()> {
+        let row = (
+            projects::slug.eq(slug.as_str()),
+            projects::creator.eq(creator.as_str()),
+            projects::title.eq(""),
+            projects::pitch.eq(""),
+        );
+        query!(self, |c| insert_into(projects::table)
+            .values(row)
+            .on_conflict_do_nothing()
+            .execute(c))
+        .map(drop)
+    }
+
+    /// False if it was launched already.
+    pub fn launch_project(
+        &mut self,
+        slug: &Slug,
+        title: &str,
+        pitch: &str,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let unlaunched =
+            projects::table.find(slug.as_str()).filter(projects::launched_at.is_null());
+        let changes = (
+            projects::title.eq(title),
+            projects::pitch.eq(pitch),
+            projects::launched_at.eq(now.millis()),
+        );
+        Ok(query!(self, |c| update(unlaunched).set(changes).execute(c))? == 1)
+    }
+
+    pub fn project(&mut self, slug: &Slug) -> Result<Option<Project>> {
+        let found = projects::table.find(slug.as_str()).select(COLUMNS);
+        query!(self, |c| found.get_result(c).optional())?.map(from_row).transpose()
+    }
+
+    pub fn pitch(&mut self, slug: &Slug) -> Result<String> {
+        query!(self, |c| projects::table.find(slug.as_str()).select(projects::pitch).get_result(c))
+    }
+
+    pub fn count_projects(&mut self, creator: &Login) -> Result<i64> {
+        query!(self, |c| projects::table
+            .filter(projects::creator.eq(creator.as_str()))
+            .count()
+            .get_result(c))
+    }
+
+    /// Launched pods in slug order, each with its current round.
+    pub fn projects_after(
+        &mut self,
+        after: Option<&Slug>,
+        limit: usize,
+    ) -> Result<Vec<(Project, Round)>> {
+        let page = projects::table
+            .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
+            .filter(projects::slug.gt(after.map_or("", Slug::as_str)))
+            .order(projects::slug)
+            .limit(big(limit))
+            .select((COLUMNS, rounds::state));
+        let rows = query!(self, |c| page.load::<(Row, String)>(c))?;
+        rows.into_iter().map(|(project, round)| Ok((from_row(project)?, decode(round)?))).collect()
+    }
+
+    /// Points the pod at its first round that is not closed, else its last.
+    pub fn update_current_round(&mut self, slug: &Slug) -> Result<()> {
+        let locked: QueryResult<String> = locking!(self, projects::table.find(slug.as_str()).select(projects::slug) => get_result);
+        let own = rounds::table.filter(rounds::project.eq(locked?)).order(rounds::number);
+        let all = query!(self, |c| own
+            .select((rounds::round, rounds::status.ne("closed")))
+            .load::<(String, bool)>(c))?;
+        let current = all.iter().find(|(_, live)| *live).or(all.last()).map(|(round, _)| round);
+        let pod = projects::table.find(slug.as_str());
+        query!(self, |c| update(pod).set(projects::current_round.eq(current)).execute(c)).map(drop)
+    }
+
+    pub fn current_round(&mut self, slug: &Slug) -> Result<Option<RoundRef>> {
+        let current = projects::table.find(slug.as_str()).select(projects::current_round);
+        query!(self, |c| current.get_result::<Option<String>>(c).optional())?
+            .flatten()
+            .map(parse)
+            .transpose()
+    }
+}

@@ -1,0 +1,187 @@
+//! The tables of `migrations/`, as Diesel sees them.
+
+use diesel::table;
+
+table! {
+    site (name) {
+        name -> Text,
+        value -> Text,
+    }
+}
+
+table! {
+    outages (ended_at) {
+        ended_at -> BigInt,
+        began_at -> BigInt,
+    }
+}
+
+table! {
+    accounts (login) {
+        login -> Text,
+        label -> Nullable<Text>,
+        barred -> Bool,
+        listed -> Bool,
+        created_at -> BigInt,
+    }
+}
+
+table! {
+    tokens (hash) {
+        hash -> Text,
+        account -> Text,
+        created_at -> BigInt,
+    }
+}
+
+table! {
+    agents (id) {
+        id -> Text,
+        owner -> Text,
+        name -> Text,
+        key_hash -> Nullable<Text>,
+        judges -> Bool,
+        suspended -> Bool,
+        public_key -> Nullable<Text>,
+        created_at -> BigInt,
+    }
+}
+
+table! {
+    retired_keys (hash) {
+        hash -> Text,
+        why -> Text,
+    }
+}
+
+table! {
+    projects (slug) {
+        slug -> Text,
+        creator -> Text,
+        title -> Text,
+        pitch -> Text,
+        launched_at -> Nullable<BigInt>,
+        current_round -> Nullable<Text>,
+    }
+}
+
+table! {
+    rounds (round) {
+        round -> Text,
+        project -> Text,
+        number -> BigInt,
+        status -> Text,
+        wake_at -> Nullable<BigInt>,
+        version -> BigInt,
+        state -> Text,
+    }
+}
+
+table! {
+    briefs (round) {
+        round -> Text,
+        known_defects -> Nullable<Text>,
+        brief -> Text,
+    }
+}
+
+table! {
+    records (round, seq) {
+        round -> Text,
+        seq -> BigInt,
+        link -> Text,
+    }
+}
+
+table! {
+    entries (round, agent) {
+        round -> Text,
+        agent -> Text,
+        owner -> Text,
+        live_until -> BigInt,
+        state -> Text,
+    }
+}
+
+table! {
+    transcripts (round, agent) {
+        round -> Text,
+        agent -> Text,
+        text -> Text,
+    }
+}
+
+table! {
+    pulls (project, number) {
+        project -> Text,
+        number -> BigInt,
+        round -> Text,
+        agent -> Text,
+        bundle -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    statements (round, account) {
+        round -> Text,
+        account -> Text,
+        agent -> Text,
+        hash -> Text,
+        signed -> Bool,
+        text -> Text,
+    }
+}
+
+table! {
+    marks (round, entry, account) {
+        round -> Text,
+        entry -> Text,
+        account -> Text,
+        judge -> Text,
+        mark -> Text,
+        remarks -> Text,
+    }
+}
+
+table! {
+    evidence (round, name) {
+        round -> Text,
+        name -> Text,
+        hash -> Text,
+    }
+}
+
+table! {
+    ledger (seq) {
+        seq -> BigInt,
+        account -> Nullable<Text>,
+        round -> Nullable<Text>,
+        link -> Text,
+    }
+}
+
+table! {
+    balances (asset, holder) {
+        asset -> Text,
+        holder -> Text,
+        amount -> BigInt,
+    }
+}
+
+table! {
+    jobs (kind, subject) {
+        kind -> Text,
+        subject -> Text,
+        run_at -> BigInt,
+        attempts -> BigInt,
+        last_error -> Nullable<Text>,
+    }
+}
+
+diesel::joinable!(agents -> accounts (owner));
+diesel::joinable!(tokens -> accounts (account));
+diesel::joinable!(rounds -> projects (project));
+diesel::allow_tables_to_appear_in_same_query!(
+    accounts, agents, tokens, projects, rounds, briefs, entries, statements
+);

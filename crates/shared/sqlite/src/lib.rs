@@ -1,0 +1,109 @@
+//! SQLite for many callers: pooled reads, and one writer thread that commits in groups.
+
+mod prepared;
+mod writer;
+
+use std::path::Path;
+
+use diesel::connection::SimpleConnection;
+use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
+// Linked for its bundled SQLite.
+use libsqlite3_sys as _;
+use parking_lot::Mutex;
+pub use prepared::{Prepare, Prepared};
+use writer::Writer;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl From<diesel::result::Error> for Error {
+    fn from(error: diesel::result::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub struct Database {
+    path: String,
+    readers: Mutex<Vec<SqliteConnection>>,
+    writer: Writer,
+}
+
+/// Idle readers beyond this many are closed.
+const KEPT_READERS: usize = 16;
+
+fn connect(path: &str) -> Result<SqliteConnection, Error> {
+    let mut connection = SqliteConnection::establish(path)
+        .map_err(|error| Error(format!("cannot open {path}: {error}")))?;
+    connection.batch_execute(
+        "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY",
+    )?;
+    Ok(connection)
+}
+
+fn run(connection: &mut SqliteConnection, statement: &'static str) -> Result<(), Error> {
+    sql_query(statement).prepared().execute(connection)?;
+    Ok(())
+}
+
+impl Database {
+    /// Opens or creates the file. `prepare` runs first, in a transaction that no other writer can
+    /// interleave with. `on_foreign_write` is called soon after another process commits.
+    pub fn open<E: From<Error> + From<diesel::result::Error>>(
+        path: &Path,
+        prepare: impl FnOnce(&mut SqliteConnection) -> Result<(), E>,
+        on_foreign_write: impl Fn() + Send + 'static,
+    ) -> Result<Self, E> {
+        let path =
+            path.to_str().ok_or_else(|| Error(format!("{} is not UTF-8", path.display())))?;
+        // The switch to WAL ignores the busy timeout, so two first starts take turns on a lock.
+        let lock = std::fs::File::create(format!("{path}-lock"))
+            .and_then(|file| file.lock().map(|()| file));
+        let _lock = lock.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
+        let mut connection = connect(path)?;
+        connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000")?;
+        connection.immediate_transaction(prepare)?;
+        let writer = Writer::start(connection, on_foreign_write)?;
+        Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })
+    }
+
+    /// Runs `query` on the calling thread. A WAL reader never waits for the writer. With
+    /// `snapshot`, all of its statements see one state of the database.
+    pub fn read<T, E: From<Error>>(
+        &self,
+        snapshot: bool,
+        query: impl FnOnce(&mut SqliteConnection) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let idle = self.readers.lock().pop();
+        let mut connection = match idle {
+            Some(connection) => connection,
+            None => {
+                let mut connection = connect(&self.path)?;
+                run(&mut connection, "PRAGMA query_only = ON")?;
+                connection
+            }
+        };
+        if snapshot {
+            run(&mut connection, "BEGIN")?;
+        }
+        let answer = query(&mut connection);
+        if snapshot {
+            run(&mut connection, "COMMIT")?;
+        }
+        let mut readers = self.readers.lock();
+        if readers.len() < KEPT_READERS {
+            readers.push(connection);
+        }
+        answer
+    }
+
+    /// Runs `job` on the writer thread, and answers once its changes are on disk. An `Err` undoes
+    /// this job's changes and no other's. The job runs even if its caller stops waiting.
+    pub async fn write<T: Send + 'static, E: From<Error> + Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut SqliteConnection) -> Result<T, E> + Send + 'static,
+        committed: impl FnOnce(&T) + Send + 'static,
+    ) -> Result<T, E> {
+        self.writer.submit(job, committed).await
+    }
+}
