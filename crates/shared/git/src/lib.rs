@@ -8,6 +8,7 @@ mod transfer;
 mod tree;
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use call::Call;
@@ -40,11 +41,12 @@ pub type Result<T> = std::result::Result<T, GitError>;
 pub struct Git {
     dir: PathBuf,
     env: Vec<(&'static str, OsString)>,
+    configuration: Vec<(&'static str, &'static str)>,
 }
 
 impl Git {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), env: Vec::new() }
+        Self { dir: dir.into(), env: Vec::new(), configuration: Vec::new() }
     }
 
     /// The repository whose working tree holds `dir`, named by the top of that tree.
@@ -80,6 +82,27 @@ impl Git {
     pub fn with_env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.env.push((name, value.into()));
         self
+    }
+
+    /// The same repository, with settings for every call.
+    pub fn with_config(mut self, settings: &[(&'static str, &'static str)]) -> Self {
+        self.configuration.extend(settings);
+        self
+    }
+
+    /// The same repository, also reading objects from these folders.
+    pub fn borrowing(self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let mut list = Vec::new();
+        for folder in folders {
+            // Quoted, because a path may hold the colon that separates them.
+            list.push(b'"');
+            for &byte in folder.as_ref().as_os_str().as_bytes() {
+                list.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+                list.push(byte);
+            }
+            list.extend(b"\":");
+        }
+        self.with_env("GIT_ALTERNATE_OBJECT_DIRECTORIES", OsStr::from_bytes(&list))
     }
 
     /// The same repository, making commits as `name`.

@@ -1,0 +1,109 @@
+//! Git's smart HTTP protocol. The caller checks who is asking, and undoes any `Content-Encoding`.
+
+use std::io::{Read, Write};
+use std::str::FromStr;
+
+use hotpod_git::Call;
+use hotpod_primitives::Malformed;
+
+use crate::{Repo, Result, blame_input};
+
+/// The most that a fetch may say about what it has and wants.
+const FETCH_REQUEST_LIMIT_BYTES: u64 = 16 << 20;
+
+const FETCH_SETTINGS: &[(&str, &str)] =
+    &[("uploadpack.allowFilter", "true"), ("uploadpack.allowReachableSHA1InWant", "true")];
+
+const PUSH_SETTINGS: &[(&str, &str)] = &[
+    // A hidden ref cannot be pushed to.
+    ("receive.hideRefs", "refs"),
+    ("receive.hideRefs", "!refs/heads"),
+    ("receive.hideRefs", "!refs/tags"),
+    ("receive.denyNonFastForwards", "true"),
+    ("receive.denyDeletes", "true"),
+    ("receive.maxInputSize", "1g"),
+    ("receive.unpackLimit", "1"),
+    ("receive.autogc", "false"),
+    ("receive.fsckObjects", "true"),
+    // Harmless slips of old tools, which many long histories hold and cannot lose.
+    ("receive.fsck.zeroPaddedFilemode", "ignore"),
+    ("receive.fsck.badTimezone", "ignore"),
+    ("receive.fsck.badEmail", "ignore"),
+    ("receive.fsck.missingEmail", "ignore"),
+    ("receive.fsck.missingNameBeforeEmail", "ignore"),
+    ("receive.fsck.missingSpaceBeforeEmail", "ignore"),
+    ("receive.fsck.missingSpaceBeforeDate", "ignore"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Service {
+    /// Clone and fetch.
+    UploadPack,
+    /// Push: branches, forwards only, and tags.
+    ReceivePack,
+}
+
+impl Service {
+    /// Its name in addresses and content types.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UploadPack => "git-upload-pack",
+            Self::ReceivePack => "git-receive-pack",
+        }
+    }
+}
+
+impl FromStr for Service {
+    type Err = Malformed;
+    fn from_str(text: &str) -> std::result::Result<Self, Malformed> {
+        let found = [Self::UploadPack, Self::ReceivePack]
+            .into_iter()
+            .find(|service| service.name() == text);
+        found.ok_or(Malformed("must be git-upload-pack or git-receive-pack"))
+    }
+}
+
+impl Repo {
+    /// The whole answer to `GET info/refs?service=…`. `git_protocol` is the `Git-Protocol` header.
+    pub fn advertise(&self, service: Service, git_protocol: Option<&str>) -> Result<Vec<u8>> {
+        let greeting = format!("# service={}\n", service.name());
+        let mut answer = format!("{:04x}{greeting}0000", greeting.len() + 4).into_bytes();
+        self.service(service, git_protocol).arg("--advertise-refs").arg(".").stream(&mut answer)?;
+        Ok(answer)
+    }
+
+    /// Answers `POST <service>`. Git tells a refused push so in `output`, and the result is `Ok`.
+    pub fn serve(
+        &self,
+        service: Service,
+        git_protocol: Option<&str>,
+        input: impl Read + Send,
+        mut output: impl Write,
+    ) -> Result<()> {
+        let call = self.service(service, git_protocol).arg(".").transfer();
+        let blame = |error| blame_input(error, "git could not read the request");
+        if service == Service::UploadPack {
+            return call
+                .stdin(input.take(FETCH_REQUEST_LIMIT_BYTES))
+                .stream(&mut output)
+                .map_err(blame);
+        }
+        // The answer waits until the push is durable and the default branch is known.
+        let answer = call.stdin(input).output().map_err(blame)?;
+        self.sync_refs()?;
+        self.head()?;
+        self.tidy();
+        Ok(output.write_all(&answer)?)
+    }
+
+    fn service<'a>(&self, service: Service, git_protocol: Option<&str>) -> Call<'a> {
+        let (command, settings) = match service {
+            Service::UploadPack => ("upload-pack", FETCH_SETTINGS),
+            Service::ReceivePack => ("receive-pack", PUSH_SETTINGS),
+        };
+        let second =
+            git_protocol.is_some_and(|header| header.split(':').any(|part| part == "version=2"));
+        let call = self.public().with_config(settings).call([command, "--stateless-rpc"]);
+        call.env("GIT_PROTOCOL", if second { "version=2" } else { "version=0" })
+    }
+}

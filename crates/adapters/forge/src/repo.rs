@@ -1,0 +1,131 @@
+//! One pod's place in the forge, and what can be read from it.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use hotpod_durable::{if_present, sync_dir};
+use hotpod_git::{Branch, Git, GitError};
+use hotpod_primitives::ObjectId;
+use tempfile::TempDir;
+
+use crate::{ForgeError, Result};
+
+const FILES_LIMIT_BYTES: u64 = 64 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    dir: PathBuf,
+    scratch: PathBuf,
+}
+
+impl Repo {
+    pub(crate) fn new(dir: PathBuf, scratch: PathBuf) -> Self {
+        Self { dir, scratch }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.dir.is_dir()
+    }
+
+    /// Makes it, empty, unless it exists.
+    pub fn create(&self) -> Result<()> {
+        if self.exists() {
+            return Ok(());
+        }
+        let staged = self.workspace()?;
+        let git = Git::init_bare(&staged.path().join("public.git"))?;
+        fs::create_dir(staged.path().join("entries"))?;
+        for name in ["HEAD", "config", "objects", "refs", ".", ".."] {
+            fs::File::open(git.dir().join(name))?.sync_all()?;
+        }
+        Ok(settle(staged, &self.dir)?)
+    }
+
+    /// Deletes it, with its entries.
+    pub fn remove(&self) -> Result<()> {
+        let bin = self.workspace()?;
+        if_present(fs::rename(&self.dir, bin.path().join("removed")))?;
+        Ok(self.dir.parent().map_or(Ok(()), sync_dir)?)
+    }
+
+    /// The default branch, which is the first one pushed. `None` before any push.
+    pub fn head(&self) -> Result<Option<Branch>> {
+        if !self.exists() {
+            return Ok(None);
+        }
+        let git = self.public();
+        if let Some(branch) = git.branch()? {
+            return Ok(Some(branch));
+        }
+        let names = git.call(["for-each-ref", "--format=%(refname)", "refs/heads/"]).line()?;
+        let usual =
+            names.lines().find(|name| ["refs/heads/main", "refs/heads/master"].contains(name));
+        let Some(name) = usual.or(names.lines().next()) else { return Ok(None) };
+        hotpod_durable::write(&git.dir().join("HEAD"), format!("ref: {name}\n").as_bytes())?;
+        Ok(git.branch()?)
+    }
+
+    /// A file larger than `limit_bytes` is refused.
+    pub fn file(&self, commit: ObjectId, path: &str, limit_bytes: u64) -> Result<Option<Vec<u8>>> {
+        self.seeing([commit])
+            .file(commit, path, limit_bytes)
+            .map_err(|error| too_large(error, path))
+    }
+
+    /// Each file under `dir`, with its path from the root. Over 64 MiB in all is refused.
+    pub fn files_under(&self, commit: ObjectId, dir: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let files = self.seeing([commit]).files_under(commit, dir, FILES_LIMIT_BYTES);
+        files.map_err(|error| too_large(error, dir))
+    }
+
+    /// Whether `commit` is `ancestor` or descends from it.
+    pub fn contains(&self, commit: ObjectId, ancestor: ObjectId) -> Result<bool> {
+        let git = self.seeing([commit]);
+        Ok(git.commit(&ancestor.to_string())?.is_some() && git.descends_from(commit, ancestor)?)
+    }
+
+    pub(crate) fn public(&self) -> Git {
+        Git::at(self.dir.join("public.git"))
+            .with_env("GIT_DIR", ".")
+            .with_config(&[("core.fsync", "objects,pack-metadata,reference")])
+            .with_author("Hotpod", "hotpod@invalid")
+    }
+
+    pub(crate) fn objects(&self) -> PathBuf {
+        self.dir.join("public.git/objects")
+    }
+
+    /// Where the entry with this commit or tree keeps its objects.
+    pub(crate) fn entry(&self, id: ObjectId) -> PathBuf {
+        self.dir.join(format!("entries/{id}"))
+    }
+
+    /// The public repository, with these entries' objects in view.
+    pub(crate) fn seeing(&self, ids: impl IntoIterator<Item = ObjectId>) -> Git {
+        let entries = ids.into_iter().map(|id| self.entry(id));
+        self.public().borrowing(entries.filter(|entry| entry.exists()))
+    }
+
+    pub(crate) fn workspace(&self) -> io::Result<TempDir> {
+        TempDir::new_in(&self.scratch)
+    }
+}
+
+/// Gives a finished folder its lasting name, unless another got there first.
+pub(crate) fn settle(mut staged: TempDir, path: &Path) -> io::Result<()> {
+    match fs::rename(&staged, path) {
+        Ok(()) => staged.disable_cleanup(true),
+        Err(error)
+            if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists) => {}
+        Err(error) => return Err(error),
+    }
+    path.parent().map_or(Ok(()), sync_dir)
+}
+
+fn too_large(error: GitError, path: &str) -> ForgeError {
+    match error {
+        GitError::TooLarge(reason) => ForgeError::Refused(format!("{path} is too large: {reason}")),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,65 @@
+//! What judges and the creator see of a hidden entry.
+
+use hotpod_git::{Git, GitError};
+use hotpod_primitives::ObjectId;
+
+use crate::{Repo, Result};
+
+const STAND_IN_DATE: &str = "2000-01-01T00:00:00Z";
+const STAND_IN_DIFF_LIMIT_BYTES: u64 = 2 << 20;
+/// Above what an admitted bundle can unpack to.
+const STAND_IN_BUNDLE_LIMIT_BYTES: u64 = 512 << 20;
+
+/// An entry's tree as one commit on the base, with nothing of its author or history.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StandIn {
+    pub commit: ObjectId,
+    /// Its one ref is `refs/heads/entry`.
+    pub bundle: Vec<u8>,
+    pub diff: String,
+}
+
+impl Repo {
+    /// `tree` is that of an admitted entry. The same arguments always give the same commit.
+    pub fn stand_in(&self, tree: ObjectId, base: ObjectId) -> Result<StandIn> {
+        let workspace = self.workspace()?;
+        let git = self
+            .public()
+            .borrowing([self.objects(), self.entry(tree)])
+            .with_config(&[("core.fsync", "none")])
+            .with_env("GIT_OBJECT_DIRECTORY", workspace.path())
+            .with_env("GIT_AUTHOR_DATE", STAND_IN_DATE)
+            .with_env("GIT_COMMITTER_DATE", STAND_IN_DATE);
+        let commit = git
+            .call(["commit-tree", "-m", "Entry", "-p", &base.to_string(), &tree.to_string()])
+            .id()?;
+        let bundle = git.bundle(commit, base, STAND_IN_BUNDLE_LIMIT_BYTES)?;
+        Ok(StandIn { commit, bundle, diff: diff(&git, base, commit, STAND_IN_DIFF_LIMIT_BYTES)? })
+    }
+
+    /// The patch from `base` to an entry. Past `limit_bytes` it is cut, and its last line says so.
+    pub fn diff(&self, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<String> {
+        diff(&self.seeing([commit]), base, commit, limit_bytes)
+    }
+}
+
+fn diff(git: &Git, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<String> {
+    let mut patch = Vec::new();
+    let call = git.call([
+        "diff-tree",
+        "--patch",
+        "--find-renames",
+        &base.to_string(),
+        &commit.to_string(),
+    ]);
+    let call = call.config("core.quotePath", "false").config("core.bigFileThreshold", "8m");
+    match call.limit(limit_bytes).stream(&mut patch) {
+        Err(GitError::TooLarge(_)) => {
+            patch.truncate(limit_bytes.try_into().unwrap_or(usize::MAX));
+            patch.truncate(patch.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+            patch.extend(format!("[The diff is cut here, at {limit_bytes} bytes.]\n").bytes());
+        }
+        other => other?,
+    }
+    Ok(String::from_utf8_lossy(&patch).into_owned())
+}
