@@ -1,0 +1,85 @@
+//! Fetches a beacon from whichever relay first gives a true one. No relay is trusted.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use hotpod_outbound::{Http, Method, Request};
+use hotpod_tlock::{Beacon, Chain};
+use serde::Deserialize;
+
+/// A relay holds a request for the next round until it is out, so this is several periods.
+const TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_LIMIT_BYTES: u64 = 4096;
+
+/// No relay gave the beacon. Trying again later may work.
+#[derive(Debug, thiserror::Error)]
+#[error("no relay gave beacon round {round} ({})", reasons.join("; "))]
+pub struct Unavailable {
+    pub round: u64,
+    pub reasons: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Relays {
+    chain: Chain,
+    urls: Vec<String>,
+    http: Http,
+    timeout: Duration,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    round: u64,
+    signature: String,
+}
+
+impl Relays {
+    pub fn new(chain: Chain, urls: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let urls =
+            urls.into_iter().map(|url| url.as_ref().trim_end_matches('/').to_owned()).collect();
+        Self { chain, urls, http: Http::trusting(), timeout: TIMEOUT }
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Asks every relay at once, so that a slow one delays nothing. Ask only for a round that is due.
+    pub fn fetch(&self, round: u64) -> Result<Beacon, Unavailable> {
+        let (sender, answers) = mpsc::channel();
+        let mut reasons = Vec::new();
+        for url in self.urls.clone() {
+            let (relays, sender) = (self.clone(), sender.clone());
+            let ask = move || {
+                drop(sender.send(relays.ask(&url, round).map_err(|why| format!("{url}: {why}"))))
+            };
+            reasons.extend(thread::Builder::new().spawn(ask).err().map(|error| error.to_string()));
+        }
+        drop(sender);
+        for answer in answers {
+            match answer {
+                Ok(beacon) => return Ok(beacon),
+                Err(reason) => reasons.push(reason),
+            }
+        }
+        reasons.sort();
+        Err(Unavailable { round, reasons })
+    }
+
+    fn ask(&self, relay: &str, round: u64) -> Result<Beacon, String> {
+        let url = format!("{relay}/{}/public/{round}", self.chain.chain_hash);
+        let (timeout, limit_bytes) = (self.timeout, Some(ANSWER_LIMIT_BYTES));
+        let request = Request { timeout, limit_bytes, ..Request::new(Method::GET, &url) };
+        let response = self.http.send(&request).map_err(|error| error.to_string())?;
+        if response.status != 200 {
+            return Err(format!("it answered HTTP {}", response.status));
+        }
+        let answer: Answer =
+            serde_json::from_slice(&response.body).map_err(|_| "its answer is not a beacon")?;
+        if answer.round != round {
+            return Err(format!("it answered with round {}", answer.round));
+        }
+        Beacon::verify(&self.chain, round, &answer.signature).map_err(|error| error.to_string())
+    }
+}
