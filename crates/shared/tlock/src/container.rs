@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::io::{self, Read, Write};
 use std::iter;
 
-use age::armor::{ArmoredReader, ArmoredWriter, Format};
 use age::secrecy::ExposeSecret;
 use age::{DecryptError, Decryptor, EncryptError, Encryptor};
 use age_core::format::{FileKey, Stanza};
@@ -13,10 +12,9 @@ use blst::min_sig::PublicKey;
 use hotpod_primitives::Digest;
 use ring::rand::SystemRandom;
 
-use crate::{Beacon, Chain, Result, TlockError, beacon, ibe};
+use crate::{Beacon, Chain, Result, TlockError, armor, beacon, ibe};
 
 const TAG: &str = "tlock";
-const ARMOR_BEGIN: &[u8] = b"-----BEGIN AGE ENCRYPTED FILE-----";
 /// A real header is under 1 kB, and parsing one takes time that grows with the square of its size.
 const HEADER_LIMIT_BYTES: usize = 4096;
 
@@ -53,10 +51,7 @@ pub fn seal(plain: &[u8], chain: &Chain, round: u64) -> Result<Vec<u8>> {
             writer.write_all(plain)?;
             let binary = writer.finish()?;
             if !has_blank_header_line(&binary) {
-                let room = Vec::with_capacity(binary.len() / 48 * 65 + 256);
-                let mut armor = ArmoredWriter::wrap_output(room, Format::AsciiArmor)?;
-                armor.write_all(&binary)?;
-                return armor.finish();
+                return Ok(armor::encode(&binary));
             }
         }
     };
@@ -74,7 +69,7 @@ fn has_blank_header_line(binary: &[u8]) -> bool {
 
 /// Reads only the first few kilobytes.
 pub fn label(armored: &[u8]) -> Result<Label> {
-    if !armored.starts_with(ARMOR_BEGIN) {
+    if !armor::is_armored(armored) {
         return Err(TlockError::NotTlock);
     }
     read_label(armored)
@@ -83,21 +78,22 @@ pub fn label(armored: &[u8]) -> Result<Label> {
 /// Opens a file, armored or not, with a beacon of `chain`.
 pub fn open(file: &[u8], chain: &Chain, beacon: &Beacon) -> Result<Vec<u8>> {
     read_label(file)?.check(chain, beacon.round())?;
-    let decryptor =
-        Decryptor::new_buffered(ArmoredReader::new(file)).map_err(|_| TlockError::Damaged)?;
+    let binary = armor::decode(file).ok_or(TlockError::Damaged)?;
+    let decryptor = Decryptor::new_buffered(&*binary).map_err(|_| TlockError::Damaged)?;
     let opened = decryptor.decrypt(iter::once::<&dyn age::Identity>(&Unlock(beacon)));
     let mut reader = opened.map_err(|error| match error {
         DecryptError::NoMatchingKeys => TlockError::Mislabelled,
         _ => TlockError::Damaged,
     })?;
-    let mut plain = Vec::with_capacity(file.len() / 4 * 3);
+    let mut plain = Vec::with_capacity(binary.len());
     reader.read_to_end(&mut plain).map_err(|_| TlockError::Damaged)?;
     Ok(plain)
 }
 
 fn read_label(file: &[u8]) -> Result<Label> {
-    let start = ArmoredReader::new(file.get(..HEADER_LIMIT_BYTES).unwrap_or(file));
-    let decryptor = Decryptor::new_buffered(start).map_err(|_| TlockError::NotTlock)?;
+    let start = armor::decode_start(file.get(..HEADER_LIMIT_BYTES).unwrap_or(file));
+    let start = start.ok_or(TlockError::NotTlock)?;
+    let decryptor = Decryptor::new_buffered(&*start).map_err(|_| TlockError::NotTlock)?;
     let onlooker = Onlooker(Cell::new(None));
     let _ = decryptor.decrypt(iter::once::<&dyn age::Identity>(&onlooker));
     onlooker.0.get().ok_or(TlockError::NotTlock)

@@ -1,5 +1,6 @@
 //! Time-lock encryption in drand's tlock format: an age file whose key opens with a future beacon.
 
+mod armor;
 mod beacon;
 mod container;
 mod ibe;

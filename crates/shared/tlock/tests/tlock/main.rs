@@ -86,3 +86,12 @@ fn no_sealed_header_has_a_blank_line() {
         assert!(!bytes.windows(6).any(|text| text == b"\n\n--- "));
     }
 }
+
+#[test]
+fn armor_with_crlf_opens_and_armor_without_its_end_does_not() {
+    let sealed = seal(&[7; 100_000], &quicknet(), 1000).unwrap();
+    assert!(armored(&binary(&sealed)) == sealed);
+    let crlf = String::from_utf8(sealed.clone()).unwrap().replace('\n', "\r\n");
+    assert!(open(crlf.as_bytes(), &quicknet(), &beacon()).unwrap() == [7; 100_000]);
+    assert_eq!(open(&sealed[..sealed.len() - 9], &quicknet(), &beacon()), Err(TlockError::Damaged));
+}
