@@ -1,0 +1,57 @@
+//! The hidden modes in which a sandbox starts the program that made it.
+
+mod as_entry;
+mod supervisor;
+mod syscalls;
+mod usage;
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::fs::{FileType, Mode, fchmod, fstat};
+
+use crate::inside;
+
+pub(crate) const SUPERVISE: &str = "--sandbox-supervise";
+pub(crate) const DROP_ROOT: &str = "--sandbox-drop-root";
+pub(crate) const NOBODY: u32 = 65534;
+
+/// Returns only when the program was not started as a sandbox's helper.
+pub fn run_if_asked() {
+    let mut arguments = std::env::args_os();
+    let failure = if arguments.next().is_some_and(|own| own == inside::AS_ENTRY) {
+        as_entry::exec(arguments)
+    } else {
+        match arguments.next() {
+            Some(mode) if mode == SUPERVISE => supervisor::run(),
+            Some(mode) if mode == DROP_ROOT => drop_root(arguments),
+            _ => return,
+        }
+    };
+    eprintln!("{failure}");
+    std::process::exit(if failure.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+}
+
+fn drop_root(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
+    // Opening `/dev/stderr` opens the pipe anew, and the pipe is root's.
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
+        if fstat(stream).is_ok_and(|it| is_anonymous_pipe(&it)) {
+            let _ = fchmod(stream, Mode::from_raw_mode(0o666));
+        }
+    }
+    Command::new(arguments.next().unwrap_or_default())
+        .args(arguments)
+        .gid(NOBODY)
+        .uid(NOBODY)
+        .exec()
+}
+
+/// A named pipe lies on some other device than a new one, and keeps its mode.
+fn is_anonymous_pipe(found: &rustix::fs::Stat) -> bool {
+    let fresh = io::pipe().ok().and_then(|(reader, _)| fstat(reader).ok());
+    FileType::from_raw_mode(found.st_mode) == FileType::Fifo
+        && fresh.is_some_and(|fresh| fresh.st_dev == found.st_dev)
+}

@@ -1,0 +1,152 @@
+//! A sandbox's first process: it fills `/work`, runs the command under its caps, and answers.
+//!
+//! Nothing in the sandbox can signal or trace it, and when it exits the kernel ends all the rest.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{
+    DumpableBehavior, Pid, Resource, Rlimit, WaitOptions, set_dumpable_behavior, setrlimit, umask,
+    wait,
+};
+
+use super::{as_entry, syscalls, usage};
+use crate::protocol::{self, Orders};
+use crate::{End, Limits, inside};
+
+const WATCH_EVERY: Duration = Duration::from_millis(50);
+/// The kernel's cap lies a little above ours, so that the watch sees ours passed and can name it.
+const SPARE_PROCESSES: u64 = 16;
+
+/// Returns only with the reason that the command could not be started.
+pub(super) fn run() -> io::Error {
+    match serve() {
+        Ok(code) => std::process::exit(code),
+        Err(error) => error,
+    }
+}
+
+fn serve() -> io::Result<i32> {
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    let orders: Orders = serde_json::from_slice(&fs::read(inside::ORDERS)?)?;
+    as_entry::rules()?;
+    syscalls::restrict()?;
+    limit(&orders.limits)?;
+    if !orders.attached {
+        protocol::write_start(&mut io::stdout())?;
+    }
+    let end = fill_work()
+        .map_err(|error| format!("its files could not be copied into the sandbox: {error}"))
+        .and_then(|()| supervise(&orders).map_err(|error| format!("it could not start: {error}")))
+        .unwrap_or_else(End::Broken);
+    match end {
+        End::Exited(code) if orders.attached => return Ok(code),
+        _ if orders.attached => eprintln!("The command did not finish: {end}."),
+        _ => {
+            let report = read_report(orders.limits.report_bytes).unwrap_or_default();
+            protocol::write_end(&mut io::stdout(), &end, &report)?;
+        }
+    }
+    Ok(orders.attached.into())
+}
+
+fn limit(limits: &Limits) -> io::Result<()> {
+    umask(Mode::from_raw_mode(0o022));
+    let caps = [
+        (Resource::Nproc, limits.processes + SPARE_PROCESSES),
+        // Node reserves far more address space than it uses, so the cap is on data.
+        (Resource::Data, limits.memory_bytes),
+        (Resource::Fsize, limits.memory_bytes),
+        (Resource::Core, 0),
+    ];
+    for (resource, cap) in caps {
+        let cap =
+            Some(rustix::process::getrlimit(resource).maximum.map_or(cap, |most| most.min(cap)));
+        setrlimit(resource, Rlimit { current: cap, maximum: cap })?;
+    }
+    Ok(())
+}
+
+fn fill_work() -> io::Result<()> {
+    let mut waiting = vec![PathBuf::new()];
+    while let Some(folder) = waiting.pop() {
+        for found in Path::new(inside::SEED).join(&folder).read_dir()? {
+            let found = found?;
+            let (kind, relative) = (found.file_type()?, folder.join(found.file_name()));
+            let copy = Path::new(inside::WORK).join(&relative);
+            if kind.is_dir() {
+                fs::create_dir(copy)?;
+                waiting.push(relative);
+            } else if kind.is_symlink() {
+                symlink(found.path().read_link()?, copy)?;
+            } else {
+                fs::copy(found.path(), copy)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn supervise(orders: &Orders) -> io::Result<End> {
+    let (program, arguments) = orders.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().envs(&orders.environment);
+    if !orders.attached {
+        command.stdin(Stdio::null()).stdout(io::stderr());
+    }
+    // The thread comes first: once the command runs, there may be no room for another.
+    let (exited, exit) = mpsc::channel();
+    thread::Builder::new().spawn(move || exited.send(run_and_reap(command)))?;
+    let started = Instant::now();
+    loop {
+        if let Ok(code) = exit.recv_timeout(WATCH_EVERY) {
+            return code.map(End::Exited);
+        }
+        if started.elapsed() >= orders.limits.time {
+            return Ok(End::TimedOut);
+        }
+        if nobody_listens() {
+            return Ok(End::Broken("nothing reads its output".into()));
+        }
+        if let Some(end) = usage::excess(&orders.limits) {
+            return Ok(end);
+        }
+    }
+}
+
+/// Waits for the command itself, not for whoever holds its output, and buries orphans meanwhile.
+fn run_and_reap(mut command: Command) -> io::Result<i32> {
+    let own = Pid::from_child(&command.spawn()?);
+    loop {
+        if let Some((ended, status)) = rustix::io::retry_on_intr(|| wait(WaitOptions::empty()))?
+            && ended == own
+        {
+            let signalled = || 128 + status.terminating_signal().unwrap_or_default();
+            return Ok(status.exit_status().unwrap_or_else(signalled));
+        }
+    }
+}
+
+/// True once the process that started the sandbox is gone, however it died.
+fn nobody_listens() -> bool {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+}
+
+fn read_report(most_bytes: u64) -> Option<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+    let file = File::from(rustix::fs::open(inside::REPORT, flags, Mode::empty()).ok()?);
+    file.metadata().ok().filter(|found| found.is_file() && found.len() <= most_bytes)?;
+    let mut report = Vec::new();
+    file.take(most_bytes).read_to_end(&mut report).ok()?;
+    Some(report)
+}

@@ -1,0 +1,53 @@
+//! What a sandbox's processes use together. The kernel's own limits count each one alone.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::{End, Limits, inside};
+
+/// About what the kernel spends on each file in memory, however small.
+const BYTES_PER_FILE: u64 = 1024;
+
+/// The cap that the sandbox has passed, if any.
+pub(super) fn excess(limits: &Limits) -> Option<End> {
+    let folders = fs::read_dir("/proc").ok()?.filter_map(Result::ok);
+    let is_command = |name: &str| name.parse::<u32>().is_ok_and(|id| id != 1);
+    let processes: Vec<(PathBuf, String)> = folders
+        .filter(|folder| folder.file_name().to_str().is_some_and(is_command))
+        .filter_map(|folder| Some((folder.path(), read(folder.path().join("status"))?)))
+        .collect();
+    if processes.iter().map(|(_, status)| sum(status, &["Threads:"])).sum::<u64>()
+        > limits.processes
+    {
+        return Some(End::TooManyProcesses);
+    }
+    let resident = |status: &str| sum(status, &["RssAnon:", "RssShmem:", "VmSwap:"]) << 10;
+    // Forked processes share pages. Dividing those among them is exact, but slow.
+    let proportional =
+        |(folder, status): &(PathBuf, String)| match read(folder.join("smaps_rollup")) {
+            Some(shares) => sum(&shares, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]) << 10,
+            None => read(folder.join("status")).map_or(0, |_| resident(status)),
+        };
+    let room = limits.memory_bytes.saturating_sub(files() * BYTES_PER_FILE);
+    let over = processes.iter().map(|(_, status)| resident(status)).sum::<u64>() > room
+        && processes.iter().map(proportional).sum::<u64>() > room;
+    over.then_some(End::OutOfMemory)
+}
+
+fn files() -> u64 {
+    let folders = [inside::WORK, inside::TEMP, inside::SHARED_MEMORY, inside::OUT];
+    let counts = folders.into_iter().filter_map(|folder| rustix::fs::statvfs(folder).ok());
+    counts.map(|counts| counts.f_files.saturating_sub(counts.f_ffree)).sum()
+}
+
+/// A process chooses its own name, which need not be UTF-8.
+fn read(path: PathBuf) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
+/// The sum of the numbers on the lines that start with one of `keys`.
+fn sum(table: &str, keys: &[&str]) -> u64 {
+    let values =
+        table.lines().filter_map(|line| keys.iter().find_map(|key| line.strip_prefix(key)));
+    values.filter_map(|value| value.split_whitespace().next()?.parse::<u64>().ok()).sum()
+}

@@ -1,0 +1,19 @@
+//! Where things are, as a command in the sandbox sees them.
+
+pub const WORK: &str = "/work";
+pub const TEMP: &str = "/tmp";
+/// The folder of [`REPORT`]. Code run through [`AS_ENTRY`] cannot touch it.
+pub const OUT: &str = "/out";
+pub const REPORT: &str = "/out/report";
+/// Runs its arguments as a command that can neither write the report nor signal its caller.
+pub const AS_ENTRY: &str = "/gate/as-entry";
+/// The part of `NODE_OPTIONS` that sends a Node check's children through [`AS_ENTRY`].
+pub const NODE_PRELOAD: &str = "--require=/gate/node/preload.cjs";
+
+pub(crate) const OWN: &str = "/gate";
+pub(crate) const HELPER: &str = "/gate/helper";
+pub(crate) const ORDERS: &str = "/gate/orders.json";
+pub(crate) const LINKS: &str = "/gate/bin";
+/// The read-only tree that [`WORK`] starts as a copy of.
+pub(crate) const SEED: &str = "/gate/seed";
+pub(crate) const SHARED_MEMORY: &str = "/dev/shm";

@@ -1,0 +1,53 @@
+//! A temporary folder whose parts can be shown to a sandbox, and to no other user.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+#[derive(Debug)]
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> io::Result<Self> {
+        Self::within(&std::env::temp_dir())
+    }
+
+    pub fn within(folder: &Path) -> io::Result<Self> {
+        let private = Permissions::from_mode(0o700);
+        tempfile::Builder::new().prefix("hotpod-").permissions(private).tempdir_in(folder).map(Self)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes a file, and the folders above it.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> io::Result<PathBuf> {
+        let path = self.path(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(&path, content)?;
+        Ok(path)
+    }
+
+    /// Gives a part the modes of a git checkout, whatever the umask, and returns its path.
+    pub fn share(&self, name: &str) -> io::Result<PathBuf> {
+        let mut waiting = vec![self.path(name)];
+        while let Some(path) = waiting.pop() {
+            let found = path.symlink_metadata()?;
+            let mode = found.permissions().mode() & 0o777;
+            let wanted = if found.is_dir() || mode & 0o100 != 0 { 0o755 } else { 0o644 };
+            if mode != wanted && !found.is_symlink() {
+                fs::set_permissions(&path, Permissions::from_mode(wanted))?;
+            }
+            if found.is_dir() {
+                for child in path.read_dir()? {
+                    waiting.push(child?.path());
+                }
+            }
+        }
+        Ok(self.path(name))
+    }
+}

@@ -1,0 +1,183 @@
+//! Finds the machine's programs, and shows a sandbox those that live outside the system's folders.
+//!
+//! Only a toolchain's program folders are mounted. Its settings and credentials lie elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use hotpod_process::Process;
+
+use crate::{Mount, inside};
+
+/// Every sandbox sees these, read-only.
+pub(crate) const SYSTEM: [&str; 8] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+const SYSTEM_PATH: [&str; 6] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+
+/// A folder with one of these is a toolchain: Node, conda, Rust, Go, a JDK, Ruby, Python.
+const MARKS: [&str; 8] = [
+    "include/node",
+    "conda-meta",
+    "lib/rustlib",
+    "pkg/tool",
+    "lib/jrt-fs.jar",
+    "lib/ruby",
+    "bin/python3-config",
+    "pyvenv.cfg",
+];
+const PARTS: &str = "bin conf go.env include lib lib64 libexec pkg pyvenv.cfg share src VERSION";
+/// Version managers, whose stand-in programs need the person's home to find the real ones.
+const MANAGERS: [&str; 7] = ["rustup", "pyenv", "rbenv", "nodenv", "asdf", "mise", "volta"];
+/// The sandbox has folders of its own at these paths.
+const TAKEN: [&str; 6] = [inside::WORK, inside::TEMP, inside::OUT, inside::OWN, "/tools", "/dev"];
+
+/// The programs that a job may use, beyond the system's.
+#[derive(Debug, Clone, Default)]
+pub struct Toolchains {
+    /// For each program that was added.
+    is_system: BTreeMap<String, bool>,
+    mounted: BTreeSet<PathBuf>,
+    /// Toolchains' own `bin` folders, as the sandbox sees them.
+    folders: Vec<PathBuf>,
+    links: BTreeMap<String, PathBuf>,
+}
+
+impl Toolchains {
+    /// Makes the program that the person's `PATH` finds available. False if there is none.
+    pub fn add(&mut self, name: &str) -> bool {
+        if self.is_system.contains_key(name) {
+            return true;
+        }
+        let Some(found) = locate(name) else { return false };
+        let Ok(real) = found.canonicalize() else { return false };
+        self.is_system.insert(name.to_owned(), is_system(&real));
+        if !is_system(&real) && !self.add_toolchain(&real) {
+            self.mounted.insert(package_of(&real).unwrap_or(&real).to_owned());
+        }
+        // A virtual environment's program must be started by its own path, and needs its Python.
+        let linked = if self.add_toolchain(&found) { &found } else { &real };
+        if let Ok(python) = found.with_file_name("python").canonicalize()
+            && prefix_of(&found).is_some_and(|prefix| prefix.join("pyvenv.cfg").exists())
+        {
+            self.add_toolchain(&python);
+        }
+        if !self.folders.iter().any(|folder| seen_at(linked) == folder.join(name)) {
+            self.links.insert(
+                name.to_owned(),
+                seen_at(if is_system(&found) && is_system(&real) { &found } else { linked }),
+            );
+        }
+        true
+    }
+
+    /// Whether the program was added from outside the system's folders.
+    pub fn is_mounted(&self, name: &str) -> bool {
+        self.is_system.get(name) == Some(&false)
+    }
+
+    fn add_toolchain(&mut self, program: &Path) -> bool {
+        let Some(prefix) = prefix_of(program) else { return false };
+        let parts = PARTS.split(' ').map(|part| prefix.join(part));
+        self.mounted.extend(parts.filter(|part| part.exists()));
+        let folder = seen_at(&prefix.join("bin"));
+        if !self.folders.contains(&folder) {
+            self.folders.push(folder);
+        }
+        true
+    }
+
+    pub(crate) fn mounts(&self) -> impl Iterator<Item = Mount> {
+        let covered = |path: &Path| path.ancestors().skip(1).any(|up| self.mounted.contains(up));
+        let outermost = self.mounted.iter().filter(move |path| !covered(path));
+        outermost.map(|path| Mount::read_only(path, seen_at(path)))
+    }
+
+    pub(crate) fn links(&self) -> &BTreeMap<String, PathBuf> {
+        &self.links
+    }
+
+    pub(crate) fn search_path(&self) -> String {
+        let own = self.folders.iter().filter_map(|folder| folder.to_str());
+        [inside::LINKS].into_iter().chain(own).chain(SYSTEM_PATH).collect::<Vec<_>>().join(":")
+    }
+}
+
+/// The program on `PATH`, past any version manager's stand-in, in its real folder.
+fn locate(name: &str) -> Option<PathBuf> {
+    // A relative folder on `PATH` would find the entry's own files.
+    let absolute = |path: &PathBuf| path.is_absolute();
+    let found =
+        which::which_all(name).ok()?.filter(absolute).find_map(|found| {
+            match manager_of(&found) {
+                Some(manager) => ask(&manager, name),
+                None => Some(found),
+            }
+        })?;
+    Some(found.parent()?.canonicalize().ok()?.join(found.file_name()?))
+}
+
+fn manager_of(program: &Path) -> Option<PathBuf> {
+    let folder = program.parent()?;
+    let proxied = ["cargo", "rust"].iter().any(|start| {
+        program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
+    });
+    let rustup = folder.join("rustup");
+    if proxied
+        && rustup
+            .metadata()
+            .is_ok_and(|it| program.metadata().is_ok_and(|own| own.len() == it.len()))
+    {
+        return Some(rustup);
+    }
+    let root = folder.parent()?;
+    let name = root.file_name()?.to_str()?.trim_start_matches('.');
+    let stands_in = MANAGERS.contains(&name) && (folder.ends_with("shims") || name == "volta");
+    let beside = Some(root.join("bin").join(name)).filter(|manager| manager.exists());
+    stands_in.then(|| beside.or_else(|| which::which(name).ok()))?
+}
+
+/// Asked from `/`, so that no project's own version file has a say.
+fn ask(manager: &Path, name: &str) -> Option<PathBuf> {
+    let mut command = Command::new(manager);
+    command.args(["which", name]).current_dir("/");
+    let finished = Process::new(command, Duration::from_secs(60)).run().ok()?;
+    finished.succeeded().then(|| finished.stdout.text().trim().into())
+}
+
+/// The toolchain that holds `program`. A home and its `.local` hold much more, and are never one.
+fn prefix_of(program: &Path) -> Option<&Path> {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
+    let beside_bin =
+        program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+    let above_lib =
+        program.ancestors().filter(|folder| folder.ends_with("lib")).filter_map(Path::parent);
+    beside_bin.into_iter().chain(above_lib).find(|prefix| {
+        let shared = home.starts_with(prefix) || prefix.ends_with(".local") || is_system(prefix);
+        !shared && MARKS.iter().any(|mark| prefix.join(mark).exists())
+    })
+}
+
+/// The globally installed npm package that holds `program`.
+fn package_of(program: &Path) -> Option<&Path> {
+    program
+        .ancestors()
+        .filter(|up| up.parent().is_some_and(|up| up.ends_with("node_modules")))
+        .last()
+}
+
+fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|folder| path.starts_with(folder))
+}
+
+/// A toolchain keeps its path, which its scripts may name, unless the sandbox needs that path.
+fn seen_at(host: &Path) -> PathBuf {
+    match host.strip_prefix("/") {
+        Ok(relative) if TAKEN.iter().any(|taken| host.starts_with(taken)) => {
+            Path::new("/host").join(relative)
+        }
+        _ => host.to_owned(),
+    }
+}
