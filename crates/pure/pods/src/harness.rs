@@ -56,6 +56,21 @@ impl Harness {
         self.contents().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
     }
 
+    /// False only if every import in every script plainly names a path or one of Node's own modules.
+    pub fn may_import_packages(&self) -> bool {
+        let mut scripts = self.contents().filter(|(path, _)| !path.ends_with(".md"));
+        scripts.any(|(_, bytes)| {
+            let source = String::from_utf8_lossy(bytes);
+            let pieces = || source.split(['"', '\'']);
+            let names_package = |(before, name): (&str, &str)| {
+                ["from", "import"].iter().any(|word| before.trim_end().ends_with(word))
+                    && !name.starts_with('.')
+                    && !name.starts_with("node:")
+            };
+            source.contains("import(") || pieces().zip(pieces().skip(1)).any(names_package)
+        })
+    }
+
     /// The checks of rounds 1 to `up_to_round`, in order. A round without one is left out.
     pub fn checks(&self, up_to_round: u32) -> Vec<Check> {
         let found = self.contents().filter_map(|(path, bytes)| {

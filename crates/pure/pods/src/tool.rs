@@ -15,16 +15,20 @@ pub struct Tool {
 
 /// Words that `sh` runs by itself.
 const SHELL_WORDS: &str = "alias break case cd command continue echo eval exec exit export false \
-    for if kill printf pwd read set shift test trap true type ulimit umask unset until wait while";
+    for if kill printf pwd read set shift source test time trap true type ulimit umask unset until \
+    wait while";
 
 impl Tool {
     /// The program that a command starts with, unless that is a path or the shell's own word.
     pub fn first_of(command: &str) -> Option<Self> {
+        // An assignment with quotes or brackets may span several words, so nothing is guessed past it.
+        let assigns =
+            |word: &str| word.contains('=') && !word.contains(['"', '\'', '`', '(', '\\']);
         let before = |word: &&str| {
-            word.contains('=') || word.contains("LAUNCHPAD_AS_ENTRY") || ["", "exec"].contains(word)
+            assigns(word) || word.contains("LAUNCHPAD_AS_ENTRY") || ["", "exec"].contains(word)
         };
-        let mut words = command.split(|c: char| c.is_whitespace() || ";&|<>(".contains(c));
-        let word = words.find(|word| !before(word))?;
+        let mut words = command.split(|c: char| c.is_whitespace() || ";&|".contains(c));
+        let word = words.find(|word| !before(word))?.trim_start_matches('(');
         word.parse().ok().filter(|_| !SHELL_WORDS.split(' ').any(|own| own == word))
     }
 

@@ -111,10 +111,17 @@ fn only_scripts_that_a_check_runs_lose_their_carriage_returns() {
 fn tools_have_names_and_versions() {
     let first = |run| Tool::first_of(run).map(|tool| tool.name);
     assert_eq!(first("A=1 exec $LAUNCHPAD_AS_ENTRY python3 x.py").as_deref(), Some("python3"));
-    assert_eq!(
-        ["cd a && make", "./run.sh", "$X y", "[ -f a ]"].map(first),
-        [None, None, None, None]
-    );
+    for run in [
+        "cd a && make",
+        "./run.sh",
+        "$X y",
+        "[ -f a ]",
+        "exec 3> log",
+        "A='x y z' make",
+        "f() { :; }",
+    ] {
+        assert_eq!(first(run), None, "{run}");
+    }
     let cases = [
         ("node", "", true),
         ("node 20", "v20.11.1", true),

@@ -1,0 +1,31 @@
+//! Which files a check sees. These are lists of a commit's entries; nothing here touches a disk.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use hotpod_git::Entry;
+
+/// The entries at or below `folder`.
+pub(crate) fn under(entries: &[Entry], folder: &str) -> Vec<Entry> {
+    entries.iter().filter(|entry| entry.path.starts_with(folder)).cloned().collect()
+}
+
+pub(crate) fn find<'a>(entries: &'a [Entry], path: &str) -> Option<&'a Entry> {
+    entries.iter().find(|entry| entry.path == Path::new(path))
+}
+
+/// The entry's files, with every protected path as the base has it: changed back, put back or gone.
+pub(crate) fn restored(
+    entry: &[Entry],
+    base: &[Entry],
+    protects: impl Fn(&Path) -> bool,
+) -> Vec<Entry> {
+    let back: Vec<_> = base.iter().filter(|file| protects(&file.path)).collect();
+    let files: BTreeSet<_> = back.iter().map(|file| file.path.as_path()).collect();
+    let folders: BTreeSet<_> = files.iter().flat_map(|path| path.ancestors()).collect();
+    // The entry may have put a link where the base has a folder, or a folder where it has a file.
+    let in_the_way =
+        |path: &Path| folders.contains(path) || path.ancestors().any(|up| files.contains(up));
+    let kept = entry.iter().filter(|file| !protects(&file.path) && !in_the_way(&file.path));
+    kept.chain(back).cloned().collect()
+}
