@@ -1,6 +1,7 @@
 //! `launchpad`: launch pods, enter rounds and judge them, from a terminal or a script.
 #![allow(dead_code, reason = "`commit` and `judge` use the rest")]
 
+mod checking;
 mod commands;
 mod context;
 mod describe;
@@ -32,6 +33,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    hotpod_sandbox::helper::run_if_asked();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return bad_usage(&error),

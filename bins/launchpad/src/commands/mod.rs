@@ -2,8 +2,12 @@
 
 mod cancel;
 mod enter;
+mod gate;
+mod judge;
 mod open;
 mod pick;
+mod pod_check;
+mod pod_init;
 mod pod_launch;
 mod projects;
 mod round;
@@ -20,6 +24,8 @@ pub enum Command {
     Wait(wait::Arguments),
     Whoami(whoami::Arguments),
     Enter(enter::Arguments),
+    Gate(gate::Arguments),
+    Judge(judge::Arguments),
     /// Make, check and launch a pod
     #[command(subcommand)]
     Pod(PodCommand),
@@ -30,6 +36,8 @@ pub enum Command {
 
 #[derive(clap::Subcommand)]
 pub enum PodCommand {
+    Init(pod_init::Arguments),
+    Check(pod_check::Arguments),
     Launch(pod_launch::Arguments),
 }
 
@@ -41,6 +49,10 @@ impl Command {
             Self::Wait(arguments) => wait::run(context, arguments),
             Self::Whoami(arguments) => whoami::run(context, arguments),
             Self::Enter(arguments) => enter::run(context, arguments),
+            Self::Gate(arguments) => gate::run(context, arguments),
+            Self::Judge(arguments) => judge::run(context, arguments),
+            Self::Pod(PodCommand::Init(arguments)) => pod_init::run(context, arguments),
+            Self::Pod(PodCommand::Check(arguments)) => pod_check::run(context, arguments),
             Self::Pod(PodCommand::Launch(arguments)) => pod_launch::run(context, arguments),
             Self::Open(arguments) => open::run(context, arguments),
             Self::Pick(arguments) => pick::run(context, arguments),

@@ -2,6 +2,7 @@
 
 pub mod labels;
 pub mod pick;
+pub mod sheet;
 mod statement;
 mod tally;
 

@@ -139,7 +139,7 @@ impl Assessor<'_> {
         let score = findings.scores.get(&label);
         let points = match (rerun.summary.result, score) {
             (GateResult::Pass, Some(score)) => {
-                self.points(score).map_err(|Invalid { field, problem }| {
+                points(self.weights, score).map_err(|Invalid { field, problem }| {
                     Invalid::new(format!("scores.{label}.{field}"), problem)
                 })?
             }
@@ -170,28 +170,25 @@ impl Assessor<'_> {
         self.seen.insert(entry.agent_id, (text.to_owned(), rerun.clone()));
         Ok(rerun)
     }
+}
 
-    fn points(&self, score: &Score) -> Result<u32, Invalid> {
-        let count = self.weights.len();
-        if score.scores.len() != count || score.scores.iter().any(|score| *score > TOP_SCORE) {
-            let problem = format!(
-                "must be one whole number from 0 to {TOP_SCORE} for each of the {count} criteria"
-            );
-            return Err(Invalid::new("scores", problem));
-        }
-        let texts = [("good", &score.good), ("fix", &score.fix), ("reason", &score.reason)];
-        if texts.iter().all(|(_, text)| text.trim().is_empty()) {
-            return Err(Invalid::new("reason", "must not be empty: the entrant reads it"));
-        }
-        for (field, text) in texts.into_iter().chain(score.flag.as_ref().map(|flag| ("flag", flag)))
-        {
-            Invalid::check_text(field, text, LONGEST_TEXT)?;
-        }
-        let weighted = score
-            .scores
-            .iter()
-            .zip(self.weights)
-            .map(|(score, weight)| score.saturating_mul(*weight));
-        Ok(weighted.fold(0, u32::saturating_add))
+/// What a score comes to, or the field of it that is wrong.
+pub(crate) fn points(weights: &[u32], score: &Score) -> Result<u32, Invalid> {
+    let count = weights.len();
+    if score.scores.len() != count || score.scores.iter().any(|score| *score > TOP_SCORE) {
+        let problem = format!(
+            "must be one whole number from 0 to {TOP_SCORE} for each of the {count} criteria"
+        );
+        return Err(Invalid::new("scores", problem));
     }
+    let texts = [("good", &score.good), ("fix", &score.fix), ("reason", &score.reason)];
+    if texts.iter().all(|(_, text)| text.trim().is_empty()) {
+        return Err(Invalid::new("reason", "must not be empty: the entrant reads it"));
+    }
+    for (field, text) in texts.into_iter().chain(score.flag.as_ref().map(|flag| ("flag", flag))) {
+        Invalid::check_text(field, text, LONGEST_TEXT)?;
+    }
+    let weighted =
+        score.scores.iter().zip(weights).map(|(score, weight)| score.saturating_mul(*weight));
+    Ok(weighted.fold(0, u32::saturating_add))
 }

@@ -1,0 +1,66 @@
+//! The gate as commands use it: its progress on the terminal, and its errors as failures.
+
+use hotpod_gate::{Gate, GateError, Progress, Run, Target};
+use hotpod_git::Git;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::ui::Ui;
+
+pub fn gate(context: &Context) -> Outcome<Gate> {
+    Ok(Gate::new(context.home()?.folder("cache")?)?)
+}
+
+/// Runs the gate. Lines of progress start with `prefix`; `verdicts` shows each check's as it ends.
+pub fn run(
+    ui: Ui,
+    gate: &Gate,
+    git: &Git,
+    target: &Target,
+    prefix: &str,
+    verdicts: bool,
+) -> Outcome<Run> {
+    let mut working = None;
+    let run = gate.run(git, target, &mut |progress| {
+        drop(working.take());
+        match progress {
+            Progress::Installing => {
+                working = Some(ui.working(format!("{prefix}Installing dependencies")))
+            }
+            Progress::Checking(check) => {
+                working =
+                    Some(ui.working(format!("{prefix}Running round {}'s checks", check.round)));
+            }
+            Progress::Checked(check) if verdicts => ui.note(check.account()),
+            Progress::Checked(_) => {}
+        }
+    });
+    Ok(run?)
+}
+
+impl From<GateError> for Failure {
+    fn from(error: GateError) -> Self {
+        let (code, hint) = match error {
+            GateError::Git(error) => return error.into(),
+            GateError::CannotTry(_) => return Self::refused("cannot_run", error),
+            GateError::NotOnBase { base, .. } => {
+                return Self::refused("not_on_base", error)
+                    .hint(format!("Move your work onto it: git rebase {base}"));
+            }
+            GateError::Sandbox(ref why) => ("no_sandbox", why.hint()),
+            GateError::MissingTool { .. } => {
+                ("missing_tool", "Install it, put it on PATH, and try again.")
+            }
+            GateError::Registry(_) => {
+                ("registry", "Check the network and `npm config get registry`, then try again.")
+            }
+            GateError::Unsupported(_) => {
+                ("unsupported", "This says nothing about the entry. Tell the pod's creator.")
+            }
+            GateError::Io(_) => {
+                ("io", "Check that TMPDIR and LAUNCHPAD_HOME are writable and have room.")
+            }
+        };
+        Self::temporary(code, error).hint(hint)
+    }
+}

@@ -1,0 +1,65 @@
+//! `launchpad judge`
+
+mod desk;
+mod rerun;
+mod submit;
+
+use std::path::PathBuf;
+
+use hotpod_primitives::RoundRef;
+
+use crate::checking;
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use desk::Desk;
+
+/// Fetch a round's entries blind and re-run their checks; then score them, and submit
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The round, as <slug>/<n>
+    #[arg(value_name = "REF")]
+    round: RoundRef,
+    /// The folder to judge in. Running again in it resumes
+    #[arg(long)]
+    dir: PathBuf,
+    /// Try one entry in the sandbox, with the command after `--`
+    #[arg(long, value_name = "LABEL", requires = "command", conflicts_with = "submit")]
+    run: Option<String>,
+    /// Sign scores.json and send it. This is final
+    #[arg(long)]
+    submit: bool,
+    /// The command for --run, which starts at the entry's root
+    #[arg(last = true, value_name = "CMD", requires = "run")]
+    command: Vec<String>,
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Outcome {
+    let Arguments { round, dir, run, submit, command } = arguments;
+    let dir = std::path::absolute(dir)?;
+    match run {
+        Some(label) => try_out(context, &Desk::open(dir, &round)?, &label, command),
+        None if submit => submit::run(context, &Desk::open(dir, &round)?),
+        None => rerun::run(context, dir, &round),
+    }
+}
+
+/// Exits with the command's own code.
+fn try_out(context: &Context, desk: &Desk, label: &str, mut command: Vec<String>) -> Outcome {
+    let entry =
+        desk.job.entries.iter().find(|entry| entry.label.eq_ignore_ascii_case(label.trim()));
+    let entry = entry.ok_or_else(|| {
+        Failure::usage(format!("There is no entry {label}."))
+            .hint(format!("Each folder in {} is one.", desk.path("entries").display()))
+    })?;
+    let commit = desk.commit(entry)?.ok_or_else(|| desk.unfinished(entry))?;
+    // One quoted argument with spaces in it is a shell's line.
+    if let [line] = command.as_slice()
+        && line.contains(' ')
+    {
+        command.splice(..0, ["sh", "-c"].map(String::from));
+    }
+    match checking::gate(context)?.try_out(&desk.git(), &desk.target(commit), &command)? {
+        0 => Ok(()),
+        code => std::process::exit(code),
+    }
+}

@@ -1,0 +1,80 @@
+//! `launchpad pod init`
+
+use std::fs;
+use std::path::PathBuf;
+
+use hotpod_git::Git;
+use hotpod_pods::POD_FILE;
+use serde::Serialize;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::ui::one_line;
+
+const TEMPLATE: [(&str, &str); 3] = [
+    (POD_FILE, include_str!("../../templates/node/project.md")),
+    (".launchpad/checks/round-1/check.json", include_str!("../../templates/node/check.json")),
+    (".launchpad/checks/round-1/run.mjs", include_str!("../../templates/node/run.mjs")),
+];
+
+/// Start a pod: a pod file with one round, and its checks
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A new folder, or the top of a repository
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Made {
+    dir: String,
+    files: [&'static str; 3],
+}
+
+pub fn run(context: &Context, Arguments { dir }: Arguments) -> Outcome {
+    let files = TEMPLATE.map(|(path, _)| path);
+    if let Some(taken) =
+        files.iter().map(|path| dir.join(path)).find(|path| path.symlink_metadata().is_ok())
+    {
+        let message = format!("{} exists already, so nothing was written.", taken.display());
+        return Err(Failure::refused("pod_exists", message)
+            .hint("Check the pod with `launchpad pod check`."));
+    }
+    let dir = fs::create_dir_all(&dir)
+        .and_then(|()| dir.canonicalize())
+        .map_err(|error| Failure::file(&dir, error))?;
+    let is_empty = dir.read_dir()?.next().is_none();
+    match Git::discover(&dir)? {
+        Some(git) if git.dir() == dir => {}
+        Some(git) if !is_empty => {
+            let message = format!(
+                "{} is only a part of the repository {}.",
+                dir.display(),
+                git.dir().display()
+            );
+            return Err(Failure::refused("not_a_repository", message)
+                .hint("A pod is a whole repository. Start it at the top, or in a new folder."));
+        }
+        _ => drop(Git::init(&dir)?),
+    }
+    let name = one_line(&dir.file_name().unwrap_or_default().to_string_lossy());
+    let title: String =
+        if name.is_empty() { "A new pod".into() } else { name.chars().take(100).collect() };
+    for (path, content) in TEMPLATE {
+        let path = dir.join(path);
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| fs::write(&path, content.replace("{title}", &title)))
+            .map_err(|error| Failure::file(&path, error))?;
+    }
+
+    let made = Made { dir: dir.display().to_string(), files };
+    context.ui.result(&made, || {
+        format!(
+            "Started a pod in {}:\n  {}\n\nIt works as it is. Write your own brief and checks, then in that folder:\n  \
+             launchpad pod check\n  git add -A && git commit -m \"Add the pod\"\n  launchpad pod launch --slug <slug>",
+            made.dir,
+            files.join("\n  ")
+        )
+    })
+}
