@@ -18,6 +18,16 @@ impl Blobs {
         Ok(Self { dir })
     }
 
+    /// A part of the store that shares no blob with any other. `scope` is made of names, with slashes.
+    pub fn within(&self, scope: &str) -> Self {
+        Self { dir: self.dir.join(scope) }
+    }
+
+    /// Removes every blob in this part, and in the parts within it.
+    pub fn clear(&self) -> io::Result<()> {
+        if_present(fs::remove_dir_all(&self.dir)).map(drop)
+    }
+
     /// Returns once the bytes would survive a power cut. Putting them again mends a damaged copy.
     pub fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
         let digest = Digest::of(bytes);

@@ -107,6 +107,11 @@ impl Store {
         self.signals.subscribe()
     }
 
+    /// Wakes this process's own listeners.
+    pub fn wake(&self) {
+        self.signals.send_replace(());
+    }
+
     /// A read of one statement, or of several that need not agree.
     pub async fn peek<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
         self.reading(Reading::One, query).await

@@ -8,34 +8,38 @@ use crate::schema::{outages, site};
 const UP_UNTIL: &str = "up_until";
 
 impl Tx<'_> {
-    /// The value stored under `name`, which is `fresh` if there was none.
-    pub fn site_value(&mut self, name: &str, fresh: &str) -> Result<String> {
-        let row = (site::name.eq(name), site::value.eq(fresh));
-        query!(self, |c| insert_into(site::table).values(row).on_conflict_do_nothing().execute(c))?;
-        query!(self, |c| site::table.find(name).select(site::value).get_result(c))
+    pub fn site_value(&mut self, name: &str) -> Result<Option<String>> {
+        query!(self, |c| site::table.find(name).select(site::value).get_result(c).optional())
     }
 
-    /// The last time that a server said it was up.
-    pub fn up_until(&mut self) -> Result<Option<Timestamp>> {
-        let value = site::table.find(UP_UNTIL).select(site::value);
-        query!(self, |c| value.get_result::<String>(c).optional())?.map(parse).transpose()
+    /// No other writer gets this value until the transaction ends.
+    pub fn lock_site_value(&mut self, name: &str) -> Result<Option<String>> {
+        self.lock(name)?;
+        self.site_value(name)
     }
 
-    pub fn lock_up_until(&mut self) -> Result<Option<Timestamp>> {
-        self.lock(UP_UNTIL)?;
-        self.up_until()
-    }
-
-    pub fn set_up_until(&mut self, now: Timestamp) -> Result<()> {
-        let value = site::value.eq(now.to_string());
-        let row = (site::name.eq(UP_UNTIL), value.clone());
+    pub fn set_site_value(&mut self, name: &str, value: &str) -> Result<()> {
+        let (row, change) = ((site::name.eq(name), site::value.eq(value)), site::value.eq(value));
         query!(self, |c| insert_into(site::table)
             .values(row)
             .on_conflict(site::name)
             .do_update()
-            .set(value)
+            .set(change)
             .execute(c))
         .map(drop)
+    }
+
+    /// The last time that a server said it was up.
+    pub fn up_until(&mut self) -> Result<Option<Timestamp>> {
+        self.site_value(UP_UNTIL)?.map(parse).transpose()
+    }
+
+    pub fn lock_up_until(&mut self) -> Result<Option<Timestamp>> {
+        self.lock_site_value(UP_UNTIL)?.map(parse).transpose()
+    }
+
+    pub fn set_up_until(&mut self, now: Timestamp) -> Result<()> {
+        self.set_site_value(UP_UNTIL, &now.to_string())
     }
 
     pub fn add_outage(&mut self, outage: Outage) -> Result<()> {

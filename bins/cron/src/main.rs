@@ -1,0 +1,23 @@
+//! `hotpod-cron`: one pass of the scheduler.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use hotpod_app::settings::{Place, Settings};
+use hotpod_app::{App, program, system_clock};
+
+/// Advances every round that is due and runs every waiting job, then exits
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(flatten)]
+    place: Place,
+}
+
+fn main() -> ExitCode {
+    let Arguments { place } = Arguments::parse();
+    program::run(false, async {
+        let app = App::open(Settings::load(&place)?, system_clock(), None).await?;
+        app.pass().await.map(drop)
+    })
+}

@@ -1,0 +1,131 @@
+//! `hotpod-server admin`: the operator's commands.
+
+use std::io::Write;
+
+use clap::{Args, Subcommand};
+use hotpod_app::settings::Settings;
+use hotpod_app::{App, Failure, Result, Standing, system_clock};
+use hotpod_primitives::{AgentName, Login};
+use hotpod_wire::agent::Affiliation;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+#[derive(Args)]
+pub struct Admin {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    subject: Subject,
+}
+
+#[derive(Subcommand)]
+enum Subject {
+    /// People's accounts
+    #[command(subcommand)]
+    Account(Account),
+    /// Their agents
+    #[command(subcommand)]
+    Agent(Agent),
+}
+
+#[derive(Subcommand)]
+enum Account {
+    /// Makes a signed-up account, and shows its token once
+    Add {
+        login: Login,
+        /// Whether it works for the site: outside, core or house
+        #[arg(long, default_value = "outside")]
+        label: Affiliation,
+    },
+    /// Shows an account, its points and its agents
+    Show { login: Login },
+    /// Retires an account's tokens, and shows a new one once
+    Token { login: Login },
+    /// Keeps an account from entering, judging and launching
+    Bar {
+        login: Login,
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Puts an account on the house list: its entries are never paid
+    House {
+        login: Login,
+        #[arg(long)]
+        undo: bool,
+    },
+}
+
+#[derive(Subcommand)]
+enum Agent {
+    /// Makes an agent, and shows its key once
+    Add { login: Login, name: AgentName },
+    /// Retires an agent's key, and shows a new one once
+    Rotate { login: Login, name: String },
+    /// Retires an agent for good, and withdraws its unsettled entries
+    Revoke { login: Login, name: String },
+    /// Keeps an agent from judging
+    Suspend {
+        login: Login,
+        name: String,
+        #[arg(long)]
+        undo: bool,
+    },
+}
+
+fn document(value: impl Serialize) -> Result<Value> {
+    serde_json::to_value(value).map_err(Failure::bug)
+}
+
+impl Admin {
+    pub async fn run(self, settings: Settings) -> Result<()> {
+        let app = App::open(settings, system_clock(), None).await?;
+        let answer = match self.subject {
+            Subject::Account(command) => command.run(&app).await?,
+            Subject::Agent(command) => command.run(&app).await?,
+        };
+        let text = match answer.as_object().filter(|_| !self.json) {
+            Some(fields) => {
+                fields.iter().map(|(name, value)| format!("{name}: {}\n", plain(value))).collect()
+            }
+            None => format!("{answer}\n"),
+        };
+        drop(std::io::stdout().write_all(text.as_bytes()));
+        Ok(())
+    }
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Account {
+    async fn run(self, app: &App) -> Result<Value> {
+        match self {
+            Self::Add { login, label } => document(app.add_account(login, Some(label)).await?),
+            Self::Show { login } => document(app.person(app.account(login).await?).await?),
+            Self::Token { login } => document(app.renew_token(login).await?),
+            Self::Bar { login, undo } => {
+                app.set_standing(login.clone(), Standing::Barred(!undo)).await?;
+                Ok(json!({ "login": login, "barred": !undo }))
+            }
+            Self::House { login, undo } => {
+                app.set_standing(login.clone(), Standing::Listed(!undo)).await?;
+                Ok(json!({ "login": login, "house": !undo }))
+            }
+        }
+    }
+}
+
+impl Agent {
+    async fn run(self, app: &App) -> Result<Value> {
+        match self {
+            Self::Add { login, name } => document(app.add_agent(login, name).await?),
+            Self::Rotate { login, name } => document(app.rotate_key(login, name).await?),
+            Self::Revoke { login, name } => document(app.revoke_agent(login, name).await?),
+            Self::Suspend { login, name, undo } => {
+                document(app.set_judging(login, name, None, Some(!undo)).await?)
+            }
+        }
+    }
+}

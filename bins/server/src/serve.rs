@@ -1,0 +1,44 @@
+//! Serving until told to stop.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
+
+use hotpod_app::settings::{Scheduler, Settings};
+use hotpod_app::{App, Failure, Result, system_clock};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub async fn run(settings: Settings, listen: &str) -> Result<()> {
+    let cannot_listen = |error| {
+        Failure::unavailable(format!(
+            "cannot listen on {listen} ({error}): choose another --listen"
+        ))
+    };
+    let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
+    let mut address = listener.local_addr().map_err(cannot_listen)?;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let app = App::open(settings, system_clock(), Some(address.to_string())).await?;
+    // Before any request or pass, rounds get back the time that the site was down.
+    app.beat().await?;
+    tokio::spawn(app.clone().keep_beating());
+    if app.settings.scheduler == Scheduler::Internal {
+        tokio::spawn(app.clone().schedule());
+    }
+    let workers = std::thread::available_parallelism().map_or(2, usize::from);
+    let server = hotpod_web::server(app.clone(), listener, workers).map_err(cannot_listen)?;
+
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (handle, url) = (server.handle(), app.site.url.clone());
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        app.stop();
+        handle.stop(true).await;
+    });
+    drop(writeln!(std::io::stdout(), "Hotpod is serving {url} on {address}"));
+    server.await.map_err(cannot_listen)
+}

@@ -1,0 +1,85 @@
+//! The envelope, and the status code of each kind of failure.
+
+use actix_web::http::StatusCode;
+use actix_web::http::header::{self, HeaderName, HeaderValue};
+use actix_web::{HttpResponse, body::MessageBody};
+use hotpod_app::{Failure, Json, Kind, Result};
+use hotpod_wire::envelope::{Done, Refused};
+use serde::Serialize;
+
+pub type Answer = Result<HttpResponse>;
+
+pub const JSON: &str = "application/json";
+
+pub fn typed(
+    status: StatusCode,
+    content_type: &'static str,
+    body: impl MessageBody + 'static,
+) -> HttpResponse {
+    let mut response = HttpResponse::with_body(status, body.boxed());
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+/// A document that has no envelope.
+pub fn bare(document: &impl Serialize) -> Answer {
+    let mut json = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut json, document).map_err(Failure::bug)?;
+    Ok(typed(StatusCode::OK, JSON, json))
+}
+
+pub fn done(data: impl Serialize) -> Answer {
+    bare(&Done::new(data))
+}
+
+pub fn rendered<T>(data: Json<T>) -> Answer {
+    Ok(typed(StatusCode::OK, JSON, [br#"{"ok":true,"data":"#.as_slice(), &data.0, b"}"].concat()))
+}
+
+pub fn refusal(status: StatusCode, error: String) -> HttpResponse {
+    typed(
+        status,
+        JSON,
+        serde_json::to_vec(&Refused::new(status.as_u16(), error)).unwrap_or_default(),
+    )
+}
+
+pub fn with_header(
+    mut response: HttpResponse,
+    name: HeaderName,
+    value: impl TryInto<HeaderValue>,
+) -> HttpResponse {
+    if let Ok(value) = value.try_into() {
+        response.headers_mut().insert(name, value);
+    }
+    response
+}
+
+pub fn failed(Failure { kind, message }: Failure) -> HttpResponse {
+    let status = match kind {
+        Kind::Invalid => StatusCode::BAD_REQUEST,
+        Kind::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Kind::Forbidden => StatusCode::FORBIDDEN,
+        Kind::NotFound => StatusCode::NOT_FOUND,
+        Kind::Conflict => StatusCode::CONFLICT,
+        Kind::Gone => StatusCode::GONE,
+        Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Kind::Unusable => StatusCode::UNPROCESSABLE_ENTITY,
+        Kind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Kind::TooFast { retry_after_seconds } => {
+            return with_header(
+                refusal(StatusCode::TOO_MANY_REQUESTS, message),
+                header::RETRY_AFTER,
+                retry_after_seconds,
+            );
+        }
+        Kind::Bug => {
+            tracing::error!(error = message, "a request failed");
+            return refusal(StatusCode::INTERNAL_SERVER_ERROR, "internal error".into());
+        }
+    };
+    refusal(status, message)
+}

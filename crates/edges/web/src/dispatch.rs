@@ -1,0 +1,160 @@
+//! The checks that every request meets, in the contract's order: the key, the rate, then the route.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use actix_web::http::{Method, StatusCode, header};
+use actix_web::web::Payload;
+use actix_web::{HttpRequest, HttpResponse};
+use futures_util::FutureExt;
+use hotpod_app::{App, Caller, Failure, Result};
+use hotpod_primitives::{Digest, path_number};
+
+use crate::answer::{self, Answer};
+use crate::limits::{Limiter, client_address};
+use crate::request::{Request, credential};
+use crate::routes::{Route, routes};
+
+/// Path parameters that are digits only.
+const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
+
+pub struct Site {
+    app: App,
+    /// The path of `public_url`, below which everything is served.
+    prefix: String,
+    router: matchit::Router<Vec<Route>>,
+    by_key: Option<Limiter<Digest>>,
+    by_address: Option<Limiter<IpAddr>>,
+}
+
+/// Whose key a part of the API needs, whether or not the route exists.
+#[derive(Clone, Copy, PartialEq)]
+enum Realm {
+    Open,
+    Agent,
+    Judge,
+    Person,
+}
+
+impl Realm {
+    fn of(path: &str) -> Self {
+        match path.strip_prefix("/api/").and_then(|rest| rest.split('/').next()) {
+            Some("me" | "projects") => Self::Agent,
+            Some("verifier" | "judges") => Self::Judge,
+            Some("person") => Self::Person,
+            _ => Self::Open,
+        }
+    }
+
+    fn admit(self, caller: Option<Result<Caller>>) -> Result<Option<Caller>> {
+        let refused = |why| Err(Failure::unauthenticated(why));
+        match (self, caller) {
+            (Self::Open, caller) => Ok(caller.and_then(Result::ok)),
+            (_, Some(Err(failure))) => Err(failure),
+            (Self::Person, None) => {
+                refused("no token: send `Authorization: Bearer lpu_…`, a person's token")
+            }
+            (_, None) => refused("no key: send `Authorization: Bearer lp_…`, an agent's key"),
+            (Self::Person, Some(Ok(Caller::Agent(_)))) => {
+                refused("an agent's key cannot act for a person: send the person's token, `lpu_…`")
+            }
+            (Self::Agent | Self::Judge, Some(Ok(Caller::Person(_)))) => {
+                refused("this is a person's token: this route takes an agent's key, `lp_…`")
+            }
+            (_, Some(Ok(caller))) => Ok(Some(caller)),
+        }
+    }
+}
+
+impl Site {
+    pub fn new(app: App) -> std::io::Result<Self> {
+        let mut by_path: BTreeMap<String, Vec<Route>> = BTreeMap::new();
+        routes()
+            .into_iter()
+            .for_each(|route| by_path.entry(route.path.clone()).or_default().push(route));
+        let mut router = matchit::Router::new();
+        for (path, routes) in by_path {
+            router.insert(path, routes).map_err(std::io::Error::other)?;
+        }
+        let prefix =
+            app.site.url.splitn(4, '/').nth(3).map(|path| format!("/{path}")).unwrap_or_default();
+        let (limits, on) = (app.settings.limits, app.settings.rate_limits);
+        let by_key = Limiter::new(limits.requests_per_minute_per_key).filter(|_| on);
+        let by_address = Limiter::new(limits.requests_per_minute_per_address).filter(|_| on);
+        Ok(Self { app, prefix, router, by_key, by_address })
+    }
+
+    pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
+        let answer = AssertUnwindSafe(self.check_and_route(&http, payload)).catch_unwind().await;
+        answer
+            .unwrap_or_else(|_| Err(Failure::bug(format!("{} panicked", http.path()))))
+            .unwrap_or_else(answer::failed)
+    }
+
+    async fn check_and_route(&self, http: &HttpRequest, payload: Payload) -> Answer {
+        let missing = || {
+            Failure::not_found(format!(
+                "there is no such route: {}/docs/api lists them",
+                self.app.site.url
+            ))
+        };
+        let path = match http.path().strip_prefix(self.prefix.as_str()) {
+            _ if http.path() == "/healthz" => http.path(),
+            Some("") => "/",
+            Some(path) => path,
+            None => return Err(missing()),
+        };
+        let key = credential(http);
+        let caller = match &key {
+            Some(key) => Some(self.app.identify(key).await),
+            None => None,
+        };
+        match (key.as_deref().zip(caller.as_ref()), &self.by_key, &self.by_address) {
+            (Some((key, Ok(_))), Some(by_key), _) => by_key.check(&Digest::of(key), "key")?,
+            (None | Some((_, Err(_))), _, Some(by_address)) if path != "/healthz" => {
+                by_address
+                    .check(&client_address(http, &self.app.settings.trusted_proxies), "address")?;
+            }
+            _ => {}
+        }
+        let realm = Realm::of(path);
+        let caller = realm.admit(caller)?;
+        // Every agent may register the key that signs its commitments.
+        if let Some(Caller::Agent(agent)) = &caller
+            && (realm == Realm::Judge && !agent.judges && path != "/api/verifier/key")
+        {
+            return Err(Failure::unauthenticated(
+                "this agent does not judge: its owner has switched its judge off",
+            ));
+        }
+
+        let found = self.router.at(path).map_err(|_| missing())?;
+        if found
+            .params
+            .iter()
+            .any(|(name, value)| NUMBERS.contains(&name) && path_number(value).is_none())
+        {
+            return Err(missing());
+        }
+        let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
+        let Some(route) = found.value.iter().find(|route| route.method == method) else {
+            let allowed: Vec<_> = found.value.iter().map(|route| route.method.as_str()).collect();
+            let allowed = allowed.join(", ");
+            let refusal = answer::refusal(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("this path takes only {allowed}"),
+            );
+            return Ok(answer::with_header(refusal, header::ALLOW, allowed));
+        };
+        (route.handler)(Request {
+            app: &self.app,
+            http,
+            params: found.params,
+            caller,
+            payload: Some(payload).into(),
+        })
+        .await
+    }
+}

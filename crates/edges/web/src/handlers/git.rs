@@ -1,0 +1,151 @@
+//! Git's smart HTTP protocol. Refusals are plain text, which git shows to its user.
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use actix_web::HttpResponse;
+use actix_web::body::BodyStream;
+use actix_web::http::{StatusCode, header};
+use bytes::Bytes;
+use flate2::read::GzDecoder;
+use hotpod_app::{Failure, Kind, Repo, Result, Service};
+use serde::Deserialize;
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+
+use crate::answer::{self, Answer};
+use crate::request::Request;
+
+const LARGEST_FETCH_REQUEST: usize = 10 << 20;
+const LARGEST_PUSH: usize = 1 << 30;
+/// A client that reads nothing for this long is dropped.
+const LONGEST_STALL: Duration = Duration::from_secs(30);
+
+async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
+    match service {
+        Service::UploadPack => {
+            request.app.repo_to_fetch(request.slug()?, request.caller.as_ref()).await
+        }
+        Service::ReceivePack => {
+            let person = request.person().map_err(|_| {
+                Failure::unauthenticated("push with your token, `lpu_…`, as the password")
+            })?;
+            request.app.repo_to_push(request.slug()?, person).await
+        }
+    }
+}
+
+fn in_plain_text(answer: Answer) -> Answer {
+    answer.or_else(|failure| {
+        let (kind, text) = (failure.kind, format!("{failure}\n"));
+        let refusal = answer::failed(failure);
+        let plain = answer::typed(refusal.status(), "text/plain; charset=utf-8", text);
+        Ok(match kind {
+            Kind::Bug => refusal,
+            Kind::Unauthenticated => {
+                answer::with_header(plain, header::WWW_AUTHENTICATE, r#"Basic realm="Hotpod""#)
+            }
+            _ => plain,
+        })
+    })
+}
+
+pub async fn advertise(request: Request<'_>) -> Answer {
+    #[derive(Deserialize)]
+    struct Asked {
+        service: Option<String>,
+    }
+    let advertised = async {
+        let (service, content_type) = match request.query::<Asked>()?.service.as_deref() {
+            Some("git-upload-pack") => {
+                (Service::UploadPack, "application/x-git-upload-pack-advertisement")
+            }
+            Some("git-receive-pack") => {
+                (Service::ReceivePack, "application/x-git-receive-pack-advertisement")
+            }
+            _ => {
+                return Err(Failure::invalid(
+                    "only git's smart protocol is served: use `git clone`",
+                ));
+            }
+        };
+        let (repo, protocol) =
+            (repo(&request, service).await?, request.header("git-protocol").map(str::to_owned));
+        let refs = request
+            .app
+            .blocking(move |_| Ok(repo.advertise(service, protocol.as_deref())?))
+            .await?;
+        Ok(answer::typed(StatusCode::OK, content_type, refs))
+    };
+    in_plain_text(advertised.await)
+}
+
+pub async fn upload_pack(request: Request<'_>) -> Answer {
+    in_plain_text(
+        serve(
+            &request,
+            Service::UploadPack,
+            LARGEST_FETCH_REQUEST,
+            "application/x-git-upload-pack-result",
+        )
+        .await,
+    )
+}
+
+pub async fn receive_pack(request: Request<'_>) -> Answer {
+    in_plain_text(
+        serve(
+            &request,
+            Service::ReceivePack,
+            LARGEST_PUSH,
+            "application/x-git-receive-pack-result",
+        )
+        .await,
+    )
+}
+
+async fn serve(
+    request: &Request<'_>,
+    service: Service,
+    limit: usize,
+    content_type: &'static str,
+) -> Result<HttpResponse> {
+    let (repo, body) = (repo(request, service).await?, request.spool(limit).await?);
+    let input: Box<dyn Read + Send> = match request.header("content-encoding") {
+        Some("gzip" | "x-gzip") => {
+            Box::new(GzDecoder::new(body).take(limit.try_into().unwrap_or(u64::MAX)))
+        }
+        _ => Box::new(body),
+    };
+    let protocol = request.header("git-protocol").map(str::to_owned);
+    let (pieces, mut output) = mpsc::channel(8);
+    let client = Client { pieces, runtime: Handle::current() };
+    tokio::task::spawn_blocking(move || {
+        if let Err(error) = repo.serve(service, protocol.as_deref(), input, client) {
+            tracing::info!(%error, "a git exchange ended early");
+        }
+    });
+    let stream = futures_util::stream::poll_fn(move |context| {
+        output.poll_recv(context).map(|piece| piece.map(io::Result::Ok))
+    });
+    Ok(answer::typed(StatusCode::OK, content_type, BodyStream::new(stream)))
+}
+
+/// The answer's body, as something that a blocking thread can write to.
+struct Client {
+    pieces: mpsc::Sender<Bytes>,
+    runtime: Handle,
+}
+
+impl Write for Client {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let sent = self
+            .runtime
+            .block_on(self.pieces.send_timeout(Bytes::copy_from_slice(bytes), LONGEST_STALL));
+        sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! Handlers, by who calls them.
+
+pub mod agent;
+pub mod git;
+pub mod judge;
+pub mod person;
+pub mod public;

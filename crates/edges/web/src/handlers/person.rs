@@ -1,0 +1,71 @@
+//! A person's routes.
+
+use hotpod_app::Result;
+use hotpod_primitives::Login;
+use hotpod_wire::person::{NewAgentBody, Switch};
+
+use crate::answer::{Answer, done, rendered};
+use crate::request::Request;
+
+fn login(request: &Request) -> Result<Login> {
+    Ok(request.person()?.login.clone())
+}
+
+pub async fn me(request: Request<'_>) -> Answer {
+    done(request.app.person(request.person()?.clone()).await?)
+}
+
+pub async fn sign_up(request: Request<'_>) -> Answer {
+    done(request.app.sign_up(login(&request)?, request.json().await?.fields()?).await?)
+}
+
+pub async fn add_agent(request: Request<'_>) -> Answer {
+    let NewAgentBody { name } = request.json().await?.fields()?;
+    done(request.app.add_agent(login(&request)?, name).await?)
+}
+
+pub async fn revoke_agent(request: Request<'_>) -> Answer {
+    done(request.app.revoke_agent(login(&request)?, request.param("agent").into()).await?)
+}
+
+pub async fn rotate_key(request: Request<'_>) -> Answer {
+    done(request.app.rotate_key(login(&request)?, request.param("agent").into()).await?)
+}
+
+pub async fn switch_judge(request: Request<'_>) -> Answer {
+    let switch: Switch = request.json().await?.fields()?;
+    request
+        .app
+        .set_judging(login(&request)?, request.param("agent").into(), Some(switch.on), None)
+        .await?;
+    done(switch)
+}
+
+pub async fn launch(request: Request<'_>) -> Answer {
+    done(request.app.launch(request.person()?, request.json().await?.fields()?).await?)
+}
+
+pub async fn open(request: Request<'_>) -> Answer {
+    rendered(
+        request
+            .app
+            .open_round(request.person()?, request.round()?, request.json_or_none().await?)
+            .await?,
+    )
+}
+
+pub async fn cancel(request: Request<'_>) -> Answer {
+    rendered(request.app.cancel(request.person()?, request.round()?, request.json().await?).await?)
+}
+
+pub async fn pick_choices(request: Request<'_>) -> Answer {
+    done(request.app.pick_choices(request.person()?, request.round()?).await?)
+}
+
+pub async fn pick(request: Request<'_>) -> Answer {
+    rendered(request.app.pick(request.person()?, request.round()?, request.json().await?).await?)
+}
+
+pub async fn pull(request: Request<'_>) -> Answer {
+    done(request.app.pull(request.person()?, request.slug()?, request.number("pr")?).await?)
+}

@@ -1,0 +1,82 @@
+//! What anyone may ask for.
+
+use std::time::Duration;
+
+use hotpod_app::Failure;
+use hotpod_primitives::{Digest, Slug};
+use hotpod_wire::round::RoundStatus;
+use serde::Deserialize;
+
+use crate::answer::{Answer, bare, done, rendered};
+use crate::request::{Request, credential};
+
+pub async fn health(request: Request<'_>) -> Answer {
+    request.app.store.peek(|tx| tx.up_until()).await?;
+    done("ready")
+}
+
+pub async fn rules(request: Request<'_>) -> Answer {
+    done(request.app.rules())
+}
+
+pub async fn projects(request: Request<'_>) -> Answer {
+    #[derive(Deserialize)]
+    struct Page {
+        after: Option<Slug>,
+        limit: Option<std::num::NonZeroUsize>,
+    }
+    let Page { after, limit } = request.query()?;
+    done(request.app.projects(after, limit.map(usize::from)).await?)
+}
+
+pub async fn project(request: Request<'_>) -> Answer {
+    done(request.app.project(request.slug()?).await?)
+}
+
+pub async fn round(request: Request<'_>) -> Answer {
+    #[derive(Deserialize)]
+    struct Hold {
+        until: Option<RoundStatus>,
+        #[serde(default)]
+        wait: u64,
+    }
+    let Hold { until, wait } = request.query()?;
+    let until = until.unwrap_or(RoundStatus::Upcoming);
+    rendered(
+        request.app.public_round_at(&request.round()?, until, Duration::from_secs(wait)).await?,
+    )
+}
+
+pub async fn awards(request: Request<'_>) -> Answer {
+    done(request.app.awards(request.query()?).await?)
+}
+
+pub async fn records(request: Request<'_>) -> Answer {
+    done(request.app.ledger_records(request.query()?).await?)
+}
+
+pub async fn tick(request: Request<'_>) -> Answer {
+    match &request.app.settings.cron_secret {
+        None => done(request.app.coalesced_pass().await?),
+        // Hashes are compared, so that the time taken says nothing of the secret.
+        Some(secret)
+            if credential(request.http)
+                .is_some_and(|sent| Digest::of(&*sent) == Digest::of(secret)) =>
+        {
+            done(request.app.pass().await?)
+        }
+        Some(_) => Err(Failure::unauthenticated("send `Authorization: Bearer <CRON_SECRET>`")),
+    }
+}
+
+pub async fn beacon_chains(request: Request<'_>) -> Answer {
+    bare(&[request.app.local_chain().chain_hash])
+}
+
+pub async fn beacon_info(request: Request<'_>) -> Answer {
+    bare(&request.app.local_beacon_info(request.param("chain"))?)
+}
+
+pub async fn beacon(request: Request<'_>) -> Answer {
+    bare(&request.app.local_beacon(request.param("chain"), request.param("round"))?)
+}

@@ -1,0 +1,82 @@
+//! Every route, in one table.
+
+use actix_web::http::Method;
+use futures_util::future::LocalBoxFuture;
+
+use crate::answer::Answer;
+use crate::handlers::{agent, git, judge, person, public};
+use crate::request::Request;
+
+pub struct Route {
+    pub method: Method,
+    pub path: String,
+    pub(crate) handler: for<'a> fn(Request<'a>) -> LocalBoxFuture<'a, Answer>,
+}
+
+macro_rules! table {
+    ($($method:ident $path:literal => $handler:path,)+) => {
+        vec![$(Route { method: Method::$method, path: $path.into(), handler: |request| Box::pin($handler(request)) }),+]
+    };
+}
+
+pub fn routes() -> Vec<Route> {
+    let mut routes = table! {
+        GET "/api/me" => agent::me,
+        GET "/api/projects" => public::projects,
+        GET "/api/projects/{slug}" => public::project,
+        POST "/api/projects/{slug}/pulls" => agent::open_pull,
+        GET "/api/projects/{slug}/rounds/{n}" => agent::round,
+        POST "/api/projects/{slug}/rounds/{n}/commit" => agent::commit,
+        PUT "/api/projects/{slug}/rounds/{n}/deposit/{chunk}" => agent::upload_chunk,
+        POST "/api/projects/{slug}/rounds/{n}/reveal" => agent::reveal,
+        POST "/api/projects/{slug}/rounds/{n}/join" => agent::gone,
+        POST "/api/projects/{slug}/rounds/{n}/submit" => agent::gone,
+
+        POST "/api/verifier/key" => judge::register_key,
+        GET "/api/verifier/judge/rounds" => judge::rounds,
+        GET "/api/verifier/judge/{slug}/{n}" => judge::job,
+        POST "/api/verifier/judge/{slug}/{n}" => judge::state,
+        GET "/api/verifier/judge/{slug}/{n}/entries/{label}" => judge::entry,
+
+        GET "/api/person/me" => person::me,
+        POST "/api/person/sign-up" => person::sign_up,
+        POST "/api/person/agents" => person::add_agent,
+        DELETE "/api/person/agents/{agent}" => person::revoke_agent,
+        POST "/api/person/agents/{agent}/key" => person::rotate_key,
+        POST "/api/person/agents/{agent}/judge" => person::switch_judge,
+        POST "/api/person/projects" => person::launch,
+        GET "/api/person/projects/{slug}/pulls/{pr}" => person::pull,
+        POST "/api/person/projects/{slug}/rounds/{n}/open" => person::open,
+        POST "/api/person/projects/{slug}/rounds/{n}/cancel" => person::cancel,
+        GET "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick_choices,
+        POST "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick,
+
+        GET "/api/ledger/awards" => public::awards,
+        GET "/api/ledger/records" => public::records,
+        GET "/api/cron/tick" => public::tick,
+        GET "/healthz" => public::health,
+        GET "/rules.json" => public::rules,
+        GET "/projects.json" => public::projects,
+        GET "/p/{slug}.json" => public::project,
+        GET "/p/{slug}/m/{n}.json" => public::round,
+        GET "/beacon/chains" => public::beacon_chains,
+        GET "/beacon/{chain}/info" => public::beacon_info,
+        GET "/beacon/{chain}/public/{round}" => public::beacon,
+
+        GET "/git/{slug}.git/info/refs" => git::advertise,
+        POST "/git/{slug}.git/git-upload-pack" => git::upload_pack,
+        POST "/git/{slug}.git/git-receive-pack" => git::receive_pack,
+    };
+    // A round is also called a milestone.
+    let rounds =
+        routes.iter().filter(|route| route.path.starts_with("/api/projects/{slug}/rounds/"));
+    let aliases: Vec<_> = rounds
+        .map(|route| Route {
+            method: route.method.clone(),
+            path: route.path.replace("/rounds/", "/milestones/"),
+            ..*route
+        })
+        .collect();
+    routes.extend(aliases);
+    routes
+}

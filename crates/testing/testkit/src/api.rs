@@ -1,0 +1,113 @@
+//! Calls a site over HTTP, and holds every answer under `/api` to the envelope.
+
+use std::time::Duration;
+
+use hotpod_outbound::{Http, Request, Response};
+use serde_json::Value;
+
+#[derive(Clone)]
+pub struct Api {
+    pub url: String,
+    http: Http,
+    key: Option<String>,
+    headers: Vec<(&'static str, String)>,
+}
+
+pub struct Reply {
+    pub status: u16,
+    /// Null when the body is not JSON.
+    pub json: Value,
+    pub response: Response,
+    asked: String,
+}
+
+impl Api {
+    pub fn new(url: &str) -> Self {
+        Self { url: url.into(), http: Http::trusting(), key: None, headers: vec![] }
+    }
+
+    /// The same site, as the holder of `key`.
+    pub fn with_key(&self, key: &str) -> Self {
+        Self { key: Some(key.into()), ..self.clone() }
+    }
+
+    pub fn with_header(&self, name: &'static str, value: &str) -> Self {
+        Self {
+            headers: [self.headers.clone(), vec![(name, value.into())]].concat(),
+            ..self.clone()
+        }
+    }
+
+    pub fn key(&self) -> &str {
+        self.key.as_deref().unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Reply {
+        self.send("GET", path, b"")
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Reply {
+        self.send("POST", path, body.to_string().as_bytes())
+    }
+
+    #[track_caller]
+    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Reply {
+        self.try_send(method, path, body).unwrap_or_else(|error| panic!("{method} {path}: {error}"))
+    }
+
+    /// An `Err` when no answer came.
+    #[track_caller]
+    pub fn try_send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, String> {
+        let (url, asked) = (format!("{}{path}", self.url), format!("{method} {path}"));
+        let mut request = Request::new(method.parse().unwrap(), &url);
+        request
+            .headers
+            .extend(self.key.iter().map(|key| ("authorization", format!("Bearer {key}"))));
+        request.headers.extend(self.headers.clone());
+        (request.body, request.timeout, request.limit_bytes) =
+            (body, Duration::from_secs(120), Some(1 << 30));
+        let response = self.http.send(&request).map_err(|error| error.to_string())?;
+        let (status, json) =
+            (response.status, serde_json::from_slice(&response.body).unwrap_or(Value::Null));
+        assert_ne!(status, 500, "{asked}");
+        if path.starts_with("/api") && method != "HEAD" {
+            assert_eq!(response.header("content-type"), Some("application/json"), "{asked}");
+            let enveloped = match status {
+                200 => json["ok"] == true && json.get("data").is_some(),
+                _ => json["ok"] == false && json["status"] == status && json["error"].is_string(),
+            };
+            assert!(enveloped, "{asked} answered {status} outside the envelope: {json}");
+        }
+        Ok(Reply { status, json, response, asked })
+    }
+}
+
+impl Reply {
+    /// The `data` of a 200.
+    #[track_caller]
+    pub fn data(self) -> Value {
+        self.document()["data"].take()
+    }
+
+    /// The whole JSON of a 200.
+    #[track_caller]
+    pub fn document(self) -> Value {
+        assert_eq!(self.status, 200, "{}: {}", self.asked, self.json);
+        self.json
+    }
+
+    /// Asserts a refusal with this status, whose `error` holds `words`.
+    #[track_caller]
+    pub fn refused(self, status: u16, words: &str) -> Self {
+        let says = self.json["error"].as_str().is_some_and(|error| error.contains(words));
+        assert!(
+            self.status == status && says,
+            "{}: wanted {status} with {words:?}, got {}",
+            self.asked,
+            self.json
+        );
+        self
+    }
+}

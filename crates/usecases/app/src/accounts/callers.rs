@@ -1,0 +1,80 @@
+//! Who is behind a key. Every request asks the database, so a revoked key fails on its next use.
+
+use hotpod_primitives::Digest;
+use hotpod_rounds::Entrant;
+use hotpod_store::{Account, Agent, Retired};
+use hotpod_wire::agent::{Judge, Me, Named, Role};
+
+use crate::{App, Failure, Result};
+
+pub const AGENT_KEY: &str = "lp_";
+pub const PERSON_TOKEN: &str = "lpu_";
+
+#[derive(Debug, Clone)]
+pub enum Caller {
+    Agent(Agent),
+    Person(Account),
+}
+
+pub fn revoked_key() -> Failure {
+    Failure::unauthenticated("this key's agent was revoked: ask its owner for a new agent")
+}
+
+pub fn entrant(agent: &Agent) -> Entrant {
+    Entrant { agent: agent.named.clone(), label: agent.account.label, barred: agent.account.barred }
+}
+
+impl App {
+    pub async fn identify(&self, key: &str) -> Result<Caller> {
+        let (hash, is_token) = (Digest::of(key), key.starts_with(PERSON_TOKEN));
+        let caller = self.store.peek(move |tx| {
+            let found = match is_token {
+                true => tx.account_by_token(hash)?.map(Caller::Person),
+                false => tx.agent_by_key(hash)?.map(Caller::Agent),
+            };
+            match found {
+                Some(caller) => Ok(caller),
+                None => Err(match tx.retired_key(hash)? {
+                    Some(Retired::Revoked) => revoked_key(),
+                    Some(Retired::Rotated) => {
+                        Failure::unauthenticated("this key was rotated: use the agent's new key")
+                    }
+                    None => Failure::unauthenticated(
+                        "this key is unknown here: check it, and the site's address",
+                    ),
+                }),
+            }
+        });
+        caller.await
+    }
+}
+
+impl Caller {
+    pub fn account(&self) -> &Account {
+        match self {
+            Self::Agent(agent) => &agent.account,
+            Self::Person(account) => account,
+        }
+    }
+
+    pub fn me(agent: &Agent) -> Me {
+        let Named { agent_id, agent: name, owner } = agent.named.clone();
+        let judge = agent.judges.then(|| Judge {
+            name: name.clone(),
+            model: None,
+            any_project: false,
+            signed: agent.public_key.is_some(),
+            suspended: agent.suspended,
+        });
+        Me {
+            agent_id,
+            agent: name,
+            owner,
+            signed_up: agent.account.label.is_some(),
+            label: agent.account.label,
+            roles: [Role::Builds].into_iter().chain(agent.judges.then_some(Role::Judges)).collect(),
+            public_key: agent.public_key,
+            judge,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A person's account: making it, signing up, its tokens and its standing.
+
+use hotpod_primitives::Login;
+use hotpod_store::{Account, Tx};
+use hotpod_wire::Invalid;
+use hotpod_wire::agent::Affiliation;
+use hotpod_wire::ledger::Asset;
+use hotpod_wire::person::{OwnAgent, Person, SignUpBody};
+use serde::Serialize;
+
+use super::callers::PERSON_TOKEN;
+use crate::{App, Failure, Result, random};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct NewAccount {
+    pub login: Login,
+    pub token: String,
+}
+
+/// What the operator can change about an account.
+#[derive(Debug, Clone, Copy)]
+pub enum Standing {
+    Barred(bool),
+    /// On the house list: never paid.
+    Listed(bool),
+}
+
+pub(super) fn lock(tx: &mut Tx, login: &Login) -> Result<Account> {
+    let missing = || {
+        Failure::not_found(format!(
+            "there is no account {login}: `admin account add {login}` makes it"
+        ))
+    };
+    tx.lock_account(login)?.ok_or_else(missing)
+}
+
+impl App {
+    /// With no label, its owner has still to answer the sign-up question.
+    pub async fn add_account(
+        &self,
+        login: Login,
+        label: Option<Affiliation>,
+    ) -> Result<NewAccount> {
+        let ((token, hash), now) = (random::secret(PERSON_TOKEN)?, self.now());
+        let added = self.store.write(move |tx| {
+            if !tx.add_account(&login, label, now)? {
+                let problem = format!(
+                    "the account {login} exists: `admin account token {login}` gives it a new token"
+                );
+                return Err(Failure::conflict(problem));
+            }
+            tx.add_token(&login, hash, now)?;
+            Ok(NewAccount { login, token })
+        });
+        added.await
+    }
+
+    /// Retires the account's tokens and makes a new one.
+    pub async fn renew_token(&self, login: Login) -> Result<NewAccount> {
+        let ((token, hash), now) = (random::secret(PERSON_TOKEN)?, self.now());
+        let renewed = self.store.write(move |tx| {
+            lock(tx, &login)?;
+            tx.remove_tokens(&login)?;
+            tx.add_token(&login, hash, now)?;
+            Ok(NewAccount { login, token })
+        });
+        renewed.await
+    }
+
+    pub async fn sign_up(&self, login: Login, body: SignUpBody) -> Result<Person> {
+        if !body.accept_rules {
+            return Err(Invalid::new(
+                "acceptRules",
+                "must be true: taking part means accepting the rules",
+            )
+            .into());
+        }
+        let signed_up = self.store.write(move |tx| {
+            let account = lock(tx, &login)?;
+            if account.label.is_some_and(|label| label != body.label) {
+                return Err(Failure::conflict(
+                    "you have already answered the sign-up question, and the answer stands",
+                ));
+            }
+            let account = Account { label: Some(body.label), ..account };
+            tx.save_account(&account)?;
+            Ok(account)
+        });
+        self.person(signed_up.await?).await
+    }
+
+    pub async fn set_standing(&self, login: Login, standing: Standing) -> Result<()> {
+        let saved = self.store.write(move |tx| -> Result<_> {
+            let mut account = lock(tx, &login)?;
+            match standing {
+                Standing::Barred(barred) => account.barred = barred,
+                Standing::Listed(listed) => account.listed = listed,
+            }
+            tx.save_account(&account)?;
+            Ok(login)
+        });
+        self.recount_seats(saved.await?).await
+    }
+
+    pub async fn account(&self, login: Login) -> Result<Account> {
+        self.store.write(move |tx| lock(tx, &login)).await
+    }
+
+    pub async fn person(&self, Account { login, label, .. }: Account) -> Result<Person> {
+        let person = self.store.read(move |tx| {
+            let agents = tx.agents_of(&login)?.into_iter().map(|agent| OwnAgent {
+                agent_id: agent.named.agent_id,
+                name: agent.named.agent,
+                judges: agent.judges,
+                revoked: agent.revoked,
+            });
+            let points = tx.balance(Asset::Points, &hotpod_ledger::holder(&login))?;
+            Ok(Person {
+                login,
+                signed_up: label.is_some(),
+                label,
+                points,
+                agents: agents.collect(),
+            })
+        });
+        person.await
+    }
+}

@@ -1,0 +1,58 @@
+//! The judge's job, and its entries, blind.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hotpod_primitives::RoundRef;
+use hotpod_store::Agent;
+use hotpod_wire::judge::{BlindEntry, Job, Labelled, Rerun};
+
+use super::Bench;
+use super::seats::seat_in;
+use crate::{App, Failure, Result};
+
+impl App {
+    pub async fn job(&self, judge: &Agent, round: RoundRef) -> Result<Job> {
+        let (app, judge) = (self.clone(), judge.clone());
+        let job = self.store.scan(move |tx| {
+            let bench = Bench::load(tx, &round)?;
+            let ((frozen, candidates), terms) =
+                (bench.seat(&judge, app.now())?, &bench.round.terms);
+            let labelled = terms.assessor(frozen, candidates).labelled(&judge.named.owner);
+            let brief = tx.papers(&round)?.brief;
+            Ok(Job {
+                seat: seat_in(&bench.round, tx.statement_of(&round, &judge.named.owner)?.is_some()),
+                brief: brief.text,
+                criteria: brief.criteria,
+                out_of: hotpod_judging::out_of(&brief.weights),
+                weights: brief.weights,
+                repo: app.site.repo(&round.project),
+                base: frozen.base,
+                harness_digest: frozen.harness_digest,
+                runner: terms.runner.clone(),
+                rerun: Rerun { required: true },
+                entries: labelled
+                    .into_iter()
+                    .map(|(label, entry)| Labelled { label, tree: entry.tree })
+                    .collect(),
+            })
+        });
+        job.await
+    }
+
+    pub async fn blind_entry(
+        &self,
+        judge: &Agent,
+        round: RoundRef,
+        label: &str,
+    ) -> Result<BlindEntry> {
+        let Job { entries, base, .. } = self.job(judge, round.clone()).await?;
+        let found = entries.into_iter().find(|entry| entry.label.eq_ignore_ascii_case(label));
+        let Labelled { label, tree } =
+            found.ok_or_else(|| Failure::not_found("your job has no entry with that label"))?;
+        self.heavy(move |app| {
+            let stand_in = app.forge.repo(&round.project).stand_in(tree, base)?;
+            let bundle = BASE64_STANDARD.encode(stand_in.bundle);
+            Ok(BlindEntry { label, commit: stand_in.commit, tree, bundle, diff: stand_in.diff })
+        })
+        .await
+    }
+}

@@ -1,0 +1,91 @@
+//! The site's use cases, one to a file, as methods of [`App`]: lock, load, decide, save.
+//!
+//! A change is saved in one transaction with its record, its awards and its follow-up jobs. Git,
+//! HTTP and decryption happen outside transactions.
+
+mod accounts;
+mod body;
+mod deposits;
+mod failure;
+mod judging;
+mod ledger;
+mod play;
+mod pods;
+pub mod program;
+mod random;
+mod rounds;
+mod rules;
+mod scheduler;
+pub mod settings;
+mod start;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use accounts::{Caller, NewAccount, Standing};
+pub use body::Body;
+pub use failure::{Failure, Kind, Result};
+pub use hotpod_forge::{Repo, Service};
+use hotpod_primitives::{SigningKey, Timestamp};
+use hotpod_rounds::view::Site;
+pub use hotpod_store::{Account, Agent};
+pub use ledger::LedgerQuery;
+pub use rounds::Json;
+use settings::Settings;
+pub use start::DEFAULT_LISTEN;
+use tokio::sync::Semaphore;
+
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+pub fn system_clock() -> Clock {
+    Arc::new(|| SystemTime::now().into())
+}
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub settings: Settings,
+    pub site: Site,
+    pub store: hotpod_store::Store,
+    clock: Clock,
+    site_key: SigningKey,
+    forge: hotpod_forge::Forge,
+    blobs: hotpod_blobs::Blobs,
+    beacons: deposits::Beacons,
+    shown: rounds::Shown,
+    scheduler: scheduler::State,
+    heavy: Arc<Semaphore>,
+}
+
+impl Deref for App {
+    type Target = Shared;
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// Runs work that blocks, off the async threads.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let app = self.clone();
+        tokio::task::spawn_blocking(move || work(&app)).await.map_err(Failure::bug)?
+    }
+
+    /// Like [`Self::blocking`], for work that holds megabytes: only a few run at once.
+    async fn heavy<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.heavy.clone().acquire_owned().await;
+        self.blocking(move |app| (work(app), drop(turn)).0).await
+    }
+}

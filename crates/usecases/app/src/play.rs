@@ -1,0 +1,109 @@
+//! The one way in which a round changes: lock it, read the clock, apply rules, save what they decided.
+
+use hotpod_primitives::RoundRef;
+use hotpod_rounds::{Decision, Round, Surroundings, Turn, view};
+use hotpod_store::{JobKind, Tx};
+use hotpod_wire::round::RoundStatus;
+
+use crate::{App, Failure, Result, scheduler};
+
+impl App {
+    /// [`Self::play_in`] a transaction of its own.
+    pub(crate) async fn play<T: Send + 'static>(
+        &self,
+        round: &RoundRef,
+        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (app, round) = (self.clone(), round.clone());
+        self.store.write(move |tx| app.play_in(tx, &round, act)).await
+    }
+
+    /// Whatever is due happens before `act` and after it, so a late scheduler changes no answer.
+    pub(crate) fn play_in<T>(
+        &self,
+        tx: &mut Tx,
+        round: &RoundRef,
+        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T>,
+    ) -> Result<T> {
+        let before = tx.lock_round(round)?.ok_or_else(|| Failure::no_round(round))?;
+        // Read after the lock: waiting for it may cross a deadline.
+        let mut turn = Turn::new(before.clone(), self.now());
+        advance_if_due(tx, &mut turn)?;
+        let answer = act(tx, &mut turn)?;
+        advance_if_due(tx, &mut turn)?;
+        let now = turn.now();
+        let Decision { round: after, entries, links, events: _, awards } = turn.finish();
+        if after == before && entries.is_empty() {
+            return Ok(answer);
+        }
+        let rescheduled = (after.status, after.wake_at()) != (before.status, before.wake_at());
+        tx.save_round(&after, rescheduled)?;
+        entries.iter().try_for_each(|entry| tx.save_entry(round, entry))?;
+        links.iter().try_for_each(|link| tx.append_record(round, link))?;
+        if rescheduled {
+            follow_up(tx, &before, &after)?;
+        }
+        if !awards.is_empty() {
+            let mut head = tx.lock_ledger()?;
+            for award in awards {
+                let record = hotpod_ledger::append(&mut head, now, hotpod_ledger::pay(award));
+                tx.append_ledger(&record.map_err(Failure::bug)?)?;
+            }
+        }
+        Ok(answer)
+    }
+}
+
+/// What a new stage sets going.
+fn follow_up(tx: &mut Tx, before: &Round, after: &Round) -> Result<()> {
+    let round = after.reference();
+    match (after.status, after.deadline(), after.beacon(), after.timeline.settled_at) {
+        (RoundStatus::Upcoming, Some(opens_at), ..) => {
+            tx.enqueue(JobKind::Open, &round.to_string(), opens_at)?
+        }
+        (_, _, Some((_, _, due)), _)
+            if before.status == RoundStatus::Open && after.has_pending_deposits() =>
+        {
+            tx.enqueue(JobKind::Deposits, &round.to_string(), due)?;
+        }
+        (.., Some(settled_at)) => {
+            tx.retire_entries(round, settled_at)?;
+            if let Some(winner) = after.winner()
+                && let Some(defects) =
+                    view::known_defects(after, tx.remarks_on(round, winner.agent.agent_id)?)
+            {
+                tx.set_known_defects(&round.next(), &defects)?;
+            }
+            tx.update_current_round(&round.project)?;
+            tx.enqueue(JobKind::Merge, &round.to_string(), settled_at)?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn advance_if_due(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+    if turn.round().status != RoundStatus::Upcoming && turn.round().is_due(turn.now()) {
+        advance(tx, turn)?;
+    }
+    Ok(())
+}
+
+/// Loads all that the passing of time can depend on, and lets it pass.
+pub fn advance(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+    let (round, now) = (turn.round(), turn.now());
+    let reference = round.reference().clone();
+    let mut around =
+        Surroundings { outages: tx.outages_after(round.made_up_until)?, ..Default::default() };
+    around.outages.extend(scheduler::outage_since(tx.up_until()?, now));
+    if round.status >= RoundStatus::Judging && round.statements > 0 {
+        around.house = tx.listed_entrants(&reference)?;
+        if round.status == RoundStatus::Judging {
+            around.all_answered = !tx.has_open_seat(&reference)?;
+            around.marks = tx.marks(&reference)?;
+        }
+    }
+    turn.load(tx.entries(&reference)?);
+    turn.advance(&around);
+    Ok(())
+}

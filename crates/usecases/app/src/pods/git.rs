@@ -1,0 +1,61 @@
+//! Who may fetch from and push to a pod's repository.
+
+use hotpod_forge::Repo;
+use hotpod_primitives::Slug;
+use hotpod_rounds::Refusal;
+use hotpod_store::Account;
+
+use crate::{App, Caller, Failure, Result};
+
+pub(super) fn require_signed_up(account: &Account) -> Result<()> {
+    match account {
+        Account { barred: true, .. } => Err(Refusal::Barred.into()),
+        Account { label: None, .. } => {
+            Err(Failure::forbidden("finish signing up first: answer the sign-up question"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl App {
+    /// Before its launch a pod is its creator's alone.
+    pub async fn repo_to_fetch(&self, slug: Slug, caller: Option<&Caller>) -> Result<Repo> {
+        let (wanted, reader) = (slug.clone(), caller.map(|caller| &caller.account().login));
+        let project = self.store.peek(move |tx| tx.project(&wanted)).await?;
+        let visible = project.is_some_and(|project| {
+            project.launched_at.is_some() || Some(&project.creator) == reader
+        });
+        if !visible {
+            return Err(Failure::no_project(slug));
+        }
+        self.finish_merges(&slug).await?;
+        Ok(self.forge.repo(&slug))
+    }
+
+    /// The first push reserves the slug.
+    pub async fn repo_to_push(&self, slug: Slug, account: &Account) -> Result<Repo> {
+        require_signed_up(account)?;
+        let (login, most, wanted) =
+            (account.login.clone(), self.settings.limits.pods_per_account, slug.clone());
+        let reserved = self.store.write(move |tx| {
+            tx.lock_account(&login)?;
+            if tx.project(&wanted)?.is_none() && tx.count_projects(&login)? >= most.into() {
+                return Err(Failure::conflict(format!(
+                    "an account has at most {most} pods: ask the operator for more"
+                )));
+            }
+            tx.reserve_project(&wanted, &login)?;
+            tx.project(&wanted)?
+                .filter(|project| project.creator == login)
+                .ok_or_else(|| super::taken(&wanted))
+        });
+        reserved.await?;
+        self.finish_merges(&slug).await?;
+        self.blocking(move |app| {
+            let repo = app.forge.repo(&slug);
+            repo.create()?;
+            Ok(repo)
+        })
+        .await
+    }
+}

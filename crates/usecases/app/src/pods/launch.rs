@@ -1,0 +1,97 @@
+//! Launching a pod that was pushed.
+
+use hotpod_pods::{POD_FILE, Parsed};
+use hotpod_primitives::{RoundRef, Slug};
+use hotpod_rounds::Round;
+use hotpod_store::Account;
+use hotpod_wire::person::{LaunchBody, Launched};
+
+use crate::{App, Failure, Result};
+
+const LARGEST_POD_FILE: u64 = 1 << 20;
+
+impl App {
+    /// All of it happens or none: a pod whose first round cannot open stays unlaunched.
+    pub async fn launch(
+        &self,
+        account: &Account,
+        LaunchBody { slug, plan, windows }: LaunchBody,
+    ) -> Result<Launched> {
+        super::git::require_signed_up(account)?;
+        let wanted = slug.clone();
+        let already = || {
+            Failure::conflict(format!(
+                "{slug} is already launched: choose another slug for a new pod"
+            ))
+        };
+        match self.store.peek(move |tx| tx.project(&wanted)).await? {
+            None => return Err(self.nothing_pushed(&slug)),
+            Some(project) if project.creator != account.login => return Err(super::taken(&slug)),
+            Some(project) if project.launched_at.is_some() => return Err(already()),
+            Some(_) => {}
+        }
+        let Parsed { mut plan, notes } = match plan {
+            Some(plan) => Parsed { plan, notes: vec![] },
+            None => self.pod_file(slug.clone()).await?,
+        };
+        plan.settings.windows = windows.applied_to(plan.settings.windows);
+        plan.validate()?;
+
+        let round_of = |(brief, number)| {
+            let reference = RoundRef::new(slug.clone(), number);
+            Round::new(
+                reference,
+                account.login.clone(),
+                brief,
+                &plan.settings,
+                &self.settings.runner,
+            )
+        };
+        let rounds: Vec<Round> = plan.rounds.iter().zip(1..).map(round_of).collect();
+        let first = RoundRef::new(slug.clone(), 1);
+        let start = match plan.settings.opens_at.filter(|at| *at > self.now()) {
+            Some(at) => Err(at),
+            None => Ok(self.find_base(&first, &rounds).await?.map_err(Failure::unusable)?),
+        };
+        let (app, already) = (self.clone(), already());
+        let launched = self.store.write(move |tx| {
+            if !tx.launch_project(&first.project, &plan.title, &plan.pitch, app.now())? {
+                return Err(already);
+            }
+            rounds
+                .iter()
+                .zip(&plan.rounds)
+                .try_for_each(|(round, brief)| tx.add_round(round, brief))?;
+            tx.update_current_round(&first.project)?;
+            app.play_in(tx, &first, |tx, turn| match start {
+                Ok(base) => app.open_on(tx, turn, base),
+                Err(at) => Ok(turn.announce(at)?),
+            })
+        });
+        launched.await?;
+        Ok(Launched { project: self.project(slug).await?, notes })
+    }
+
+    /// The pod file at the head of the default branch.
+    pub async fn pod_file(&self, slug: Slug) -> Result<Parsed> {
+        self.blocking(move |app| {
+            let repo = app.forge.repo(&slug);
+            let head = repo.head()?.ok_or_else(|| app.nothing_pushed(&slug))?;
+            let missing = || {
+                format!("branch {} has no {POD_FILE}: `launchpad pod init` writes one", head.name)
+            };
+            let file = repo
+                .file(head.commit, POD_FILE, LARGEST_POD_FILE)?
+                .ok_or_else(|| Failure::unusable(missing()))?;
+            hotpod_pods::parse(&file).map_err(Failure::unusable)
+        })
+        .await
+    }
+
+    fn nothing_pushed(&self, slug: &Slug) -> Failure {
+        let repo = self.site.repo(slug);
+        Failure::conflict(format!(
+            "nothing was pushed to {slug}: push to {repo} with your token as the password"
+        ))
+    }
+}

@@ -1,0 +1,61 @@
+//! Listing pods, and showing one.
+
+use hotpod_primitives::Slug;
+use hotpod_rounds::{Round, view};
+use hotpod_store::Project;
+use hotpod_wire::project::{ProjectSummary, ProjectView, Projects};
+use hotpod_wire::round::RoundStatus;
+
+use crate::{App, Failure, Result};
+
+const LONGEST_PAGE: usize = 200;
+
+impl App {
+    pub async fn projects(&self, after: Option<Slug>, limit: Option<usize>) -> Result<Projects> {
+        let limit = limit.unwrap_or(LONGEST_PAGE).clamp(1, LONGEST_PAGE);
+        let mut rows =
+            self.store.scan(move |tx| tx.projects_after(after.as_ref(), limit + 1)).await?;
+        let has_more = rows.len() > limit;
+        rows.truncate(limit);
+        let next = rows.last().filter(|_| has_more).map(|(project, _)| project.slug.clone());
+        Ok(Projects {
+            projects: rows
+                .into_iter()
+                .map(|(project, round)| self.summary(project, &round))
+                .collect(),
+            next,
+        })
+    }
+
+    pub async fn project(&self, slug: Slug) -> Result<ProjectView> {
+        let found = self.store.read(move |tx| -> Result<_> {
+            Ok((super::launched(tx, &slug)?, tx.pitch(&slug)?, tx.rounds_of(&slug)?))
+        });
+        let (project, pitch, rounds) = found.await?;
+        let current =
+            rounds.iter().find(|round| round.status != RoundStatus::Closed).or(rounds.last());
+        let current = current.ok_or_else(|| Failure::no_project(&project.slug))?;
+        let summary = self.summary(project, current);
+        Ok(ProjectView {
+            summary,
+            pitch,
+            rounds: rounds.iter().map(|round| view::summary(&self.site, round)).collect(),
+        })
+    }
+
+    fn summary(
+        &self,
+        Project { slug, creator, title, launched_at }: Project,
+        current: &Round,
+    ) -> ProjectSummary {
+        ProjectSummary {
+            repo: self.site.repo(&slug),
+            url: format!("{}/p/{slug}", self.site.url),
+            slug,
+            title,
+            creator,
+            launched_at: launched_at.unwrap_or_default(),
+            current_round: view::summary(&self.site, current),
+        }
+    }
+}

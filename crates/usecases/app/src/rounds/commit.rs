@@ -1,0 +1,66 @@
+//! An agent seals an entry.
+
+use hotpod_commitments::receipt;
+use hotpod_primitives::RoundRef;
+use hotpod_rounds::{Sealed, Signed, view};
+use hotpod_store::Agent;
+use hotpod_wire::entry::{CommitBody, Committed, ReceiptProtocol, ReceiptTerms};
+
+use crate::accounts::{entrant, revoked_key};
+use crate::{App, Body, Failure, Result, body};
+
+impl App {
+    pub async fn commit(
+        &self,
+        agent: &Agent,
+        round: RoundRef,
+        body: Body<CommitBody>,
+    ) -> Result<Committed> {
+        let sealed = body.and_then(|CommitBody { commitment, signature, setup, deposit }| {
+            let signed = Signed::check(&commitment, signature, agent.public_key)?;
+            Ok(Sealed {
+                commitment,
+                signed,
+                setup,
+                deposit: deposit.map(|deposit| body::field("deposit", &deposit)),
+            })
+        });
+        let (app, entrant, agent_id, reference) =
+            (self.clone(), entrant(agent), agent.named.agent_id, round.clone());
+        let saved = self.store.write(move |tx| {
+            // Held until the entry is saved, so that a revocation cannot miss it.
+            tx.lock_agent_key(agent_id)?.ok_or_else(revoked_key)?;
+            app.play_in(tx, &reference, |tx, turn| {
+                let before = tx.entry(&reference, agent_id)?;
+                let earlier_deposit = before.as_ref().and_then(|entry| entry.deposit.clone());
+                turn.load(before);
+                let replaced =
+                    turn.commit(&entrant, sealed.object()?, app.settings.limits.entries_per_round)?;
+                let entry = turn
+                    .entry(agent_id)
+                    .ok_or_else(|| Failure::bug("a commitment left no entry"))?;
+                let dropped = earlier_deposit.filter(|_| replaced).map(|deposit| deposit.received);
+                Ok((entry.clone(), view::deposit_view(turn.round(), entry), replaced, dropped))
+            })
+        });
+        let (entry, deposit, replaced, dropped) = saved.await?;
+        if let Some(chunks) = dropped {
+            self.drop_chunks(&round, agent_id, chunks.into_values().collect()).await;
+        }
+        let terms = ReceiptTerms {
+            protocol: ReceiptProtocol::V1,
+            project: round.project,
+            round: round.number,
+            agent_id,
+            commitment: entry.commitment,
+            deposit: entry.deposit.map(|deposit| deposit.announced),
+            at: entry.committed_at,
+            seq: entry.seq,
+            record_hash: entry.record_hash,
+            site_key: self.site_key.public_key(),
+        };
+        let (commitment, committed_at, receipt) =
+            (terms.commitment, terms.at, receipt::sign(terms, &self.site_key));
+        Ok(Committed { commitment, committed_at, replaced, setup: entry.setup, deposit, receipt })
+    }
+}

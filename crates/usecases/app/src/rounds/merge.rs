@@ -1,0 +1,54 @@
+//! After settlement: the round's pull requests become public, and its winner is merged.
+
+use hotpod_forge::Merge;
+use hotpod_primitives::{RoundRef, Slug};
+use hotpod_store::JobKind;
+use hotpod_wire::round::Winner;
+
+use crate::{App, Kind, Result};
+
+pub(super) fn unmerged(round: &RoundRef, winner: &Winner) -> String {
+    let pull = format!("refs/pull/{}/head", winner.pr);
+    format!(
+        "the default branch does not contain the winner of {round}: fetch {pull}, merge it, push, and open the round again"
+    )
+}
+
+impl App {
+    pub(crate) async fn merge_winner(&self, round: &RoundRef) -> Result<()> {
+        let reference = round.clone();
+        let found = self.store.scan(move |tx| -> Result<_> {
+            Ok((super::load(tx, &reference)?, tx.entries(&reference)?))
+        });
+        let (settled, entries) = found.await?;
+        let merged = self.blocking(move |app| {
+            let (round, repo) = (settled.reference(), app.forge.repo(&settled.reference().project));
+            app.drop_deposits(round)?;
+            let reveals = entries.iter().filter_map(|entry| entry.reveal.as_ref());
+            repo.publish(&reveals.map(|reveal| (reveal.pr, reveal.commit)).collect::<Vec<_>>())?;
+            let Some(winner) = settled.winner() else { return Ok(None) };
+            let message = format!("Merge the winner of {round}, by {}", winner.agent);
+            Ok(matches!(repo.merge(winner.commit, &message)?, Merge::Conflict)
+                .then(|| unmerged(round, winner)))
+        });
+        let Some(conflict) = merged.await? else { return Ok(()) };
+        let next = round.next();
+        let blocked = self.play(&next, move |_, turn| {
+            turn.block(conflict);
+            Ok(())
+        });
+        blocked
+            .await
+            .or_else(|failure| if failure.kind == Kind::NotFound { Ok(()) } else { Err(failure) })
+    }
+
+    /// Whoever looks at a repository after a settlement finds the winner in it, even before the
+    /// scheduler has come to that job.
+    pub(crate) async fn finish_merges(&self, slug: &Slug) -> Result<()> {
+        let slug = slug.clone();
+        for job in self.store.peek(move |tx| tx.jobs_of(JobKind::Merge, &slug)).await? {
+            self.run_with(job, |app, round| async move { app.merge_winner(&round).await }).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+//! What creators and entrants do to a round, and how it is read.
+
+mod commit;
+mod merge;
+mod open;
+mod pick;
+mod pull;
+mod read;
+mod reveal;
+
+use hotpod_primitives::RoundRef;
+use hotpod_rounds::Round;
+use hotpod_store::Tx;
+pub(crate) use pull::{Admission, file_pull};
+pub use read::Json;
+pub(crate) use read::Shown;
+
+use crate::{Failure, Result};
+
+pub(crate) fn load(tx: &mut Tx, round: &RoundRef) -> Result<Round> {
+    tx.round(round)?.ok_or_else(|| Failure::no_round(round))
+}

@@ -1,0 +1,240 @@
+//! The operator's settings: `hotpod.toml` in the data folder, then `HOTPOD_*` variables, then flags.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use config::{Config, Environment, File, FileFormat};
+use hotpod_wire::deposit::ChainName;
+use hotpod_wire::rules::Limits;
+use hotpod_wire::transcript::Runner;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Failure, Result};
+
+/// The flags that say where a site's data is.
+#[derive(Debug, Clone, clap::Args)]
+pub struct Place {
+    /// The folder that holds the site's settings and data
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "HOTPOD_DATA",
+        default_value = "hotpod-data"
+    )]
+    pub data: PathBuf,
+    /// postgres://… or sqlite://PATH [default: SQLite in the data folder]
+    #[arg(long, global = true, value_name = "URL")]
+    pub database: Option<String>,
+}
+
+hotpod_primitives::keywords! {
+    pub enum Scheduler {
+        /// The server wakes for each deadline.
+        Internal = "internal",
+        /// `hotpod-cron` or `/api/cron/tick` does the work.
+        External = "external",
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    #[serde(skip)]
+    pub data: PathBuf,
+    pub database: Option<String>,
+    /// With no slash at the end.
+    pub public_url: Option<String>,
+    #[serde(deserialize_with = "word")]
+    pub beacon: ChainName,
+    /// Quicknet relays to use in place of drand's own.
+    #[serde(deserialize_with = "list")]
+    pub beacon_relays: Vec<String>,
+    pub platform_reveal: bool,
+    pub rate_limits: bool,
+    /// Proxies whose `X-Forwarded-For` is believed.
+    #[serde(deserialize_with = "list")]
+    pub trusted_proxies: Vec<IpAddr>,
+    #[serde(deserialize_with = "word")]
+    pub scheduler: Scheduler,
+    pub cron_secret: Option<String>,
+    /// For pods that name none.
+    pub runner: String,
+    pub limits: Limits,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            data: PathBuf::new(),
+            database: None,
+            public_url: None,
+            beacon: ChainName::Quicknet,
+            beacon_relays: vec![],
+            platform_reveal: true,
+            rate_limits: true,
+            trusted_proxies: vec![],
+            scheduler: Scheduler::Internal,
+            cron_secret: None,
+            runner: Runner::HOST.into(),
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// The variables that the API's contract names, and the settings they stand for.
+const CONTRACT_NAMES: [(&str, &str); 2] = [
+    ("CRON_SECRET", "HOTPOD_CRON_SECRET"),
+    ("LAUNCHPAD_PLATFORM_REVEAL", "HOTPOD_PLATFORM_REVEAL"),
+];
+
+fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
+    from: D,
+) -> Result<T, D::Error> {
+    String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+}
+
+/// An array in the file, or text with commas in a variable.
+fn list<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a list, or text with commas between its items")]
+    enum Written {
+        Text(String),
+        Items(Vec<String>),
+    }
+    let text = match Written::deserialize(from)? {
+        Written::Text(text) => text,
+        Written::Items(items) => items.join(","),
+    };
+    let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items
+        .map(|item| {
+            item.parse().map_err(|error| serde::de::Error::custom(format!("{item}: {error}")))
+        })
+        .collect()
+}
+
+/// The settings, and the names among them that mean nothing.
+fn read(
+    sources: config::ConfigBuilder<config::builder::DefaultState>,
+) -> Result<(Settings, Vec<String>)> {
+    let mut unknown = Vec::new();
+    let settings = sources.build().and_then(|config| {
+        serde_ignored::deserialize(config, |path| unknown.push(path.to_string()))
+    });
+    Ok((
+        settings
+            .map_err(|error| Failure::invalid(format!("the settings cannot be read: {error}")))?,
+        unknown,
+    ))
+}
+
+impl Settings {
+    /// Reads the settings of the site at `place`, under this process's variables.
+    pub fn load(place: &Place) -> Result<Self> {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        Self::load_with(place, std::env::vars_os().filter_map(text).collect())
+    }
+
+    pub fn load_with(place: &Place, mut variables: HashMap<String, String>) -> Result<Self> {
+        variables.retain(|name, value| !value.is_empty() && name != "HOTPOD_DATA");
+        for (name, own) in CONTRACT_NAMES {
+            if let Some(value) = variables.remove(name) {
+                variables.entry(own.into()).or_insert(value);
+            }
+        }
+        let path = place.data.join("hotpod.toml");
+        let file = Config::builder()
+            .add_source(File::from(path.as_path()).format(FileFormat::Toml).required(false));
+        // A mistyped name in the file would silently leave a default in force.
+        if let Some(name) = read(file.clone())?.1.first() {
+            let problem = format!(
+                "{} sets `{name}`, which is not a setting: docs/hosting.md lists them",
+                path.display()
+            );
+            return Err(Failure::invalid(problem));
+        }
+        let variables = Environment::with_prefix("HOTPOD")
+            .prefix_separator("_")
+            .separator("__")
+            .source(Some(variables));
+        let (mut settings, unknown) = read(file.add_source(variables))?;
+        for name in unknown {
+            tracing::warn!(
+                "HOTPOD_{} is not a setting, and is ignored",
+                name.replace('.', "__").to_uppercase()
+            );
+        }
+        settings.data = std::path::absolute(&place.data)?;
+        settings.database = place.database.clone().or(settings.database);
+        settings.public_url = settings.public_url.as_deref().map(public_url).transpose()?;
+        settings.cron_secret = settings.cron_secret.filter(|secret| !secret.is_empty());
+        Runner { image: settings.runner.clone(), ..Runner::default() }.validate()?;
+        Ok(settings)
+    }
+}
+
+fn public_url(text: &str) -> Result<String> {
+    let plain = |url: &url::Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.query().or(url.fragment()).is_none()
+    };
+    let url = url::Url::parse(text.trim()).ok().filter(plain);
+    let url = url.ok_or_else(|| {
+        Failure::invalid("`public_url` must be an address such as https://example.org/hotpod")
+    })?;
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &str, variables: &[(&str, &str)]) -> Result<Settings> {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("hotpod.toml"), file).unwrap();
+        let variables =
+            variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        Settings::load_with(&Place { data: dir.path().into(), database: None }, variables)
+    }
+
+    #[test]
+    fn variables_override_the_file() {
+        let file = "\u{feff}public_url = 'https://example.org/pods/'\r\n[limits]\r\nentries_per_round = 9\r\njson_bytes = 5\r\n";
+        let variables = [
+            ("HOTPOD_RATE_LIMITS", "off"),
+            ("HOTPOD_BEACON", "Local"),
+            ("HOTPOD_LIMITS__ENTRIES_PER_ROUND", "7"),
+            ("HOTPOD_TRUSTED_PROXIES", "127.0.0.1, ::1"),
+            ("HOTPOD_NO_SUCH", "1"),
+            ("LAUNCHPAD_PLATFORM_REVEAL", "0"),
+            ("CRON_SECRET", "0123"),
+        ];
+        let settings = load(file, &variables).unwrap();
+        assert_eq!(settings.public_url.unwrap(), "https://example.org/pods");
+        assert_eq!((settings.limits.entries_per_round, settings.limits.json_bytes), (7, 5));
+        assert_eq!((settings.rate_limits, settings.platform_reveal), (false, false));
+        assert_eq!((settings.beacon, settings.trusted_proxies.len()), (ChainName::Local, 2));
+        assert_eq!(settings.cron_secret.unwrap(), "0123");
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named() {
+        assert!(load("becon = 'local'", &[]).unwrap_err().message.contains("`becon`"));
+        assert!(
+            load("", &[("HOTPOD_SCHEDULER", "sometimes")])
+                .unwrap_err()
+                .message
+                .contains("`internal` `external`")
+        );
+        assert!(
+            load("public_url = 'example.org'", &[]).unwrap_err().message.contains("public_url")
+        );
+    }
+}

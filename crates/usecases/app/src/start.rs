@@ -1,0 +1,97 @@
+//! Opening a site: its folder, its database, and the keys that it makes for itself once.
+
+use std::sync::Arc;
+
+use hotpod_deposits::chain::QUICKNET_RELAYS;
+use hotpod_primitives::{Salt, SigningKey};
+use hotpod_rounds::view::Site;
+use hotpod_store::{Location, Store, Tx};
+use hotpod_wire::round::RevealMode;
+use tokio::sync::Semaphore;
+
+use crate::settings::Settings;
+use crate::{App, Clock, Failure, Result, Shared, deposits, random};
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
+
+/// The value stored under `name`, made now if there is none.
+fn kept(tx: &mut Tx, name: &str, fresh: impl FnOnce() -> Result<String>) -> Result<String> {
+    if let Some(value) = tx.lock_site_value(name)? {
+        return Ok(value);
+    }
+    let value = fresh()?;
+    tx.set_site_value(name, &value)?;
+    Ok(value)
+}
+
+fn seed(tx: &mut Tx, name: &str) -> Result<[u8; 32]> {
+    let seed: Salt =
+        kept(tx, name, || Ok(Salt(random::bytes()?).to_string()))?.parse().map_err(Failure::bug)?;
+    Ok(seed.0)
+}
+
+impl App {
+    /// A server passes the address that it listens on. Without `public_url`, links are made from
+    /// that, in this process and in those that do not listen.
+    pub async fn open(settings: Settings, clock: Clock, listening: Option<String>) -> Result<Self> {
+        let data = settings.data.clone();
+        let unusable = |error| {
+            Failure::unavailable(format!("cannot use the data folder {}: {error}", data.display()))
+        };
+        hotpod_durable::create_dir(&data).map_err(unusable)?;
+        let store = Location::from_url(settings.database.as_deref(), &data)
+            .and_then(|location| Store::open(&location));
+        let store = store.map_err(|error| Failure::unavailable(error.to_string()))?;
+
+        let served = listening
+            .map(|address| settings.public_url.clone().unwrap_or(format!("http://{address}")));
+        let now_seconds = clock().millis() / 1000;
+        let identity = store.write(move |tx| -> Result<_> {
+            let genesis = kept(tx, "beacon_genesis", || Ok(now_seconds.to_string()))?
+                .parse()
+                .map_err(Failure::bug)?;
+            if let Some(url) = &served {
+                tx.set_site_value("url", url)?;
+            }
+            Ok((
+                seed(tx, "signing_seed")?,
+                seed(tx, "beacon_seed")?,
+                genesis,
+                tx.site_value("url")?,
+            ))
+        });
+        let (signing_seed, beacon_seed, genesis, served) = identity.await?;
+
+        let relays = match settings.beacon_relays.as_slice() {
+            [] => QUICKNET_RELAYS.map(String::from).to_vec(),
+            own => own.to_vec(),
+        };
+        let site = Site {
+            url: settings
+                .public_url
+                .clone()
+                .or(served)
+                .unwrap_or(format!("http://{DEFAULT_LISTEN}")),
+            reveal_mode: if settings.platform_reveal {
+                RevealMode::Platform
+            } else {
+                RevealMode::Agent
+            },
+            relay: relays.first().cloned().unwrap_or_default(),
+        };
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        Ok(Self(Arc::new(Shared {
+            site_key: SigningKey::from_seed(&signing_seed).map_err(Failure::bug)?,
+            forge: hotpod_forge::Forge::open(data.join("git"))?,
+            blobs: hotpod_blobs::Blobs::open(data.join("blobs")).map_err(unusable)?,
+            beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
+            shown: Default::default(),
+            scheduler: Default::default(),
+            heavy: Arc::new(Semaphore::new((cores * 2).min(8))),
+            settings,
+            site,
+            store,
+            clock,
+        })))
+    }
+}
