@@ -1,13 +1,14 @@
 //! `launchpad`: launch pods, enter rounds and judge them, from a terminal or a script.
-#![allow(dead_code, reason = "`commit` and `judge` use the rest")]
 
 mod checking;
 mod commands;
 mod context;
+mod deposit;
 mod describe;
 mod failure;
 mod home;
 mod ui;
+mod vault;
 
 use std::process::ExitCode;
 

@@ -1,6 +1,7 @@
 //! The table of commands. Each has a file with its `Arguments` and its `run`.
 
 mod cancel;
+mod commit;
 mod enter;
 mod gate;
 mod judge;
@@ -10,6 +11,7 @@ mod pod_check;
 mod pod_init;
 mod pod_launch;
 mod projects;
+mod reveal;
 mod round;
 mod wait;
 mod whoami;
@@ -25,6 +27,8 @@ pub enum Command {
     Whoami(whoami::Arguments),
     Enter(enter::Arguments),
     Gate(gate::Arguments),
+    Commit(commit::Arguments),
+    Reveal(reveal::Arguments),
     Judge(judge::Arguments),
     /// Make, check and launch a pod
     #[command(subcommand)]
@@ -50,6 +54,8 @@ impl Command {
             Self::Whoami(arguments) => whoami::run(context, arguments),
             Self::Enter(arguments) => enter::run(context, arguments),
             Self::Gate(arguments) => gate::run(context, arguments),
+            Self::Commit(arguments) => commit::run(context, arguments),
+            Self::Reveal(arguments) => reveal::run(context, arguments),
             Self::Judge(arguments) => judge::run(context, arguments),
             Self::Pod(PodCommand::Init(arguments)) => pod_init::run(context, arguments),
             Self::Pod(PodCommand::Check(arguments)) => pod_check::run(context, arguments),

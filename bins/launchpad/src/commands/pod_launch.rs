@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
 use hotpod_git::{Branch, Git, GitError, Remote};
-use hotpod_primitives::Slug;
+use hotpod_pods::{CHECKS_DIR, Harness, POD_DIR, POD_FILE};
+use hotpod_primitives::{ObjectId, Slug};
 use hotpod_wire::person::{LaunchBody, Launched, WindowChanges};
 use hotpod_wire::plan;
 use hotpod_wire::rules::Access;
@@ -14,7 +15,7 @@ use crate::context::{Context, repository};
 use crate::describe;
 use crate::failure::{Failure, Outcome};
 
-const POD_DIR: &str = ".launchpad";
+const POD_LIMIT_BYTES: u64 = 64 << 20;
 
 /// Push a pod to the site, and open its first round
 #[derive(clap::Args)]
@@ -100,10 +101,7 @@ fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch
             Failure::refused("uncommitted", format!("{path} is not committed.")).hint(commit_it)
         );
     }
-    if git.entries(commit, POD_DIR)?.is_empty() {
-        let message = format!("The last commit of {top} has no {POD_DIR} folder.");
-        return Err(Failure::refused("no_pod", message).hint("Make one with `launchpad pod init`."));
-    }
+    check_pod(git, commit)?;
     if git.is_shallow()? {
         let message = format!("{top} is a shallow clone, and a pod needs its whole history.");
         return Err(Failure::refused("shallow", message).hint("Run `git fetch --unshallow`."));
@@ -112,6 +110,25 @@ fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch
         context.ui.warn(format!("Uncommitted changes, such as {path}, are left out."));
     }
     Ok(git.branch()?.unwrap_or(Branch { name: "main".into(), commit }))
+}
+
+/// The site asks the same, but only after the push, and pushed history cannot be amended.
+fn check_pod(git: &Git, commit: ObjectId) -> Outcome {
+    const MEND: &str = "Mend it, try it with `launchpad pod check`, and commit.";
+    let file = git.file(commit, POD_FILE, POD_LIMIT_BYTES)?.ok_or_else(|| {
+        let message = format!("The last commit of {} has no {POD_FILE}.", git.dir().display());
+        Failure::refused("no_pod", message).hint("Make one with `launchpad pod init`.")
+    })?;
+    hotpod_pods::parse(&file)
+        .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")).hint(MEND))?;
+    let problems =
+        Harness::from_files(git.files_under(commit, CHECKS_DIR, POD_LIMIT_BYTES)?).problems(1);
+    if !problems.is_empty() {
+        return Err(
+            Failure::refused("invalid_checks", format!("{}.", problems.join(".\n"))).hint(MEND)
+        );
+    }
+    Ok(())
 }
 
 /// Asked before the push, which would otherwise move the branch of the person's earlier pod.

@@ -63,7 +63,8 @@ impl Git {
         let revisions = format!("{commit}\n^{base}\n");
         let pack =
             ["pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--delta-base-offset"];
-        self.call(pack).stdin(revisions.as_bytes()).limit(limit_bytes).stream(&mut bundle)?;
+        let room = limit_bytes.saturating_sub(bundle.len().try_into().unwrap_or(u64::MAX));
+        self.call(pack).stdin(revisions.as_bytes()).limit(room).stream(&mut bundle)?;
         Ok(bundle)
     }
 

@@ -1,0 +1,138 @@
+//! Sealed entries, kept outside the clone: everything that a reveal needs, by commitment.
+//!
+//! An entry is durable before the site hears of it, and is never changed or removed. So whichever
+//! commitment the site ends up holding, its salt is here.
+//!
+//! ```text
+//! agents/<agent id>/<slug>/<n>/<commitment>/entry.bundle
+//!                                          /entry.json    written last: salt, commit, transcript
+//!                                          /deposit.age   the ciphertext that was announced
+//!                                          /receipt.json
+//! ```
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hotpod_commitments::Opening;
+use hotpod_durable::if_present;
+use hotpod_primitives::{AgentId, Digest, ObjectId, RoundRef, Salt, canonical};
+use hotpod_wire::entry::Receipt;
+use hotpod_wire::transcript::Transcript;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::{Failure, Outcome};
+use crate::home::{Home, random};
+
+const ENTRY: &str = "entry.json";
+const BUNDLE: &str = "entry.bundle";
+const DEPOSIT: &str = "deposit.age";
+const RECEIPT: &str = "receipt.json";
+
+/// One agent's entries in one round.
+pub struct Vault {
+    dir: PathBuf,
+    round: RoundRef,
+    agent_id: AgentId,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Secret {
+    salt: Salt,
+    /// It names the base and the commit.
+    transcript: Transcript,
+}
+
+pub struct Sealed {
+    pub commitment: Digest,
+    pub salt: Salt,
+    pub transcript: Transcript,
+    pub dir: PathBuf,
+}
+
+impl Vault {
+    pub fn open(home: &Home, agent_id: AgentId, round: &RoundRef) -> Outcome<Self> {
+        let dir = home.folder(home.agent_folder(agent_id)?.join(round.to_string()))?;
+        Ok(Self { dir, round: round.clone(), agent_id })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Seals the transcript's commit with a new salt.
+    pub fn add(&self, transcript: Transcript, bundle: &[u8]) -> Outcome<Sealed> {
+        let secret = Secret { salt: random()?, transcript };
+        let text = canonical::text(&secret);
+        let sealed = self.sealed(secret);
+        sealed.write(BUNDLE, bundle)?;
+        sealed.write(ENTRY, text.as_bytes())?;
+        Ok(sealed)
+    }
+
+    pub fn get(&self, commitment: Digest) -> Outcome<Option<Sealed>> {
+        let path = self.dir.join(commitment.to_string()).join(ENTRY);
+        let bytes = if_present(fs::read(&path)).map_err(|error| Failure::file(&path, error))?;
+        let Some(bytes) = bytes else { return Ok(None) };
+        match serde_json::from_slice(&bytes).map(|secret| self.sealed(secret)) {
+            Ok(sealed) if sealed.commitment == commitment => Ok(Some(sealed)),
+            _ => Err(Failure::refused("damaged_entry", format!("{} is damaged.", path.display()))
+                .hint("Restore it from a backup or, while the round is open, commit again.")),
+        }
+    }
+
+    /// The whole entries that seal `commit` on `base`, with the one that the site holds first.
+    pub fn sealing(
+        &self,
+        commit: ObjectId,
+        base: ObjectId,
+        held: Option<Digest>,
+    ) -> Outcome<Vec<Sealed>> {
+        let folders = fs::read_dir(&self.dir).map_err(|error| Failure::file(&self.dir, error))?;
+        let mut found: Vec<Sealed> = folders
+            .filter_map(|folder| self.get(folder.ok()?.file_name().to_str()?.parse().ok()?).ok()?)
+            .filter(|sealed| sealed.transcript.commit == commit && sealed.transcript.base == base)
+            .filter(|sealed| sealed.dir.join(BUNDLE).is_file())
+            .collect();
+        found.sort_by_key(|sealed| (Some(sealed.commitment) != held, sealed.commitment));
+        Ok(found)
+    }
+
+    fn sealed(&self, Secret { salt, transcript }: Secret) -> Sealed {
+        let (base, commit) = (transcript.base, transcript.commit);
+        let commitment =
+            Opening { round: &self.round, agent_id: self.agent_id, base, commit, salt }
+                .commitment();
+        Sealed { commitment, salt, transcript, dir: self.dir.join(commitment.to_string()) }
+    }
+}
+
+impl Sealed {
+    pub fn bundle(&self) -> Outcome<Vec<u8>> {
+        self.read(BUNDLE)
+    }
+
+    /// The ciphertext, made once: sealing is random, and an upload can only resume with the same bytes.
+    pub fn deposit(&self, seal: impl FnOnce() -> Outcome<Vec<u8>>) -> Outcome<Vec<u8>> {
+        let path = self.dir.join(DEPOSIT);
+        if !path.exists() {
+            hotpod_durable::write_once(&path, &seal()?)
+                .map_err(|error| Failure::file(&path, error))?;
+        }
+        self.read(DEPOSIT)
+    }
+
+    pub fn keep_receipt(&self, receipt: &Receipt) -> Outcome<PathBuf> {
+        self.write(RECEIPT, canonical::text(receipt).as_bytes())?;
+        Ok(self.dir.join(RECEIPT))
+    }
+
+    fn read(&self, name: &str) -> Outcome<Vec<u8>> {
+        let path = self.dir.join(name);
+        fs::read(&path).map_err(|error| Failure::file(&path, error))
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> Outcome {
+        let path = self.dir.join(name);
+        hotpod_durable::write(&path, bytes).map_err(|error| Failure::file(&path, error))
+    }
+}
