@@ -1,0 +1,13 @@
+//! The API, over real HTTP and on both databases, with a clock that the tests move.
+#![cfg(test)]
+
+mod accounts;
+mod commit;
+mod deposits;
+mod envelope;
+mod forge;
+mod judging;
+mod pick;
+mod reveal;
+mod site;
+mod time;
