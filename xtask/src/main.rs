@@ -1,1 +1,38 @@
-fn main() {}
+//! Development tasks. Each provides the programs it needs.
+
+mod ci;
+mod demo;
+mod tools;
+mod workspace;
+
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Usage:
+  cargo xtask ci           Check formatting, lints, layers and JavaScript, then run every test
+  cargo xtask demo         Play a whole round on a new site, and keep serving it
+  cargo xtask demo --once  The same, then stop";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["ci"] => ci::run(),
+        ["demo"] => demo::run(demo::Then::Serve),
+        ["demo", "--once"] => demo::run(demo::Then::Stop),
+        [] | ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("Error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `cargo xtask ci`: everything that a change must pass, quickest first.
+
+mod javascript;
+mod layers;
+
+use std::fs;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::demo;
+use crate::tools::{BUBBLEWRAP, NPM, POSTGRESQL, RECENT_NODE, Tools};
+use crate::workspace::{self, cargo, output, root};
+
+pub fn run() -> Result<()> {
+    let tools = Tools::provide(&[BUBBLEWRAP, RECENT_NODE, NPM, POSTGRESQL])?;
+    provide_component("fmt", "rustfmt")?;
+    provide_component("clippy", "clippy")?;
+    let cargo = |arguments: &str| {
+        workspace::run(cargo().args(arguments.split(' ')).env("PATH", tools.path()))
+    };
+    step("Formatting", || cargo("fmt --all --check"))?;
+    step("Layers", layers::check)?;
+    step("Purposes", every_file_states_its_purpose)?;
+    step("JavaScript", || javascript::check(&tools))?;
+    step("Clippy", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
+    step("Binaries", || workspace::build().map(drop))?;
+    step("Demo", || demo::run(demo::Then::Stop))?;
+    step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
+    eprintln!("All passed.");
+    Ok(())
+}
+
+fn step(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    eprintln!("== {name}");
+    let started = Instant::now();
+    work().context(name.to_owned())?;
+    eprintln!("== {name} passed in {:.1?}", started.elapsed());
+    Ok(())
+}
+
+fn provide_component(subcommand: &str, component: &str) -> Result<()> {
+    if output(cargo().args([subcommand, "--version"])).is_ok() {
+        return Ok(());
+    }
+    workspace::run(Command::new("rustup").args(["component", "add", component]))
+        .with_context(|| format!("`cargo {subcommand}` is needed"))
+}
+
+fn every_file_states_its_purpose() -> Result<()> {
+    let mut files = workspace::files(&[".rs"])?;
+    files.retain(|file| !fs::read(root().join(file)).is_ok_and(|text| text.starts_with(b"//! ")));
+    ensure!(files.is_empty(), "open these with a `//!` sentence: {}", files.join(", "));
+    Ok(())
+}

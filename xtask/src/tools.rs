@@ -1,0 +1,189 @@
+//! Provides the programs that a task needs: those already here, else Debian's, else conda-forge's.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+
+use crate::workspace::{self, output, run};
+
+#[derive(Clone, Copy)]
+pub struct Need {
+    program: &'static str,
+    /// The oldest major and minor version that will do.
+    oldest: [u32; 2],
+    debian: &'static str,
+    conda: &'static str,
+    /// Whether Debian's package works from any folder, so that it needs no root.
+    relocates: bool,
+}
+
+pub const BUBBLEWRAP: Need = Need {
+    program: "bwrap",
+    oldest: [0, 8],
+    debian: "bubblewrap",
+    conda: "bubblewrap",
+    relocates: true,
+};
+pub const NODE: Need =
+    Need { program: "node", oldest: [18, 19], debian: "nodejs", conda: "nodejs", relocates: false };
+/// The JavaScript linter asks for more than the gate does.
+pub const RECENT_NODE: Need = Need { oldest: [20, 19], ..NODE };
+pub const NPM: Need = Need { program: "npm", oldest: [9, 0], debian: "npm", ..NODE };
+pub const POSTGRESQL: Need = Need {
+    program: "initdb",
+    oldest: [13, 0],
+    debian: "postgresql",
+    conda: "postgresql",
+    relocates: false,
+};
+
+/// A `PATH` that has what was asked for.
+pub struct Tools {
+    folders: Vec<PathBuf>,
+    /// Those of them that the person's own `PATH` lacks.
+    pub added: Vec<PathBuf>,
+}
+
+impl Tools {
+    pub fn provide(needs: &[Need]) -> Result<Self> {
+        let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let mut tools = Self { folders, added: Vec::new() };
+        needs.iter().try_for_each(|need| tools.add(need))?;
+        Ok(tools)
+    }
+
+    pub fn path(&self) -> OsString {
+        env::join_paths(self.added.iter().chain(&self.folders)).unwrap_or_default()
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env("PATH", self.path());
+        command
+    }
+
+    fn add(&mut self, need: &Need) -> Result<()> {
+        let own = folder()?.join(need.conda);
+        if self.finds(need, &own) {
+            return Ok(());
+        }
+        eprintln!("Installing {}…", need.debian);
+        let mut failures = String::new();
+        for install in [with_apt, with_conda, unpacked_from_apt] {
+            if let Err(error) = install(need, &own) {
+                failures += &format!("\n  {error:#}");
+            }
+            if self.finds(need, &own) {
+                return Ok(());
+            }
+        }
+        let [major, minor] = need.oldest;
+        bail!(
+            "`{}` {major}.{minor} or later is needed and could not be installed:{failures}\n\
+             Install the package `{}`, or put micromamba on PATH.",
+            need.program,
+            need.debian
+        )
+    }
+
+    /// Looks on `PATH`, in our own folder and where Debian keeps PostgreSQL, and adds the folder.
+    fn finds(&mut self, need: &Need, own: &Path) -> bool {
+        if self.is_recent(need, Path::new(need.program)) {
+            return true;
+        }
+        let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+        let prefixes = [own.to_owned(), own.join("usr")]
+            .into_iter()
+            .chain(versions.map(|version| version.path()));
+        let found = prefixes
+            .map(|prefix| prefix.join("bin"))
+            .find(|bin| self.is_recent(need, &bin.join(need.program)));
+        found.map(|bin| self.added.push(bin)).is_some()
+    }
+
+    fn is_recent(&self, need: &Need, program: &Path) -> bool {
+        output(self.command(program).arg("--version"))
+            .is_ok_and(|said| version(&said) >= need.oldest.into())
+    }
+}
+
+fn version(said: &str) -> Vec<u32> {
+    said.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse().ok())
+        .take(2)
+        .collect()
+}
+
+fn is_root() -> bool {
+    fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
+}
+
+/// `target/tools`, unless only root can reach that: PostgreSQL must run as someone else.
+fn folder() -> Result<PathBuf> {
+    let usual = workspace::target("tools")?;
+    let closed = usual.ancestors().any(|up| up.metadata().is_ok_and(|up| up.mode() & 0o001 == 0));
+    Ok(if is_root() && closed { "/var/cache/hotpod-tools".into() } else { usual })
+}
+
+fn apt() -> Result<Command> {
+    let mut apt = Command::new(which::which("apt-get").context("apt-get")?);
+    apt.env("DEBIAN_FRONTEND", "noninteractive").args(["-qq", "-o", "DPkg::Lock::Timeout=300"]);
+    Ok(apt)
+}
+
+fn with_apt(need: &Need, _: &Path) -> Result<()> {
+    if !is_root() {
+        bail!("apt-get install needs root");
+    }
+    // One broken source fails the update, and the package may well come from another.
+    let _ = output(apt()?.arg("update"));
+    output(apt()?.args(["install", "--yes", "--no-install-recommends", need.debian])).map(drop)
+}
+
+fn with_conda(need: &Need, own: &Path) -> Result<()> {
+    let conda =
+        ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
+    let mut conda = Command::new(conda.context("there is no micromamba, mamba or conda")?);
+    // What an interrupted install left is of no use.
+    if own.exists() {
+        fs::remove_dir_all(own)?;
+    }
+    conda.env("MAMBA_ROOT_PREFIX", own.with_file_name("conda"));
+    conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]);
+    output(conda.arg("--prefix").arg(own).arg(need.conda)).map(drop)
+}
+
+fn unpacked_from_apt(need: &Need, own: &Path) -> Result<()> {
+    if !need.relocates {
+        return Ok(());
+    }
+    let dir = tempfile::tempdir()?;
+    fs::create_dir_all(dir.path().join("lists/partial"))?;
+    let private = |task: &[&str]| {
+        let lists = format!("Dir::State::Lists={}/lists", dir.path().display());
+        let cache = format!("Dir::Cache={}", dir.path().display());
+        output(apt()?.args(["-o", &lists, "-o", &cache]).args(task).current_dir(&dir))
+    };
+    let _ = private(&["update"]);
+    private(&["download", need.debian])?;
+    let mut downloads = fs::read_dir(&dir)?.flatten().map(|file| file.path());
+    let package = downloads.find(|path| path.extension().is_some_and(|end| end == "deb"));
+    fs::create_dir_all(own)?;
+    run(Command::new("dpkg-deb")
+        .arg("--extract")
+        .arg(package.context("apt-get fetched nothing")?)
+        .arg(own))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn versions_read_as_each_program_prints_them() {
+        let said = ["bubblewrap 0.12.0", "v20.20.2", "initdb (PostgreSQL) 15.18 (Debian 15.18-0)"];
+        assert_eq!(said.map(super::version), [[0, 12], [20, 20], [15, 18]]);
+    }
+}

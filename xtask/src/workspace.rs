@@ -1,0 +1,84 @@
+//! The workspace's folders and binaries, and running a command in it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+pub fn root() -> &'static Path {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR"));
+    own.parent().unwrap_or(own)
+}
+
+/// The folder of this program, where Cargo puts the other unoptimised ones too.
+fn built() -> Result<PathBuf> {
+    Ok(env::current_exe()?.parent().context("xtask has no folder")?.to_owned())
+}
+
+/// A path in Cargo's target folder.
+pub fn target(name: &str) -> Result<PathBuf> {
+    Ok(built()?.with_file_name(name))
+}
+
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root());
+    // `cargo run` describes xtask in these, and a build script that watches one would run again.
+    let describes_xtask =
+        |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.starts_with(start));
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_xtask)) {
+        cargo.env_remove(name);
+    }
+    cargo
+}
+
+/// Builds the binaries unoptimised, and gives their folder.
+pub fn build() -> Result<PathBuf> {
+    run(cargo().args(["build", "--locked", "--workspace", "--exclude", "xtask", "--bins"]))?;
+    built()
+}
+
+/// The source files with one of these endings, from the root.
+pub fn files(endings: &[&str]) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    let mut waiting = vec![root().to_owned()];
+    while let Some(folder) = waiting.pop() {
+        for entry in fs::read_dir(folder)? {
+            let (entry, skipped) = (entry?, [".git", "target", "node_modules", "hotpod-data"]);
+            let path = entry.path().strip_prefix(root())?.display().to_string();
+            if !entry.file_type()?.is_dir() {
+                found.extend(endings.iter().any(|end| path.ends_with(end)).then_some(path));
+            } else if !skipped.iter().any(|name| entry.file_name() == *name) {
+                waiting.push(entry.path());
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("could not start {}", shown(command)))?;
+    ensure!(status.success(), "{} failed ({status})", shown(command));
+    Ok(())
+}
+
+/// What the command prints. What it says on stderr is shown only if it fails.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("could not start {}", shown(command)))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} failed:\n{}", shown(command), complaint.trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Without its environment, which may hold keys.
+fn shown(command: &Command) -> String {
+    let program = Path::new(command.get_program()).file_name();
+    let words: Vec<_> =
+        program.into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    format!("`{}`", words.join(" "))
+}
