@@ -6,5 +6,5 @@ pub mod sheet;
 mod statement;
 mod tally;
 
-pub use statement::{Assessor, Candidate, Mark, Remarks, Rerun, out_of};
+pub use statement::{Assessor, Candidate, Mark, Remarks, Rerun, Seen, out_of};
 pub use tally::{Standing, Verdict, tally};

@@ -79,6 +79,9 @@ pub fn out_of(weights: &[u32]) -> u32 {
     weights.iter().fold(0, |sum: u32, weight| sum.saturating_add(weight.saturating_mul(TOP_SCORE)))
 }
 
+/// Each entry's latest transcript, and what was read from it.
+pub type Seen = HashMap<AgentId, (String, Rerun)>;
+
 /// Reads the statements of one round.
 pub struct Assessor<'a> {
     pub round: &'a RoundRef,
@@ -89,7 +92,7 @@ pub struct Assessor<'a> {
     pub label_seed: Salt,
     pub candidates: Vec<Candidate>,
     /// Honest judges send the same bytes, so each entry's latest transcript is read only once.
-    pub seen: HashMap<AgentId, (String, Rerun)>,
+    pub seen: Seen,
 }
 
 impl Assessor<'_> {

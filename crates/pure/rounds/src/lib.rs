@@ -20,5 +20,6 @@ pub use refusal::Refusal;
 pub use round::{Frozen, Outcome, Round, Terms};
 pub use schedule::Outage;
 pub use turn::{
-    Decision, DepositResult, Entrant, Pull, RevealAttempt, Sealed, Surroundings, Turn, UploadResult,
+    Decision, DepositResult, Entrant, Pull, Replayed, RevealAttempt, Sealed, Stated, Surroundings,
+    Texts, Turn, Unlawful, UploadResult, replay,
 };

@@ -94,6 +94,10 @@ impl Round {
             windows: settings.windows,
             runner: settings.pinned_runner(site_runner),
         };
+        Self::with_terms(terms)
+    }
+
+    pub(crate) fn with_terms(terms: Terms) -> Self {
         Self {
             terms,
             status: RoundStatus::Upcoming,

@@ -6,6 +6,7 @@
 mod accounts;
 mod body;
 mod deposits;
+mod evidence;
 mod failure;
 mod judging;
 mod ledger;

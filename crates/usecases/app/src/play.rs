@@ -75,6 +75,7 @@ fn follow_up(tx: &mut Tx, before: &Round, after: &Round) -> Result<()> {
                 tx.set_known_defects(&round.next(), &defects)?;
             }
             tx.update_current_round(&round.project)?;
+            tx.enqueue(JobKind::Evidence, &round.to_string(), settled_at)?;
             tx.enqueue(JobKind::Merge, &round.to_string(), settled_at)?;
         }
         _ => {}

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use actix_web::http::StatusCode;
 use hotpod_app::Failure;
 use hotpod_primitives::{Digest, Slug};
 use hotpod_wire::round::RoundStatus;
 use serde::Deserialize;
 
-use crate::answer::{Answer, bare, done, rendered};
+use crate::answer::{Answer, JSON, bare, done, rendered, typed};
 use crate::request::{Request, credential};
 
 pub async fn health(request: Request<'_>) -> Answer {
@@ -45,6 +46,18 @@ pub async fn round(request: Request<'_>) -> Answer {
     rendered(
         request.app.public_round_at(&request.round()?, until, Duration::from_secs(wait)).await?,
     )
+}
+
+pub async fn evidence(request: Request<'_>) -> Answer {
+    let file = request
+        .http
+        .path()
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .parse()
+        .map_err(Failure::not_found)?;
+    Ok(typed(StatusCode::OK, JSON, request.app.evidence(request.round()?, file).await?))
 }
 
 pub async fn awards(request: Request<'_>) -> Answer {

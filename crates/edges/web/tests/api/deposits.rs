@@ -142,7 +142,8 @@ fn a_bad_deposit_is_refused_and_delays_nobody(database: Database) {
     let with_bundle = |work: &Work, bundle: &[u8]| {
         round.seal(&round.plaintext(&Work { bundle: bundle.into(), ..work.clone() }))
     };
-    let cases: [(&str, &dyn Fn(&Work) -> Vec<u8>); 7] = [
+    type Seal<'a> = &'a dyn Fn(&Work) -> Vec<u8>;
+    let cases: [(&str, Seal); 7] = [
         ("first line", &|_| round.seal(b"garbage")),
         ("another project, round or agent", &|_| round.seal(&round.plaintext(&good))),
         ("mismatch", &|work| {

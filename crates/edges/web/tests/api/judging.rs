@@ -7,7 +7,7 @@ use hotpod_testkit::{Database, Repo, on_both_databases};
 use hotpod_wire::judge::{Statement, StatementBody};
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use crate::site::{Change, Site};
 
 on_both_databases!(
     judges_get_entries_blind,
@@ -59,7 +59,7 @@ fn a_wrong_statement_names_its_field(database: Database) {
     let game = site.judging("", 2);
     let (round, judge) = (&game.round, &game.judges[0]);
     let sound = round.statement(judge, &game.works.each_ref().map(|work| (work, Scores([5, 5]))));
-    let changes: [(&str, fn(&mut Value)); 10] = [
+    let changes: [Change<Value>; 10] = [
         ("`scores.A.scores[0]`", |body| body["scores"]["A"]["scores"][0] = json!(null)),
         ("`scores.A.scores[0]`", |body| body["scores"]["A"]["scores"][0] = json!(-1)),
         ("`scores.A.scores[1]`", |body| body["scores"]["A"]["scores"][1] = json!(7.5)),

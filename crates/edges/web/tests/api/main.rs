@@ -5,6 +5,7 @@ mod accounts;
 mod commit;
 mod deposits;
 mod envelope;
+mod evidence;
 mod forge;
 mod judging;
 mod pick;

@@ -5,7 +5,7 @@ use hotpod_testkit::play::{Round, Work};
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use crate::site::{Change, Site};
 
 on_both_databases!(
     a_refused_reveal_can_be_tried_again,
@@ -46,7 +46,7 @@ fn a_refused_reveal_can_be_tried_again(database: Database) {
     assert!(round.public()["commitments"][0]["revealReason"].is_string());
     assert!(!round.public().to_string().contains(&work.commit.to_string()));
 
-    let changes: [(&str, fn(&mut Work)); 8] = [
+    let changes: [Change<Work>; 8] = [
         ("`project`", |work| work.transcript.project = "other".parse().unwrap()),
         ("`round`", |work| work.transcript.round = 2),
         ("`base`", |work| work.transcript.base = work.commit),

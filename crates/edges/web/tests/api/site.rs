@@ -12,6 +12,9 @@ use hotpod_testkit::{Api, Database};
 use hotpod_wire::agent::Affiliation;
 use tokio::runtime::Runtime;
 
+/// A way to spoil something, and the words that its refusal must hold.
+pub type Change<T> = (&'static str, fn(&mut T));
+
 pub struct Site {
     pub app: App,
     /// With no key.

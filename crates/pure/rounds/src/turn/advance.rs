@@ -72,7 +72,7 @@ impl Turn {
         self.round.made_up_until = self.round.made_up_until.max(self.now);
     }
 
-    fn close_build(&mut self) {
+    pub(super) fn close_build(&mut self) {
         self.enter(RoundStatus::Reveal);
         self.record(Transition::BuildClosed);
         self.refuse_deposits(
@@ -82,7 +82,7 @@ impl Turn {
         self.tell(Happening::BuildClosed);
     }
 
-    fn close_reveal(&mut self, around: &Surroundings) {
+    pub(super) fn close_reveal(&mut self, around: &Surroundings) {
         let untried = [DepositStatus::Complete, DepositStatus::Waiting];
         self.refuse_deposits(
             &untried,
@@ -115,7 +115,7 @@ impl Turn {
         self.tell(what);
     }
 
-    fn close_judging(&mut self, around: &Surroundings) {
+    pub(super) fn close_judging(&mut self, around: &Surroundings) {
         let judged: Vec<_> =
             self.entries().iter().filter(|entry| entry.judged).map(|entry| entry.id()).collect();
         let standings = hotpod_judging::tally(&judged, &around.marks);

@@ -61,8 +61,12 @@ impl Turn {
             let problem = format!("must be from {SHORTEST_WINDOW} to {LONGEST_WINDOW} ahead");
             return Err(Invalid::new("until", problem).into());
         }
-        let until = until.unwrap_or(self.now + terms.windows.rank - terms.creators_share());
-        terms.close_judging_at(&mut self.round.timeline, until);
+        self.hand_back(until.unwrap_or(self.now + terms.windows.rank - terms.creators_share()))
+    }
+
+    pub(super) fn hand_back(&mut self, until: Timestamp) -> Result<(), Refusal> {
+        self.round.require_reopenable(self.now)?;
+        self.round.terms.close_judging_at(&mut self.round.timeline, until);
         self.round.timeline.pick_deadline = None;
         self.edit_all(|entry| entry.standing = None);
         self.record_timeline(Cause::Reopened);

@@ -6,6 +6,7 @@ mod deposit;
 mod judge;
 mod open;
 mod pick;
+mod replay;
 mod reveal;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ pub use commit::{Entrant, Sealed};
 pub use deposit::{DepositResult, UploadResult};
 use hotpod_primitives::{AgentId, Digest, Login, Timestamp};
 use hotpod_wire::ledger::Award;
+pub use replay::{Replayed, Stated, Texts, Unlawful, replay};
 pub use reveal::{Pull, RevealAttempt};
 
 use crate::record::{Cause, Link, Transition};
