@@ -57,6 +57,20 @@ impl Failure {
         Self::temporary("file", format!("Could not use {}: {error}.", path.display()))
     }
 
+    /// A clone or push that failed. Only a refusal that git relays from the site is final.
+    pub fn transfer(error: GitError, if_refused: &str) -> Self {
+        const REFUSALS: [&str; 4] = ["rejected]", "error: 403", "error: 409", "error: 413"];
+        match &error {
+            GitError::Rejected { message, .. }
+                if REFUSALS.iter().any(|sign| message.contains(sign)) =>
+            {
+                Self::from(error).hint(if_refused)
+            }
+            GitError::Rejected { .. } => Self::temporary("git", sentence(error)).hint("Try again."),
+            _ => error.into(),
+        }
+    }
+
     pub fn hint(mut self, hint: impl Display) -> Self {
         self.hint = Some(hint.to_string());
         self
@@ -97,7 +111,7 @@ impl From<ClientError> for Failure {
                     ),
                 ),
                 403 => ("forbidden", None),
-                404 => ("not_found", Some("`launchpad projects` lists the pods and their rounds.")),
+                404 => ("not_found", None),
                 409 => ("wrong_state", None),
                 413 => ("too_large", None),
                 422 => ("unusable", None),

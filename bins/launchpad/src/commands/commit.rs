@@ -70,7 +70,14 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let (me, view) = (site.me()?, site.round(&round)?);
     let base = open_base(&view.facts)?;
     let vault = Vault::open(&context.home()?, me.agent_id, &round)?;
-    let sealed = seal_head(context, &site, &vault, &view, base, force)?;
+    let (git, head) = entry_head(&round, base)?;
+    check_clean(context, &git, force)?;
+    let sealed = seal(context, &site, &vault, &view, &git, head, force)?;
+    // As `gate` leaves it, for `reveal --transcript`. The reveal does not depend on this copy.
+    let _ = hotpod_durable::write(
+        &git.dir().join(TRANSCRIPT_FILE),
+        sealed.transcript.text().as_bytes(),
+    );
     let deposit = Deposit::prepare(&view.facts, deposit, me.agent_id, &sealed)?;
 
     let SetupFlags { model, harness, effort, notes } = setup;
@@ -113,17 +120,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     ui.result(&report, || describe(&report, &view))
 }
 
-/// `HEAD`, checked and saved. What was sealed before is taken up again with its salt, so that
-/// running the command twice changes nothing.
-fn seal_head(
-    context: &Context,
-    site: &Client,
-    vault: &Vault,
-    view: &RoundView,
-    base: ObjectId,
-    force: bool,
-) -> Outcome<Sealed> {
-    let round = &view.facts.summary.reference;
+/// The clone that the command runs in, and its `HEAD`.
+fn entry_head(round: &RoundRef, base: ObjectId) -> Outcome<(Git, ObjectId)> {
     let from_enter = format!("Run it in the clone that `launchpad enter {round} DIR` makes.");
     let git = repository(Path::new(".")).map_err(|failure| match failure.hint {
         None => failure.hint(&from_enter),
@@ -141,8 +139,21 @@ fn seal_head(
             return Err(Failure::refused("wrong_base", message).hint(from_enter));
         }
     };
-    check_clean(context, &git, force)?;
+    Ok((git, commit))
+}
 
+/// `commit`, checked and saved. What was sealed before is taken up again with its salt, so that
+/// running the command twice changes nothing.
+fn seal(
+    context: &Context,
+    site: &Client,
+    vault: &Vault,
+    view: &RoundView,
+    git: &Git,
+    commit: ObjectId,
+    force: bool,
+) -> Outcome<Sealed> {
+    let base = open_base(&view.facts)?;
     let held = view.yours.your_entry.as_ref().map(|entry| entry.commitment);
     let mut earlier = vault.sealing(commit, base, held)?;
     if let Some(passed) =
@@ -151,8 +162,8 @@ fn seal_head(
         context.ui.note(format!("{commit:.12} has passed the gate before."));
         return Ok(earlier.swap_remove(passed));
     }
-    let bundle = bundle(site, &git, commit, base)?;
-    let transcript = gate::check(context, &git, &view.facts, commit)?;
+    let bundle = bundle(site, git, commit, base)?;
+    let transcript = gate::check(context, git, &view.facts, commit)?;
     if transcript.result == GateResult::Fail {
         if !force {
             return Err(Failure::refused(

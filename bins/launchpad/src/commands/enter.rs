@@ -45,7 +45,8 @@ pub fn run(context: &Context, Arguments { round, dir }: Arguments) -> Outcome {
 
     let working = context.ui.working(format!("Cloning {}", round.project));
     let git =
-        Git::clone_from(Remote { url: &site.repo_url(&round.project), key: site.key() }, &dir)?;
+        Git::clone_from(Remote { url: &site.repo_url(&round.project), key: site.key() }, &dir)
+            .map_err(|error| Failure::transfer(error, "Check LAUNCHPAD_KEY."))?;
     let branch = format!("round-{}-entry", round.number);
     git.start_branch(&branch, base)?;
     git.call(["config", "--local", ROUND_SETTING, &round.to_string()]).run()?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
-use hotpod_git::{Branch, Git, GitError, Remote};
+use hotpod_git::{Branch, Git, Remote};
 use hotpod_pods::{CHECKS_DIR, Harness, POD_DIR, POD_FILE};
 use hotpod_primitives::{ObjectId, Slug};
 use hotpod_wire::person::{LaunchBody, Launched, WindowChanges};
@@ -52,12 +52,10 @@ pub fn run(context: &Context, Arguments { dir, slug, windows, yes }: Arguments) 
 
     let working = ui.working(format!("Pushing {}", branch.name));
     let remote = Remote { url: &site.repo_url(&slug), key: site.key() };
-    git.push(remote, branch.commit, &branch.name).map_err(|error| match error {
-        GitError::Rejected { .. } => Failure::from(error).hint(
-            "If the slug holds other commits, yours or another person's, choose another --slug.",
-        ),
-        other => other.into(),
-    })?;
+    let if_refused =
+        "If the slug holds other commits, yours or another person's, choose another --slug.";
+    git.push(remote, branch.commit, &branch.name)
+        .map_err(|error| Failure::transfer(error, if_refused))?;
     drop(working);
 
     let launched = match site.launch(&LaunchBody { slug: slug.clone(), plan: None, windows }) {

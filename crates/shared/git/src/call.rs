@@ -48,6 +48,7 @@ pub struct Call<'a> {
     limit_bytes: Option<u64>,
     timeout: Duration,
     slots: &'static Slots,
+    interruptible: bool,
 }
 
 impl<'a> Call<'a> {
@@ -70,6 +71,7 @@ impl<'a> Call<'a> {
             limit_bytes: None,
             timeout: Duration::from_secs(300),
             slots: &LOCAL,
+            interruptible: false,
         }
     }
 
@@ -109,6 +111,12 @@ impl<'a> Call<'a> {
     pub fn transfer(mut self) -> Self {
         self.slots = &TRANSFERS;
         self.timeout(Duration::from_secs(3600))
+    }
+
+    /// Lets Ctrl-C reach git, which would otherwise finish a clone or push after we are gone.
+    pub(crate) fn interruptible(mut self) -> Self {
+        self.interruptible = true;
+        self
     }
 
     /// Reads the person's configuration after all, for a question about their own working tree.
@@ -165,6 +173,9 @@ impl<'a> Call<'a> {
             Process::new(command, self.timeout).stdout_to(sink).keep(2048).output_limit(limit);
         if let Some(input) = self.input {
             process = process.stdin(input);
+        }
+        if self.interruptible {
+            process = process.interruptible();
         }
         let _slot = self.slots.take();
         let finished = process.run().map_err(|error| match error.kind() {

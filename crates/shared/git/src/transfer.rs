@@ -20,7 +20,13 @@ pub struct Remote<'a> {
 
 impl Remote<'_> {
     fn reach<'a>(&self, call: Call<'a>) -> Call<'a> {
-        let mut call = call.transfer().env("GIT_ALLOW_PROTOCOL", "http:https:file");
+        let mut call = call.transfer().interruptible().env("GIT_ALLOW_PROTOCOL", "http:https:file");
+        // A proxy cannot reach a site on this machine.
+        let listed =
+            std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
+        if listed != "*" {
+            call = call.env("no_proxy", format!("localhost,127.0.0.1,::1,{listed}"));
+        }
         call = call.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "120");
         if let Some(key) = self.key {
             let header =

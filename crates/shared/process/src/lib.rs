@@ -27,6 +27,7 @@ pub struct Process<'a> {
     keep_bytes: usize,
     output_limit_bytes: u64,
     merged: bool,
+    own_group: bool,
 }
 
 /// Why a process is over.
@@ -75,6 +76,7 @@ impl<'a> Process<'a> {
             keep_bytes: 64 << 10,
             output_limit_bytes: u64::MAX,
             merged: false,
+            own_group: true,
         }
     }
 
@@ -109,6 +111,13 @@ impl<'a> Process<'a> {
         self
     }
 
+    /// Leaves a trusted child in our own process group, so that Ctrl-C ends it with us. A limit then
+    /// kills the child alone.
+    pub fn interruptible(mut self) -> Self {
+        self.own_group = false;
+        self
+    }
+
     /// Runs the command to its end. An error means it could not start, or its input or sink failed.
     pub fn run(self) -> io::Result<Finished> {
         let Self { mut command, input, sink, .. } = self;
@@ -117,7 +126,10 @@ impl<'a> Process<'a> {
         let (stderr, stderr_writer) = io::pipe()?;
         let (exited, exit_signal) = io::pipe()?;
         command.stderr(if self.merged { stdout_writer.try_clone()? } else { stderr_writer });
-        command.stdout(stdout_writer).process_group(0);
+        command.stdout(stdout_writer);
+        if self.own_group {
+            command.process_group(0);
+        }
         command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
         let mut child = command.spawn()?;
         drop(command);

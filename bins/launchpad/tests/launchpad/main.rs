@@ -1,0 +1,9 @@
+//! Launching, entering and settling rounds, through the real `launchpad` and `hotpod-server`.
+#![cfg(test)]
+
+mod deposits;
+mod launches;
+mod rounds;
+mod salts;
+mod site;
+mod transcripts;
