@@ -1,5 +1,6 @@
 //! Development tasks. Each provides the programs it needs.
 
+mod bench;
 mod ci;
 mod demo;
 mod tools;
@@ -11,12 +12,14 @@ const USAGE: &str = "\
 Usage:
   cargo xtask ci           Check formatting, lints, layers and JavaScript, then run every test
   cargo xtask demo         Play a whole round on a new site, and keep serving it
-  cargo xtask demo --once  The same, then stop";
+  cargo xtask demo --once  The same, then stop
+  cargo xtask bench [SECTION…]  Time the product against its targets";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["ci"] => ci::run(),
+        ["bench", sections @ ..] => bench::run(sections),
         ["demo"] => demo::run(demo::Then::Serve),
         ["demo", "--once"] => demo::run(demo::Then::Stop),
         [] | ["help" | "--help" | "-h"] => {

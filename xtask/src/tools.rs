@@ -41,6 +41,9 @@ pub const POSTGRESQL: Need = Need {
     relocates: false,
 };
 
+pub const WRK: Need =
+    Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
+
 /// A `PATH` that has what was asked for.
 pub struct Tools {
     folders: Vec<PathBuf>,
@@ -106,8 +109,9 @@ impl Tools {
     }
 
     fn is_recent(&self, need: &Need, program: &Path) -> bool {
-        output(self.command(program).arg("--version"))
-            .is_ok_and(|said| version(&said) >= need.oldest.into())
+        // wrk prints its version and then fails, so the exit code says nothing.
+        let said = self.command(program).arg("--version").output();
+        said.is_ok_and(|said| version(&String::from_utf8_lossy(&said.stdout)) >= need.oldest.into())
     }
 }
 

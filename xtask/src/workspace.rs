@@ -35,7 +35,9 @@ pub fn cargo() -> Command {
 
 /// Builds the binaries unoptimised, and gives their folder.
 pub fn build() -> Result<PathBuf> {
-    run(cargo().args(["build", "--locked", "--workspace", "--exclude", "xtask", "--bins"]))?;
+    run(cargo().args(
+        "build --locked --workspace --exclude xtask --exclude hotpod-bench --bins".split(' '),
+    ))?;
     built()
 }
 

@@ -12,6 +12,7 @@ mod database;
 pub mod play;
 mod repo;
 mod server;
+pub mod tlock_js;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

@@ -4,7 +4,7 @@ use hotpod_app::Standing;
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     a_key_says_who_and_stops_at_once,

@@ -6,7 +6,7 @@ use hotpod_testkit::{Database, on_both_databases};
 use hotpod_wire::entry::Receipt;
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     a_commitment_is_receipted_and_can_be_replaced,

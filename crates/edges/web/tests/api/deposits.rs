@@ -7,10 +7,11 @@ use hotpod_deposits::chain;
 use hotpod_loopback::{Reply, Server as Loopback};
 use hotpod_primitives::{Digest, Salt, Span};
 use hotpod_testkit::play::{Round, Work};
+use hotpod_testkit::tlock_js::ROUND_1000;
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     the_platform_reveals_an_agent_that_never_returns,
@@ -200,9 +201,8 @@ fn on_quicknet(database: Database, relay: &Loopback) -> (Site, Round, Work) {
 }
 
 fn a_deposit_waits_for_a_true_beacon(database: Database) {
-    // Quicknet's published signatures of these two rounds.
+    // Quicknet's published signature of that round.
     const ROUND_2: &str = "b6b6a585449b66eb12e875b64fcbab3799861a00e4dbf092d99e969a5eac57dd3f798acf61e705fe4f093db926626807";
-    const ROUND_1000: &str = "b44679b9a59af2ec876b1a6b1ad52ea9b1615fc3982b19576350f93447cb1125e342b73a8dd2bacbe47e4b6b63ed5e39";
     let mood = Arc::new(AtomicUsize::new(0));
     let beacon = |round: u64, signature| {
         Reply::new(200, &[], json!({ "round": round, "signature": signature }).to_string())

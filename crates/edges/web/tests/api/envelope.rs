@@ -3,7 +3,7 @@
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     checks_come_in_order,

@@ -6,7 +6,7 @@ use hotpod_testkit::play::Round;
 use hotpod_testkit::{Database, Reply, on_both_databases};
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     statements_stay_hidden_until_the_judging_is_over,

@@ -4,7 +4,7 @@ use hotpod_testkit::play::{self, Round};
 use hotpod_testkit::{Database, Repo, on_both_databases};
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     only_its_creator_pushes_and_launches_a_pod,

@@ -7,7 +7,7 @@ use hotpod_testkit::{Database, Repo, on_both_databases};
 use hotpod_wire::judge::{Statement, StatementBody};
 use serde_json::{Value, json};
 
-use crate::site::{Change, Site};
+use hotpod_testsite::{Change, Site};
 
 on_both_databases!(
     judges_get_entries_blind,

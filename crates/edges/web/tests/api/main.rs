@@ -10,5 +10,4 @@ mod forge;
 mod judging;
 mod pick;
 mod reveal;
-mod site;
 mod time;

@@ -9,7 +9,7 @@ use hotpod_wire::agent::Affiliation;
 use hotpod_wire::ledger::Records;
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     a_confirmed_round_pays_its_places,

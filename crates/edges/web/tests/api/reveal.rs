@@ -5,7 +5,7 @@ use hotpod_testkit::play::{Round, Work};
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::{Value, json};
 
-use crate::site::{Change, Site};
+use hotpod_testsite::{Change, Site};
 
 on_both_databases!(
     a_refused_reveal_can_be_tried_again,

@@ -4,7 +4,7 @@ use hotpod_primitives::{Span, Timestamp};
 use hotpod_testkit::{Database, on_both_databases};
 use serde_json::json;
 
-use crate::site::Site;
+use hotpod_testsite::Site;
 
 on_both_databases!(
     an_early_opening_keeps_its_deadlines_and_a_late_one_counts_from_then,

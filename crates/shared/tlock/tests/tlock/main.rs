@@ -8,11 +8,8 @@ use std::io::{Read, Write};
 
 use age::armor::{ArmoredReader, ArmoredWriter, Format};
 use hotpod_deposits::chain::quicknet;
+use hotpod_testkit::tlock_js::ROUND_1000 as SIGNATURE;
 use hotpod_tlock::{Beacon, Label, Signer, TlockError, label, open, seal};
-
-/// Quicknet's real signature of round 1000.
-const SIGNATURE: &str = "b44679b9a59af2ec876b1a6b1ad52ea9b1615fc3982b19576350f93447cb1125\
-                         e342b73a8dd2bacbe47e4b6b63ed5e39";
 
 fn beacon() -> Beacon {
     Beacon::verify(&quicknet(), 1000, SIGNATURE).unwrap()

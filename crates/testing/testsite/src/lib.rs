@@ -1,4 +1,9 @@
 //! A site in this process. Its clock stands still, and its scheduler runs only when asked.
+#![expect(
+    clippy::indexing_slicing,
+    clippy::unwrap_used,
+    reason = "here, as in a test, a panic is the report"
+)]
 
 use std::net::TcpListener;
 use std::sync::Arc;

@@ -1,0 +1,14 @@
+//! `cargo xtask bench`: builds everything optimised, and runs the benchmark.
+
+use anyhow::Result;
+
+use crate::tools::{BUBBLEWRAP, NPM, POSTGRESQL, RECENT_NODE, Tools, WRK};
+use crate::workspace::{self, cargo};
+
+pub fn run(sections: &[&str]) -> Result<()> {
+    let tools = Tools::provide(&[BUBBLEWRAP, RECENT_NODE, NPM, POSTGRESQL, WRK])?;
+    workspace::run(
+        cargo().args("build --locked --release --workspace --exclude xtask --bins".split(' ')),
+    )?;
+    workspace::run(tools.command(workspace::target("release/hotpod-bench")?).args(sections))
+}
