@@ -89,6 +89,7 @@ fn play(site: &Site, creator: &User) -> Result<()> {
         "pod launch --slug durations --build {build}s --reveal 1h --rank 4h --yes"
     ))?;
     println!("The creator launched {ROUND} on {}, with {build} seconds to build.", site.url);
+    println!("This site runs a local beacon, so it needs no internet. A real one uses drand's.");
 
     together(entrants.iter().zip(ENTRANTS), |(entrant, (login, entry, flags))| {
         entrant.run(&format!("enter {ROUND} ."))?;
@@ -96,16 +97,15 @@ fn play(site: &Site, creator: &User) -> Result<()> {
         entrant.run(&format!("commit {ROUND} {flags}"))?;
         let aside = if flags.contains("--force") { ", although it fails the gate" } else { "" };
         println!("{login} sealed its {entry} entry{aside}.");
-        entrant.run(&format!("wait {ROUND} --until reveal --timeout 1h"))?;
         if flags.contains("--no-deposit") {
+            entrant.run(&format!("wait {ROUND} --until reveal --timeout 1h"))?;
             entrant.run(&format!("reveal {ROUND}"))?;
-            println!(
-                "The build is over. {login} revealed its entry; the site opens the others' deposits."
-            );
+            println!("The build is over. {login} made no deposit, so it revealed its own entry.");
         }
         Ok(())
     })?;
     creator.run(&format!("wait {ROUND} --until judging --timeout 5m"))?;
+    println!("The others never came back: the site opened their time-locked deposits.");
     together(judges.iter().zip(0..), |(judge, generosity)| {
         judge::judge(judge, generosity)?;
         println!(

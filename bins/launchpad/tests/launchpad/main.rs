@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod deposits;
+mod gate;
+mod judging;
 mod launches;
 mod rounds;
 mod salts;

@@ -33,8 +33,8 @@ pub fn read(
     weights: &[u32],
 ) -> Result<BTreeMap<String, Score>, String> {
     let text = text::decode(bytes).map_err(|why| format!("the file {why}"))?;
-    let Pairs::<Pairs<Value>>(rows) =
-        serde_json::from_str(&text).map_err(|why| format!("the file must be JSON, but: {why}"))?;
+    let Pairs::<Pairs<Value>>(rows) = serde_json::from_str(unfenced(&text))
+        .map_err(|why| format!("the file must be JSON, but: {why}"))?;
     let mut scores = BTreeMap::new();
     for (written, row) in rows {
         let label = labels.iter().find(|label| label.eq_ignore_ascii_case(written.trim()));
@@ -53,6 +53,12 @@ pub fn read(
         Some(label) => Err(format!("entry {label} is missing: its re-run passed, so score it")),
         None => Ok(scores),
     }
+}
+
+/// An agent may save its answer with the code fence around it. Line numbers stay as they are.
+fn unfenced(text: &str) -> &str {
+    let inside = text.trim_end().strip_prefix("```").and_then(|text| text.strip_suffix("```"));
+    inside.map_or(text, |text| text.trim_start_matches(char::is_alphabetic))
 }
 
 fn score(Pairs(row): Pairs<Value>) -> Result<Score, String> {
@@ -142,6 +148,7 @@ mod tests {
             (r#""A": {"scores": [8, 0]"#, r#"" a": {"Scores": ["8", 0.0]"#),
             (r#""One\nTwo""#, r#"["One", "Two"]"#),
             (r#", "reason": "", "flag": null"#, ""),
+            (SHEET, &format!("```json\n{SHEET}\n```\n")),
             ("null", "false"),
             ("null", r#""None""#),
         ];

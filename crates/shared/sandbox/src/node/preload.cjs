@@ -45,6 +45,7 @@ const children = /** @type {{spawn(launch: Launch): unknown}} */ (
   /** @type {unknown} */ (childProcess.ChildProcess.prototype)
 );
 const spawn = children.spawn;
+/** @param {Launch} launch */
 children.spawn = function (launch) {
   const searchPath = launch.envPairs?.find((pair) => pair.startsWith("PATH="))?.slice("PATH=".length);
   const [file, args] = confined(launch.file, launch.args ?? [], launch.cwd, searchPath);

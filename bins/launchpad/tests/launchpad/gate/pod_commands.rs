@@ -5,7 +5,7 @@ use std::fs;
 use hotpod_wire::transcript::CheckStatus::Failed;
 use serde_json::{Value, json};
 
-use crate::pod::{Pod, fixture};
+use super::pod::{Pod, fixture};
 
 const GREETER: &str = "
     if (process.argv[2]) console.log(`Hello, ${process.argv[2]}!`);

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::pod::{LAUNCHPAD, Pod, Ran};
+use super::pod::{LAUNCHPAD, Pod, Ran};
 
 const ORDINARY_USER: u32 = 60_123;
 

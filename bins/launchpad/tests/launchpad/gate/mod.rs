@@ -1,5 +1,4 @@
-//! The gate, its sandbox and the pod commands, through the real `launchpad`.
-#![cfg(test)]
+//! The gate, its sandbox and the pod commands, with no site.
 
 mod caps;
 mod isolation;

@@ -7,7 +7,7 @@ use std::net::TcpListener;
 use hotpod_wire::transcript::CheckStatus::Failed;
 use serde_json::json;
 
-use crate::pod::{LAUNCHPAD, Pod, REPORT_PASS};
+use super::pod::{LAUNCHPAD, Pod, REPORT_PASS};
 
 #[test]
 fn no_child_of_a_node_check_can_write_the_report() {

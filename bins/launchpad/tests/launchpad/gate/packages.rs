@@ -7,7 +7,7 @@ use hotpod_loopback::{Reply, Server};
 use hotpod_wire::transcript::CheckStatus::Error;
 use serde_json::json;
 
-use crate::pod::{LAUNCHPAD, Pod, Ran};
+use super::pod::{LAUNCHPAD, Pod, Ran};
 
 /// Has the packages `tool` and `extra`, in versions 1 and 2. Each exports its version.
 fn registry() -> Server {

@@ -7,7 +7,7 @@ use hotpod_primitives::Digest;
 use hotpod_wire::transcript::CheckStatus::{Error, Failed, Passed};
 use serde_json::{Value, json};
 
-use crate::pod::{Pod, REPORT_PASS};
+use super::pod::{Pod, REPORT_PASS};
 
 fn durations() -> Pod {
     let mut pod = Pod::new(&[]);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use hotpod_wire::transcript::CheckStatus::{Error, Failed, Timeout};
 use serde_json::json;
 
-use crate::pod::{LAUNCHPAD, Pod};
+use super::pod::{LAUNCHPAD, Pod};
 
 /// A pod with the smallest memory cap there is.
 fn small(run: &str) -> Pod {
