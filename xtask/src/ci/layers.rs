@@ -1,5 +1,6 @@
 //! Holds the crates to the architecture: a crate's folder names its layer, and arrows point down.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -30,8 +31,7 @@ pub fn check() -> Result<()> {
     let mut faults = Vec::new();
     for package in list(&metadata, "packages") {
         let layer = layer(text(package, "manifest_path").unwrap_or_default())?;
-        let used = list(package, "dependencies").filter(|used| text(used, "kind") != Some("dev"));
-        for used in used {
+        for used in dependencies(package) {
             let name = text(used, "name").unwrap_or_default();
             let fault = fault(layer, name, text(used, "path").map(self::layer).transpose()?);
             faults.extend(fault.map(|why| {
@@ -39,15 +39,27 @@ pub fn check() -> Result<()> {
             }));
         }
     }
-    let linked = output(
-        cargo().args("tree --locked --package launchpad --edges normal --prefix none".split(' ')),
-    )?;
-    let links = |name: &&str| linked.lines().any(|line| line.split(' ').next() == Some(name));
-    faults.extend(
-        NOT_IN_THE_CLI.into_iter().filter(links).map(|name| format!("launchpad links {name}")),
-    );
+    let linked = linked_by("launchpad", &metadata);
+    let unwanted = NOT_IN_THE_CLI.into_iter().filter(|name| linked.contains(name));
+    faults.extend(unwanted.map(|name| format!("launchpad links {name}")));
     ensure!(faults.is_empty(), "\n{}", faults.join("\n"));
     Ok(())
+}
+
+fn dependencies(package: &Value) -> impl Iterator<Item = &Value> {
+    list(package, "dependencies").filter(|used| text(used, "kind") != Some("dev"))
+}
+
+/// The crates that `name` uses, directly or through others of ours.
+fn linked_by<'a>(name: &'a str, metadata: &'a Value) -> BTreeSet<&'a str> {
+    let (mut linked, mut waiting) = (BTreeSet::new(), vec![name]);
+    while let Some(name) = waiting.pop() {
+        let package =
+            list(metadata, "packages").filter(|package| text(package, "name") == Some(name));
+        let used = package.flat_map(dependencies).filter_map(|used| text(used, "name"));
+        waiting.extend(used.filter(|used| linked.insert(*used)));
+    }
+    linked
 }
 
 /// Why a crate of `layer` may not use the crate `name`, which is in `its_layer` if it is ours.
@@ -80,7 +92,18 @@ fn list<'a>(object: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
 
 #[cfg(test)]
 mod tests {
-    use super::fault;
+    use serde_json::json;
+
+    use super::{fault, linked_by};
+
+    #[test]
+    fn linking_follows_our_crates_but_not_their_tests() {
+        let metadata = json!({"packages": [
+            {"name": "cli", "dependencies": [{"name": "store"}, {"name": "kit", "kind": "dev"}]},
+            {"name": "store", "dependencies": [{"name": "pq-sys"}]},
+        ]});
+        assert_eq!(linked_by("cli", &metadata), ["pq-sys", "store"].into());
+    }
 
     #[test]
     fn only_downward_arrows_and_pure_libraries_pass() {

@@ -59,7 +59,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     {
         fs::remove_file(&file).map_err(|error| Failure::file(&file, error))?;
     }
-    if let Some(path) = git.uncommitted()?.iter().find(|path| !path.ends_with(TRANSCRIPT_FILE)) {
+    // Only a courtesy: git has no status for a checkout that another user owns.
+    let uncommitted = git.uncommitted().unwrap_or_default();
+    if let Some(path) = uncommitted.iter().find(|path| !path.ends_with(TRANSCRIPT_FILE)) {
         context.ui.warn(format!(
             "The gate checks HEAD: uncommitted changes, such as {path}, are left out."
         ));

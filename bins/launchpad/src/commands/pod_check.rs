@@ -149,7 +149,7 @@ fn text(plan: &Plan, notes: &[String], ready: bool) -> String {
     );
     text.extend(notes.iter().map(|note| format!("\nNote: {note}")));
     if ready {
-        text += "\nThe pod is ready. Commit it, then: launchpad pod launch --slug <slug>";
+        text += "\nThe pod can launch. Commit it, then: launchpad pod launch --slug <slug>";
     }
     text
 }
