@@ -22,6 +22,11 @@ impl Home {
         Ok(dir)
     }
 
+    /// Every agent's folder that exists. Nothing is made.
+    pub fn agent_folders(&self) -> Vec<PathBuf> {
+        children(&self.0.join("agents"))
+    }
+
     /// An agent's id is random, so it tells sites apart too, even one that changes its address.
     pub fn agent_folder(&self, agent: AgentId) -> Outcome<PathBuf> {
         self.folder(format!("agents/{agent}"))
@@ -47,4 +52,12 @@ pub fn random() -> Outcome<Salt> {
     let bytes = ring::rand::generate(&SystemRandom::new());
     let failed = |_| Failure::temporary("no_randomness", "This machine gave no random bytes.");
     bytes.map(|bytes| Salt(bytes.expose())).map_err(failed)
+}
+
+/// What a folder holds, in order; nothing if it cannot be read.
+pub fn children(dir: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(dir).into_iter().flatten().flatten().map(|child| child.path()).collect();
+    paths.sort();
+    paths
 }

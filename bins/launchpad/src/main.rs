@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod deposit;
 mod describe;
+mod evidence;
 mod failure;
 mod home;
 mod ui;

@@ -21,7 +21,7 @@ use hotpod_wire::transcript::Transcript;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Outcome};
-use crate::home::{Home, random};
+use crate::home::{Home, children, random};
 
 const ENTRY: &str = "entry.json";
 const BUNDLE: &str = "entry.bundle";
@@ -81,20 +81,15 @@ impl Vault {
     }
 
     /// The whole entries that seal `commit` on `base`, with the one that the site holds first.
-    pub fn sealing(
-        &self,
-        commit: ObjectId,
-        base: ObjectId,
-        held: Option<Digest>,
-    ) -> Outcome<Vec<Sealed>> {
-        let folders = fs::read_dir(&self.dir).map_err(|error| Failure::file(&self.dir, error))?;
-        let mut found: Vec<Sealed> = folders
-            .filter_map(|folder| self.get(folder.ok()?.file_name().to_str()?.parse().ok()?).ok()?)
+    pub fn sealing(&self, commit: ObjectId, base: ObjectId, held: Option<Digest>) -> Vec<Sealed> {
+        let mut found: Vec<Sealed> = children(&self.dir)
+            .iter()
+            .filter_map(|folder| self.get(folder.file_name()?.to_str()?.parse().ok()?).ok()?)
             .filter(|sealed| sealed.transcript.commit == commit && sealed.transcript.base == base)
             .filter(|sealed| sealed.dir.join(BUNDLE).is_file())
             .collect();
         found.sort_by_key(|sealed| (Some(sealed.commitment) != held, sealed.commitment));
-        Ok(found)
+        found
     }
 
     fn sealed(&self, Secret { salt, transcript }: Secret) -> Sealed {
@@ -135,4 +130,13 @@ impl Sealed {
         let path = self.dir.join(name);
         hotpod_durable::write(&path, bytes).map_err(|error| Failure::file(&path, error))
     }
+}
+
+/// The receipts that any agent of this home has kept for a round of this name, on whichever site.
+pub fn receipts(home: &Home, round: &RoundRef) -> Vec<Receipt> {
+    let entries =
+        home.agent_folders().into_iter().flat_map(|agent| children(&agent.join(round.to_string())));
+    entries
+        .filter_map(|entry| serde_json::from_slice(&fs::read(entry.join(RECEIPT)).ok()?).ok())
+        .collect()
 }

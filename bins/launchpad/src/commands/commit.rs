@@ -155,7 +155,7 @@ fn seal(
 ) -> Outcome<Sealed> {
     let base = open_base(&view.facts)?;
     let held = view.yours.your_entry.as_ref().map(|entry| entry.commitment);
-    let mut earlier = vault.sealing(commit, base, held)?;
+    let mut earlier = vault.sealing(commit, base, held);
     if let Some(passed) =
         earlier.iter().position(|sealed| sealed.transcript.result == GateResult::Pass)
     {

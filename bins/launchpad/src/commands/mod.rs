@@ -3,6 +3,7 @@
 mod cancel;
 mod commit;
 mod enter;
+mod export;
 mod gate;
 mod judge;
 mod open;
@@ -13,6 +14,7 @@ mod pod_launch;
 mod projects;
 mod reveal;
 mod round;
+mod verify;
 mod wait;
 mod whoami;
 
@@ -36,6 +38,8 @@ pub enum Command {
     Open(open::Arguments),
     Pick(pick::Arguments),
     Cancel(cancel::Arguments),
+    Export(export::Arguments),
+    Verify(verify::Arguments),
 }
 
 #[derive(clap::Subcommand)]
@@ -63,6 +67,8 @@ impl Command {
             Self::Open(arguments) => open::run(context, arguments),
             Self::Pick(arguments) => pick::run(context, arguments),
             Self::Cancel(arguments) => cancel::run(context, arguments),
+            Self::Export(arguments) => export::run(context, arguments),
+            Self::Verify(arguments) => verify::run(context, arguments),
         }
     }
 }

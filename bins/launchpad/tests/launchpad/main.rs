@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod deposits;
+mod evidence;
 mod gate;
 mod judging;
 mod launches;

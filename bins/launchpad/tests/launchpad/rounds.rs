@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::site::{Site, User, read_json};
 
 /// Long enough for a loaded machine to run two gates.
-const BUILD: &str = "15s";
+const BUILD: &str = "10s";
 
 fn build(agent: &mut User, round: &str, entry: &str) -> (Value, String) {
     let entered = agent.enter(round);
@@ -57,6 +57,8 @@ fn two_rounds_run_from_launch_to_ledger() {
     assert_eq!(settled["winner"]["commit"], winning);
     let feedback = &present.json("round durations/1")["yourEntry"]["feedback"];
     assert_eq!((&feedback["place"], &feedback["points"]), (&json!(2), &json!(20)));
+
+    crate::evidence::a_settled_round_verifies_and_no_tampered_export_does(&site, &away);
 
     site.creator.json(&format!("open durations/2 --build {BUILD}"));
     let (entered, _) = build(&mut present, "durations/2", "both-ways");

@@ -6,7 +6,8 @@ use std::process::Stdio;
 use crate::site::{Site, User, tiny_pod};
 
 /// Hides what differs from run to run.
-const FILTERS: [(&str, &str); 7] = [
+const FILTERS: [(&str, &str); 8] = [
+    (r"[\d,]+ bytes", "<size>"),
     (r"http://127\.0\.0\.1:\d+", "<site>"),
     (r"\S*/\.tmp\w{6}", "<dir>"),
     (r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z| UTC)( \(in \w+\))?", "<time>"),
@@ -48,7 +49,11 @@ fn an_open_round() {
     text += &play(&agent, &["commit tiny/1 --trust-local-beacon", "reveal tiny/1", "round tiny/1"]);
 
     text += &play(&site.creator, &["pick tiny/1 --confirm", "cancel tiny/1 --reason Mistaken"]);
-    text += &play(&agent, &["commit tiny/1"]);
+    text += &play(&agent, &["commit tiny/1", "verify tiny/1"]);
+    text += &play(
+        &site.visitor(),
+        &["export tiny/1 round.tar", "verify round.tar", "verify other.tar"],
+    );
     check("an_open_round", text);
 }
 

@@ -73,17 +73,16 @@ fn examine(
     unpack(&git, &bundle)?;
 
     let (commit, checks) = (bundle.tip, checks_dir.trim_end_matches('/'));
-    let [found, parent, tree, harness, base_tree, base_harness] = resolve(
-        &git,
-        [
-            format!("{commit}^{{commit}}"),
-            format!("{commit}^"),
-            format!("{commit}^{{tree}}"),
-            format!("{commit}:{checks}"),
-            format!("{base}^{{tree}}"),
-            format!("{base}:{checks}"),
-        ],
-    )?;
+    let names = [
+        format!("{commit}^{{commit}}"),
+        format!("{commit}^"),
+        format!("{commit}^{{tree}}"),
+        format!("{commit}:{checks}"),
+        format!("{base}^{{tree}}"),
+        format!("{base}:{checks}"),
+    ];
+    let ids: [_; 6] = git.resolve(&names)?.try_into().unwrap_or_default();
+    let [found, parent, tree, harness, base_tree, base_harness] = ids;
     let Some(tree) = tree.filter(|_| found == Some(commit)) else {
         return Err(ForgeError::Refused(format!(
             "the bundle does not hold the commit it names, {commit}"
@@ -120,15 +119,6 @@ fn unpack(git: &Git, bundle: &Bundle) -> Result<()> {
         }
     }
     Err(blame_input(error, "the bundle is not sound"))
-}
-
-/// The object that each name stands for, from one git process.
-fn resolve<const N: usize>(git: &Git, names: [String; N]) -> Result<[Option<ObjectId>; N]> {
-    let input = names.join("\n") + "\n";
-    let output =
-        git.call(["cat-file", "--batch-check=%(objectname)"]).stdin(input.as_bytes()).line()?;
-    let mut lines = output.lines();
-    Ok(names.map(|_| lines.next()?.parse().ok()))
 }
 
 fn check_checkout(git: &Git, tree: ObjectId) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::str::FromStr;
 
-use hotpod_git::Call;
+use hotpod_git::{Call, OLD_SLIPS};
 use hotpod_primitives::Malformed;
 
 use crate::{Repo, Result, blame_input};
@@ -25,14 +25,6 @@ const PUSH_SETTINGS: &[(&str, &str)] = &[
     ("receive.unpackLimit", "1"),
     ("receive.autogc", "false"),
     ("receive.fsckObjects", "true"),
-    // Harmless slips of old tools, which many long histories hold and cannot lose.
-    ("receive.fsck.zeroPaddedFilemode", "ignore"),
-    ("receive.fsck.badTimezone", "ignore"),
-    ("receive.fsck.badEmail", "ignore"),
-    ("receive.fsck.missingEmail", "ignore"),
-    ("receive.fsck.missingNameBeforeEmail", "ignore"),
-    ("receive.fsck.missingSpaceBeforeEmail", "ignore"),
-    ("receive.fsck.missingSpaceBeforeDate", "ignore"),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,6 +96,9 @@ impl Repo {
         let second =
             git_protocol.is_some_and(|header| header.split(':').any(|part| part == "version=2"));
         let call = self.public().with_config(settings).call([command, "--stateless-rpc"]);
+        let call = OLD_SLIPS
+            .iter()
+            .fold(call, |call, slip| call.config(format!("receive.fsck.{slip}"), "ignore"));
         call.env("GIT_PROTOCOL", if second { "version=2" } else { "version=0" })
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use hotpod_durable::{if_present, sync_dir};
-use hotpod_git::GitError;
+use hotpod_git::{GitError, id_lines};
 use hotpod_primitives::ObjectId;
 
 use crate::{Repo, Result};
@@ -89,8 +89,7 @@ impl Repo {
     fn import(&self, commits: &[ObjectId]) -> Result<()> {
         let packs = self.objects().join("pack");
         for commits in commits.chunks(ENTRIES_PER_PACK) {
-            let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-            let revisions = format!("{wanted}^HEAD\n");
+            let revisions = format!("{}^HEAD\n", id_lines(commits));
             let options =
                 ["pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset"];
             let call = self.seeing(commits.iter().copied()).call(options);

@@ -6,6 +6,7 @@ use hotpod_wire::agent::{KeyBody, Me};
 use hotpod_wire::deposit::DepositView;
 use hotpod_wire::entry::{CommitBody, Committed, PullOpened, RevealBody, Revealed};
 use hotpod_wire::judge::{Accepted, BlindEntry, Job, JudgeRounds, StatementBody};
+use hotpod_wire::ledger::Records;
 use hotpod_wire::person::{
     CancelBody, LaunchBody, Launched, OpenBody, Person, PickBody, PickChoices,
 };
@@ -60,6 +61,16 @@ impl Client {
         seconds: u64,
     ) -> Result<PublicRound> {
         self.get(&format!("{}.json?until={until}&wait={seconds}", round.path()))
+    }
+
+    /// The exact bytes of one of a round's evidence files.
+    pub fn evidence(&self, round: &RoundRef, file: &str) -> Result<Vec<u8>> {
+        self.document(&format!("{}/{file}", round.path()))
+    }
+
+    /// The first thousand links of the ledger that concern a round.
+    pub fn ledger_records(&self, round: &RoundRef) -> Result<Records> {
+        self.get(&format!("/api/ledger/records?round={round}"))
     }
 
     /// A pod's repository, on the site that this client's key is for.

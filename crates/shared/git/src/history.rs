@@ -1,5 +1,7 @@
 //! Questions about commits, branches and the working tree.
 
+use std::collections::BTreeSet;
+
 use hotpod_primitives::ObjectId;
 
 use crate::call::parse_id;
@@ -33,6 +35,23 @@ impl Git {
         let line = self.call(["for-each-ref", "--count=1", format, &name]).line()?;
         let Some((commit, name)) = line.split_once(' ') else { return Ok(None) };
         Ok(Some(Branch { name: name.to_owned(), commit: parse_id(commit.as_bytes())? }))
+    }
+
+    /// The object that each name stands for, if any, from one git process.
+    pub fn resolve(&self, names: &[String]) -> Result<Vec<Option<ObjectId>>> {
+        let input: String = names.iter().map(|name| format!("{name}\n")).collect();
+        let call = self.call(["cat-file", "--batch-check=%(objectname)", "--buffer"]);
+        let output = call.stdin(input.as_bytes()).line()?;
+        let mut lines = output.lines();
+        Ok(names.iter().map(|_| lines.next()?.parse().ok()).collect())
+    }
+
+    /// `base`, and every commit from it to any of `tips` that descends from it.
+    pub fn descendants(&self, base: ObjectId, tips: &[ObjectId]) -> Result<BTreeSet<ObjectId>> {
+        let input = format!("{}^{base}\n", id_lines(tips));
+        let output =
+            self.call(["rev-list", "--ancestry-path", "--stdin"]).stdin(input.as_bytes()).line()?;
+        output.lines().map(|line| parse_id(line.as_bytes())).chain([Ok(base)]).collect()
     }
 
     pub fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
@@ -77,4 +96,9 @@ impl Git {
 /// The records of `-z` output.
 pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// Ids as git reads them from its input.
+pub fn id_lines(ids: &[ObjectId]) -> String {
+    ids.iter().map(|id| format!("{id}\n")).collect()
 }

@@ -12,8 +12,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use call::Call;
-pub use history::Branch;
-pub use transfer::{ENTRY_REF, Remote};
+pub use history::{Branch, id_lines};
+pub use transfer::{ENTRY_REF, OLD_SLIPS, Remote};
 pub use tree::{Entry, Kind};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,15 +1,27 @@
 //! Moves commits between repositories: by bundle, and over HTTP.
 
+use std::io::{Read, Write};
 use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hotpod_primitives::ObjectId;
 
-use crate::{Call, Git, Result};
+use crate::{Call, Git, Result, id_lines};
 
 /// The one ref in every bundle made here.
 pub const ENTRY_REF: &str = "refs/heads/entry";
+
+/// Harmless faults of old tools, by their `git fsck` names. Many long histories hold them for good.
+pub const OLD_SLIPS: [&str; 7] = [
+    "zeroPaddedFilemode",
+    "badTimezone",
+    "badEmail",
+    "missingEmail",
+    "missingNameBeforeEmail",
+    "missingSpaceBeforeEmail",
+    "missingSpaceBeforeDate",
+];
 
 /// Another repository. Its key never reaches a command line or a file.
 #[derive(Clone, Copy)]
@@ -50,6 +62,37 @@ impl Git {
     pub fn fetch(&self, remote: Remote, refspec: &str) -> Result<()> {
         let call = self.call(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
         remote.reach(call).arg(refspec).run()
+    }
+
+    /// Fetches commits by id, with their history. It writes no ref.
+    pub fn fetch_commits(&self, remote: Remote, commits: &[ObjectId]) -> Result<()> {
+        let ids = id_lines(commits);
+        let call = self.call(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--stdin"]);
+        remote.reach(call.config("fetch.unpackLimit", "1")).stdin(ids.as_bytes()).run()
+    }
+
+    /// Writes a pack of these commits' whole history. One version of git always gives the same bytes.
+    pub fn write_pack(&self, commits: &[ObjectId], sink: &mut dyn Write) -> Result<()> {
+        let ids = id_lines(commits);
+        let call =
+            self.call(["pack-objects", "--quiet", "--stdout", "--revs", "--delta-base-offset"]);
+        let call = call.arg("--threads=1").arg("--no-reuse-object").transfer().interruptible();
+        call.stdin(ids.as_bytes()).stream(sink)
+    }
+
+    /// Takes a stranger's pack into a bare repository, if every object is sound and none is missing.
+    pub fn take_pack(&self, mut pack: impl Read) -> Result<()> {
+        // From a file, unlike from a pipe, git also refuses bytes after the pack's end.
+        let file = std::path::absolute(self.dir().join("objects/pack/taken.pack"))?;
+        std::io::copy(&mut pack, &mut std::fs::File::create_new(&file)?)?;
+        let strict =
+            format!("--strict={}", OLD_SLIPS.map(|slip| format!("{slip}=ignore")).join(","));
+        let call = self
+            .call(["index-pack", "--no-rev-index", &strict])
+            .arg(file)
+            .transfer()
+            .interruptible();
+        call.config("core.bigFileThreshold", "64m").env("GIT_ALLOC_LIMIT", "1g").run()
     }
 
     /// Moves the remote's `branch` forward to `commit`.

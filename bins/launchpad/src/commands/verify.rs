@@ -1,0 +1,237 @@
+//! `launchpad verify`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hotpod_client::Client;
+use hotpod_commitments::receipt;
+use hotpod_evidence::{Evidence, File, Finding, Verified, Verifier};
+use hotpod_gate::Target;
+use hotpod_primitives::words::counted;
+use hotpod_primitives::{PublicKey, RoundRef, Slug};
+use hotpod_wire::entry::Receipt;
+use hotpod_wire::round::Winner;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::context::Context;
+use crate::evidence::code::Code;
+use crate::evidence::{self, archive, unverified};
+use crate::failure::{Failure, Outcome};
+use crate::ui::table;
+use crate::{checking, vault};
+
+/// Check a settled round from its evidence, trusting nothing in it
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 when everything holds, and 1 when anything does not.")]
+pub struct Arguments {
+    /// An export, checked offline, or a round of the site, as <slug>/<n>
+    #[arg(value_name = "FILE|REF")]
+    subject: PathBuf,
+    /// A receipt that the record must hold, besides those under LAUNCHPAD_HOME
+    #[arg(long, value_name = "FILE")]
+    receipt: Vec<PathBuf>,
+    /// The key that the site is known to have [default for REF: the one in its /rules.json]
+    #[arg(long, value_name = "HEX")]
+    site_key: Option<PublicKey>,
+    /// Run every judged entry's checks again, in the sandbox
+    #[arg(long)]
+    rerun: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report<'a> {
+    round: &'a RoundRef,
+    verified: bool,
+    site_key: PublicKey,
+    /// Whether the key came from anywhere but the evidence itself.
+    site_key_known: bool,
+    winner: Option<&'a Winner>,
+    held: &'a [Finding],
+}
+
+pub fn run(
+    context: &Context,
+    Arguments { subject, receipt, site_key, rerun }: Arguments,
+) -> Outcome {
+    let mut receipts =
+        receipt.iter().map(|file| read_receipt(file)).collect::<Outcome<Vec<_>>>()?;
+    let (files, source, site_key) =
+        match subject.to_str().and_then(|text| text.parse::<RoundRef>().ok()) {
+            _ if subject.is_file() => {
+                let export = archive::read(&subject)?;
+                (export.evidence, Source::Export(export.bundle), site_key)
+            }
+            Some(round) => {
+                let site = context.anyone()?;
+                let site_key =
+                    site_key.map_or_else(|| site.rules().map(|rules| rules.site_key), Ok)?;
+                (
+                    evidence::download(context.ui, &site, &round)?,
+                    Source::Site(site, round),
+                    Some(site_key),
+                )
+            }
+            None => {
+                let message = format!(
+                    "{} is neither a file nor a round, such as durations/1.",
+                    subject.display()
+                );
+                return Err(Failure::usage(message));
+            }
+        };
+    let kept: Vec<_> = kept_receipts(context, &files)
+        .into_iter()
+        .filter(|kept| !receipts.contains(kept))
+        .collect();
+    receipts.extend(kept);
+
+    let mut verifier = Verifier::default();
+    let verified = verifier.verify(&files, site_key, &receipts).map_err(unverified)?;
+    drop(files);
+    let code = match source {
+        Source::Export(bundle) => Code::unbundle(bundle, &verified)?,
+        Source::Site(site, round) => {
+            check_site(&site, &round, &verified, &mut verifier)?;
+            Code::fetch(context.ui, &site, &verified)?
+        }
+    };
+    code.check(&mut verifier)?;
+    if rerun {
+        run_again(context, &code, &verified, &mut verifier)?;
+    }
+
+    let round = &verified.replayed.round;
+    let report = Report {
+        round: round.reference(),
+        verified: true,
+        site_key: verified.site_key,
+        site_key_known: site_key.is_some() || !receipts.is_empty(),
+        winner: round.winner(),
+        held: &verifier.held,
+    };
+    context.ui.result(&report, || describe(&report))
+}
+
+enum Source {
+    Export(Option<std::io::Take<fs::File>>),
+    Site(Client, RoundRef),
+}
+
+/// A receipt by itself, or inside what `commit --json` or the API answered.
+fn read_receipt(file: &Path) -> Outcome<Receipt> {
+    let read = || -> Result<Receipt, Box<dyn std::error::Error>> {
+        let document: Value = serde_json::from_str(&hotpod_pods::text::decode(&fs::read(file)?)?)?;
+        let inner = document.pointer("/data/receipt").or(document.get("receipt"));
+        Ok(Receipt::deserialize(inner.unwrap_or(&document))?)
+    };
+    read().map_err(|why| {
+        Failure::refused("bad_receipt", format!("{} is not a receipt: {why}.", file.display()))
+            .hint("`launchpad commit` prints where it keeps each one.")
+    })
+}
+
+/// This home's receipts for the round that the files claim to be of.
+fn kept_receipts(context: &Context, files: &Evidence) -> Vec<Receipt> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Claimed {
+        project: Slug,
+        round: u32,
+        site_key: PublicKey,
+    }
+    let claimed = files
+        .get(&File::Settlement)
+        .and_then(|bytes| serde_json::from_slice::<Claimed>(bytes).ok());
+    let (Some(claimed), Ok(home)) = (claimed, context.home()) else { return Vec::new() };
+    let round = RoundRef::new(claimed.project, claimed.round);
+    let signed = vault::receipts(&home, &round).into_iter().filter(receipt::is_signed);
+    let (ours, others): (Vec<_>, Vec<_>) =
+        signed.partition(|kept| kept.terms.site_key == claimed.site_key);
+    if !others.is_empty() {
+        let count = counted(others.len(), "receipt");
+        context.ui.warn(format!(
+            "Not used: {count} for {round}, signed by another site's key than this evidence."
+        ));
+    }
+    ours
+}
+
+/// That the site served the round asked for, and that its ledger holds the awards.
+fn check_site(
+    site: &Client,
+    round: &RoundRef,
+    verified: &Verified,
+    verifier: &mut Verifier,
+) -> Outcome {
+    let served = verified.replayed.round.reference();
+    if served != round {
+        return Err(unverified(format!("the site served the files of {served}, not of {round}")));
+    }
+    let records = site.ledger_records(round)?.records;
+    if let Some(link) = verified.ledger.iter().find(|link| !records.contains(link)) {
+        return Err(unverified(format!(
+            "link {} of claims.json is not in the site's ledger",
+            link.seq
+        )));
+    }
+    verifier.note(
+        "ledger",
+        format!(
+            "The site's ledger holds the {} of claims.json.",
+            counted(verified.ledger.len(), "link")
+        ),
+    );
+    Ok(())
+}
+
+fn run_again(
+    context: &Context,
+    code: &Code,
+    verified: &Verified,
+    verifier: &mut Verifier,
+) -> Outcome {
+    let (gate, terms) =
+        (checking::gate(context)?.retrying_timeouts(), &verified.replayed.round.terms);
+    let judged: Vec<_> = code.revealed.iter().filter(|(entry, _)| entry.judged).collect();
+    let mut differences = Vec::new();
+    for ((entry, reveal), place) in judged.iter().zip(1..) {
+        let (round, runner) = (terms.round.clone(), terms.runner.clone());
+        let target = Target { round, base: code.frozen.base, commit: reveal.commit, runner };
+        let prefix = format!("{} ({place} of {}): ", entry.agent, judged.len());
+        let here =
+            checking::run(context.ui, &gate, &code.git, &target, &prefix, false)?.transcript.result;
+        // Where no judge ran it, the entrant's own word stood.
+        let rerun = entry.standing.as_ref().and_then(|standing| standing.rerun.as_ref());
+        let counted_as = rerun.unwrap_or(&reveal.attested).result;
+        if here != counted_as {
+            differences.push(format!(
+                "{} is a {here} here, and was counted as a {counted_as}",
+                entry.agent
+            ));
+        }
+    }
+    if !differences.is_empty() {
+        let hint = "Everything else held. With the host runner, other versions of the tools can cause this too.";
+        return Err(unverified(differences.join("; ")).hint(hint));
+    }
+    let count = counted(judged.len(), "judged entry");
+    verifier.note(
+        "rerun",
+        format!("Run again here, the checks give the result that was counted for {count}."),
+    );
+    Ok(())
+}
+
+fn describe(report: &Report) -> String {
+    let held =
+        table(report.held.iter().map(|finding| [finding.check.to_owned(), finding.says.clone()]));
+    let caveat = match report.site_key_known {
+        true => "",
+        false => {
+            "\nThe key is the export's own word. To be sure of the site, give --site-key the siteKey of its /rules.json."
+        }
+    };
+    format!("{held}\n{} is verified.{caveat}", report.round)
+}

@@ -1,0 +1,114 @@
+//! An export: a tar of the six evidence files and one git bundle, with nothing of who made it or when.
+
+use std::fs;
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use hotpod_evidence::{Evidence, File};
+use tar::{Archive, Builder, EntryType, Header};
+
+use super::unverified;
+use crate::failure::{Failure, Outcome};
+
+pub const BUNDLE: &str = "entries.bundle";
+/// For the six files together, which are read into memory. The bundle is not.
+const FILES_LIMIT_BYTES: u64 = 1 << 30;
+const BLOCK_BYTES: u64 = 512;
+
+pub struct Export {
+    pub evidence: Evidence,
+    pub bundle: Option<Take<fs::File>>,
+}
+
+pub fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> io::Result<()> {
+    let mut tar = Builder::new(BufWriter::new(fs::File::create_new(path)?));
+    let mut add = |name: &str, size: u64, content: &mut dyn Read| {
+        let mut header = Header::new_ustar();
+        header.set_size(size);
+        header.set_mode(0o644);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        tar.append_data(&mut header, name, content)
+    };
+    for (file, bytes) in evidence {
+        add(
+            file.as_str(),
+            bytes.len().try_into().map_err(io::Error::other)?,
+            &mut bytes.as_slice(),
+        )?;
+    }
+    if let Some(bundle) = bundle {
+        add(BUNDLE, bundle.metadata()?.len(), &mut fs::File::open(bundle)?)?;
+    }
+    tar.into_inner()?.into_inner()?.sync_all()
+}
+
+/// Takes the members in any order, so that an export that was unpacked and packed again still reads.
+pub fn read(path: &Path) -> Outcome<Export> {
+    let file = fs::File::open(path).map_err(|error| Failure::file(path, error))?;
+    members(file).map_err(|error| match error.raw_os_error() {
+        Some(_) => Failure::file(path, error),
+        None => unverified(format!("{} is not a whole export: {error:.200}", path.display())),
+    })
+}
+
+fn members(mut file: fs::File) -> io::Result<Export> {
+    let (mut evidence, mut bundle) = (Evidence::new(), None);
+    let (mut room, mut end, length) = (FILES_LIMIT_BYTES, 0, file.metadata()?.len());
+    let mut archive = Archive::new(&file);
+    for member in archive.entries_with_seek()? {
+        let mut member =
+            member.map_err(|_| io::Error::other("it is not a tar file, or is damaged"))?;
+        let name =
+            String::from_utf8_lossy(&member.path_bytes()).trim_start_matches("./").to_owned();
+        let (start, size) = (member.raw_file_position(), member.size());
+        let stop = start.saturating_add(size);
+        end = stop
+            .checked_next_multiple_of(BLOCK_BYTES)
+            .filter(|end| *end <= length)
+            .ok_or_else(cut_off)?;
+        let mut padding = vec![0; (end - stop).try_into().unwrap_or(0)];
+        file.read_exact_at(&mut padding, stop)?;
+        require_zeros(padding.as_slice())?;
+
+        let known = File::ALL.iter().find(|file| file.as_str() == name);
+        let repeated = match (member.header().entry_type(), known) {
+            (EntryType::Directory, _) if name.is_empty() => false,
+            (EntryType::Regular, None) if name == BUNDLE => bundle.replace((start, size)).is_some(),
+            (EntryType::Regular, Some(known)) => {
+                room = room
+                    .checked_sub(size)
+                    .ok_or_else(|| io::Error::other("its files hold over 1 GiB"))?;
+                let mut bytes = Vec::with_capacity(size.try_into().unwrap_or(0));
+                member.read_to_end(&mut bytes)?;
+                evidence.insert(*known, bytes).is_some()
+            }
+            _ => return Err(io::Error::other(format!("it holds {name:?}, which no export does"))),
+        };
+        if repeated {
+            return Err(io::Error::other(format!("it holds {name} twice")));
+        }
+    }
+    // A tar ends with two empty blocks, and only more of them may follow.
+    if length - end < 2 * BLOCK_BYTES || !length.is_multiple_of(BLOCK_BYTES) {
+        return Err(cut_off());
+    }
+    file.seek(SeekFrom::Start(end))?;
+    require_zeros(&file)?;
+    let bundle =
+        bundle.map(|(start, size)| file.seek(SeekFrom::Start(start)).map(|_| file.take(size)));
+    Ok(Export { evidence, bundle: bundle.transpose()? })
+}
+
+fn cut_off() -> io::Error {
+    io::Error::other("it is cut off")
+}
+
+fn require_zeros(filler: impl Read) -> io::Result<()> {
+    BufReader::new(filler).bytes().try_for_each(|byte| match byte? {
+        0 => Ok(()),
+        _ => Err(io::Error::other("it holds bytes outside its files")),
+    })
+}

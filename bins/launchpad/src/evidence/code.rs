@@ -1,0 +1,169 @@
+//! The round's base and revealed commits, and the checks that need git. The number of git processes
+//! does not grow with the entries.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use hotpod_client::Client;
+use hotpod_evidence::{Verified, Verifier};
+use hotpod_git::{Git, GitError, Remote};
+use hotpod_pods::{CHECKS_DIR, Harness};
+use hotpod_primitives::ObjectId;
+use hotpod_primitives::words::counted;
+use hotpod_rounds::{Entry, Frozen, Reveal};
+use hotpod_sandbox::Scratch;
+
+use super::archive::BUNDLE;
+use super::unverified;
+use crate::failure::{Failure, Outcome};
+use crate::ui::Ui;
+
+const CHECKS_LIMIT_BYTES: u64 = 256 << 20;
+/// A site publishes the entries just after it settles.
+const PUBLICATION_WAITS_MS: [u64; 6] = [50, 150, 400, 1000, 2000, 4000];
+
+/// A repository that lasts as long as this value.
+pub struct Code<'a> {
+    pub git: Git,
+    pub frozen: &'a Frozen,
+    /// By pull request number.
+    pub revealed: Vec<(&'a Entry, &'a Reveal)>,
+    verified: &'a Verified,
+    _scratch: Scratch,
+}
+
+impl<'a> Code<'a> {
+    fn empty(verified: &'a Verified) -> Outcome<Self> {
+        let replayed = &verified.replayed;
+        let frozen =
+            replayed.round.frozen.as_ref().ok_or_else(|| unverified("the round never opened"))?;
+        let mut revealed: Vec<_> = replayed
+            .entries
+            .iter()
+            .filter_map(|entry| Some((entry, entry.reveal.as_ref()?)))
+            .collect();
+        revealed.sort_by_key(|(_, reveal)| reveal.pr);
+        let scratch = Scratch::new()?;
+        let git = Git::init_bare(&scratch.path("git"))?.with_config(&[("core.fsync", "none")]);
+        Ok(Self { git, frozen, revealed, verified, _scratch: scratch })
+    }
+
+    pub fn fetch(ui: Ui, site: &Client, verified: &'a Verified) -> Outcome<Self> {
+        let code = Self::empty(verified)?;
+        let _working = ui.working("Fetching the entries");
+        let remote = Remote {
+            url: &site.repo_url(&verified.replayed.round.reference().project),
+            key: site.key(),
+        };
+        let mut waits = PUBLICATION_WAITS_MS.into_iter().map(Duration::from_millis);
+        loop {
+            match (code.git.fetch_commits(remote, &code.commits()), waits.next()) {
+                (Ok(()), _) => return Ok(code),
+                (Err(GitError::Rejected { .. }), Some(wait)) => std::thread::sleep(wait),
+                (Err(error), _) => return Err(Failure::transfer(error, "Check the key.")),
+            }
+        }
+    }
+
+    pub fn unbundle(bundle: Option<impl Read>, verified: &'a Verified) -> Outcome<Self> {
+        let mut bundle = bundle.ok_or_else(|| unverified(format!("{BUNDLE} is missing")))?;
+        let code = Self::empty(verified)?;
+        let expected = code.bundle_header();
+        let mut header = vec![0; expected.len()];
+        if bundle.read_exact(&mut header).is_err() || header != expected.as_bytes() {
+            return Err(unverified(format!(
+                "{BUNDLE} does not name the base and the revealed commits"
+            )));
+        }
+        match code.git.take_pack(bundle) {
+            Err(GitError::Rejected { message, .. }) => {
+                Err(unverified(format!("{BUNDLE} is damaged ({message:.200})")))
+            }
+            taken => Ok(taken.map(|()| code)?),
+        }
+    }
+
+    pub fn write_bundle(&self, path: &Path) -> Outcome {
+        let mut file = fs::File::create_new(path)?;
+        file.write_all(self.bundle_header().as_bytes())?;
+        Ok(self.git.write_pack(&self.commits(), &mut file)?)
+    }
+
+    pub fn check(&self, verifier: &mut Verifier) -> Outcome {
+        let (base, commits) = (self.frozen.base, self.commits());
+        let names = |commit| {
+            [
+                format!("{commit}^{{commit}}"),
+                format!("{commit}^{{tree}}"),
+                format!("{commit}:{CHECKS_DIR}"),
+            ]
+        };
+        let found = self.git.resolve(&commits.iter().flat_map(names).collect::<Vec<_>>())?;
+        let (found, _) = found.as_chunks::<3>();
+        if let Some((missing, _)) =
+            commits.iter().zip(found).find(|(id, [commit, ..])| *commit != Some(**id))
+        {
+            return Err(unverified(format!("the commit {missing} is missing")));
+        }
+        let Some(([.., base_checks], found)) = found.split_first() else {
+            return Err(Failure::bug("no base"));
+        };
+
+        let harness =
+            Harness::from_files(self.git.files_under(base, CHECKS_DIR, CHECKS_LIMIT_BYTES)?);
+        if harness.digest() != self.frozen.harness_digest
+            || harness.files() != self.verified.harness
+        {
+            return Err(unverified("the checks at the base are not those that the round pinned"));
+        }
+        verifier.note(
+            "harness",
+            format!("The checks at the base, {base:.12}, are those that the round pinned."),
+        );
+
+        let descendants = self.git.descendants(base, &commits)?;
+        for ((entry, reveal), [_, tree, checks]) in self.revealed.iter().zip(found) {
+            let faults = [
+                (*tree != Some(reveal.tree), "has another tree than the record says"),
+                (!descendants.contains(&reveal.commit), "does not descend from the base"),
+                (
+                    checks != base_checks && !reveal.harness_touched,
+                    "changes the checks, and the record says it does not",
+                ),
+                (
+                    checks == base_checks && reveal.harness_touched,
+                    "leaves the checks alone, and the record says it does not",
+                ),
+            ];
+            if let Some((_, fault)) = faults.iter().find(|(found, _)| *found) {
+                return Err(unverified(format!("the commit of {} {fault}", entry.agent)));
+            }
+        }
+        let count = counted(self.revealed.len(), "revealed commit");
+        verifier.note("code", format!("The code agrees with the record for {count}: tree, descent from the base, and any change to the checks."));
+        Ok(())
+    }
+
+    /// The base first.
+    fn commits(&self) -> Vec<ObjectId> {
+        [self.frozen.base]
+            .into_iter()
+            .chain(self.revealed.iter().map(|(_, reveal)| reveal.commit))
+            .collect()
+    }
+
+    /// With `HEAD`, so that `git clone` checks out the base.
+    fn bundle_header(&self) -> String {
+        let base = self.frozen.base;
+        let pulls = self
+            .revealed
+            .iter()
+            .map(|(_, reveal)| format!("{} refs/pull/{}/head\n", reveal.commit, reveal.pr));
+        format!(
+            "# v2 git bundle\n{base} HEAD\n{base} refs/heads/base\n{}\n",
+            pulls.collect::<String>()
+        )
+    }
+}
