@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::process::Stdio;
+use std::time::SystemTime;
 
 use hotpod_loopback::Reply;
-use hotpod_testkit::eventually;
+use hotpod_testkit::{Database, eventually};
 
-use crate::site::{ROUND, Site, lose_answer, read_json, tiny_pod};
+use crate::site::{ROUND, Site, User, lose_answer, proxy, read_json, tiny_pod};
 
 const COMMIT: &str = "commit tiny/1";
 
@@ -55,14 +56,16 @@ fn nothing_is_sent_when_the_salt_cannot_be_saved() {
 
 #[test]
 fn the_commit_that_the_site_holds_is_revealed_after_lost_answers_and_with_no_clone() {
-    let site = Site::start(&[]);
-    let mut agent = site.agent("agent");
-    let deaf = site.proxy(|seen, site| {
+    let site = hotpod_testsite::Site::starting_at(Database::Sqlite, &[], SystemTime::now().into());
+    let mut agent = User::new(site.agent("agent"), "LAUNCHPAD_KEY");
+    let deaf = proxy(&site.api.url, |seen, site| {
         (seen.line.ends_with("/commit") || seen.line.ends_with("/reveal"))
             .then(|| lose_answer(seen, site))
     });
-    let cut = site.proxy(|seen, _| seen.line.ends_with("/commit").then_some(Reply::HangUp));
-    site.launch(&tiny_pod(), "tiny", "15s");
+    let cut =
+        proxy(&site.api.url, |seen, _| seen.line.ends_with("/commit").then_some(Reply::HangUp));
+    let (pod, creator) = (tiny_pod(), User::new(site.creator.clone(), "LAUNCHPAD_TOKEN"));
+    let launched = creator.json(&format!("pod launch {} --slug tiny --yes", pod.path().display()));
     agent.enter(ROUND);
 
     agent.work("answer", "done, and answered");
@@ -73,7 +76,9 @@ fn the_commit_that_the_site_holds_is_revealed_after_lost_answers_and_with_no_clo
     agent.fails(&format!("{COMMIT} --url {}", cut.url()), 3, "unreachable");
     agent.delete_clone();
 
-    agent.json("wait tiny/1 --until reveal");
+    let deadline = &launched["currentRound"]["timeline"]["buildDeadline"];
+    site.jump_to(deadline.as_str().unwrap().parse().unwrap());
+    site.pass();
     let revealed = agent.json(&format!("reveal tiny/1 --url {}", deaf.url()));
     assert_eq!((&revealed["commit"], &revealed["revealStatus"]), (&held.into(), &"valid".into()));
     assert_eq!(agent.json("reveal tiny/1"), revealed);

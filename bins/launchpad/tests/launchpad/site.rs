@@ -82,17 +82,20 @@ impl Site {
         (site, agent)
     }
 
-    /// A proxy that passes on every request for which `meddle` has no reply of its own.
-    pub fn proxy(
-        &self,
-        meddle: impl Fn(&Seen, SocketAddr) -> Option<Reply> + Send + Sync + 'static,
-    ) -> hotpod_loopback::Server {
-        let address = self.server.url().trim_start_matches("http://").parse().unwrap();
-        let script = move |seen: &Seen, _| {
-            meddle(seen, address).unwrap_or_else(|| seen.relay(address).unwrap())
-        };
-        hotpod_loopback::Server::start(script).unwrap()
+    pub fn proxy(&self, meddle: impl Meddle) -> hotpod_loopback::Server {
+        proxy(self.server.url(), meddle)
     }
+}
+
+pub trait Meddle: Fn(&Seen, SocketAddr) -> Option<Reply> + Send + Sync + 'static {}
+impl<F: Fn(&Seen, SocketAddr) -> Option<Reply> + Send + Sync + 'static> Meddle for F {}
+
+/// A proxy that passes on every request for which `meddle` has no reply of its own.
+pub fn proxy(url: &str, meddle: impl Meddle) -> hotpod_loopback::Server {
+    let address = url.trim_start_matches("http://").parse().unwrap();
+    let script =
+        move |seen: &Seen, _| meddle(seen, address).unwrap_or_else(|| seen.relay(address).unwrap());
+    hotpod_loopback::Server::start(script).unwrap()
 }
 
 /// The site acts on the request, and the client never hears.
@@ -102,7 +105,7 @@ pub fn lose_answer(seen: &Seen, site: SocketAddr) -> Reply {
 }
 
 impl User {
-    fn new(api: Api, variable: &'static str) -> Self {
+    pub fn new(api: Api, variable: &'static str) -> Self {
         let dir = TempDir::new().unwrap();
         Self { url: api.url.clone(), api, cwd: dir.path().into(), variable, dir }
     }
