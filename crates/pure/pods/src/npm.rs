@@ -85,6 +85,7 @@ fn from_registry(name: &str, range: &Value) -> Result<(), String> {
         Value::Object(nested) => {
             nested.iter().try_for_each(|(name, range)| from_registry(name, range))
         }
+        Value::String(_) if name.contains(':') => Err(refusal(name)),
         Value::String(range) => {
             let named = range.strip_prefix("npm:").or(range.strip_prefix('$'));
             let range = named.map_or(range.as_str(), |alias| {
@@ -129,5 +130,23 @@ fn drop_address(name: &str, package: &mut Object) -> Result<(), String> {
     if package.get("link").is_some_and(|link| link != false) || !address.iter().all(is_tarball) {
         return Err(refusal(name));
     }
+    // npm would follow the addresses in a lockfile inside the package.
+    package.remove("hasShrinkwrap");
+    // It asks for `<name>@<version>`, so a name could spell an address too.
+    let own = name.rsplit("node_modules/").next().filter(|own| !own.is_empty());
+    if !own.into_iter().chain(package.get("name").and_then(Value::as_str)).all(is_package_name) {
+        return Err(refusal(name));
+    }
     package.get("version").map_or(Ok(()), |version| from_registry(name, version))
+}
+
+fn is_package_name(name: &str) -> bool {
+    let is_plain = |part: &str| {
+        !part.starts_with('.')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.~!*'()".contains(c))
+    };
+    match name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {
+        Some((scope, name)) => is_plain(scope) && is_plain(name),
+        None => is_plain(name),
+    }
 }

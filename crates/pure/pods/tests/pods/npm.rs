@@ -17,8 +17,9 @@ fn an_install_names_no_host_or_script() {
     let dependencies = json!({"a": "^1.0.0", "b": "npm:@s/b@>=2 <3"});
     let manifest =
         json!({"dependencies": dependencies, "scripts": {"install": "x"}, "version": "2.0.0"});
-    let mirrored =
-        locked(json!({"version": "1.0.0", "resolved": "https://mirror.example/a/-/a-1.0.0.tgz"}));
+    let mirrored = locked(
+        json!({"version": "1.0.0", "hasShrinkwrap": true, "resolved": "https://mirror.example/a/-/a-1.0.0.tgz"}),
+    );
     let plain = plan(json!({"dependencies": dependencies}), locked(json!({"version": "1.0.0"})));
     assert!(matches!(plain, Ok(Some(_))));
     assert_eq!(plan(manifest, mirrored), plain);
@@ -36,6 +37,8 @@ fn anything_but_a_registry_package_is_refused() {
     let manifest = || json!({"dependencies": {"a": "1"}});
     let mut plans = vec![
         plan(manifest(), locked(json!({"link": true}))),
+        plan(manifest(), locked(json!({"name": "a@https://host.example/#", "version": "1.0.0"}))),
+        plan(manifest(), json!({"packages": {"node_modules/owner/repo": {"version": "1.0.0"}}})),
         plan(manifest(), locked(json!({"resolved": "git+ssh://git.example/a.git"}))),
         plan(manifest(), locked(json!({"resolved": "https://host.example/a.tgz"}))),
         plan(manifest(), json!({"packages": {"node_modules/../../a": {}}})),
