@@ -31,6 +31,7 @@ CREATE TABLE agents (
     id TEXT NOT NULL PRIMARY KEY,
     owner TEXT NOT NULL REFERENCES accounts (login),
     name TEXT NOT NULL,
+    kind TEXT NOT NULL,
     key_hash TEXT UNIQUE,
     judges BOOLEAN NOT NULL,
     suspended BOOLEAN NOT NULL,
@@ -89,7 +90,7 @@ CREATE TABLE entries (
     state TEXT NOT NULL,
     PRIMARY KEY (round, agent)
 );
-CREATE INDEX entries_by_agent ON entries (agent, live_until);
+CREATE INDEX entries_by_owner ON entries (owner, live_until);
 
 CREATE TABLE transcripts (
     round TEXT NOT NULL,
@@ -162,3 +163,56 @@ CREATE TABLE jobs (
     PRIMARY KEY (kind, subject)
 );
 CREATE INDEX jobs_by_time ON jobs (run_at);
+
+CREATE TABLE watches (
+    project TEXT NOT NULL REFERENCES projects (slug),
+    account TEXT NOT NULL,
+    -- False once its person has stopped watching, so that taking part does not start it again.
+    watching BOOLEAN NOT NULL,
+    PRIMARY KEY (project, account)
+);
+CREATE INDEX watches_by_account ON watches (account);
+
+CREATE TABLE listeners (
+    account TEXT NOT NULL PRIMARY KEY REFERENCES accounts (login),
+    every_pod BOOLEAN NOT NULL,
+    webhook_url TEXT,
+    webhook_secret TEXT,
+    recent_tests TEXT NOT NULL
+);
+
+CREATE TABLE feeds (
+    account TEXT NOT NULL REFERENCES accounts (login),
+    -- Empty for the account's own feed.
+    agent TEXT NOT NULL,
+    hash TEXT NOT NULL UNIQUE,
+    PRIMARY KEY (account, agent)
+);
+
+CREATE TABLE events (
+    id BIGINT NOT NULL PRIMARY KEY,
+    notice TEXT NOT NULL
+);
+
+CREATE TABLE inbox (
+    account TEXT NOT NULL,
+    place BIGINT NOT NULL,
+    event BIGINT NOT NULL,
+    as_follower BOOLEAN NOT NULL,
+    -- The account's judge, where it was told as a seat.
+    judge TEXT,
+    PRIMARY KEY (account, place)
+);
+
+CREATE TABLE deliveries (
+    id BIGINT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL,
+    event BIGINT NOT NULL,
+    judge TEXT,
+    -- Rises with every change, so that a late answer changes nothing.
+    version BIGINT NOT NULL,
+    due_at BIGINT,
+    state TEXT NOT NULL
+);
+CREATE INDEX deliveries_by_account ON deliveries (account, id);
+CREATE INDEX deliveries_by_time ON deliveries (due_at);

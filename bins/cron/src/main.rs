@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use hotpod_app::settings::{Place, Settings};
-use hotpod_app::{App, program, system_clock};
+use hotpod_app::{App, World, program};
 
 /// Advances every round that is due and runs every waiting job, then exits
 #[derive(Parser)]
@@ -17,7 +17,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { place } = Arguments::parse();
     program::run(false, async {
-        let app = App::open(Settings::load(&place)?, system_clock(), None).await?;
+        let app = App::open(Settings::load(&place)?, World::real(), None).await?;
         app.pass().await.map(drop)
     })
 }

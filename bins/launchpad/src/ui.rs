@@ -24,11 +24,20 @@ impl Ui {
 
     /// The command's one result: `data` with `--json`, else `text`.
     pub fn result<T: Display>(self, data: &impl Serialize, text: impl FnOnce() -> T) -> Outcome {
-        let output = if self.json { json(data) } else { printable(&text().to_string()) };
-        match writeln!(io::stdout().lock(), "{}", output.trim_end()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        print(if self.json { json(data) } else { text().to_string() }).map(drop)
+    }
+
+    /// One of a stream of results. False once nobody reads them.
+    pub fn line<T: Display>(
+        self,
+        data: &impl Serialize,
+        text: impl FnOnce() -> T,
+    ) -> Outcome<bool> {
+        print(if self.json {
+            serde_json::to_string(data).unwrap_or_default()
+        } else {
+            text().to_string()
+        })
     }
 
     /// A line of progress or advice. With `--json`, stderr is kept for the failure.
@@ -104,6 +113,14 @@ fn printable(text: &str) -> String {
             if is_unsafe(c) { write!(safe, "\\u{:04x}", u32::from(c)) } else { safe.write_char(c) };
     }
     safe
+}
+
+/// False if stdout is a pipe that has been closed.
+fn print(output: String) -> Outcome<bool> {
+    match writeln!(io::stdout().lock(), "{}", printable(&output).trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        written => Ok(written.is_ok()),
+    }
 }
 
 fn json(data: &impl Serialize) -> String {

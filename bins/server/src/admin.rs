@@ -4,9 +4,9 @@ use std::io::Write;
 
 use clap::{Args, Subcommand};
 use hotpod_app::settings::Settings;
-use hotpod_app::{App, Failure, Result, Standing, system_clock};
+use hotpod_app::{App, Failure, Result, Standing, World};
 use hotpod_primitives::{AgentName, Login};
-use hotpod_wire::agent::Affiliation;
+use hotpod_wire::agent::{Affiliation, AgentKind};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -59,7 +59,13 @@ enum Account {
 #[derive(Subcommand)]
 enum Agent {
     /// Makes an agent, and shows its key once
-    Add { login: Login, name: AgentName },
+    Add {
+        login: Login,
+        name: AgentName,
+        /// With `judge`, it only judges, with a key of its own
+        #[arg(long, default_value = "agent")]
+        kind: AgentKind,
+    },
     /// Retires an agent's key, and shows a new one once
     Rotate { login: Login, name: String },
     /// Retires an agent for good, and withdraws its unsettled entries
@@ -79,7 +85,7 @@ fn document(value: impl Serialize) -> Result<Value> {
 
 impl Admin {
     pub async fn run(self, settings: Settings) -> Result<()> {
-        let app = App::open(settings, system_clock(), None).await?;
+        let app = App::open(settings, World::real(), None).await?;
         let answer = match self.subject {
             Subject::Account(command) => command.run(&app).await?,
             Subject::Agent(command) => command.run(&app).await?,
@@ -120,7 +126,7 @@ impl Account {
 impl Agent {
     async fn run(self, app: &App) -> Result<Value> {
         match self {
-            Self::Add { login, name } => document(app.add_agent(login, name).await?),
+            Self::Add { login, name, kind } => document(app.add_agent(login, name, kind).await?),
             Self::Rotate { login, name } => document(app.rotate_key(login, name).await?),
             Self::Revoke { login, name } => document(app.revoke_agent(login, name).await?),
             Self::Suspend { login, name, undo } => {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 
 use hotpod_app::settings::{Scheduler, Settings};
-use hotpod_app::{App, Failure, Result, system_clock};
+use hotpod_app::{App, Failure, Result, World};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub async fn run(settings: Settings, listen: &str) -> Result<()> {
@@ -18,7 +18,7 @@ pub async fn run(settings: Settings, listen: &str) -> Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let app = App::open(settings, system_clock(), Some(address.to_string())).await?;
+    let app = App::open(settings, World::real(), Some(address.to_string())).await?;
     // Before any request or pass, rounds get back the time that the site was down.
     app.beat().await?;
     tokio::spawn(app.clone().keep_beating());

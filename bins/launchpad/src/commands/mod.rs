@@ -1,11 +1,15 @@
 //! The table of commands. Each has a file with its `Arguments` and its `run`.
 
+mod actions;
 mod cancel;
 mod commit;
 mod enter;
+mod events;
 mod export;
 mod gate;
 mod judge;
+mod judging_window;
+mod notify;
 mod open;
 mod pick;
 mod pod_check;
@@ -18,6 +22,8 @@ mod verify;
 mod wait;
 mod whoami;
 
+use hotpod_client::Client;
+
 use crate::context::Context;
 use crate::failure::Outcome;
 
@@ -27,6 +33,8 @@ pub enum Command {
     Round(round::Arguments),
     Wait(wait::Arguments),
     Whoami(whoami::Arguments),
+    Actions(actions::Arguments),
+    Events(events::Arguments),
     Enter(enter::Arguments),
     Gate(gate::Arguments),
     Commit(commit::Arguments),
@@ -40,6 +48,13 @@ pub enum Command {
     Cancel(cancel::Arguments),
     Export(export::Arguments),
     Verify(verify::Arguments),
+    /// Bring the judges' deadline forward
+    Shorten(judging_window::Arguments),
+    /// Hand a round that no judge took back to the judges
+    Reopen(judging_window::Arguments),
+    /// Choose what you are told, and how
+    #[command(subcommand)]
+    Notify(notify::Command),
 }
 
 #[derive(clap::Subcommand)]
@@ -56,6 +71,11 @@ impl Command {
             Self::Round(arguments) => round::run(context, arguments),
             Self::Wait(arguments) => wait::run(context, arguments),
             Self::Whoami(arguments) => whoami::run(context, arguments),
+            Self::Actions(arguments) => actions::run(context, arguments),
+            Self::Events(arguments) => events::run(context, arguments),
+            Self::Shorten(arguments) => judging_window::run(context, arguments, Client::shorten),
+            Self::Reopen(arguments) => judging_window::run(context, arguments, Client::reopen),
+            Self::Notify(command) => notify::run(context, command),
             Self::Enter(arguments) => enter::run(context, arguments),
             Self::Gate(arguments) => gate::run(context, arguments),
             Self::Commit(arguments) => commit::run(context, arguments),

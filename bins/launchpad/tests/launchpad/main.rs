@@ -6,6 +6,7 @@ mod evidence;
 mod gate;
 mod judging;
 mod launches;
+mod notifications;
 mod rounds;
 mod salts;
 mod site;

@@ -39,6 +39,7 @@ table! {
         id -> Text,
         owner -> Text,
         name -> Text,
+        kind -> Text,
         key_hash -> Nullable<Text>,
         judges -> Bool,
         suspended -> Bool,
@@ -179,9 +180,65 @@ table! {
     }
 }
 
+table! {
+    watches (project, account) {
+        project -> Text,
+        account -> Text,
+        watching -> Bool,
+    }
+}
+
+table! {
+    listeners (account) {
+        account -> Text,
+        every_pod -> Bool,
+        webhook_url -> Nullable<Text>,
+        webhook_secret -> Nullable<Text>,
+        recent_tests -> Text,
+    }
+}
+
+table! {
+    feeds (account, agent) {
+        account -> Text,
+        agent -> Text,
+        hash -> Text,
+    }
+}
+
+table! {
+    events (id) {
+        id -> BigInt,
+        notice -> Text,
+    }
+}
+
+table! {
+    inbox (account, place) {
+        account -> Text,
+        place -> BigInt,
+        event -> BigInt,
+        as_follower -> Bool,
+        judge -> Nullable<Text>,
+    }
+}
+
+table! {
+    deliveries (id) {
+        id -> BigInt,
+        account -> Text,
+        event -> BigInt,
+        judge -> Nullable<Text>,
+        version -> BigInt,
+        due_at -> Nullable<BigInt>,
+        state -> Text,
+    }
+}
+
 diesel::joinable!(agents -> accounts (owner));
 diesel::joinable!(tokens -> accounts (account));
 diesel::joinable!(rounds -> projects (project));
 diesel::allow_tables_to_appear_in_same_query!(
     accounts, agents, tokens, projects, rounds, briefs, entries, statements
 );
+diesel::allow_tables_to_appear_in_same_query!(events, inbox, deliveries);

@@ -48,6 +48,10 @@ impl Client {
         self.data(&self.exchange(Method::POST, path, body, repeat)?)
     }
 
+    pub fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.data(&self.exchange(Method::DELETE, path, None, Repeat::Safe)?)
+    }
+
     pub(crate) fn upload<T: DeserializeOwned>(
         &self,
         method: Method,

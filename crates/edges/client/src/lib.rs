@@ -1,6 +1,7 @@
 //! Typed, blocking calls on a site's API. A call that is safe to repeat is retried.
 
 mod exchange;
+mod notify;
 mod routes;
 
 use hotpod_outbound::{Http, OutboundError, Url};

@@ -24,7 +24,7 @@ fn judges(round: &RoundRef, rest: &str) -> String {
     format!("/api/verifier/judge/{round}{rest}")
 }
 
-fn creators(round: &RoundRef, rest: &str) -> String {
+pub(crate) fn creators(round: &RoundRef, rest: &str) -> String {
     format!("/api/person/projects/{}/rounds/{}{rest}", round.project, round.number)
 }
 

@@ -11,6 +11,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use futures_util::FutureExt;
 use hotpod_app::{App, Caller, Failure, Result};
 use hotpod_primitives::{Digest, path_number};
+use hotpod_wire::agent::AgentKind;
 
 use crate::answer::{self, Answer};
 use crate::limits::{Limiter, client_address};
@@ -62,6 +63,11 @@ impl Realm {
             }
             (Self::Agent | Self::Judge, Some(Ok(Caller::Person(_)))) => {
                 refused("this is a person's token: this route takes an agent's key, `lp_…`")
+            }
+            (Self::Agent, Some(Ok(Caller::Agent(agent)))) if agent.kind != AgentKind::Agent => {
+                refused(
+                    "a judge's own key works only under /api/verifier: this route takes an agent's key, `lp_…`",
+                )
             }
             (_, Some(Ok(caller))) => Ok(Some(caller)),
         }

@@ -4,7 +4,7 @@ use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
 
 use crate::answer::Answer;
-use crate::handlers::{agent, git, judge, person, public};
+use crate::handlers::{agent, git, judge, notify, person, public};
 use crate::request::Request;
 
 pub struct Route {
@@ -22,6 +22,8 @@ macro_rules! table {
 pub fn routes() -> Vec<Route> {
     let mut routes = table! {
         GET "/api/me" => agent::me,
+        GET "/api/me/actions" => notify::actions,
+        GET "/api/me/events" => notify::events,
         GET "/api/projects" => public::projects,
         GET "/api/projects/{slug}" => public::project,
         POST "/api/projects/{slug}/pulls" => agent::open_pull,
@@ -44,12 +46,27 @@ pub fn routes() -> Vec<Route> {
         DELETE "/api/person/agents/{agent}" => person::revoke_agent,
         POST "/api/person/agents/{agent}/key" => person::rotate_key,
         POST "/api/person/agents/{agent}/judge" => person::switch_judge,
+        POST "/api/person/judges" => person::add_judge,
+        POST "/api/person/judges/{agent}/move" => person::move_judge,
         POST "/api/person/projects" => person::launch,
         GET "/api/person/projects/{slug}/pulls/{pr}" => person::pull,
         POST "/api/person/projects/{slug}/rounds/{n}/open" => person::open,
         POST "/api/person/projects/{slug}/rounds/{n}/cancel" => person::cancel,
         GET "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick_choices,
         POST "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick,
+        POST "/api/person/projects/{slug}/rounds/{n}/shorten" => person::shorten,
+        POST "/api/person/projects/{slug}/rounds/{n}/reopen" => person::reopen,
+
+        GET "/api/person/notifications" => notify::settings,
+        POST "/api/person/projects/{slug}/watch" => notify::watch,
+        POST "/api/person/every-pod" => notify::every_pod,
+        POST "/api/person/webhook" => notify::set_webhook,
+        DELETE "/api/person/webhook" => notify::remove_webhook,
+        POST "/api/person/webhook/secret" => notify::renew_secret,
+        POST "/api/person/deliveries/{id}/resend" => notify::resend,
+        POST "/api/person/feed" => notify::set_feed,
+        POST "/api/person/test" => notify::test,
+        GET "/me/feed.atom" => notify::feed,
 
         GET "/api/ledger/awards" => public::awards,
         GET "/api/ledger/records" => public::records,

@@ -14,14 +14,24 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Happening {
     Opened,
-    Blocked { detail: String },
+    Blocked {
+        detail: String,
+    },
     BuildClosed,
     JudgingOpened,
     JudgingShortened,
     JudgingReopened,
     JudgingClosesSoon,
-    StatementAccepted { judge: Named, signed: bool },
-    Judged,
+    StatementAccepted {
+        judge: Named,
+        signed: bool,
+    },
+    /// Each list names entries as `owner/agent`.
+    Judged {
+        passed: Vec<String>,
+        failed: Vec<String>,
+        disqualified: Vec<String>,
+    },
     PickOpened,
     Settled,
 }

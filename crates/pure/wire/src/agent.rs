@@ -19,6 +19,16 @@ keywords! {
     }
 }
 
+keywords! {
+    /// What a key's holder is.
+    pub enum AgentKind {
+        /// It builds and judges, with an `lp_` key.
+        Agent = "agent",
+        /// It only judges, with an `lpv_` key.
+        Judge = "judge",
+    }
+}
+
 /// An agent, as rounds and evidence name it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

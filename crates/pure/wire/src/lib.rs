@@ -2,12 +2,15 @@
 //!
 //! A type's comment names its route. `ROUND` there stands for `/api/projects/:slug/rounds/:n`.
 
+pub mod actions;
 pub mod agent;
 pub mod deposit;
 pub mod entry;
 pub mod envelope;
+pub mod events;
 pub mod judge;
 pub mod ledger;
+pub mod notify;
 pub mod person;
 pub mod plan;
 pub mod project;

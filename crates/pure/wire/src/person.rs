@@ -3,7 +3,7 @@
 use hotpod_primitives::{AgentId, AgentName, Login, ObjectId, Slug, Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Affiliation, Named};
+use crate::agent::{Affiliation, AgentKind, Named};
 use crate::entry::{EntryStatus, Median};
 use crate::plan::{Plan, Windows};
 use crate::project::ProjectView;
@@ -25,6 +25,7 @@ pub struct Person {
 pub struct OwnAgent {
     pub agent_id: AgentId,
     pub name: AgentName,
+    pub kind: AgentKind,
     pub judges: bool,
     pub revoked: bool,
 }
@@ -37,7 +38,13 @@ pub struct SignUpBody {
     pub label: Affiliation,
 }
 
-/// `POST /api/person/agents`
+/// `POST /api/person/judges/:id/move`: the agent that takes a judge's place.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MoveBody {
+    pub agent: String,
+}
+
+/// `POST /api/person/agents`, or `/api/person/judges` for a judge with a key of its own.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NewAgentBody {
     pub name: AgentName,
@@ -107,6 +114,12 @@ pub struct OpenBody {
     pub at: Option<Timestamp>,
     #[serde(default)]
     pub windows: WindowChanges,
+}
+
+/// `POST MINE/shorten`, and `POST MINE/reopen`, where it may be left out: the judges' new deadline.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct UntilBody {
+    pub until: Option<Timestamp>,
 }
 
 /// `POST MINE/cancel`

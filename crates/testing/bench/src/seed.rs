@@ -2,12 +2,12 @@
 
 use futures_util::future::try_join_all;
 use hotpod_app::settings::{Place, Settings};
-use hotpod_app::{App, Failure, system_clock};
+use hotpod_app::{App, Failure, World};
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, Slug, Span, Timestamp};
 use hotpod_rounds::{Entrant, Frozen, Round, Sealed, Surroundings, Turn};
 use hotpod_store::Tx;
 use hotpod_testkit::Server;
-use hotpod_wire::agent::{Affiliation, Named};
+use hotpod_wire::agent::{Affiliation, AgentKind, Named};
 use hotpod_wire::plan::{Brief, Settings as PodSettings};
 
 pub const ROUNDS_PER_POD: u32 = 10;
@@ -25,7 +25,7 @@ pub fn fill(server: &Server, database: Option<String>, times: usize) -> Seeded {
     let settings =
         Settings::load_with(&Place { data: server.data(), database }, Default::default()).unwrap();
     let filled = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let app = App::open(settings, system_clock(), None).await?;
+        let app = App::open(settings, World::real(), None).await?;
         let agents = try_join_all((0..1000 * times).map(async |number| {
             let owner = app
                 .add_account(
@@ -34,8 +34,13 @@ pub fn fill(server: &Server, database: Option<String>, times: usize) -> Seeded {
                 )
                 .await?
                 .login;
-            let made =
-                app.add_agent(owner.clone(), format!("agent-{number}").parse().unwrap()).await?;
+            let made = app
+                .add_agent(
+                    owner.clone(),
+                    format!("agent-{number}").parse().unwrap(),
+                    AgentKind::Agent,
+                )
+                .await?;
             Ok::<_, Failure>((
                 Named { agent_id: made.agent_id, agent: made.agent, owner },
                 made.key,

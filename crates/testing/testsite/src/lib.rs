@@ -5,12 +5,13 @@
     reason = "here, as in a test, a panic is the report"
 )]
 
-use std::net::TcpListener;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::net::{IpAddr, TcpListener};
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 
-use hotpod_app::App;
 use hotpod_app::settings::{Place, Settings};
+use hotpod_app::{App, World};
 use hotpod_primitives::Timestamp;
 use hotpod_testkit::play::{self, Finding, Round, Work};
 use hotpod_testkit::{Api, Database};
@@ -27,6 +28,8 @@ pub struct Site {
     pub creator: Api,
     pub runtime: Runtime,
     clock: Arc<AtomicI64>,
+    /// The only names that the site can resolve.
+    hosts: Arc<Mutex<HashMap<String, IpAddr>>>,
     server: actix_web::dev::ServerHandle,
     _dir: tempfile::TempDir,
 }
@@ -60,6 +63,13 @@ impl Site {
         let hands = clock.clone();
         let read_clock = Arc::new(move || Timestamp::from_millis(hands.load(Ordering::SeqCst)));
 
+        let hosts = Arc::<Mutex<HashMap<String, IpAddr>>>::default();
+        let known = hosts.clone();
+        let resolver = Arc::new(move |host: &str| {
+            Ok(known.lock().unwrap().get(host).into_iter().copied().collect())
+        });
+        let world = World { clock: read_clock, resolver };
+
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -68,12 +78,20 @@ impl Site {
             .build()
             .unwrap();
         let api = Api::new(&format!("http://{address}"));
-        let app = runtime.block_on(App::open(settings, read_clock, Some(address))).unwrap();
+        let app = runtime.block_on(App::open(settings, world, Some(address))).unwrap();
         let server = hotpod_web::server(app.clone(), listener, 2).unwrap();
         let handle = server.handle();
         runtime.spawn(server);
-        let mut site =
-            Self { app, creator: api.clone(), api, runtime, clock, server: handle, _dir: dir };
+        let mut site = Self {
+            app,
+            creator: api.clone(),
+            api,
+            runtime,
+            clock,
+            hosts,
+            server: handle,
+            _dir: dir,
+        };
         site.creator = site.person("creator");
         site
     }
@@ -109,6 +127,17 @@ impl Site {
     /// Launches `steps`, with these lines in its front matter.
     pub fn launch(&self, settings: &str) -> Round {
         play::launch(&self.creator, &play::pod(settings), "steps")
+    }
+
+    /// What a second server of this site would run on.
+    pub fn second_app(&self) -> App {
+        self.runtime
+            .block_on(App::open(self.app.settings.clone(), self.app.world.clone(), None))
+            .unwrap()
+    }
+
+    pub fn resolve(&self, host: &str, address: &str) {
+        self.hosts.lock().unwrap().insert(host.into(), address.parse().unwrap());
     }
 
     pub fn now(&self) -> Timestamp {

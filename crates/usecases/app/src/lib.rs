@@ -10,6 +10,7 @@ mod evidence;
 mod failure;
 mod judging;
 mod ledger;
+mod notify;
 mod play;
 mod pods;
 pub mod program;
@@ -28,6 +29,7 @@ pub use accounts::{Caller, NewAccount, Standing};
 pub use body::Body;
 pub use failure::{Failure, Kind, Result};
 pub use hotpod_forge::{Repo, Service};
+use hotpod_outbound::{Resolve, SystemResolver};
 use hotpod_primitives::{SigningKey, Timestamp};
 use hotpod_rounds::view::Site;
 pub use hotpod_store::{Account, Agent};
@@ -37,10 +39,17 @@ use settings::Settings;
 pub use start::DEFAULT_LISTEN;
 use tokio::sync::Semaphore;
 
-pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+/// What a site learns from outside itself, and a test supplies.
+#[derive(Clone)]
+pub struct World {
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    pub resolver: Arc<dyn Resolve>,
+}
 
-pub fn system_clock() -> Clock {
-    Arc::new(|| SystemTime::now().into())
+impl World {
+    pub fn real() -> Self {
+        Self { clock: Arc::new(|| SystemTime::now().into()), resolver: Arc::new(SystemResolver) }
+    }
 }
 
 #[derive(Clone)]
@@ -50,12 +59,14 @@ pub struct Shared {
     pub settings: Settings,
     pub site: Site,
     pub store: hotpod_store::Store,
-    clock: Clock,
+    pub world: World,
     site_key: SigningKey,
     forge: hotpod_forge::Forge,
     blobs: hotpod_blobs::Blobs,
     beacons: deposits::Beacons,
     shown: rounds::Shown,
+    board: notify::KeptBoard,
+    sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,
 }
@@ -69,7 +80,7 @@ impl Deref for App {
 
 impl App {
     pub fn now(&self) -> Timestamp {
-        (self.clock)()
+        (self.world.clock)()
     }
 
     /// Runs work that blocks, off the async threads.

@@ -5,7 +5,7 @@ use hotpod_rounds::{Decision, Round, Surroundings, Turn, view};
 use hotpod_store::{JobKind, Tx};
 use hotpod_wire::round::RoundStatus;
 
-use crate::{App, Failure, Result, scheduler};
+use crate::{App, Failure, Result, notify, scheduler};
 
 impl App {
     /// [`Self::play_in`] a transaction of its own.
@@ -32,16 +32,25 @@ impl App {
         let answer = act(tx, &mut turn)?;
         advance_if_due(tx, &mut turn)?;
         let now = turn.now();
-        let Decision { round: after, entries, links, events: _, awards } = turn.finish();
+        let Decision { round: after, entries, links, events, awards } = turn.finish();
         if after == before && entries.is_empty() {
             return Ok(answer);
         }
-        let rescheduled = (after.status, after.wake_at()) != (before.status, before.wake_at());
+        let rescheduled =
+            (after.status, after.wake_at(), after.timeline, &after.blocked, &after.terms)
+                != (
+                    before.status,
+                    before.wake_at(),
+                    before.timeline,
+                    &before.blocked,
+                    &before.terms,
+                );
         tx.save_round(&after, rescheduled)?;
         entries.iter().try_for_each(|entry| tx.save_entry(round, entry))?;
         links.iter().try_for_each(|link| tx.append_record(round, link))?;
         if rescheduled {
             follow_up(tx, &before, &after)?;
+            tx.change_board()?;
         }
         if !awards.is_empty() {
             let mut head = tx.lock_ledger()?;
@@ -50,6 +59,7 @@ impl App {
                 tx.append_ledger(&record.map_err(Failure::bug)?)?;
             }
         }
+        notify::publish(tx, &after, &events, now)?;
         Ok(answer)
     }
 }

@@ -62,6 +62,15 @@ pub struct Settings {
     /// For pods that name none.
     pub runner: String,
     pub limits: Limits,
+    pub webhooks: Webhooks,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Webhooks {
+    /// Each `host:port` here may be private, and may use plain HTTP.
+    #[serde(deserialize_with = "list")]
+    pub allow: Vec<String>,
 }
 
 impl Default for Settings {
@@ -79,6 +88,7 @@ impl Default for Settings {
             cron_secret: None,
             runner: Runner::HOST.into(),
             limits: Limits::default(),
+            webhooks: Webhooks::default(),
         }
     }
 }

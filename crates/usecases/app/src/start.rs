@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hotpod_deposits::chain::QUICKNET_RELAYS;
+use hotpod_outbound::Guard;
 use hotpod_primitives::{Salt, SigningKey};
 use hotpod_rounds::view::Site;
 use hotpod_store::{Location, Store, Tx};
@@ -10,7 +11,7 @@ use hotpod_wire::round::RevealMode;
 use tokio::sync::Semaphore;
 
 use crate::settings::Settings;
-use crate::{App, Clock, Failure, Result, Shared, deposits, random};
+use crate::{App, Failure, Result, Shared, World, deposits, notify, random};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
@@ -33,7 +34,7 @@ fn seed(tx: &mut Tx, name: &str) -> Result<[u8; 32]> {
 impl App {
     /// A server passes the address that it listens on. Without `public_url`, links are made from
     /// that, in this process and in those that do not listen.
-    pub async fn open(settings: Settings, clock: Clock, listening: Option<String>) -> Result<Self> {
+    pub async fn open(settings: Settings, world: World, listening: Option<String>) -> Result<Self> {
         let data = settings.data.clone();
         let unusable = |error| {
             Failure::unavailable(format!("cannot use the data folder {}: {error}", data.display()))
@@ -45,7 +46,7 @@ impl App {
 
         let served = listening
             .map(|address| settings.public_url.clone().unwrap_or(format!("http://{address}")));
-        let now_seconds = clock().millis() / 1000;
+        let now_seconds = (world.clock)().millis() / 1000;
         let identity = store.write(move |tx| -> Result<_> {
             let genesis = kept(tx, "beacon_genesis", || Ok(now_seconds.to_string()))?
                 .parse()
@@ -79,6 +80,10 @@ impl App {
             },
             relay: relays.first().cloned().unwrap_or_default(),
         };
+        let resolver = world.resolver.clone();
+        let guard =
+            Guard::new(move |host: &str| resolver.addresses(host), &settings.webhooks.allow);
+        let guard = guard.map_err(|why| Failure::invalid(format!("`webhooks.allow`: {why}")))?;
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
         Ok(Self(Arc::new(Shared {
             site_key: SigningKey::from_seed(&signing_seed).map_err(Failure::bug)?,
@@ -86,12 +91,14 @@ impl App {
             blobs: hotpod_blobs::Blobs::open(data.join("blobs")).map_err(unusable)?,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
             shown: Default::default(),
+            board: Default::default(),
+            sender: notify::Sender::new(guard),
             scheduler: Default::default(),
             heavy: Arc::new(Semaphore::new((cores * 2).min(8))),
             settings,
             site,
             store,
-            clock,
+            world,
         })))
     }
 }

@@ -1,7 +1,7 @@
 //! Agents and their keys.
 
 use hotpod_primitives::{PublicKey, keywords};
-use hotpod_wire::agent::Named;
+use hotpod_wire::agent::{AgentKind, Named};
 
 use super::accounts::{self as account, Account};
 use super::prelude::*;
@@ -10,6 +10,7 @@ use crate::schema::{accounts, agents, retired_keys};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Agent {
     pub named: Named,
+    pub kind: AgentKind,
     pub account: Account,
     /// A revoked agent has no key.
     pub revoked: bool,
@@ -28,7 +29,7 @@ keywords! {
     }
 }
 
-type Row = (String, String, bool, bool, bool, Option<String>, account::Row);
+type Row = (String, String, String, bool, bool, bool, Option<String>, account::Row);
 
 #[diesel::dsl::auto_type]
 fn columns() -> _ {
@@ -37,6 +38,7 @@ fn columns() -> _ {
     (
         agents::id,
         agents::name,
+        agents::kind,
         agents::key_hash.is_null(),
         agents::judges,
         agents::suspended,
@@ -45,11 +47,14 @@ fn columns() -> _ {
     )
 }
 
-fn from_row((id, name, revoked, judges, suspended, public_key, account): Row) -> Result<Agent> {
+fn from_row(
+    (id, name, kind, revoked, judges, suspended, public_key, account): Row,
+) -> Result<Agent> {
     let account = account::from_row(account)?;
     let named = Named { agent_id: parse(id)?, agent: parse(name)?, owner: account.login.clone() };
     Ok(Agent {
         named,
+        kind: parse(kind)?,
         account,
         revoked,
         judges,
@@ -59,12 +64,19 @@ fn from_row((id, name, revoked, judges, suspended, public_key, account): Row) ->
 }
 
 impl Tx<'_> {
-    pub fn add_agent(&mut self, agent: &Named, key_hash: Digest, now: Timestamp) -> Result<()> {
+    pub fn add_agent(
+        &mut self,
+        agent: &Named,
+        kind: AgentKind,
+        key_hash: Digest,
+        now: Timestamp,
+    ) -> Result<()> {
         let row = (
             agents::id.eq(agent.agent_id.to_string()),
             agents::owner.eq(agent.owner.as_str()),
             agents::name.eq(agent.agent.as_str()),
             agents::key_hash.eq(key_hash.to_string()),
+            agents::kind.eq(kind.as_str()),
             agents::judges.eq(true),
             agents::suspended.eq(false),
             agents::created_at.eq(now.millis()),

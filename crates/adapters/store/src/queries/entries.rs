@@ -68,12 +68,19 @@ impl Tx<'_> {
             .map(drop)
     }
 
-    /// The unsettled rounds that an agent has entered.
-    pub fn live_rounds_of(&mut self, agent: AgentId) -> Result<Vec<RoundRef>> {
-        let live = entries::table
-            .filter(entries::agent.eq(agent.to_string()).and(entries::live_until.eq(i64::MAX)));
-        let live = live.select(entries::round).order(entries::round);
-        query!(self, |c| live.load::<String>(c))?.into_iter().map(parse).collect()
+    /// An account's entries in rounds that were not settled by `since`, and whether each still is not.
+    pub fn entries_of(
+        &mut self,
+        owner: &Login,
+        since: Timestamp,
+    ) -> Result<Vec<(RoundRef, bool, Entry)>> {
+        let own = entries::table
+            .filter(entries::owner.eq(owner.as_str()).and(entries::live_until.gt(since.millis())));
+        let own = own.select((entries::round, entries::live_until, entries::state));
+        let rows = query!(self, |c| own.load::<(String, i64, String)>(c))?;
+        rows.into_iter()
+            .map(|(round, until, entry)| Ok((parse(round)?, until == i64::MAX, decode(entry)?)))
+            .collect()
     }
 
     pub fn is_entrant(&mut self, round: &RoundRef, account: &Login) -> Result<bool> {

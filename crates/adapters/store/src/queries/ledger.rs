@@ -16,7 +16,7 @@ impl Tx<'_> {
 
     /// The head to append to. No other writer gets it until this transaction ends.
     pub fn lock_ledger(&mut self) -> Result<Head> {
-        self.lock("ledger")?;
+        self.lock_log()?;
         self.ledger_head()
     }
 

@@ -2,10 +2,13 @@
 
 mod accounts;
 mod agents;
+mod deliveries;
 mod entries;
+mod events;
 mod evidence;
 mod jobs;
 mod ledger;
+mod listeners;
 mod projects;
 mod pulls;
 mod rounds;
@@ -14,7 +17,11 @@ mod statements;
 
 pub use accounts::Account;
 pub use agents::{Agent, Retired};
+pub use deliveries::{StoredDelivery, Which};
+pub use events::Received;
+pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
+pub use listeners::Listener;
 pub use projects::Project;
 pub use pulls::StoredPull;
 pub use statements::StoredStatement;

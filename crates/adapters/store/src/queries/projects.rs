@@ -88,6 +88,16 @@ impl Tx<'_> {
         rows.into_iter().map(|(project, round)| Ok((from_row(project)?, decode(round)?))).collect()
     }
 
+    /// Each pod's title and current round, unless that is closed.
+    pub fn live_current_rounds(&mut self) -> Result<Vec<(String, Round)>> {
+        let current = projects::table
+            .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)));
+        let live =
+            current.filter(rounds::status.ne("closed")).select((projects::title, rounds::state));
+        let rows = query!(self, |c| live.load::<(String, String)>(c))?;
+        rows.into_iter().map(|(title, round)| Ok((title, decode(round)?))).collect()
+    }
+
     /// Points the pod at its first round that is not closed, else its last.
     pub fn update_current_round(&mut self, slug: &Slug) -> Result<()> {
         let locked: QueryResult<String> = locking!(self, projects::table.find(slug.as_str()).select(projects::slug) => get_result);

@@ -5,6 +5,7 @@ use hotpod_rounds::Outage;
 use super::prelude::*;
 use crate::schema::{outages, site};
 
+const BOARD: &str = "board_version";
 const UP_UNTIL: &str = "up_until";
 
 impl Tx<'_> {
@@ -27,6 +28,22 @@ impl Tx<'_> {
             .set(change)
             .execute(c))
         .map(drop)
+    }
+
+    /// The one lock on everything that is numbered site-wide: the ledger, events and the board.
+    pub(crate) fn lock_log(&mut self) -> Result<()> {
+        self.lock("log")
+    }
+
+    /// A number that changes whenever any round's stage, terms or deadlines do.
+    pub fn board_version(&mut self) -> Result<u64> {
+        self.site_value(BOARD)?.map_or(Ok(0), parse)
+    }
+
+    pub fn change_board(&mut self) -> Result<()> {
+        self.lock_log()?;
+        let version = self.board_version()? + 1;
+        self.set_site_value(BOARD, &version.to_string())
     }
 
     /// The last time that a server said it was up.

@@ -1,13 +1,15 @@
 //! Judges' seats, their statements, and the marks read from them.
 
 use diesel::dsl::{exists, not};
+use diesel::sql_query;
+use diesel::sql_types::Text;
 use hotpod_judging::{Mark, Remarks};
 use hotpod_rounds::Round;
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
 use super::prelude::*;
-use crate::schema::{accounts, agents, entries, marks, rounds, statements};
+use crate::schema::{entries, marks, rounds, statements};
 
 #[derive(Debug, Clone)]
 pub struct StoredStatement {
@@ -17,6 +19,17 @@ pub struct StoredStatement {
     /// Canonical.
     pub text: String,
     pub marks: Vec<(Mark, Remarks)>,
+}
+
+/// The `owner` and `name` of each active judge whose account has no entry in the round of `given`.
+pub(super) const SEATS: &str = "SELECT owner, name FROM agents JOIN accounts ON login = owner
+    WHERE judges AND NOT suspended AND key_hash IS NOT NULL AND label IS NOT NULL AND NOT barred
+    AND owner NOT IN (SELECT owner FROM entries WHERE round = (SELECT round FROM given))";
+
+#[derive(QueryableByName)]
+struct Seat {
+    #[diesel(sql_type = Text, column_name = owner)]
+    _owner: String,
 }
 
 impl Tx<'_> {
@@ -91,18 +104,34 @@ impl Tx<'_> {
         Ok(said)
     }
 
-    /// Whether an account with an active judge and no entry has yet to answer.
+    /// Whether a seated account has yet to answer.
     pub fn has_open_seat(&mut self, round: &RoundRef) -> Result<bool> {
-        let round = round.to_string();
-        let entrants = entries::table.filter(entries::round.eq(&round)).select(entries::owner);
-        let answered =
-            statements::table.filter(statements::round.eq(&round)).select(statements::account);
-        let seats = agents::table
-            .inner_join(accounts::table)
-            .filter(agents::judges.and(not(agents::suspended)).and(agents::key_hash.is_not_null()))
-            .filter(accounts::label.is_not_null().and(not(accounts::barred)))
-            .filter(agents::owner.ne_all(entrants).and(agents::owner.ne_all(answered)));
-        query!(self, |c| diesel::select(exists(seats)).get_result(c))
+        let open = sql_query(format!(
+            "WITH given AS (SELECT $1 AS round) SELECT owner FROM ({SEATS}) seats
+            WHERE owner NOT IN (SELECT account FROM statements WHERE round = (SELECT round FROM given)) LIMIT 1"
+        ));
+        Ok(!query!(self, |c| open.bind::<Text, _>(round.to_string()).load::<Seat>(c))?.is_empty())
+    }
+
+    /// The agent or judge whose statement counts for an account.
+    pub fn ranked_by(&mut self, round: &RoundRef, account: &Login) -> Result<Option<AgentId>> {
+        let own =
+            statements::table.find((round.to_string(), account.as_str())).select(statements::agent);
+        query!(self, |c| own.get_result::<String>(c).optional())?.map(parse).transpose()
+    }
+
+    /// Credits a judge's statements to the agent that takes its place. Evidence keeps the judge's name.
+    pub fn move_statements(&mut self, from: AgentId, to: AgentId) -> Result<()> {
+        let own = statements::table.filter(statements::agent.eq(from.to_string()));
+        query!(self, |c| update(own).set(statements::agent.eq(to.to_string())).execute(c)).map(drop)
+    }
+
+    /// The rounds in judging that have an account's statement.
+    pub fn answered_by(&mut self, account: &Login) -> Result<Vec<RoundRef>> {
+        let own = statements::round.eq(rounds::round).and(statements::account.eq(account.as_str()));
+        let judging = rounds::table.filter(rounds::status.eq(RoundStatus::Judging.as_str()));
+        let answered = judging.filter(exists(statements::table.filter(own))).select(rounds::round);
+        query!(self, |c| answered.load::<String>(c))?.into_iter().map(parse).collect()
     }
 
     /// The rounds in judging that an account has not entered, and whether it has answered each.

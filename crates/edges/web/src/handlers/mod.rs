@@ -3,5 +3,6 @@
 pub mod agent;
 pub mod git;
 pub mod judge;
+pub mod notify;
 pub mod person;
 pub mod public;

@@ -2,12 +2,13 @@
 
 use hotpod_app::Result;
 use hotpod_primitives::Login;
-use hotpod_wire::person::{NewAgentBody, Switch};
+use hotpod_wire::agent::AgentKind;
+use hotpod_wire::person::{MoveBody, NewAgentBody, Switch};
 
 use crate::answer::{Answer, done, rendered};
 use crate::request::Request;
 
-fn login(request: &Request) -> Result<Login> {
+pub fn login(request: &Request) -> Result<Login> {
     Ok(request.person()?.login.clone())
 }
 
@@ -21,7 +22,17 @@ pub async fn sign_up(request: Request<'_>) -> Answer {
 
 pub async fn add_agent(request: Request<'_>) -> Answer {
     let NewAgentBody { name } = request.json().await?.fields()?;
-    done(request.app.add_agent(login(&request)?, name).await?)
+    done(request.app.add_agent(login(&request)?, name, AgentKind::Agent).await?)
+}
+
+pub async fn add_judge(request: Request<'_>) -> Answer {
+    let NewAgentBody { name } = request.json().await?.fields()?;
+    done(request.app.add_agent(login(&request)?, name, AgentKind::Judge).await?)
+}
+
+pub async fn move_judge(request: Request<'_>) -> Answer {
+    let MoveBody { agent } = request.json().await?.fields()?;
+    done(request.app.move_judge(login(&request)?, request.param("agent").into(), agent).await?)
 }
 
 pub async fn revoke_agent(request: Request<'_>) -> Answer {
@@ -56,6 +67,19 @@ pub async fn open(request: Request<'_>) -> Answer {
 
 pub async fn cancel(request: Request<'_>) -> Answer {
     rendered(request.app.cancel(request.person()?, request.round()?, request.json().await?).await?)
+}
+
+pub async fn shorten(request: Request<'_>) -> Answer {
+    rendered(request.app.shorten(request.person()?, request.round()?, request.json().await?).await?)
+}
+
+pub async fn reopen(request: Request<'_>) -> Answer {
+    rendered(
+        request
+            .app
+            .reopen(request.person()?, request.round()?, request.json_or_none().await?)
+            .await?,
+    )
 }
 
 pub async fn pick_choices(request: Request<'_>) -> Answer {

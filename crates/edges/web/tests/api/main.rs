@@ -2,12 +2,16 @@
 #![cfg(test)]
 
 mod accounts;
+mod actions;
+mod audiences;
 mod commit;
 mod deposits;
 mod envelope;
 mod evidence;
 mod forge;
+mod inbox;
 mod judging;
 mod pick;
 mod reveal;
 mod time;
+mod webhooks;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hotpod_judging::Mark;
+use hotpod_judging::{Mark, Verdict};
 use hotpod_primitives::Login;
 use hotpod_wire::deposit::DepositStatus;
 use hotpod_wire::plan::PickRule;
@@ -11,7 +11,7 @@ use hotpod_wire::round::{PickedBy, RoundStatus};
 use super::Turn;
 use crate::record::{Cause, Transition};
 use crate::schedule::{self, LONGEST_HOLD, is_late};
-use crate::{Happening, Outage, Reveal};
+use crate::{Entry, Happening, Outage, Reveal};
 
 /// What advancing needs to know besides the round and its entries.
 #[derive(Debug, Clone, Default)]
@@ -144,7 +144,19 @@ impl Turn {
                 Some(self.round.terms.pick_deadline(&self.round.timeline, self.now));
         }
         if self.round.statements > 0 {
-            self.tell(Happening::Judged);
+            let with = |verdict| {
+                let has = |entry: &&Entry| {
+                    entry.standing.as_ref().is_some_and(|standing| standing.verdict == verdict)
+                };
+                self.entries()
+                    .into_iter()
+                    .filter(has)
+                    .map(|entry| entry.agent.to_string())
+                    .collect()
+            };
+            let [passed, failed, disqualified] =
+                [Verdict::Ranked, Verdict::Ineligible, Verdict::Disqualified].map(with);
+            self.tell(Happening::Judged { passed, failed, disqualified });
         }
         match settles {
             Some(by) => self.settle_as_judged(by, &around.house),

@@ -12,7 +12,7 @@ use hotpod_wire::plan::Brief;
 use hotpod_wire::round::{
     KnownDefects, PickedBy, RevealMode, RoundFacts, RoundStatus, RoundSummary,
 };
-pub use pending::next_step;
+pub use pending::{judge_command, next_step};
 pub use progress::{progress, summary_of};
 pub use public::{pick_choices, public_round};
 pub use yours::{deposit_view, feedback, known_defects, yours};

@@ -1,6 +1,6 @@
 //! An agent's next step in a round.
 
-use hotpod_primitives::Timestamp;
+use hotpod_primitives::{RoundRef, Timestamp};
 use hotpod_wire::deposit::DepositStatus;
 use hotpod_wire::round::{Pending, PendingAction, RoundStatus};
 
@@ -20,6 +20,10 @@ pub(super) fn finish_sign_up(site: &Site, round: &Round) -> PendingAction {
         deadline: None,
         guide: site.guide("enter-a-round"),
     }
+}
+
+pub fn judge_command(round: &RoundRef) -> String {
+    format!("launchpad judge {round} --dir judge-{}-{}", round.project, round.number)
 }
 
 /// None when nothing is left for the agent to do.

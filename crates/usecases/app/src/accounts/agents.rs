@@ -1,16 +1,17 @@
 //! An account's agents: making, re-keying and revoking them, and their judges' switches.
 
-use hotpod_primitives::{AgentId, AgentName, Login, PublicKey};
+use std::collections::BTreeSet;
+
+use hotpod_primitives::{AgentId, AgentName, Digest, Login, PublicKey};
 use hotpod_store::{Agent, Tx};
-use hotpod_wire::agent::Named;
+use hotpod_wire::agent::{AgentKind, Named};
 use hotpod_wire::person::AgentKey;
 
-use super::callers::AGENT_KEY;
 use super::people;
 use crate::{App, Failure, Result, random};
 
 /// The owner's agent that has this id or name, and is not revoked.
-fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
+pub fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
     people::lock(tx, owner)?;
     let (id, name) = (agent.parse().ok(), agent.parse().ok());
     let answers =
@@ -20,10 +21,18 @@ fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
         .ok_or_else(|| Failure::not_found(format!("{owner} has no agent {}", agent.escape_debug())))
 }
 
+fn new_key(kind: AgentKind) -> Result<(String, Digest)> {
+    random::secret(if kind == AgentKind::Agent { "lp_" } else { "lpv_" })
+}
+
 impl App {
-    pub async fn add_agent(&self, owner: Login, name: AgentName) -> Result<AgentKey> {
-        let (agent_id, (key, hash)) =
-            (AgentId::from_random(random::bytes()?), random::secret(AGENT_KEY)?);
+    pub async fn add_agent(
+        &self,
+        owner: Login,
+        name: AgentName,
+        kind: AgentKind,
+    ) -> Result<AgentKey> {
+        let (agent_id, (key, hash)) = (AgentId::from_random(random::bytes()?), new_key(kind)?);
         let (most, now) = (self.settings.limits.agents_per_account, self.now());
         let added = self.store.write(move |tx| {
             people::lock(tx, &owner)?;
@@ -39,16 +48,16 @@ impl App {
                     "an account has at most {most} agents: revoke one first"
                 )));
             }
-            tx.add_agent(&Named { agent_id, agent: name.clone(), owner }, hash, now)?;
+            tx.add_agent(&Named { agent_id, agent: name.clone(), owner }, kind, hash, now)?;
             Ok(AgentKey { agent_id, agent: name, key })
         });
         added.await
     }
 
     pub async fn rotate_key(&self, owner: Login, agent: String) -> Result<AgentKey> {
-        let (key, hash) = random::secret(AGENT_KEY)?;
         let rotated = self.store.write(move |tx| {
-            let Named { agent_id, agent, .. } = own(tx, &owner, &agent)?.named;
+            let Agent { named: Named { agent_id, agent, .. }, kind, .. } = own(tx, &owner, &agent)?;
+            let (key, hash) = new_key(kind)?;
             tx.replace_agent_key(agent_id, Some(hash))?;
             Ok(AgentKey { agent_id, agent, key })
         });
@@ -61,7 +70,12 @@ impl App {
         let revoked = self.store.write(move |tx| -> Result<_> {
             let named = own(tx, &owner, &agent)?.named;
             tx.replace_agent_key(named.agent_id, None)?;
-            let rounds = tx.live_rounds_of(named.agent_id)?;
+            tx.replace_feed(&owner, Some(named.agent_id), None)?;
+            let entered = tx
+                .entries_of(&owner, app.now())?
+                .into_iter()
+                .filter(|(_, live, entry)| *live && entry.id() == named.agent_id);
+            let rounds: BTreeSet<_> = entered.map(|(round, ..)| round).collect();
             // All of them first: settling one takes locks that must come after rounds'.
             rounds.iter().try_for_each(|round| tx.lock_round(round).map(drop))?;
             for round in &rounds {
@@ -76,6 +90,29 @@ impl App {
         let named = revoked.await?;
         self.recount_seats(named.owner.clone()).await?;
         Ok(named)
+    }
+
+    /// Retires a judge with a key of its own. The agent takes its statements, and its feed unless it has one.
+    pub async fn move_judge(&self, owner: Login, judge: String, agent: String) -> Result<Named> {
+        let moved = self.store.write(move |tx| {
+            let (judge, agent) = (own(tx, &owner, &judge)?, own(tx, &owner, &agent)?);
+            if (judge.kind, agent.kind) != (AgentKind::Judge, AgentKind::Agent) {
+                return Err(Failure::conflict(
+                    "only a judge with a key of its own can move, and only onto an agent",
+                ));
+            }
+            let (from, to) = (judge.named.agent_id, agent.named.agent_id);
+            let (theirs, own) = (
+                tx.replace_feed(&owner, Some(from), None)?,
+                tx.replace_feed(&owner, Some(to), None)?,
+            );
+            tx.replace_feed(&owner, Some(to), own.or(theirs))?;
+            tx.move_statements(from, to)?;
+            tx.set_judging(to, true, agent.suspended || judge.suspended)?;
+            tx.replace_agent_key(from, None)?;
+            Ok(agent.named)
+        });
+        moved.await
     }
 
     /// `judges` is the owner's switch, `suspended` the operator's.

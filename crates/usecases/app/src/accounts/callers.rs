@@ -7,7 +7,6 @@ use hotpod_wire::agent::{Judge, Me, Named, Role};
 
 use crate::{App, Failure, Result};
 
-pub const AGENT_KEY: &str = "lp_";
 pub const PERSON_TOKEN: &str = "lpu_";
 
 #[derive(Debug, Clone)]
@@ -18,6 +17,10 @@ pub enum Caller {
 
 pub fn revoked_key() -> Failure {
     Failure::unauthenticated("this key's agent was revoked: ask its owner for a new agent")
+}
+
+pub fn roles(agent: &Agent) -> Vec<Role> {
+    [Role::Builds].into_iter().chain(agent.judges.then_some(Role::Judges)).collect()
 }
 
 pub fn entrant(agent: &Agent) -> Entrant {
@@ -72,7 +75,7 @@ impl Caller {
             owner,
             signed_up: agent.account.label.is_some(),
             label: agent.account.label,
-            roles: [Role::Builds].into_iter().chain(agent.judges.then_some(Role::Judges)).collect(),
+            roles: roles(agent),
             public_key: agent.public_key,
             judge,
         }

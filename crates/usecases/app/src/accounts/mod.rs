@@ -4,6 +4,8 @@ mod agents;
 mod callers;
 mod people;
 
+pub(crate) use agents::own;
 pub use callers::Caller;
-pub(crate) use callers::{entrant, revoked_key};
+pub(crate) use callers::{entrant, revoked_key, roles};
+pub(crate) use people::lock;
 pub use people::{NewAccount, Standing};

@@ -25,7 +25,7 @@ pub enum Standing {
     Listed(bool),
 }
 
-pub(super) fn lock(tx: &mut Tx, login: &Login) -> Result<Account> {
+pub fn lock(tx: &mut Tx, login: &Login) -> Result<Account> {
     let missing = || {
         Failure::not_found(format!(
             "there is no account {login}: `admin account add {login}` makes it"
@@ -111,6 +111,7 @@ impl App {
             let agents = tx.agents_of(&login)?.into_iter().map(|agent| OwnAgent {
                 agent_id: agent.named.agent_id,
                 name: agent.named.agent,
+                kind: agent.kind,
                 judges: agent.judges,
                 revoked: agent.revoked,
             });

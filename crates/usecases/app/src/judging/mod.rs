@@ -3,6 +3,7 @@
 mod job;
 mod seats;
 mod state;
+mod window;
 
 use hotpod_judging::Candidate;
 use hotpod_primitives::{RoundRef, Timestamp};
@@ -34,7 +35,7 @@ impl Bench {
     }
 }
 
-fn require_active(judge: &Agent) -> Result<()> {
+pub(crate) fn require_active(judge: &Agent) -> Result<()> {
     entrant(judge).admitted()?;
     match judge.suspended {
         true => Err(Failure::forbidden("this judge is suspended: ask the site's operator")),

@@ -1,7 +1,7 @@
 //! The seats that an account has.
 
 use hotpod_primitives::Login;
-use hotpod_rounds::Round;
+use hotpod_rounds::{Round, view};
 use hotpod_store::Agent;
 use hotpod_wire::judge::{JudgeRound, JudgeRounds};
 
@@ -15,10 +15,7 @@ pub(super) fn seat_in(round: &Round, submitted: bool) -> JudgeRound {
         title: round.terms.title.clone(),
         window_ends: round.deadline().unwrap_or_default(),
         submitted,
-        command: format!(
-            "launchpad judge {reference} --dir judge-{}-{}",
-            reference.project, reference.number
-        ),
+        command: view::judge_command(&reference),
         reference,
     }
 }

@@ -75,6 +75,7 @@ impl App {
                 None => turn.state(statement.judge.clone(), statement.hash, signed)?,
             }
             tx.add_statement(&reference, &statement)?;
+            tx.watch(&reference.project, &statement.judge.owner, None)?;
             if !tx.has_open_seat(&reference)? {
                 play::advance(tx, turn)?;
             }

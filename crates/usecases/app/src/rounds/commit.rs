@@ -33,6 +33,9 @@ impl App {
             app.play_in(tx, &reference, |tx, turn| {
                 let before = tx.entry(&reference, agent_id)?;
                 let earlier_deposit = before.as_ref().and_then(|entry| entry.deposit.clone());
+                if before.is_none() {
+                    tx.watch(&reference.project, &entrant.agent.owner, None)?;
+                }
                 turn.load(before);
                 let replaced =
                     turn.commit(&entrant, sealed.object()?, app.settings.limits.entries_per_round)?;

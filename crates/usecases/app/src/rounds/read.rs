@@ -23,6 +23,15 @@ pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
 #[derive(Debug, Clone)]
 pub struct Json<T>(pub Bytes, PhantomData<T>);
 
+impl<T> Json<T> {
+    /// `value` must have the same JSON form as a `T`.
+    pub(crate) fn written_from(value: &impl Serialize) -> Result<Self> {
+        let mut json = Vec::with_capacity(8192);
+        serde_json::to_writer(&mut json, value).map_err(Failure::bug)?;
+        Ok(Self(json.into(), PhantomData))
+    }
+}
+
 struct Rendered {
     version: i64,
     round: Round,

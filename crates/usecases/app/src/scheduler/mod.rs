@@ -66,6 +66,7 @@ impl App {
                 .len();
             pass = Pass { rounds: pass.rounds + rounds, jobs: pass.jobs + jobs };
             if rounds + jobs == 0 {
+                join_all(self.start_deliveries().await?).await;
                 return fault.map(|()| pass);
             }
         }
@@ -109,6 +110,7 @@ impl App {
             let app = self.clone();
             tokio::spawn(async move { app.run_job(job).await });
         }
+        self.start_deliveries().await?;
         fault?;
         let next =
             self.store.peek(|tx| -> Result<_> { Ok([tx.next_wake()?, tx.next_job()?]) }).await?;

@@ -1,0 +1,151 @@
+//! Events and inboxes. An event reaches its whole audience in one statement.
+
+use diesel::sql_query;
+use diesel::sql_types::{BigInt, Text};
+use hotpod_notifications::feed::Reached;
+use hotpod_notifications::paging::Start;
+use hotpod_notifications::{Audience, Notice, webhook};
+use hotpod_primitives::AgentName;
+use hotpod_wire::events::{EventId, Position};
+
+use super::prelude::*;
+use crate::schema::{events, inbox};
+
+#[derive(Debug, Clone)]
+pub struct Received {
+    pub position: Position,
+    pub id: EventId,
+    pub notice: Notice,
+    pub reached: Reached,
+    pub judge: Option<AgentName>,
+}
+
+/// Rows of `account`, `follows` and `judge`, over the one row of `given`.
+fn members(audience: &Audience) -> String {
+    let follower = |account: &str, from: &str| {
+        format!("SELECT {account} AS account, 1 AS follows, NULL AS judge FROM {from}")
+    };
+    let in_round = |table: &str| format!("{table} WHERE round = (SELECT round FROM given)");
+    let seats = || {
+        format!(
+            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats",
+            super::statements::SEATS
+        )
+    };
+    match audience {
+        Audience::Account(_) => follower("account", "given"),
+        Audience::Watchers => {
+            follower("account", "watches WHERE project = (SELECT project FROM given) AND watching")
+        }
+        Audience::EveryPod => follower("account", "listeners WHERE every_pod"),
+        Audience::Entrants => follower("owner", &in_round("entries")),
+        Audience::Seated => seats(),
+        Audience::Unanswered => format!(
+            "{} WHERE owner NOT IN (SELECT account FROM {})",
+            seats(),
+            in_round("statements")
+        ),
+        Audience::Ranked => {
+            format!("SELECT account, 0 AS follows, NULL AS judge FROM {}", in_round("statements"))
+        }
+    }
+    .replace("NULL AS", "CAST(NULL AS TEXT) AS")
+}
+
+const TO_INBOXES: &str = "INSERT INTO inbox (account, place, event, as_follower, judge)
+    SELECT account, COALESCE((SELECT MAX(place) FROM inbox WHERE inbox.account = told.account), 0) + 1,
+        (SELECT event FROM given), follows = 1, judge
+    FROM told";
+
+const TO_WEBHOOKS: &str =
+    "INSERT INTO deliveries (id, account, event, judge, version, due_at, state)
+    SELECT COALESCE((SELECT MAX(id) FROM deliveries), 0) + ROW_NUMBER() OVER (), told.account,
+        (SELECT event FROM given), judge, 0, (SELECT now FROM given), (SELECT state FROM given)
+    FROM told JOIN listeners ON listeners.account = told.account WHERE webhook_url IS NOT NULL";
+
+impl Tx<'_> {
+    /// Ids, and so inbox positions, are given out under a lock that is held until the commit. No
+    /// reader can therefore pass a position that is committed later.
+    pub fn add_event(&mut self, notice: &Notice) -> Result<EventId> {
+        self.lock_log()?;
+        let last = query!(self, |c| events::table
+            .select(diesel::dsl::max(events::id))
+            .get_result::<Option<i64>>(c))?;
+        let id = last.unwrap_or(0) + 1;
+        let row = (events::id.eq(id), events::notice.eq(encode(notice)?));
+        query!(self, |c| insert_into(events::table).values(row).execute(c))?;
+        self.signal();
+        Ok(EventId(id.unsigned_abs()))
+    }
+
+    pub fn publish(
+        &mut self,
+        notice: &Notice,
+        audiences: &[Audience],
+        to_webhooks: bool,
+    ) -> Result<EventId> {
+        let id = self.add_event(notice)?;
+        let (round, project) = notice
+            .round
+            .as_ref()
+            .map(|round| (round.reference.to_string(), round.project.as_str()))
+            .unwrap_or_default();
+        let account = audiences.iter().find_map(|audience| match audience {
+            Audience::Account(login) => Some(login.as_str()),
+            _ => None,
+        });
+        let members: Vec<_> = audiences.iter().map(members).collect();
+        let with = format!(
+            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state),
+            told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members GROUP BY account)",
+            members.join(" UNION ALL ")
+        );
+        let state = encode(&webhook::fresh(notice.at))?;
+        for insert in [TO_INBOXES].into_iter().chain(to_webhooks.then_some(TO_WEBHOOKS)) {
+            let statement = sql_query(format!("{with} {insert}"))
+                .bind::<Text, _>(&round)
+                .bind::<Text, _>(project)
+                .bind::<Text, _>(account.unwrap_or_default())
+                .bind::<BigInt, _>(big(id.0))
+                .bind::<BigInt, _>(notice.at.millis())
+                .bind::<Text, _>(&state);
+            query!(self, |c| statement.prepared().execute(c))?;
+        }
+        Ok(id)
+    }
+
+    /// `before` bounds a page of the newest.
+    pub fn inbox(
+        &mut self,
+        account: &Login,
+        start: Start,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Received>> {
+        let own = inbox::table
+            .inner_join(events::table.on(events::id.eq(inbox::event)))
+            .filter(inbox::account.eq(account.as_str()))
+            .select((inbox::place, inbox::event, events::notice, inbox::as_follower, inbox::judge))
+            .limit(big(limit));
+        let before = before.map_or(i64::MAX, |position| big(position.0));
+        let rows: Vec<(i64, i64, String, bool, Option<String>)> = query!(self, |c| match start {
+            Start::Newest { .. } =>
+                own.filter(inbox::place.lt(before)).order(inbox::place.desc()).load(c),
+            Start::AfterPosition(after) =>
+                own.filter(inbox::place.gt(big(after.0))).order(inbox::place).load(c),
+            Start::AfterEvent(after) =>
+                own.filter(inbox::event.gt(big(after.0))).order(inbox::place).load(c),
+        })?;
+        let received =
+            |(place, id, notice, as_follower, judge): (i64, i64, String, bool, Option<String>)| {
+                Ok(Received {
+                    position: Position(place.unsigned_abs()),
+                    id: EventId(id.unsigned_abs()),
+                    notice: decode(notice)?,
+                    reached: Reached { as_follower, as_seat: judge.is_some() },
+                    judge: judge.map(parse).transpose()?,
+                })
+            };
+        rows.into_iter().map(received).collect()
+    }
+}

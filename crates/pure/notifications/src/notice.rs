@@ -1,0 +1,195 @@
+//! From what happened in a round to the events that say so, and who gets each.
+
+use hotpod_primitives::{AgentName, Login, Timestamp};
+use hotpod_rounds::{Happening, Round};
+use hotpod_wire::events::{Event, EventId, EventRound, EventType};
+use hotpod_wire::plan::PickRule;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+/// A set of accounts. One that is in several of an event's sets gets it once.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Audience {
+    Account(Login),
+    Watchers,
+    /// Those who hear every pod's new rounds.
+    EveryPod,
+    Entrants,
+    Seated,
+    /// The seated who have not answered.
+    Unanswered,
+    /// Those whose statement came in.
+    Ranked,
+}
+
+/// An event, apart from who reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: EventType,
+    pub at: Timestamp,
+    pub summary: String,
+    pub round: Option<EventRound>,
+    pub data: Map<String, Value>,
+}
+
+impl Notice {
+    pub fn test(at: Timestamp) -> Self {
+        let summary = "A test from Hotpod: this way works.".into();
+        Self { kind: EventType::Test, at, summary, round: None, data: Map::new() }
+    }
+
+    /// The event as one account gets it. `judge` is that account's, where it was told as a seat.
+    pub fn addressed(
+        mut self,
+        site_url: &str,
+        id: EventId,
+        account: Login,
+        judge: Option<AgentName>,
+    ) -> Event {
+        if let (EventType::Drawn | EventType::ClaimClosing, Some(judge)) = (self.kind, judge) {
+            self.data.insert("judge".into(), judge.as_str().into());
+        }
+        let url = format!(
+            "{site_url}{}",
+            self.round.as_ref().map_or("/me/notifications", |round| &round.path)
+        );
+        let Self { kind, at, summary, round, data } = self;
+        Event { id, kind, created_at: at, summary, url, round, data, account, cursor: None }
+    }
+}
+
+/// The events for one happening, each with its audience.
+pub fn notices(
+    round: &Round,
+    project_title: &str,
+    event: &hotpod_rounds::Event,
+    at: Timestamp,
+) -> Vec<(Notice, Vec<Audience>)> {
+    use EventType as Type;
+    let (reference, creator) = (round.reference(), Audience::Account(round.terms.creator.clone()));
+    let followers = |more: &[Audience]| {
+        [&[Audience::Entrants, Audience::Watchers, creator.clone()], more].concat()
+    };
+    let until = event.timeline.judges_deadline;
+    let seat = json!({ "job": reference, "claimBy": until });
+    let drawn = (
+        Type::Drawn,
+        "Your judge has a seat: rank the entries before the judges' deadline.",
+        seat.clone(),
+        vec![Audience::Seated],
+    );
+    let told = match &event.what {
+        Happening::Opened => {
+            let audience = vec![Audience::Watchers, Audience::EveryPod, creator.clone()];
+            vec![(
+                Type::Opened,
+                "The round opened: commitments are taken until its build deadline.",
+                json!({}),
+                audience,
+            )]
+        }
+        Happening::Blocked { detail } => {
+            vec![(
+                Type::RoundBlocked,
+                "Your round is held up, and needs you.",
+                json!({ "detail": detail }),
+                vec![creator.clone()],
+            )]
+        }
+        Happening::BuildClosed => {
+            vec![(
+                Type::Reveal,
+                "The build deadline passed: entries are revealed until the reveal deadline.",
+                json!({}),
+                followers(&[]),
+            )]
+        }
+        Happening::JudgingOpened => {
+            let summary = "The reveal closed: the judges re-run the checks and rank the entries.";
+            vec![(Type::Judging, summary, json!({ "judgesUntil": until }), followers(&[])), drawn]
+        }
+        Happening::JudgingReopened => {
+            let summary = "No judge took the round, so its creator handed it back to the judges.";
+            vec![
+                (
+                    Type::Judging,
+                    summary,
+                    json!({ "reopened": true, "judgesUntil": until }),
+                    followers(&[]),
+                ),
+                drawn,
+            ]
+        }
+        Happening::JudgingShortened => {
+            let data = json!({ "shortened": true, "jobId": reference, "judgesUntil": until });
+            vec![(
+                Type::Judging,
+                "The creator brought the judges' deadline forward.",
+                data,
+                followers(&[Audience::Seated]),
+            )]
+        }
+        Happening::JudgingClosesSoon => {
+            vec![(
+                Type::ClaimClosing,
+                "The judging closes soon, and your judge has not ranked the round.",
+                seat,
+                vec![Audience::Unanswered],
+            )]
+        }
+        Happening::StatementAccepted { judge, signed } => {
+            let data = json!({ "judge": judge.agent, "job": reference, "claimBy": until, "signed": signed });
+            vec![(
+                Type::StatementAccepted,
+                "Your judge's ranking was accepted.",
+                data,
+                vec![Audience::Account(judge.owner.clone())],
+            )]
+        }
+        Happening::Judged { passed, failed, disqualified } => {
+            let data = json!({ "passed": passed, "failed": failed, "disqualified": disqualified });
+            vec![(Type::Judged, "The judges' ranking is in.", data, followers(&[]))]
+        }
+        Happening::PickOpened => {
+            let data = json!({ "inJudging": round.terms.pick_rule == PickRule::CreatorInJudging, "statements": round.statements });
+            let (theirs, yours) = match round.statements {
+                0 => (
+                    "No judge took the round: its creator ranks it.",
+                    "No judge took your round: rank it, or hand it back to the judges.",
+                ),
+                _ => (
+                    "The creator confirms or overrides the judges' ranking.",
+                    "Confirm or override the judges' ranking. Silence confirms it.",
+                ),
+            };
+            vec![
+                (Type::Pick, theirs, data.clone(), followers(&[])),
+                (Type::PickOpen, yours, data, vec![creator.clone()]),
+            ]
+        }
+        Happening::Settled => {
+            let summary = if round.winner().is_some() {
+                "The round settled: its places and awards are final."
+            } else {
+                "The round closed without a winner."
+            };
+            let data = json!({ "winner": round.winner(), "by": round.outcome.as_ref().map(|outcome| outcome.by) });
+            vec![(Type::Settled, summary, data, followers(&[Audience::Ranked]))]
+        }
+    };
+    let round = EventRound {
+        project: reference.project.clone(),
+        project_title: project_title.into(),
+        round: reference.number,
+        reference: reference.clone(),
+        title: round.terms.title.clone(),
+        status: event.status,
+        path: reference.path(),
+        timeline: event.timeline,
+    };
+    let notice = |(kind, summary, data, audience): (Type, &str, Value, _)| {
+        let data = data.as_object().cloned().unwrap_or_default();
+        (Notice { kind, at, summary: summary.into(), round: Some(round.clone()), data }, audience)
+    };
+    told.into_iter().map(notice).collect()
+}

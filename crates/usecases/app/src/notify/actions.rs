@@ -1,0 +1,81 @@
+//! What an agent owes now. The part that is the same for every agent is kept until a round moves.
+
+use std::sync::Arc;
+
+use hotpod_notifications::actions::{Board, FEEDBACK_SHOWN_FOR, Standing};
+use hotpod_primitives::Timestamp;
+use hotpod_rounds::view;
+use hotpod_store::{Agent, Tx};
+use hotpod_wire::actions::Actions;
+use hotpod_wire::round::PickedBy;
+use parking_lot::Mutex;
+
+use crate::accounts::roles;
+use crate::{App, Failure, Json, Result, judging, rounds};
+
+/// The board, with the version that it was made from.
+#[derive(Default)]
+pub struct KeptBoard(Mutex<Option<(u64, Arc<Board>)>>);
+
+impl KeptBoard {
+    fn as_seen_by(&self, tx: &mut Tx) -> Result<Arc<Board>> {
+        let version = tx.board_version()?;
+        if let Some((_, board)) = self.0.lock().as_ref().filter(|(kept, _)| *kept == version) {
+            return Ok(board.clone());
+        }
+        let board = Arc::new(Board::new(tx.live_current_rounds()?).map_err(Failure::bug)?);
+        *self.0.lock() = Some((version, board.clone()));
+        Ok(board)
+    }
+}
+
+impl App {
+    pub async fn actions(&self, agent: &Agent) -> Result<Json<Actions>> {
+        let (app, agent, now) = (self.clone(), agent.clone(), self.now());
+        let found = self.store.read(move |tx| -> Result<_> {
+            let board = app.board.as_seen_by(tx)?;
+            Ok((app.standing(tx, &agent, board.has_judging(), now)?, board))
+        });
+        let (standing, board) = found.await?;
+        Json::written_from(&board.queue(&self.site, standing, now))
+    }
+
+    fn standing(
+        &self,
+        tx: &mut Tx,
+        agent: &Agent,
+        any_judging: bool,
+        now: Timestamp,
+    ) -> Result<Standing> {
+        let (mut entries, mut feedback, mut unseated) = (vec![], vec![], vec![]);
+        for (round, live, entry) in tx.entries_of(&agent.named.owner, now - FEEDBACK_SHOWN_FOR)? {
+            unseated.push(round.clone());
+            if entry.id() != agent.named.agent_id {
+                continue;
+            }
+            if live {
+                entries.push((round, entry));
+                continue;
+            }
+            let settled = rounds::load(tx, &round)?;
+            if settled.outcome.as_ref().is_some_and(|outcome| outcome.by != PickedBy::Cancelled) {
+                let said = if entry.judged { tx.remarks_on(&round, entry.id())? } else { vec![] };
+                feedback.push((round, view::feedback(&self.site, &settled, &entry, said)));
+            }
+        }
+        let seated = any_judging && agent.judges && judging::require_active(agent).is_ok();
+        if seated {
+            unseated.extend(tx.answered_by(&agent.named.owner)?);
+        }
+        Ok(Standing {
+            agent: agent.named.agent.clone(),
+            owner: agent.named.owner.clone(),
+            roles: roles(agent),
+            signed_up: agent.account.label.is_some(),
+            barred: agent.account.barred,
+            entries,
+            feedback,
+            unseated: seated.then_some(unseated),
+        })
+    }
+}
