@@ -8,6 +8,7 @@
 mod commands;
 mod large_rounds;
 mod load;
+mod notifications;
 mod requests;
 mod seed;
 mod table;
@@ -20,6 +21,7 @@ const SECTIONS: &[Section] = &[
     ("sqlite", requests::on_sqlite),
     ("postgres", requests::on_postgres),
     ("commands", commands::measure),
+    ("notifications", notifications::measure),
     ("rounds", large_rounds::measure),
 ];
 

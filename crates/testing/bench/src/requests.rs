@@ -36,6 +36,11 @@ fn kinds(Seeded { keys, open }: &Seeded) -> Vec<Kind> {
             own().map(|(key, round)| request(&path(round), key, "")).collect(),
         ),
         read(
+            "`GET /api/me/actions`",
+            0.45,
+            own().map(|(key, _)| request("/api/me/actions", key, "")).collect(),
+        ),
+        read(
             "A round's public JSON",
             1.3,
             open.iter().map(|round| request(&format!("{}.json", round.path()), "", "")).collect(),
