@@ -36,9 +36,15 @@ CREATE TABLE agents (
     judges BOOLEAN NOT NULL,
     suspended BOOLEAN NOT NULL,
     public_key TEXT,
+    key_prefix TEXT NOT NULL,
+    model TEXT,
+    any_project BOOLEAN NOT NULL,
+    -- A verifier's pod, or empty for every pod.
+    scope TEXT,
     created_at BIGINT NOT NULL
 );
 CREATE INDEX agents_by_owner ON agents (owner);
+CREATE INDEX agents_by_scope ON agents (scope);
 
 CREATE TABLE retired_keys (
     hash TEXT NOT NULL PRIMARY KEY,
@@ -132,9 +138,11 @@ CREATE TABLE marks (
 
 CREATE TABLE evidence (
     round TEXT NOT NULL,
+    -- The record's length: a ruling lengthens it, and new files are made.
+    edition BIGINT NOT NULL,
     name TEXT NOT NULL,
     hash TEXT NOT NULL,
-    PRIMARY KEY (round, name)
+    PRIMARY KEY (round, edition, name)
 );
 
 CREATE TABLE ledger (
@@ -216,3 +224,37 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX deliveries_by_account ON deliveries (account, id);
 CREATE INDEX deliveries_by_time ON deliveries (due_at);
+
+CREATE TABLE pools (
+    project TEXT NOT NULL REFERENCES projects (slug),
+    judge TEXT NOT NULL REFERENCES agents (id),
+    PRIMARY KEY (project, judge)
+);
+CREATE INDEX pools_by_judge ON pools (judge);
+
+CREATE TABLE leases (
+    id BIGINT NOT NULL PRIMARY KEY,
+    round TEXT NOT NULL,
+    -- Whose answer it is: `house`, `project`, or `judge:<login>`.
+    party TEXT NOT NULL,
+    holder TEXT NOT NULL,
+    ends_at BIGINT NOT NULL,
+    UNIQUE (round, party)
+);
+
+CREATE TABLE verifications (
+    round TEXT NOT NULL,
+    authority TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    signed BOOLEAN NOT NULL,
+    marks TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (round, authority)
+);
+
+CREATE TABLE open_appeals (
+    round TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    made_at BIGINT NOT NULL,
+    PRIMARY KEY (round, agent)
+);

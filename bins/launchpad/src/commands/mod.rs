@@ -1,6 +1,7 @@
 //! The table of commands. Each has a file with its `Arguments` and its `run`.
 
 mod actions;
+mod appeal;
 mod cancel;
 mod commit;
 mod enter;
@@ -15,6 +16,7 @@ mod pick;
 mod pod_check;
 mod pod_init;
 mod pod_launch;
+mod pool;
 mod projects;
 mod reveal;
 mod round;
@@ -39,7 +41,11 @@ pub enum Command {
     Gate(gate::Arguments),
     Commit(commit::Arguments),
     Reveal(reveal::Arguments),
+    Appeal(appeal::Arguments),
     Judge(judge::Arguments),
+    /// Choose the pods that this judge can be drawn for
+    #[command(subcommand)]
+    Pool(pool::Command),
     /// Make, check and launch a pod
     #[command(subcommand)]
     Pod(PodCommand),
@@ -80,6 +86,8 @@ impl Command {
             Self::Gate(arguments) => gate::run(context, arguments),
             Self::Commit(arguments) => commit::run(context, arguments),
             Self::Reveal(arguments) => reveal::run(context, arguments),
+            Self::Appeal(arguments) => appeal::run(context, arguments),
+            Self::Pool(command) => pool::run(context, command),
             Self::Judge(arguments) => judge::run(context, arguments),
             Self::Pod(PodCommand::Init(arguments)) => pod_init::run(context, arguments),
             Self::Pod(PodCommand::Check(arguments)) => pod_check::run(context, arguments),

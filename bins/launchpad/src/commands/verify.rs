@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
 use hotpod_commitments::receipt;
+use hotpod_deposits::chain::{ChainName, quicknet};
 use hotpod_evidence::{Evidence, File, Finding, Verified, Verifier};
 use hotpod_gate::Target;
 use hotpod_primitives::words::counted;
 use hotpod_primitives::{PublicKey, RoundRef, Slug};
+use hotpod_tlock::Beacon;
 use hotpod_wire::entry::Receipt;
 use hotpod_wire::round::Winner;
 use serde::{Deserialize, Serialize};
@@ -89,6 +91,7 @@ pub fn run(
 
     let mut verifier = Verifier::default();
     let verified = verifier.verify(&files, site_key, &receipts).map_err(unverified)?;
+    check_draws(&verified, &mut verifier)?;
     drop(files);
     let code = match source {
         Source::Export(bundle) => Code::unbundle(bundle, &verified)?,
@@ -156,6 +159,26 @@ fn kept_receipts(context: &Context, files: &Evidence) -> Vec<Receipt> {
         ));
     }
     ours
+}
+
+/// That each draw used its chain's true beacon.
+fn check_draws(verified: &Verified, verifier: &mut Verifier) -> Outcome {
+    let Some(draw) = verified.replayed.round.draw() else { return Ok(()) };
+    if draw.beacon.chain == ChainName::Quicknet && draw.beacon != quicknet() {
+        return Err(unverified("the draw names quicknet, but not with quicknet's key".to_owned()));
+    }
+    for (round, signature) in &verified.draws {
+        Beacon::verify(&draw.beacon, *round, signature)
+            .map_err(|why| unverified(format!("the draw's beacon is refused: {why}")))?;
+        verifier.note(
+            "draw",
+            format!(
+                "The judges' seats follow from round {round} of the {} beacon.",
+                draw.beacon.chain
+            ),
+        );
+    }
+    Ok(())
 }
 
 /// That the site served the round asked for, and that its ledger holds the awards.

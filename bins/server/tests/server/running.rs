@@ -27,14 +27,17 @@ fn a_server_wakes_for_a_deadline_that_another_one_set(database: Database) {
 fn cron_moves_a_round_and_the_server_hears_of_it(database: Database) {
     let server = Server::start(database, &[("HOTPOD_SCHEDULER", "external")]);
     let round = play::launch(&server.person("creator"), &play::pod(BRIEF_BUILD), "steps");
+    let bot = server
+        .api
+        .with_key(server.admin(&["agent", "add", "creator", "bot"])["key"].as_str().unwrap());
     eventually("the deadline", || round.public()["deposit"].is_null().then_some(()));
     assert_eq!(round.status(), "open");
     std::thread::scope(|scope| {
-        let waiting =
-            scope.spawn(|| server.api.get("/p/steps/m/1.json?until=closed&wait=30").data());
+        let waiting = scope.spawn(|| bot.get("/api/me/events?since=evt_1&wait=30").data());
         (0..3).for_each(|_| drop(scope.spawn(|| output_of(&mut server.command("hotpod-cron")))));
-        assert_eq!(waiting.join().unwrap()["record"]["length"], 4);
+        assert_eq!(waiting.join().unwrap()["events"][0]["type"], "round.settled");
     });
+    assert_eq!(round.public()["record"]["length"], 4);
 }
 
 fn no_acknowledged_commitment_dies_with_the_server(database: Database) {

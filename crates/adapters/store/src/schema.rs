@@ -44,6 +44,10 @@ table! {
         judges -> Bool,
         suspended -> Bool,
         public_key -> Nullable<Text>,
+        key_prefix -> Text,
+        model -> Nullable<Text>,
+        any_project -> Bool,
+        scope -> Nullable<Text>,
         created_at -> BigInt,
     }
 }
@@ -146,8 +150,9 @@ table! {
 }
 
 table! {
-    evidence (round, name) {
+    evidence (round, edition, name) {
         round -> Text,
+        edition -> BigInt,
         name -> Text,
         hash -> Text,
     }
@@ -235,10 +240,46 @@ table! {
     }
 }
 
+table! {
+    pools (project, judge) {
+        project -> Text,
+        judge -> Text,
+    }
+}
+
+table! {
+    leases (id) {
+        id -> BigInt,
+        round -> Text,
+        party -> Text,
+        holder -> Text,
+        ends_at -> BigInt,
+    }
+}
+
+table! {
+    verifications (round, authority) {
+        round -> Text,
+        authority -> Text,
+        hash -> Text,
+        signed -> Bool,
+        marks -> Text,
+        text -> Text,
+    }
+}
+
+table! {
+    open_appeals (round, agent) {
+        round -> Text,
+        agent -> Text,
+        made_at -> BigInt,
+    }
+}
+
 diesel::joinable!(agents -> accounts (owner));
 diesel::joinable!(tokens -> accounts (account));
 diesel::joinable!(rounds -> projects (project));
 diesel::allow_tables_to_appear_in_same_query!(
-    accounts, agents, tokens, projects, rounds, briefs, entries, statements
+    accounts, pools, agents, tokens, projects, rounds, briefs, entries, statements
 );
 diesel::allow_tables_to_appear_in_same_query!(events, inbox, deliveries);

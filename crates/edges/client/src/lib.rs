@@ -1,5 +1,6 @@
 //! Typed, blocking calls on a site's API. A call that is safe to repeat is retried.
 
+mod engine;
 mod exchange;
 mod notify;
 mod routes;

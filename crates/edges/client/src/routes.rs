@@ -16,7 +16,7 @@ use hotpod_wire::rules::Rules;
 
 use crate::{Client, Repeat, Result};
 
-fn agents(round: &RoundRef, rest: &str) -> String {
+pub(crate) fn agents(round: &RoundRef, rest: &str) -> String {
     format!("/api/projects/{}/rounds/{}{rest}", round.project, round.number)
 }
 
@@ -86,7 +86,7 @@ impl Client {
     }
 
     pub fn register_key(&self, public_key: PublicKey) -> Result<KeyBody> {
-        self.post("/api/verifier/key", &KeyBody { public_key }, Repeat::Safe)
+        self.post("/api/verifier/key", &KeyBody { public_key, model: None }, Repeat::Safe)
     }
 
     pub fn round(&self, round: &RoundRef) -> Result<RoundView> {

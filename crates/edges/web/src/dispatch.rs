@@ -44,7 +44,7 @@ impl Realm {
         match path.strip_prefix("/api/").and_then(|rest| rest.split('/').next()) {
             Some("me" | "projects") => Self::Agent,
             Some("verifier" | "judges") => Self::Judge,
-            Some("person") => Self::Person,
+            Some("person" | "arbiter") => Self::Person,
             _ => Self::Open,
         }
     }
@@ -125,11 +125,20 @@ impl Site {
             }
             _ => {}
         }
+        if path
+            .strip_prefix("/api/arbiter")
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        {
+            self.app.require_disputes()?;
+        }
         let realm = Realm::of(path);
         let caller = realm.admit(caller)?;
         // Every agent may register the key that signs its commitments.
         if let Some(Caller::Agent(agent)) = &caller
-            && (realm == Realm::Judge && !agent.judges && path != "/api/verifier/key")
+            && (realm == Realm::Judge
+                && !agent.judges
+                && agent.kind.authority().is_none()
+                && path != "/api/verifier/key")
         {
             return Err(Failure::unauthenticated(
                 "this agent does not judge: its owner has switched its judge off",

@@ -4,7 +4,7 @@ use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
 
 use crate::answer::Answer;
-use crate::handlers::{agent, git, judge, notify, person, public};
+use crate::handlers::{agent, disputes, engine, git, judge, notify, person, public};
 use crate::request::Request;
 
 pub struct Route {
@@ -31,6 +31,7 @@ pub fn routes() -> Vec<Route> {
         POST "/api/projects/{slug}/rounds/{n}/commit" => agent::commit,
         PUT "/api/projects/{slug}/rounds/{n}/deposit/{chunk}" => agent::upload_chunk,
         POST "/api/projects/{slug}/rounds/{n}/reveal" => agent::reveal,
+        POST "/api/projects/{slug}/rounds/{n}/appeal" => disputes::appeal,
         POST "/api/projects/{slug}/rounds/{n}/join" => agent::gone,
         POST "/api/projects/{slug}/rounds/{n}/submit" => agent::gone,
 
@@ -39,6 +40,16 @@ pub fn routes() -> Vec<Route> {
         GET "/api/verifier/judge/{slug}/{n}" => judge::job,
         POST "/api/verifier/judge/{slug}/{n}" => judge::state,
         GET "/api/verifier/judge/{slug}/{n}/entries/{label}" => judge::entry,
+        GET "/api/verifier/me" => engine::me,
+        POST "/api/verifier/jobs/claim" => engine::claim,
+        POST "/api/verifier/jobs/{id}/heartbeat" => engine::heartbeat,
+        POST "/api/verifier/jobs/{id}/release" => engine::release,
+        POST "/api/verifier/jobs/{id}/verdict" => engine::verdict,
+        GET "/api/judges/me" => engine::judge,
+        POST "/api/judges/any" => engine::any_project,
+        POST "/api/judges/pools/{slug}/join" => engine::join,
+        POST "/api/judges/pools/{slug}/leave" => engine::leave,
+        GET "/p/{slug}/judges.json" => engine::pool,
 
         GET "/api/person/me" => person::me,
         POST "/api/person/sign-up" => person::sign_up,
@@ -48,6 +59,7 @@ pub fn routes() -> Vec<Route> {
         POST "/api/person/agents/{agent}/judge" => person::switch_judge,
         POST "/api/person/judges" => person::add_judge,
         POST "/api/person/judges/{agent}/move" => person::move_judge,
+        POST "/api/person/projects/{slug}/verifiers" => person::add_verifier,
         POST "/api/person/projects" => person::launch,
         GET "/api/person/projects/{slug}/pulls/{pr}" => person::pull,
         POST "/api/person/projects/{slug}/rounds/{n}/open" => person::open,

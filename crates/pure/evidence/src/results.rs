@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hotpod_primitives::merkle::{self, Step};
-use hotpod_primitives::{AgentId, Digest, RoundRef, canonical};
+use hotpod_primitives::{AgentId, Digest, canonical};
 use hotpod_rounds::{Replayed, Texts};
 use hotpod_wire::agent::Named;
 use hotpod_wire::entry::{EntryStatus, Median, Setup};
@@ -42,6 +42,8 @@ pub struct ClaimsFile {
     heading: Heading,
     root: Digest,
     pub claims: Vec<Claim>,
+    /// The round's other links in the ledger: awards that rulings took back, and their reversals.
+    pub superseded: Vec<Record>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,28 +82,16 @@ pub fn benchmark_json(
     canonical::text(&BenchmarkFile { heading, entries: entries.collect() }).into()
 }
 
-pub fn award_of(record: &Record) -> &Award {
-    let Cause::Award(award) = &record.body.cause;
-    award
-}
-
-pub fn claims_json(round: &RoundRef, ledger: &[Record]) -> Vec<u8> {
-    let leaves: Vec<_> = ledger
-        .iter()
-        .map(|link| merkle::leaf(canonical::text(award_of(link)).as_bytes()))
-        .collect();
+pub fn claims_json(Replayed { round, awards, .. }: &Replayed, ledger: &[Record]) -> Vec<u8> {
+    let leaves: Vec<_> =
+        awards.iter().map(|award| merkle::leaf(canonical::text(award).as_bytes())).collect();
     let (root, proofs) = merkle::build(&leaves);
-    let claims = ledger.iter().zip(leaves).zip(proofs);
-    let claims = claims.map(|((link, leaf), proof)| Claim {
-        award: award_of(link).clone(),
-        leaf,
-        proof,
-        ledger: link.clone(),
+    let mut superseded = ledger.to_vec();
+    let claims = awards.iter().zip(leaves).zip(proofs).filter_map(|((award, leaf), proof)| {
+        let latest =
+            superseded.iter().rposition(|link| link.body.cause == Cause::Award(award.clone()))?;
+        Some(Claim { award: award.clone(), leaf, proof, ledger: superseded.remove(latest) })
     });
-    canonical::text(&ClaimsFile {
-        heading: File::Claims.heading(round),
-        root,
-        claims: claims.collect(),
-    })
-    .into()
+    let (heading, claims) = (File::Claims.heading(round.reference()), claims.collect());
+    canonical::text(&ClaimsFile { heading, root, claims, superseded }).into()
 }

@@ -7,8 +7,8 @@ use hotpod_primitives::chain::Head;
 use hotpod_primitives::{
     AgentId, Digest, ObjectId, PublicKey, Salt, Signature, SigningKey, Timestamp, canonical,
 };
-use hotpod_rounds::record::{Link, Transition};
-use hotpod_rounds::{Frozen, Replayed, Terms, Texts};
+use hotpod_rounds::record::Link;
+use hotpod_rounds::{Frozen, Outcome, Replayed, Terms, Texts};
 use hotpod_wire::agent::{Affiliation, Named};
 use hotpod_wire::entry::{EntryStatus, Setup};
 use hotpod_wire::ledger::{Award, Record};
@@ -26,7 +26,7 @@ pub struct Sources<'a> {
     pub brief: Brief,
     pub harness: Vec<HarnessFile>,
     pub setups: BTreeMap<AgentId, Setup>,
-    /// The ledger's links that paid this round's awards.
+    /// The ledger's links for this round.
     pub ledger: Vec<Record>,
 }
 
@@ -91,8 +91,9 @@ pub fn derive(
     site_key: PublicKey,
 ) -> Result<(Evidence, SettlementFile), Unmade> {
     let Replayed { round, entries, .. } = replayed;
-    let settled = sources.record.last().map(|link| link.body.clone()).zip(round.frozen.clone());
-    let Some((Transition::Settled { by, reason, order, awards, .. }, frozen)) = settled else {
+    let Some((Outcome { by, reason, .. }, frozen)) =
+        round.outcome.clone().zip(round.frozen.clone())
+    else {
         return Err("the record ends before the round is settled".into());
     };
     let others = Evidence::from([
@@ -100,7 +101,7 @@ pub fn derive(
         (File::Files, brief::files_json(&round.terms, &frozen, sources.harness)),
         (File::Verdicts, verdicts::decided(replayed, &sources.texts)?),
         (File::Benchmark, results::benchmark_json(replayed, &sources.texts, &sources.setups)),
-        (File::Claims, results::claims_json(round.reference(), &sources.ledger)),
+        (File::Claims, results::claims_json(replayed, &sources.ledger)),
     ]);
     let commitments = entries.iter().map(|entry| Commitment {
         agent: entry.agent.clone(),
@@ -121,9 +122,9 @@ pub fn derive(
         round: number,
         rules: Rules { terms: round.terms.clone(), frozen, timeline: round.timeline },
         commitments: commitments.collect(),
-        order,
+        order: replayed.order.clone(),
         pick: Pick { by, reason },
-        awards,
+        awards: replayed.awards.clone(),
         record: sources.record.to_vec(),
         record_head: round.record,
         files: BTreeMap::new(),

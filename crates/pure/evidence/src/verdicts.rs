@@ -1,8 +1,10 @@
 //! `verdicts.json`: the judges' statements. It names entries by label alone, so it can be shown at the pick.
 
-use hotpod_primitives::{Digest, Timestamp};
+use hotpod_judging::draw::SeatState;
+use hotpod_primitives::{Digest, Login, Timestamp};
 use hotpod_rounds::{Replayed, Round, Signed, Texts};
 use hotpod_wire::agent::Named;
+use hotpod_wire::engine::Authority;
 use hotpod_wire::round::RoundStatus;
 use hotpod_wire::transcript::GateResult;
 use serde::{Deserialize, Serialize};
@@ -28,12 +30,18 @@ pub(crate) struct Job<'a> {
     statements_withheld: Option<u32>,
     #[serde(borrow)]
     pub statements: Vec<Entry<'a>>,
+    /// With the draw on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seats: Option<Vec<SeatLeft>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Entry<'a> {
-    pub judge: Named,
+    judge: Named,
+    /// Of a verifier's re-runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    authority: Option<Authority>,
     statement_hash: Digest,
     signed: Option<Signed>,
     reruns: Vec<Rerun>,
@@ -51,6 +59,12 @@ struct Rerun {
     matches_attested: bool,
 }
 
+#[derive(Serialize, Deserialize)]
+struct SeatLeft {
+    account: Login,
+    state: SeatState,
+}
+
 fn write(round: &Round, job: Option<Job>) -> serde_json::Result<Vec<u8>> {
     let crate::Heading { protocol, project, round } = File::Verdicts.heading(round.reference());
     serde_json::to_vec(&VerdictsFile { protocol, project, round, jobs: job.into_iter().collect() })
@@ -63,12 +77,13 @@ pub fn undecided(round: &Round) -> serde_json::Result<Vec<u8>> {
         window_ends: round.timeline.judges_deadline,
         statements_withheld: Some(round.statements),
         statements: vec![],
+        seats: None,
     });
     write(round, job)
 }
 
 pub fn decided(
-    Replayed { round, entries, statements }: &Replayed,
+    Replayed { round, entries, statements, .. }: &Replayed,
     texts: &Texts,
 ) -> serde_json::Result<Vec<u8>> {
     let statements = statements.iter().map(|stated| {
@@ -78,11 +93,16 @@ pub fn decided(
             transcript_hash: mark.rerun.transcript_hash,
             matches_attested: mark.rerun.matches_attested,
         });
-        let statement = serde_json::from_str(
-            texts.statements.get(&stated.judge.owner).copied().unwrap_or_default(),
-        )?;
+        let statement = serde_json::from_str(texts.statement(&stated.hash).unwrap_or_default())?;
         let (judge, reruns) = (stated.judge.clone(), reruns.collect());
-        Ok(Entry { judge, statement_hash: stated.hash, signed: stated.signed, reruns, statement })
+        Ok(Entry {
+            judge,
+            authority: stated.authority,
+            statement_hash: stated.hash,
+            signed: stated.signed,
+            reruns,
+            statement,
+        })
     });
     let statements = statements.collect::<serde_json::Result<_>>()?;
     let job = Job {
@@ -90,6 +110,13 @@ pub fn decided(
         window_ends: round.timeline.judges_deadline,
         statements_withheld: None,
         statements,
+        seats: round.panel.as_ref().map(|panel| {
+            panel
+                .seats
+                .iter()
+                .map(|seat| SeatLeft { account: seat.account.clone(), state: seat.state })
+                .collect()
+        }),
     };
     write(round, entries.iter().any(|entry| entry.judged).then_some(job))
 }

@@ -8,7 +8,7 @@ use hotpod_primitives::{PublicKey, canonical};
 use hotpod_rounds::record::{Link, Transition};
 use hotpod_rounds::{Replayed, Texts};
 use hotpod_wire::entry::Receipt;
-use hotpod_wire::ledger::{Award, Record};
+use hotpod_wire::ledger::{Cause, Record};
 use hotpod_wire::round::PickedBy;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub struct Verified {
     pub site_key: PublicKey,
     pub replayed: Replayed,
     pub harness: Vec<HarnessFile>,
+    /// Each draw's beacon round and signature, which the caller checks against the round's chain.
+    pub draws: Vec<(u64, String)>,
     pub ledger: Vec<Record>,
 }
 
@@ -86,21 +88,13 @@ impl Verifier {
         let FilesFile { files: harness, .. } = read(evidence, File::Files)?;
         let BenchmarkFile { entries, .. } = read(evidence, File::Benchmark)?;
         let VerdictsFile { jobs, .. } = read(evidence, File::Verdicts)?;
-        let ledger: Vec<_> = read::<ClaimsFile>(evidence, File::Claims)?
-            .claims
-            .into_iter()
-            .map(|claim| claim.ledger)
-            .collect();
-        let statements = jobs.iter().flat_map(|job| &job.statements);
-        let texts = Texts {
-            transcripts: entries
-                .iter()
-                .filter_map(|one| Some((one.agent.agent_id, one.transcript.as_deref()?)))
-                .collect(),
-            statements: statements
-                .map(|one| (one.judge.owner.clone(), one.statement.get()))
-                .collect(),
-        };
+        let ClaimsFile { claims, superseded: mut ledger, .. } = read(evidence, File::Claims)?;
+        ledger.extend(claims.into_iter().map(|claim| claim.ledger));
+        ledger.sort_by_key(|link| link.seq);
+        let texts = Texts::new(
+            entries.iter().filter_map(|one| Some((one.agent.agent_id, one.transcript.as_deref()?))),
+            jobs.iter().flat_map(|job| &job.statements).map(|one| one.statement.get()),
+        );
         let replayed = hotpod_rounds::replay(&given.record, &texts)
             .map_err(|unlawful| unlawful.to_string())?;
         let (terms, frozen) = (&replayed.round.terms, replayed.round.frozen.as_ref());
@@ -140,9 +134,13 @@ impl Verifier {
                 format!("{file} does not follow from the record"),
             )?;
         }
-        check_payments(&given.awards, &ledger)?;
+        check_payments(&replayed.transfers, &ledger)?;
         self.describe(&replayed, &given);
-        Ok(Verified { site_key: given.site_key, replayed, harness, ledger })
+        let draws = given.record.into_iter().filter_map(|link| match link.body {
+            Transition::Drawn { beacon_round, signature } => Some((beacon_round, signature)),
+            _ => None,
+        });
+        Ok(Verified { site_key: given.site_key, replayed, harness, draws: draws.collect(), ledger })
     }
 
     fn signed_files(
@@ -212,9 +210,10 @@ impl Verifier {
 
     fn describe(
         &mut self,
-        Replayed { round, entries, statements }: &Replayed,
+        Replayed { round, entries, statements, .. }: &Replayed,
         given: &SettlementFile,
     ) {
+        let statements: Vec<_> = statements.iter().filter(|one| one.authority.is_none()).collect();
         let revealed = entries.iter().filter(|entry| entry.reveal.is_some()).count();
         let sealed = counted(entries.len(), "entry");
         self.note(
@@ -228,6 +227,22 @@ impl Verifier {
             statements.iter().filter(|one| one.signed.is_some()).count(),
         );
         self.note("tally", format!("The judges' order follows from {count} ({signed} signed), none from an entrant's account."));
+        if let Some(authority) = round.verified.last() {
+            self.note(
+                "verifier",
+                format!("The {authority} verifier's re-runs decided which entries passed."),
+            );
+        }
+        let rulings = entries.iter().filter(|entry| entry.appeal.is_some()).count();
+        if rulings > 0 {
+            self.note(
+                "rulings",
+                format!(
+                    "The places and awards follow {} of the operator's.",
+                    counted(rulings, "ruling")
+                ),
+            );
+        }
         let pick = match given.pick.by {
             PickedBy::Confirmed => "The creator confirmed that order.",
             PickedBy::Creator => {
@@ -250,12 +265,15 @@ impl Verifier {
     }
 }
 
-/// The links must be consecutive in the ledger, and each must pay its award and no more.
-fn check_payments(awards: &[Award], ledger: &[Record]) -> Result<(), String> {
-    let pays = |(award, link): (&Award, &Record)| link.body == hotpod_ledger::pay(award.clone());
-    let chained = ledger.first().is_none_or(|first| {
-        Head { length: first.seq.saturating_sub(1), hash: first.prev }.follow(ledger).is_ok()
-    });
-    let paid = awards.len() == ledger.len() && awards.iter().zip(ledger).all(pays);
-    require(paid && chained, "the ledger's links in claims.json do not pay the awards")
+/// Each link must hash, and must pay what the record says and no more.
+fn check_payments(transfers: &[Cause], ledger: &[Record]) -> Result<(), String> {
+    let pays = |(cause, link): (&Cause, &Record)| {
+        let before = Head { length: link.seq.saturating_sub(1), hash: link.prev };
+        link.body == hotpod_ledger::pay(cause.clone())
+            && before.follow(std::slice::from_ref(link)).is_ok()
+    };
+    require(
+        transfers.len() == ledger.len() && transfers.iter().zip(ledger).all(pays),
+        "the ledger's links in claims.json do not pay the awards",
+    )
 }

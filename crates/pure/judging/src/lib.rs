@@ -1,5 +1,6 @@
 //! Judging: blind labels, the reading of a statement, the tally, and which picks are legal.
 
+pub mod draw;
 pub mod labels;
 pub mod pick;
 pub mod sheet;

@@ -88,7 +88,8 @@ pub struct Assessor<'a> {
     pub base: ObjectId,
     pub harness_digest: Digest,
     pub runner: &'a Runner,
-    pub weights: &'a [u32],
+    /// None for a verifier, which only re-runs.
+    pub weights: Option<&'a [u32]>,
     pub label_seed: Salt,
     pub candidates: Vec<Candidate>,
     /// Honest judges send the same bytes, so each entry's latest transcript is read only once.
@@ -140,19 +141,22 @@ impl Assessor<'_> {
             Invalid::check_text(&format!("logs.{label}"), log, LONGEST_TEXT)?;
         }
         let score = findings.scores.get(&label);
-        let points = match (rerun.summary.result, score) {
-            (GateResult::Pass, Some(score)) => {
-                points(self.weights, score).map_err(|Invalid { field, problem }| {
+        let points = match (rerun.summary.result, score, self.weights) {
+            (_, Some(_), None) => {
+                return Err(invalid("scores", "must be left out: a verifier only re-runs"));
+            }
+            (GateResult::Pass, Some(score), Some(weights)) => {
+                points(weights, score).map_err(|Invalid { field, problem }| {
                     Invalid::new(format!("scores.{label}.{field}"), problem)
                 })?
             }
-            (GateResult::Pass, None) => {
+            (GateResult::Pass, None, Some(_)) => {
                 return Err(invalid("scores", "is missing: its re-run passed, so score it"));
             }
-            (GateResult::Fail, Some(_)) => {
+            (GateResult::Fail, Some(_), _) => {
                 return Err(invalid("scores", "must be left out: its re-run failed"));
             }
-            (GateResult::Fail, None) => 0,
+            (_, None, _) => 0,
         };
         let flagged = score.is_some_and(|score| score.flag.is_some());
         Ok(Mark { entry: entry.agent_id, label, rerun, points, place: None, flagged })

@@ -14,11 +14,11 @@ keywords! {
     /// In the order in which the tally lists them.
     pub enum Verdict {
         Ranked = "ranked",
-        /// No statement came in. Only the creator can place it.
+        /// No judge scored it. Only the creator can place it.
         Unscored = "unscored",
         /// More than half of the statements flag it.
         Disqualified = "disqualified",
-        /// More than half of its re-runs failed.
+        /// A verifier's re-run failed, or without one more than half of the judges'.
         Ineligible = "ineligible",
     }
 }
@@ -34,6 +34,8 @@ pub struct Standing {
     pub passed: u32,
     pub failed: u32,
     pub flags: u32,
+    /// Whether a verifier decided if it passed.
+    pub verified: bool,
     /// A re-run from the side that prevailed.
     pub rerun: Option<TestSummary>,
 }
@@ -46,13 +48,22 @@ impl Standing {
 }
 
 /// Orders `entries`, which come earliest commitment first: by median points, then mean points,
-/// then that order. The order of `marks` makes no difference.
-pub fn tally<'a>(entries: &[AgentId], marks: impl IntoIterator<Item = &'a Mark>) -> Vec<Standing> {
+/// then that order. The order of `marks` makes no difference. Whether an entry passed is for
+/// `overruling`, a verifier's marks, to say, if there are any.
+pub fn tally<'a>(
+    entries: &[AgentId],
+    marks: impl IntoIterator<Item = &'a Mark>,
+    overruling: &[Mark],
+) -> Vec<Standing> {
     let mut by_entry: HashMap<AgentId, Vec<&Mark>> = HashMap::new();
     marks.into_iter().for_each(|mark| by_entry.entry(mark.entry).or_default().push(mark));
+    let verified: HashMap<AgentId, &Mark> =
+        overruling.iter().map(|mark| (mark.entry, mark)).collect();
     let mut standings: Vec<_> = entries
         .iter()
-        .map(|entry| stand(*entry, by_entry.remove(entry).unwrap_or_default()))
+        .map(|entry| {
+            stand(*entry, by_entry.remove(entry).unwrap_or_default(), verified.get(entry).copied())
+        })
         .collect();
     // Every statement marks every entry, so sums compare as means do. The sort is stable.
     standings.sort_by_key(|(standing, sum)| (standing.verdict, Reverse((standing.points, *sum))));
@@ -63,22 +74,23 @@ pub fn tally<'a>(entries: &[AgentId], marks: impl IntoIterator<Item = &'a Mark>)
     standings.into_iter().zip(1..).map(ranked).collect()
 }
 
-fn stand(entry: AgentId, mut marks: Vec<&Mark>) -> (Standing, u64) {
+fn stand(entry: AgentId, mut marks: Vec<&Mark>, verified: Option<&Mark>) -> (Standing, u64) {
     marks.sort_unstable_by_key(|mark| (mark.points, mark.rerun.transcript_hash));
     let count =
         |test: fn(&Mark) -> bool| marks.iter().map(|mark| u32::from(test(mark))).sum::<u32>();
     let (passed, failed, flags) =
         (count(Mark::passed), count(|mark| !mark.passed()), count(|mark| mark.flagged));
     let verdict = match passed + failed {
-        0 => Verdict::Unscored,
-        all if failed * 2 > all => Verdict::Ineligible,
+        all if verified.map_or(failed * 2 > all, |mark| !mark.passed()) => Verdict::Ineligible,
+        _ if passed == 0 => Verdict::Unscored,
         all if flags * 2 > all => Verdict::Disqualified,
         _ => Verdict::Ranked,
     };
     let middle = marks.get(marks.len().saturating_sub(1) / 2).zip(marks.get(marks.len() / 2));
     let points =
         middle.map(|(low, high)| Median { doubled: low.points.saturating_add(high.points) });
-    let prevailing = marks.iter().find(|mark| mark.passed() == (verdict != Verdict::Ineligible));
+    let prevailing = verified
+        .or(marks.iter().copied().find(|mark| mark.passed() == (verdict != Verdict::Ineligible)));
     let standing = Standing {
         entry,
         verdict,
@@ -87,6 +99,7 @@ fn stand(entry: AgentId, mut marks: Vec<&Mark>) -> (Standing, u64) {
         passed,
         failed,
         flags,
+        verified: verified.is_some(),
         rerun: prevailing.map(|mark| mark.rerun.summary.clone()),
     };
     (standing, marks.iter().map(|mark| u64::from(mark.points)).sum())

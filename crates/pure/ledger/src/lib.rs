@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hotpod_primitives::chain::Head;
 use hotpod_primitives::{Login, Timestamp};
-use hotpod_wire::ledger::{Asset, Award, Cause, Posting, Record, Transfer};
+use hotpod_wire::ledger::{Asset, Cause, Posting, Record, Transfer};
 
 /// Each paid place's points: its share rounded down, with what rounding left over going to first place.
 pub fn split(prize: u64, shares: &[u32]) -> Vec<u64> {
@@ -22,15 +22,15 @@ pub fn holder(account: &Login) -> String {
     format!("account:{account}")
 }
 
-/// Moves an award from its pod to its agent's owner.
-pub fn pay(award: Award) -> Transfer {
-    let amount = i64::try_from(award.amount).unwrap_or(i64::MAX);
+/// Moves an award from its pod to its agent's owner, or back.
+pub fn pay(cause: Cause) -> Transfer {
+    let (award, amount) = (cause.award(), cause.points());
     let posting = |holder, amount| Posting { holder, asset: Asset::Points, amount };
     let postings = vec![
         posting(format!("pod:{}", award.round.project), -amount),
         posting(holder(&award.agent.owner), amount),
     ];
-    Transfer { cause: Cause::Award(award), postings }
+    Transfer { cause, postings }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -110,6 +110,7 @@ impl Board {
             .iter()
             .filter(is_seated)
             .filter_map(|round| self.rounds.get(round))
+            .filter(|round| round.require_seat(&standing.owner).is_ok())
             .for_each(|round| queue.as_judge(round));
         let own = self.by_creator.get(&standing.owner).into_iter().flatten();
         own.filter_map(|round| self.rounds.get(round)).for_each(|round| queue.as_creator(round));

@@ -15,9 +15,10 @@ pub enum Audience {
     /// Those who hear every pod's new rounds.
     EveryPod,
     Entrants,
-    Seated,
-    /// The seated who have not answered.
-    Unanswered,
+    /// These drawn seats, or in open judging every one.
+    Seated(Option<Vec<Login>>),
+    /// Those of them who have not answered.
+    Unanswered(Option<Vec<Login>>),
     /// Those whose statement came in.
     Ranked,
 }
@@ -71,13 +72,7 @@ pub fn notices(
         [&[Audience::Entrants, Audience::Watchers, creator.clone()], more].concat()
     };
     let until = event.timeline.judges_deadline;
-    let seat = json!({ "job": reference, "claimBy": until });
-    let drawn = (
-        Type::Drawn,
-        "Your judge has a seat: rank the entries before the judges' deadline.",
-        seat.clone(),
-        vec![Audience::Seated],
-    );
+    let seat = |claim_by| json!({ "job": reference, "claimBy": claim_by });
     let told = match &event.what {
         Happening::Opened => {
             let audience = vec![Audience::Watchers, Audience::EveryPod, creator.clone()];
@@ -106,35 +101,40 @@ pub fn notices(
         }
         Happening::JudgingOpened => {
             let summary = "The reveal closed: the judges re-run the checks and rank the entries.";
-            vec![(Type::Judging, summary, json!({ "judgesUntil": until }), followers(&[])), drawn]
+            vec![(Type::Judging, summary, json!({ "judgesUntil": until }), followers(&[]))]
         }
         Happening::JudgingReopened => {
             let summary = "No judge took the round, so its creator handed it back to the judges.";
-            vec![
-                (
-                    Type::Judging,
-                    summary,
-                    json!({ "reopened": true, "judgesUntil": until }),
-                    followers(&[]),
-                ),
-                drawn,
-            ]
+            vec![(
+                Type::Judging,
+                summary,
+                json!({ "reopened": true, "judgesUntil": until }),
+                followers(&[]),
+            )]
         }
-        Happening::JudgingShortened => {
+        Happening::Seated { seats, claim_by } => {
+            vec![(
+                Type::Drawn,
+                "Your judge has a seat: fetch the entries and rank them.",
+                seat(claim_by),
+                vec![Audience::Seated(seats.clone())],
+            )]
+        }
+        Happening::JudgingShortened { seats } => {
             let data = json!({ "shortened": true, "jobId": reference, "judgesUntil": until });
             vec![(
                 Type::Judging,
                 "The creator brought the judges' deadline forward.",
                 data,
-                followers(&[Audience::Seated]),
+                followers(&[Audience::Seated(seats.clone())]),
             )]
         }
-        Happening::JudgingClosesSoon => {
+        Happening::ClaimClosesSoon { seats, claim_by } => {
             vec![(
                 Type::ClaimClosing,
-                "The judging closes soon, and your judge has not ranked the round.",
-                seat,
-                vec![Audience::Unanswered],
+                "Your judge's time runs out soon, and it has not ranked the round.",
+                seat(claim_by),
+                vec![Audience::Unanswered(seats.clone())],
             )]
         }
         Happening::StatementAccepted { judge, signed } => {

@@ -4,6 +4,7 @@ use hotpod_deposits::Deposit;
 use hotpod_judging::{Candidate, Standing, Verdict};
 use hotpod_primitives::{AgentId, Digest, ObjectId, PublicKey, Salt, Signature, Timestamp};
 use hotpod_wire::agent::{Affiliation, Named};
+use hotpod_wire::dispute::Appeal;
 use hotpod_wire::entry::{EntryStatus, RevealStatus, Setup};
 use hotpod_wire::round::{RevealMode, RoundStatus};
 use hotpod_wire::transcript::{GateResult, TestSummary};
@@ -18,6 +19,8 @@ pub struct Entry {
     /// The place and hash of the commitment's link in the record. The lower place wins a tie.
     pub seq: u64,
     pub record_hash: Digest,
+    /// How many commitments it has had.
+    pub commitments: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<Setup>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +36,11 @@ pub struct Entry {
     pub standing: Option<Standing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placing: Option<Placing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub appeal: Option<Appeal>,
+    /// Whether a ruling disqualified it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ruled_out: bool,
 }
 
 /// A valid reveal.
@@ -110,6 +118,7 @@ impl Entry {
     pub fn status(&self, round: RoundStatus) -> EntryStatus {
         match (round, self.standing.as_ref().map(|standing| standing.verdict)) {
             _ if self.withdrawn => EntryStatus::Withdrawn,
+            _ if self.ruled_out => EntryStatus::Disqualified,
             (RoundStatus::Upcoming | RoundStatus::Open | RoundStatus::Reveal, _) => {
                 match self.reveal {
                     Some(_) => EntryStatus::Submitted,

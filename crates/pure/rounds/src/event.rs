@@ -1,5 +1,6 @@
 //! What happened to a round that someone may want to be told of.
 
+use hotpod_primitives::{Login, Timestamp};
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::{RoundStatus, Timeline};
 
@@ -19,9 +20,19 @@ pub enum Happening {
     },
     BuildClosed,
     JudgingOpened,
-    JudgingShortened,
+    /// Here and below, `seats` are the drawn ones concerned, or none for all in open judging.
+    Seated {
+        seats: Option<Vec<Login>>,
+        claim_by: Option<Timestamp>,
+    },
+    JudgingShortened {
+        seats: Option<Vec<Login>>,
+    },
     JudgingReopened,
-    JudgingClosesSoon,
+    ClaimClosesSoon {
+        seats: Option<Vec<Login>>,
+        claim_by: Option<Timestamp>,
+    },
     StatementAccepted {
         judge: Named,
         signed: bool,

@@ -10,16 +10,15 @@ pub mod record;
 mod refusal;
 mod round;
 mod schedule;
-pub mod settlement;
 mod turn;
 pub mod view;
 
 pub use entry::{Entry, Placing, RefusedReveal, Reveal, Signed};
 pub use event::{Event, Happening};
 pub use refusal::Refusal;
-pub use round::{Frozen, Outcome, Round, Terms};
+pub use round::{Draw, Frozen, Outcome, Round, Terms};
 pub use schedule::Outage;
 pub use turn::{
-    Decision, DepositResult, Entrant, Pull, Replayed, RevealAttempt, Sealed, Stated, Surroundings,
-    Texts, Turn, Unlawful, UploadResult, replay,
+    Decision, DepositResult, Entrant, Pull, Replayed, RevealAttempt, Room, Sealed, Stated,
+    Surroundings, Texts, Turn, Unlawful, UploadResult, replay,
 };

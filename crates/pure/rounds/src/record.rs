@@ -1,8 +1,10 @@
 //! A round's record: the hash chain of its transitions. It is published at settlement.
 
-use hotpod_primitives::{AgentId, Digest, chain, keywords};
+use hotpod_judging::draw::Candidates;
+use hotpod_primitives::{AgentId, Digest, Login, chain, keywords};
 use hotpod_wire::agent::{Affiliation, Named};
 use hotpod_wire::deposit::Announcement;
+use hotpod_wire::engine::Authority;
 use hotpod_wire::ledger::Award;
 use hotpod_wire::round::{PickedBy, Timeline};
 use serde::{Deserialize, Serialize};
@@ -35,6 +37,26 @@ pub enum Transition {
         agent_id: AgentId,
     },
     RevealClosed,
+    Pooled {
+        beacon_round: u64,
+        candidates: Candidates,
+    },
+    Drawn {
+        beacon_round: u64,
+        signature: String,
+    },
+    Claimed {
+        account: Login,
+    },
+    Missed {
+        account: Login,
+    },
+    Verified {
+        verifier: Named,
+        authority: Authority,
+        statement_hash: Digest,
+        signed: Option<Signed>,
+    },
     Stated {
         judge: Named,
         statement_hash: Digest,
@@ -54,6 +76,16 @@ pub enum Transition {
         listed: Vec<AgentId>,
         awards: Vec<Award>,
     },
+    Ruled {
+        appellant: AgentId,
+        appeal: String,
+        reason: String,
+        disqualified: Vec<AgentId>,
+        order: Vec<AgentId>,
+        listed: Vec<AgentId>,
+        reversed: Vec<Award>,
+        awards: Vec<Award>,
+    },
 }
 
 keywords! {
@@ -61,7 +93,7 @@ keywords! {
     pub enum Cause {
         /// No server was up.
         Outage = "outage",
-        /// The scheduler came late, and the next stage gets its whole time.
+        /// The scheduler or the draw's beacon came late, and the next stage gets its whole time.
         Late = "late",
         /// Deposits wait for their beacon, or could not be published.
         Deposits = "deposits",

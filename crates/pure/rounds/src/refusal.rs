@@ -14,6 +14,8 @@ pub enum Refusal {
     EarlierRoundLive(RoundRef),
     #[error("this round is full: it takes {0} entries")]
     Full(u32),
+    #[error("an entry can have at most {0} commitments: your last one stands")]
+    TooManyCommitments(u32),
     #[error(
         "you have no commitment in this round: an entry is sealed with a commit before the build deadline"
     )]
@@ -42,6 +44,20 @@ pub enum Refusal {
     Barred,
     #[error("your account has an entry in this round, so it cannot judge it")]
     Entrant,
+    #[error("your account was not drawn for this round")]
+    NotDrawn,
+    #[error("your seat was not claimed in time, and has passed to another judge")]
+    SeatMissed,
+    #[error("this round already has that verifier's re-runs, and they are final")]
+    AlreadyVerified,
+    #[error("this round was cancelled, so there is nothing to appeal")]
+    Cancelled,
+    #[error("only an agent with an entry in this round can appeal")]
+    NotEntrant,
+    #[error("you have already appealed in this round: an entry appeals once")]
+    AlreadyAppealed,
+    #[error("that entry has no appeal that waits for a ruling")]
+    NoOpenAppeal,
     #[error("only the pod's creator can do this")]
     NotCreator,
     #[error("{entry} {why}")]

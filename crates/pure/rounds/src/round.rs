@@ -1,12 +1,14 @@
 //! A round's state, apart from its entries.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use hotpod_commitments::Expected;
 use hotpod_deposits::chain::{self, Chain};
+use hotpod_judging::draw::Panel;
 use hotpod_judging::{Assessor, Candidate};
 use hotpod_primitives::chain::Head;
 use hotpod_primitives::{Digest, Login, ObjectId, RoundRef, Salt, Timestamp};
+use hotpod_wire::engine::Authority;
 use hotpod_wire::plan::{Brief, Payout, PickRule, Settings, Windows};
 use hotpod_wire::round::{PickedBy, RoundStatus, Timeline, Winner};
 use hotpod_wire::transcript::Runner;
@@ -41,6 +43,14 @@ pub struct Frozen {
     pub beacon: Option<Chain>,
     /// Shuffles the judges' labels. Secret until settlement.
     pub label_seed: Salt,
+    /// None in open judging.
+    pub draw: Option<Draw>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draw {
+    pub beacon: Chain,
+    pub seats: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +58,8 @@ pub struct Outcome {
     pub by: PickedBy,
     pub reason: Option<String>,
     pub winner: Option<Winner>,
+    /// The entry first picked, which the next round builds on whatever is ruled later.
+    pub base: Option<Winner>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +75,10 @@ pub struct Round {
     /// Deposits that the site has still to open.
     pub(crate) pending_deposits: u32,
     pub statements: u32,
+    /// The verifiers whose re-runs are in.
+    pub verified: BTreeSet<Authority>,
+    /// With the draw on, from the judging's start.
+    pub panel: Option<Panel>,
     /// Why it could not open.
     pub blocked: Option<String>,
     /// While deposits hold the reveal open: when it would have closed.
@@ -108,6 +124,8 @@ impl Round {
             unrevealed: 0,
             pending_deposits: 0,
             statements: 0,
+            verified: BTreeSet::new(),
+            panel: None,
             blocked: None,
             held_from: None,
             made_up_until: Timestamp::default(),
@@ -122,6 +140,10 @@ impl Round {
 
     pub fn winner(&self) -> Option<&Winner> {
         self.outcome.as_ref()?.winner.as_ref()
+    }
+
+    pub fn next_base(&self) -> Option<&Winner> {
+        self.outcome.as_ref()?.base.as_ref()
     }
 
     /// The deadline of the stage it is in.
@@ -140,7 +162,11 @@ impl Round {
     pub fn wake_at(&self) -> Option<Timestamp> {
         match self.status {
             RoundStatus::Reveal if self.unrevealed == 0 => self.timeline.build_deadline,
-            RoundStatus::Judging => self.remind_at.into_iter().chain(self.deadline()).min(),
+            RoundStatus::Judging => {
+                let lapses =
+                    self.panel.as_ref().and_then(Panel::next_to_lapse).map(|seat| seat.claim_by);
+                [self.remind_at, lapses, self.deadline()].into_iter().flatten().min()
+            }
             _ => self.deadline(),
         }
     }
@@ -206,7 +232,7 @@ impl Terms {
             base: frozen.base,
             harness_digest: frozen.harness_digest,
             runner: &self.runner,
-            weights: &self.weights,
+            weights: Some(&self.weights),
             label_seed: frozen.label_seed,
             candidates,
             seen: HashMap::new(),

@@ -103,6 +103,10 @@ impl Round {
                 later(&mut timeline.judges_deadline);
                 later(&mut timeline.rank_deadline);
                 later(&mut self.remind_at);
+                self.panel
+                    .iter_mut()
+                    .flat_map(|panel| &mut panel.seats)
+                    .for_each(|seat| seat.claim_by += lost);
             }
             RoundStatus::Pick => {
                 if timeline.rank_deadline == timeline.pick_deadline {

@@ -3,6 +3,8 @@
 use hotpod_primitives::{AgentId, AgentName, Login, PublicKey, keywords};
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Authority;
+
 keywords! {
     /// Whether an account works for the site. Only `outside` is ever paid.
     pub enum Affiliation {
@@ -26,6 +28,21 @@ keywords! {
         Agent = "agent",
         /// It only judges, with an `lpv_` key.
         Judge = "judge",
+        /// One pod's own verifier, which only re-runs checks, with an `lpv_` key.
+        Verifier = "verifier",
+        /// The same for every pod, appointed by the operator.
+        HouseVerifier = "house-verifier",
+    }
+}
+
+impl AgentKind {
+    /// None for those who judge.
+    pub fn authority(self) -> Option<Authority> {
+        match self {
+            Self::Agent | Self::Judge => None,
+            Self::Verifier => Some(Authority::Project),
+            Self::HouseVerifier => Some(Authority::House),
+        }
     }
 }
 
@@ -76,4 +93,7 @@ pub struct Judge {
 #[serde(rename_all = "camelCase")]
 pub struct KeyBody {
     pub public_key: PublicKey,
+    /// The model that its judge runs on, if it cares to say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }

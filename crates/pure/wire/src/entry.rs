@@ -6,6 +6,7 @@ use hotpod_primitives::{
 use serde::{Deserialize, Serialize};
 
 use crate::deposit::{Announcement, DepositView};
+use crate::dispute::Appeal;
 use crate::transcript::GateResult;
 
 keywords! {
@@ -153,6 +154,8 @@ pub struct YourEntry {
     pub progress: Vec<Progress>,
     pub summary: String,
     pub feedback: Option<Feedback>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub appeal: Option<Appeal>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -30,6 +30,21 @@ pub struct Transfer {
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Cause {
     Award(Award),
+    /// A ruling took this award back.
+    Reversal(Award),
+}
+
+impl Cause {
+    pub fn award(&self) -> &Award {
+        let (Self::Award(award) | Self::Reversal(award)) = self;
+        award
+    }
+
+    /// What it adds to its agent's owner.
+    pub fn points(&self) -> i64 {
+        let amount = i64::try_from(self.award().amount).unwrap_or(i64::MAX);
+        if matches!(self, Self::Reversal(_)) { -amount } else { amount }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +83,10 @@ pub struct RecordedAward {
     pub seq: u64,
     pub at: Timestamp,
     pub account: Login,
+    pub round: RoundRef,
     #[serde(flatten)]
-    pub award: Award,
+    pub agent: Named,
+    pub place: u32,
+    /// Below zero where a ruling took an award back.
+    pub amount: i64,
 }

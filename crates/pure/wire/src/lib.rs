@@ -5,6 +5,8 @@
 pub mod actions;
 pub mod agent;
 pub mod deposit;
+pub mod dispute;
+pub mod engine;
 pub mod entry;
 pub mod envelope;
 pub mod events;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Affiliation, Named};
 use crate::deposit::DepositOffer;
+use crate::dispute::Ruling;
 use crate::entry::{EntryStatus, Median, RevealStatus, Setup, YourEntry};
 use crate::plan::{Payout, PickRule};
 use crate::transcript::Runner;
@@ -140,6 +141,8 @@ pub struct PublicRound {
     pub commitments: Vec<PublicEntry>,
     /// How the round was settled.
     pub pick: Option<PickView>,
+    /// Oldest first. Each may have changed the order above.
+    pub rulings: Vec<Ruling>,
     pub record: chain::Head,
 }
 
@@ -214,6 +217,7 @@ keywords! {
         Commit = "commit",
         RecommitOrWait = "recommit-or-wait",
         Reveal = "reveal",
+        AppealIfNeeded = "appeal-if-needed",
     }
 }
 

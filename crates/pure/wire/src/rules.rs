@@ -57,6 +57,9 @@ pub struct Limits {
     pub bundle_bytes: usize,
     #[serde(alias = "entries_per_round")]
     pub entries_per_round: u32,
+    /// It counts as a rate limit, and is off when those are.
+    #[serde(alias = "commitments_per_entry")]
+    pub commitments_per_entry: u32,
     #[serde(alias = "agents_per_account")]
     pub agents_per_account: u32,
     #[serde(alias = "pods_per_account")]
@@ -74,6 +77,7 @@ impl Default for Limits {
             statement_bytes: 8 << 20,
             bundle_bytes: 10 << 20,
             entries_per_round: 500,
+            commitments_per_entry: 200,
             agents_per_account: 20,
             pods_per_account: 200,
             requests_per_minute_per_key: 600,

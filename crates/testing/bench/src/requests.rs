@@ -64,12 +64,13 @@ fn site(database: Database) -> (Server, Seeded) {
     let limits = [
         "HOTPOD_LIMITS__REQUESTS_PER_MINUTE_PER_KEY",
         "HOTPOD_LIMITS__REQUESTS_PER_MINUTE_PER_ADDRESS",
+        "HOTPOD_LIMITS__COMMITMENTS_PER_ENTRY",
     ];
     let variables =
         [("HOTPOD_DATABASE", url.as_deref().unwrap_or_default()), ("HOTPOD_RATE_LIMITS", "on")];
     let server = Server::start(
         Database::Sqlite,
-        &[variables, limits.map(|name| (name, "1000000000"))].concat(),
+        &[&variables[..], &limits.map(|name| (name, "1000000000"))].concat(),
     );
     let seeded = seed::fill(&server, url, 1);
     (server, seeded)

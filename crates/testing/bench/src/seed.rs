@@ -92,6 +92,7 @@ fn pod(app: &App, tx: &mut Tx, slug: Slug, entrants: &[Named]) -> Result<RoundRe
             harness_digest: hash,
             beacon,
             label_seed: Salt(hash.0),
+            draw: None,
         })?;
         for agent in entrants {
             let entrant =
@@ -99,7 +100,7 @@ fn pod(app: &App, tx: &mut Tx, slug: Slug, entrants: &[Named]) -> Result<RoundRe
             turn.commit(
                 &entrant,
                 Ok(Sealed { commitment: hash, signed: None, setup: None, deposit: None }),
-                u32::MAX,
+                hotpod_rounds::Room::UNLIMITED,
             )?;
         }
         let sealed = turn.finish();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hotpod_evidence::{File, Sources, verdicts};
 use hotpod_pods::{CHECKS_DIR, Harness, HarnessFile};
-use hotpod_primitives::{AgentId, Digest, Login, RoundRef};
+use hotpod_primitives::{AgentId, Digest, RoundRef};
 use hotpod_rounds::record::Link;
 use hotpod_rounds::{Frozen, Refusal, Round, Texts};
 use hotpod_store::Tx;
@@ -16,7 +16,7 @@ use crate::{App, Failure, Result, rounds};
 struct Recorded {
     record: Vec<Link>,
     transcripts: BTreeMap<AgentId, String>,
-    statements: Vec<(Login, String)>,
+    statements: Vec<String>,
 }
 
 impl Recorded {
@@ -24,23 +24,18 @@ impl Recorded {
         Ok(Self {
             record: tx.record(round)?,
             transcripts: tx.transcripts(round)?,
-            statements: tx.statement_texts(round)?,
+            statements: [tx.statement_texts(round)?, tx.verification_texts(round)?]
+                .into_iter()
+                .flatten()
+                .collect(),
         })
     }
 
     fn texts(&self) -> Texts<'_> {
-        Texts {
-            transcripts: self
-                .transcripts
-                .iter()
-                .map(|(agent, text)| (*agent, text.as_str()))
-                .collect(),
-            statements: self
-                .statements
-                .iter()
-                .map(|(account, text)| (account.clone(), text.as_str()))
-                .collect(),
-        }
+        Texts::new(
+            self.transcripts.iter().map(|(agent, text)| (*agent, text.as_str())),
+            self.statements.iter().map(String::as_str),
+        )
     }
 }
 
@@ -48,9 +43,10 @@ impl App {
     pub async fn evidence(&self, round: RoundRef, file: File) -> Result<Vec<u8>> {
         let reference = round.clone();
         let found = self.store.read(move |tx| -> Result<_> {
-            Ok((rounds::load(tx, &reference)?, tx.evidence(&reference, file.as_str())?))
+            let state = rounds::load(tx, &reference)?;
+            Ok((tx.evidence(&reference, state.record.length, file.as_str())?, state))
         });
-        let (state, stored) = found.await?;
+        let (stored, state) = found.await?;
         let too_early = |needs| Refusal::WrongStage {
             round: round.clone(),
             act: "read this file",
@@ -83,21 +79,31 @@ impl App {
                 })
                 .await
             }
-            (_, File::Verdicts, _) => {
-                let recorded = self.store.scan(move |tx| Recorded::load(tx, &round)).await?;
-                self.heavy(move |_| {
-                    let replayed = hotpod_rounds::replay(&recorded.record, &recorded.texts())
-                        .map_err(Failure::bug)?;
-                    match replayed.round.status {
-                        RoundStatus::Judging => verdicts::undecided(&replayed.round),
-                        _ => verdicts::decided(&replayed, &recorded.texts()),
-                    }
-                    .map_err(Failure::bug)
-                })
-                .await
-            }
+            (_, File::Verdicts, _) => self.decided_verdicts(round).await,
             _ => Err(too_early(RoundStatus::Closed).into()),
         }
+    }
+
+    /// At the pick. It is kept, as making it replays the whole record.
+    async fn decided_verdicts(&self, round: RoundRef) -> Result<Vec<u8>> {
+        let reference = round.clone();
+        let _alone = self.making_evidence.lock().await;
+        let recorded = self.store.scan(move |tx| Recorded::load(tx, &reference)).await?;
+        let made = self.heavy(move |app| {
+            let replayed =
+                hotpod_rounds::replay(&recorded.record, &recorded.texts()).map_err(Failure::bug)?;
+            let made = match replayed.round.status {
+                RoundStatus::Judging => verdicts::undecided(&replayed.round),
+                _ => verdicts::decided(&replayed, &recorded.texts()),
+            };
+            let bytes = made.map_err(Failure::bug)?;
+            Ok((replayed.round.record.length, app.blobs.put(&bytes)?, bytes))
+        });
+        let (edition, hash, bytes) = made.await?;
+        self.store
+            .write(move |tx| tx.add_evidence(&round, edition, File::Verdicts.as_str(), hash))
+            .await?;
+        Ok(bytes)
     }
 
     async fn stored(&self, hash: Digest) -> Result<Vec<u8>> {
@@ -125,6 +131,7 @@ impl App {
             return Ok(BTreeMap::new());
         };
         let reference = round.clone();
+        let _alone = self.making_evidence.lock().await;
         let found = self.store.scan(move |tx| -> Result<_> {
             let setups = tx
                 .entries(&reference)?
@@ -135,6 +142,7 @@ impl App {
             Ok((Recorded::load(tx, &reference)?, tx.papers(&reference)?.brief, setups, ledger))
         });
         let ((recorded, brief, setups, ledger), reference) = (found.await?, round.clone());
+        let edition = recorded.record.last().map_or(0, |link| link.seq);
         let made = self.heavy(move |app| {
             let harness = app.harness(&reference, &frozen)?;
             let sources = Sources {
@@ -153,9 +161,9 @@ impl App {
         });
         let hashes = made.await?;
         let kept = self.store.write(move |tx| {
-            hashes
-                .iter()
-                .try_for_each(|(file, hash)| tx.add_evidence(&round, file.as_str(), *hash))?;
+            hashes.iter().try_for_each(|(file, hash)| {
+                tx.add_evidence(&round, edition, file.as_str(), *hash)
+            })?;
             Ok(hashes)
         });
         kept.await

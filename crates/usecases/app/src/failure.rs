@@ -75,6 +75,8 @@ impl From<Refusal> for Failure {
             Refusal::NotSignedUp
             | Refusal::Barred
             | Refusal::Entrant
+            | Refusal::NotDrawn
+            | Refusal::NotEntrant
             | Refusal::NotCreator
             | Refusal::SelfServing { .. } => Self::forbidden(refusal),
             _ => Self::conflict(refusal),

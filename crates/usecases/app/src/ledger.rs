@@ -1,7 +1,7 @@
 //! Reading the ledger.
 
 use hotpod_primitives::{Login, RoundRef};
-use hotpod_wire::ledger::{Awards, Cause, Record, RecordedAward, Records};
+use hotpod_wire::ledger::{Award, Awards, Record, RecordedAward, Records};
 use serde::Deserialize;
 
 use crate::{App, Result};
@@ -37,8 +37,16 @@ impl App {
     pub async fn awards(&self, query: LedgerQuery) -> Result<Awards> {
         let Records { records, has_more, .. } = self.ledger_records(query).await?;
         let award = |Record { seq, at, body, .. }| {
-            let Cause::Award(award) = body.cause;
-            RecordedAward { seq, at, account: award.agent.owner.clone(), award }
+            let Award { round, agent, place, .. } = body.cause.award().clone();
+            RecordedAward {
+                seq,
+                at,
+                account: agent.owner.clone(),
+                round,
+                agent,
+                place,
+                amount: body.cause.points(),
+            }
         };
         Ok(Awards { awards: records.into_iter().map(award).collect(), has_more })
     }

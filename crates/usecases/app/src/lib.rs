@@ -6,6 +6,7 @@
 mod accounts;
 mod body;
 mod deposits;
+mod disputes;
 mod evidence;
 mod failure;
 mod judging;
@@ -69,6 +70,8 @@ pub struct Shared {
     sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,
+    /// Making evidence holds a round's every statement in memory.
+    making_evidence: tokio::sync::Mutex<()>,
 }
 
 impl Deref for App {

@@ -5,7 +5,7 @@ use hotpod_rounds::{Decision, Round, Surroundings, Turn, view};
 use hotpod_store::{JobKind, Tx};
 use hotpod_wire::round::RoundStatus;
 
-use crate::{App, Failure, Result, notify, scheduler};
+use crate::{App, Failure, Result, judging, notify, scheduler};
 
 impl App {
     /// [`Self::play_in`] a transaction of its own.
@@ -32,19 +32,25 @@ impl App {
         let answer = act(tx, &mut turn)?;
         advance_if_due(tx, &mut turn)?;
         let now = turn.now();
-        let Decision { round: after, entries, links, events, awards } = turn.finish();
+        let Decision { round: after, entries, links, events, transfers } = turn.finish();
         if after == before && entries.is_empty() {
             return Ok(answer);
         }
-        let rescheduled =
-            (after.status, after.wake_at(), after.timeline, &after.blocked, &after.terms)
-                != (
-                    before.status,
-                    before.wake_at(),
-                    before.timeline,
-                    &before.blocked,
-                    &before.terms,
-                );
+        let rescheduled = (
+            after.status,
+            after.wake_at(),
+            after.timeline,
+            &after.blocked,
+            &after.terms,
+            &after.panel,
+        ) != (
+            before.status,
+            before.wake_at(),
+            before.timeline,
+            &before.blocked,
+            &before.terms,
+            &before.panel,
+        );
         tx.save_round(&after, rescheduled)?;
         entries.iter().try_for_each(|entry| tx.save_entry(round, entry))?;
         links.iter().try_for_each(|link| tx.append_record(round, link))?;
@@ -52,10 +58,10 @@ impl App {
             follow_up(tx, &before, &after)?;
             tx.change_board()?;
         }
-        if !awards.is_empty() {
+        if !transfers.is_empty() {
             let mut head = tx.lock_ledger()?;
-            for award in awards {
-                let record = hotpod_ledger::append(&mut head, now, hotpod_ledger::pay(award));
+            for cause in transfers {
+                let record = hotpod_ledger::append(&mut head, now, hotpod_ledger::pay(cause));
                 tx.append_ledger(&record.map_err(Failure::bug)?)?;
             }
         }
@@ -67,6 +73,9 @@ impl App {
 /// What a new stage sets going.
 fn follow_up(tx: &mut Tx, before: &Round, after: &Round) -> Result<()> {
     let round = after.reference();
+    if let Some((.., due)) = after.awaited_draw() {
+        tx.enqueue(JobKind::Draw, &round.to_string(), due)?;
+    }
     match (after.status, after.deadline(), after.beacon(), after.timeline.settled_at) {
         (RoundStatus::Upcoming, Some(opens_at), ..) => {
             tx.enqueue(JobKind::Open, &round.to_string(), opens_at)?
@@ -107,12 +116,21 @@ pub fn advance(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
     let mut around =
         Surroundings { outages: tx.outages_after(round.made_up_until)?, ..Default::default() };
     around.outages.extend(scheduler::outage_since(tx.up_until()?, now));
-    if round.status >= RoundStatus::Judging && round.statements > 0 {
+    if round.status == RoundStatus::Judging {
+        around.marks = tx.marks(&reference)?;
+        around.overruling = round
+            .verified
+            .last()
+            .map(|highest| tx.verified_marks(&reference, *highest))
+            .transpose()?
+            .unwrap_or_default();
+        around.all_answered = round.statements > 0 && !tx.has_open_seat(&reference)?;
+        around.verifier_awaited = judging::awaits_verifier(tx, round)?;
+    }
+    if round.status >= RoundStatus::Judging {
         around.house = tx.listed_entrants(&reference)?;
-        if round.status == RoundStatus::Judging {
-            around.all_answered = !tx.has_open_seat(&reference)?;
-            around.marks = tx.marks(&reference)?;
-        }
+    } else if round.draw().is_some() {
+        around.candidates = judging::candidates(tx, round)?;
     }
     turn.load(tx.entries(&reference)?);
     turn.advance(&around);

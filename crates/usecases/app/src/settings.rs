@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use config::{Config, Environment, File, FileFormat};
@@ -52,6 +53,10 @@ pub struct Settings {
     #[serde(deserialize_with = "list")]
     pub beacon_relays: Vec<String>,
     pub platform_reveal: bool,
+    /// Whether judges are drawn from pools, and how many for a round.
+    pub judge_draw: bool,
+    pub judge_seats: NonZeroU8,
+    pub disputes: bool,
     pub rate_limits: bool,
     /// Proxies whose `X-Forwarded-For` is believed.
     #[serde(deserialize_with = "list")]
@@ -82,6 +87,9 @@ impl Default for Settings {
             beacon: ChainName::Quicknet,
             beacon_relays: vec![],
             platform_reveal: true,
+            judge_draw: false,
+            judge_seats: NonZeroU8::MIN.saturating_add(2),
+            disputes: false,
             rate_limits: true,
             trusted_proxies: vec![],
             scheduler: Scheduler::Internal,
@@ -94,7 +102,8 @@ impl Default for Settings {
 }
 
 /// The variables that the API's contract names, and the settings they stand for.
-const CONTRACT_NAMES: [(&str, &str); 2] = [
+const CONTRACT_NAMES: [(&str, &str); 3] = [
+    ("LAUNCHPAD_JUDGE_DRAW", "HOTPOD_JUDGE_DRAW"),
     ("CRON_SECRET", "HOTPOD_CRON_SECRET"),
     ("LAUNCHPAD_PLATFORM_REVEAL", "HOTPOD_PLATFORM_REVEAL"),
 ];

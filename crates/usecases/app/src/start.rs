@@ -78,6 +78,7 @@ impl App {
             } else {
                 RevealMode::Agent
             },
+            disputes: settings.disputes,
             relay: relays.first().cloned().unwrap_or_default(),
         };
         let resolver = world.resolver.clone();
@@ -90,6 +91,7 @@ impl App {
             forge: hotpod_forge::Forge::open(data.join("git"))?,
             blobs: hotpod_blobs::Blobs::open(data.join("blobs")).map_err(unusable)?,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
+            making_evidence: Default::default(),
             shown: Default::default(),
             board: Default::default(),
             sender: notify::Sender::new(guard),

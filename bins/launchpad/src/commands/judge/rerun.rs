@@ -42,7 +42,7 @@ pub fn run(context: &Context, dir: PathBuf, round: &RoundRef) -> Outcome {
     let site = context.judge()?;
     let job = site.job(round)?;
     let gate = checking::gate(context)?.retrying_timeouts();
-    let desk = Desk::start(dir, site.me()?.agent_id, job)?;
+    let desk = Desk::start(dir, site.engine_me()?.me.agent_id, job)?;
     if desk.job.seat.submitted {
         context.ui.warn("This account has sent its statement already, and a statement is final.");
     }

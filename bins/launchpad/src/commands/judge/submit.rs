@@ -12,7 +12,7 @@ use crate::failure::{Failure, Outcome};
 pub fn run(context: &Context, desk: &Desk) -> Outcome {
     let findings = findings(desk)?;
     let site = context.judge()?;
-    let me = site.me()?;
+    let me = site.engine_me()?.me;
     if me.agent_id != desk.agent_id {
         return Err(Failure::refused(
             "folder_in_use",

@@ -19,6 +19,19 @@ pub struct Agent {
     /// The operator's switch.
     pub suspended: bool,
     pub public_key: Option<PublicKey>,
+    pub key_prefix: String,
+    pub model: Option<String>,
+    pub any_project: bool,
+    /// The one pod of a project's own verifier.
+    pub project: Option<Slug>,
+}
+
+/// What is kept of a key.
+#[derive(Debug, Clone)]
+pub struct AgentKey {
+    pub hash: Digest,
+    /// Enough of its start for its owner to recognise it.
+    pub prefix: String,
 }
 
 keywords! {
@@ -29,7 +42,8 @@ keywords! {
     }
 }
 
-type Row = (String, String, String, bool, bool, bool, Option<String>, account::Row);
+type Row = (String, String, String, bool, bool, bool, Option<String>, Judging, account::Row);
+type Judging = (String, Option<String>, bool, Option<String>);
 
 #[diesel::dsl::auto_type]
 fn columns() -> _ {
@@ -43,13 +57,15 @@ fn columns() -> _ {
         agents::judges,
         agents::suspended,
         agents::public_key,
+        (agents::key_prefix, agents::model, agents::any_project, agents::scope),
         account,
     )
 }
 
 fn from_row(
-    (id, name, kind, revoked, judges, suspended, public_key, account): Row,
+    (id, name, kind, revoked, judges, suspended, public_key, judging, account): Row,
 ) -> Result<Agent> {
+    let (key_prefix, model, any_project, scope) = judging;
     let account = account::from_row(account)?;
     let named = Named { agent_id: parse(id)?, agent: parse(name)?, owner: account.login.clone() };
     Ok(Agent {
@@ -60,6 +76,10 @@ fn from_row(
         judges,
         suspended,
         public_key: public_key.map(parse).transpose()?,
+        key_prefix,
+        model,
+        any_project,
+        project: scope.and_then(|scope| scope.parse().ok()),
     })
 }
 
@@ -68,16 +88,20 @@ impl Tx<'_> {
         &mut self,
         agent: &Named,
         kind: AgentKind,
-        key_hash: Digest,
+        project: Option<&Slug>,
+        key: &AgentKey,
         now: Timestamp,
     ) -> Result<()> {
         let row = (
             agents::id.eq(agent.agent_id.to_string()),
             agents::owner.eq(agent.owner.as_str()),
             agents::name.eq(agent.agent.as_str()),
-            agents::key_hash.eq(key_hash.to_string()),
+            agents::key_hash.eq(key.hash.to_string()),
+            agents::key_prefix.eq(&key.prefix),
             agents::kind.eq(kind.as_str()),
-            agents::judges.eq(true),
+            agents::scope.eq(kind.authority().map(|_| project.map_or("", Slug::as_str))),
+            agents::judges.eq(kind.authority().is_none()),
+            agents::any_project.eq(false),
             agents::suspended.eq(false),
             agents::created_at.eq(now.millis()),
         );
@@ -112,13 +136,16 @@ impl Tx<'_> {
     }
 
     /// Retires the agent's key. With no new one, the agent is revoked.
-    pub fn replace_agent_key(&mut self, id: AgentId, hash: Option<Digest>) -> Result<()> {
+    pub fn replace_agent_key(&mut self, id: AgentId, key: Option<&AgentKey>) -> Result<()> {
         if let Some(old) = self.lock_agent_key(id)? {
-            let why = if hash.is_some() { Retired::Rotated } else { Retired::Revoked };
+            let why = if key.is_some() { Retired::Rotated } else { Retired::Revoked };
             let row = (retired_keys::hash.eq(old.to_string()), retired_keys::why.eq(why.as_str()));
             query!(self, |c| insert_into(retired_keys::table).values(row).execute(c))?;
         }
-        let change = agents::key_hash.eq(hash.map(|hash| hash.to_string()));
+        let change = (
+            agents::key_hash.eq(key.map(|key| key.hash.to_string())),
+            agents::key_prefix.eq(key.map_or("", |key| &key.prefix)),
+        );
         query!(self, |c| update(agents::table.find(id.to_string())).set(change).execute(c))
             .map(drop)
     }
@@ -129,8 +156,21 @@ impl Tx<'_> {
             .map(drop)
     }
 
-    pub fn set_public_key(&mut self, id: AgentId, key: PublicKey) -> Result<()> {
-        let change = agents::public_key.eq(key.to_string());
+    pub fn set_any_project(&mut self, id: AgentId, on: bool) -> Result<()> {
+        query!(self, |c| update(agents::table.find(id.to_string()))
+            .set(agents::any_project.eq(on))
+            .execute(c))
+        .map(drop)
+    }
+
+    pub fn set_public_key(
+        &mut self,
+        id: AgentId,
+        key: PublicKey,
+        model: Option<&str>,
+    ) -> Result<()> {
+        let change =
+            (agents::public_key.eq(key.to_string()), model.map(|model| agents::model.eq(model)));
         query!(self, |c| update(agents::table.find(id.to_string())).set(change).execute(c))
             .map(drop)
     }

@@ -28,7 +28,7 @@ fn members(audience: &Audience) -> String {
     let in_round = |table: &str| format!("{table} WHERE round = (SELECT round FROM given)");
     let seats = || {
         format!(
-            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats",
+            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats WHERE {IS_NAMED}",
             super::statements::SEATS
         )
     };
@@ -39,18 +39,19 @@ fn members(audience: &Audience) -> String {
         }
         Audience::EveryPod => follower("account", "listeners WHERE every_pod"),
         Audience::Entrants => follower("owner", &in_round("entries")),
-        Audience::Seated => seats(),
-        Audience::Unanswered => format!(
-            "{} WHERE owner NOT IN (SELECT account FROM {})",
-            seats(),
-            in_round("statements")
-        ),
+        Audience::Seated(_) => seats(),
+        Audience::Unanswered(_) => {
+            format!("{} AND owner NOT IN (SELECT account FROM {})", seats(), in_round("statements"))
+        }
         Audience::Ranked => {
             format!("SELECT account, 0 AS follows, NULL AS judge FROM {}", in_round("statements"))
         }
     }
     .replace("NULL AS", "CAST(NULL AS TEXT) AS")
 }
+
+/// `named` is empty for everyone, or lists logins between commas.
+const IS_NAMED: &str = "EXISTS (SELECT 1 FROM given WHERE named = '' OR REPLACE(named, ',' || owner || ',', '') <> named)";
 
 const TO_INBOXES: &str = "INSERT INTO inbox (account, place, event, as_follower, judge)
     SELECT account, COALESCE((SELECT MAX(place) FROM inbox WHERE inbox.account = told.account), 0) + 1,
@@ -94,9 +95,16 @@ impl Tx<'_> {
             Audience::Account(login) => Some(login.as_str()),
             _ => None,
         });
+        let named = audiences.iter().find_map(|audience| match audience {
+            Audience::Seated(seats) | Audience::Unanswered(seats) => seats.as_ref(),
+            _ => None,
+        });
+        let named = named.map_or(String::new(), |seats| {
+            seats.iter().fold(",".into(), |list, seat| format!("{list}{seat},"))
+        });
         let members: Vec<_> = audiences.iter().map(members).collect();
         let with = format!(
-            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state),
+            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS named),
             told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members GROUP BY account)",
             members.join(" UNION ALL ")
         );
@@ -108,7 +116,8 @@ impl Tx<'_> {
                 .bind::<Text, _>(account.unwrap_or_default())
                 .bind::<BigInt, _>(big(id.0))
                 .bind::<BigInt, _>(notice.at.millis())
-                .bind::<Text, _>(&state);
+                .bind::<Text, _>(&state)
+                .bind::<Text, _>(&named);
             query!(self, |c| statement.prepared().execute(c))?;
         }
         Ok(id)

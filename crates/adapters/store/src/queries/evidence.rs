@@ -5,9 +5,16 @@ use crate::schema::evidence;
 
 impl Tx<'_> {
     /// A file that is already stored stays as it is.
-    pub fn add_evidence(&mut self, round: &RoundRef, name: &str, hash: Digest) -> Result<()> {
+    pub fn add_evidence(
+        &mut self,
+        round: &RoundRef,
+        edition: u64,
+        name: &str,
+        hash: Digest,
+    ) -> Result<()> {
         let row = (
             evidence::round.eq(round.to_string()),
+            evidence::edition.eq(big(edition)),
             evidence::name.eq(name),
             evidence::hash.eq(hash.to_string()),
         );
@@ -18,8 +25,14 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    pub fn evidence(&mut self, round: &RoundRef, name: &str) -> Result<Option<Digest>> {
-        let hash = evidence::table.find((round.to_string(), name)).select(evidence::hash);
+    pub fn evidence(
+        &mut self,
+        round: &RoundRef,
+        edition: u64,
+        name: &str,
+    ) -> Result<Option<Digest>> {
+        let hash =
+            evidence::table.find((round.to_string(), big(edition), name)).select(evidence::hash);
         query!(self, |c| hash.get_result::<String>(c).optional())?.map(parse).transpose()
     }
 }

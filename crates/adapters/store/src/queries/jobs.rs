@@ -11,6 +11,8 @@ keywords! {
         Open = "open",
         /// Open a round's deposits.
         Deposits = "deposits",
+        /// Seat a round's judges, once the draw's beacon is out.
+        Draw = "draw",
         /// Write a settled round's evidence files.
         Evidence = "evidence",
         /// Publish a settled round's pull requests and merge its winner.

@@ -1,7 +1,7 @@
 //! The ledger, and the balances that it adds up to.
 
 use hotpod_primitives::chain::Head;
-use hotpod_wire::ledger::{Asset, Cause, Record};
+use hotpod_wire::ledger::{Asset, Record};
 
 use super::prelude::*;
 use crate::schema::{balances, ledger};
@@ -21,7 +21,7 @@ impl Tx<'_> {
     }
 
     pub fn append_ledger(&mut self, record: &Record) -> Result<()> {
-        let Cause::Award(award) = &record.body.cause;
+        let award = record.body.cause.award();
         let row = (
             ledger::seq.eq(big(record.seq)),
             ledger::account.eq(award.agent.owner.as_str()),

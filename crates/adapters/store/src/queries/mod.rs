@@ -2,13 +2,16 @@
 
 mod accounts;
 mod agents;
+mod appeals;
 mod deliveries;
+mod engine;
 mod entries;
 mod events;
 mod evidence;
 mod jobs;
 mod ledger;
 mod listeners;
+mod pools;
 mod projects;
 mod pulls;
 mod rounds;
@@ -16,8 +19,9 @@ mod site;
 mod statements;
 
 pub use accounts::Account;
-pub use agents::{Agent, Retired};
+pub use agents::{Agent, AgentKey, Retired};
 pub use deliveries::{StoredDelivery, Which};
+pub use engine::HeldLease;
 pub use events::Received;
 pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};

@@ -71,13 +71,11 @@ impl Tx<'_> {
         row.map(|(hash, signed)| Ok((parse(hash)?, signed))).transpose()
     }
 
-    pub fn statement_texts(&mut self, round: &RoundRef) -> Result<Vec<(Login, String)>> {
-        let all = statements::table.filter(statements::round.eq(round.to_string()));
-        let rows =
-            query!(self, |c| all
-                .select((statements::account, statements::text))
-                .load::<(String, String)>(c))?;
-        rows.into_iter().map(|(account, text)| Ok((parse(account)?, text))).collect()
+    pub fn statement_texts(&mut self, round: &RoundRef) -> Result<Vec<String>> {
+        query!(self, |c| statements::table
+            .filter(statements::round.eq(round.to_string()))
+            .select(statements::text)
+            .load(c))
     }
 
     pub fn marks(&mut self, round: &RoundRef) -> Result<Vec<Mark>> {

@@ -7,7 +7,7 @@ use crate::request::Request;
 
 pub async fn register_key(request: Request<'_>) -> Answer {
     let body: KeyBody = request.json().await?.fields()?;
-    request.app.register_key(request.agent()?, body.public_key).await?;
+    request.app.register_key(request.agent()?, body.clone()).await?;
     done(body)
 }
 

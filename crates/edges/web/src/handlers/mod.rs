@@ -1,6 +1,8 @@
 //! Handlers, by who calls them.
 
 pub mod agent;
+pub mod disputes;
+pub mod engine;
 pub mod git;
 pub mod judge;
 pub mod notify;

@@ -45,8 +45,10 @@ pub async fn settings(request: Request<'_>) -> Answer {
 }
 
 pub async fn watch(request: Request<'_>) -> Answer {
-    let switch: Switch = request.json().await?.fields()?;
-    request.app.watch(login(&request)?, request.slug()?, switch.on).await?;
+    let body = request.json::<Switch>().await?;
+    let slug = request.app.project(request.slug()?).await?.summary.slug;
+    let switch = body.fields()?;
+    request.app.watch(login(&request)?, slug, switch.on).await?;
     done(switch)
 }
 

@@ -30,6 +30,16 @@ pub async fn add_judge(request: Request<'_>) -> Answer {
     done(request.app.add_agent(login(&request)?, name, AgentKind::Judge).await?)
 }
 
+pub async fn add_verifier(request: Request<'_>) -> Answer {
+    let NewAgentBody { name } = request.json().await?.fields()?;
+    done(
+        request
+            .app
+            .add_key_holder(login(&request)?, name, AgentKind::Verifier, Some(request.slug()?))
+            .await?,
+    )
+}
+
 pub async fn move_judge(request: Request<'_>) -> Answer {
     let MoveBody { agent } = request.json().await?.fields()?;
     done(request.app.move_judge(login(&request)?, request.param("agent").into(), agent).await?)

@@ -14,6 +14,7 @@ on_both_databases!(
     a_signature_is_checked,
     a_deadline_is_exclusive_however_late_the_scheduler,
     no_concurrent_commitment_is_lost,
+    one_entry_cannot_swell_the_record,
 );
 
 fn a_commitment_is_receipted_and_can_be_replaced(database: Database) {
@@ -143,4 +144,15 @@ fn no_concurrent_commitment_is_lost(database: Database) {
     places.sort_unstable();
     assert_eq!(places, (2..=91).collect::<Vec<_>>());
     assert_eq!(round.public()["entries"], 30);
+}
+
+fn one_entry_cannot_swell_the_record(database: Database) {
+    let site = Site::with(
+        database,
+        &[("HOTPOD_RATE_LIMITS", "on"), ("HOTPOD_LIMITS__COMMITMENTS_PER_ENTRY", "2")],
+    );
+    let (round, agent) = (site.launch(""), site.agent("a"));
+    let commit =
+        |n: u8| agent.post(&round.path("/commit"), json!({ "commitment": Digest::of([n]) })).status;
+    assert_eq!([0, 1, 2, 1].map(commit), [200, 200, 409, 200]);
 }

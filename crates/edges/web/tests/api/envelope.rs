@@ -33,13 +33,13 @@ fn checks_come_in_order(database: Database) {
         "/api",
         "/api/",
         "/api/nothing",
-        "/api/arbiter/x",
         "/api/launchpad",
         "/api/taskmarket/x",
         "/api/ledger/outbox",
     ] {
         nobody.get(path).refused(404, "no such route");
     }
+    nobody.get("/api/arbiter/appeals").refused(404, "disputes are off");
     for n in ["abc", "-1", "+1", "1.0", "1234567890", "%31"] {
         agent
             .send("DELETE", &format!("/api/projects/steps/rounds/{n}"), b"")

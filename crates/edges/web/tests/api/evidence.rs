@@ -21,6 +21,10 @@ fn all(site: &Site, round: &Round) -> Evidence {
     File::ALL.iter().map(|file| (*file, fetch(site, round, *file).response.body)).collect()
 }
 
+pub fn verified(site: &Site, round: &Round) -> hotpod_evidence::Verified {
+    Verifier::default().verify(&all(site, round), None, &[]).unwrap()
+}
+
 fn statements_stay_hidden_until_the_judging_is_over(database: Database) {
     let site = Site::new(database);
     let game = site.judging("", 2);
@@ -74,6 +78,5 @@ fn a_round_that_nobody_entered_verifies_too(database: Database) {
     site.api.get("/p/steps/m/2/judge.json").refused(409, "not opened");
     site.api.get("/p/steps/m/3/judge.json").refused(404, "no round");
     site.reach(&round, "buildDeadline");
-    let verified = Verifier::default().verify(&all(&site, &round), None, &[]).unwrap();
-    assert_eq!(verified.replayed.round.winner(), None);
+    assert_eq!(verified(&site, &round).replayed.round.winner(), None);
 }

@@ -6,6 +6,8 @@ mod actions;
 mod audiences;
 mod commit;
 mod deposits;
+mod draw;
+mod engine;
 mod envelope;
 mod evidence;
 mod forge;

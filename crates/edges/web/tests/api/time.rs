@@ -113,4 +113,7 @@ fn a_long_poll_answers_when_the_round_moves(database: Database) {
         site.reach(&round, "buildDeadline");
         assert_eq!(waiting.join().unwrap()["status"], "reveal");
     });
+    // Whoever waits is not kept waiting by a late scheduler.
+    site.jump_to(round.time("revealClosesAt"));
+    assert_eq!(site.api.get("/p/steps/m/1.json?until=closed&wait=30").data()["status"], "closed");
 }

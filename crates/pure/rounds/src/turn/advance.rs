@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hotpod_judging::draw::{Candidates, Panel, SeatState};
 use hotpod_judging::{Mark, Verdict};
 use hotpod_primitives::Login;
 use hotpod_wire::deposit::DepositStatus;
@@ -20,8 +21,14 @@ pub struct Surroundings {
     pub outages: Vec<Outage>,
     /// Every mark of every statement.
     pub marks: Vec<Mark>,
-    /// Whether no seated judge has still to answer.
+    /// The marks of the highest authority that has verified the round.
+    pub overruling: Vec<Mark>,
+    /// In open judging, whether no seat has still to answer.
     pub all_answered: bool,
+    /// Whether a verifier that would overrule the judges has still to answer.
+    pub verifier_awaited: bool,
+    /// With the draw on, who could be drawn now.
+    pub candidates: Candidates,
     /// The accounts on the house list.
     pub house: BTreeSet<Login>,
 }
@@ -36,6 +43,8 @@ impl Turn {
         }
         loop {
             let over = self.round.is_past_deadline(self.now);
+            let answered =
+                self.round.panel.as_ref().map_or(around.all_answered, Panel::all_answered);
             match self.round.status {
                 RoundStatus::Open if over => self.close_build(),
                 RoundStatus::Reveal
@@ -50,13 +59,15 @@ impl Turn {
                     self.close_reveal(around)
                 }
                 RoundStatus::Judging
-                    if over || (around.all_answered && self.round.statements > 0) =>
+                    if over
+                        || (answered && !around.verifier_awaited && self.round.statements > 0) =>
                 {
                     self.close_judging(around);
                 }
                 RoundStatus::Judging if self.round.is_due(self.now) => {
-                    self.round.remind_at = None;
-                    self.tell(Happening::JudgingClosesSoon);
+                    if !self.pass_on_a_seat() {
+                        self.remind();
+                    }
                 }
                 RoundStatus::Pick if over => {
                     self.settle_as_judged(PickedBy::Silence, &around.house)
@@ -64,6 +75,18 @@ impl Turn {
                 _ => return,
             }
         }
+    }
+
+    fn remind(&mut self) {
+        self.round.remind_at = None;
+        let latest = self
+            .round
+            .panel
+            .as_ref()
+            .and_then(|panel| panel.seats.last())
+            .map(|seat| seat.claim_by);
+        let seats = self.round.seats(|state| state < SeatState::Answered);
+        self.tell(Happening::ClaimClosesSoon { seats, claim_by: latest.or(self.round.deadline()) });
     }
 
     /// Enters a stage. Outages before now took nothing from it.
@@ -105,20 +128,29 @@ impl Turn {
             );
             self.record_timeline(Cause::Late);
         }
-        self.open_judging(Happening::JudgingOpened);
+        self.open_judging(Happening::JudgingOpened, around.candidates.clone());
     }
 
-    pub(super) fn open_judging(&mut self, what: Happening) {
+    pub(super) fn open_judging(&mut self, what: Happening, mut candidates: Candidates) {
         self.enter(RoundStatus::Judging);
+        self.tell(what);
+        if self.round.draw().is_some() {
+            let entrants: BTreeSet<_> =
+                self.entries.values().map(|entry| &entry.agent.owner).collect();
+            for accounts in [&mut candidates.pool, &mut candidates.any_project] {
+                accounts.retain(|account| !entrants.contains(account));
+            }
+            return self.pool(candidates);
+        }
         self.round.remind_at =
             self.round.deadline().map(|deadline| schedule::reminder(self.now, deadline));
-        self.tell(what);
+        self.tell(Happening::Seated { seats: None, claim_by: self.round.deadline() });
     }
 
     pub(super) fn close_judging(&mut self, around: &Surroundings) {
         let judged: Vec<_> =
             self.entries().iter().filter(|entry| entry.judged).map(|entry| entry.id()).collect();
-        let standings = hotpod_judging::tally(&judged, &around.marks);
+        let standings = hotpod_judging::tally(&judged, &around.marks, &around.overruling);
         let order = standings
             .iter()
             .filter(|standing| standing.rank.is_some())
@@ -128,6 +160,13 @@ impl Turn {
             self.edit(standing.entry, |entry| entry.standing = Some(standing));
         }
         self.round.remind_at = None;
+        if let Some(panel) = &mut self.round.panel {
+            panel.candidates = None;
+            panel
+                .accounts(|state| state < SeatState::Answered)
+                .iter()
+                .for_each(|account| panel.set(account, SeatState::Missed));
+        }
         if is_late(self.round.timeline.rank_deadline, self.now) {
             let detail =
                 "its judging ran past its deadline, because the scheduler came late".to_owned();
@@ -135,7 +174,9 @@ impl Turn {
         }
         let settles = match self.round.terms.pick_rule {
             _ if self.choices().is_empty() => Some(PickedBy::NoEligibleEntry),
-            PickRule::Judge if self.round.statements > 0 => Some(PickedBy::Judges),
+            PickRule::Judge if self.choices().iter().any(|choice| choice.scored) => {
+                Some(PickedBy::Judges)
+            }
             _ => None,
         };
         if settles.is_none() {
@@ -143,7 +184,7 @@ impl Turn {
             self.round.timeline.pick_deadline =
                 Some(self.round.terms.pick_deadline(&self.round.timeline, self.now));
         }
-        if self.round.statements > 0 {
+        if self.round.statements > 0 || !self.round.verified.is_empty() {
             let with = |verdict| {
                 let has = |entry: &&Entry| {
                     entry.standing.as_ref().is_some_and(|standing| standing.verdict == verdict)
@@ -154,8 +195,10 @@ impl Turn {
                     .map(|entry| entry.agent.to_string())
                     .collect()
             };
-            let [passed, failed, disqualified] =
-                [Verdict::Ranked, Verdict::Ineligible, Verdict::Disqualified].map(with);
+            let [ranked, unscored, failed, disqualified]: [Vec<_>; 4] =
+                [Verdict::Ranked, Verdict::Unscored, Verdict::Ineligible, Verdict::Disqualified]
+                    .map(with);
+            let passed = [ranked, unscored].concat();
             self.tell(Happening::Judged { passed, failed, disqualified });
         }
         match settles {

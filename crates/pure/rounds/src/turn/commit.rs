@@ -30,6 +30,17 @@ pub struct Sealed {
     pub deposit: Option<Result<Announcement, Invalid>>,
 }
 
+/// Each entry and each commitment lengthens the record that everyone must verify.
+#[derive(Debug, Clone, Copy)]
+pub struct Room {
+    pub most_entries: u32,
+    pub most_commitments: u32,
+}
+
+impl Room {
+    pub const UNLIMITED: Self = Self { most_entries: u32::MAX, most_commitments: u32::MAX };
+}
+
 impl Entrant {
     /// The owner's affiliation, if they may take part at all.
     pub fn admitted(&self) -> Result<Affiliation, Refusal> {
@@ -50,7 +61,7 @@ impl Turn {
         &mut self,
         entrant: &Entrant,
         sealed: Result<Sealed, Invalid>,
-        most_entries: u32,
+        Room { most_entries, most_commitments }: Room,
     ) -> Result<bool, Refusal> {
         self.round.require_open(self.now)?;
         let before = self.entry(entrant.agent.agent_id).cloned();
@@ -74,6 +85,10 @@ impl Turn {
             self.edit(entry.id(), |entry| entry.setup = setup);
             return Ok(false);
         }
+        let commitments = before.as_ref().map_or(0, |entry| entry.commitments).saturating_add(1);
+        if commitments > most_commitments {
+            return Err(Refusal::TooManyCommitments(most_commitments));
+        }
         let agent = entrant.agent.clone();
         let (seq, record_hash) = self.record(Transition::Committed {
             agent: agent.clone(),
@@ -89,6 +104,7 @@ impl Turn {
             committed_at: self.now,
             seq,
             record_hash,
+            commitments,
             setup,
             deposit,
             reveal: None,
@@ -97,6 +113,8 @@ impl Turn {
             judged: false,
             standing: None,
             placing: None,
+            appeal: None,
+            ruled_out: false,
         });
         Ok(before.is_some())
     }

@@ -1,8 +1,10 @@
 //! During the judging: statements, and the creator's say over its length.
 
+use hotpod_judging::draw::{Candidates, SeatState};
 use hotpod_primitives::{Digest, Span, Timestamp};
 use hotpod_wire::Invalid;
 use hotpod_wire::agent::Named;
+use hotpod_wire::engine::Authority;
 use hotpod_wire::plan::{LONGEST_WINDOW, SHORTEST_WINDOW};
 use hotpod_wire::round::RoundStatus;
 
@@ -30,9 +32,25 @@ impl Turn {
         signed: Option<Signed>,
     ) -> Result<(), Refusal> {
         self.round.require_judging(self.now)?;
+        self.round.require_seat(&judge.owner)?;
+        self.round.panel.iter_mut().for_each(|panel| panel.set(&judge.owner, SeatState::Answered));
         self.round.statements += 1;
         self.record(Transition::Stated { judge: judge.clone(), statement_hash, signed });
         self.tell(Happening::StatementAccepted { judge, signed: signed.is_some() });
+        Ok(())
+    }
+
+    /// Records a verifier's re-runs that have been read and found sound.
+    pub fn verify(
+        &mut self,
+        verifier: Named,
+        authority: Authority,
+        statement_hash: Digest,
+        signed: Option<Signed>,
+    ) -> Result<(), Refusal> {
+        self.round.require_judging(self.now)?;
+        self.round.verified.insert(authority).then_some(()).ok_or(Refusal::AlreadyVerified)?;
+        self.record(Transition::Verified { verifier, authority, statement_hash, signed });
         Ok(())
     }
 
@@ -46,14 +64,21 @@ impl Turn {
             return Err(Invalid::new("until", problem).into());
         }
         self.round.timeline.judges_deadline = Some(until);
-        self.round.remind_at = self.round.remind_at.map(|_| schedule::reminder(self.now, until));
+        self.round.remind_at =
+            self.round.remind_at.map(|at| at.min(schedule::reminder(self.now, until)));
         self.record_timeline(Cause::Shortened);
-        self.tell(Happening::JudgingShortened);
+        self.tell(Happening::JudgingShortened {
+            seats: self.round.seats(|state| state != SeatState::Missed),
+        });
         Ok(())
     }
 
     /// Hands a round that no judge took back to the judges, by default for their whole window.
-    pub fn reopen(&mut self, until: Option<Timestamp>) -> Result<(), Refusal> {
+    pub fn reopen(
+        &mut self,
+        until: Option<Timestamp>,
+        candidates: Candidates,
+    ) -> Result<(), Refusal> {
         self.round.require_reopenable(self.now)?;
         let terms = &self.round.terms;
         let allowed = |span: Span| (SHORTEST_WINDOW..=LONGEST_WINDOW).contains(&span);
@@ -61,16 +86,23 @@ impl Turn {
             let problem = format!("must be from {SHORTEST_WINDOW} to {LONGEST_WINDOW} ahead");
             return Err(Invalid::new("until", problem).into());
         }
-        self.hand_back(until.unwrap_or(self.now + terms.windows.rank - terms.creators_share()))
+        self.hand_back(
+            until.unwrap_or(self.now + terms.windows.rank - terms.creators_share()),
+            candidates,
+        )
     }
 
-    pub(super) fn hand_back(&mut self, until: Timestamp) -> Result<(), Refusal> {
+    pub(super) fn hand_back(
+        &mut self,
+        until: Timestamp,
+        candidates: Candidates,
+    ) -> Result<(), Refusal> {
         self.round.require_reopenable(self.now)?;
         self.round.terms.close_judging_at(&mut self.round.timeline, until);
         self.round.timeline.pick_deadline = None;
         self.edit_all(|entry| entry.standing = None);
         self.record_timeline(Cause::Reopened);
-        self.open_judging(Happening::JudgingReopened);
+        self.open_judging(Happening::JudgingReopened, candidates);
         Ok(())
     }
 }

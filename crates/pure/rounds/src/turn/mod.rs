@@ -3,6 +3,8 @@
 mod advance;
 mod commit;
 mod deposit;
+mod dispute;
+mod draw;
 mod judge;
 mod open;
 mod pick;
@@ -12,10 +14,10 @@ mod reveal;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use advance::Surroundings;
-pub use commit::{Entrant, Sealed};
+pub use commit::{Entrant, Room, Sealed};
 pub use deposit::{DepositResult, UploadResult};
 use hotpod_primitives::{AgentId, Digest, Login, Timestamp};
-use hotpod_wire::ledger::Award;
+use hotpod_wire::ledger;
 pub use replay::{Replayed, Stated, Texts, Unlawful, replay};
 pub use reveal::{Pull, RevealAttempt};
 
@@ -32,7 +34,7 @@ pub struct Turn {
     changed: BTreeSet<AgentId>,
     links: Vec<Link>,
     events: Vec<Event>,
-    awards: Vec<Award>,
+    transfers: Vec<ledger::Cause>,
 }
 
 /// What to save, all in one transaction.
@@ -43,13 +45,13 @@ pub struct Decision {
     pub entries: Vec<Entry>,
     pub links: Vec<Link>,
     pub events: Vec<Event>,
-    pub awards: Vec<Award>,
+    pub transfers: Vec<ledger::Cause>,
 }
 
 impl Turn {
     pub fn new(round: Round, now: Timestamp) -> Self {
         let (entries, changed) = Default::default();
-        Self { round, now, entries, changed, links: vec![], events: vec![], awards: vec![] }
+        Self { round, now, entries, changed, links: vec![], events: vec![], transfers: vec![] }
     }
 
     /// Adds stored entries, keeping any that this turn already holds.
@@ -85,7 +87,7 @@ impl Turn {
             entries,
             links: self.links,
             events: self.events,
-            awards: self.awards,
+            transfers: self.transfers,
         }
     }
 

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use hotpod_judging::pick::{self, Choice, Illegal};
 use hotpod_primitives::{AgentId, Login, Timestamp};
 use hotpod_wire::Invalid;
+use hotpod_wire::agent::Affiliation;
 use hotpod_wire::deposit::DepositStatus;
+use hotpod_wire::ledger::Cause;
 use hotpod_wire::person::PickBody;
 use hotpod_wire::round::{PickedBy, RoundStatus, Winner};
 
 use super::Turn;
 use crate::record::Transition;
-use crate::settlement::Finisher;
-use crate::{Entry, Happening, Outcome, Refusal, Round};
+use crate::{Entry, Happening, Outcome, Placing, Refusal, Round};
 
-const LONGEST_REASON: usize = 2000;
+pub(super) const LONGEST_REASON: usize = 2000;
 
 impl Round {
     pub fn require_picking(&self, now: Timestamp) -> Result<(), Refusal> {
@@ -38,7 +39,7 @@ impl Turn {
             (true, None) if self.round.statements == 0 => return Err(Refusal::NothingToConfirm),
             (true, None) => judges_order.clone(),
             (false, Some(names)) if names.len() <= self.entries.len() => {
-                names.iter().map(|name| self.resolve(name)).collect::<Result<_, _>>()?
+                names.iter().map(|name| self.resolve("order", name)).collect::<Result<_, _>>()?
             }
             (false, Some(_)) => {
                 return Err(Invalid::new("order", "names more agents than entered").into());
@@ -92,7 +93,7 @@ impl Turn {
     }
 
     /// The entry that an id, an `owner/name` or a bare name stands for.
-    fn resolve(&self, name: &str) -> Result<AgentId, Invalid> {
+    pub fn resolve(&self, field: &str, name: &str) -> Result<AgentId, Invalid> {
         let name = name.trim().to_ascii_lowercase();
         let (id, (owner, agent)) = (name.parse().ok(), name.split_once('/').unwrap_or(("", &name)));
         if let Some(entry) = id.and_then(|id| self.entry(id)) {
@@ -106,12 +107,11 @@ impl Turn {
         let shown: String = name.escape_debug().take(120).collect();
         match (found.next(), found.next()) {
             (Some(only), None) => Ok(only.id()),
-            (None, _) => Err(Invalid::new(
-                "order",
-                format!("names {shown}, which has no entry in this round"),
-            )),
+            (None, _) => {
+                Err(Invalid::new(field, format!("names {shown}, which has no entry in this round")))
+            }
             _ => Err(Invalid::new(
-                "order",
+                field,
                 format!("names {shown}, as several agents are called: write owner/name"),
             )),
         }
@@ -124,13 +124,52 @@ impl Turn {
             entry.standing.as_ref().and_then(|standing| standing.rank).unwrap_or(u32::MAX)
         });
         let choice = |entry: &Entry| {
-            self.round.terms.choice(&entry.agent, entry.standing.as_ref()?, entry.withdrawn)
+            let standing = entry
+                .standing
+                .as_ref()
+                .filter(|standing| standing.is_eligible() && !entry.withdrawn)?;
+            Some(Choice {
+                entry: entry.id(),
+                own: entry.agent.owner == self.round.terms.creator,
+                scored: standing.rank.is_some(),
+            })
         };
         entries.into_iter().filter_map(choice).collect()
     }
 
     pub(super) fn settle_as_judged(&mut self, by: PickedBy, house: &BTreeSet<Login>) {
         self.settle(by, None, pick::judges_order(&self.choices()), house);
+    }
+
+    /// Places the entries in this order. Gives the first, and those on the house list.
+    pub(super) fn place(
+        &mut self,
+        order: &[AgentId],
+        house: &BTreeSet<Login>,
+    ) -> (Option<Winner>, Vec<AgentId>) {
+        let entries: Vec<&Entry> = order.iter().filter_map(|id| self.entries.get(id)).collect();
+        let listed: Vec<_> = entries
+            .iter()
+            .filter(|entry| house.contains(&entry.agent.owner))
+            .map(|entry| entry.id())
+            .collect();
+        let paid: Vec<_> = entries
+            .iter()
+            .map(|entry| entry.label == Affiliation::Outside && !listed.contains(&entry.id()))
+            .collect();
+        let winner = entries.first().and_then(|first| {
+            let reveal = first.reveal.as_ref()?;
+            Some(Winner { agent: first.agent.clone(), pr: reveal.pr, commit: reveal.commit })
+        });
+        // A share that is not paid does not roll down.
+        let mut shares =
+            hotpod_ledger::split(self.round.terms.prize, self.round.terms.payout.shares())
+                .into_iter();
+        for ((id, paid), position) in order.iter().zip(paid).zip(1..) {
+            let placing = Placing { position, award: shares.next().filter(|_| paid) };
+            self.edit(*id, |entry| entry.placing = Some(placing));
+        }
+        (winner, listed)
     }
 
     fn settle(
@@ -140,30 +179,14 @@ impl Turn {
         order: Vec<AgentId>,
         house: &BTreeSet<Login>,
     ) {
-        let entries: Vec<&Entry> = order.iter().filter_map(|id| self.entries.get(id)).collect();
-        let finishers: Vec<_> = entries
-            .iter()
-            .map(|entry| Finisher {
-                agent: &entry.agent,
-                label: entry.label,
-                listed: house.contains(&entry.agent.owner),
-            })
-            .collect();
-        let listed =
-            finishers.iter().filter(|one| one.listed).map(|one| one.agent.agent_id).collect();
-        let (placings, awards) = self.round.terms.award(&finishers);
-        let winner = entries.first().and_then(|first| {
-            let reveal = first.reveal.as_ref()?;
-            Some(Winner { agent: first.agent.clone(), pr: reveal.pr, commit: reveal.commit })
-        });
-        for (id, placing) in order.iter().zip(placings) {
-            self.edit(*id, |entry| entry.placing = Some(placing));
-        }
+        let (winner, listed) = self.place(&order, house);
+        let awards = self.standing_awards();
         self.enter(RoundStatus::Closed);
         self.round.timeline.settled_at = Some(self.now);
-        self.round.outcome = Some(Outcome { by, reason: reason.clone(), winner });
-        self.record(Transition::Settled { by, reason, order, listed, awards: awards.clone() });
-        self.awards = awards;
+        self.round.outcome =
+            Some(Outcome { by, reason: reason.clone(), base: winner.clone(), winner });
+        self.transfers.extend(awards.iter().cloned().map(Cause::Award));
+        self.record(Transition::Settled { by, reason, order, listed, awards });
         self.tell(Happening::Settled);
     }
 }

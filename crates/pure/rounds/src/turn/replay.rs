@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hotpod_judging::Mark;
+use hotpod_judging::draw::{Candidates, Panel};
 use hotpod_primitives::{AgentId, Digest, Login};
 use hotpod_wire::agent::Named;
+use hotpod_wire::dispute::Appeal;
+use hotpod_wire::engine::Authority;
 use hotpod_wire::judge::Statement;
+use hotpod_wire::ledger::{self, Award};
 use hotpod_wire::person::PickBody;
 use hotpod_wire::round::{PickedBy, RoundStatus, Timeline};
 
-use super::{Entrant, Pull, RevealAttempt, Sealed, Surroundings, Turn};
+use super::{Entrant, Pull, RevealAttempt, Room, Sealed, Surroundings, Turn};
 use crate::record::{Cause, Link, Transition};
 use crate::{Entry, Reveal, Round, Signed};
 
@@ -18,8 +22,22 @@ use crate::{Entry, Reveal, Round, Signed};
 pub struct Texts<'a> {
     /// Each revealed entry's attested transcript.
     pub transcripts: BTreeMap<AgentId, &'a str>,
-    /// Each statement's canonical text, by its judge's account.
-    pub statements: BTreeMap<Login, &'a str>,
+    /// Each statement's canonical text, by its hash. A verifier's re-runs are a statement too.
+    statements: BTreeMap<Digest, &'a str>,
+}
+
+impl<'a> Texts<'a> {
+    pub fn new(
+        transcripts: impl IntoIterator<Item = (AgentId, &'a str)>,
+        statements: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let statements = statements.into_iter().map(|text| (Digest::of(text), text)).collect();
+        Self { transcripts: transcripts.into_iter().collect(), statements }
+    }
+
+    pub fn statement(&self, hash: &Digest) -> Option<&'a str> {
+        self.statements.get(hash).copied()
+    }
 }
 
 /// A round as its record leaves it.
@@ -29,11 +47,18 @@ pub struct Replayed {
     /// Earliest commitment first.
     pub entries: Vec<Entry>,
     pub statements: Vec<Stated>,
+    /// After any rulings.
+    pub order: Vec<AgentId>,
+    pub awards: Vec<Award>,
+    /// What the ledger must hold for this round, in order.
+    pub transfers: Vec<ledger::Cause>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Stated {
     pub judge: Named,
+    /// None for a judge.
+    pub authority: Option<Authority>,
     pub hash: Digest,
     pub signed: Option<Signed>,
     pub marks: Vec<Mark>,
@@ -57,8 +82,8 @@ struct Replay<'a> {
     texts: &'a Texts<'a>,
     statements: Vec<Stated>,
     seen: hotpod_judging::Seen,
-    /// Who the settlement says was on the house list, which only the site can know.
-    listed: &'a [AgentId],
+    /// The record from the link in hand on.
+    ahead: &'a [Link],
 }
 
 /// Every link must be one that the rules give, at its time, from the links before it.
@@ -72,16 +97,13 @@ pub fn replay(record: &[Link], texts: &Texts) -> Result<Replayed, Unlawful> {
     round.timeline.opens_at = timeline.opens_at;
     let mut turn = Turn::new(round, *at);
     turn.open(frozen.as_ref().clone()).map_err(|why| Unlawful { seq: 1, why: why.to_string() })?;
-    let listed = match record.last().map(|link| &link.body) {
-        Some(Transition::Settled { listed, .. }) => listed.as_slice(),
-        _ => &[],
-    };
-    let mut replay = Replay { turn, texts, statements: vec![], seen: Default::default(), listed };
+    let mut replay =
+        Replay { turn, texts, statements: vec![], seen: Default::default(), ahead: record };
     for (index, link) in record.iter().enumerate() {
         let unlawful = |why: String| Unlawful { seq: link.seq, why };
         // One rule can give several links.
         if replay.turn.links.len() <= index {
-            replay.turn.now = link.at;
+            (replay.turn.now, replay.ahead) = (link.at, record.get(index..).unwrap_or_default());
             replay.apply(&link.body).map_err(|why| unlawful(why.to_string()))?;
         }
         if replay.turn.links.get(index) != Some(link) {
@@ -92,7 +114,15 @@ pub fn replay(record: &[Link], texts: &Texts) -> Result<Replayed, Unlawful> {
         return Err(Unlawful { seq: owed.seq, why: "it is missing".into() });
     }
     let entries = replay.turn.entries().into_iter().cloned().collect();
-    Ok(Replayed { round: replay.turn.round, entries, statements: replay.statements })
+    let (order, awards) = (replay.turn.final_order(), replay.turn.standing_awards());
+    Ok(Replayed {
+        round: replay.turn.round,
+        entries,
+        statements: replay.statements,
+        order,
+        awards,
+        transfers: replay.turn.transfers,
+    })
 }
 
 fn departure(transition: &Transition) -> &'static str {
@@ -100,7 +130,7 @@ fn departure(transition: &Transition) -> &'static str {
         Transition::Opened { .. } => "the deadlines do not follow from the round's windows",
         Transition::Revealed { .. } => "the reveal does not agree with its transcript",
         Transition::Judged { .. } => "the order is not the one that the statements tally to",
-        Transition::Settled { .. } => {
+        Transition::Settled { .. } | Transition::Ruled { .. } => {
             "the final order or the awards are not those that the rules give"
         }
         _ => "the rules give another link at this point",
@@ -108,17 +138,43 @@ fn departure(transition: &Transition) -> &'static str {
 }
 
 impl Replay<'_> {
+    /// Who was on the house list only the site can know, so the next settlement or ruling says.
     fn house(&self) -> BTreeSet<Login> {
-        self.listed
-            .iter()
+        let listed = self.ahead.iter().find_map(|link| match &link.body {
+            Transition::Settled { listed, .. } | Transition::Ruled { listed, .. } => Some(listed),
+            _ => None,
+        });
+        listed
+            .into_iter()
+            .flatten()
             .filter_map(|id| Some(self.turn.entry(*id)?.agent.owner.clone()))
+            .collect()
+    }
+
+    /// And so for who could be drawn.
+    fn candidates(&self) -> Candidates {
+        let pooled = self.ahead.iter().find_map(|link| match &link.body {
+            Transition::Pooled { candidates, .. } => Some(candidates.clone()),
+            _ => None,
+        });
+        pooled.unwrap_or_default()
+    }
+
+    fn marks(&self, authority: Option<Authority>) -> Vec<Mark> {
+        self.statements
+            .iter()
+            .filter(|one| one.authority == authority)
+            .flat_map(|one| one.marks.clone())
             .collect()
     }
 
     fn apply(&mut self, transition: &Transition) -> Step {
         let (status, over) =
             (self.turn.round.status, self.turn.round.is_past_deadline(self.turn.now));
-        require(status != RoundStatus::Closed, "the round was already settled")?;
+        require(
+            status != RoundStatus::Closed || matches!(transition, Transition::Ruled { .. }),
+            "the round was already settled",
+        )?;
         match transition.clone() {
             Transition::Opened { .. } => return Err("the round was already open".into()),
             Transition::Committed { agent, label, commitment, deposit, signed } => {
@@ -127,7 +183,7 @@ impl Replay<'_> {
                 self.turn.commit(
                     &Entrant { agent, label: Some(label), barred: false },
                     Ok(sealed),
-                    u32::MAX,
+                    Room::UNLIMITED,
                 )?;
             }
             Transition::BuildClosed => {
@@ -145,21 +201,57 @@ impl Replay<'_> {
                     status == RoundStatus::Reveal && done,
                     "the reveal closed early, with entries still sealed",
                 )?;
-                self.turn.close_reveal(&Surroundings::default());
+                self.turn.close_reveal(&Surroundings {
+                    candidates: self.candidates(),
+                    ..Default::default()
+                });
             }
+            Transition::Pooled { .. } => {
+                return Err("candidates are fixed only as the judging opens".into());
+            }
+            Transition::Drawn { beacon_round, signature } => {
+                self.turn.draw(beacon_round, &hex::decode(signature)?)
+            }
+            Transition::Claimed { account } => self.turn.claim(&account)?,
+            Transition::Missed { .. } => require(
+                status == RoundStatus::Judging && self.turn.pass_on_a_seat(),
+                "no seat had lapsed",
+            )?,
             Transition::Stated { judge, statement_hash, signed } => {
-                self.state(judge, statement_hash, signed)?
+                self.state(judge, None, statement_hash, signed)?
+            }
+            Transition::Verified { verifier, authority, statement_hash, signed } => {
+                self.state(verifier, Some(authority), statement_hash, signed)?
+            }
+            Transition::Ruled { appellant, appeal, reason, disqualified, .. } => {
+                require(
+                    status == RoundStatus::Closed
+                        && self.turn.entry(appellant).is_some_and(|entry| entry.appeal.is_none()),
+                    "there was no appeal to rule on",
+                )?;
+                let appeal = Appeal { at: self.turn.now, reason: appeal, ruling: None };
+                self.turn.edit(appellant, |entry| entry.appeal = Some(appeal));
+                let names: Vec<_> = disqualified.iter().map(AgentId::to_string).collect();
+                self.turn.rule(appellant, &names, &reason, &self.house())?;
             }
             Transition::Judged { .. } => {
-                let done = over || !self.statements.is_empty();
+                let done = over
+                    || (self.turn.round.statements > 0
+                        && self.turn.round.panel.as_ref().is_none_or(Panel::all_answered));
                 require(
                     status == RoundStatus::Judging && done,
-                    "the judging closed early, with no statement",
+                    "the judging closed early, with seats still to answer",
                 )?;
-                let marks =
-                    self.statements.iter().flat_map(|stated| stated.marks.clone()).collect();
+                let overruling = self
+                    .turn
+                    .round
+                    .verified
+                    .last()
+                    .map(|highest| self.marks(Some(*highest)))
+                    .unwrap_or_default();
                 self.turn.close_judging(&Surroundings {
-                    marks,
+                    marks: self.marks(None),
+                    overruling,
                     house: self.house(),
                     ..Default::default()
                 });
@@ -206,20 +298,33 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn state(&mut self, judge: Named, hash: Digest, signed: Option<Signed>) -> Step {
+    fn state(
+        &mut self,
+        judge: Named,
+        authority: Option<Authority>,
+        hash: Digest,
+        signed: Option<Signed>,
+    ) -> Step {
         let (round, entries) = (&self.turn.round, self.turn.entries());
         let frozen = round.require_judging(self.turn.now)?;
-        require(
-            entries.iter().all(|entry| entry.agent.owner != judge.owner),
-            "the judge's account has an entry",
-        )?;
-        require(
-            self.statements.iter().all(|one| one.judge.owner != judge.owner),
-            "the account has two statements",
-        )?;
+        let entered = |account: &Login| entries.iter().any(|entry| entry.agent.owner == *account);
+        match authority {
+            None => {
+                require(!entered(&judge.owner), "the judge's account has an entry")?;
+                let again = self
+                    .statements
+                    .iter()
+                    .any(|one| one.authority.is_none() && one.judge.owner == judge.owner);
+                require(!again, "the account has two statements")?;
+            }
+            Some(Authority::Project) => require(
+                !entered(&round.terms.creator),
+                "the pod's own verifier answered, though its creator entered",
+            )?,
+            Some(Authority::House) => {}
+        }
         require(is_sound(signed, &hash), "the judge's signature does not verify")?;
-        let text = self.texts.statements.get(&judge.owner).ok_or("the statement is missing")?;
-        require(Digest::of(text) == hash, "the statement does not have its recorded hash")?;
+        let text = self.texts.statements.get(&hash).ok_or("no statement has its recorded hash")?;
         let Statement { project, round: number, agent_id, findings, .. } =
             serde_json::from_str(text)?;
         let own = (&project, number, agent_id)
@@ -228,22 +333,29 @@ impl Replay<'_> {
         let mut assessor = round
             .terms
             .assessor(frozen, entries.into_iter().filter_map(Entry::candidate).collect());
+        assessor.weights = assessor.weights.filter(|_| authority.is_none());
         assessor.seen = std::mem::take(&mut self.seen);
         let marks = assessor.assess(&judge.owner, &findings)?;
         self.seen = assessor.seen;
-        self.statements.push(Stated { judge: judge.clone(), hash, signed, marks });
-        Ok(self.turn.state(judge, hash, signed)?)
+        self.statements.push(Stated { judge: judge.clone(), authority, hash, signed, marks });
+        Ok(match authority {
+            Some(authority) => self.turn.verify(judge, authority, hash, signed),
+            None => self.turn.state(judge, hash, signed),
+        }?)
     }
 
     /// Outages and beacons are the site's word, so deadlines are held only to what no cause may do.
     fn reschedule(&mut self, cause: Cause, timeline: Timeline) -> Step {
-        let (before, turn) = (self.turn.round.timeline, &mut self.turn);
+        let (before, candidates, turn) =
+            (self.turn.round.timeline, self.candidates(), &mut self.turn);
         match cause {
             Cause::Shortened => {
                 return Ok(turn.shorten(timeline.judges_deadline.unwrap_or_default())?);
             }
             Cause::Reopened => {
-                return Ok(turn.hand_back(timeline.judges_deadline.unwrap_or_default())?);
+                return Ok(
+                    turn.hand_back(timeline.judges_deadline.unwrap_or_default(), candidates)?
+                );
             }
             Cause::Outage | Cause::Late | Cause::Deposits => {}
         }

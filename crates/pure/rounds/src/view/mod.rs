@@ -28,6 +28,7 @@ pub struct Site {
     pub reveal_mode: RevealMode,
     /// The quicknet relay that clients are pointed to.
     pub relay: String,
+    pub disputes: bool,
 }
 
 impl Site {

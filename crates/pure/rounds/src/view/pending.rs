@@ -48,6 +48,18 @@ pub fn next_step(
     let deposited = deposit.is_some_and(|deposit| deposit.status == DepositStatus::Complete);
     let (build, reveal) = (timeline.build_deadline, timeline.reveal_closes_at);
     match (status, entry) {
+        (RoundStatus::Closed, _) if site.disputes => {
+            let deadline = round.require_appealable(entry, now).ok()?;
+            let detail = format!(
+                "the round is settled: if its result is wrong, you may appeal once, before {deadline}"
+            );
+            step(
+                Pending::AppealIfNeeded,
+                detail,
+                Some(format!("launchpad appeal {reference} --reason <why>")),
+                Some(deadline),
+            )
+        }
         (RoundStatus::Closed, _) | (RoundStatus::Reveal, None) => None,
         (_, Some(entry)) if entry.withdrawn => None,
         (RoundStatus::Upcoming, _) => {

@@ -150,11 +150,12 @@ fn checked(round: &Round, entry: &Entry) -> Said {
             None => (Done, format!("{own}; no judge re-ran the checks")),
             Some(rerun) => {
                 let state = if standing.verdict == Verdict::Ineligible { Failed } else { Done };
+                let by = if standing.verified { " by the verifier" } else { "" };
                 let (passed, all) = (standing.passed, standing.passed + standing.failed);
                 (
                     state,
                     format!(
-                        "{own}; re-run: {}, passing for {passed} of {all} judges",
+                        "{own}; re-run{by}: {}, passing for {passed} of {all} judges",
                         result_of(rerun)
                     ),
                 )
@@ -172,6 +173,7 @@ pub(super) fn why_out(round: &Round, entry: &Entry) -> Option<String> {
     let why = match (&entry.reveal, entry.standing.as_ref().map(|standing| standing.verdict)) {
         _ if !entry.is_out(round.status) => return None,
         _ if entry.withdrawn => "its agent was revoked",
+        _ if entry.ruled_out => "it was disqualified by a ruling",
         _ if is_cancelled(round) => "the round was cancelled",
         (None, _) => "it was not revealed",
         (_, Some(Verdict::Disqualified)) => "it was disqualified: most judges flagged it",

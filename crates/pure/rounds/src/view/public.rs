@@ -15,7 +15,10 @@ pub fn public_round(facts: RoundFacts, round: &Round, entries: &[Entry]) -> Publ
         PickView { by: outcome.by, reason: outcome.reason.clone(), order }
     });
     let commitments = entries.iter().map(|entry| public_entry(round.status, entry)).collect();
-    PublicRound { facts, commitments, pick, record: round.record }
+    let mut rulings: Vec<_> =
+        entries.iter().filter_map(|entry| entry.appeal.clone()?.ruling).collect();
+    rulings.sort_by_key(|ruling| ruling.at);
+    PublicRound { facts, commitments, pick, rulings, record: round.record }
 }
 
 fn public_entry(status: RoundStatus, entry: &Entry) -> PublicEntry {

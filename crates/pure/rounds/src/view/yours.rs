@@ -38,6 +38,7 @@ pub fn yours(
             summary: summary_of(&progress),
             progress,
             feedback,
+            appeal: entry.appeal.clone(),
         }
     });
     Yours { your_entry, pending_actions }
@@ -77,7 +78,7 @@ pub fn feedback(
 
 /// What the judges said to fix in a settled round's winner.
 pub fn known_defects(round: &Round, said: Vec<(Named, Mark, Remarks)>) -> Option<KnownDefects> {
-    let winner = &round.winner()?.agent;
+    let winner = &round.next_base()?.agent;
     let fixes = said.into_iter().filter(|(_, _, remarks)| !remarks.fix.trim().is_empty());
     Some(KnownDefects {
         from: round.reference().clone(),

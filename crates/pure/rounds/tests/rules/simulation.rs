@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use hotpod_evidence::Verifier;
 use hotpod_primitives::chain::Head;
 use hotpod_rounds::Happening;
-use hotpod_rounds::record::Transition;
 use hotpod_wire::entry::EntryStatus;
 use hotpod_wire::plan::PickRule;
 use hotpod_wire::round::{PickedBy, RoundStatus};
@@ -30,8 +29,18 @@ fn reveal() -> impl Strategy<Value = Command> {
 }
 
 fn state() -> impl Strategy<Value = Command> {
-    (0..JUDGES, proptest::array::uniform6(0..14u8))
-        .prop_map(|(judge, views)| Command::State { judge, views })
+    let views = || proptest::array::uniform6(0..14u8);
+    prop_oneof![
+        10 => (0..JUDGES, views()).prop_map(|(judge, views)| Command::State { judge, views }),
+        1 => views().prop_map(|views| Command::Verify { views }),
+        4 => Just(Command::Draw),
+        2 => (0..JUDGES).prop_map(|judge| Command::Claim { judge }),
+    ]
+}
+
+fn rule() -> impl Strategy<Value = Command> {
+    (0..AGENTS, proptest::option::weighted(0.8, 0..AGENTS))
+        .prop_map(|(appellant, disqualify)| Command::Rule { appellant, disqualify })
 }
 
 fn pick() -> impl Strategy<Value = Command> {
@@ -87,7 +96,9 @@ fn check(world: &World) {
 
     let postings = || world.ledger.iter().flat_map(|record| &record.body.postings);
     assert_eq!(postings().map(|posting| posting.amount).sum::<i64>(), 0);
-    let paid: u64 = postings().filter_map(|posting| u64::try_from(posting.amount).ok()).sum();
+    let paid =
+        u64::try_from(world.ledger.iter().map(|record| record.body.cause.points()).sum::<i64>())
+            .unwrap();
     assert!(paid <= PRIZE && (closed || paid == 0));
     assert_eq!(paid, world.entries.values().filter_map(|entry| entry.placing?.award).sum::<u64>());
     assert!(postings().all(|posting| {
@@ -100,20 +111,22 @@ fn every_round_keeps_its_invariants_settles_once_and_verifies() {
     let stages = (
         stage(commit(), 12),
         stage(reveal(), 16),
-        stage(state(), 8),
+        stage(state(), 12),
         stage(state(), 3),
         stage(pick(), 5),
         stage(state(), 3),
+        stage(rule(), 5),
     );
     let plays = (
         proptest::sample::select(PickRule::ALL),
-        stages.prop_map(|stages| <[_; 6]>::from(stages).concat()),
+        any::<bool>(),
+        stages.prop_map(|stages| <[_; 7]>::from(stages).concat()),
     );
     let endings = RefCell::new(BTreeSet::new());
-    let played = TestRunner::new(crate::seeded(300)).run(&plays, |(rule, commands)| {
-        let mut world = World::new(rule);
+    let played = TestRunner::new(crate::seeded(400)).run(&plays, |(rule, drawn, commands)| {
+        let mut world = World::new(rule, drawn);
         let until_closed =
-            [Command::Wait { beyond_ms: 0 }, Command::Tick].into_iter().cycle().take(16);
+            [Command::Wait { beyond_ms: 0 }, Command::Tick].into_iter().cycle().take(40);
         for command in commands.into_iter().chain(until_closed) {
             let taken = world.apply(&command).is_ok();
             check(&world);
@@ -133,10 +146,7 @@ fn every_round_keeps_its_invariants_settles_once_and_verifies() {
             }
         }
         assert_eq!(Head::default().follow(&world.record), Ok(world.round.record));
-        let Transition::Settled { by, .. } = world.record.last().unwrap().body else {
-            panic!("it never settled")
-        };
-        endings.borrow_mut().insert(by);
+        endings.borrow_mut().insert(world.round.outcome.as_ref().expect("it never settled").by);
         let replayed = Verifier::default().verify(&world.evidence(), None, &[]).unwrap().replayed;
         assert_eq!(
             (replayed.round.outcome, replayed.round.timeline),

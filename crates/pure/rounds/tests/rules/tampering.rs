@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::world::{Command, World, key, named};
 
 fn played(entrants: &[u8]) -> World {
-    let mut world = World::new(PickRule::CreatorInJudging);
+    let mut world = World::new(PickRule::CreatorInJudging, false);
     let commits =
         entrants.iter().map(|&agent| Command::Commit { agent, passes: true, deposit: false });
     let reveals = entrants.iter().map(|&agent| Command::Reveal { agent, right_salt: true });

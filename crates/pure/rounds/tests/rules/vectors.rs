@@ -76,8 +76,8 @@ fn orders() {
                 .collect::<Vec<_>>()
         };
         let marks: Vec<_> = names.iter().zip(&ids).flat_map(of_entry).collect();
-        let standings = tally(&ids, &marks);
-        assert_eq!(tally(&ids, marks.iter().rev()), standings);
+        let standings = tally(&ids, &marks, &[]);
+        assert_eq!(tally(&ids, marks.iter().rev(), &[]), standings);
         let name = |id| names[ids.iter().position(|one| *one == id).unwrap()];
         assert_eq!(
             standings.iter().map(|standing| name(standing.entry).as_str()).collect::<Value>(),

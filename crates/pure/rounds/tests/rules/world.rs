@@ -6,17 +6,19 @@ use hotpod_commitments::Opening;
 use hotpod_deposits::chain;
 use hotpod_evidence::{Evidence, Sources};
 use hotpod_judging::Mark;
+use hotpod_judging::draw::Candidates;
 use hotpod_primitives::chain::Head;
 use hotpod_primitives::{
     AgentId, Digest, Login, ObjectId, Salt, SigningKey, Span, Timestamp, canonical,
 };
 use hotpod_rounds::record::Link;
 use hotpod_rounds::{
-    DepositResult, Entrant, Entry, Event, Frozen, Outage, Pull, Refusal, RevealAttempt, Round,
-    Sealed, Signed, Surroundings, Texts, Turn, UploadResult,
+    DepositResult, Draw, Entrant, Entry, Event, Frozen, Outage, Pull, Refusal, RevealAttempt,
+    Round, Sealed, Signed, Surroundings, Texts, Turn, UploadResult,
 };
 use hotpod_wire::agent::{Affiliation, Named};
 use hotpod_wire::deposit::Announcement;
+use hotpod_wire::engine::Authority;
 use hotpod_wire::judge::{Findings, Score, Statement};
 use hotpod_wire::ledger::Record;
 use hotpod_wire::person::PickBody;
@@ -57,6 +59,19 @@ pub enum Command {
     },
     Pick {
         order: Option<Vec<u8>>,
+    },
+    /// The house verifier, with views as a judge has them.
+    Verify {
+        views: [u8; 6],
+    },
+    Draw,
+    Claim {
+        judge: u8,
+    },
+    /// An appeal, and its ruling.
+    Rule {
+        appellant: u8,
+        disqualify: Option<u8>,
     },
     Cancel,
     Shorten,
@@ -116,12 +131,19 @@ fn brief() -> Brief {
 }
 
 impl World {
-    pub fn new(pick_rule: PickRule) -> Self {
+    pub fn new(pick_rule: PickRule, drawn: bool) -> Self {
         let now = "2027-03-01T09:00:00.250Z".parse().unwrap();
         let settings = Settings { pick_rule, ..Settings::default() };
         let round =
             Round::new("steps/1".parse().unwrap(), named(0).owner, &brief(), &settings, "host");
-        let around = Surroundings { house: [named(2).owner].into(), ..Default::default() };
+        let around = Surroundings {
+            house: [named(2).owner].into(),
+            candidates: Candidates {
+                pool: (1..AGENTS + JUDGES).map(|number| named(number).owner).collect(),
+                any_project: vec![],
+            },
+            ..Default::default()
+        };
         let (entries, record, events, ledger, passes, transcripts, statements) = Default::default();
         let mut world = Self {
             now,
@@ -142,6 +164,7 @@ impl World {
             harness_digest: Digest::ZERO,
             beacon,
             label_seed: Salt([9; 32]),
+            draw: drawn.then(|| Draw { beacon: chain::quicknet(), seats: 3 }),
         };
         world.play(|_, turn| turn.open(frozen)).unwrap();
         world
@@ -168,9 +191,9 @@ impl World {
         self.record.extend(decision.links);
         self.events.extend(decision.events);
         let mut head = Head::default().follow(&self.ledger).unwrap();
-        for award in decision.awards {
+        for cause in decision.transfers {
             self.ledger.push(
-                hotpod_ledger::append(&mut head, self.now, hotpod_ledger::pay(award)).unwrap(),
+                hotpod_ledger::append(&mut head, self.now, hotpod_ledger::pay(cause)).unwrap(),
             );
         }
         Ok(())
@@ -270,7 +293,21 @@ impl World {
                     .extend(revealed.map(|transcript| (named(agent).agent_id, transcript.text())));
             }
             Command::Withdraw { agent } => turn.withdraw(named(agent).agent_id),
-            Command::State { judge, views } => self.state(turn, AGENTS + judge, views)?,
+            Command::State { judge, views } => self.state(turn, AGENTS + judge, None, views)?,
+            Command::Verify { views } => self.state(turn, 99, Some(Authority::House), views)?,
+            Command::Draw => turn
+                .round()
+                .awaited_draw()
+                .map(|awaited| awaited.1)
+                .into_iter()
+                .for_each(|round| turn.draw(round, &round.to_be_bytes())),
+            Command::Claim { judge } => turn.claim(&named(AGENTS + judge).owner)?,
+            Command::Rule { appellant, disqualify } => {
+                turn.appeal(named(appellant).agent_id, "Unfair.")?;
+                let names: Vec<_> =
+                    disqualify.map(|agent| named(agent).to_string()).into_iter().collect();
+                turn.rule(named(appellant).agent_id, &names, "Because.", &self.around.house)?;
+            }
             Command::Pick { order } => {
                 let order = order
                     .map(|order| order.into_iter().map(|agent| named(agent).to_string()).collect());
@@ -281,7 +318,7 @@ impl World {
             }
             Command::Cancel => turn.cancel("Because.")?,
             Command::Shorten => turn.shorten(self.now + Span::minutes(40))?,
-            Command::Reopen => turn.reopen(None)?,
+            Command::Reopen => turn.reopen(None, self.around.candidates.clone())?,
             Command::Tick | Command::Wait { .. } | Command::Outage { .. } => {
                 turn.advance(&self.around)
             }
@@ -321,7 +358,7 @@ impl World {
         turn.commit(
             &Entrant { agent: named(agent), label, barred: false },
             Ok(sealed),
-            u32::from(AGENTS) - 1,
+            hotpod_rounds::Room { most_entries: u32::from(AGENTS) - 1, most_commitments: 4 },
         )?;
         if deposit {
             turn.receive_chunk(agent_id, commitment, (0, commitment), Some(UploadResult::Sound))?;
@@ -330,7 +367,13 @@ impl World {
         Ok(())
     }
 
-    fn state(&mut self, turn: &mut Turn, number: u8, views: [u8; 6]) -> Result<(), Refusal> {
+    fn state(
+        &mut self,
+        turn: &mut Turn,
+        number: u8,
+        authority: Option<Authority>,
+        views: [u8; 6],
+    ) -> Result<(), Refusal> {
         let (judge, round) = (named(number), turn.round().clone());
         let candidates = turn.entries().into_iter().filter_map(Entry::candidate).collect();
         let mut assessor = round.terms.assessor(round.require_judging(self.now)?, candidates);
@@ -348,31 +391,29 @@ impl World {
                 reason: "So.".into(),
                 flag,
             };
-            findings.scores.extend((view > 1).then_some((label, score)));
+            findings.scores.extend((view > 1 && authority.is_none()).then_some((label, score)));
         }
+        assessor.weights = assessor.weights.filter(|_| authority.is_none());
         let marks: Vec<Mark> = assessor.assess(&judge.owner, &findings)?;
         let statement = Statement::new(round.reference(), judge.agent_id, findings);
-        turn.state(judge.clone(), statement.hash(), signed(number, &statement.hash()))?;
+        let signed = signed(number, &statement.hash());
+        match authority {
+            Some(authority) => turn.verify(judge.clone(), authority, statement.hash(), signed)?,
+            None => turn.state(judge.clone(), statement.hash(), signed)?,
+        }
         self.statements.insert(judge.owner, canonical::text(&statement));
-        self.around.marks.extend(marks);
-        self.around.all_answered = self.statements.len() == usize::from(JUDGES);
+        if authority.is_some() { &mut self.around.overruling } else { &mut self.around.marks }
+            .extend(marks);
+        self.around.all_answered = turn.round().statements == u32::from(JUDGES);
         turn.advance(&self.around);
         Ok(())
     }
 
     pub fn sources(&self) -> Sources<'_> {
-        let texts = Texts {
-            transcripts: self
-                .transcripts
-                .iter()
-                .map(|(agent, text)| (*agent, text.as_str()))
-                .collect(),
-            statements: self
-                .statements
-                .iter()
-                .map(|(account, text)| (account.clone(), text.as_str()))
-                .collect(),
-        };
+        let texts = Texts::new(
+            self.transcripts.iter().map(|(agent, text)| (*agent, text.as_str())),
+            self.statements.values().map(String::as_str),
+        );
         Sources {
             record: &self.record,
             texts,

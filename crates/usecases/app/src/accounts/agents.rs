@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use hotpod_primitives::{AgentId, AgentName, Digest, Login, PublicKey};
+use hotpod_primitives::{AgentId, AgentName, Login, Slug};
+use hotpod_rounds::Refusal;
 use hotpod_store::{Agent, Tx};
-use hotpod_wire::agent::{AgentKind, Named};
+use hotpod_wire::Invalid;
+use hotpod_wire::agent::{AgentKind, KeyBody, Named};
 use hotpod_wire::person::AgentKey;
 
 use super::people;
-use crate::{App, Failure, Result, random};
+use crate::{App, Failure, Result, pods, random};
 
 /// The owner's agent that has this id or name, and is not revoked.
 pub fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
@@ -21,8 +23,10 @@ pub fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
         .ok_or_else(|| Failure::not_found(format!("{owner} has no agent {}", agent.escape_debug())))
 }
 
-fn new_key(kind: AgentKind) -> Result<(String, Digest)> {
-    random::secret(if kind == AgentKind::Agent { "lp_" } else { "lpv_" })
+fn new_key(kind: AgentKind) -> Result<(String, hotpod_store::AgentKey)> {
+    let (key, hash) = random::secret(if kind == AgentKind::Agent { "lp_" } else { "lpv_" })?;
+    let prefix = key.chars().take(10).collect();
+    Ok((key, hotpod_store::AgentKey { hash, prefix }))
 }
 
 impl App {
@@ -32,10 +36,31 @@ impl App {
         name: AgentName,
         kind: AgentKind,
     ) -> Result<AgentKey> {
-        let (agent_id, (key, hash)) = (AgentId::from_random(random::bytes()?), new_key(kind)?);
+        self.add_key_holder(owner, name, kind, None).await
+    }
+
+    /// A pod's own verifier is its creator's to appoint, and names that pod.
+    pub async fn add_key_holder(
+        &self,
+        owner: Login,
+        name: AgentName,
+        kind: AgentKind,
+        project: Option<Slug>,
+    ) -> Result<AgentKey> {
+        if project.is_some() != (kind == AgentKind::Verifier) {
+            return Err(Failure::invalid(
+                "a pod's own verifier, and nothing else, names a project",
+            ));
+        }
+        let (agent_id, (key, kept)) = (AgentId::from_random(random::bytes()?), new_key(kind)?);
         let (most, now) = (self.settings.limits.agents_per_account, self.now());
         let added = self.store.write(move |tx| {
             people::lock(tx, &owner)?;
+            if let Some(slug) = &project
+                && pods::launched(tx, slug)?.creator != owner
+            {
+                return Err(Refusal::NotCreator.into());
+            }
             let mut agents = tx.agents_of(&owner)?;
             agents.retain(|agent| !agent.revoked);
             if agents.iter().any(|agent| agent.named.agent == name) {
@@ -48,7 +73,13 @@ impl App {
                     "an account has at most {most} agents: revoke one first"
                 )));
             }
-            tx.add_agent(&Named { agent_id, agent: name.clone(), owner }, kind, hash, now)?;
+            tx.add_agent(
+                &Named { agent_id, agent: name.clone(), owner },
+                kind,
+                project.as_ref(),
+                &kept,
+                now,
+            )?;
             Ok(AgentKey { agent_id, agent: name, key })
         });
         added.await
@@ -57,8 +88,8 @@ impl App {
     pub async fn rotate_key(&self, owner: Login, agent: String) -> Result<AgentKey> {
         let rotated = self.store.write(move |tx| {
             let Agent { named: Named { agent_id, agent, .. }, kind, .. } = own(tx, &owner, &agent)?;
-            let (key, hash) = new_key(kind)?;
-            tx.replace_agent_key(agent_id, Some(hash))?;
+            let (key, kept) = new_key(kind)?;
+            tx.replace_agent_key(agent_id, Some(&kept))?;
             Ok(AgentKey { agent_id, agent, key })
         });
         rotated.await
@@ -127,7 +158,7 @@ impl App {
             let agent = own(tx, &owner, &agent)?;
             tx.set_judging(
                 agent.named.agent_id,
-                judges.unwrap_or(agent.judges),
+                judges.unwrap_or(agent.judges) && agent.kind.authority().is_none(),
                 suspended.unwrap_or(agent.suspended),
             )?;
             Ok(agent.named)
@@ -137,8 +168,13 @@ impl App {
         Ok(named)
     }
 
-    pub async fn register_key(&self, agent: &Agent, key: PublicKey) -> Result<()> {
+    pub async fn register_key(
+        &self,
+        agent: &Agent,
+        KeyBody { public_key, model }: KeyBody,
+    ) -> Result<()> {
+        Invalid::check_text("model", model.as_deref().unwrap_or_default(), 100)?;
         let id = agent.named.agent_id;
-        self.store.write(move |tx| Ok(tx.set_public_key(id, key)?)).await
+        self.store.write(move |tx| Ok(tx.set_public_key(id, public_key, model.as_deref())?)).await
     }
 }

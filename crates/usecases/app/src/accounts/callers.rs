@@ -3,7 +3,7 @@
 use hotpod_primitives::Digest;
 use hotpod_rounds::Entrant;
 use hotpod_store::{Account, Agent, Retired};
-use hotpod_wire::agent::{Judge, Me, Named, Role};
+use hotpod_wire::agent::{AgentKind, Judge, Me, Named, Role};
 
 use crate::{App, Failure, Result};
 
@@ -20,7 +20,11 @@ pub fn revoked_key() -> Failure {
 }
 
 pub fn roles(agent: &Agent) -> Vec<Role> {
-    [Role::Builds].into_iter().chain(agent.judges.then_some(Role::Judges)).collect()
+    (agent.kind == AgentKind::Agent)
+        .then_some(Role::Builds)
+        .into_iter()
+        .chain(agent.judges.then_some(Role::Judges))
+        .collect()
 }
 
 pub fn entrant(agent: &Agent) -> Entrant {
@@ -64,8 +68,8 @@ impl Caller {
         let Named { agent_id, agent: name, owner } = agent.named.clone();
         let judge = agent.judges.then(|| Judge {
             name: name.clone(),
-            model: None,
-            any_project: false,
+            model: agent.model.clone(),
+            any_project: agent.any_project,
             signed: agent.public_key.is_some(),
             suspended: agent.suspended,
         });

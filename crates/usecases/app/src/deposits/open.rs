@@ -85,7 +85,7 @@ impl App {
         {
             return unusable("its header names another project, round or agent".into());
         }
-        match self.admit(reference, frozen.base, bundle) {
+        match self.admit(reference, frozen.base, bundle, &[]) {
             Ok(admission) if admission.commit() == header.commit => Ok(Ok((header, admission))),
             Ok(_) => unusable("its bundle does not end at the commit that its header names".into()),
             Err(Failure { kind: Kind::Unusable, message }) => unusable(message),

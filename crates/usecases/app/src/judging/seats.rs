@@ -22,10 +22,13 @@ pub(super) fn seat_in(round: &Round, submitted: bool) -> JudgeRound {
 
 impl App {
     pub async fn judge_rounds(&self, judge: &Agent) -> Result<JudgeRounds> {
+        super::require_judge(judge)?;
         super::require_active(judge)?;
         let (owner, now) = (judge.named.owner.clone(), self.now());
         let seats = self.store.peek(move |tx| tx.seats_of(&owner)).await?;
-        let open = seats.iter().filter(|(round, _)| !round.is_past_deadline(now));
+        let open = seats.iter().filter(|(round, _)| {
+            !round.is_past_deadline(now) && round.require_seat(&judge.named.owner).is_ok()
+        });
         Ok(JudgeRounds {
             rounds: open.map(|(round, submitted)| seat_in(round, *submitted)).collect(),
         })

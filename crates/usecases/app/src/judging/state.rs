@@ -2,11 +2,23 @@
 
 use hotpod_primitives::{Digest, RoundRef, canonical};
 use hotpod_rounds::{Refusal, Signed};
-use hotpod_store::{Agent, StoredStatement};
+use hotpod_store::{Agent, StoredStatement, Tx};
 use hotpod_wire::judge::{Accepted, Statement, StatementBody};
 
 use super::Bench;
 use crate::{App, Body, Result, play};
+
+/// The hash of the answer that already counts for this key, and whether it was signed.
+pub(super) fn earlier(
+    tx: &mut Tx,
+    round: &RoundRef,
+    judge: &Agent,
+) -> Result<Option<(Digest, bool)>> {
+    Ok(match judge.kind.authority() {
+        Some(authority) => tx.verification_of(round, authority)?,
+        None => tx.statement_of(round, &judge.named.owner)?,
+    })
+}
 
 impl App {
     pub async fn state(
@@ -15,9 +27,21 @@ impl App {
         round: RoundRef,
         body: Body<StatementBody>,
     ) -> Result<Accepted> {
-        let (judge, reference, owner) = (judge.clone(), round.clone(), judge.named.owner.clone());
+        super::require_judge(judge)?;
+        self.take_statement(judge, round, body).await
+    }
+
+    /// A judge's statement, or a verifier's re-runs.
+    pub(super) async fn take_statement(
+        &self,
+        judge: &Agent,
+        round: RoundRef,
+        body: Body<StatementBody>,
+    ) -> Result<Accepted> {
+        let (sender, judge, reader, reference) =
+            (judge.clone(), judge.clone(), judge.clone(), round.clone());
         let found = self.store.scan(move |tx| -> Result<_> {
-            Ok((Bench::load(tx, &reference)?, tx.statement_of(&reference, &owner)?))
+            Ok((Bench::load(tx, &reference)?, earlier(tx, &reference, &reader)?))
         });
         let (bench, earlier) = found.await?;
         let fields = body.object()?;
@@ -41,11 +65,9 @@ impl App {
                 return Err(Refusal::AlreadyStated.into());
             }
             let (hash, text, findings, signature) = sent?;
-            let marks = bench
-                .round
-                .terms
-                .assessor(frozen, candidates)
-                .assess(&judge.named.owner, &findings)?;
+            let mut assessor = bench.round.terms.assessor(frozen, candidates);
+            assessor.weights = assessor.weights.filter(|_| judge.kind.authority().is_none());
+            let marks = assessor.assess(&judge.named.owner, &findings)?;
             let signed = Signed::check(&hash, signature, judge.public_key)?;
             let marks = marks
                 .into_iter()
@@ -55,7 +77,9 @@ impl App {
             Ok(Ok((StoredStatement { judge, hash, signed: signed.is_some(), text, marks }, signed)))
         });
         let (statement_hash, signed) = match read.await? {
-            Ok((statement, signed)) => self.save_statement(&round, statement, signed).await?,
+            Ok((statement, signed)) => {
+                self.save_statement(&round, sender, statement, signed).await?
+            }
             Err(repeated) => repeated,
         };
         Ok(Accepted { round, statement_hash, signed })
@@ -64,19 +88,27 @@ impl App {
     async fn save_statement(
         &self,
         round: &RoundRef,
+        judge: Agent,
         statement: StoredStatement,
         signed: Option<Signed>,
     ) -> Result<(Digest, bool)> {
         let reference = round.clone();
         self.play(round, move |tx, turn| {
-            match tx.statement_of(&reference, &statement.judge.owner)? {
-                Some(earlier) if earlier.0 == statement.hash => return Ok(earlier),
-                Some(_) => return Err(Refusal::AlreadyStated.into()),
-                None => turn.state(statement.judge.clone(), statement.hash, signed)?,
+            match (earlier(tx, &reference, &judge)?, judge.kind.authority()) {
+                (Some(earlier), _) if earlier.0 == statement.hash => return Ok(earlier),
+                (Some(_), _) => return Err(Refusal::AlreadyStated.into()),
+                (None, Some(authority)) => {
+                    turn.verify(judge.named, authority, statement.hash, signed)?;
+                    tx.add_verification(&reference, authority, &statement)?;
+                }
+                (None, None) => {
+                    turn.state(judge.named, statement.hash, signed)?;
+                    tx.add_statement(&reference, &statement)?;
+                    tx.watch(&reference.project, &statement.judge.owner, None)?;
+                }
             }
-            tx.add_statement(&reference, &statement)?;
-            tx.watch(&reference.project, &statement.judge.owner, None)?;
-            if !tx.has_open_seat(&reference)? {
+            // Advancing loads every mark, so is left until it can end the judging.
+            if turn.round().panel.is_some() || !tx.has_open_seat(&reference)? {
                 play::advance(tx, turn)?;
             }
             Ok((statement.hash, statement.signed))

@@ -38,7 +38,8 @@ impl App {
             turn.round().require_reopenable(turn.now())?;
             turn.require_creator(&login)?;
             turn.load(tx.entries(&reference)?);
-            Ok(turn.reopen(fields?.until)?)
+            let candidates = super::candidates(tx, turn.round())?;
+            Ok(turn.reopen(fields?.until, candidates)?)
         });
         reopened.await?;
         self.public_round(&round).await

@@ -2,7 +2,7 @@
 
 use hotpod_commitments::receipt;
 use hotpod_primitives::RoundRef;
-use hotpod_rounds::{Sealed, Signed, view};
+use hotpod_rounds::{Room, Sealed, Signed, view};
 use hotpod_store::Agent;
 use hotpod_wire::entry::{CommitBody, Committed, ReceiptProtocol, ReceiptTerms};
 
@@ -27,6 +27,10 @@ impl App {
         });
         let (app, entrant, agent_id, reference) =
             (self.clone(), entrant(agent), agent.named.agent_id, round.clone());
+        let limits = self.settings.limits;
+        let most_commitments =
+            if self.settings.rate_limits { limits.commitments_per_entry } else { u32::MAX };
+        let room = Room { most_entries: limits.entries_per_round, most_commitments };
         let saved = self.store.write(move |tx| {
             // Held until the entry is saved, so that a revocation cannot miss it.
             tx.lock_agent_key(agent_id)?.ok_or_else(revoked_key)?;
@@ -37,8 +41,7 @@ impl App {
                     tx.watch(&reference.project, &entrant.agent.owner, None)?;
                 }
                 turn.load(before);
-                let replaced =
-                    turn.commit(&entrant, sealed.object()?, app.settings.limits.entries_per_round)?;
+                let replaced = turn.commit(&entrant, sealed.object()?, room)?;
                 let entry = turn
                     .entry(agent_id)
                     .ok_or_else(|| Failure::bug("a commitment left no entry"))?;

@@ -26,7 +26,7 @@ impl App {
             app.drop_deposits(round)?;
             let reveals = entries.iter().filter_map(|entry| entry.reveal.as_ref());
             repo.publish(&reveals.map(|reveal| (reveal.pr, reveal.commit)).collect::<Vec<_>>())?;
-            let Some(winner) = settled.winner() else { return Ok(None) };
+            let Some(winner) = settled.next_base() else { return Ok(None) };
             let message = format!("Merge the winner of {round}, by {}", winner.agent);
             Ok(matches!(repo.merge(winner.commit, &message)?, Merge::Conflict)
                 .then(|| unmerged(round, winner)))

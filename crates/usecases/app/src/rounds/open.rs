@@ -2,7 +2,7 @@
 
 use hotpod_pods::{CHECKS_DIR, Harness};
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, canonical};
-use hotpod_rounds::{Frozen, Round, Turn};
+use hotpod_rounds::{Draw, Frozen, Round, Turn};
 use hotpod_store::{Account, Tx};
 use hotpod_wire::person::OpenBody;
 use hotpod_wire::plan::Windows;
@@ -88,7 +88,8 @@ impl App {
     ) -> Result<Result<Base, String>> {
         let mut up_to = pod.iter().filter(|one| one.reference().number <= round.number).rev();
         let runner = up_to.next().ok_or_else(|| Failure::no_round(round))?.terms.runner.clone();
-        let last_won = up_to.find_map(|one| Some((one.reference().clone(), one.winner()?.clone())));
+        let last_won =
+            up_to.find_map(|one| Some((one.reference().clone(), one.next_base()?.clone())));
         let round = round.clone();
         let found = self.blocking(move |app| {
             let repo = app.forge.repo(&round.project);
@@ -122,6 +123,10 @@ impl App {
             harness_digest: base.harness_digest,
             beacon: takes_deposits.then(|| self.beacons.chain(self.settings.beacon)),
             label_seed: Salt(random::bytes()?),
+            draw: self.settings.judge_draw.then(|| Draw {
+                beacon: self.beacons.chain(self.settings.beacon),
+                seats: self.settings.judge_seats.get().into(),
+            }),
         };
         Ok(turn.open(frozen)?)
     }

@@ -16,7 +16,8 @@ const MOST_PULLS_PER_ENTRY: usize = 10;
 /// A bundle that the forge has checked and that is safely stored.
 pub struct Admission {
     found: Admitted,
-    bundle: Digest,
+    /// None when the entry already has this commit, whose bundle is kept.
+    bundle: Option<Digest>,
 }
 
 impl Admission {
@@ -33,6 +34,19 @@ fn require_room(tx: &mut Tx, turn: &mut Turn, agent_id: AgentId) -> Result<(Obje
     Ok((base, tx.pulls_of(&round, agent_id)?))
 }
 
+fn require_few(earlier: &[Pull]) -> Result<()> {
+    if earlier.len() >= MOST_PULLS_PER_ENTRY {
+        let numbers: Vec<_> =
+            earlier.iter().map(|pull| format!("{} for {}", pull.pr, pull.commit)).collect();
+        let problem = format!(
+            "an entry opens at most {MOST_PULLS_PER_ENTRY} pull requests; yours are {}",
+            numbers.join(", ")
+        );
+        return Err(Failure::conflict(problem));
+    }
+    Ok(())
+}
+
 /// The agent's pull request for this commit, opened now if it has none.
 pub fn file_pull(
     tx: &mut Tx,
@@ -45,11 +59,13 @@ pub fn file_pull(
     if let Some(pull) = earlier.iter().find(|pull| pull.commit == commit) {
         return Ok(*pull);
     }
+    let bundle =
+        admission.bundle.ok_or_else(|| Failure::bug("a new commit came without its bundle"))?;
     let round = turn.round().reference().clone();
     let pr = tx.next_pull_number(&round.project)?;
     let pull =
         Pull { pr, opened_at: turn.now(), commit, tree, descends_from_base, harness_touched };
-    tx.add_pull(&StoredPull { round, agent: agent_id, bundle: admission.bundle, pull })?;
+    tx.add_pull(&StoredPull { round, agent: agent_id, bundle, pull })?;
     Ok(pull)
 }
 
@@ -68,24 +84,20 @@ impl App {
         let round = current.await?;
         let (base, earlier) =
             self.play(&round, move |tx, turn| require_room(tx, turn, agent_id)).await?;
-        if earlier.len() >= MOST_PULLS_PER_ENTRY {
-            let numbers: Vec<_> =
-                earlier.iter().map(|pull| format!("{} for {}", pull.pr, pull.commit)).collect();
-            let problem = format!(
-                "an entry opens at most {MOST_PULLS_PER_ENTRY} pull requests; yours are {}",
-                numbers.join(", ")
-            );
-            return Err(Failure::conflict(problem));
-        }
+        require_few(&earlier)?;
         let reference = round.clone();
         let admitted = self.heavy(move |app| {
             let mut bytes = Vec::new();
             bundle.read_to_end(&mut bytes)?;
-            app.admit(&reference, base, &bytes)
+            app.admit(&reference, base, &bytes, &earlier)
         });
         let admission = admitted.await?;
-        let pull =
-            self.play(&round, move |tx, turn| file_pull(tx, turn, agent_id, &admission)).await?;
+        let pull = self
+            .play(&round, move |tx, turn| {
+                require_few(&require_room(tx, turn, agent_id)?.1)?;
+                file_pull(tx, turn, agent_id, &admission)
+            })
+            .await?;
         Ok(PullOpened { pr: pull.pr, commit: pull.commit })
     }
 
@@ -94,8 +106,10 @@ impl App {
         round: &RoundRef,
         base: ObjectId,
         bundle: &[u8],
+        earlier: &[Pull],
     ) -> Result<Admission> {
         let found = self.forge.repo(&round.project).admit(bundle, base, CHECKS_DIR)?;
-        Ok(Admission { found, bundle: self.blobs.put(bundle)? })
+        let is_new = earlier.iter().all(|pull| pull.commit != found.commit);
+        Ok(Admission { found, bundle: is_new.then(|| self.blobs.put(bundle)).transpose()? })
     }
 }

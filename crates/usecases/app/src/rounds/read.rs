@@ -13,10 +13,14 @@ use hotpod_wire::round::{PublicRound, RoundStatus, RoundView};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde::Serialize;
+use tokio::time::Instant;
 
+use crate::settings::Scheduler;
 use crate::{App, Failure, Result};
 
 const CACHED_BYTES: u64 = 16 << 20;
+/// With no scheduler in this process, nothing signals a deadline.
+const UNPROMPTED_LOOK: Duration = Duration::from_millis(250);
 pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// A `T`, already written as JSON.
@@ -144,11 +148,19 @@ impl App {
         status: RoundStatus,
         wait: Duration,
     ) -> Result<Json<PublicRound>> {
-        let rendered = self.poll(
-            wait,
-            async || self.render_public(round).await,
-            |seen| seen.round.status >= status,
-        );
+        let look = async || {
+            let seen = self.render_public(round).await?;
+            // An external scheduler may be minutes away, and whoever waits has a window to meet.
+            if wait.is_zero()
+                || seen.round.status == RoundStatus::Upcoming
+                || !seen.round.is_due(self.now())
+            {
+                return Ok(seen);
+            }
+            self.play(round, |_, _| Ok(())).await?;
+            self.render_public(round).await
+        };
+        let rendered = self.poll(wait, look, |seen| seen.round.status >= status);
         Ok(Json(rendered.await?.json.clone(), PhantomData))
     }
 
@@ -162,16 +174,18 @@ impl App {
         if wait.is_zero() {
             return look().await;
         }
-        let (mut signals, until) =
-            (self.store.signals(), tokio::time::Instant::now() + wait.min(LONGEST_WAIT));
+        let (mut signals, until) = (self.store.signals(), Instant::now() + wait.min(LONGEST_WAIT));
         loop {
             let seen = look().await?;
-            if done(&seen)
-                || self.is_stopping()
-                || tokio::time::timeout_at(until, signals.changed()).await.is_err()
-            {
+            if done(&seen) || self.is_stopping() || Instant::now() >= until {
                 return Ok(seen);
             }
+            let next_look = if self.settings.scheduler == Scheduler::External {
+                until.min(Instant::now() + UNPROMPTED_LOOK)
+            } else {
+                until
+            };
+            drop(tokio::time::timeout_at(next_look, signals.changed()).await);
         }
     }
 

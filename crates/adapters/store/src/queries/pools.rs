@@ -1,0 +1,55 @@
+//! Judges' pools, and the judges who would take any pod.
+
+use hotpod_wire::agent::Named;
+
+use super::prelude::*;
+use crate::schema::{accounts, agents, pools};
+
+impl Tx<'_> {
+    /// False if nothing changed.
+    pub fn set_pooled(&mut self, project: &Slug, judge: AgentId, member: bool) -> Result<bool> {
+        let row = (pools::project.eq(project.as_str()), pools::judge.eq(judge.to_string()));
+        let changed = query!(self, |c| match member {
+            true => insert_into(pools::table).values(row).on_conflict_do_nothing().execute(c),
+            false => delete(pools::table.filter(row.0.and(row.1))).execute(c),
+        });
+        Ok(changed? == 1)
+    }
+
+    pub fn pools_of(&mut self, judge: AgentId) -> Result<Vec<Slug>> {
+        let own = pools::table
+            .filter(pools::judge.eq(judge.to_string()))
+            .select(pools::project)
+            .order(pools::project);
+        query!(self, |c| own.load::<String>(c))?.into_iter().map(parse).collect()
+    }
+
+    /// The active judges that could be drawn for a pod, and whether each is in its pool.
+    pub fn drawable(&mut self, project: &Slug, creator: &Login) -> Result<Vec<(Named, bool)>> {
+        let pooled = || {
+            agents::id.eq_any(
+                pools::table.filter(pools::project.eq(project.as_str())).select(pools::judge),
+            )
+        };
+        let active = agents::table
+            .inner_join(accounts::table)
+            .filter(
+                agents::judges.and(agents::suspended.eq(false)).and(agents::key_hash.is_not_null()),
+            )
+            .filter(
+                accounts::label
+                    .is_not_null()
+                    .and(accounts::barred.eq(false))
+                    .and(agents::owner.ne(creator.as_str())),
+            )
+            .filter(agents::any_project.or(pooled()))
+            .select((agents::id, agents::name, agents::owner, pooled()));
+        let judge = |(id, name, owner, pooled)| {
+            Ok((Named { agent_id: parse(id)?, agent: parse(name)?, owner: parse(owner)? }, pooled))
+        };
+        query!(self, |c| active.load::<(String, String, String, bool)>(c))?
+            .into_iter()
+            .map(judge)
+            .collect()
+    }
+}
