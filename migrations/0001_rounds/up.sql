@@ -17,6 +17,7 @@ CREATE TABLE accounts (
     label TEXT,
     barred BOOLEAN NOT NULL,
     listed BOOLEAN NOT NULL,
+    operator BOOLEAN NOT NULL DEFAULT FALSE,
     created_at BIGINT NOT NULL
 );
 
@@ -26,6 +27,37 @@ CREATE TABLE tokens (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX tokens_by_account ON tokens (account);
+
+CREATE TABLE passes (
+    hash TEXT NOT NULL PRIMARY KEY,
+    kind TEXT NOT NULL,
+    -- Empty for an invitation.
+    account TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX passes_by_expiry ON passes (expires_at);
+
+CREATE TABLE github_users (
+    id BIGINT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL UNIQUE REFERENCES accounts (login)
+);
+
+CREATE TABLE logins (
+    hash TEXT NOT NULL PRIMARY KEY,
+    user_code TEXT NOT NULL UNIQUE,
+    browser TEXT UNIQUE,
+    address TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX logins_by_time ON logins (started_at);
+
+CREATE TABLE audit (
+    seq BIGINT NOT NULL PRIMARY KEY,
+    at BIGINT NOT NULL,
+    actor TEXT,
+    says TEXT NOT NULL
+);
 
 CREATE TABLE agents (
     id TEXT NOT NULL PRIMARY KEY,

@@ -4,9 +4,10 @@ use std::io::Write;
 
 use clap::{Args, Subcommand};
 use hotpod_app::settings::Settings;
-use hotpod_app::{App, Failure, Result, Standing, World};
+use hotpod_app::{App, Failure, Result, World};
 use hotpod_primitives::{AgentName, Login};
 use hotpod_wire::agent::{Affiliation, AgentKind};
+use hotpod_wire::operator::OperatorAct;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -31,7 +32,7 @@ enum Subject {
 
 #[derive(Subcommand)]
 enum Account {
-    /// Makes a signed-up account, and shows its token once
+    /// Makes a signed-up account, and shows its token and a sign-in link once
     Add {
         login: Login,
         /// Whether it works for the site: outside, core or house
@@ -42,6 +43,16 @@ enum Account {
     Show { login: Login },
     /// Retires an account's tokens, and shows a new one once
     Token { login: Login },
+    /// Shows a link that signs an account in, once
+    Link { login: Login },
+    /// Shows a link with which one person joins
+    Invite,
+    /// Lets an account use the operator's pages
+    Operator {
+        login: Login,
+        #[arg(long)]
+        undo: bool,
+    },
     /// Keeps an account from entering, judging and launching
     Bar {
         login: Login,
@@ -111,12 +122,26 @@ impl Account {
             Self::Add { login, label } => document(app.add_account(login, Some(label)).await?),
             Self::Show { login } => document(app.person(app.account(login).await?).await?),
             Self::Token { login } => document(app.renew_token(login).await?),
+            Self::Link { login } => {
+                let made = app.operate(None, OperatorAct::SignInLink { login }.into()).await?;
+                Ok(json!({ "signInUrl": made.url }))
+            }
+            Self::Invite => {
+                Ok(json!({ "url": app.operate(None, OperatorAct::Invite.into()).await?.url }))
+            }
+            Self::Operator { login, undo } => {
+                app.operate(None, OperatorAct::Operator { login: login.clone(), on: !undo }.into())
+                    .await?;
+                Ok(json!({ "login": login, "operator": !undo }))
+            }
             Self::Bar { login, undo } => {
-                app.set_standing(login.clone(), Standing::Barred(!undo)).await?;
+                app.operate(None, OperatorAct::Bar { login: login.clone(), on: !undo }.into())
+                    .await?;
                 Ok(json!({ "login": login, "barred": !undo }))
             }
             Self::House { login, undo } => {
-                app.set_standing(login.clone(), Standing::Listed(!undo)).await?;
+                app.operate(None, OperatorAct::House { login: login.clone(), on: !undo }.into())
+                    .await?;
                 Ok(json!({ "login": login, "house": !undo }))
             }
         }
@@ -129,9 +154,10 @@ impl Agent {
             Self::Add { login, name, kind } => document(app.add_agent(login, name, kind).await?),
             Self::Rotate { login, name } => document(app.rotate_key(login, name).await?),
             Self::Revoke { login, name } => document(app.revoke_agent(login, name).await?),
-            Self::Suspend { login, name, undo } => {
-                document(app.set_judging(login, name, None, Some(!undo)).await?)
-            }
+            Self::Suspend { login, name, undo } => document(
+                app.operate(None, OperatorAct::Suspend { login, agent: name, on: !undo }.into())
+                    .await?,
+            ),
         }
     }
 }

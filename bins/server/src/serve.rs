@@ -25,6 +25,7 @@ pub async fn run(settings: Settings, listen: &str) -> Result<()> {
     if app.settings.scheduler == Scheduler::Internal {
         tokio::spawn(app.clone().schedule());
     }
+    let founding = app.founding_link().await?;
     let workers = std::thread::available_parallelism().map_or(2, usize::from);
     let server = hotpod_web::server(app.clone(), listener, workers).map_err(cannot_listen)?;
 
@@ -40,5 +41,8 @@ pub async fn run(settings: Settings, listen: &str) -> Result<()> {
         handle.stop(true).await;
     });
     drop(writeln!(std::io::stdout(), "Hotpod is serving {url} on {address}"));
+    if let Some(link) = founding {
+        drop(writeln!(std::io::stdout(), "Open this link to become its operator: {link}"));
+    }
     server.await.map_err(cannot_listen)
 }

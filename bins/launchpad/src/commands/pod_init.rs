@@ -4,18 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use hotpod_git::Git;
-use hotpod_pods::POD_FILE;
+use hotpod_pods::starter;
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::ui::one_line;
 
-const TEMPLATE: [(&str, &str); 3] = [
-    (POD_FILE, include_str!("../../templates/node/project.md")),
-    (".launchpad/checks/round-1/check.json", include_str!("../../templates/node/check.json")),
-    (".launchpad/checks/round-1/run.mjs", include_str!("../../templates/node/run.mjs")),
-];
+const TEMPLATE: [(&str, &str); 3] = [starter::POD, starter::RECIPE, starter::CHECKS];
 
 /// Start a pod: a pod file with one round, and its checks
 #[derive(clap::Args)]

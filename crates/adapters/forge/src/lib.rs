@@ -16,6 +16,7 @@ mod http;
 mod publish;
 mod repo;
 mod review;
+mod start;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -22,6 +22,7 @@ table! {
         label -> Nullable<Text>,
         barred -> Bool,
         listed -> Bool,
+        operator -> Bool,
         created_at -> BigInt,
     }
 }
@@ -31,6 +32,44 @@ table! {
         hash -> Text,
         account -> Text,
         created_at -> BigInt,
+    }
+}
+
+table! {
+    passes (hash) {
+        hash -> Text,
+        kind -> Text,
+        account -> Text,
+        expires_at -> BigInt,
+    }
+}
+
+diesel::allow_tables_to_appear_in_same_query!(accounts, passes);
+
+table! {
+    github_users (id) {
+        id -> BigInt,
+        account -> Text,
+    }
+}
+
+table! {
+    logins (hash) {
+        hash -> Text,
+        user_code -> Text,
+        browser -> Nullable<Text>,
+        address -> Text,
+        started_at -> BigInt,
+        state -> Text,
+    }
+}
+
+table! {
+    audit (seq) {
+        seq -> BigInt,
+        at -> BigInt,
+        actor -> Nullable<Text>,
+        says -> Text,
     }
 }
 

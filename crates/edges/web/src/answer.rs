@@ -10,6 +10,11 @@ use serde::Serialize;
 pub type Answer = Result<HttpResponse>;
 
 pub const JSON: &str = "application/json";
+pub const MARKDOWN: &str = "text/markdown; charset=utf-8";
+
+pub fn see_other(location: String) -> HttpResponse {
+    with_header(typed(StatusCode::SEE_OTHER, "text/plain", ""), header::LOCATION, location)
+}
 
 pub fn typed(
     status: StatusCode,

@@ -12,17 +12,26 @@ use futures_util::FutureExt;
 use hotpod_app::{App, Caller, Failure, Result};
 use hotpod_primitives::{Digest, path_number};
 use hotpod_wire::agent::AgentKind;
+use hotpod_wire::rules::Access;
 
 use crate::answer::{self, Answer};
+use crate::kept::Kept;
 use crate::limits::{Limiter, client_address};
 use crate::request::{Request, credential};
-use crate::routes::{Route, routes};
+use crate::routes::{Handler, Route, routes};
+use crate::visit::{self, Audience};
 
 /// Path parameters that are digits only.
 const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
 
+/// What a site for members leaves open, apart from its sign-in pages. Each holds nothing of the
+/// site, or has a secret of its own.
+const UNGUARDED: [&str; 5] =
+    ["/healthz", "/api/login/", "/api/cron/tick", "/beacon/", "/me/feed.atom"];
+
 pub struct Site {
     app: App,
+    kept: Kept,
     /// The path of `public_url`, below which everything is served.
     prefix: String,
     router: matchit::Router<Vec<Route>>,
@@ -89,7 +98,7 @@ impl Site {
         let (limits, on) = (app.settings.limits, app.settings.rate_limits);
         let by_key = Limiter::new(limits.requests_per_minute_per_key).filter(|_| on);
         let by_address = Limiter::new(limits.requests_per_minute_per_address).filter(|_| on);
-        Ok(Self { app, prefix, router, by_key, by_address })
+        Ok(Self { app, kept: Kept::default(), prefix, router, by_key, by_address })
     }
 
     pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
@@ -145,14 +154,28 @@ impl Site {
             ));
         }
 
-        let found = self.router.at(path).map_err(|_| missing())?;
-        if found
-            .params
-            .iter()
-            .any(|(name, value)| NUMBERS.contains(&name) && path_number(value).is_none())
-        {
-            return Err(missing());
-        }
+        let well_formed = |found: &matchit::Match<_>| {
+            found
+                .params
+                .iter()
+                .all(|(name, value)| !NUMBERS.contains(&name) || path_number(value).is_some())
+        };
+        let (app, kept, root, payload) =
+            (&self.app, &self.kept, self.prefix.as_str(), Some(payload).into());
+        let mut request =
+            Request { app, kept, root, http, params: Default::default(), caller, payload };
+        let Some(found) = self.router.at(path).ok().filter(well_formed) else {
+            let is_data = path == "/api" || path.starts_with("/api/") || path.ends_with(".json");
+            return match is_data {
+                true => Err(missing()),
+                false => {
+                    visit::serve(request, Audience::Door, |visit| {
+                        Box::pin(crate::pages::missing(visit))
+                    })
+                    .await
+                }
+            };
+        };
         let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
         let Some(route) = found.value.iter().find(|route| route.method == method) else {
             let allowed: Vec<_> = found.value.iter().map(|route| route.method.as_str()).collect();
@@ -163,13 +186,31 @@ impl Site {
             );
             return Ok(answer::with_header(refusal, header::ALLOW, allowed));
         };
-        (route.handler)(Request {
-            app: &self.app,
-            http,
-            params: found.params,
-            caller,
-            payload: Some(payload).into(),
-        })
-        .await
+        request.params = found.params;
+        match route.handler {
+            Handler::Page(audience, page) => visit::serve(request, audience, page).await,
+            Handler::Data(handler) if self.may_read(&request, path).await? => {
+                handler(request).await
+            }
+            Handler::Data(_) if path.starts_with("/git/") => {
+                crate::handlers::git::in_plain_text(Err(visit::members_only()))
+            }
+            Handler::Data(_) => Err(visit::members_only()),
+        }
+    }
+
+    /// A session shows membership here, and nothing more: it never makes a caller.
+    async fn may_read(&self, request: &Request<'_>, path: &str) -> Result<bool> {
+        if self.app.settings.access == Access::Public
+            || request.caller.is_some()
+            || UNGUARDED.iter().any(|open| path.starts_with(open))
+        {
+            return Ok(true);
+        }
+        Ok(self
+            .app
+            .session(visit::cookie(request.http, visit::SESSION).unwrap_or_default())
+            .await?
+            .is_some())
     }
 }

@@ -3,9 +3,12 @@
 mod answer;
 mod dispatch;
 mod handlers;
+mod kept;
 mod limits;
+mod pages;
 mod request;
 mod routes;
+mod visit;
 
 use std::net::TcpListener;
 use std::sync::Arc;

@@ -23,6 +23,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Request<'a> {
     pub app: &'a App,
+    pub kept: &'a crate::kept::Kept,
+    /// The path of `public_url`, with no slash at the end.
+    pub root: &'a str,
     pub http: &'a HttpRequest,
     pub params: matchit::Params<'a, 'a>,
     pub caller: Option<Caller>,

@@ -4,18 +4,39 @@ use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
 
 use crate::answer::Answer;
-use crate::handlers::{agent, disputes, engine, git, judge, notify, person, public};
+use crate::handlers::{agent, disputes, engine, git, judge, login, notify, person, public, skill};
+use crate::pages;
 use crate::request::Request;
+use crate::visit::{Audience, Page};
 
 pub struct Route {
     pub method: Method,
     pub path: String,
-    pub(crate) handler: for<'a> fn(Request<'a>) -> LocalBoxFuture<'a, Answer>,
+    pub(crate) handler: Handler,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Handler {
+    Data(for<'a> fn(Request<'a>) -> LocalBoxFuture<'a, Answer>),
+    Page(Audience, Page),
+}
+
+impl Route {
+    /// Whether it is for a browser, and so no part of the API.
+    pub fn is_page(&self) -> bool {
+        matches!(self.handler, Handler::Page(..))
+    }
+}
+
+macro_rules! pages {
+    ($($audience:ident $method:ident $path:literal => $handler:path,)+) => {
+        [$(Route { method: Method::$method, path: $path.into(), handler: Handler::Page(Audience::$audience, |visit| Box::pin($handler(visit))) }),+]
+    };
 }
 
 macro_rules! table {
     ($($method:ident $path:literal => $handler:path,)+) => {
-        vec![$(Route { method: Method::$method, path: $path.into(), handler: |request| Box::pin($handler(request)) }),+]
+        vec![$(Route { method: Method::$method, path: $path.into(), handler: Handler::Data(|request| Box::pin($handler(request))) }),+]
     };
 }
 
@@ -80,6 +101,25 @@ pub fn routes() -> Vec<Route> {
         POST "/api/person/test" => notify::test,
         GET "/me/feed.atom" => notify::feed,
 
+        POST "/api/person/drafts" => person::start_pod,
+        POST "/api/person/projects/{slug}/rounds/{n}/brief" => person::edit,
+        GET "/api/person/tokens" => login::tokens,
+        POST "/api/person/tokens" => login::add_token,
+        DELETE "/api/person/tokens/{token}" => login::revoke_token,
+        POST "/api/person/sign-in-link" => login::link,
+        DELETE "/api/person/sessions" => login::sign_out,
+        POST "/api/person/logins" => login::answer,
+        GET "/api/person/operator" => person::overview,
+        POST "/api/person/operator" => person::operate,
+        POST "/api/login/device" => login::start,
+        POST "/api/login/device/token" => login::poll,
+
+        GET "/skill/manifest.json" => skill::manifest,
+        GET "/skill/{*file}" => skill::file,
+        GET "/install.sh" => skill::installer,
+        GET "/bin/launchpad" => skill::cli,
+
+        GET "/api/stats/setups" => public::setups,
         GET "/api/ledger/awards" => public::awards,
         GET "/api/ledger/records" => public::records,
         GET "/api/cron/tick" => public::tick,
@@ -102,6 +142,53 @@ pub fn routes() -> Vec<Route> {
         POST "/git/{slug}.git/git-upload-pack" => git::upload_pack,
         POST "/git/{slug}.git/git-receive-pack" => git::receive_pack,
     };
+    routes.extend(pages! {
+        Door GET "/assets/{name}" => pages::asset,
+        Door GET "/login" => pages::sign_in::show,
+        Door GET "/login/link/{link}" => pages::sign_in::link,
+        Door POST "/login/link/{link}" => pages::sign_in::use_link,
+        Door GET "/login/github" => pages::sign_in::github,
+        Door GET "/login/github/callback" => pages::sign_in::github_callback,
+        SignedIn POST "/logout" => pages::sign_in::sign_out,
+        SignedIn GET "/sign-up" => pages::sign_up::show,
+        SignedIn POST "/sign-up" => pages::sign_up::answer,
+        SignedIn GET "/login/device" => pages::device::by_code,
+        SignedIn POST "/login/device" => pages::device::answer_by_code,
+        SignedIn GET "/login/browser/{request}" => pages::device::in_one_click,
+        SignedIn POST "/login/browser/{request}" => pages::device::in_one_click,
+        Readers GET "/login/connected" => pages::device::connected,
+        Readers GET "/" => pages::home::show,
+        Readers GET "/pods" => pages::home::pods,
+        Readers GET "/p/{slug}" => pages::pod::show,
+        SignedIn POST "/p/{slug}" => pages::pod::watch,
+        Readers GET "/p/{slug}/m/{n}" => pages::round::show,
+        SignedIn POST "/p/{slug}/m/{n}" => pages::round::controls::act,
+        Readers GET "/p/{slug}/m/{n}/entries/{agent}" => pages::round::entries::changes,
+        Readers GET "/p/{slug}/m/{n}/verify" => pages::verify::show,
+        SignedIn GET "/p/{slug}/m/{n}/edit" => pages::edit::show,
+        SignedIn POST "/p/{slug}/m/{n}/edit" => pages::edit::save,
+        SignedIn GET "/p/{slug}/m/{n}/pick" => pages::pick::show,
+        SignedIn POST "/p/{slug}/m/{n}/pick" => pages::pick::settle,
+        SignedIn GET "/launch" => pages::launch::show,
+        SignedIn POST "/launch" => pages::launch::start,
+        SignedIn GET "/launch/{slug}" => pages::launch::review,
+        SignedIn POST "/launch/{slug}" => pages::launch::launch,
+        SignedIn GET "/me" => pages::me::show,
+        SignedIn POST "/me" => pages::me::act,
+        SignedIn GET "/me/notifications" => pages::notifications::show,
+        SignedIn POST "/me/notifications" => pages::notifications::act,
+        Readers GET "/ledger" => pages::ledger::show,
+        Readers GET "/stats" => pages::stats::show,
+        Readers GET "/rules" => pages::rules::show,
+        Readers GET "/house" => pages::rules::house,
+        Readers GET "/verify" => pages::verify::choose,
+        Readers GET "/docs" => pages::docs::index,
+        Readers GET "/docs/{page}" => pages::docs::show,
+        Operators GET "/operator" => pages::operator::accounts,
+        Operators POST "/operator" => pages::operator::act,
+        Operators GET "/operator/pods" => pages::operator::pods,
+        Operators GET "/operator/audit" => pages::operator::audit,
+    });
     // A round is also called a milestone.
     let rounds =
         routes.iter().filter(|route| route.path.starts_with("/api/projects/{slug}/rounds/"));

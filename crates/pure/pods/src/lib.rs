@@ -6,6 +6,7 @@ mod harness;
 pub mod npm;
 mod pod_file;
 pub mod report;
+pub mod starter;
 pub mod text;
 mod tool;
 

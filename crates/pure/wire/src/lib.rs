@@ -12,12 +12,16 @@ pub mod envelope;
 pub mod events;
 pub mod judge;
 pub mod ledger;
+pub mod login;
 pub mod notify;
+pub mod operator;
 pub mod person;
 pub mod plan;
 pub mod project;
 pub mod round;
 pub mod rules;
+pub mod skill;
+pub mod stats;
 pub mod transcript;
 
 use serde::{Deserialize, Deserializer};

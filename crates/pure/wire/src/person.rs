@@ -65,6 +65,35 @@ pub struct Switch {
     pub on: bool,
 }
 
+/// An item of `GET /api/person/tokens`. `DELETE /api/person/tokens/:token` takes its id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnToken {
+    pub id: String,
+    pub created_at: Timestamp,
+}
+
+/// The answer to `POST /api/person/tokens`, shown once.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NewToken {
+    pub id: String,
+    pub token: String,
+}
+
+/// The answer to `POST /api/person/sign-in-link`: it signs a browser in, once.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SignInLink {
+    pub url: String,
+}
+
+/// `POST /api/person/drafts`: starts a repository on the site, in place of a push.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StartBody {
+    pub slug: Slug,
+    /// Round 1's `run.mjs`.
+    pub checks: String,
+}
+
 /// Windows to use in place of the pod's own, in milliseconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

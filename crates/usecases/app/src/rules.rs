@@ -1,7 +1,7 @@
 //! The rules that this site plays by, for anyone to read.
 
 use hotpod_wire::plan::{Payout, PickRule, Windows};
-use hotpod_wire::rules::{Access, Defaults, Rules};
+use hotpod_wire::rules::{Defaults, Rules};
 
 use crate::App;
 
@@ -23,7 +23,7 @@ impl App {
         Rules {
             version: "0.1".into(),
             url: self.site.url.clone(),
-            access: Access::Public,
+            access: self.settings.access,
             site_key: self.site_key.public_key(),
             reveal_mode: self.site.reveal_mode,
             beacon: self.beacons.chain(self.settings.beacon),

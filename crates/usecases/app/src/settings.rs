@@ -6,8 +6,9 @@ use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use config::{Config, Environment, File, FileFormat};
+use hotpod_primitives::Login;
 use hotpod_wire::deposit::ChainName;
-use hotpod_wire::rules::Limits;
+use hotpod_wire::rules::{Access, Limits};
 use hotpod_wire::transcript::Runner;
 use serde::{Deserialize, Deserializer};
 
@@ -31,6 +32,37 @@ pub struct Place {
 }
 
 hotpod_primitives::keywords! {
+    pub enum SignUp {
+        Invitation = "invitation",
+        /// Any GitHub user may join.
+        Open = "open",
+    }
+}
+
+/// The OAuth app that people sign in through.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default)]
+pub struct GithubLogin {
+    pub client_id: String,
+    pub client_secret: String,
+    pub url: String,
+    pub api_url: String,
+}
+
+impl GithubLogin {
+    pub fn is_on(&self) -> bool {
+        !self.client_id.is_empty()
+    }
+}
+
+impl Default for GithubLogin {
+    fn default() -> Self {
+        let (url, api_url) = ("https://github.com".into(), "https://api.github.com".into());
+        Self { client_id: String::new(), client_secret: String::new(), url, api_url }
+    }
+}
+
+hotpod_primitives::keywords! {
     pub enum Scheduler {
         /// The server wakes for each deadline.
         Internal = "internal",
@@ -47,6 +79,14 @@ pub struct Settings {
     pub database: Option<String>,
     /// With no slash at the end.
     pub public_url: Option<String>,
+    #[serde(deserialize_with = "word")]
+    pub access: Access,
+    #[serde(deserialize_with = "word")]
+    pub sign_up: SignUp,
+    /// GitHub users who may join without an invitation.
+    #[serde(deserialize_with = "list")]
+    pub allow_logins: Vec<Login>,
+    pub github_login: GithubLogin,
     #[serde(deserialize_with = "word")]
     pub beacon: ChainName,
     /// Quicknet relays to use in place of drand's own.
@@ -84,6 +124,10 @@ impl Default for Settings {
             data: PathBuf::new(),
             database: None,
             public_url: None,
+            access: Access::Public,
+            sign_up: SignUp::Invitation,
+            allow_logins: vec![],
+            github_login: GithubLogin::default(),
             beacon: ChainName::Quicknet,
             beacon_relays: vec![],
             platform_reveal: true,

@@ -6,6 +6,7 @@ use diesel::dsl::exists;
 use diesel::upsert::excluded;
 use hotpod_rounds::Entry;
 
+use super::operators::TAKEN_DOWN;
 use super::prelude::*;
 use crate::schema::{entries, rounds, transcripts};
 
@@ -25,7 +26,7 @@ impl Tx<'_> {
         let own = entries::round.eq(rounds::round).and(entries::agent.eq(agent.to_string()));
         let found = rounds::table
             .left_join(entries::table.on(own))
-            .filter(rounds::round.eq(round.to_string()));
+            .filter(rounds::round.eq(round.to_string()).and(rounds::status.ne(TAKEN_DOWN)));
         let found = found.select((rounds::version, entries::state.nullable()));
         let row = query!(self, |c| found.get_result::<(i64, Option<String>)>(c).optional())?;
         row.map(|(version, entry)| Ok((version, entry.map(decode).transpose()?))).transpose()

@@ -6,6 +6,7 @@ use hotpod_rounds::view::Papers;
 use hotpod_wire::plan::Brief;
 use hotpod_wire::round::{KnownDefects, RoundStatus};
 
+use super::operators::TAKEN_DOWN;
 use super::prelude::*;
 use crate::schema::{briefs, projects, records, rounds};
 
@@ -35,18 +36,22 @@ impl Tx<'_> {
     pub fn round_version(&mut self, round: &RoundRef) -> Result<Option<i64>> {
         query!(self, |c| rounds::table
             .find(round.to_string())
+            .filter(rounds::status.ne(TAKEN_DOWN))
             .select(rounds::version)
             .get_result(c)
             .optional())
     }
 
     pub fn round(&mut self, round: &RoundRef) -> Result<Option<Round>> {
-        let state = rounds::table.find(round.to_string()).select(rounds::state);
+        let state = rounds::table
+            .find(round.to_string())
+            .filter(rounds::status.ne(TAKEN_DOWN))
+            .select(rounds::state);
         query!(self, |c| state.get_result::<String>(c).optional())?.map(decode).transpose()
     }
 
     pub fn lock_round(&mut self, round: &RoundRef) -> Result<Option<Round>> {
-        let state: QueryResult<String> = locking!(self, rounds::table.find(round.to_string()).select(rounds::state) => get_result);
+        let state: QueryResult<String> = locking!(self, rounds::table.find(round.to_string()).filter(rounds::status.ne(TAKEN_DOWN)).select(rounds::state) => get_result);
         state.optional()?.map(decode).transpose()
     }
 

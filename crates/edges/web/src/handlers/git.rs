@@ -35,7 +35,7 @@ async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
     }
 }
 
-fn in_plain_text(answer: Answer) -> Answer {
+pub fn in_plain_text(answer: Answer) -> Answer {
     answer.or_else(|failure| {
         let (kind, text) = (failure.kind, format!("{failure}\n"));
         let refusal = answer::failed(failure);

@@ -55,10 +55,7 @@ pub async fn rotate_key(request: Request<'_>) -> Answer {
 
 pub async fn switch_judge(request: Request<'_>) -> Answer {
     let switch: Switch = request.json().await?.fields()?;
-    request
-        .app
-        .set_judging(login(&request)?, request.param("agent").into(), Some(switch.on), None)
-        .await?;
+    request.app.set_judging(login(&request)?, request.param("agent").into(), switch.on).await?;
     done(switch)
 }
 
@@ -102,4 +99,24 @@ pub async fn pick(request: Request<'_>) -> Answer {
 
 pub async fn pull(request: Request<'_>) -> Answer {
     done(request.app.pull(request.person()?, request.slug()?, request.number("pr")?).await?)
+}
+
+pub async fn edit(request: Request<'_>) -> Answer {
+    rendered(
+        request.app.edit_brief(request.person()?, request.round()?, request.json().await?).await?,
+    )
+}
+
+pub async fn start_pod(request: Request<'_>) -> Answer {
+    let body: hotpod_wire::person::StartBody = request.json().await?.fields()?;
+    request.app.start_pod(request.person()?, body.clone()).await?;
+    done(request.app.draft(request.person()?, body.slug).await?.plan)
+}
+
+pub async fn overview(request: Request<'_>) -> Answer {
+    done(request.app.overview(login(&request)?, request.query()?).await?)
+}
+
+pub async fn operate(request: Request<'_>) -> Answer {
+    done(request.app.operate(Some(login(&request)?), request.json().await?).await?)
 }

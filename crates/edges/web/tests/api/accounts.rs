@@ -1,7 +1,7 @@
 //! Accounts, agents and keys.
 
-use hotpod_app::Standing;
 use hotpod_testkit::{Database, on_both_databases};
+use hotpod_wire::operator::OperatorAct;
 use serde_json::json;
 
 use hotpod_testsite::Site;
@@ -56,7 +56,10 @@ fn signing_up_comes_first(database: Database) {
         .refused(409, "stands");
     round.commit(&work).data();
     site.runtime
-        .block_on(site.app.set_standing("new".parse().unwrap(), Standing::Barred(true)))
+        .block_on(
+            site.app
+                .operate(None, OperatorAct::Bar { login: "new".parse().unwrap(), on: true }.into()),
+        )
         .unwrap();
     round.commit(&work).refused(403, "barred");
 }

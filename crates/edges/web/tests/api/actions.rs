@@ -1,10 +1,10 @@
 //! The action queue, through a round's life.
 
-use hotpod_app::Standing;
 use hotpod_primitives::Span;
 use hotpod_testkit::play::{self, Finding};
 use hotpod_testkit::{Api, Database, Repo, on_both_databases};
 use hotpod_testsite::Site;
+use hotpod_wire::operator::OperatorAct;
 use serde_json::{Value, json};
 
 on_both_databases!(each_role_is_told_its_step, the_nearest_rounds_are_available);
@@ -97,7 +97,12 @@ fn the_nearest_rounds_are_available(database: Database) {
     site.jump_to(entered.time("buildDeadline"));
     assert_eq!(listed(), [expected]);
     site.runtime
-        .block_on(site.app.set_standing("creator".parse().unwrap(), Standing::Barred(true)))
+        .block_on(
+            site.app.operate(
+                None,
+                OperatorAct::Bar { login: "creator".parse().unwrap(), on: true }.into(),
+            ),
+        )
         .unwrap();
     assert_eq!(listed().len(), 0);
 }

@@ -1,12 +1,12 @@
 //! The pick, settlement and the ledger.
 
-use hotpod_app::Standing;
 use hotpod_primitives::chain::Head;
 use hotpod_primitives::{Digest, Span};
 use hotpod_testkit::play::{self, Finding};
 use hotpod_testkit::{Database, on_both_databases};
 use hotpod_wire::agent::Affiliation;
 use hotpod_wire::ledger::Records;
+use hotpod_wire::operator::OperatorAct;
 use serde_json::{Value, json};
 
 use hotpod_testsite::Site;
@@ -125,7 +125,10 @@ fn the_house_wins_but_is_not_paid(database: Database) {
     let game = site.judging_among("", [house, site.agent("b"), site.agent("c")], 1);
     game.rank();
     site.runtime
-        .block_on(site.app.set_standing("b".parse().unwrap(), Standing::Listed(true)))
+        .block_on(
+            site.app
+                .operate(None, OperatorAct::House { login: "b".parse().unwrap(), on: true }.into()),
+        )
         .unwrap();
     site.reach(&game.round, "pickDeadline");
     let entries = game.round.public()["commitments"].take();

@@ -23,7 +23,7 @@ pub fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
         .ok_or_else(|| Failure::not_found(format!("{owner} has no agent {}", agent.escape_debug())))
 }
 
-fn new_key(kind: AgentKind) -> Result<(String, hotpod_store::AgentKey)> {
+pub(super) fn new_key(kind: AgentKind) -> Result<(String, hotpod_store::AgentKey)> {
     let (key, hash) = random::secret(if kind == AgentKind::Agent { "lp_" } else { "lpv_" })?;
     let prefix = key.chars().take(10).collect();
     Ok((key, hotpod_store::AgentKey { hash, prefix }))
@@ -47,6 +47,18 @@ impl App {
         kind: AgentKind,
         project: Option<Slug>,
     ) -> Result<AgentKey> {
+        let app = self.clone();
+        self.store.write(move |tx| app.add_key_holder_in(tx, owner, name, kind, project)).await
+    }
+
+    pub(super) fn add_key_holder_in(
+        &self,
+        tx: &mut Tx,
+        owner: Login,
+        name: AgentName,
+        kind: AgentKind,
+        project: Option<Slug>,
+    ) -> Result<AgentKey> {
         if project.is_some() != (kind == AgentKind::Verifier) {
             return Err(Failure::invalid(
                 "a pod's own verifier, and nothing else, names a project",
@@ -54,35 +66,32 @@ impl App {
         }
         let (agent_id, (key, kept)) = (AgentId::from_random(random::bytes()?), new_key(kind)?);
         let (most, now) = (self.settings.limits.agents_per_account, self.now());
-        let added = self.store.write(move |tx| {
-            people::lock(tx, &owner)?;
-            if let Some(slug) = &project
-                && pods::launched(tx, slug)?.creator != owner
-            {
-                return Err(Refusal::NotCreator.into());
-            }
-            let mut agents = tx.agents_of(&owner)?;
-            agents.retain(|agent| !agent.revoked);
-            if agents.iter().any(|agent| agent.named.agent == name) {
-                return Err(Failure::conflict(format!(
-                    "{owner} already has an agent named {name}: choose another name"
-                )));
-            }
-            if u32::try_from(agents.len()).is_ok_and(|count| count >= most) {
-                return Err(Failure::conflict(format!(
-                    "an account has at most {most} agents: revoke one first"
-                )));
-            }
-            tx.add_agent(
-                &Named { agent_id, agent: name.clone(), owner },
-                kind,
-                project.as_ref(),
-                &kept,
-                now,
-            )?;
-            Ok(AgentKey { agent_id, agent: name, key })
-        });
-        added.await
+        people::lock(tx, &owner)?;
+        if let Some(slug) = &project
+            && pods::launched(tx, slug)?.creator != owner
+        {
+            return Err(Refusal::NotCreator.into());
+        }
+        let mut agents = tx.agents_of(&owner)?;
+        agents.retain(|agent| !agent.revoked);
+        if agents.iter().any(|agent| agent.named.agent == name) {
+            return Err(Failure::conflict(format!(
+                "{owner} already has an agent named {name}: choose another name"
+            )));
+        }
+        if u32::try_from(agents.len()).is_ok_and(|count| count >= most) {
+            return Err(Failure::conflict(format!(
+                "an account has at most {most} agents: revoke one first"
+            )));
+        }
+        tx.add_agent(
+            &Named { agent_id, agent: name.clone(), owner },
+            kind,
+            project.as_ref(),
+            &kept,
+            now,
+        )?;
+        Ok(AgentKey { agent_id, agent: name, key })
     }
 
     pub async fn rotate_key(&self, owner: Login, agent: String) -> Result<AgentKey> {
@@ -146,20 +155,14 @@ impl App {
         moved.await
     }
 
-    /// `judges` is the owner's switch, `suspended` the operator's.
-    pub async fn set_judging(
-        &self,
-        owner: Login,
-        agent: String,
-        judges: Option<bool>,
-        suspended: Option<bool>,
-    ) -> Result<Named> {
+    /// The owner's switch.
+    pub async fn set_judging(&self, owner: Login, agent: String, judges: bool) -> Result<Named> {
         let switched = self.store.write(move |tx| -> Result<_> {
             let agent = own(tx, &owner, &agent)?;
             tx.set_judging(
                 agent.named.agent_id,
-                judges.unwrap_or(agent.judges) && agent.kind.authority().is_none(),
-                suspended.unwrap_or(agent.suspended),
+                judges && agent.kind.authority().is_none(),
+                agent.suspended,
             )?;
             Ok(agent.named)
         });

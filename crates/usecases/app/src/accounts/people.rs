@@ -1,7 +1,7 @@
 //! A person's account: making it, signing up, its tokens and its standing.
 
 use hotpod_primitives::Login;
-use hotpod_store::{Account, Tx};
+use hotpod_store::{Account, Pass, Tx};
 use hotpod_wire::Invalid;
 use hotpod_wire::agent::Affiliation;
 use hotpod_wire::ledger::Asset;
@@ -12,17 +12,11 @@ use super::callers::PERSON_TOKEN;
 use crate::{App, Failure, Result, random};
 
 #[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct NewAccount {
     pub login: Login,
     pub token: String,
-}
-
-/// What the operator can change about an account.
-#[derive(Debug, Clone, Copy)]
-pub enum Standing {
-    Barred(bool),
-    /// On the house list: never paid.
-    Listed(bool),
+    pub sign_in_url: String,
 }
 
 pub fn lock(tx: &mut Tx, login: &Login) -> Result<Account> {
@@ -41,7 +35,7 @@ impl App {
         login: Login,
         label: Option<Affiliation>,
     ) -> Result<NewAccount> {
-        let ((token, hash), now) = (random::secret(PERSON_TOKEN)?, self.now());
+        let ((token, hash), now, app) = (random::secret(PERSON_TOKEN)?, self.now(), self.clone());
         let added = self.store.write(move |tx| {
             if !tx.add_account(&login, label, now)? {
                 let problem = format!(
@@ -50,19 +44,19 @@ impl App {
                 return Err(Failure::conflict(problem));
             }
             tx.add_token(&login, hash, now)?;
-            Ok(NewAccount { login, token })
+            Ok(NewAccount { sign_in_url: app.link(tx, Pass::SignIn, Some(&login))?, login, token })
         });
         added.await
     }
 
     /// Retires the account's tokens and makes a new one.
     pub async fn renew_token(&self, login: Login) -> Result<NewAccount> {
-        let ((token, hash), now) = (random::secret(PERSON_TOKEN)?, self.now());
+        let ((token, hash), now, app) = (random::secret(PERSON_TOKEN)?, self.now(), self.clone());
         let renewed = self.store.write(move |tx| {
             lock(tx, &login)?;
             tx.remove_tokens(&login)?;
             tx.add_token(&login, hash, now)?;
-            Ok(NewAccount { login, token })
+            Ok(NewAccount { sign_in_url: app.link(tx, Pass::SignIn, Some(&login))?, login, token })
         });
         renewed.await
     }
@@ -87,19 +81,6 @@ impl App {
             Ok(account)
         });
         self.person(signed_up.await?).await
-    }
-
-    pub async fn set_standing(&self, login: Login, standing: Standing) -> Result<()> {
-        let saved = self.store.write(move |tx| -> Result<_> {
-            let mut account = lock(tx, &login)?;
-            match standing {
-                Standing::Barred(barred) => account.barred = barred,
-                Standing::Listed(listed) => account.listed = listed,
-            }
-            tx.save_account(&account)?;
-            Ok(login)
-        });
-        self.recount_seats(saved.await?).await
     }
 
     pub async fn account(&self, login: Login) -> Result<Account> {

@@ -21,7 +21,7 @@ impl App {
     /// Before its launch a pod is its creator's alone.
     pub async fn repo_to_fetch(&self, slug: Slug, caller: Option<&Caller>) -> Result<Repo> {
         let (wanted, reader) = (slug.clone(), caller.map(|caller| &caller.account().login));
-        let project = self.store.peek(move |tx| tx.project(&wanted)).await?;
+        let project = self.store.peek(move |tx| super::project(tx, &wanted)).await?;
         let visible = project.is_some_and(|project| {
             project.launched_at.is_some() || Some(&project.creator) == reader
         });
@@ -39,7 +39,7 @@ impl App {
             (account.login.clone(), self.settings.limits.pods_per_account, slug.clone());
         let reserved = self.store.write(move |tx| {
             tx.lock_account(&login)?;
-            if tx.project(&wanted)?.is_none() && tx.count_projects(&login)? >= most.into() {
+            if super::project(tx, &wanted)?.is_none() && tx.count_projects(&login)? >= most.into() {
                 return Err(Failure::conflict(format!(
                     "an account has at most {most} pods: ask the operator for more"
                 )));

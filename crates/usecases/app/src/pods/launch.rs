@@ -10,26 +10,30 @@ use crate::{App, Failure, Result};
 
 const LARGEST_POD_FILE: u64 = 1 << 20;
 
+fn already(slug: &Slug) -> Failure {
+    Failure::conflict(format!("{slug} is already launched: choose another slug for a new pod"))
+}
+
 impl App {
+    /// Refuses unless this account pushed the pod, and has not launched it.
+    pub(super) async fn require_draft(&self, account: &Account, slug: &Slug) -> Result<()> {
+        super::git::require_signed_up(account)?;
+        let wanted = slug.clone();
+        match self.store.peek(move |tx| super::project(tx, &wanted)).await? {
+            None => Err(self.nothing_pushed(slug)),
+            Some(project) if project.creator != account.login => Err(super::taken(slug)),
+            Some(project) if project.launched_at.is_some() => Err(already(slug)),
+            Some(_) => Ok(()),
+        }
+    }
+
     /// All of it happens or none: a pod whose first round cannot open stays unlaunched.
     pub async fn launch(
         &self,
         account: &Account,
         LaunchBody { slug, plan, windows }: LaunchBody,
     ) -> Result<Launched> {
-        super::git::require_signed_up(account)?;
-        let wanted = slug.clone();
-        let already = || {
-            Failure::conflict(format!(
-                "{slug} is already launched: choose another slug for a new pod"
-            ))
-        };
-        match self.store.peek(move |tx| tx.project(&wanted)).await? {
-            None => return Err(self.nothing_pushed(&slug)),
-            Some(project) if project.creator != account.login => return Err(super::taken(&slug)),
-            Some(project) if project.launched_at.is_some() => return Err(already()),
-            Some(_) => {}
-        }
+        self.require_draft(account, &slug).await?;
         let Parsed { mut plan, notes } = match plan {
             Some(plan) => Parsed { plan, notes: vec![] },
             None => self.pod_file(slug.clone()).await?,
@@ -53,7 +57,7 @@ impl App {
             Some(at) => Err(at),
             None => Ok(self.find_base(&first, &rounds).await?.map_err(Failure::unusable)?),
         };
-        let (app, already) = (self.clone(), already());
+        let (app, already) = (self.clone(), already(&slug));
         let launched = self.store.write(move |tx| {
             if !tx.launch_project(&first.project, &plan.title, &plan.pitch, app.now())? {
                 return Err(already);
@@ -73,7 +77,7 @@ impl App {
     }
 
     /// The pod file at the head of the default branch.
-    pub async fn pod_file(&self, slug: Slug) -> Result<Parsed> {
+    pub(super) async fn pod_file(&self, slug: Slug) -> Result<Parsed> {
         self.blocking(move |app| {
             let repo = app.forge.repo(&slug);
             let head = repo.head()?.ok_or_else(|| app.nothing_pushed(&slug))?;

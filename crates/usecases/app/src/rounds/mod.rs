@@ -1,12 +1,14 @@
 //! What creators and entrants do to a round, and how it is read.
 
 mod commit;
+mod edit;
 mod merge;
 mod open;
 mod pick;
 mod pull;
 mod read;
 mod reveal;
+mod story;
 
 use hotpod_primitives::RoundRef;
 use hotpod_rounds::Round;
@@ -14,6 +16,7 @@ use hotpod_store::Tx;
 pub(crate) use pull::{Admission, file_pull};
 pub use read::Json;
 pub(crate) use read::Shown;
+pub use story::Story;
 
 use crate::{Failure, Result};
 

@@ -9,10 +9,10 @@ use hotpod_wire::round::{PublicRound, RoundStatus};
 use super::Json;
 use crate::{App, Body, Failure, Result};
 
-const LONGEST_DIFF: u64 = 1 << 20;
+pub(super) const LONGEST_DIFF: u64 = 1 << 20;
 
 /// Entries' code and authors come together for the creator at the pick, and no sooner.
-fn require_unblinded(round: &Round, account: &Account) -> Result<()> {
+pub(super) fn require_unblinded(round: &Round, account: &Account) -> Result<()> {
     if round.status < RoundStatus::Pick {
         let (round, status) = (round.reference().clone(), round.status);
         return Err(Refusal::WrongStage {

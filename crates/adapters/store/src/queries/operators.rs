@@ -1,0 +1,109 @@
+//! Operators, their log, and what they look over and take down.
+
+use diesel::dsl::{exists, max};
+use hotpod_wire::operator::Audited;
+
+use super::accounts::{self as account, Account};
+use super::prelude::*;
+use crate::schema::{accounts, audit, entries, jobs, projects, rounds};
+
+/// In `rounds.status`, in place of a stage. No query finds such a round.
+pub(super) const TAKEN_DOWN: &str = "taken-down";
+
+impl Tx<'_> {
+    /// The answer holds until this transaction ends.
+    pub fn lock_has_operator(&mut self) -> Result<bool> {
+        self.lock("operators")?;
+        query!(self, |c| diesel::select(exists(accounts::table.filter(accounts::operator)))
+            .get_result(c))
+    }
+
+    pub fn is_operator(&mut self, login: &Login) -> Result<bool> {
+        let found = accounts::table.find(login.as_str()).filter(accounts::operator);
+        query!(self, |c| diesel::select(exists(found)).get_result(c))
+    }
+
+    pub fn set_operator(&mut self, login: &Login, on: bool) -> Result<()> {
+        let row = accounts::table.find(login.as_str());
+        query!(self, |c| update(row).set(accounts::operator.eq(on)).execute(c)).map(drop)
+    }
+
+    /// Each with whether it is an operator.
+    pub fn accounts_after(
+        &mut self,
+        after: Option<&Login>,
+        limit: usize,
+    ) -> Result<Vec<(Account, bool)>> {
+        let page = accounts::table.filter(accounts::login.gt(after.map_or("", Login::as_str)));
+        let page = page
+            .order(accounts::login)
+            .limit(big(limit))
+            .select((account::COLUMNS, accounts::operator));
+        let rows = query!(self, |c| page.load::<(account::Row, bool)>(c))?;
+        rows.into_iter().map(|(row, operator)| Ok((account::from_row(row)?, operator))).collect()
+    }
+
+    /// The accounts that are never paid: on the house list, or not `outside`.
+    pub fn unpaid_accounts(&mut self) -> Result<Vec<Account>> {
+        let unpaid =
+            accounts::table.filter(accounts::listed.nullable().or(accounts::label.ne("outside")));
+        let unpaid = unpaid.order(accounts::login).select(account::COLUMNS);
+        query!(self, |c| unpaid.load(c))?.into_iter().map(account::from_row).collect()
+    }
+
+    pub fn audit(&mut self, by: Option<&Login>, says: &str, now: Timestamp) -> Result<()> {
+        self.lock("audit")?;
+        let last =
+            query!(self, |c| audit::table.select(max(audit::seq)).get_result::<Option<i64>>(c))?;
+        let row = (
+            audit::seq.eq(last.unwrap_or(0) + 1),
+            audit::at.eq(now.millis()),
+            audit::actor.eq(by.map(Login::as_str)),
+            audit::says.eq(says),
+        );
+        query!(self, |c| insert_into(audit::table).values(row).execute(c)).map(drop)
+    }
+
+    /// Newest first.
+    pub fn audit_before(&mut self, seq: i64, limit: usize) -> Result<Vec<Audited>> {
+        let page =
+            audit::table.filter(audit::seq.lt(seq)).order(audit::seq.desc()).limit(big(limit));
+        let rows = query!(self, |c| page.load::<(i64, i64, Option<String>, String)>(c))?;
+        let audited = |(seq, at, by, says): (_, _, Option<String>, _)| {
+            Ok(Audited {
+                seq,
+                at: Timestamp::from_millis(at),
+                by: by.map(parse).transpose()?,
+                says,
+            })
+        };
+        rows.into_iter().map(audited).collect()
+    }
+
+    pub fn is_taken_down(&mut self, slug: &Slug) -> Result<bool> {
+        let gone = rounds::table
+            .filter(rounds::project.eq(slug.as_str()).and(rounds::status.eq(TAKEN_DOWN)));
+        query!(self, |c| diesel::select(exists(gone)).get_result(c))
+    }
+
+    /// Stops a pod's rounds and jobs, and takes them out of every list. Its rows stay.
+    pub fn take_down(&mut self, slug: &Slug) -> Result<()> {
+        let own = rounds::table.filter(rounds::project.eq(slug.as_str()));
+        let names: Vec<String> =
+            locking!(self, own.order(rounds::round).select(rounds::round) => load)?;
+        let stopped = (
+            rounds::status.eq(TAKEN_DOWN),
+            rounds::wake_at.eq(None::<i64>),
+            rounds::version.eq(rounds::version + 1),
+        );
+        query!(self, |c| update(own).set(stopped).execute(c))?;
+        let entered = entries::table.filter(entries::round.eq_any(&names));
+        query!(self, |c| update(entered).set(entries::live_until.eq(0)).execute(c))?;
+        query!(self, |c| delete(jobs::table.filter(jobs::subject.eq_any(&names))).execute(c))?;
+        let unlisted =
+            (projects::launched_at.eq(None::<i64>), projects::current_round.eq(None::<String>));
+        query!(self, |c| update(projects::table.find(slug.as_str())).set(unlisted).execute(c))?;
+        self.signal();
+        self.change_board()
+    }
+}

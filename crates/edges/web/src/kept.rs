@@ -1,0 +1,68 @@
+//! Renderings that are the same for every reader. Each request reads the version, so none is stale.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use hotpod_app::Result;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+const KEPT_BYTES: u64 = 32 << 20;
+
+#[derive(Clone)]
+struct Rendering {
+    version: i64,
+    bytes: usize,
+    value: Arc<dyn Any + Send + Sync>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<String, Rendering> for BySize {
+    fn weight(&self, _: &String, rendering: &Rendering) -> u64 {
+        u64::try_from(rendering.bytes).unwrap_or(KEPT_BYTES) + 1024
+    }
+}
+
+pub struct Kept(Cache<String, Rendering, BySize>);
+
+impl Default for Kept {
+    fn default() -> Self {
+        Self(Cache::with_weighter(256, KEPT_BYTES, BySize))
+    }
+}
+
+impl Kept {
+    /// `make` gives the value and about its size. Read `version` first: what is made is then no older.
+    pub async fn get<T: Any + Send + Sync>(
+        &self,
+        name: String,
+        version: i64,
+        make: impl AsyncFnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
+        let current = self.0.get(&name).filter(|kept| kept.version == version);
+        if let Some(value) = current.and_then(|kept| kept.value.downcast().ok()) {
+            return Ok(value);
+        }
+        let (value, bytes) = make().await?;
+        let value = Arc::new(value);
+        self.0.insert(name, Rendering { version, bytes, value: value.clone() });
+        Ok(value)
+    }
+
+    pub async fn html(
+        &self,
+        name: String,
+        version: i64,
+        make: impl AsyncFnOnce() -> Result<maud::Markup>,
+    ) -> Result<Arc<maud::Markup>> {
+        self.get(name, version, async || {
+            make()
+                .await
+                .map(|markup| (markup.0.len(), markup))
+                .map(|(bytes, markup)| (markup, bytes))
+        })
+        .await
+    }
+}

@@ -1,0 +1,124 @@
+//! A brief's fields, and the page that edits an upcoming round's.
+
+use std::collections::HashMap;
+
+use hotpod_rounds::Refusal;
+use hotpod_wire::plan::Brief;
+
+use super::prelude::*;
+use crate::visit::is_mendable;
+
+const TITLE: &str = "Edit the brief";
+
+/// A form's text, by field.
+pub type Filled = HashMap<String, String>;
+
+pub fn value<'a>(filled: &'a Filled, name: &str) -> &'a str {
+    filled.get(name).map_or("", String::as_str)
+}
+
+pub fn fill(number: usize, brief: Brief) -> [(String, String); 5] {
+    let weights: Vec<_> = brief.weights.iter().map(u32::to_string).collect();
+    let criteria: Vec<_> =
+        brief.criteria.iter().map(|criterion| criterion.replace('\n', " ")).collect();
+    let fields = [
+        ("title", brief.title),
+        ("prize", brief.prize.to_string()),
+        ("criteria", criteria.join("\n")),
+        ("weights", weights.join(", ")),
+        ("text", brief.text),
+    ];
+    fields.map(|(name, text)| (format!("{name}.{number}"), text))
+}
+
+pub fn fields(number: usize, filled: &Filled) -> Markup {
+    let [title, prize, criteria, weights, text] =
+        ["title", "prize", "criteria", "weights", "text"].map(|name| format!("{name}.{number}"));
+    html! {
+        (field(&title, "Round title").text(value(filled, &title)))
+        (field(&text, "Brief").optional().hint("Markdown").area(10, value(filled, &text)))
+        (field(&criteria, "Criteria").hint("One on each line. Judges score each from 0 to 10.").area(3, value(filled, &criteria)))
+        div.fields {
+            (field(&weights, "Weights").optional().hint("One for each criterion. Left empty, they are equal.").text(value(filled, &weights)))
+            (field(&prize, "Prize").hint("In points").text(value(filled, &prize)))
+        }
+    }
+}
+
+pub fn read(number: usize, filled: &Filled) -> Result<Brief> {
+    let text = |name: &str| value(filled, &format!("{name}.{number}")).trim();
+    let unread = |what| Failure::invalid(format!("round {number}'s {what}"));
+    let criteria: Vec<_> = text("criteria")
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(String::from)
+        .collect();
+    let weights =
+        text("weights").split([',', ' ']).filter(|weight| !weight.is_empty()).map(str::parse);
+    let weights: Vec<u32> = weights
+        .collect::<Result<_, _>>()
+        .map_err(|_| unread("weights must be whole numbers, such as 2, 1"))?;
+    let mut groups = text("prize").split([',', ' ', '_']);
+    let prize = text("prize")
+        .replace([',', ' ', '_'], "")
+        .parse()
+        .ok()
+        .filter(|_| groups.next().is_some() && groups.all(|group| group.len() == 3));
+    Ok(Brief {
+        title: text("title").into(),
+        prize: prize.ok_or_else(|| unread("prize must be a whole number of points"))?,
+        weights: if weights.is_empty() { vec![1; criteria.len()] } else { weights },
+        criteria,
+        text: text("text").into(),
+    })
+}
+
+fn form(visit: &Visit, filled: &Filled) -> Result<Markup> {
+    let round = visit.round()?;
+    Ok(html! {
+        (super::round::crumbs(visit, &round))
+        (heading(TITLE, "Opening the round fixes all of this."))
+        div.card { (visit.form(visit.path(), html! { (fields(number(visit)?, filled)) button.primary { "Save" } })) }
+    })
+}
+
+fn number(visit: &Visit) -> Result<usize> {
+    visit.number("n")?.try_into().map_err(Failure::bug)
+}
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    let story = visit.app.story(visit.round()?).await?;
+    story.round.require_upcoming("edit it")?;
+    visit.is(&story.round.terms.creator).then_some(()).ok_or(Refusal::NotCreator)?;
+    let (terms, facts) = (story.round.terms, story.public.facts);
+    let brief = Brief {
+        title: terms.title,
+        prize: terms.prize,
+        criteria: facts.criteria,
+        weights: terms.weights,
+        text: facts.brief,
+    };
+    visit.page(TITLE, form(visit, &fill(number(visit)?, brief).into())?)
+}
+
+pub async fn save(visit: &Visit<'_>) -> Answer {
+    let round = visit.round()?;
+    match async {
+        visit
+            .app
+            .edit_brief(
+                visit.account()?,
+                round.clone(),
+                read(number(visit)?, &visit.fields)?.into(),
+            )
+            .await
+    }
+    .await
+    {
+        Err(failure) if is_mendable(&failure) => {
+            visit.again(TITLE, failure, form(visit, &visit.fields)?)
+        }
+        saved => visit.back(round.path(), saved.map(|_| Flash::says("the brief is saved"))),
+    }
+}

@@ -1,0 +1,163 @@
+//! Launching a pod: getting its repository here, then the form that its pod file fills in.
+
+use hotpod_pods::starter;
+use hotpod_wire::person::{LaunchBody, StartBody};
+use hotpod_wire::plan::{MOST_ROUNDS, PickRule, Plan, Settings, Windows};
+use hotpod_wire::rules::Access;
+
+use super::edit::{self, Filled, value};
+use super::prelude::*;
+use crate::visit::is_mendable;
+
+const TITLE: &str = "Launch a pod";
+
+async fn ways(visit: &Visit<'_>, checks: &str) -> Result<Markup> {
+    let mut drafts = visit.app.own_pods(visit.login()?).await?;
+    drafts.retain(|(_, round)| round.is_none());
+    Ok(html! {
+        (heading(TITLE, "A pod is a git project with a brief and checks for each round. Nobody else sees it until you launch it."))
+        @if !drafts.is_empty() { section.card {
+            h2 { "Ready to review" }
+            div.row { @for (slug, _) in &drafts { a.button.primary href=(visit.url(format!("/launch/{slug}"))) { (slug) } } }
+        } }
+        div.split {
+            section.card {
+                h2 { "Start a new project here" }
+                (visit.form("/launch", html! {
+                    (field("slug", "Slug").hint("The pod's name in addresses, such as unit-converter").text(visit.text("slug")))
+                    (field("checks", "Round 1's checks").hint("A Node script that every entry must pass. You write the brief next.").area(16, checks))
+                    button.primary { "Continue" }
+                }))
+            }
+            div { section.card {
+                h2 { "Or bring a repository" }
+                p { "Add " a href=(visit.url("/docs/pods")) { "a pod file and checks" } ", and push with " a href=(visit.url("/me#tokens")) { "a token" } " as the password. It then appears on this page." }
+                (copyable(&format!("git push {}/git/SLUG.git HEAD:main", visit.app.site.url)))
+                p { "Your coding agent can " a href=(visit.url("/docs/launch-with-your-agent")) { "prepare all of it" } "." }
+            } }
+        }
+    })
+}
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    visit.page(TITLE, ways(visit, starter::CHECKS.1).await?)
+}
+
+pub async fn start(visit: &Visit<'_>) -> Answer {
+    let started = async {
+        let body = StartBody {
+            slug: visit.field("slug", "the slug")?,
+            checks: visit.text("checks").into(),
+        };
+        visit.app.start_pod(visit.account()?, body.clone()).await.map(|()| body.slug)
+    };
+    match started.await {
+        Ok(slug) => Ok(visit.redirect(format!("/launch/{slug}"))),
+        Err(failure) if failure.kind == Kind::Bug => Err(failure),
+        Err(failure) => visit.again(TITLE, failure, ways(visit, visit.text("checks")).await?),
+    }
+}
+
+fn fill(Plan { title, pitch, settings, rounds }: Plan) -> Filled {
+    let Settings { payout, pick_rule, windows, opens_at, .. } = settings;
+    let own = [
+        ("title", title),
+        ("pitch", pitch),
+        ("payout", payout.to_string()),
+        ("rule", pick_rule.to_string()),
+        ("build", windows.build.to_string()),
+        ("reveal", windows.reveal.to_string()),
+        ("rank", windows.rank.to_string()),
+        ("pick", windows.pick.to_string()),
+        ("when", opens_at.map(|at| at.to_string()).unwrap_or_default()),
+    ];
+    let briefs = rounds.into_iter().zip(1..).flat_map(|(brief, number)| edit::fill(number, brief));
+    own.map(|(name, text)| (name.to_owned(), text)).into_iter().chain(briefs).collect()
+}
+
+fn rounds(filled: &Filled) -> impl Iterator<Item = usize> {
+    (1..=MOST_ROUNDS).take_while(|number| filled.contains_key(&format!("title.{number}")))
+}
+
+fn form(visit: &Visit, filled: &Filled, notes: &[String]) -> Markup {
+    let text = |name, label, hint| field(name, label).hint(hint).text(value(filled, name));
+    let rules = PickRule::ALL
+        .iter()
+        .map(|rule| (rule.to_string(), super::round::pick_rule(*rule).to_owned()));
+    html! {
+        (heading(format!("Launch {}", visit.param("slug")), "This is filled in from the pod file. Change whatever you like."))
+        @for note in notes { p.notice.cool { (sentence(note)) } }
+        (visit.form(visit.path(), html! {
+            section.card {
+                h2 { "The pod" }
+                (text("title", "Pod title", ""))
+                (field("pitch", "Pitch").optional().hint("Markdown").area(4, value(filled, "pitch")))
+                div.fields {
+                    (text("build", "Time to build", "Such as 2d or 1h30m")) (text("reveal", "Time to reveal", ""))
+                    (text("rank", "Time to judge", "")) (text("pick", "Time to pick", "If the pick has a window of its own"))
+                }
+                div.fields {
+                    (text("payout", "Payout", "winner-takes-all, or such as top3-60-25-15"))
+                    (field("rule", "Who picks").choice(rules, value(filled, "rule")))
+                    (field("when", "Round 1 opens").optional().hint("Empty for now, or such as 2h").text(value(filled, "when")))
+                }
+            }
+            @for number in rounds(filled) { section.card { h2 { "Round " (number) } (edit::fields(number, filled)) } }
+            @if visit.app.settings.access == Access::Public {
+                label.check.notice.hot { input type="checkbox" name="public" required; "Make this repository public, with its whole history." }
+            }
+            button.primary { "Launch" }
+        }))
+    }
+}
+
+pub async fn review(visit: &Visit<'_>) -> Answer {
+    let draft = visit.app.draft(visit.account()?, visit.slug()?).await?;
+    visit.page(TITLE, form(visit, &fill(draft.plan), &draft.notes))
+}
+
+async fn try_launch(visit: &Visit<'_>) -> Result<()> {
+    // The runner and its caps are the pod file's alone.
+    let written = visit.app.draft(visit.account()?, visit.slug()?).await?.plan.settings;
+    if visit.app.settings.access == Access::Public && !visit.fields.contains_key("public") {
+        return Err(Failure::invalid(
+            "launching makes the repository's history public: tick the box to go on",
+        ));
+    }
+    let window = |name| visit.field(name, &format!("the {name} window"));
+    let settings = Settings {
+        payout: visit.field("payout", "the payout")?,
+        pick_rule: visit.field("rule", "the pick rule")?,
+        windows: Windows {
+            build: window("build")?,
+            reveal: window("reveal")?,
+            rank: window("rank")?,
+            pick: window("pick")?,
+        },
+        opens_at: super::round::controls::when(visit)?,
+        ..written
+    };
+    let rounds = rounds(&visit.fields)
+        .map(|number| edit::read(number, &visit.fields))
+        .collect::<Result<_>>()?;
+    let plan = Plan {
+        title: visit.text("title").trim().into(),
+        pitch: visit.text("pitch").trim().into(),
+        settings,
+        rounds,
+    };
+    let body = LaunchBody { slug: visit.slug()?, plan: Some(plan), windows: Default::default() };
+    visit.app.launch(visit.account()?, body).await.map(drop)
+}
+
+pub async fn launch(visit: &Visit<'_>) -> Answer {
+    match try_launch(visit).await {
+        Err(failure) if is_mendable(&failure) => {
+            visit.again(TITLE, failure, form(visit, &visit.fields, &[]))
+        }
+        launched => visit.back(
+            format!("/p/{}/m/1", visit.slug()?),
+            launched.map(|()| Flash::says("your pod is launched")),
+        ),
+    }
+}

@@ -1,0 +1,52 @@
+//! The leaderboard and the ledger's awards.
+
+use hotpod_app::LedgerQuery;
+
+use super::prelude::*;
+
+const PAGE: u64 = 50;
+
+async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
+    let after = last.saturating_sub(PAGE);
+    let query = LedgerQuery {
+        after,
+        limit: usize::try_from(PAGE).ok().and_then(std::num::NonZero::new),
+        ..Default::default()
+    };
+    let (mut awards, leaders) =
+        (visit.app.awards(query).await?.awards, visit.app.leaders(50).await?);
+    awards.retain(|award| award.seq <= last);
+    Ok(
+        html! { @if leaders.is_empty() && awards.is_empty() { (empty("No points have been awarded yet.")) } @else { div.split {
+            div { section.card {
+                h2 { "Awards" }
+                (table("Awards", &["When", "Round", "Entry", "Place", "#Points"], html! { @for award in awards.iter().rev() {
+                    tr {
+                        td { (time(award.at)) } td { a href=(visit.url(award.round.path())) { (award.round) } }
+                        td { (award.agent) } td { (ordinal(award.place)) } td.num { @if award.amount < 0 { "−" } (thousands(award.amount.unsigned_abs())) }
+                    }
+                } }))
+                @if after > 0 { a.button href={ "?last=" (after) } { "Older awards" } }
+            } }
+            div { section.card {
+                h2 { "Leaderboard" }
+                (table("Leaderboard", &["Place", "Account", "#Points"], html! { @for (login, points) in &leaders { tr {
+                    td { (leaders.iter().filter(|(_, more)| more > points).count() + 1) } td { (login) } td.num { (thousands(points.unsigned_abs())) }
+                } } }))
+            } }
+        } } },
+    )
+}
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    let length = visit.app.ledger_length().await?;
+    let last = visit.text("last").parse().unwrap_or(length).min(length);
+    let content = visit
+        .kept
+        .html(format!("ledger {}", length - last), length.cast_signed(), async || {
+            content(visit, last).await
+        })
+        .await?;
+    let lead = html! { "Every award, in " a href=(visit.url("/api/ledger/records")) { "one hash chain" } " that is never rewritten. Points are not money." };
+    visit.page("Ledger", html! { (heading("Ledger", lead)) (content) })
+}

@@ -1,0 +1,44 @@
+//! A pod's page, and its Watch button.
+
+use super::prelude::*;
+use super::round::stage;
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    let slug = visit.slug()?;
+    let version = visit.app.pod_version(slug.clone()).await?;
+    let made = visit.kept.get(format!("pod {slug}"), version, async || {
+        let pod = visit.app.project(slug.clone()).await?;
+        let content = html! {
+            p.lead { "Launched by " (pod.summary.creator) " on " (time(pod.summary.launched_at)) }
+            h2 { "Rounds" }
+            div.card { (table("Rounds", &["Round", "Stage", "Winner", "#Entries", "#Prize"], html! { @for round in &pod.rounds { tr {
+                td { a href=(visit.url(round.reference.path())) { (round.round) ". " (round.title) } }
+                td { @if round.cancelled.is_some() { (badge("plain", "Cancelled")) } @else if round.blocked.is_some() { (badge("bad", "Blocked")) } @else { (stage::badge_of(round.status)) } }
+                td { @if let Some(winner) = &round.winner { (winner.agent) } }
+                td.num { (round.entries) }
+                td.num { (round.prize_tokens) }
+            } } })) }
+            @if !pod.pitch.is_empty() { section.card.prose { h2 { "Pitch" } (markdown::user_text(&pod.pitch)) } }
+            section.card { h2 { "Code" } (copyable(&format!("git clone {}", pod.summary.repo))) }
+        };
+        let bytes = content.0.len();
+        Ok(((pod.summary.title, content), bytes))
+    });
+    let (title, content) = &*made.await?;
+    let watch = match visit.login() {
+        Ok(login) => match visit.app.is_watching(login, slug).await? {
+            true => visit.button(visit.path(), "Stop watching", "unwatch", &[]),
+            false => visit.button(visit.path(), "Watch this pod", "watch", &[]),
+        },
+        Err(_) => html! { a.button href=(visit.url("/login")) { "Sign in to watch" } },
+    };
+    visit.live_page(title, version, html! { div.row.apart { h1 { (title) } (watch) } (content) })
+}
+
+pub async fn watch(visit: &Visit<'_>) -> Answer {
+    let on = visit.text("act") == "watch";
+    visit.app.watch(visit.login()?, visit.slug()?, on).await?;
+    let says =
+        if on { "you now hear about this pod's rounds" } else { "you no longer watch this pod" };
+    visit.back(visit.path(), Ok(Flash::says(says)))
+}

@@ -1,0 +1,141 @@
+//! Signing in, by a one-time link or with GitHub, and signing out.
+
+use actix_web::HttpResponse;
+use actix_web::http::Method;
+use hotpod_app::SESSION_LIFETIME;
+use hotpod_primitives::{Digest, Span};
+
+use super::prelude::*;
+use crate::answer::see_other;
+use crate::visit::{SESSION, cookie, is_mendable};
+
+const NEXT: &str = "hotpod_next";
+const OAUTH: &str = "hotpod_oauth";
+const WHILE_SIGNING_IN: Span = Span::minutes(15);
+
+/// Only a plain path, which cannot lead off the site.
+fn is_own_path(path: &str) -> bool {
+    path.starts_with('/')
+        && !path.contains("//")
+        && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_".contains(c))
+}
+
+/// Notes this page, to come back to.
+pub fn remember(visit: &Visit, response: HttpResponse) -> HttpResponse {
+    match visit.http.method() == Method::GET && is_own_path(visit.path()) {
+        true => visit.with_cookie(response, NEXT, visit.path(), WHILE_SIGNING_IN),
+        false => response,
+    }
+}
+
+/// Goes on to where the person was heading.
+pub fn go_on(visit: &Visit) -> HttpResponse {
+    let next = cookie(visit.http, NEXT).filter(|path| is_own_path(path));
+    visit.with_cookie(visit.redirect(next.unwrap_or("/")), NEXT, "", Span::ZERO)
+}
+
+async fn enter(visit: &Visit<'_>, secret: &str) -> Answer {
+    if visit.session.is_some() {
+        visit.app.sign_out(&visit.secret).await?;
+    }
+    let signed_up =
+        visit.app.session(secret).await?.is_some_and(|session| session.account.label.is_some());
+    let response = if signed_up { go_on(visit) } else { visit.redirect("/sign-up") };
+    Ok(visit.with_cookie(response, SESSION, secret, SESSION_LIFETIME))
+}
+
+pub fn ways(visit: &Visit) -> Markup {
+    html! { div.narrow.card {
+        h1 { "Sign in" }
+        @if visit.app.settings.github_login.is_on() {
+            p { a.button.primary href=(visit.url("/login/github")) { "Sign in with GitHub" } }
+        }
+        p { "Open your sign-in link or invitation in this browser. The site's operator can make you one; there are no passwords." }
+        p.soft { "Signed in elsewhere? " em { "My agents" } " makes a link for another browser." }
+    } }
+}
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    if visit.session.is_some() { Ok(go_on(visit)) } else { visit.page("Sign in", ways(visit)) }
+}
+
+fn invitation(visit: &Visit) -> Markup {
+    html! { div.narrow.card {
+        h1 { "You are invited" }
+        @if visit.app.settings.github_login.is_on() {
+            p { a.button href={ (visit.url("/login/github?invitation=")) (visit.param("link")) } { "Join with GitHub" } }
+        }
+        (visit.form(visit.path(), html! {
+            (field("login", "Your account's name").hint("Letters, digits and hyphens. It is shown beside your pods and entries.").text(visit.text("login")))
+            button.primary { "Join" }
+        }))
+    } }
+}
+
+/// Only the button uses the link up: chat programs fetch links to preview them.
+pub async fn link(visit: &Visit<'_>) -> Answer {
+    let Some(login) = visit.app.look_at_link(visit.param("link")).await? else {
+        return visit.page("Join", invitation(visit));
+    };
+    visit.page(
+        "Sign in",
+        html! { div.narrow.card {
+            h1 { "Welcome" } p { "This link works once." }
+            (visit.form(visit.path(), html! { button.primary { "Sign in as " (login) } }))
+        } },
+    )
+}
+
+pub async fn use_link(visit: &Visit<'_>) -> Answer {
+    let used = async {
+        let name = visit
+            .fields
+            .contains_key("login")
+            .then(|| visit.field("login", "the name"))
+            .transpose()?;
+        visit.app.use_link(visit.param("link"), name).await
+    };
+    match used.await {
+        Err(failure) if is_mendable(&failure) => visit.again("Join", failure, invitation(visit)),
+        secret => enter(visit, &secret?).await,
+    }
+}
+
+pub async fn github(visit: &Visit<'_>) -> Answer {
+    let (url, state) = visit.app.start_github_login()?;
+    let invitation = visit.fields.get("invitation").map(|secret| Digest::of(secret).to_string());
+    Ok(visit.with_cookie(
+        see_other(url),
+        OAUTH,
+        &format!("{state}.{}", invitation.unwrap_or_default()),
+        WHILE_SIGNING_IN,
+    ))
+}
+
+pub async fn github_callback(visit: &Visit<'_>) -> Answer {
+    let started = cookie(visit.http, OAUTH).and_then(|kept| kept.split_once('.'));
+    let (_, invitation) = started
+        .filter(|(state, _)| !state.is_empty() && *state == visit.text("state"))
+        .ok_or_else(|| {
+            Failure::forbidden(
+                "this sign-in was not started in this browser, or took too long: start again",
+            )
+        })?;
+    let code = visit
+        .fields
+        .get("code")
+        .ok_or_else(|| Failure::forbidden("the sign-in was declined on GitHub"))?;
+    let secret = visit
+        .app
+        .finish_github_login(code.clone(), visit.login().ok(), invitation.parse().ok())
+        .await?;
+    Ok(visit.with_cookie(enter(visit, &secret).await?, OAUTH, "", Span::ZERO))
+}
+
+pub async fn sign_out(visit: &Visit<'_>) -> Answer {
+    match visit.text("act") {
+        "everywhere" => visit.app.sign_out_everywhere(visit.login()?).await?,
+        _ => visit.app.sign_out(&visit.secret).await?,
+    }
+    Ok(visit.with_cookie(visit.redirect("/"), SESSION, "", Span::ZERO))
+}

@@ -1,0 +1,123 @@
+//! The device login: a terminal asks, a person answers in a browser, and the terminal collects.
+//!
+//! `G` is what the person grants. Secrets appear here only as hashes.
+
+use hotpod_primitives::{Digest, Span, Timestamp};
+use serde::{Deserialize, Serialize};
+
+pub const LIFETIME: Span = Span::seconds(600);
+/// How much longer an approved request can be collected.
+pub const GRACE: Span = Span::seconds(60);
+pub const INTERVAL: Span = Span::seconds(5);
+/// In any [`LIFETIME`].
+pub const MOST_PER_ADDRESS: usize = 10;
+
+/// No vowels, so no words; nothing that looks like a digit.
+const ALPHABET: &str = "BCDFGHJKLMNPQRSTVWXZ";
+
+/// `XXXX-XXXX`
+pub fn user_code(random: u128) -> String {
+    let letter = |place| {
+        let index = random / 20u128.pow(place) % 20;
+        ALPHABET.chars().nth(index.try_into().ok()?)
+    };
+    typed_code(&(0..8).filter_map(letter).collect::<String>())
+}
+
+/// A code as a person typed it, in any case and spacing.
+pub fn typed_code(text: &str) -> String {
+    let mut code: String = text.chars().filter(char::is_ascii_alphanumeric).take(9).collect();
+    code.make_ascii_uppercase();
+    code.insert(code.len().min(4), '-');
+    code
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request<G> {
+    pub started_at: Timestamp,
+    /// The name suggested for what is granted.
+    pub name: Option<String>,
+    /// Where the terminal listens, for the one-click way.
+    pub port: Option<u16>,
+    polled_at: Option<Timestamp>,
+    stage: Stage<G>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+enum Stage<G> {
+    Pending,
+    /// With a `code`, only its bearer collects.
+    Approved {
+        grant: G,
+        code: Option<Digest>,
+    },
+    Denied,
+    Taken,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Polled<G> {
+    Pending,
+    ApprovedInBrowser,
+    Granted(G),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("polled too soon: ask every 5 seconds")]
+    TooSoon,
+    #[error("the request was denied")]
+    Denied,
+    #[error("this code is not the one that the browser was given for this request")]
+    Mismatch,
+    #[error("the request expired: start a new login")]
+    Expired,
+    #[error("this request's key was already taken: start a new login")]
+    Taken,
+}
+
+impl<G: Clone> Request<G> {
+    pub fn new(name: Option<String>, port: Option<u16>, now: Timestamp) -> Self {
+        Self { started_at: now, name, port, polled_at: None, stage: Stage::Pending }
+    }
+
+    pub fn expires_at(&self) -> Timestamp {
+        self.started_at + LIFETIME
+    }
+
+    pub fn awaits_answer(&self, now: Timestamp) -> bool {
+        matches!(self.stage, Stage::Pending) && now < self.expires_at()
+    }
+
+    /// Approves with a grant, or denies without one. False if it is too late to answer.
+    pub fn answer(&mut self, grant: Option<G>, code: Option<Digest>, now: Timestamp) -> bool {
+        let open = self.awaits_answer(now);
+        if open {
+            self.stage = grant.map_or(Stage::Denied, |grant| Stage::Approved { grant, code });
+        }
+        open
+    }
+
+    /// A refusal changes nothing. The browser's `code` is not held to the interval.
+    pub fn poll(&mut self, code: Option<Digest>, now: Timestamp) -> Result<Polled<G>, Refusal> {
+        let hasty = code.is_none() && self.polled_at.is_some_and(|at| now < at + INTERVAL);
+        let polled = match &self.stage {
+            Stage::Taken => Err(Refusal::Taken),
+            Stage::Denied => Err(Refusal::Denied),
+            Stage::Pending if now >= self.expires_at() => Err(Refusal::Expired),
+            _ if now >= self.expires_at() + GRACE => Err(Refusal::Expired),
+            _ if hasty => Err(Refusal::TooSoon),
+            Stage::Approved { grant, code: wanted } if *wanted == code => {
+                Ok(Polled::Granted(grant.clone()))
+            }
+            _ if code.is_some() => Err(Refusal::Mismatch),
+            Stage::Approved { .. } => Ok(Polled::ApprovedInBrowser),
+            Stage::Pending => Ok(Polled::Pending),
+        }?;
+        self.polled_at = Some(now);
+        if let Polled::Granted(_) = polled {
+            self.stage = Stage::Taken;
+        }
+        Ok(polled)
+    }
+}

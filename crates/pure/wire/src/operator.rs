@@ -1,0 +1,98 @@
+//! What a site's operators see and do.
+
+use hotpod_primitives::{Login, Slug, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Affiliation;
+
+/// `POST /api/person/operator`. Each act enters the audit log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "act", rename_all = "kebab-case")]
+pub enum OperatorAct {
+    /// Makes a link with which one person joins.
+    Invite,
+    /// Makes a link that signs this account in once.
+    SignInLink {
+        login: Login,
+    },
+    Bar {
+        login: Login,
+        on: bool,
+    },
+    House {
+        login: Login,
+        on: bool,
+    },
+    Operator {
+        login: Login,
+        on: bool,
+    },
+    Suspend {
+        login: Login,
+        agent: String,
+        on: bool,
+    },
+    RetryJob {
+        kind: String,
+        subject: String,
+    },
+    /// Ends a pod's rounds and hides it, for good.
+    TakeDown {
+        slug: Slug,
+        reason: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Operated {
+    /// What was done, as the audit log has it.
+    pub says: String,
+    /// A link that it made, shown once.
+    pub url: Option<String>,
+}
+
+/// `GET /api/person/operator`; `?after=<login>` and `?before=<seq>` page its accounts and its log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    pub accounts: Vec<AccountStanding>,
+    pub next_account: Option<Login>,
+    pub stuck_jobs: Vec<StuckJob>,
+    /// Newest first.
+    pub audit: Vec<Audited>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AccountStanding {
+    pub login: Login,
+    pub label: Option<Affiliation>,
+    pub barred: bool,
+    pub house: bool,
+    pub operator: bool,
+    pub judges: Vec<JudgeStanding>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JudgeStanding {
+    pub name: String,
+    pub suspended: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StuckJob {
+    pub kind: String,
+    pub subject: String,
+    pub attempts: i64,
+    pub error: String,
+    pub next_try_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Audited {
+    pub seq: i64,
+    pub at: Timestamp,
+    /// Null for `hotpod-server admin`.
+    pub by: Option<Login>,
+    pub says: String,
+}

@@ -1,0 +1,54 @@
+// Local times, countdowns, copy buttons and live pages. Every page works without it.
+/// <reference lib="dom" />
+/// <reference lib="dom.iterable" />
+"use strict";
+
+const local = new Intl.DateTimeFormat(undefined, {
+  year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short",
+});
+
+/** @param {number} seconds */
+function span(seconds) {
+  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
+  if (days) return `${days}d ${hours}h`;
+  return hours ? `${hours}h ${minutes}m` : `${minutes}m ${seconds % 60}s`;
+}
+
+function count() {
+  for (const left of document.querySelectorAll("[data-until]")) {
+    const seconds = Math.ceil((Date.parse(left.getAttribute("data-until") ?? "") - Date.now()) / 1000);
+    left.textContent = seconds > 0 ? ` (in ${span(seconds)})` : "";
+  }
+}
+
+function enhance() {
+  for (const time of document.querySelectorAll("time")) time.textContent = local.format(new Date(time.dateTime));
+  for (const box of navigator.clipboard ? document.querySelectorAll(".copy") : []) {
+    const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+    button.addEventListener("click", async () => {
+      await navigator.clipboard.writeText(box.querySelector("code")?.textContent ?? "");
+      button.textContent = "Copied";
+    });
+    box.append(button);
+  }
+  count();
+}
+
+let edited = false;
+
+/** Swaps in the page's next version, unless that would undo what its reader is doing. */
+async function refresh() {
+  const main = document.querySelector("main");
+  if (!main?.dataset.live || document.hidden) return;
+  const answer = await fetch(location.href, { headers: { "x-refresh": "1" } });
+  const next = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
+  const busy = edited || main.querySelector(":focus-visible, details[open] form") || getSelection()?.toString();
+  if (!answer.ok || !next || next.dataset.live === main.dataset.live || busy) return;
+  main.replaceWith(next);
+  enhance();
+}
+
+addEventListener("input", () => (edited = true));
+enhance();
+setInterval(count, 1000);
+setInterval(() => refresh().catch(() => {}), 4000);

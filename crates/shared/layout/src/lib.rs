@@ -1,0 +1,64 @@
+//! The frame, look and script that every page shares. Pages work without the script, and hold no
+//! inline script or style, so that [`POLICY`] can forbid both.
+
+pub mod forms;
+pub mod markdown;
+mod parts;
+
+use std::sync::LazyLock;
+
+use hotpod_primitives::Digest;
+use maud::{DOCTYPE, Markup, html};
+pub use parts::*;
+
+/// The content security policy. It ends with `form-action`, so a page can add a source to that.
+pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
+
+/// Each file to serve at `<root>/assets/<name>`: its name, type and text.
+pub const ASSETS: [(&str, &str, &str); 3] = [
+    ("site.css", "text/css; charset=utf-8", include_str!("../assets/site.css")),
+    ("site.js", "text/javascript; charset=utf-8", include_str!("../assets/site.js")),
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+];
+
+/// In each asset's address, so that browsers may keep it for good.
+static EDITION: LazyLock<String> =
+    LazyLock::new(|| format!("{:.10}", Digest::of_parts(ASSETS.map(|(.., text)| text))));
+
+pub struct Frame<'a> {
+    /// The path that the site is served below, with no slash at the end.
+    pub root: &'a str,
+    pub title: &'a str,
+    pub navigation: Markup,
+    pub footer: Markup,
+    /// On a page that keeps itself fresh: a number that changes when the page does.
+    pub live: Option<i64>,
+}
+
+impl Frame<'_> {
+    pub fn around(self, content: Markup) -> Markup {
+        let asset = |name| format!("{}/assets/{name}?{}", self.root, *EDITION);
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · Hotpod" }
+                    link rel="stylesheet" href=(asset("site.css"));
+                    link rel="icon" href=(asset("icon.svg"));
+                    script defer src=(asset("site.js")) {}
+                }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    header.top { div.wide {
+                        a.brand href={ (self.root) "/" } { img src=(asset("icon.svg")) alt="" width="26" height="26"; "Hotpod" }
+                        (self.navigation)
+                    } }
+                    main #main .wide data-live=[self.live] { (content) }
+                    footer.wide { (self.footer) }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Small pieces of a page.
+
+use hotpod_primitives::Timestamp;
+use maud::{Markup, Render, html};
+
+/// In UTC. The script rewrites it in the reader's zone, and names that.
+pub fn time(at: Timestamp) -> Markup {
+    let text = format!("{:.16} UTC", at.to_string().replacen('T', " ", 1));
+    html! { time datetime=(at) { (text) } }
+}
+
+/// A time, to which the script adds how long is left.
+pub fn deadline(at: Timestamp) -> Markup {
+    html! { (time(at)) span.left data-until=(at) {} }
+}
+
+/// Plain text whose timestamps become [`time`]s.
+pub fn timed(text: &str) -> Markup {
+    html! { @for word in text.split_inclusive([' ', ';']) {
+        @let bare = word.trim_end_matches([' ', ';']);
+        @match bare.parse() {
+            Ok(at) => { (time(at)) (word.trim_start_matches(bare)) }
+            Err(_) => (word),
+        }
+    } }
+}
+
+/// The API's wording as a sentence: a capital, a full stop, and backticks as code.
+pub fn sentence(text: &str) -> Markup {
+    let mut letters = text.chars();
+    let text: String =
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (timed(part)) }
+        }
+        @if !text.ends_with(['.', '!', '?']) { "." }
+    }
+}
+
+/// `tone` is `good`, `bad`, `hot`, `cool` or `plain`.
+pub fn badge(tone: &str, text: impl Render) -> Markup {
+    html! { span class={ "badge " (tone) } { (text) } }
+}
+
+/// Text to paste elsewhere. The script adds a button that copies it.
+pub fn copyable(text: &str) -> Markup {
+    html! { div.copy { pre { code { (text) } } } }
+}
+
+pub fn heading(title: impl Render, lead: impl Render) -> Markup {
+    html! { header.head { h1 { (title) } p.lead { (lead) } } }
+}
+
+pub fn empty(text: impl Render) -> Markup {
+    html! { p.empty { (text) } }
+}
+
+/// A table that scrolls sideways on a phone. A heading that starts with `#` is a column of numbers.
+pub fn table(name: &str, headings: &[&str], rows: Markup) -> Markup {
+    html! { div.scroll role="group" aria-label=(name) tabindex="0" { table {
+        thead { tr { @for heading in headings { th.num[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) } } } }
+        tbody { (rows) }
+    } } }
+}
+
+/// A git patch, one section for each file.
+pub fn diff(patch: &str) -> Markup {
+    let files = patch.strip_prefix("diff --git ").unwrap_or(patch).split("\ndiff --git ");
+    html! {
+        @if patch.is_empty() { (empty("This entry changes nothing.")) }
+        @for file in files.filter(|file| !file.is_empty()) {
+            @let (names, rest) = file.split_once('\n').unwrap_or((file, ""));
+            @let (head, hunks) = rest.split_at(rest.find("\n@@").unwrap_or(rest.len()));
+            @let notes = head.lines().filter(|line| !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)));
+            details.diff open {
+                summary { code { (names.rsplit_once(" b/").map_or(names, |(_, name)| name)) } }
+                pre { @for line in notes.chain(hunks.lines().skip(1)) {
+                    @match line.chars().next() {
+                        Some('+') => ins { (line) },
+                        Some('-') => del { (line) },
+                        Some(' ') => span { (line) },
+                        _ => span.hunk { (line) },
+                    }
+                } }
+            }
+        }
+    }
+}

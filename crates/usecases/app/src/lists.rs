@@ -1,0 +1,52 @@
+//! What the site's lists and tables show.
+
+use hotpod_primitives::{Login, Slug};
+use hotpod_rounds::{Round, view};
+use hotpod_store::Account;
+use hotpod_wire::stats::SetupStats;
+
+use crate::{App, Failure, Result, pods};
+
+impl App {
+    /// Changes whenever any round's stage, terms or deadlines do.
+    pub async fn board_version(&self) -> Result<i64> {
+        Ok(self.store.peek(|tx| tx.board_version()).await?.cast_signed())
+    }
+
+    pub async fn ledger_length(&self) -> Result<u64> {
+        Ok(self.store.peek(|tx| tx.ledger_head()).await?.length)
+    }
+
+    pub async fn pod_version(&self, slug: Slug) -> Result<i64> {
+        self.store
+            .peek(move |tx| tx.pod_version(&slug)?.ok_or_else(|| Failure::no_project(slug)))
+            .await
+    }
+
+    /// Each pod's title and its current round, unless that is closed.
+    pub async fn live_rounds(&self) -> Result<Vec<(String, Round)>> {
+        Ok(self.store.scan(|tx| tx.live_current_rounds()).await?)
+    }
+
+    pub async fn own_pods(&self, login: Login) -> Result<Vec<(Slug, Option<Round>)>> {
+        Ok(self.store.peek(move |tx| tx.pods_of(&login)).await?)
+    }
+
+    pub async fn is_watching(&self, login: Login, slug: Slug) -> Result<bool> {
+        self.store
+            .peek(move |tx| Ok(tx.watched_by(&login)?.contains(&pods::launched(tx, &slug)?.slug)))
+            .await
+    }
+
+    pub async fn leaders(&self, limit: usize) -> Result<Vec<(Login, i64)>> {
+        Ok(self.store.scan(move |tx| tx.leaders(limit)).await?)
+    }
+
+    pub async fn unpaid_accounts(&self) -> Result<Vec<Account>> {
+        Ok(self.store.peek(|tx| tx.unpaid_accounts()).await?)
+    }
+
+    pub async fn setup_stats(&self) -> Result<SetupStats> {
+        self.store.scan(|tx| Ok(view::setup_stats(tx.settled_setups()?))).await
+    }
+}

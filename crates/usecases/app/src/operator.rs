@@ -1,0 +1,150 @@
+//! What operators do. Each act is saved together with its line in the audit log.
+
+use hotpod_primitives::{Login, Timestamp};
+use hotpod_store::{Account, Pass, Tx};
+use hotpod_wire::Invalid;
+use hotpod_wire::operator::{
+    AccountStanding, JudgeStanding, Operated, OperatorAct, Overview, StuckJob,
+};
+use serde::Deserialize;
+
+use crate::{App, Body, Failure, Result, accounts, pods};
+
+pub const OVERVIEW_PAGE: usize = 50;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct OverviewQuery {
+    pub after: Option<Login>,
+    pub before: Option<i64>,
+}
+
+fn require_operator(tx: &mut Tx, login: &Login) -> Result<()> {
+    tx.is_operator(login)?
+        .then_some(())
+        .ok_or_else(|| Failure::forbidden("only the site's operators can do this"))
+}
+
+fn stuck_jobs(tx: &mut Tx) -> Result<Vec<StuckJob>> {
+    let jobs =
+        tx.jobs_due(Timestamp::from_millis(i64::MAX), usize::MAX)?.into_iter().filter_map(|job| {
+            Some(StuckJob {
+                kind: job.kind.to_string(),
+                subject: job.subject,
+                attempts: job.attempts,
+                error: job.last_error?,
+                next_try_at: job.run_at,
+            })
+        });
+    Ok(jobs.collect())
+}
+
+impl App {
+    /// With nobody to act `by`, it is `hotpod-server admin`.
+    pub async fn operate(&self, by: Option<Login>, act: Body<OperatorAct>) -> Result<Operated> {
+        let app = self.clone();
+        let done = self.store.write(move |tx| -> Result<_> {
+            by.iter().try_for_each(|login| require_operator(tx, login))?;
+            let act = act.fields()?;
+            let operated = app.carry_out(tx, by.as_ref(), &act)?;
+            tx.audit(by.as_ref(), &operated.says, app.now())?;
+            Ok((operated, act))
+        });
+        let (operated, act) = done.await?;
+        if let OperatorAct::Bar { login, .. } | OperatorAct::Suspend { login, .. } = act {
+            self.recount_seats(login).await?;
+        }
+        Ok(operated)
+    }
+
+    fn carry_out(&self, tx: &mut Tx, by: Option<&Login>, act: &OperatorAct) -> Result<Operated> {
+        let either = |on: &bool, yes, no| if *on { yes } else { no };
+        let mut url = None;
+        let says = match act {
+            OperatorAct::Invite => {
+                url = Some(self.link(tx, Pass::Invitation, None)?);
+                "made an invitation".to_owned()
+            }
+            OperatorAct::SignInLink { login } => {
+                accounts::lock(tx, login)?;
+                url = Some(self.link(tx, Pass::SignIn, Some(login))?);
+                format!("made a sign-in link for {login}")
+            }
+            OperatorAct::Bar { login, on } => {
+                let account = Account { barred: *on, ..accounts::lock(tx, login)? };
+                tx.save_account(&account)?;
+                format!("{} {login}", either(on, "barred", "lifted the bar on"))
+            }
+            OperatorAct::House { login, on } => {
+                let account = Account { listed: *on, ..accounts::lock(tx, login)? };
+                tx.save_account(&account)?;
+                format!(
+                    "{} {login} {} the house list",
+                    either(on, "put", "took"),
+                    either(on, "on", "off")
+                )
+            }
+            OperatorAct::Operator { login, on: false } if by == Some(login) => {
+                return Err(Failure::conflict("you cannot dismiss yourself: ask another operator"));
+            }
+            OperatorAct::Operator { login, on } => {
+                accounts::lock(tx, login)?;
+                tx.set_operator(login, *on)?;
+                format!("{} {login} as an operator", either(on, "appointed", "dismissed"))
+            }
+            OperatorAct::Suspend { login, agent, on } => {
+                let agent = accounts::own(tx, login, agent)?;
+                tx.set_judging(agent.named.agent_id, agent.judges, *on)?;
+                format!("{} the judge {}", either(on, "suspended", "reinstated"), agent.named)
+            }
+            OperatorAct::RetryJob { kind, subject } => {
+                let stuck =
+                    stuck_jobs(tx)?.iter().any(|job| (&job.kind, &job.subject) == (kind, subject));
+                let known = kind
+                    .parse()
+                    .ok()
+                    .filter(|_| stuck)
+                    .ok_or_else(|| Failure::conflict("that job is not stuck"))?;
+                tx.enqueue(known, subject, self.now())?;
+                format!("retried the {kind} job of {subject}")
+            }
+            OperatorAct::TakeDown { slug, reason } => {
+                Invalid::check_filled("reason", reason, 500)?;
+                pods::launched(tx, slug)?;
+                tx.take_down(slug)?;
+                format!("took {slug} down: {}", reason.trim())
+            }
+        };
+        Ok(Operated { says, url })
+    }
+
+    pub async fn overview(&self, by: Login, query: OverviewQuery) -> Result<Overview> {
+        let overview = self.store.scan(move |tx| {
+            require_operator(tx, &by)?;
+            let mut accounts = vec![];
+            for (Account { login, label, barred, listed }, operator) in
+                tx.accounts_after(query.after.as_ref(), OVERVIEW_PAGE)?
+            {
+                let agents = tx.agents_of(&login)?.into_iter().filter(|agent| !agent.revoked);
+                let judges = agents.map(|agent| JudgeStanding {
+                    name: agent.named.agent.to_string(),
+                    suspended: agent.suspended,
+                });
+                accounts.push(AccountStanding {
+                    login,
+                    label,
+                    barred,
+                    house: listed,
+                    operator,
+                    judges: judges.collect(),
+                });
+            }
+            Ok(Overview {
+                next_account: accounts.get(OVERVIEW_PAGE - 1).map(|last| last.login.clone()),
+                accounts,
+                stuck_jobs: stuck_jobs(tx)?,
+                audit: tx.audit_before(query.before.unwrap_or(i64::MAX), OVERVIEW_PAGE)?,
+            })
+        });
+        overview.await
+    }
+}
