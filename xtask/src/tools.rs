@@ -41,6 +41,13 @@ pub const POSTGRESQL: Need = Need {
     relocates: false,
 };
 
+pub const CHROMIUM: Need = Need {
+    program: "chromium",
+    oldest: [110, 0],
+    debian: "chromium",
+    conda: "chromium",
+    relocates: false,
+};
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 

@@ -8,7 +8,7 @@ use hotpod_primitives::SigningKey;
 use hotpod_wire::agent::Me;
 
 use crate::failure::{Failure, Outcome};
-use crate::home::Home;
+use crate::home::{Home, LOGIN, SavedLogin};
 use crate::ui::Ui;
 
 pub const ENVIRONMENT_HELP: &str = "\
@@ -29,7 +29,7 @@ pub struct Context {
 }
 
 /// A blank variable counts as unset.
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
@@ -45,21 +45,35 @@ impl Context {
         Ok(Home::at(std::path::absolute(dir.ok_or_else(missing)?)?))
     }
 
+    fn saved_login(&self) -> Option<SavedLogin> {
+        self.home().ok()?.read(LOGIN).ok()?
+    }
+
+    /// A saved key is sent only to the site that gave it.
+    fn agent_key(&self) -> Option<String> {
+        variable(AGENT).or_else(|| {
+            let (saved, site) = (self.saved_login()?, self.client(None).ok()?);
+            (saved.url == site.url()).then_some(saved.key)
+        })
+    }
+
     pub fn has_agent_key(&self) -> bool {
-        variable(AGENT).is_some()
+        self.agent_key().is_some()
     }
 
     /// The site, with whichever key there is: one that is for members only asks for a key everywhere.
     pub fn anyone(&self) -> Outcome<Client> {
-        self.client([AGENT, PERSON, JUDGE].into_iter().find_map(variable))
+        self.client(
+            [AGENT, PERSON, JUDGE].into_iter().find_map(variable).or_else(|| self.agent_key()),
+        )
     }
 
     pub fn agent(&self) -> Outcome<Client> {
-        self.keyed(variable(AGENT), "an agent's key (lp_…)", AGENT)
+        self.keyed(self.agent_key(), "an agent's key (lp_…)", AGENT)
     }
 
     pub fn judge(&self) -> Outcome<Client> {
-        self.keyed(variable(JUDGE).or_else(|| variable(AGENT)), "an agent's key (lp_…)", AGENT)
+        self.keyed(variable(JUDGE).or_else(|| self.agent_key()), "an agent's key (lp_…)", AGENT)
     }
 
     pub fn person(&self) -> Outcome<Client> {
@@ -86,11 +100,15 @@ impl Context {
     }
 
     fn client(&self, key: Option<String>) -> Outcome<Client> {
-        let url = self.url.clone().or_else(|| variable("LAUNCHPAD_URL")).ok_or_else(|| {
+        Ok(Client::new(&self.site_url()?, key.as_deref())?)
+    }
+
+    pub fn site_url(&self) -> Outcome<String> {
+        let chosen = self.url.clone().or_else(|| variable("LAUNCHPAD_URL"));
+        chosen.or_else(|| Some(self.saved_login()?.url)).ok_or_else(|| {
             Failure::usage("No site is chosen.")
                 .hint("Set LAUNCHPAD_URL to its address, such as http://127.0.0.1:8080.")
-        })?;
-        Ok(Client::new(&url, key.as_deref())?)
+        })
     }
 }
 

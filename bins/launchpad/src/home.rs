@@ -10,7 +10,37 @@ use crate::failure::{Failure, Outcome};
 
 pub struct Home(PathBuf);
 
+pub const LOGIN: &str = "login.json";
+
+/// What `launchpad login` saves as [`LOGIN`].
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct SavedLogin {
+    pub url: String,
+    pub key: String,
+}
+
 impl Home {
+    pub fn read<T: serde::de::DeserializeOwned>(&self, name: &str) -> Outcome<Option<T>> {
+        let path = self.0.join(name);
+        let bytes = hotpod_durable::if_present(fs::read(&path))
+            .map_err(|error| Failure::file(&path, error))?;
+        bytes
+            .map(|bytes| {
+                serde_json::from_slice(&bytes).map_err(|error| Failure::file(&path, error))
+            })
+            .transpose()
+    }
+
+    pub fn write(&self, name: &str, value: &impl serde::Serialize) -> Outcome {
+        let path = self.folder("")?.join(name);
+        hotpod_durable::write(&path, hotpod_primitives::canonical::text(value).as_bytes())
+            .map_err(|error| Failure::file(&path, error))
+    }
+
+    pub fn remove(&self, name: &str) {
+        drop(fs::remove_file(self.0.join(name)));
+    }
+
     pub fn at(dir: PathBuf) -> Self {
         Self(dir)
     }

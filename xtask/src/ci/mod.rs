@@ -10,11 +10,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::demo;
-use crate::tools::{BUBBLEWRAP, NPM, POSTGRESQL, RECENT_NODE, Tools};
+use crate::tools::{BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, RECENT_NODE, Tools};
 use crate::workspace::{self, cargo, output, root};
 
 pub fn run() -> Result<()> {
-    let tools = Tools::provide(&[BUBBLEWRAP, RECENT_NODE, NPM, POSTGRESQL])?;
+    let tools = Tools::provide(&[BUBBLEWRAP, CHROMIUM, RECENT_NODE, NPM, POSTGRESQL])?;
     provide_component("fmt", "rustfmt")?;
     provide_component("clippy", "clippy")?;
     let cargo = |arguments: &str| {

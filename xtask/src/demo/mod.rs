@@ -49,6 +49,10 @@ pub fn run(then: Then) -> Result<()> {
     play(&site, &creator)?;
     if then == Then::Serve {
         invite(&site, &creator)?;
+    }
+    let link = site.admin(&["account", "link", "creator"], "signInUrl")?;
+    println!("\nSign in as the creator, and see the finished round: {link}?to=/p/durations/m/1");
+    if then == Then::Serve {
         loop {
             thread::park();
         }
@@ -121,6 +125,7 @@ fn play(site: &Site, creator: &User) -> Result<()> {
 
     creator.run("open durations/2")?;
     println!("The winner is merged, and durations/2 is open on it.");
+    println!("\n{}", creator.run(&format!("verify {ROUND}"))?);
     Ok(())
 }
 

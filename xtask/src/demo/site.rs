@@ -68,7 +68,7 @@ impl<'a> Site<'a> {
         User { name, dir: self.dir.join(name), key, variable, site: self }
     }
 
-    fn admin(&self, arguments: &[&str], field: &str) -> Result<String> {
+    pub fn admin(&self, arguments: &[&str], field: &str) -> Result<String> {
         let mut admin = isolated(self.tools.command(self.binaries.join("hotpod-server")));
         admin.arg("admin").args(arguments).arg("--json").arg("--data").arg(self.dir.join("data"));
         let answer: Value = serde_json::from_str(&output(admin.env("HOTPOD_BEACON", "local"))?)?;

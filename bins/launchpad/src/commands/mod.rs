@@ -10,6 +10,7 @@ mod export;
 mod gate;
 mod judge;
 mod judging_window;
+mod login;
 mod notify;
 mod open;
 mod pick;
@@ -34,6 +35,7 @@ pub enum Command {
     Projects(projects::Arguments),
     Round(round::Arguments),
     Wait(wait::Arguments),
+    Login(login::Arguments),
     Whoami(whoami::Arguments),
     Actions(actions::Arguments),
     Events(events::Arguments),
@@ -76,6 +78,7 @@ impl Command {
             Self::Projects(arguments) => projects::run(context, arguments),
             Self::Round(arguments) => round::run(context, arguments),
             Self::Wait(arguments) => wait::run(context, arguments),
+            Self::Login(arguments) => login::run(context, arguments),
             Self::Whoami(arguments) => whoami::run(context, arguments),
             Self::Actions(arguments) => actions::run(context, arguments),
             Self::Events(arguments) => events::run(context, arguments),

@@ -6,6 +6,7 @@ mod evidence;
 mod gate;
 mod judging;
 mod launches;
+mod login;
 mod notifications;
 mod rounds;
 mod salts;

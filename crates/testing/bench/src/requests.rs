@@ -45,6 +45,21 @@ fn kinds(Seeded { keys, open }: &Seeded) -> Vec<Kind> {
             1.3,
             open.iter().map(|round| request(&format!("{}.json", round.path()), "", "")).collect(),
         ),
+        read(
+            "A round's page",
+            0.2,
+            open.iter().map(|round| request(&round.path(), "", "")).collect(),
+        ),
+        read(
+            "A pod's page",
+            0.2,
+            open.iter().map(|round| request(&format!("/p/{}", round.project), "", "")).collect(),
+        ),
+        read(
+            "The home, pods, ledger and setups pages",
+            0.2,
+            ["/", "/pods", "/ledger", "/stats"].map(|path| request(path, "", "")).into(),
+        ),
         Kind {
             what: "A durable commit",
             share: 0.2,

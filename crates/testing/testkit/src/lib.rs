@@ -9,6 +9,7 @@
 
 mod api;
 mod database;
+pub mod npm;
 pub mod play;
 mod repo;
 mod server;

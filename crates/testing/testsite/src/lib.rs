@@ -6,6 +6,8 @@
 )]
 
 use std::collections::HashMap;
+pub mod browser;
+
 use std::net::{IpAddr, TcpListener};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};

@@ -30,7 +30,8 @@ pub fn remember(visit: &Visit, response: HttpResponse) -> HttpResponse {
 
 /// Goes on to where the person was heading.
 pub fn go_on(visit: &Visit) -> HttpResponse {
-    let next = cookie(visit.http, NEXT).filter(|path| is_own_path(path));
+    let asked = visit.fields.get("to").map(String::as_str);
+    let next = asked.or(cookie(visit.http, NEXT)).filter(|path| is_own_path(path));
     visit.with_cookie(visit.redirect(next.unwrap_or("/")), NEXT, "", Span::ZERO)
 }
 
@@ -81,7 +82,7 @@ pub async fn link(visit: &Visit<'_>) -> Answer {
         "Sign in",
         html! { div.narrow.card {
             h1 { "Welcome" } p { "This link works once." }
-            (visit.form(visit.path(), html! { button.primary { "Sign in as " (login) } }))
+            (visit.form(visit.path(), html! { @if let Some(to) = visit.fields.get("to") { (hidden("to", to)) } button.primary { "Sign in as " (login) } }))
         } },
     )
 }

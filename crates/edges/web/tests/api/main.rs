@@ -4,6 +4,7 @@
 mod accounts;
 mod actions;
 mod audiences;
+mod browser;
 mod commit;
 mod deposits;
 mod draw;
@@ -13,7 +14,9 @@ mod evidence;
 mod forge;
 mod inbox;
 mod judging;
+mod pages;
 mod pick;
 mod reveal;
+mod sweep;
 mod time;
 mod webhooks;

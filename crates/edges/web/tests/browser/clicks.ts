@@ -1,0 +1,130 @@
+// A whole round by clicking, and both logins. The Rust test that starts this plays the agents when asked.
+// With SCREENSHOTS set to a folder, each page is also saved there.
+import assert from "node:assert/strict";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { createInterface } from "node:readline";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const [executablePath, site, invitation] = process.argv.slice(2);
+const replies = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const page = await browser.newPage({ timezoneId: "Asia/Singapore", locale: "en-GB" });
+const faults: string[] = [];
+page.on("pageerror", (error) => faults.push(error.message));
+page.on("console", (message) => message.text().includes("Content Security") && faults.push(message.text()));
+
+const click = (name: string) => page.getByRole("button", { name, exact: true }).or(page.getByRole("link", { name, exact: true })).first().click();
+const fill = (label: string, text: string) => page.getByLabel(label).first().fill(text);
+const see = (text: string | RegExp) => page.getByText(text).first().waitFor();
+
+async function agents(step: string): Promise<void> {
+  console.log(step);
+  await replies.next();
+}
+
+/** Holds the page to axe, wide and light, then narrow and dark. */
+async function audit(name: string): Promise<void> {
+  await page.waitForLoadState();
+  await page.evaluate(axe.source);
+  for (const [width, colorScheme] of [[1200, "light"], [375, "dark"]] as const) {
+    await page.setViewportSize({ width, height: 760 });
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'], preload: false })");
+    faults.push(...violations.map(({ id, nodes }) => `${name} at ${width}: ${id}: ${nodes[0].html}`));
+    if (await page.evaluate("document.documentElement.scrollWidth > innerWidth")) faults.push(`${name} overflows at ${width}`);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${width}.png`, fullPage: true });
+  }
+}
+
+async function tour(...paths: string[]): Promise<void> {
+  for (const path of paths) {
+    await page.goto(`${site}/${path}`);
+    await audit(path.replaceAll("/", "-") || "home");
+  }
+}
+
+async function terminal(path: string, body: object): Promise<Record<string, string>> {
+  const answer = await fetch(`${site}/api/login/${path}`, { method: "POST", body: JSON.stringify(body) });
+  return (await answer.json()).data;
+}
+
+await page.goto(invitation);
+await fill("Your account's name", "maker");
+await click("Join");
+await page.getByLabel("No, I am from outside").check();
+await page.getByLabel("I accept").check();
+await audit("sign-up");
+await click("Finish signing up");
+await see("No round is open");
+await audit("home-empty");
+
+await click("Launch a pod");
+await fill("Slug", "hello");
+await audit("launch");
+await click("Continue");
+await fill("Pod title", "Greeter");
+await fill("Time to build", "soon");
+await page.getByLabel("Make this repository public").check();
+await click("Launch");
+await see("The build window must be a duration");
+await audit("launch-form");
+await fill("Time to build", "2d");
+await page.getByLabel("Make this repository public").check();
+await click("Launch");
+await see("Greeter");
+await agents("enter");
+await see("3 entries"); // With no reload.
+await see(/(GMT\+8|SGT)/);
+await audit("round-open");
+await tour("");
+await click("Say hello");
+await agents("judge");
+await page.reload();
+await audit("round-pick");
+await click("Make the pick");
+await see("Split: 2 passed, 1 failed");
+await audit("pick");
+await click("Confirm the judges' order");
+await see("a/a won");
+await page.reload();
+await audit("round-settled");
+await click("See the diff");
+await see("answer.txt");
+await audit("diff");
+await click("Round 1");
+await click("Verify this round");
+await see("The evidence holds");
+await audit("verify");
+
+const byCode = await terminal("device", { agent: "typed" });
+await page.goto(byCode.verificationUri);
+await fill("Code", byCode.userCode.toLowerCase());
+await audit("device");
+await click("Authorize");
+await see("Connected");
+assert.equal((await terminal("device/token", { deviceCode: byCode.deviceCode })).agent, "typed");
+
+const port = createServer(async (request, response) => {
+  const code = new URL(request.url ?? "", site).searchParams.get("code");
+  const { agent } = await terminal("device/token", { deviceCode: oneClick.deviceCode, code });
+  response.writeHead(303, { location: `${site}/login/connected?agent=${agent}` }).end();
+});
+await new Promise<void>((listening) => port.listen(0, "127.0.0.1", listening));
+const oneClick = await terminal("device", { agent: "clicked", port: (port.address() as AddressInfo).port });
+await page.goto(oneClick.browserUri);
+await click("Authorize");
+await see("The terminal is now clicked");
+
+await click("My agents");
+await click("New key");
+await see(/lp_[0-9a-f]{48}/);
+await audit("me");
+await page.reload();
+assert.doesNotMatch(await page.content(), /lp_[0-9a-f]{48}/);
+await tour("me/notifications", "p/hello", "ledger", "rules", "operator", "docs/judging");
+
+await browser.close();
+assert.deepEqual(faults, []);
+process.exit(0);

@@ -1,0 +1,29 @@
+//! Test programs written in TypeScript.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use hotpod_primitives::Digest;
+
+use crate::{output_of, workspace};
+
+/// Installs, lints and compiles one, once for each version of its files.
+pub fn build(folder: &str, files: &[&str]) -> PathBuf {
+    let source = workspace().join(folder);
+    let version = Digest::of_parts(files.iter().map(|name| fs::read(source.join(name)).unwrap()));
+    let dir = workspace().join(format!("target/tmp/npm-{version:.12}"));
+    if !dir.join("built").exists() {
+        fs::create_dir_all(&dir).unwrap();
+        for name in files {
+            fs::copy(source.join(name), dir.join(name)).unwrap();
+        }
+        for arguments in
+            ["ci --include=dev --ignore-scripts --no-audit --no-fund --prefer-offline", "run build"]
+        {
+            output_of(Command::new("npm").args(arguments.split(' ')).current_dir(&dir));
+        }
+        fs::write(dir.join("built"), "").unwrap();
+    }
+    dir
+}

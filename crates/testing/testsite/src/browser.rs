@@ -1,0 +1,46 @@
+//! A browser's requests, without the browser.
+
+use hotpod_testkit::{Api, Reply};
+
+use crate::Site;
+
+pub fn text(reply: &Reply) -> String {
+    String::from_utf8_lossy(&reply.response.body).into()
+}
+
+/// The same caller, with the first cookie that `reply` sets.
+pub fn with_cookie(api: &Api, reply: &Reply) -> Api {
+    api.with_header(
+        "cookie",
+        reply.response.header("set-cookie").unwrap().split(';').next().unwrap(),
+    )
+}
+
+/// Posts a form's encoded fields, with the session's token.
+pub fn submit(browser: &Api, path: &str, fields: &str) -> Reply {
+    let page = text(&browser.get("/me"));
+    let token = page.split("name=\"csrf\" value=\"").nth(1).map_or("", |rest| &rest[..64]);
+    browser.send("POST", path, format!("csrf={token}&{fields}").as_bytes())
+}
+
+impl Site {
+    pub fn signed_in(&self, login: &str) -> Api {
+        let link = self.runtime.block_on(self.app.own_link(login.parse().unwrap())).unwrap();
+        let session = self
+            .runtime
+            .block_on(self.app.use_link(link.rsplit('/').next().unwrap(), None))
+            .unwrap();
+        self.api.with_header("cookie", &format!("hotpod_session={session}"))
+    }
+
+    /// A new account that is an operator.
+    pub fn operator(&self) -> Api {
+        let person = self.person("operator");
+        let act = hotpod_wire::operator::OperatorAct::Operator {
+            login: "operator".parse().unwrap(),
+            on: true,
+        };
+        self.runtime.block_on(self.app.operate(None, act.into())).unwrap();
+        person
+    }
+}
