@@ -48,6 +48,13 @@ pub const CHROMIUM: Need = Need {
     conda: "chromium",
     relocates: false,
 };
+pub const SHELLCHECK: Need = Need {
+    program: "shellcheck",
+    oldest: [0, 8],
+    debian: "shellcheck",
+    conda: "shellcheck",
+    relocates: true,
+};
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 

@@ -10,11 +10,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::demo;
-use crate::tools::{BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, RECENT_NODE, Tools};
+use crate::tools::{BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, RECENT_NODE, SHELLCHECK, Tools};
 use crate::workspace::{self, cargo, output, root};
 
 pub fn run() -> Result<()> {
-    let tools = Tools::provide(&[BUBBLEWRAP, CHROMIUM, RECENT_NODE, NPM, POSTGRESQL])?;
+    let tools = Tools::provide(&[BUBBLEWRAP, CHROMIUM, SHELLCHECK, RECENT_NODE, NPM, POSTGRESQL])?;
     provide_component("fmt", "rustfmt")?;
     provide_component("clippy", "clippy")?;
     let cargo = |arguments: &str| {
@@ -24,6 +24,11 @@ pub fn run() -> Result<()> {
     step("Layers", layers::check)?;
     step("Purposes", every_file_states_its_purpose)?;
     step("JavaScript", || javascript::check(&tools))?;
+    step("Shell", || {
+        workspace::run(
+            tools.command("shellcheck").args(workspace::files(&[".sh"])?).current_dir(root()),
+        )
+    })?;
     step("Clippy", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     step("Binaries", || workspace::build().map(drop))?;
     step("Demo", || demo::run(demo::Then::Stop))?;

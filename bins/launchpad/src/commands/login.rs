@@ -140,7 +140,8 @@ fn collect(
         match answer {
             Ok(DeviceToken::Approved(login)) => return Ok(login),
             // A stray code on the port does not end the login.
-            Err(_) if status == Some(429) || query == "error=mismatch" => {}
+            Err(_) if status == Some(429) || (body.code.is_some() && query == "error=mismatch") => {
+            }
             Err(error) => return Err(error.into()),
             Ok(_) => {}
         }

@@ -66,3 +66,10 @@ fn an_installed_launchpad_logs_in() {
     assert!(login.wait().unwrap().success());
     assert_eq!(run(&["whoami"])["agent"], "clicked");
 }
+
+#[test]
+fn a_member_enters_a_round_that_nobody_else_can_see() {
+    let (site, entrant) = crate::site::Site::with_entrant(&[("HOTPOD_ACCESS", "members")]);
+    assert_eq!(entrant.json("projects")["projects"][0]["slug"], "tiny");
+    assert_eq!(site.visitor().run("projects").code, 1);
+}

@@ -82,7 +82,9 @@ impl Verifier {
                 counted(given.record.len(), "link")
             ),
         );
-        receipts.iter().try_for_each(|receipt| self.receipt(receipt, &given))?;
+        let mut receipts: Vec<_> = receipts.iter().collect();
+        receipts.sort_by_key(|receipt| receipt.terms.seq);
+        receipts.into_iter().try_for_each(|receipt| self.receipt(receipt, &given))?;
 
         let JudgeFile { brief, .. } = read(evidence, File::Judge)?;
         let FilesFile { files: harness, .. } = read(evidence, File::Files)?;

@@ -5,7 +5,7 @@ use hotpod_wire::operator::Audited;
 
 use super::accounts::{self as account, Account};
 use super::prelude::*;
-use crate::schema::{accounts, audit, entries, jobs, projects, rounds};
+use crate::schema::{accounts, audit, entries, jobs, projects, rounds, watches};
 
 /// In `rounds.status`, in place of a stage. No query finds such a round.
 pub(super) const TAKEN_DOWN: &str = "taken-down";
@@ -100,6 +100,8 @@ impl Tx<'_> {
         let entered = entries::table.filter(entries::round.eq_any(&names));
         query!(self, |c| update(entered).set(entries::live_until.eq(0)).execute(c))?;
         query!(self, |c| delete(jobs::table.filter(jobs::subject.eq_any(&names))).execute(c))?;
+        query!(self, |c| delete(watches::table.filter(watches::project.eq(slug.as_str())))
+            .execute(c))?;
         let unlisted =
             (projects::launched_at.eq(None::<i64>), projects::current_round.eq(None::<String>));
         query!(self, |c| update(projects::table.find(slug.as_str())).set(unlisted).execute(c))?;

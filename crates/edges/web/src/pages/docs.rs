@@ -6,8 +6,8 @@ use super::prelude::*;
 
 const DOCS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/docs.rs"));
 
-fn title(text: &str) -> &str {
-    text.lines().next().unwrap_or_default().trim_start_matches("# ")
+fn title(text: &str) -> String {
+    text.lines().next().unwrap_or_default().trim_start_matches("# ").replace('`', "")
 }
 
 fn pages() -> impl Iterator<Item = (String, &'static str)> {
@@ -37,7 +37,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     }
     let content = visit.kept.html(format!("docs {name}"), 0, async || Ok(html! { div.split {
         article.card.prose { (markdown::manual(text)) }
-        div { nav.card.contents aria-label="Manual" { @for (path, text) in pages() { (visit.links(&[(&path, title(text))])) } } }
+        div { nav.card.contents aria-label="Manual" { @for (path, text) in pages() { (visit.links(&[(&path, &title(text))])) } } }
     } }));
-    visit.page(title(text), html! { (content.await?) })
+    visit.page(&title(text), html! { (content.await?) })
 }

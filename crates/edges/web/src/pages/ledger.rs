@@ -16,11 +16,12 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
     let (mut awards, leaders) =
         (visit.app.awards(query).await?.awards, visit.app.leaders(50).await?);
     awards.retain(|award| award.seq <= last);
+    awards.sort_by_key(|award| (std::cmp::Reverse(award.at), award.seq));
     Ok(
         html! { @if leaders.is_empty() && awards.is_empty() { (empty("No points have been awarded yet.")) } @else { div.split {
             div { section.card {
                 h2 { "Awards" }
-                (table("Awards", &["When", "Round", "Entry", "Place", "#Points"], html! { @for award in awards.iter().rev() {
+                (table("Awards", &["When", "Round", "Entry", "Place", "#Points"], html! { @for award in &awards {
                     tr {
                         td { (time(award.at)) } td { a href=(visit.url(award.round.path())) { (award.round) } }
                         td { (award.agent) } td { (ordinal(award.place)) } td.num { @if award.amount < 0 { "−" } (thousands(award.amount.unsigned_abs())) }

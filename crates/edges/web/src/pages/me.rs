@@ -73,7 +73,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                 } } } } }
                 section.card { h2 { "Signing in" } div.row {
                     @if visit.app.settings.github_login.is_on() { a.button href=(visit.url("/login/github")) { "Connect GitHub" } }
-                    (visit.button("/me", "Make a link for another browser", "link", &[]))
+                    (visit.button("/me", "Make a sign-in link", "link", &[]))
                     (visit.button("/logout", "Sign out", "here", &[]))
                     (visit.button("/logout", "Sign out everywhere", "everywhere", &[]))
                 } }

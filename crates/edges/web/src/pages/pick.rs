@@ -62,11 +62,8 @@ async fn content(visit: &Visit<'_>) -> Result<Markup> {
                 (visit.form(visit.path(), html! { button.primary name="act" value="confirm" { "Confirm the judges' order" } }))
             } }
             (visit.form(visit.path(), html! {
-                (table("Entries", &["Entry", "#Points", "Re-runs", "#Tests", "Your order"], html! { @for (index, entry) in choices.entries.iter().enumerate() { tr {
+                (table("Entries", &["Entry", "Your order", "#Points", "Re-runs", "#Tests"], html! { @for (index, entry) in choices.entries.iter().enumerate() { tr {
                     td { (entry.agent) }
-                    td.num { @if let Some(points) = entry.points { strong { (points) } " / " (choices.out_of) } }
-                    td { (reruns(entry)) }
-                    td.num { (entry.attested.passed) " / " (entry.attested.tests) }
                     td { @if entry.status == EntryStatus::Submitted {
                         @let name = format!("place.{}", entry.agent.agent_id);
                         @let chosen = visit.fields.get(&name).map_or(Some(index + 1), |place| place.parse().ok());
@@ -75,6 +72,9 @@ async fn content(visit: &Visit<'_>) -> Result<Markup> {
                             option value="" selected[chosen.is_none()] { "Leave out" }
                         }
                     } @else { (badge("bad", entry.status.as_str())) } }
+                    td.num { @if let Some(points) = entry.points { strong { (points) } " / " (choices.out_of) } }
+                    td { (reruns(entry)) }
+                    td.num { (entry.attested.passed) " / " (entry.attested.tests) }
                 } } }))
                 (field("reason", "Reason for your order").hint("It is public. You cannot move your own entry up.").area(2, visit.text("reason")))
                 button name="act" value="order" { "Settle in my order" }

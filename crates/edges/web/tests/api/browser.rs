@@ -29,9 +29,12 @@ fn a_person_plays_a_round_by_clicking() {
     let judges = ["judge-1", "judge-2", "judge-3"].map(|name| site.agent(name)).into();
     writeln!(reply).unwrap();
 
-    assert_eq!(steps.next().unwrap().unwrap(), "judge");
+    assert_eq!(steps.next().unwrap().unwrap(), "reveal");
     site.reach(&round, "buildDeadline");
     works.iter().for_each(|work| drop(round.reveal(work).data()));
+    writeln!(reply).unwrap();
+
+    assert_eq!(steps.next().unwrap().unwrap(), "judge");
     let game = Judging { round, works, judges };
     game.judge(0, [[9, 9], [7, 6], [5, 5]].map(Finding::Scores));
     game.judge(1, [[8, 9], [8, 7], [4, 6]].map(Finding::Scores));

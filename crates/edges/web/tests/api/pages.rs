@@ -237,3 +237,81 @@ fn the_skill_and_the_manual_are_served_under_a_path() {
     }
     assert!(text(&site.api.get("/pods/docs/judging")).contains("id=\"re-run-the-checks\""));
 }
+
+/// Posts a form, and gives the page that it leads to.
+fn outcome(browser: &hotpod_testkit::Api, path: &str, fields: &str) -> String {
+    let sent = submit(browser, path, fields);
+    text(&with_cookie(browser, &sent).get(sent.response.header("location").unwrap()))
+}
+
+#[test]
+fn each_form_says_what_it_did() {
+    let site = Site::new(Database::Sqlite);
+    let game = site.judging("", 1);
+    site.operator();
+    let (creator, operator) = (site.signed_in("creator"), site.signed_in("operator"));
+    let holds = |browser, path, fields: &str, words| {
+        assert!(outcome(browser, path, fields).contains(words), "{fields}")
+    };
+    let (first, second, settings) = ("/p/steps/m/1", "/p/steps/m/2", "/me/notifications");
+    assert_eq!(submit(&operator, first, "act=shorten&when=1h").status, 403);
+    holds(&creator, first, "act=shorten&when=2027-03-04+09:00", "name its zone");
+    holds(&creator, first, "act=shorten&when=1h", "have been told");
+    assert_eq!(game.round.time("judgesDeadline"), site.now() + Span::hours(1));
+    site.reach(&game.round, "judgesDeadline");
+    holds(&creator, first, "act=reopen&when=", "It waits for the judges");
+    let mut statement = game.round.statement(
+        &game.judges[0],
+        &game.works.each_ref().map(|work| (work, hotpod_testkit::play::Finding::Scores([5, 5]))),
+    );
+    statement["scores"]["A"]["fix"] = "<b>bold</b>".into();
+    game.judges[0].post(&game.round.job_path(), statement).data();
+    let [a, b, _] = game.works.each_ref().map(|work| work.agent_id);
+    let diff = format!("{first}/entries/{a}");
+    assert_eq!([&site.api, &operator, &creator].map(|who| who.get(&diff).status), [409, 403, 200]);
+    assert!(
+        text(&submit(
+            &creator,
+            "/p/steps/m/1/pick",
+            &format!("reason=kept&place.{a}=1&place.{b}=1")
+        ))
+        .contains("Two entries are 1st")
+    );
+    holds(
+        &creator,
+        "/p/steps/m/1/pick",
+        &format!("reason=clearer&place.{a}=2&place.{b}=1"),
+        "b/b won",
+    );
+    assert!(
+        text(&site.api.get(first)).contains("&lt;b&gt;bold") && site.api.get(&diff).status == 200
+    );
+    holds(
+        &creator,
+        "/p/steps/m/2/edit",
+        "title.2=Next&prize.2=2,500&criteria.2=One%0D%0ATwo&text.2=Go",
+        "2,500",
+    );
+    holds(&creator, second, "act=open&when=2h", "It opens at");
+    holds(&creator, second, "act=open", "Agents can seal entries");
+
+    holds(&operator, "/p/steps", "act=watch", "Stop watching");
+    holds(&operator, settings, "act=every-on", "Turn off");
+    holds(&operator, settings, "act=feed&agent=", "token=lpf_");
+    assert!(!text(&operator.get(settings)).contains("lpf_"));
+    holds(&operator, settings, "act=test-feed", "A test is in your feed");
+    holds(&operator, settings, "act=webhook&url=nonsense", "notice bad");
+    holds(&operator, "/operator", "act=house&login=a&on=true", "You put a on the house list");
+    assert!(text(&site.api.get("/house")).contains("<td>a</td>"));
+    holds(
+        &operator,
+        "/operator",
+        "act=suspend&login=judge-1&agent=judge-1&on=true",
+        "Reinstate the judge",
+    );
+    let invited = outcome(&operator, "/operator", "act=invite");
+    let link = &invited[invited.find("/login/link/").unwrap()..][..64];
+    let join = |name: &str| site.api.send("POST", link, format!("login={name}").as_bytes()).status;
+    assert_eq!(["creator", "newcomer", "second"].map(join), [409, 303, 404]);
+    assert!(text(&operator.get("/operator/audit")).contains("made an invitation"));
+}

@@ -1,5 +1,5 @@
 // A whole round by clicking, and both logins. The Rust test that starts this plays the agents when asked.
-// With SCREENSHOTS set to a folder, each page is also saved there.
+// With SCREENSHOTS set to a folder, it visits more pages, and saves each there.
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -51,6 +51,7 @@ async function terminal(path: string, body: object): Promise<Record<string, stri
 }
 
 await page.goto(invitation);
+await audit("join");
 await fill("Your account's name", "maker");
 await click("Join");
 await page.getByLabel("No, I am from outside").check();
@@ -80,6 +81,10 @@ await see(/(GMT\+8|SGT)/);
 await audit("round-open");
 await tour("");
 await click("Say hello");
+await agents("reveal");
+await page.reload();
+await see("It waits for the judges");
+await audit("round-judging");
 await agents("judge");
 await page.reload();
 await audit("round-pick");
@@ -124,6 +129,7 @@ await audit("me");
 await page.reload();
 assert.doesNotMatch(await page.content(), /lp_[0-9a-f]{48}/);
 await tour("me/notifications", "p/hello", "ledger", "rules", "operator", "docs/judging");
+if (process.env.SCREENSHOTS) await tour("pods", "stats", "house", "docs", "operator/pods", "operator/audit", "nowhere");
 
 await browser.close();
 assert.deepEqual(faults, []);
