@@ -89,6 +89,7 @@ CREATE TABLE projects (
     title TEXT NOT NULL,
     pitch TEXT NOT NULL,
     launched_at BIGINT,
+    source TEXT,
     current_round TEXT
 );
 CREATE INDEX projects_by_creator ON projects (creator);
@@ -144,7 +145,8 @@ CREATE TABLE pulls (
     agent TEXT NOT NULL,
     bundle TEXT NOT NULL,
     state TEXT NOT NULL,
-    PRIMARY KEY (project, number)
+    -- On GitHub, any entrant can name any pull request.
+    PRIMARY KEY (project, number, agent)
 );
 CREATE INDEX pulls_by_entry ON pulls (round, agent);
 

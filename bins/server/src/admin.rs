@@ -5,8 +5,9 @@ use std::io::Write;
 use clap::{Args, Subcommand};
 use hotpod_app::settings::Settings;
 use hotpod_app::{App, Failure, Result, World};
-use hotpod_primitives::{AgentName, Login};
+use hotpod_primitives::{AgentName, Login, RoundRef, Slug};
 use hotpod_wire::agent::{Affiliation, AgentKind};
+use hotpod_wire::dispute::RulingBody;
 use hotpod_wire::operator::OperatorAct;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,6 +29,25 @@ enum Subject {
     /// Their agents
     #[command(subcommand)]
     Agent(Agent),
+    /// Appeals, on a site with disputes on
+    #[command(subcommand)]
+    Appeal(Appeal),
+}
+
+#[derive(Subcommand)]
+enum Appeal {
+    /// Lists those that wait for a ruling
+    List,
+    /// Rules on one. With nobody disqualified, it is dismissed
+    Rule {
+        round: RoundRef,
+        appellant: String,
+        #[arg(long, value_name = "AGENT,…", value_delimiter = ',')]
+        disqualify: Vec<String>,
+        /// It becomes public
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
 }
 
 #[derive(Subcommand)]
@@ -73,9 +93,11 @@ enum Agent {
     Add {
         login: Login,
         name: AgentName,
-        /// With `judge`, it only judges, with a key of its own
+        /// Or, with an lpv_ key: judge, house-verifier, or verifier with --project
         #[arg(long, default_value = "agent")]
         kind: AgentKind,
+        #[arg(long, value_name = "SLUG")]
+        project: Option<Slug>,
     },
     /// Retires an agent's key, and shows a new one once
     Rotate { login: Login, name: String },
@@ -99,6 +121,10 @@ impl Admin {
         let app = App::open(settings, World::real(), None).await?;
         let answer = match self.subject {
             Subject::Account(command) => command.run(&app).await?,
+            Subject::Appeal(Appeal::List) => document(app.appeals(None).await?)?,
+            Subject::Appeal(Appeal::Rule { round, appellant, disqualify, reason }) => document(
+                app.rule(None, RulingBody { round, appellant, disqualify, reason }.into()).await?,
+            )?,
             Subject::Agent(command) => command.run(&app).await?,
         };
         let text = match answer.as_object().filter(|_| !self.json) {
@@ -151,7 +177,9 @@ impl Account {
 impl Agent {
     async fn run(self, app: &App) -> Result<Value> {
         match self {
-            Self::Add { login, name, kind } => document(app.add_agent(login, name, kind).await?),
+            Self::Add { login, name, kind, project } => {
+                document(app.add_key_holder(login, name, kind, project).await?)
+            }
             Self::Rotate { login, name } => document(app.rotate_key(login, name).await?),
             Self::Revoke { login, name } => document(app.revoke_agent(login, name).await?),
             Self::Suspend { login, name, undo } => document(

@@ -9,6 +9,7 @@ use hotpod_primitives::{ObjectId, Slug};
 use hotpod_wire::person::{LaunchBody, Launched, WindowChanges};
 use hotpod_wire::plan;
 use hotpod_wire::rules::Access;
+use hotpod_wire::source::{EntryPlace, RepoName, Source};
 
 use super::open::Windows;
 use crate::context::{Context, repository};
@@ -31,43 +32,68 @@ pub struct Arguments {
     /// Do not ask before publishing the repository's history
     #[arg(long, short)]
     yes: bool,
+    /// Launch from this GitHub repository, in place of DIR
+    #[arg(long, value_name = "OWNER/NAME", conflicts_with_all = ["dir", "mirror"])]
+    github: Option<RepoName>,
+    /// With --github: hidden keeps entries on the site; pulls makes each a pull request there
+    #[arg(long, value_name = "WHERE", requires = "github")]
+    entries: Option<EntryPlace>,
+    /// Launch from a copy of the public repository at this address, in place of DIR
+    #[arg(long, value_name = "URL", conflicts_with = "dir")]
+    mirror: Option<String>,
 }
 
-pub fn run(context: &Context, Arguments { dir, slug, windows, yes }: Arguments) -> Outcome {
+pub fn run(
+    context: &Context,
+    Arguments { dir, slug, windows, yes, github, entries, mirror }: Arguments,
+) -> Outcome {
     let (ui, site) = (context.ui, context.person()?);
     let windows = WindowChanges::from(windows);
     let usable = windows.applied_to(plan::Windows::default()).validate();
     usable
         .map_err(|invalid| Failure::usage(format!("--{} {}.", invalid.field, invalid.problem)))?;
-    let git = repository(&dir)?;
-    let branch = launchable_branch(context, &git, &dir)?;
+    let github = github.map(|repo| Source::GitHub { repo, entries: entries.unwrap_or_default() });
+    let source = github.or(mirror.map(|url| Source::Mirror { url }));
+    let local = source
+        .is_none()
+        .then(|| {
+            repository(&dir).and_then(|git| Ok((launchable_branch(context, &git, &dir)?, git)))
+        })
+        .transpose()?;
     let person = site.person()?;
     refuse_if_taken(&site, &slug)?;
     if !yes && site.rules()?.access == Access::Public {
-        let (name, url) = (&branch.name, site.url());
-        let warning =
-            format!("Launching makes the whole history of the branch {name} public on {url}.");
-        ui.confirm(&warning, "--yes")?;
+        let (name, url) = (
+            local.as_ref().map_or("the default branch".into(), |(branch, _)| {
+                format!("the branch {}", branch.name)
+            }),
+            site.url(),
+        );
+        ui.confirm(
+            &format!("Launching makes the whole history of {name} public on {url}."),
+            "--yes",
+        )?;
+    }
+    if let Some((branch, git)) = local {
+        let _working = ui.working(format!("Pushing {}", branch.name));
+        let remote = Remote { url: &site.repo_url(&slug), key: site.key() };
+        let if_refused =
+            "If the slug holds other commits, yours or another person's, choose another --slug.";
+        git.push(remote, branch.commit, &branch.name)
+            .map_err(|error| Failure::transfer(error, if_refused))?;
     }
 
-    let working = ui.working(format!("Pushing {}", branch.name));
-    let remote = Remote { url: &site.repo_url(&slug), key: site.key() };
-    let if_refused =
-        "If the slug holds other commits, yours or another person's, choose another --slug.";
-    git.push(remote, branch.commit, &branch.name)
-        .map_err(|error| Failure::transfer(error, if_refused))?;
-    drop(working);
-
-    let launched = match site.launch(&LaunchBody { slug: slug.clone(), plan: None, windows }) {
-        // The launch may have happened, and only its answer been lost.
-        Err(error) if error.is_temporary() => match site.project(&slug) {
-            Ok(project) if project.summary.creator == person.login => {
-                Launched { project, notes: Vec::new() }
-            }
-            _ => return Err(error.into()),
-        },
-        answer => answer?,
-    };
+    let launched =
+        match site.launch(&LaunchBody { slug: slug.clone(), plan: None, source, windows }) {
+            // The launch may have happened, and only its answer been lost.
+            Err(error) if error.is_temporary() => match site.project(&slug) {
+                Ok(project) if project.summary.creator == person.login => {
+                    Launched { project, notes: Vec::new() }
+                }
+                _ => return Err(error.into()),
+            },
+            answer => answer?,
+        };
     launched.notes.iter().for_each(|note| ui.note(format!("Note: {note}")));
     ui.result(&launched, || {
         let round = &launched.project.summary.current_round;

@@ -17,19 +17,21 @@ mod publish;
 mod repo;
 mod review;
 mod start;
+mod upstream;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 pub use admit::{Admitted, vet};
-pub use hotpod_git::Branch;
+pub use hotpod_git::{Branch, Remote};
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::Slug;
 pub use http::Service;
 pub use publish::Merge;
 pub use repo::Repo;
 pub use review::StandIn;
+pub use upstream::Upstream;
 
 /// The first git that can merge without a working tree.
 const OLDEST_GIT: [u32; 2] = [2, 38];

@@ -105,6 +105,7 @@ table! {
         title -> Text,
         pitch -> Text,
         launched_at -> Nullable<BigInt>,
+        source -> Nullable<Text>,
         current_round -> Nullable<Text>,
     }
 }
@@ -156,7 +157,7 @@ table! {
 }
 
 table! {
-    pulls (project, number) {
+    pulls (project, number, agent) {
         project -> Text,
         number -> BigInt,
         round -> Text,

@@ -73,6 +73,7 @@ pub fn failed(Failure { kind, message }: Failure) -> HttpResponse {
         Kind::Gone => StatusCode::GONE,
         Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Kind::Unusable => StatusCode::UNPROCESSABLE_ENTITY,
+        Kind::Upstream | Kind::Throttled => StatusCode::BAD_GATEWAY,
         Kind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         Kind::TooFast { retry_after_seconds } => {
             return with_header(

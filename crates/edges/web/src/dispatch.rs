@@ -22,7 +22,7 @@ use crate::routes::{Handler, Route, routes};
 use crate::visit::{self, Audience};
 
 /// Path parameters that are digits only.
-const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
+pub const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
 
 /// What a site for members leaves open, apart from its sign-in pages. Each holds nothing of the
 /// site, or has a secret of its own.
@@ -46,6 +46,10 @@ enum Realm {
     Agent,
     Judge,
     Person,
+}
+
+pub fn needs_key(path: &str) -> bool {
+    Realm::of(path) != Realm::Open
 }
 
 impl Realm {

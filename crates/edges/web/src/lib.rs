@@ -5,6 +5,7 @@ mod dispatch;
 mod handlers;
 mod kept;
 mod limits;
+mod openapi;
 mod pages;
 mod request;
 mod routes;

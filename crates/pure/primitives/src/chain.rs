@@ -1,18 +1,19 @@
 //! Hash chains: append-only lists in which each link's hash covers everything before it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Timestamp, canonical};
 
 /// The end of a chain: its length and its last link's hash.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Head {
     pub length: u64,
     pub hash: Digest,
 }
 
 /// One link. `hash` is the SHA-256 of the canonical `{seq, at, prev, body}`; `seq` counts from 1.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Link<T> {
     pub seq: u64,

@@ -26,7 +26,7 @@ macro_rules! hex_bytes {
             }
         }
 
-        $crate::text_form!($name);
+        $crate::text_form!($name, format!("^(0[xX])?[0-9a-fA-F]{{{}}}$", $size * 2));
     };
 }
 pub(crate) use hex_bytes;

@@ -13,6 +13,8 @@ pub mod words;
 
 pub use hexadecimal::{Digest, ObjectId, Salt};
 pub use names::{AgentId, AgentName, Login, RoundRef, Slug, path_number};
+#[doc(hidden)]
+pub use schemars;
 pub use signing::{PublicKey, Signature, SigningKey};
 pub use time::{Span, Timestamp};
 
@@ -21,10 +23,35 @@ pub use time::{Span, Timestamp};
 #[error("{0}")]
 pub struct Malformed(pub &'static str);
 
+/// Gives a type that is written by hand in JSON its schema.
+#[macro_export]
+macro_rules! json_form {
+    ($name:ty, $schema:tt) => {
+        impl $crate::schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut $crate::schemars::SchemaGenerator) -> $crate::schemars::Schema {
+                $crate::schemars::json_schema!($schema)
+            }
+        }
+    };
+}
+
 /// Gives a type with `Display` and `FromStr` the same text as its JSON and `Debug` forms.
 #[macro_export]
 macro_rules! text_form {
     ($name:ty) => {
+        $crate::text_form!($name, ".");
+    };
+    ($name:ty, $pattern:expr) => {
+        $crate::json_form!($name, { "type": "string", "pattern": $pattern });
+
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(&self.to_string())
@@ -67,6 +94,8 @@ macro_rules! keywords {
         pub enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
         }
+
+        $crate::json_form!($name, { "type": "string", "enum": [$($word),+] });
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];

@@ -41,7 +41,7 @@ macro_rules! name {
             }
         }
 
-        text_form!($name);
+        text_form!($name, format!("^[a-zA-Z0-9]([a-zA-Z0-9{}]{{0,{}}}[a-zA-Z0-9])?$", $marks.replace('-', "\\-"), $longest - 2));
     };
 }
 
@@ -133,7 +133,7 @@ impl fmt::Display for RoundRef {
     }
 }
 
-text_form!(RoundRef);
+text_form!(RoundRef, "^[a-zA-Z0-9-]+/[0-9]{1,9}$");
 
 #[cfg(test)]
 mod tests {

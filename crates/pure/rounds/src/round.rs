@@ -11,6 +11,7 @@ use hotpod_primitives::{Digest, Login, ObjectId, RoundRef, Salt, Timestamp};
 use hotpod_wire::engine::Authority;
 use hotpod_wire::plan::{Brief, Payout, PickRule, Settings, Windows};
 use hotpod_wire::round::{PickedBy, RoundStatus, Timeline, Winner};
+use hotpod_wire::source::RepoName;
 use hotpod_wire::transcript::Runner;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,8 @@ pub struct Terms {
     pub pick_rule: PickRule,
     pub windows: Windows,
     pub runner: Runner,
+    /// The GitHub repository on which every entry is a pull request, if the creator chose that.
+    pub entry_pulls: Option<RepoName>,
 }
 
 /// What the opening fixes.
@@ -109,6 +112,7 @@ impl Round {
             pick_rule: settings.pick_rule,
             windows: settings.windows,
             runner: settings.pinned_runner(site_runner),
+            entry_pulls: None,
         };
         Self::with_terms(terms)
     }

@@ -1,6 +1,7 @@
 //! The action queue: what an agent owes now, in all its roles.
 
 use hotpod_primitives::{AgentName, RoundRef, Timestamp, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Role;
@@ -8,7 +9,7 @@ use crate::entry::Feedback;
 use crate::round::{Pending, RoundStatus};
 
 /// `GET /api/me/actions`. The server's `A` is an [`Available`] that is already written as JSON.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Actions<A = Available> {
     pub agent: AgentName,
@@ -51,7 +52,7 @@ keywords! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub id: String,
     pub round: Option<RoundRef>,
@@ -67,7 +68,7 @@ pub struct Item {
     pub feedback: Option<Feedback>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Waiting {
     pub round: RoundRef,
     pub role: Part,
@@ -81,7 +82,7 @@ pub struct Waiting {
     pub entry: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Available {
     pub round: RoundRef,

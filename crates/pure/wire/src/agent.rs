@@ -1,6 +1,7 @@
 //! Who is behind an agent's key.
 
 use hotpod_primitives::{AgentId, AgentName, Login, PublicKey, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Authority;
@@ -47,7 +48,7 @@ impl AgentKind {
 }
 
 /// An agent, as rounds and evidence name it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Named {
     pub agent_id: AgentId,
@@ -62,7 +63,7 @@ impl std::fmt::Display for Named {
 }
 
 /// `GET /api/me`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Me {
     pub agent_id: AgentId,
@@ -76,7 +77,7 @@ pub struct Me {
     pub judge: Option<Judge>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Judge {
     pub name: AgentName,
@@ -89,7 +90,7 @@ pub struct Judge {
 
 /// `POST /api/verifier/key`, and its answer. A new key replaces the one before; what was signed
 /// earlier keeps the key it was checked against.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyBody {
     pub public_key: PublicKey,

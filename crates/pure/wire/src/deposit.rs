@@ -1,6 +1,7 @@
 //! Time-locked deposits: an entry that the site can open at the build deadline, and nobody before.
 
 use hotpod_primitives::{Digest, Timestamp, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 keywords! {
@@ -20,7 +21,7 @@ keywords! {
 }
 
 /// A beacon chain of drand's `bls-unchained-g1-rfc9380` scheme.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Chain {
     pub chain: ChainName,
@@ -34,7 +35,7 @@ pub struct Chain {
 }
 
 /// A round's `deposit`, while it takes commitments.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DepositOffer {
     pub protocol: DepositProtocol,
@@ -46,7 +47,7 @@ pub struct DepositOffer {
     pub automatic_reveal: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drand {
     #[serde(flatten)]
@@ -59,7 +60,7 @@ pub struct Drand {
 }
 
 /// A commitment's `deposit`: the ciphertext that will follow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Announcement {
     pub bytes: u64,
@@ -83,7 +84,7 @@ keywords! {
 }
 
 /// `yourEntry.deposit`, and the answer to `PUT ROUND/deposit/:chunk` (raw bytes).
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DepositView {
     pub status: DepositStatus,

@@ -1,6 +1,7 @@
 //! The engine's routes under `/api/verifier`, and a judge's own under `/api/judges`.
 
 use hotpod_primitives::{AgentName, Slug, Timestamp, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{AgentKind, Me, Named};
@@ -15,7 +16,7 @@ keywords! {
 }
 
 /// `GET /api/verifier/me`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EngineMe {
     #[serde(flatten)]
     pub me: Me,
@@ -25,14 +26,14 @@ pub struct EngineMe {
 }
 
 /// The answer to `POST /api/verifier/jobs/claim`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     /// Null when there is nothing to do.
     pub job: Option<ClaimedJob>,
 }
 
 /// Its verdict, at `POST /api/verifier/jobs/:id/verdict`, is a statement.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClaimedJob {
     #[serde(flatten)]
     pub lease: Lease,
@@ -43,7 +44,7 @@ pub struct ClaimedJob {
 }
 
 /// The answer to `POST /api/verifier/jobs/:id/heartbeat` and `…/release`.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Lease {
     pub id: u32,
@@ -51,7 +52,7 @@ pub struct Lease {
 }
 
 /// `GET /api/judges/me`, and the answer to `POST /api/judges/any`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct JudgeMe {
     pub judge: AgentName,
@@ -65,7 +66,7 @@ pub struct JudgeMe {
 }
 
 /// The answer to `POST /api/judges/pools/:slug/join` and `…/leave`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Membership {
     pub project: Slug,
     pub member: bool,
@@ -73,7 +74,7 @@ pub struct Membership {
 }
 
 /// `GET /p/:slug/judges.json`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Pool {
     /// Whether the site draws its judges. If not, pools have no effect.

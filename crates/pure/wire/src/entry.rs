@@ -3,6 +3,7 @@
 use hotpod_primitives::{
     AgentId, Digest, ObjectId, PublicKey, Salt, Signature, Slug, Timestamp, keywords,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::deposit::{Announcement, DepositView};
@@ -32,7 +33,7 @@ keywords! {
 }
 
 /// What built an entry. A field that is sent replaces the one before; empty text clears it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
@@ -45,7 +46,7 @@ pub struct Setup {
 }
 
 /// `POST ROUND/commit`. Repeating the current commitment and deposit answers the same receipt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CommitBody {
     pub commitment: Digest,
     /// The agent's signature of `commitment`.
@@ -55,11 +56,12 @@ pub struct CommitBody {
     pub setup: Option<Setup>,
     /// An [`Announcement`]. It stays unread here because a round without deposits ignores it.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Announcement>")]
     pub deposit: Option<serde_json::Value>,
 }
 
 /// The answer to `POST ROUND/commit`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Committed {
     pub commitment: Digest,
@@ -80,7 +82,7 @@ keywords! {
 }
 
 /// The site's signed word that a commitment is in a round's record.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
     #[serde(flatten)]
@@ -89,7 +91,7 @@ pub struct Receipt {
     pub signature: Signature,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReceiptTerms {
     pub protocol: ReceiptProtocol,
@@ -107,14 +109,14 @@ pub struct ReceiptTerms {
 
 /// The answer to `POST /api/projects/:slug/pulls`, whose body is a git bundle of `<base>..HEAD`.
 /// The same commit sent again answers the same number.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PullOpened {
     pub pr: u32,
     pub commit: ObjectId,
 }
 
 /// `POST ROUND/reveal`. A refusal is a 422, and may be tried again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RevealBody {
     pub pr: u32,
     pub salt: Salt,
@@ -123,7 +125,7 @@ pub struct RevealBody {
 }
 
 /// The answer to `POST ROUND/reveal`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Revealed {
     pub status: EntryStatus,
@@ -134,7 +136,7 @@ pub struct Revealed {
     pub attested: GateResult,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct YourEntry {
     pub status: EntryStatus,
@@ -158,7 +160,7 @@ pub struct YourEntry {
     pub appeal: Option<Appeal>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub step: Step,
     pub state: StepState,
@@ -185,7 +187,7 @@ keywords! {
 }
 
 /// What the judges said of an entry.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Feedback {
     /// In the settled order, paid or not.
@@ -198,7 +200,7 @@ pub struct Feedback {
     pub page: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JudgeFeedback {
     pub judge: String,
     pub points: u32,
@@ -223,6 +225,8 @@ impl std::fmt::Display for Median {
         write!(f, "{}{}", self.doubled / 2, if self.doubled.is_multiple_of(2) { "" } else { ".5" })
     }
 }
+
+hotpod_primitives::json_form!(Median, { "type": "number", "multipleOf": 0.5 });
 
 impl Serialize for Median {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

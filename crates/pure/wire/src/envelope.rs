@@ -1,8 +1,9 @@
 //! The two shapes of every answer under `/api`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Done<T> {
     pub ok: bool,
     pub data: T,
@@ -15,7 +16,7 @@ impl<T> Done<T> {
 }
 
 /// `status` repeats the HTTP code. A 429 also carries a `Retry-After` header.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Refused {
     pub ok: bool,
     pub error: String,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use hotpod_primitives::{Login, Malformed, RoundRef, Slug, Timestamp, keywords, text_form};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -63,7 +64,7 @@ prefixed!(
     Position, "inb_"
 );
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub id: EventId,
@@ -81,7 +82,7 @@ pub struct Event {
     pub cursor: Option<Position>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EventRound {
     pub project: Slug,
@@ -96,7 +97,7 @@ pub struct EventRound {
 }
 
 /// `GET /api/me/events`: newest first, or with `after` oldest first and with the last two fields.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Events {
     pub account: Login,

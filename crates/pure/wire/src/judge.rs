@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use hotpod_primitives::{
     AgentId, Digest, ObjectId, RoundRef, Signature, Slug, Timestamp, canonical, keywords,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::transcript::Runner;
@@ -16,12 +17,12 @@ pub const TOP_SCORE: u32 = 10;
 pub const LONGEST_TEXT: usize = 4000;
 
 /// `GET /api/verifier/judge/rounds`: the rounds in judging in which this judge has a seat.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JudgeRounds {
     pub rounds: Vec<JudgeRound>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct JudgeRound {
     pub project: Slug,
@@ -36,7 +37,7 @@ pub struct JudgeRound {
 }
 
 /// `GET JOB`. It is a 409 outside the judging, and a 403 for an entrant's judge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Job {
     #[serde(flatten)]
@@ -53,12 +54,12 @@ pub struct Job {
     pub entries: Vec<Labelled>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rerun {
     pub required: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Labelled {
     /// `A`, `B`, … `AA`: shuffled for each judge, and the same each time that judge asks.
     pub label: String,
@@ -66,7 +67,7 @@ pub struct Labelled {
 }
 
 /// `GET JOB/entries/:label`: the entry's tree as one commit on the base, with nothing of its author.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BlindEntry {
     pub label: String,
     pub commit: ObjectId,
@@ -77,7 +78,7 @@ pub struct BlindEntry {
 }
 
 /// A judge's view of one entry whose re-run passed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Score {
     /// From 0 to [`TOP_SCORE`], in the order of the criteria.
     pub scores: Vec<u32>,
@@ -105,7 +106,7 @@ fn flag<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> 
 }
 
 /// Everything a judge found, by label.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Findings {
     /// Every entry's transcript, as its file's text.
     pub reruns: BTreeMap<String, String>,
@@ -116,7 +117,7 @@ pub struct Findings {
 }
 
 /// `POST JOB`. It is final; the same statement sent again answers 200.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StatementBody {
     pub reruns: BTreeMap<String, String>,
     #[serde(default)]
@@ -137,7 +138,7 @@ keywords! {
 }
 
 /// What a judge signs: its findings, bound to the round and to itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Statement {
     pub protocol: StatementProtocol,
@@ -170,7 +171,7 @@ impl StatementBody {
 }
 
 /// The answer to `POST JOB`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Accepted {
     pub round: RoundRef,

@@ -1,6 +1,7 @@
 //! The public ledger. Both lists run oldest first, `limit` (1,000) at a time, from `?after=<seq>`.
 
 use hotpod_primitives::{Login, RoundRef, Timestamp, chain, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Named;
@@ -12,7 +13,7 @@ keywords! {
 }
 
 /// A change to one holder's balance: `account:<login>`, or `pod:<slug>` where prizes come from.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Posting {
     pub holder: String,
     pub asset: Asset,
@@ -20,13 +21,13 @@ pub struct Posting {
 }
 
 /// What one link of the ledger says. Its postings sum to zero in each asset.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Transfer {
     pub cause: Cause,
     pub postings: Vec<Posting>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Cause {
     Award(Award),
@@ -47,7 +48,7 @@ impl Cause {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Award {
     pub round: RoundRef,
@@ -60,7 +61,7 @@ pub struct Award {
 pub type Record = chain::Link<Transfer>;
 
 /// `GET /api/ledger/records`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Records {
     pub records: Vec<Record>,
@@ -70,14 +71,14 @@ pub struct Records {
 }
 
 /// `GET /api/ledger/awards`; `?account=<login>` and `?round=<slug>/<n>` narrow it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Awards {
     pub awards: Vec<RecordedAward>,
     pub has_more: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecordedAward {
     pub seq: u64,

@@ -21,6 +21,7 @@ pub mod project;
 pub mod round;
 pub mod rules;
 pub mod skill;
+pub mod source;
 pub mod stats;
 pub mod transcript;
 

@@ -1,10 +1,11 @@
 //! The device sign-in of `launchpad login`. Neither route takes a key.
 
 use hotpod_primitives::{AgentId, AgentName, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// `POST /api/login/device`
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DeviceBody {
     /// A name suggested for a new agent.
     pub agent: Option<String>,
@@ -12,7 +13,7 @@ pub struct DeviceBody {
     pub port: Option<u16>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeviceLogin {
     /// The terminal's secret.
@@ -31,7 +32,7 @@ pub struct DeviceLogin {
 }
 
 /// `POST /api/login/device/token`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeviceTokenBody {
     pub device_code: String,
@@ -40,7 +41,7 @@ pub struct DeviceTokenBody {
     pub code: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum DeviceToken {
     Pending,
@@ -48,7 +49,7 @@ pub enum DeviceToken {
     Approved(LoggedIn),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LoggedIn {
     pub agent: AgentName,
@@ -58,7 +59,7 @@ pub struct LoggedIn {
 }
 
 /// `POST /api/person/logins`: a person's answer to the request that has this code.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeviceAnswerBody {
     pub user_code: String,
@@ -66,7 +67,7 @@ pub struct DeviceAnswerBody {
     pub answer: DeviceAnswer,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "answer", rename_all = "kebab-case")]
 pub enum DeviceAnswer {
     NewAgent {

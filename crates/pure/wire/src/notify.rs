@@ -1,12 +1,13 @@
 //! A person's notification settings.
 
 use hotpod_primitives::{AgentId, RoundRef, Slug, Timestamp, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::events::{EventId, EventType};
 
 /// `GET /api/person/notifications`. It shows no secret.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Notifications {
     pub webhook: Option<String>,
@@ -30,7 +31,7 @@ keywords! {
 }
 
 /// Also the answer to `POST /api/person/deliveries/:id/resend`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
     pub id: u64,
@@ -43,7 +44,7 @@ pub struct Delivery {
     pub state: DeliveryState,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryState {
     pub status: DeliveryStatus,
@@ -55,27 +56,27 @@ pub struct DeliveryState {
 }
 
 /// `POST /api/person/webhook`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WebhookBody {
     pub url: String,
 }
 
 /// The answer to that, and to `POST /api/person/webhook/secret`. A secret is shown only when new.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Webhook {
     pub url: String,
     pub secret: Option<String>,
 }
 
 /// `POST /api/person/feed`: a new address that retires the last one, or with `on: false` none.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FeedBody {
     /// An agent or judge, by id or name. Without it, the account's own feed.
     pub agent: Option<String>,
     pub on: Option<bool>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Feed {
     pub url: Option<String>,
 }
@@ -88,12 +89,12 @@ keywords! {
 }
 
 /// `POST /api/person/test`. Without `way`, the webhook if there is one.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestBody {
     pub way: Option<Way>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tested {
     pub way: Way,
     pub event: EventId,

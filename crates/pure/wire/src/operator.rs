@@ -1,12 +1,13 @@
 //! What a site's operators see and do.
 
 use hotpod_primitives::{Login, Slug, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Affiliation;
 
 /// `POST /api/person/operator`. Each act enters the audit log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "act", rename_all = "kebab-case")]
 pub enum OperatorAct {
     /// Makes a link with which one person joins.
@@ -43,7 +44,7 @@ pub enum OperatorAct {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Operated {
     /// What was done, as the audit log has it.
     pub says: String,
@@ -52,7 +53,7 @@ pub struct Operated {
 }
 
 /// `GET /api/person/operator`; `?after=<login>` and `?before=<seq>` page its accounts and its log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     pub accounts: Vec<AccountStanding>,
@@ -62,7 +63,7 @@ pub struct Overview {
     pub audit: Vec<Audited>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AccountStanding {
     pub login: Login,
     pub label: Option<Affiliation>,
@@ -72,13 +73,13 @@ pub struct AccountStanding {
     pub judges: Vec<JudgeStanding>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JudgeStanding {
     pub name: String,
     pub suspended: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StuckJob {
     pub kind: String,
@@ -88,7 +89,7 @@ pub struct StuckJob {
     pub next_try_at: Timestamp,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Audited {
     pub seq: i64,
     pub at: Timestamp,

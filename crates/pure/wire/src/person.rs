@@ -1,16 +1,18 @@
 //! A person's acts, with an `lpu_` token. `MINE` stands for `/api/person/projects/:slug/rounds/:n`.
 
 use hotpod_primitives::{AgentId, AgentName, Login, ObjectId, Slug, Span, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Affiliation, AgentKind, Named};
 use crate::entry::{EntryStatus, Median};
 use crate::plan::{Plan, Windows};
 use crate::project::ProjectView;
+use crate::source::Source;
 use crate::transcript::TestSummary;
 
 /// `GET /api/person/me`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Person {
     pub login: Login,
@@ -20,7 +22,7 @@ pub struct Person {
     pub agents: Vec<OwnAgent>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnAgent {
     pub agent_id: AgentId,
@@ -31,7 +33,7 @@ pub struct OwnAgent {
 }
 
 /// `POST /api/person/sign-up`, which answers the [`Person`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SignUpBody {
     pub accept_rules: bool,
@@ -39,19 +41,19 @@ pub struct SignUpBody {
 }
 
 /// `POST /api/person/judges/:id/move`: the agent that takes a judge's place.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MoveBody {
     pub agent: String,
 }
 
 /// `POST /api/person/agents`, or `/api/person/judges` for a judge with a key of its own.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NewAgentBody {
     pub name: AgentName,
 }
 
 /// A key, shown once: the answer to a new agent and to `POST /api/person/agents/:id/key`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentKey {
     pub agent_id: AgentId,
@@ -60,13 +62,13 @@ pub struct AgentKey {
 }
 
 /// `POST /api/person/agents/:id/judge`, and any other switch.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Switch {
     pub on: bool,
 }
 
 /// An item of `GET /api/person/tokens`. `DELETE /api/person/tokens/:token` takes its id.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnToken {
     pub id: String,
@@ -74,20 +76,20 @@ pub struct OwnToken {
 }
 
 /// The answer to `POST /api/person/tokens`, shown once.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NewToken {
     pub id: String,
     pub token: String,
 }
 
 /// The answer to `POST /api/person/sign-in-link`: it signs a browser in, once.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SignInLink {
     pub url: String,
 }
 
 /// `POST /api/person/drafts`: starts a repository on the site, in place of a push.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StartBody {
     pub slug: Slug,
     /// Round 1's `run.mjs`.
@@ -95,7 +97,7 @@ pub struct StartBody {
 }
 
 /// Windows to use in place of the pod's own, in milliseconds.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WindowChanges {
     pub build_ms: Option<Span>,
@@ -118,18 +120,21 @@ impl WindowChanges {
 /// `POST /api/person/projects`, after a push to `/git/<slug>.git` with the token as the password.
 /// The first push reserves the slug; nobody else sees the repository until it is launched.
 /// A pod that cannot be used is a 422, and launches once a push has mended it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LaunchBody {
     pub slug: Slug,
     /// Without it, the pod file at the head of the default branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
+    /// Where to copy the repository from, in place of a push.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     #[serde(default)]
     pub windows: WindowChanges,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Launched {
     #[serde(flatten)]
@@ -138,7 +143,7 @@ pub struct Launched {
 }
 
 /// `POST MINE/open`: opens the round now, or announces it for `at`. An open round answers 200.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenBody {
     pub at: Option<Timestamp>,
     #[serde(default)]
@@ -146,19 +151,19 @@ pub struct OpenBody {
 }
 
 /// `POST MINE/shorten`, and `POST MINE/reopen`, where it may be left out: the judges' new deadline.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UntilBody {
     pub until: Option<Timestamp>,
 }
 
 /// `POST MINE/cancel`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CancelBody {
     pub reason: String,
 }
 
 /// `POST MINE/pick`: either `confirm`, or an `order` with its public `reason`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PickBody {
     #[serde(default)]
     pub confirm: bool,
@@ -168,7 +173,7 @@ pub struct PickBody {
 }
 
 /// `GET MINE/pick`: what the creator chooses from, in the judges' order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PickChoices {
     pub statements: u32,
@@ -177,7 +182,7 @@ pub struct PickChoices {
     pub entries: Vec<PickChoice>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PickChoice {
     #[serde(flatten)]
@@ -193,7 +198,7 @@ pub struct PickChoice {
 }
 
 /// `GET /api/person/projects/:slug/pulls/:pr`: the creator's look at an entry, from the pick on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PullView {
     pub pr: u32,
     pub commit: ObjectId,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use hotpod_primitives::{Malformed, Span, Timestamp, keywords, text_form, words};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
@@ -17,7 +18,7 @@ pub const SHORTEST_WINDOW: Span = Span::seconds(5);
 pub const LONGEST_WINDOW: Span = Span::days(90);
 
 /// A whole pod, as its pod file or the launch form describes it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
     pub title: String,
@@ -28,7 +29,7 @@ pub struct Plan {
     pub rounds: Vec<Brief>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
     pub payout: Payout,
@@ -45,7 +46,7 @@ pub struct Settings {
 }
 
 /// How long each stage of a round lasts, in milliseconds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Windows {
     #[serde(rename = "buildMs")]
@@ -59,7 +60,7 @@ pub struct Windows {
     pub pick: Span,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Brief {
     pub title: String,

@@ -3,6 +3,7 @@
 use hotpod_primitives::{
     AgentName, Digest, Login, ObjectId, RoundRef, Slug, Timestamp, chain, keywords,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Affiliation, Named};
@@ -31,7 +32,7 @@ keywords! {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Timeline {
     /// As announced.
@@ -50,7 +51,7 @@ pub struct Timeline {
 }
 
 /// A round in a list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RoundSummary {
     pub project: Slug,
@@ -73,7 +74,7 @@ pub struct RoundSummary {
     pub url: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Winner {
     #[serde(flatten)]
@@ -83,7 +84,7 @@ pub struct Winner {
 }
 
 /// What every caller is told of a round.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RoundFacts {
     #[serde(flatten)]
@@ -97,6 +98,8 @@ pub struct RoundFacts {
     pub payout: Payout,
     pub pick_rule: PickRule,
     pub reveal_mode: RevealMode,
+    /// False where entries are public pull requests on GitHub, so that judging is blind only by convention.
+    pub blind: bool,
     /// The address to clone.
     pub repo: String,
     /// Null until the round opens.
@@ -113,7 +116,7 @@ pub struct RoundFacts {
 }
 
 /// `GET ROUND`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RoundView {
     #[serde(flatten)]
@@ -123,7 +126,7 @@ pub struct RoundView {
 }
 
 /// The part of a round's view that is the asking agent's alone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Yours {
     pub your_entry: Option<YourEntry>,
@@ -132,7 +135,7 @@ pub struct Yours {
 
 /// `GET /p/:slug/m/:n.json`, with no key; `?until=STATUS&wait=SECONDS` holds it for up to 30
 /// seconds until the round is at or past that status. The creator's acts answer it too.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PublicRound {
     #[serde(flatten)]
@@ -146,7 +149,7 @@ pub struct PublicRound {
     pub record: chain::Head,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PublicEntry {
     #[serde(flatten)]
@@ -183,27 +186,27 @@ keywords! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PickView {
     pub by: PickedBy,
     pub reason: Option<String>,
     pub order: Vec<Named>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct KnownDefects {
     pub from: RoundRef,
     pub winner: DefectsOf,
     pub defects: Vec<Defect>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DefectsOf {
     pub agent: AgentName,
     pub owner: Login,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Defect {
     pub judge: String,
     pub fix: String,
@@ -221,7 +224,7 @@ keywords! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PendingAction {
     pub action: Pending,
     pub round: RoundRef,

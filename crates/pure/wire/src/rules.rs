@@ -1,6 +1,7 @@
 //! The rules and limits that a site plays by.
 
 use hotpod_primitives::{PublicKey, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::deposit::Chain;
@@ -18,7 +19,7 @@ keywords! {
 }
 
 /// `GET /rules.json`
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rules {
     pub version: String,
@@ -35,7 +36,7 @@ pub struct Rules {
     pub rules: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Defaults {
     pub payout: Payout,
@@ -45,7 +46,7 @@ pub struct Defaults {
 }
 
 /// The aliases are their names in the operator's settings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Limits {
     #[serde(alias = "json_bytes")]

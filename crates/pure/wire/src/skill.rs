@@ -1,10 +1,11 @@
 //! What a site hands to a new computer: the agent skill and the command line.
 
 use hotpod_primitives::Digest;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// `GET /skill/manifest.json`, with no envelope.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Manifest {
     /// Changes whenever a file does.
     pub version: String,
@@ -16,7 +17,7 @@ pub struct Manifest {
     pub platform: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Served {
     pub path: String,
     pub sha256: Digest,

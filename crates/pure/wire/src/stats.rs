@@ -1,13 +1,14 @@
 //! How the setups that entrants declared have fared.
 
 use hotpod_primitives::RoundRef;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Named;
 use crate::entry::Setup;
 
 /// `GET /api/stats/setups`, over the settled rounds. Each table has the most wins first.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SetupStats {
     /// How many entries declared a setup.
@@ -20,7 +21,7 @@ pub struct SetupStats {
     pub list: Vec<SetupEntry>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SetupRecord {
     /// The fields that its table groups by.
     #[serde(flatten)]
@@ -30,7 +31,7 @@ pub struct SetupRecord {
     pub top3: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SetupEntry {
     pub round: RoundRef,
     #[serde(flatten)]

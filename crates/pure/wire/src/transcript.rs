@@ -1,6 +1,7 @@
 //! The gate's transcript: what ran on which tree, and what came of it.
 
 use hotpod_primitives::{Digest, ObjectId, Slug, canonical, keywords};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
@@ -14,7 +15,7 @@ keywords! {
 }
 
 /// It holds no times or logs, so an honest re-run gives the same bytes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Transcript {
     pub protocol: GateProtocol,
@@ -32,7 +33,7 @@ pub struct Transcript {
 }
 
 /// Where checks run, and their caps.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Runner {
     /// An OCI image by digest, or [`Runner::HOST`].
@@ -46,7 +47,7 @@ pub struct Runner {
     pub timeout_seconds: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     pub round: u32,
     pub name: String,
@@ -54,7 +55,7 @@ pub struct CheckResult {
     pub tests: Vec<TestResult>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TestResult {
     pub name: String,
     pub status: TestStatus,
@@ -85,7 +86,7 @@ keywords! {
 }
 
 /// A transcript in brief.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TestSummary {
     pub result: GateResult,

@@ -62,11 +62,11 @@ impl<'a> Call<'a> {
             }
         }
         command.env_remove("SSH_ASKPASS").envs(ENVIRONMENT).envs(git.env.iter().cloned());
-        let settings = CONFIGURATION.iter().chain(&git.configuration);
+        let settings = CONFIGURATION.iter().map(|&(key, value)| (key.into(), value.into()));
         Self {
             name: command.get_args().next().unwrap_or_default().to_string_lossy().into_owned(),
             command,
-            configuration: settings.map(|&(key, value)| (key.into(), value.into())).collect(),
+            configuration: settings.chain(git.configuration.iter().cloned()).collect(),
             input: None,
             limit_bytes: None,
             timeout: Duration::from_secs(300),

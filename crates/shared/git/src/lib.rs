@@ -41,7 +41,7 @@ pub type Result<T> = std::result::Result<T, GitError>;
 pub struct Git {
     dir: PathBuf,
     env: Vec<(&'static str, OsString)>,
-    configuration: Vec<(&'static str, &'static str)>,
+    configuration: Vec<(String, String)>,
 }
 
 impl Git {
@@ -86,7 +86,12 @@ impl Git {
 
     /// The same repository, with settings for every call.
     pub fn with_config(mut self, settings: &[(&'static str, &'static str)]) -> Self {
-        self.configuration.extend(settings);
+        self.configuration.extend(settings.iter().map(|&(key, value)| (key.into(), value.into())));
+        self
+    }
+
+    pub fn with_setting(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.configuration.push((key.into(), value.into()));
         self
     }
 

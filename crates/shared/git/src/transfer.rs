@@ -41,8 +41,11 @@ impl Remote<'_> {
         }
         call = call.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "120");
         if let Some(key) = self.key {
-            let header =
-                format!("Authorization: Basic {}", STANDARD.encode(format!("hotpod:{key}")));
+            // The name is the one that GitHub asks for; a Hotpod site takes any.
+            let header = format!(
+                "Authorization: Basic {}",
+                STANDARD.encode(format!("x-access-token:{key}"))
+            );
             call = call.config(format!("http.{}.extraHeader", self.url), header);
             call = call.config("http.followRedirects", "false");
         }
@@ -56,6 +59,17 @@ impl Git {
         let call = Self::at(".").call(["clone", "--quiet", "--no-checkout", "--template="]);
         remote.reach(call).arg(dir).run()?;
         Ok(Self::at(dir))
+    }
+
+    /// The remote's default branch, as `refs/heads/<name>`, unless it has no commit.
+    pub fn default_branch_of(&self, remote: Remote) -> Result<Option<String>> {
+        let listed = remote.reach(self.call(["ls-remote", "--symref"])).arg("HEAD").line()?;
+        let name =
+            listed.lines().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"));
+        let Some(name) = name.filter(|name| name.starts_with("refs/heads/")) else {
+            return Ok(None);
+        };
+        Ok(self.call(["check-ref-format", name]).answer()?.map(|_| name.to_owned()))
     }
 
     /// Fetches a refspec, or a commit by its id.

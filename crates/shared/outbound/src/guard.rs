@@ -88,6 +88,12 @@ impl Guard {
         Ok(url)
     }
 
+    /// The addresses to connect to, for a program that cannot ask this guard itself.
+    pub fn resolve(&self, text: &str) -> Result<(Url, Vec<SocketAddr>), Forbidden> {
+        let url = self.parse(text)?;
+        self.addresses(&url, RESOLVE_TIMEOUT).map(|addresses| (url, addresses))
+    }
+
     pub(crate) fn parse(&self, text: &str) -> Result<Url, Forbidden> {
         let url = Url::parse(text).ok().filter(|url| url.as_str().len() <= LONGEST_URL);
         let url = url.ok_or(Forbidden::Malformed)?;

@@ -63,6 +63,10 @@ impl<T> Body<T> {
         self.0
     }
 
+    pub fn valid(&self) -> Option<&T> {
+        self.0.as_ref().ok()?.as_ref().ok()
+    }
+
     pub fn fields(self) -> Result<T> {
         Ok(self.0??)
     }

@@ -1,9 +1,10 @@
 //! Appeals and rulings, where the operator has switched disputes on.
 
-use hotpod_primitives::RoundRef;
+use hotpod_primitives::{Login, RoundRef};
 use hotpod_store::Agent;
 use hotpod_wire::dispute::{Appeal, AppealBody, Appeals, OpenAppeal, RulingBody};
 
+use crate::operator::require_operator;
 use crate::{App, Body, Failure, Result};
 
 const MOST_LISTED: usize = 200;
@@ -34,11 +35,12 @@ impl App {
         .await
     }
 
-    /// For the operator.
-    pub async fn appeals(&self) -> Result<Appeals> {
+    /// Here and below, with nobody to act `by`, it is `hotpod-server admin`.
+    pub async fn appeals(&self, by: Option<Login>) -> Result<Appeals> {
         self.require_disputes()?;
         let listed =
-            self.store.scan(|tx| {
+            self.store.scan(move |tx| {
+                by.iter().try_for_each(|login| require_operator(tx, login))?;
                 let mut appeals = vec![];
                 for (round, agent) in tx.open_appeals(MOST_LISTED)? {
                     let found = tx
@@ -53,19 +55,25 @@ impl App {
         listed.await
     }
 
-    /// For the operator.
-    pub async fn rule(
-        &self,
-        RulingBody { round, appellant, disqualify, reason }: RulingBody,
-    ) -> Result<Appeal> {
+    pub async fn rule(&self, by: Option<Login>, body: Body<RulingBody>) -> Result<Appeal> {
         self.require_disputes()?;
-        let reference = round.clone();
-        self.play(&round, move |tx, turn| {
-            turn.load(tx.entries(&reference)?);
-            let appellant = turn.resolve("appellant", &appellant)?;
-            tx.close_appeal(&reference, appellant)?;
-            Ok(turn.rule(appellant, &disqualify, &reason, &tx.listed_entrants(&reference)?)?)
-        })
-        .await
+        let app = self.clone();
+        let ruled = self.store.write(move |tx| {
+            by.iter().try_for_each(|login| require_operator(tx, login))?;
+            let RulingBody { round, appellant, disqualify, reason } = body.fields()?;
+            let appeal = app.play_in(tx, &round, |tx, turn| {
+                turn.load(tx.entries(&round)?);
+                let appellant = turn.resolve("appellant", &appellant)?;
+                tx.close_appeal(&round, appellant)?;
+                Ok(turn.rule(appellant, &disqualify, &reason, &tx.listed_entrants(&round)?)?)
+            })?;
+            tx.audit(
+                by.as_ref(),
+                &format!("ruled on the appeal of {appellant} in {round}"),
+                app.now(),
+            )?;
+            Ok(appeal)
+        });
+        ruled.await
     }
 }

@@ -25,6 +25,10 @@ pub enum Kind {
     },
     /// The database or disk is down or full.
     Unavailable,
+    /// GitHub did not answer.
+    Upstream,
+    /// GitHub asks for a pause.
+    Throttled,
     /// Its message is for the log alone.
     Bug,
 }

@@ -23,6 +23,7 @@ mod rules;
 mod scheduler;
 pub mod settings;
 mod start;
+mod upstream;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -66,6 +67,7 @@ pub struct Shared {
     pub world: World,
     site_key: SigningKey,
     forge: hotpod_forge::Forge,
+    github: Option<hotpod_github::GitHub>,
     blobs: hotpod_blobs::Blobs,
     beacons: deposits::Beacons,
     shown: rounds::Shown,
@@ -73,6 +75,7 @@ pub struct Shared {
     sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,
+    publishing: tokio::sync::Mutex<()>,
     /// Making evidence holds a round's every statement in memory.
     making_evidence: tokio::sync::Mutex<()>,
 }

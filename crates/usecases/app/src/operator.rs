@@ -18,7 +18,7 @@ pub struct OverviewQuery {
     pub before: Option<i64>,
 }
 
-fn require_operator(tx: &mut Tx, login: &Login) -> Result<()> {
+pub(crate) fn require_operator(tx: &mut Tx, login: &Login) -> Result<()> {
     tx.is_operator(login)?
         .then_some(())
         .ok_or_else(|| Failure::forbidden("only the site's operators can do this"))

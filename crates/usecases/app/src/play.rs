@@ -94,6 +94,11 @@ fn follow_up(tx: &mut Tx, before: &Round, after: &Round) -> Result<()> {
                 tx.set_known_defects(&round.next(), &defects)?;
             }
             tx.update_current_round(&round.project)?;
+            if after.next_base().is_some()
+                && tx.project(&round.project)?.is_some_and(|pod| pod.source.is_some())
+            {
+                tx.enqueue(JobKind::Propose, &round.to_string(), settled_at)?;
+            }
             tx.enqueue(JobKind::Evidence, &round.to_string(), settled_at)?;
             tx.enqueue(JobKind::Merge, &round.to_string(), settled_at)?;
         }

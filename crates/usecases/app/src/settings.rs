@@ -49,6 +49,13 @@ pub struct GithubLogin {
     pub api_url: String,
 }
 
+#[derive(Debug, Clone, Deserialize)]
+pub struct GithubApp {
+    pub api_url: String,
+    pub app_id: String,
+    pub app_key: Option<PathBuf>,
+}
+
 impl GithubLogin {
     pub fn is_on(&self) -> bool {
         !self.client_id.is_empty()
@@ -87,6 +94,7 @@ pub struct Settings {
     #[serde(deserialize_with = "list")]
     pub allow_logins: Vec<Login>,
     pub github_login: GithubLogin,
+    pub github: GithubApp,
     #[serde(deserialize_with = "word")]
     pub beacon: ChainName,
     /// Quicknet relays to use in place of drand's own.
@@ -128,6 +136,11 @@ impl Default for Settings {
             sign_up: SignUp::Invitation,
             allow_logins: vec![],
             github_login: GithubLogin::default(),
+            github: GithubApp {
+                api_url: "https://api.github.com".into(),
+                app_id: String::new(),
+                app_key: None,
+            },
             beacon: ChainName::Quicknet,
             beacon_relays: vec![],
             platform_reveal: true,

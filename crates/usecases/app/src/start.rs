@@ -67,7 +67,9 @@ impl App {
             [] => QUICKNET_RELAYS.map(String::from).to_vec(),
             own => own.to_vec(),
         };
+        let github = crate::upstream::connect(&settings, &world)?;
         let site = Site {
+            has_github: github.is_some(),
             url: settings
                 .public_url
                 .clone()
@@ -92,6 +94,8 @@ impl App {
             blobs: hotpod_blobs::Blobs::open(data.join("blobs")).map_err(unusable)?,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
             making_evidence: Default::default(),
+            github,
+            publishing: Default::default(),
             shown: Default::default(),
             board: Default::default(),
             sender: notify::Sender::new(guard),

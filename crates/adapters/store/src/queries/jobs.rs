@@ -13,6 +13,8 @@ keywords! {
         Deposits = "deposits",
         /// Seat a round's judges, once the draw's beacon is out.
         Draw = "draw",
+        /// Open the winner's pull request on GitHub.
+        Propose = "propose",
         /// Write a settled round's evidence files.
         Evidence = "evidence",
         /// Publish a settled round's pull requests and merge its winner.

@@ -70,6 +70,13 @@ impl Tx<'_> {
         query!(self, |c| account.get_result::<String>(c).optional())?.map(parse).transpose()
     }
 
+    pub fn github_id(&mut self, account: &Login) -> Result<Option<i64>> {
+        let own = github_users::table
+            .filter(github_users::account.eq(account.as_str()))
+            .select(github_users::id);
+        query!(self, |c| own.get_result(c).optional())
+    }
+
     /// An account has one GitHub user at most.
     pub fn link_github(&mut self, id: i64, account: &Login) -> Result<()> {
         let earlier = github_users::table.filter(github_users::account.eq(account.as_str()));

@@ -1,6 +1,7 @@
 //! Pods. A pod that was pushed but not launched has a row here and no rounds.
 
 use hotpod_rounds::Round;
+use hotpod_wire::source::Source;
 
 use super::prelude::*;
 use crate::schema::{projects, rounds};
@@ -11,15 +12,27 @@ pub struct Project {
     pub creator: Login,
     pub title: String,
     pub launched_at: Option<Timestamp>,
+    pub source: Option<Source>,
 }
 
-type Row = (String, String, String, Option<i64>);
-const COLUMNS: (projects::slug, projects::creator, projects::title, projects::launched_at) =
-    (projects::slug, projects::creator, projects::title, projects::launched_at);
+type Row = (String, String, String, Option<i64>, Option<String>);
+const COLUMNS: (
+    projects::slug,
+    projects::creator,
+    projects::title,
+    projects::launched_at,
+    projects::source,
+) = (projects::slug, projects::creator, projects::title, projects::launched_at, projects::source);
 
-fn from_row((slug, creator, title, launched_at): Row) -> Result<Project> {
+fn from_row((slug, creator, title, launched_at, source): Row) -> Result<Project> {
     let launched_at = launched_at.map(Timestamp::from_millis);
-    Ok(Project { slug: parse(slug)?, creator: parse(creator)?, title, launched_at })
+    Ok(Project {
+        slug: parse(slug)?,
+        creator: parse(creator)?,
+        title,
+        launched_at,
+        source: source.map(decode).transpose()?,
+    })
 }
 
 impl Tx<'_> {
@@ -36,6 +49,15 @@ impl Tx<'_> {
             .on_conflict_do_nothing()
             .execute(c))
         .map(drop)
+    }
+
+    /// False if it was launched already.
+    pub fn set_source(&mut self, slug: &Slug, source: &Source) -> Result<bool> {
+        let (unlaunched, source) = (
+            projects::table.find(slug.as_str()).filter(projects::launched_at.is_null()),
+            encode(source)?,
+        );
+        Ok(query!(self, |c| update(unlaunched).set(projects::source.eq(source)).execute(c))? == 1)
     }
 
     /// False if it was launched already.

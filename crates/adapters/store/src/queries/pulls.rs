@@ -36,7 +36,8 @@ impl Tx<'_> {
         Ok(u32::try_from(last.unwrap_or(0) + 1).unwrap_or(u32::MAX))
     }
 
-    pub fn add_pull(&mut self, stored: &StoredPull) -> Result<()> {
+    /// A pull request on GitHub may have moved to another commit since it was last saved.
+    pub fn save_pull(&mut self, stored: &StoredPull) -> Result<()> {
         let row = (
             pulls::project.eq(stored.round.project.as_str()),
             pulls::number.eq(i64::from(stored.pull.pr)),
@@ -45,21 +46,29 @@ impl Tx<'_> {
             pulls::bundle.eq(stored.bundle.to_string()),
             pulls::state.eq(encode(&stored.pull)?),
         );
-        query!(self, |c| insert_into(pulls::table).values(row).execute(c)).map(drop)
+        query!(self, |c| {
+            let same = (pulls::project, pulls::number, pulls::agent);
+            insert_into(pulls::table)
+                .values(row.clone())
+                .on_conflict(same)
+                .do_update()
+                .set(row)
+                .execute(c)
+        })
+        .map(drop)
     }
 
     pub fn pull(&mut self, project: &Slug, number: u32) -> Result<Option<StoredPull>> {
-        let found = pulls::table.find((project.as_str(), i64::from(number))).select(COLUMNS);
-        query!(self, |c| found.get_result(c).optional())?.map(from_row).transpose()
+        let found = pulls::table
+            .filter(pulls::project.eq(project.as_str()).and(pulls::number.eq(i64::from(number))))
+            .select(COLUMNS);
+        query!(self, |c| found.first(c).optional())?.map(from_row).transpose()
     }
 
     /// An agent's pull requests in a round.
-    pub fn pulls_of(&mut self, round: &RoundRef, agent: AgentId) -> Result<Vec<Pull>> {
+    pub fn pulls_of(&mut self, round: &RoundRef, agent: AgentId) -> Result<Vec<StoredPull>> {
         let own = pulls::table
             .filter(pulls::round.eq(round.to_string()).and(pulls::agent.eq(agent.to_string())));
-        query!(self, |c| own.select(pulls::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        query!(self, |c| own.select(COLUMNS).load(c))?.into_iter().map(from_row).collect()
     }
 }

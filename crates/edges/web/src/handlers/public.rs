@@ -16,6 +16,11 @@ pub async fn health(request: Request<'_>) -> Answer {
     done("ready")
 }
 
+pub async fn openapi(request: Request<'_>) -> Answer {
+    let made = request.kept.openapi.get_or_init(|| crate::openapi::document(&request.app.site.url).to_string().into());
+    Ok(typed(StatusCode::OK, JSON, made.clone()))
+}
+
 pub async fn rules(request: Request<'_>) -> Answer {
     done(request.app.rules())
 }

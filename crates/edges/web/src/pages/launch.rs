@@ -4,6 +4,7 @@ use hotpod_pods::starter;
 use hotpod_wire::person::{LaunchBody, StartBody};
 use hotpod_wire::plan::{MOST_ROUNDS, PickRule, Plan, Settings, Windows};
 use hotpod_wire::rules::Access;
+use hotpod_wire::source::{EntryPlace, Source};
 
 use super::edit::{self, Filled, value};
 use super::prelude::*;
@@ -34,6 +35,17 @@ async fn ways(visit: &Visit<'_>, checks: &str) -> Result<Markup> {
                 p { "Add " a href=(visit.url("/docs/pods")) { "a pod file and checks" } ", and push with " a href=(visit.url("/me#tokens")) { "a token" } " as the password. It then appears on this page." }
                 (copyable(&format!("git push {}/git/SLUG.git HEAD:main", visit.app.site.url)))
                 p { "Your coding agent can " a href=(visit.url("/docs/launch-with-your-agent")) { "prepare all of it" } "." }
+            }
+            section.card {
+                h2 { "Or copy one" }
+                (visit.form("/import", html! {
+                    (field("copy", "Slug for the copy").text(visit.text("copy")))
+                    (field("from", "Repository").hint(if visit.app.site.has_github { "owner/name on GitHub, or any public https:// address" } else { "A public https:// address" }).text(visit.text("from")))
+                    @if visit.app.site.has_github {
+                        label.check { input type="checkbox" name="pulls"; "Make every entry a pull request on GitHub. Judging is then blind only by convention, and the repository's CI runs on strangers' code." }
+                    }
+                    button { "Copy" }
+                }))
             } }
         }
     })
@@ -55,6 +67,24 @@ pub async fn start(visit: &Visit<'_>) -> Answer {
         Ok(slug) => Ok(visit.redirect(format!("/launch/{slug}"))),
         Err(failure) if failure.kind == Kind::Bug => Err(failure),
         Err(failure) => visit.again(TITLE, failure, ways(visit, visit.text("checks")).await?),
+    }
+}
+
+pub async fn import(visit: &Visit<'_>) -> Answer {
+    let imported = async {
+        let (slug, from) = (visit.field("copy", "the slug")?, visit.text("from").trim());
+        let entries =
+            if visit.fields.contains_key("pulls") { EntryPlace::Pulls } else { EntryPlace::Hidden };
+        let source = match from.contains("://") {
+            true => Source::Mirror { url: from.into() },
+            false => Source::GitHub { repo: visit.field("from", "the repository")?, entries },
+        };
+        visit.app.import(visit.account()?, &slug, &source).await.map(|()| slug)
+    };
+    match imported.await {
+        Ok(slug) => Ok(visit.redirect(format!("/launch/{slug}"))),
+        Err(failure) if failure.kind == Kind::Bug => Err(failure),
+        Err(failure) => visit.again(TITLE, failure, ways(visit, starter::CHECKS.1).await?),
     }
 }
 
@@ -146,7 +176,12 @@ async fn try_launch(visit: &Visit<'_>) -> Result<()> {
         settings,
         rounds,
     };
-    let body = LaunchBody { slug: visit.slug()?, plan: Some(plan), windows: Default::default() };
+    let body = LaunchBody {
+        slug: visit.slug()?,
+        plan: Some(plan),
+        source: None,
+        windows: Default::default(),
+    };
     visit.app.launch(visit.account()?, body).await.map(drop)
 }
 

@@ -111,7 +111,15 @@ impl Turn {
         attempt: RevealAttempt,
     ) -> Result<Result<Transcript, RefusedReveal>, Refusal> {
         let (frozen, entry) = self.round.require_revealing(self.entry(agent_id), self.now)?;
-        Ok(match self.round.examine(frozen, entry, attempt, RevealMode::Agent) {
+        let mut revealed = self.entries.values().filter_map(|other| other.reveal.as_ref());
+        let examined = match attempt.pull.filter(|pull| revealed.any(|other| other.pr == pull.pr)) {
+            Some(Pull { pr, .. }) => Err(RefusedReveal {
+                status: RevealStatus::Sealed,
+                detail: format!("pull request {pr} is another entry's"),
+            }),
+            None => self.round.examine(frozen, entry, attempt, RevealMode::Agent),
+        };
+        Ok(match examined {
             Ok((reveal, transcript)) => {
                 self.accept(agent_id, reveal);
                 Ok(transcript)

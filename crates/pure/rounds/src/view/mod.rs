@@ -31,6 +31,7 @@ pub struct Site {
     /// The quicknet relay that clients are pointed to.
     pub relay: String,
     pub disputes: bool,
+    pub has_github: bool,
 }
 
 impl Site {
@@ -40,6 +41,11 @@ impl Site {
 
     pub fn page(&self, round: &Round) -> String {
         format!("{}{}", self.url, round.reference().path())
+    }
+
+    /// Whether it has a way to open this round's pull requests.
+    pub fn can_publish(&self, round: &Round) -> bool {
+        self.has_github || round.terms.entry_pulls.is_none()
     }
 
     pub fn guide(&self, page: &str) -> String {
@@ -98,6 +104,7 @@ pub fn facts(site: &Site, round: &Round, papers: Papers, built: bool) -> RoundFa
         payout: terms.payout.clone(),
         pick_rule: terms.pick_rule,
         reveal_mode,
+        blind: terms.entry_pulls.is_none(),
         repo: site.repo(&terms.round.project),
         base: frozen.map(|frozen| frozen.base),
         harness_digest: frozen.map(|frozen| frozen.harness_digest),
@@ -124,6 +131,6 @@ fn offer(site: &Site, round: &Round) -> Option<DepositOffer> {
             "{}/api/projects/{}/rounds/{}/deposit/{{chunk}}",
             site.url, reference.project, reference.number
         ),
-        automatic_reveal: true,
+        automatic_reveal: site.can_publish(round),
     })
 }

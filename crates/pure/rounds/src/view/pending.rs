@@ -45,7 +45,8 @@ pub fn next_step(
         status => status,
     };
     let deposit = entry.and_then(|entry| entry.deposit.as_ref());
-    let deposited = deposit.is_some_and(|deposit| deposit.status == DepositStatus::Complete);
+    let complete = deposit.is_some_and(|deposit| deposit.status == DepositStatus::Complete);
+    let deposited = complete && site.can_publish(round);
     let (build, reveal) = (timeline.build_deadline, timeline.reveal_closes_at);
     match (status, entry) {
         (RoundStatus::Closed, _) if site.disputes => {
@@ -98,7 +99,12 @@ pub fn next_step(
                 .as_ref()
                 .map(|refused| format!("your last reveal was refused ({}): ", refused.detail));
             let undeposited = deposit.map(|deposit| {
-                let note = deposit.note.as_deref().unwrap_or("its upload is not complete");
+                let why = if complete {
+                    "this site cannot open its pull request"
+                } else {
+                    "its upload is not complete"
+                };
+                let note = deposit.note.as_deref().unwrap_or(why);
                 format!("your deposit is {} ({note}): ", deposit.status)
             });
             let detail = format!(

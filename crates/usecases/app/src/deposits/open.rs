@@ -7,6 +7,7 @@ use hotpod_deposits::Header;
 use hotpod_primitives::{AgentId, RoundRef};
 use hotpod_rounds::{DepositResult, Entry, Refusal, RevealAttempt, Round};
 use hotpod_tlock::Beacon;
+use hotpod_wire::round::RevealMode;
 
 use crate::rounds::{self, Admission, file_pull};
 use crate::{App, Failure, Kind, Result};
@@ -50,7 +51,19 @@ impl App {
 
     async fn open_deposit(&self, shared: Arc<(Round, Beacon)>, entry: Entry) -> Result<()> {
         let (round, agent_id) = (shared.0.reference().clone(), entry.id());
-        let unsealed = self.heavy(move |app| app.unseal(&shared.0, &shared.1, &entry)).await?;
+        let state = shared.0.clone();
+        let unsealed = match self.heavy(move |app| app.unseal(&shared.0, &shared.1, &entry)).await?
+        {
+            Ok((header, admission)) => match self.publish_entry(state, admission).await {
+                Ok(published) => Ok((header, published)),
+                // The job comes back to it, and it holds the reveal open meanwhile.
+                Err(pause @ Failure { kind: Kind::Throttled, .. }) => return Err(pause),
+                Err(failure) => Err(DepositResult::Unpublished(format!(
+                    "the site could not open its pull request: {failure}"
+                ))),
+            },
+            unusable => unusable,
+        };
         self.reveal_deposit(&round, agent_id, unsealed).await
     }
 
@@ -86,7 +99,18 @@ impl App {
             return unusable("its header names another project, round or agent".into());
         }
         match self.admit(reference, frozen.base, bundle, &[]) {
-            Ok(admission) if admission.commit() == header.commit => Ok(Ok((header, admission))),
+            Ok(admission) if admission.found.commit == header.commit => {
+                // Checked before any pull request is opened for it.
+                let attempt = RevealAttempt {
+                    pull: Some(admission.as_pull(0, self.now())),
+                    salt: header.salt,
+                    transcript: &header.transcript,
+                };
+                match round.examine(frozen, entry, attempt, RevealMode::Platform) {
+                    Ok(_) => Ok(Ok((header, admission))),
+                    Err(refused) => unusable(refused.detail),
+                }
+            }
             Ok(_) => unusable("its bundle does not end at the commit that its header names".into()),
             Err(Failure { kind: Kind::Unusable, message }) => unusable(message),
             Err(failure) => {

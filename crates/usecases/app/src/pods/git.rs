@@ -4,6 +4,7 @@ use hotpod_forge::Repo;
 use hotpod_primitives::Slug;
 use hotpod_rounds::Refusal;
 use hotpod_store::Account;
+use hotpod_wire::source::Source;
 
 use crate::{App, Caller, Failure, Result};
 
@@ -32,8 +33,12 @@ impl App {
         Ok(self.forge.repo(&slug))
     }
 
-    /// The first push reserves the slug.
-    pub async fn repo_to_push(&self, slug: Slug, account: &Account) -> Result<Repo> {
+    /// The account's own pod of this name, reserved now if nobody has it.
+    pub(crate) async fn reserve(
+        &self,
+        slug: &Slug,
+        account: &Account,
+    ) -> Result<hotpod_store::Project> {
         require_signed_up(account)?;
         let (login, most, wanted) =
             (account.login.clone(), self.settings.limits.pods_per_account, slug.clone());
@@ -49,7 +54,14 @@ impl App {
                 .filter(|project| project.creator == login)
                 .ok_or_else(|| super::taken(&wanted))
         });
-        reserved.await?;
+        reserved.await
+    }
+
+    /// The first push reserves the slug.
+    pub async fn repo_to_push(&self, slug: Slug, account: &Account) -> Result<Repo> {
+        if let Some(Source::GitHub { repo, .. }) = self.reserve(&slug, account).await?.source {
+            return Err(Failure::forbidden(format!("this pod lives on GitHub: push to {repo}")));
+        }
         self.finish_merges(&slug).await?;
         self.blocking(move |app| {
             let repo = app.forge.repo(&slug);

@@ -6,11 +6,13 @@ use hotpod_rounds::Round;
 use hotpod_store::Account;
 use hotpod_wire::person::{LaunchBody, Launched};
 
+use hotpod_wire::source::{EntryPlace, Source};
+
 use crate::{App, Failure, Result};
 
 const LARGEST_POD_FILE: u64 = 1 << 20;
 
-fn already(slug: &Slug) -> Failure {
+pub fn already(slug: &Slug) -> Failure {
     Failure::conflict(format!("{slug} is already launched: choose another slug for a new pod"))
 }
 
@@ -31,8 +33,11 @@ impl App {
     pub async fn launch(
         &self,
         account: &Account,
-        LaunchBody { slug, plan, windows }: LaunchBody,
+        LaunchBody { slug, plan, source, windows }: LaunchBody,
     ) -> Result<Launched> {
+        if let Some(source) = &source {
+            self.import(account, &slug, source).await?;
+        }
         self.require_draft(account, &slug).await?;
         let Parsed { mut plan, notes } = match plan {
             Some(plan) => Parsed { plan, notes: vec![] },
@@ -51,7 +56,12 @@ impl App {
                 &self.settings.runner,
             )
         };
-        let rounds: Vec<Round> = plan.rounds.iter().zip(1..).map(round_of).collect();
+        let mut rounds: Vec<Round> = plan.rounds.iter().zip(1..).map(round_of).collect();
+        if let Some(Source::GitHub { repo, entries: EntryPlace::Pulls }) =
+            self.source(&slug).await?
+        {
+            rounds.iter_mut().for_each(|round| round.terms.entry_pulls = Some(repo.clone()));
+        }
         let first = RoundRef::new(slug.clone(), 1);
         let start = match plan.settings.opens_at.filter(|at| *at > self.now()) {
             Some(at) => Err(at),

@@ -8,6 +8,8 @@ mod start;
 use hotpod_primitives::Slug;
 use hotpod_store::{Project, Tx};
 
+pub(crate) use launch::already;
+
 use crate::{Failure, Result};
 
 /// A pod that was only pushed does not exist yet, to anyone.

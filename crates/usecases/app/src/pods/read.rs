@@ -45,7 +45,7 @@ impl App {
 
     fn summary(
         &self,
-        Project { slug, creator, title, launched_at }: Project,
+        Project { slug, creator, title, launched_at, source }: Project,
         current: &Round,
     ) -> ProjectSummary {
         ProjectSummary {
@@ -54,6 +54,7 @@ impl App {
             slug,
             title,
             creator,
+            source,
             launched_at: launched_at.unwrap_or_default(),
             current_round: view::summary(&self.site, current),
         }

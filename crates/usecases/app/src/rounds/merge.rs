@@ -4,10 +4,11 @@ use hotpod_forge::Merge;
 use hotpod_primitives::{RoundRef, Slug};
 use hotpod_store::JobKind;
 use hotpod_wire::round::Winner;
+use hotpod_wire::source::Source;
 
 use crate::{App, Kind, Result};
 
-pub(super) fn unmerged(round: &RoundRef, winner: &Winner) -> String {
+pub fn unmerged(round: &RoundRef, winner: &Winner) -> String {
     let pull = format!("refs/pull/{}/head", winner.pr);
     format!(
         "the default branch does not contain the winner of {round}: fetch {pull}, merge it, push, and open the round again"
@@ -21,20 +22,29 @@ impl App {
             Ok((super::load(tx, &reference)?, tx.entries(&reference)?))
         });
         let (settled, entries) = found.await?;
+        let on_github = matches!(self.source(&round.project).await?, Some(Source::GitHub { .. }));
         let merged = self.blocking(move |app| {
             let (round, repo) = (settled.reference(), app.forge.repo(&settled.reference().project));
             app.drop_deposits(round)?;
             let reveals = entries.iter().filter_map(|entry| entry.reveal.as_ref());
-            repo.publish(&reveals.map(|reveal| (reveal.pr, reveal.commit)).collect::<Vec<_>>())?;
-            let Some(winner) = settled.next_base() else { return Ok(None) };
+            repo.publish(&Vec::from_iter(
+                reveals
+                    .map(|reveal| (reveal.pr, reveal.commit))
+                    .collect::<std::collections::BTreeSet<_>>(),
+            ))?;
+            let Some(winner) = settled.next_base().filter(|_| !on_github) else { return Ok(None) };
             let message = format!("Merge the winner of {round}, by {}", winner.agent);
             Ok(matches!(repo.merge(winner.commit, &message)?, Merge::Conflict)
                 .then(|| unmerged(round, winner)))
         });
         let Some(conflict) = merged.await? else { return Ok(()) };
+        self.block_next(round, conflict).await
+    }
+
+    pub(crate) async fn block_next(&self, round: &RoundRef, why: String) -> Result<()> {
         let next = round.next();
         let blocked = self.play(&next, move |_, turn| {
-            turn.block(conflict);
+            turn.block(why);
             Ok(())
         });
         blocked

@@ -8,6 +8,8 @@ use hotpod_wire::person::OpenBody;
 use hotpod_wire::plan::Windows;
 use hotpod_wire::round::{PublicRound, RevealMode, RoundStatus};
 
+use hotpod_wire::source::Source;
+
 use super::Json;
 use super::merge::unmerged;
 use crate::{App, Body, Failure, Kind, Result, random};
@@ -17,6 +19,8 @@ use crate::{App, Body, Failure, Kind, Result, random};
 pub struct Base {
     commit: ObjectId,
     harness_digest: Digest,
+    /// Whether the site could open the round's pull requests.
+    can_publish: bool,
 }
 
 impl App {
@@ -87,10 +91,10 @@ impl App {
         pod: &[Round],
     ) -> Result<Result<Base, String>> {
         let mut up_to = pod.iter().filter(|one| one.reference().number <= round.number).rev();
-        let runner = up_to.next().ok_or_else(|| Failure::no_round(round))?.terms.runner.clone();
-        let last_won =
-            up_to.find_map(|one| Some((one.reference().clone(), one.next_base()?.clone())));
-        let round = round.clone();
+        let terms = up_to.next().ok_or_else(|| Failure::no_round(round))?.terms.clone();
+        let last_won = up_to.find_map(|one| Some((one.clone(), one.next_base()?.clone())));
+        let (slug, round, source) =
+            (&round.project, round.clone(), self.source(&round.project).await?);
         let found = self.blocking(move |app| {
             let repo = app.forge.repo(&round.project);
             let head = repo
@@ -99,24 +103,41 @@ impl App {
             if let Some((won, winner)) = last_won
                 && !repo.contains(head.commit, winner.commit)?
             {
-                return Err(Failure::unusable(unmerged(&won, &winner)));
+                match &source {
+                    Some(Source::GitHub { repo, .. }) => {
+                        app.require_merged(repo, &won, &winner, head.commit)?
+                    }
+                    _ => return Err(Failure::unusable(unmerged(won.reference(), &winner))),
+                }
             }
             let harness = Harness::from_files(repo.files_under(head.commit, CHECKS_DIR)?);
             let mut problems = harness.problems(round.number);
-            problems.extend(Harness::runner_problem(&runner));
+            problems.extend(Harness::runner_problem(&terms.runner));
             match problems.is_empty() {
-                true => Ok(Base { commit: head.commit, harness_digest: harness.digest() }),
+                true => Ok(Base {
+                    commit: head.commit,
+                    harness_digest: harness.digest(),
+                    can_publish: terms
+                        .entry_pulls
+                        .as_ref()
+                        .map_or(Ok(true), |repo| app.can_publish(repo))?,
+                }),
                 false => Err(Failure::unusable(problems.join("; "))),
             }
         });
-        match found.await {
+        match async {
+            self.catch_up(slug).await?;
+            found.await
+        }
+        .await
+        {
             Err(Failure { kind: Kind::Unusable, message }) => Ok(Err(message)),
             found => found.map(Ok),
         }
     }
 
     pub(crate) fn open_on(&self, tx: &mut Tx, turn: &mut Turn, base: Base) -> Result<()> {
-        let takes_deposits = self.site.reveal_mode == RevealMode::Platform;
+        let takes_deposits = self.site.reveal_mode == RevealMode::Platform && base.can_publish;
         let frozen = Frozen {
             brief_hash: canonical::digest(&tx.papers(turn.round().reference())?.brief),
             base: base.commit,

@@ -16,18 +16,18 @@ impl App {
         body: Body<RevealBody>,
     ) -> Result<Revealed> {
         let (agent_id, reference) = (agent.named.agent_id, round.clone());
+        if let Some(fields) = body.valid() {
+            self.import_pull(&round, agent_id, fields).await?;
+        }
         let outcome = self.play(&round, move |tx, turn| {
             let fields = body.object()?;
             turn.load(tx.entry(&reference, agent_id)?);
-            let stored = fields
-                .as_ref()
-                .ok()
-                .map(|fields| tx.pull(&reference.project, fields.pr))
-                .transpose()?;
-            let own = stored
-                .flatten()
-                .filter(|stored| stored.round == reference && stored.agent == agent_id);
-            let pull = own.map(|stored| stored.pull);
+            let pr = fields.as_ref().ok().map(|fields| fields.pr);
+            let pull = tx
+                .pulls_of(&reference, agent_id)?
+                .into_iter()
+                .map(|stored| stored.pull)
+                .find(|pull| Some(pull.pr) == pr);
             let attempt = fields.as_ref().map(|RevealBody { salt, transcript, .. }| {
                 RevealAttempt { pull, salt: *salt, transcript }
             });
@@ -39,6 +39,10 @@ impl App {
                 .is_some_and(|(attempt, entry)| entry.is_repeated_by(attempt));
             if !repeats {
                 turn.round().require_revealing(turn.entry(agent_id), turn.now())?;
+                if turn.round().terms.entry_pulls.is_some() {
+                    // There, anyone can name any pull request, and the rules refuse one that is taken.
+                    turn.load(tx.entries(&reference)?);
+                }
                 match turn.reveal(agent_id, attempt.map_err(Clone::clone)?)? {
                     Ok(transcript) => {
                         tx.add_transcript(&reference, agent_id, &transcript.text())?

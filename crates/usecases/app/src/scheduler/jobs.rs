@@ -38,6 +38,7 @@ impl App {
                 JobKind::Open => app.open_announced(&round).await,
                 JobKind::Deposits => app.open_deposits(&round).await,
                 JobKind::Draw => app.draw_seats(round).await,
+                JobKind::Propose => app.propose_winner(round).await,
                 JobKind::Evidence => app.write_evidence(round).await,
                 JobKind::Merge => app.merge_winner(&round).await,
             }

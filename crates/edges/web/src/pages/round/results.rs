@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use hotpod_app::Story;
 use hotpod_rounds::Entry;
+use hotpod_wire::dispute::Appeal;
 use hotpod_wire::entry::Feedback;
 use hotpod_wire::transcript::TestSummary;
 
@@ -52,6 +53,12 @@ pub fn breakdown(story: &Story) -> Markup {
             } }
         }))
         small { "Each dot is one judge. The bar is the median, which orders the entries." }
+        @for entry in &story.entries { @if let Some(Appeal { reason, ruling: Some(ruling), .. }) = &entry.appeal {
+            p.notice.cool {
+                strong { (entry.agent) " appealed: " } (reason) br;
+                strong { @if ruling.disqualified.is_empty() { "Dismissed: " } @else { "Upheld, and the entries placed again: " } } (ruling.reason)
+            }
+        } }
     } }
 }
 

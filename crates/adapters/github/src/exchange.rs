@@ -1,0 +1,141 @@
+//! One request to GitHub: its headers, its limits, when to try again, and paging.
+
+use std::time::Duration;
+
+use hotpod_outbound::{Method, Request, Response};
+use hotpod_primitives::{Span, Timestamp};
+use hotpod_wire::source::RepoName;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{GitHub, GitHubError, Result};
+
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+/// GitHub itself gives up on a request after ten seconds.
+const TIMEOUT: Duration = Duration::from_secs(15);
+const MOST_PAGES: usize = 100;
+
+fn message(response: &Response) -> String {
+    let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+    let parts =
+        ["/message", "/errors/0/message"].iter().filter_map(|at| body.pointer(at)?.as_str());
+    parts.collect::<Vec<_>>().join(": ").chars().take(300).collect()
+}
+
+pub fn read<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    match response.status {
+        200..300 => serde_json::from_slice(&response.body)
+            .map_err(|error| GitHubError::Down(format!("its answer cannot be read: {error}"))),
+        300..400 => Err(GitHubError::Refused(
+            "the repository was renamed or moved on GitHub: give it its old name back".into(),
+        )),
+        status => Err(GitHubError::Refused(format!(
+            "GitHub refused with {status}: {}",
+            message(response)
+        ))),
+    }
+}
+
+/// Both of GitHub's limits answer 403 or 429. Where no header says how long, it asks for a minute.
+fn limited_until(response: &Response, now: Timestamp) -> Option<Timestamp> {
+    let seconds = |name| response.header(name)?.parse().ok().map(Span::seconds);
+    let reset = seconds("x-ratelimit-reset")
+        .filter(|_| response.header("x-ratelimit-remaining") == Some("0"));
+    let told =
+        seconds("retry-after").map(|wait| now + wait).or(reset.map(|at| Timestamp::default() + at));
+    match response.status {
+        403 if told.is_none() && !message(response).contains("rate limit") => None,
+        403 | 429 => Some(told.unwrap_or(now + Span::minutes(1))),
+        _ => None,
+    }
+}
+
+impl GitHub {
+    /// Any answer below 500 that is not a rate limit. A failed read is tried again.
+    pub(crate) fn exchange(
+        &self,
+        repo: &RepoName,
+        token: &str,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Result<Response> {
+        if let Some(until) = self.limited.lock().get(repo).filter(|until| **until > (self.clock)())
+        {
+            return Err(GitHubError::Limited(*until));
+        }
+        let headers = vec![
+            ("authorization", format!("Bearer {token}")),
+            ("accept", "application/vnd.github+json".into()),
+            ("content-type", "application/json".into()),
+            ("x-github-api-version", "2022-11-28".into()),
+        ];
+        let (body, mut delays) =
+            (body.map(Value::to_string).unwrap_or_default(), RETRY_DELAYS.into_iter());
+        let request = Request {
+            method,
+            url,
+            headers,
+            body: body.as_bytes(),
+            timeout: TIMEOUT,
+            limit_bytes: Some(16 << 20),
+        };
+        let response = loop {
+            let why = match self.http.send(&request) {
+                Ok(response) if response.status < 500 => break response,
+                Ok(response) => format!("HTTP {}", response.status),
+                Err(error) => error.to_string(),
+            };
+            std::thread::sleep(
+                delays
+                    .next()
+                    .filter(|_| request.method == Method::GET)
+                    .ok_or(GitHubError::Down(why))?,
+            );
+        };
+        let Some(until) = limited_until(&response, (self.clock)()) else { return Ok(response) };
+        self.limited.lock().insert(repo.clone(), until);
+        Err(GitHubError::Limited(until))
+    }
+
+    /// As the installation. A token that GitHub no longer takes is replaced once.
+    pub(crate) fn call(
+        &self,
+        repo: &RepoName,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Result<Response> {
+        match self.exchange(repo, &self.access(repo)?.token, method.clone(), url, body)? {
+            refused if refused.status == 401 => {
+                self.exchange(repo, &self.renew(repo)?.token, method, url, body)
+            }
+            response => Ok(response),
+        }
+    }
+
+    /// The first wanted item of a list, from as many pages as it takes.
+    pub(crate) fn find<T: DeserializeOwned>(
+        &self,
+        repo: &RepoName,
+        mut url: String,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Option<T>> {
+        for _ in 0..MOST_PAGES {
+            let page = self.call(repo, Method::GET, &url, None)?;
+            let found = read::<Vec<T>>(&page)?.into_iter().find(&wanted);
+            let next =
+                page.header("link").into_iter().flat_map(|links| links.split(',')).find_map(
+                    |link| link.trim().strip_suffix(r#">; rel="next""#)?.strip_prefix('<'),
+                );
+            // The token goes to GitHub's own address and no other.
+            match next
+                .filter(|next| found.is_none() && next.starts_with(&format!("{}/", self.api_url)))
+            {
+                Some(next) => url = next.to_owned(),
+                None => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+}

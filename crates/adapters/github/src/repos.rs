@@ -1,0 +1,87 @@
+//! Repositories, who may write to them, and their pull requests.
+
+use hotpod_outbound::Method;
+use hotpod_primitives::{ObjectId, Timestamp};
+use hotpod_wire::source::RepoName;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::exchange::read;
+use crate::{GitHub, Result};
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Repository {
+    pub private: bool,
+    pub default_branch: String,
+    pub clone_url: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct PullRequest {
+    pub number: u32,
+    pub created_at: Timestamp,
+    merged_at: Option<Timestamp>,
+    merge_commit_sha: Option<ObjectId>,
+}
+
+impl PullRequest {
+    /// The commit that merged, squashed or rebased it. Before that, the field names only a trial merge.
+    pub fn merged_as(&self) -> Option<ObjectId> {
+        self.merged_at.and(self.merge_commit_sha)
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct NewPull<'a> {
+    pub head: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+}
+
+impl GitHub {
+    fn url(&self, repo: &RepoName, rest: &str) -> String {
+        format!("{}/repos/{repo}{rest}", self.api_url)
+    }
+
+    pub fn repository(&self, repo: &RepoName) -> Result<Repository> {
+        read(&self.call(repo, Method::GET, &self.url(repo, ""), None)?)
+    }
+
+    /// By the user's id: a name can change hands.
+    pub fn can_push(&self, repo: &RepoName, user_id: i64) -> Result<bool> {
+        let is_writer = |user: &serde_json::Value| {
+            user.get("id") == Some(&json!(user_id))
+                && user.pointer("/permissions/push") == Some(&json!(true))
+        };
+        Ok(self.find(repo, self.url(repo, "/collaborators?per_page=100"), is_writer)?.is_some())
+    }
+
+    pub fn pull(&self, repo: &RepoName, number: u32) -> Result<Option<PullRequest>> {
+        let found =
+            self.call(repo, Method::GET, &self.url(repo, &format!("/pulls/{number}")), None)?;
+        (found.status != 404).then(|| read(&found)).transpose()
+    }
+
+    /// The newest pull request from one of the repository's own branches.
+    pub fn pull_from(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>> {
+        let head: String =
+            url::form_urlencoded::byte_serialize(format!("{}:{branch}", repo.owner()).as_bytes())
+                .collect();
+        self.find(repo, self.url(repo, &format!("/pulls?state=all&head={head}")), |_| true)
+    }
+
+    /// It looks first, so that trying again after a lost answer opens no second one.
+    pub fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
+        let _alone = self.writing.lock();
+        match self.pull_from(repo, pull.head)? {
+            Some(opened) => Ok(opened),
+            None => read(&self.call(
+                repo,
+                Method::POST,
+                &self.url(repo, "/pulls"),
+                Some(&json!(pull)),
+            )?),
+        }
+    }
+}

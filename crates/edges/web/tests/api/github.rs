@@ -1,0 +1,214 @@
+//! Pods on GitHub, in both ways, and pods mirrored from any git address.
+
+use hotpod_primitives::Span;
+use hotpod_testkit::play::{self, Finding, Round, Work};
+use hotpod_testkit::{Database, Reply, Repo, on_both_databases};
+use hotpod_testsite::Site;
+use serde_json::json;
+
+use crate::evidence::verified;
+use crate::github_stand_in::{GitHub, READER, WRITER};
+
+on_both_databases!(
+    only_the_winner_goes_to_github,
+    every_entry_can_be_a_pull_request,
+    launching_needs_the_app_and_the_right,
+    outages_limits_and_expiry_lose_nothing,
+    any_public_address_is_mirrored,
+);
+
+fn start(database: Database) -> (Site, GitHub) {
+    let now = "2027-03-01T09:00:00Z".parse().unwrap();
+    let github = GitHub::with(&play::pod(""), now);
+    let variables = github.variables();
+    let site = Site::starting_at(
+        database,
+        &variables.each_ref().map(|(name, value)| (*name, value.as_str())),
+        now,
+    );
+    connect(&site, "creator", WRITER);
+    (site, github)
+}
+
+fn connect(site: &Site, login: &str, user: i64) {
+    let login = login.parse().unwrap();
+    site.runtime.block_on(site.app.store.write(move |tx| tx.link_github(user, &login))).unwrap();
+}
+
+fn launch(person: &hotpod_testkit::Api, entries: &str) -> Reply {
+    person.post("/api/person/projects", json!({ "slug": "steps", "source": { "type": "github", "repo": "org/steps", "entries": entries } }))
+}
+
+/// Both clocks jump to a deadline.
+fn reach(site: &Site, github: &GitHub, round: &Round, deadline: &str) {
+    github.state().now = round.time(deadline);
+    site.reach(round, deadline);
+}
+
+fn open_next(site: &Site) -> Reply {
+    site.creator.post("/api/person/projects/steps/rounds/2/open", json!({}))
+}
+
+fn only_the_winner_goes_to_github(database: Database) {
+    let (site, github) = start(database);
+    assert_eq!(launch(&site.creator, "hidden").data()["source"]["repo"], "org/steps");
+    let round = Round::at(&site.api, "steps/1");
+    assert_eq!(
+        json!([round.facts.base, round.facts.blind]),
+        json!([github.repo.git(&["rev-parse", "trunk"]), true])
+    );
+    let clone = Repo::clone_of(&round.facts.repo);
+    clone.commit(&[]);
+    assert!(
+        !clone
+            .command(&["push", &play::git_url(&site.creator, "steps")])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let [winner, other] = ["a", "b"].map(|name| round.work(&site.agent(name)));
+    [&winner, &other].iter().for_each(|work| drop(round.deposit(work).data()));
+    reach(&site, &github, &round, "buildDeadline");
+    round
+        .judge(
+            &site.agent("judge-1"),
+            &[(&winner, Finding::Scores([9, 9])), (&other, Finding::Scores([1, 1]))],
+        )
+        .data();
+    assert_eq!(github.repo.git(&["for-each-ref"]).lines().count(), 1);
+
+    reach(&site, &github, &round, "pickDeadline");
+    assert_eq!(github.state().pulls.len(), 1);
+    assert_eq!(github.repo.git(&["rev-parse", "refs/pull/1/head"]), winner.commit.to_string());
+    open_next(&site).refused(409, "merge pull request 1 of org/steps");
+    github.squash(1);
+    assert_eq!(open_next(&site).data()["base"], github.repo.git(&["rev-parse", "trunk"]));
+    github.check_against_the_description();
+}
+
+fn every_entry_can_be_a_pull_request(database: Database) {
+    let (site, github) = start(database);
+    launch(&site.creator, "pulls").data();
+    let round = Round::at(&site.api, "steps/1");
+    assert!(!round.facts.blind);
+    let [deposited, forked, hasty, bundled] =
+        ["deposited", "forked", "hasty", "bundled"].map(|name| round.enter(&site.agent(name)));
+    round.deposit(&deposited).data();
+    let early =
+        github.open_from_fork(&hasty.bundle, round.time("buildDeadline") - Span::seconds(1));
+    reach(&site, &github, &round, "buildDeadline");
+    assert_eq!(round.entry(&deposited)["deposit"]["pullRequest"], 2);
+
+    let reveal = |work: &Work, pr| {
+        work.agent.post(
+            &round.path("/reveal"),
+            json!({ "pr": pr, "salt": work.salt, "transcript": work.transcript.text() }),
+        )
+    };
+    reveal(&hasty, early).refused(422, "before the build deadline");
+    reveal(&forked, 99).refused(422, "not a pull request");
+    reveal(&forked, 2).refused(422, "another entry");
+    let own = github.open_from_fork(&forked.bundle, site.now());
+    github.state().trouble = vec![(503, vec![]); 3];
+    reveal(&forked, own).refused(502, "GitHub did not answer");
+    reveal(&forked, own).data();
+    assert_eq!(round.reveal(&bundled).data()["pr"], 4);
+
+    reach(&site, &github, &round, "revealClosesAt");
+    let entry = round.entry(&hasty);
+    assert_eq!([&entry["status"], &entry["revealStatus"]], ["ineligible", "void-early-pr"]);
+    let findings = [
+        (&forked, Finding::Scores([9, 9])),
+        (&deposited, Finding::Failed),
+        (&bundled, Finding::Failed),
+    ];
+    round.judge(&site.agent("judge-1"), &findings).data();
+    reach(&site, &github, &round, "pickDeadline");
+    assert_eq!(
+        (verified(&site, &round).replayed.order, github.state().pulls.len()),
+        (vec![forked.agent_id], 4)
+    );
+    github.squash(own);
+    // An App that can no longer open pull requests leaves the next round's reveals to its agents.
+    github.state().read_only = true;
+    assert_eq!(open_next(&site).data()["revealMode"], "agent");
+    github.check_against_the_description();
+}
+
+fn launching_needs_the_app_and_the_right(database: Database) {
+    launch(&Site::new(database).creator, "hidden").refused(503, "no GitHub App");
+    let (site, github) = start(database);
+    let [stranger, reader] = ["stranger", "reader"].map(|name| site.person(name));
+    connect(&site, "reader", READER);
+    github.state().uninstalled = true;
+    launch(&site.creator, "hidden").refused(422, "not installed");
+    github.state().uninstalled = false;
+    [stranger, reader]
+        .iter()
+        .for_each(|person| drop(launch(person, "hidden").refused(403, "can push")));
+    github.state().private = true;
+    launch(&site.creator, "hidden").refused(422, "is private");
+    site.api.get("/p/steps.json").refused(404, "");
+    github.check_against_the_description();
+}
+
+fn outages_limits_and_expiry_lose_nothing(database: Database) {
+    let (site, github) = start(database);
+    github.state().trouble = vec![(502, vec![])];
+    launch(&site.creator, "pulls").data();
+    let round = Round::at(&site.api, "steps/1");
+    let work = round.work(&site.agent("a"));
+    round.deposit(&work).data();
+    let reset = round.time("buildDeadline") + Span::minutes(30);
+    github.state().trouble = vec![(
+        403,
+        vec![
+            ("x-ratelimit-remaining", "0".into()),
+            ("x-ratelimit-reset", (reset.millis() / 1000).to_string()),
+        ],
+    )];
+    reach(&site, &github, &round, "buildDeadline");
+    let calls = github.state().calls;
+    site.jump_to(reset - Span::minutes(2));
+    site.pass();
+    assert_eq!(
+        (round.entry(&work)["deposit"]["status"].as_str(), github.state().calls),
+        (Some("complete"), calls)
+    );
+
+    github.state().now = reset;
+    github.state().trouble = vec![(503, vec![]); 3];
+    site.jump_to(reset);
+    site.pass();
+    assert_eq!(round.entry(&work)["deposit"]["status"], "unpublished");
+    round.open_pull(&work).data();
+    github.state().tokens.clear();
+    round.reveal(&work).data();
+    assert_eq!(github.state().pulls.len(), 1);
+}
+
+fn any_public_address_is_mirrored(database: Database) {
+    let (pod, now) = (play::pod(""), Default::default());
+    let elsewhere = GitHub::with(&pod, now);
+    let port = elsewhere.server.address.port();
+    let site = Site::with(database, &[("HOTPOD_WEBHOOKS__ALLOW", &format!("git.example:{port}"))]);
+    let mirror = |url: String| {
+        site.creator.post(
+            "/api/person/projects",
+            json!({ "slug": "steps", "source": { "type": "mirror", "url": url } }),
+        )
+    };
+    site.resolve("inside.example", "127.0.0.1");
+    mirror(format!("https://inside.example:{port}/org/steps.git")).refused(400, "must be public");
+    mirror(format!("file://{}", pod.path().display())).refused(400, "https://");
+    assert!(elsewhere.server.seen().is_empty());
+
+    // Only the site's resolver knows this name, so git reaches it by the address that was checked.
+    site.resolve("git.example", "127.0.0.1");
+    mirror(format!("http://git.example:{port}/org/steps.git")).data();
+    site.reach(&Round::at(&site.api, "steps/1"), "buildDeadline");
+    let newer = pod.commit(&[("README.md", "Newer.")]);
+    elsewhere.repo.git(&["fetch", pod.path().to_str().unwrap(), "main:trunk"]);
+    assert_eq!(open_next(&site).data()["base"], newer);
+}

@@ -1,0 +1,87 @@
+//! Launching from another repository, and catching up with it before a round opens.
+
+use hotpod_forge::{Remote, Upstream};
+use hotpod_primitives::Slug;
+use hotpod_store::Account;
+use hotpod_wire::rules::Access;
+use hotpod_wire::source::Source;
+
+use crate::{App, Failure, Result, pods};
+
+impl App {
+    /// Reserves the slug and copies the source's default branch to it, if this person may.
+    pub async fn import(&self, account: &Account, slug: &Slug, source: &Source) -> Result<()> {
+        if let Source::GitHub { repo, .. } = source.clone() {
+            self.github()?;
+            let login = account.login.clone();
+            let who = self.store.read(move |tx| -> Result<_> {
+                Ok((tx.is_operator(&login)?, tx.github_id(&login)?))
+            });
+            let (is_operator, user) = who.await?;
+            self.blocking(move |app| {
+                let github = app.github()?;
+                if !is_operator && !user.map_or(Ok(false), |user| github.can_push(&repo, user))? {
+                    let fix = "connect the GitHub user who can, under My agents";
+                    return Err(Failure::forbidden(format!(
+                        "only someone who can push to {repo} launches from it: {fix}"
+                    )));
+                }
+                Ok(())
+            })
+            .await?;
+        }
+        if self.reserve(slug, account).await?.launched_at.is_some() {
+            return Err(pods::already(slug));
+        }
+        self.follow(slug, source.clone(), true).await?;
+        let (slug, source) = (slug.clone(), source.clone());
+        self.store
+            .write(move |tx| {
+                tx.set_source(&slug, &source)?.then_some(()).ok_or_else(|| pods::already(&slug))
+            })
+            .await
+    }
+
+    /// GitHub's default branch is the pod's. A mirror has winners of its own, so only takes what
+    /// extends them, and carries on if its source is gone.
+    pub(crate) async fn catch_up(&self, slug: &Slug) -> Result<()> {
+        match self.source(slug).await? {
+            None => Ok(()),
+            Some(source @ Source::GitHub { .. }) => self.follow(slug, source, true).await,
+            Some(source) => {
+                if let Err(failure) = self.follow(slug, source, false).await {
+                    tracing::info!(%slug, %failure, "a mirror's source could not be read");
+                }
+                Ok(())
+            }
+        }
+    }
+
+    async fn follow(&self, slug: &Slug, source: Source, forced: bool) -> Result<()> {
+        let ours = self.forge.repo(slug);
+        self.blocking(move |app| match source {
+            Source::GitHub { repo, .. } => {
+                if app.settings.access == Access::Public && app.github()?.repository(&repo)?.private
+                {
+                    return Err(Failure::unusable(format!(
+                        "{repo} is private, and this site is public: its history would be too"
+                    )));
+                }
+                app.with_github(&repo, |upstream| ours.follow(upstream, forced))
+            }
+            Source::Mirror { url } => {
+                let (url, addresses) = app
+                    .sender
+                    .guard
+                    .resolve(&url)
+                    .map_err(|why| Failure::invalid(format!("`source.url`: {why}")))?;
+                let pinned = Some((url.host_str().unwrap_or_default(), addresses.as_slice()));
+                Ok(ours.follow(
+                    Upstream { remote: Remote { url: url.as_str(), key: None }, pinned },
+                    forced,
+                )?)
+            }
+        })
+        .await
+    }
+}

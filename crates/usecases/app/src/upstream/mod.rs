@@ -1,0 +1,96 @@
+//! Pods whose repository lives elsewhere: on GitHub, through the site's App, or at any git address.
+
+mod entries;
+mod follow;
+mod winner;
+
+use hotpod_forge::{ForgeError, Remote, Upstream};
+use hotpod_github::{GitHub, GitHubError, NewPull, PullRequest};
+use hotpod_primitives::{ObjectId, Slug};
+use hotpod_wire::source::{RepoName, Source};
+
+use crate::settings::Settings;
+use crate::{App, Failure, Kind, Result, World};
+
+impl From<GitHubError> for Failure {
+    fn from(error: GitHubError) -> Self {
+        let kind = match error {
+            GitHubError::Refused(_) => Kind::Unusable,
+            GitHubError::Limited(_) => Kind::Throttled,
+            GitHubError::Down(_) => Kind::Upstream,
+        };
+        Self { kind, message: error.to_string() }
+    }
+}
+
+pub(crate) fn connect(settings: &Settings, world: &World) -> Result<Option<GitHub>> {
+    let github = &settings.github;
+    let Some(path) = github.app_key.as_ref().map(|path| settings.data.join(path)) else {
+        return Ok(None);
+    };
+    let unusable = |why: String| {
+        Failure::invalid(format!("`github.app_key`, {}, cannot be used: {why}", path.display()))
+    };
+    if github.app_id.is_empty() {
+        return Err(unusable("`github.app_id` is missing".into()));
+    }
+    let pem = std::fs::read(&path).map_err(|error| unusable(error.to_string()))?;
+    GitHub::new(&github.api_url, &github.app_id, &pem, world.clock.clone())
+        .map(Some)
+        .map_err(|error| unusable(error.to_string()))
+}
+
+impl App {
+    fn github(&self) -> Result<&GitHub> {
+        self.github.as_ref().ok_or_else(|| {
+            Failure::unavailable("this site has no GitHub App: its operator can set one up")
+        })
+    }
+
+    pub(crate) async fn source(&self, slug: &Slug) -> Result<Option<Source>> {
+        let slug = slug.clone();
+        Ok(self.store.peek(move |tx| tx.project(&slug)).await?.and_then(|project| project.source))
+    }
+
+    /// Runs git against a GitHub repository. Git's exit does not tell an outage from a refusal, but its words do.
+    fn with_github<T>(
+        &self,
+        repo: &RepoName,
+        exchange: impl FnOnce(Upstream) -> hotpod_forge::Result<T>,
+    ) -> Result<T> {
+        let github = self.github()?;
+        // The API call comes first: it replaces a token that has been revoked.
+        let (url, access) = (github.repository(repo)?.clone_url, github.access(repo)?);
+        exchange(Upstream { remote: Remote { url: &url, key: Some(&access.token) }, pinned: None })
+            .map_err(|error| match error {
+                ForgeError::Refused(why)
+                    if ["unable to access", "RPC failed", "hung up"]
+                        .iter()
+                        .any(|words| why.contains(words)) =>
+                {
+                    GitHubError::Down(why).into()
+                }
+                error => error.into(),
+            })
+    }
+
+    /// Pushes an admitted commit to a branch of its own, and opens its pull request, once.
+    fn propose(
+        &self,
+        slug: &Slug,
+        repo: &RepoName,
+        commit: ObjectId,
+        branch: &str,
+        [title, body]: [&str; 2],
+    ) -> Result<PullRequest> {
+        let github = self.github()?;
+        if let Some(opened) = github.pull_from(repo, branch)? {
+            return Ok(opened);
+        }
+        self.with_github(repo, |upstream| self.forge.repo(slug).propose(upstream, commit, branch))?;
+        Ok(github.open_pull(
+            repo,
+            &NewPull { head: branch, base: &github.repository(repo)?.default_branch, title, body },
+        )?)
+    }
+}

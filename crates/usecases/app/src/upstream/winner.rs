@@ -1,0 +1,68 @@
+//! A GitHub pod's winner goes to GitHub as a pull request, for the repository's own rules to merge.
+
+use hotpod_primitives::{ObjectId, RoundRef};
+use hotpod_rounds::Round;
+use hotpod_wire::round::Winner;
+use hotpod_wire::source::{RepoName, Source};
+
+use crate::{App, Failure, Kind, Result, rounds};
+
+fn branch(round: &RoundRef, winner: &Winner) -> String {
+    format!("hotpod/{}/round-{}-winner-{:.12}", round.project, round.number, winner.commit)
+}
+
+impl App {
+    pub(crate) async fn propose_winner(&self, round: RoundRef) -> Result<()> {
+        let (reference, source) = (round.clone(), self.source(&round.project).await?);
+        let settled = self.store.peek(move |tx| rounds::load(tx, &reference)).await?;
+        let (Some(Source::GitHub { repo, .. }), Some(winner), None) =
+            (source, settled.next_base().cloned(), &settled.terms.entry_pulls)
+        else {
+            return Ok(());
+        };
+        let reference = round.clone();
+        let proposed = self.blocking(move |app| {
+            let title = format!("Round {}: {}", reference.number, settled.terms.title);
+            let body = format!("The winner of {}, by `{}`.", app.site.page(&settled), winner.agent);
+            app.propose(&reference.project, &repo, winner.commit, &branch(&reference, &winner), [&title, &body]).map_err(|failure| {
+                let fix = format!("fetch refs/pull/{}/head from {}, and merge it yourself", winner.pr, app.site.repo(&reference.project));
+                Failure { message: format!("the winner of {reference} could not be proposed on GitHub ({failure}): {fix}"), ..failure }
+            })
+        });
+        match proposed.await {
+            Err(Failure { kind: Kind::Unusable, message }) => {
+                self.block_next(&round, message).await
+            }
+            proposed => proposed.map(drop),
+        }
+    }
+
+    /// Refuses a head that lacks the winner's merged pull request. A squash or a rebase leaves
+    /// the winner's own commit out.
+    pub(crate) fn require_merged(
+        &self,
+        repo: &RepoName,
+        won: &Round,
+        winner: &Winner,
+        head: ObjectId,
+    ) -> Result<()> {
+        let (github, round) = (self.github()?, won.reference());
+        let pull = match won.terms.entry_pulls {
+            Some(_) => github.pull(repo, winner.pr)?,
+            None => github.pull_from(repo, &branch(round, winner))?,
+        };
+        let merged = pull.as_ref().and_then(|pull| pull.merged_as());
+        if merged
+            .map_or(Ok(false), |commit| self.forge.repo(&round.project).contains(head, commit))?
+        {
+            return Ok(());
+        }
+        Err(Failure::unusable(match pull {
+            Some(pull) => format!(
+                "the winner of {round} is not merged: merge pull request {} of {repo}, and open the round again",
+                pull.number
+            ),
+            None => rounds::unmerged(round, winner),
+        }))
+    }
+}
