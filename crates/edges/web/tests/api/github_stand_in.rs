@@ -39,8 +39,8 @@ fn least(schema: &Value) -> Value {
     match (schema["$ref"].as_str(), schema["type"].as_str()) {
         (Some(name), _) => least(DESCRIPTION.pointer(&name[1..]).unwrap()),
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
-        (_, Some(_)) if schema["nullable"] == true => Value::Null,
         _ if one_of.is_some() => least(one_of.unwrap()),
+        (_, Some(_)) if schema["nullable"] == true => Value::Null,
         (_, Some("object")) => {
             let required = schema["required"]
                 .as_array()

@@ -55,6 +55,7 @@ async fn terms(visit: &Visit<'_>, Story { round, public, .. }: &Story) -> Result
             dt { "Shares" } dd { (shares.join(", ")) }
             dt { "Creator" } dd { (facts.creator) }
             dt { "Pick" } dd { (pick_rule(facts.pick_rule)) }
+            @if !facts.blind { dt { "Judging" } dd { "Blind only by convention: every entry is a public pull request on GitHub." } }
             dt { "Runner" } dd { code { (facts.runner.image) } }
             @if let Some(base) = facts.base {
                 dt { "Base" } dd { code { (format!("{base:.12}")) } }
