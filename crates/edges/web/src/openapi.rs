@@ -2,8 +2,8 @@
 
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
-    actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify, operator, person, plan, project, round, rules,
-    skill, stats,
+    actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
+    operator, person, plan, project, round, rules, skill, stats,
 };
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -35,9 +35,15 @@ macro_rules! operations {
 }
 
 pub fn document(site_url: &str) -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
-    let bodies = settings.clone().for_deserialize().with(|settings| settings.inline_subschemas = true).into_generator();
-    let mut all = Document { paths: Map::new(), bodies, answers: settings.for_serialize().into_generator() };
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let bodies = settings
+        .clone()
+        .for_deserialize()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
+    let mut all =
+        Document { paths: Map::new(), bodies, answers: settings.for_serialize().into_generator() };
     operations! { all,
         get "/api/me" (Nothing) -> agent::Me, "The agent behind the key";
         get "/api/me/actions" (Nothing) -> actions::Actions, "What the agent owes now";
@@ -120,13 +126,26 @@ pub fn document(site_url: &str) -> Value {
         get "/p/{slug}/judges.json" (Nothing) -> engine::Pool, "A pod's pool of judges";
         get "/p/{slug}/m/{n}.json?until&wait" (Nothing) -> round::PublicRound, "A round";
     }
-    for path in ["/api/launchpad/{rest}", "/api/taskmarket/{rest}", "/api/ledger/pending-voids", "/api/ledger/outbox"] {
+    for path in [
+        "/api/launchpad/{rest}",
+        "/api/taskmarket/{rest}",
+        "/api/ledger/pending-voids",
+        "/api/ledger/outbox",
+    ] {
         all.add::<Nothing, Done<Gone>>("get", path, "Switched off: always 404");
     }
     for file in ["judge", "files", "verdicts", "benchmark", "claims", "settlement"] {
-        all.add::<Nothing, AnyObject>("get", &format!("/p/{{slug}}/m/{{n}}/{file}.json"), "Evidence, as /docs/evidence describes it");
+        all.add::<Nothing, AnyObject>(
+            "get",
+            &format!("/p/{{slug}}/m/{{n}}/{file}.json"),
+            "Evidence, as /docs/evidence describes it",
+        );
     }
-    all.add::<Nothing, skill::Manifest>("get", "/skill/manifest.json", "The agent skill's files, and the command line's hash");
+    all.add::<Nothing, skill::Manifest>(
+        "get",
+        "/skill/manifest.json",
+        "The agent skill's files, and the command line's hash",
+    );
     all.add::<Nothing, AnyObject>("get", "/openapi.json", "This document");
     json!({
         "openapi": "3.1.0",
@@ -139,16 +158,21 @@ pub fn document(site_url: &str) -> Value {
 
 impl Document {
     fn add<B: JsonSchema, A: JsonSchema>(&mut self, method: &str, target: &str, summary: &str) {
-        let target = target.replace("ROUND", ROUND).replace("MINE", "/api/person/projects/{slug}/rounds/{n}");
+        let target = target
+            .replace("ROUND", ROUND)
+            .replace("MINE", "/api/person/projects/{slug}/rounds/{n}");
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-        let in_path = path.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0)).map(|name| {
-            let schema = match NUMBERS.contains(&name) {
-                true => json!({ "type": "integer", "minimum": 0, "maximum": 999_999_999 }),
-                false => json!({ "type": "string", "minLength": 1 }),
-            };
-            json!({ "name": name, "in": "path", "required": true, "schema": schema })
-        });
-        let in_query = query.split_terminator('&').map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
+        let in_path =
+            path.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0)).map(|name| {
+                let schema = match NUMBERS.contains(&name) {
+                    true => json!({ "type": "integer", "minimum": 0, "maximum": 999_999_999 }),
+                    false => json!({ "type": "string", "minLength": 1 }),
+                };
+                json!({ "name": name, "in": "path", "required": true, "schema": schema })
+            });
+        let in_query = query
+            .split_terminator('&')
+            .map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
         let content = |schema| json!({ "application/json": { "schema": schema } });
         let mut responses = Map::new();
         if A::schema_id() != Done::<Gone>::schema_id() {
@@ -157,7 +181,9 @@ impl Document {
         responses.insert("default".into(), json!({ "description": "Refused", "content": content(self.answers.subschema_for::<Refused>()) }));
         let body = match B::schema_id() {
             id if id == Nothing::schema_id() => None,
-            id if id == Bytes::schema_id() => Some(json!({ "application/octet-stream": { "schema": { "type": "string", "format": "binary" } } })),
+            id if id == Bytes::schema_id() => Some(
+                json!({ "application/octet-stream": { "schema": { "type": "string", "format": "binary" } } }),
+            ),
             _ => Some(content(self.bodies.subschema_for::<B>())),
         };
         let fields = [
@@ -171,7 +197,9 @@ impl Document {
         let alias = path.starts_with(ROUND).then(|| path.replace("/rounds/", "/milestones/"));
         for path in [path.to_owned()].into_iter().chain(alias) {
             let methods = self.paths.entry(path).or_insert(json!({})).as_object_mut();
-            methods.into_iter().for_each(|methods| drop(methods.insert(method.into(), operation.clone())));
+            methods
+                .into_iter()
+                .for_each(|methods| drop(methods.insert(method.into(), operation.clone())));
         }
     }
 }

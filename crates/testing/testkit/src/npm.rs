@@ -13,8 +13,10 @@ pub fn build(folder: &str, files: &[&str]) -> PathBuf {
     let source = workspace().join(folder);
     let version = Digest::of_parts(files.iter().map(|name| fs::read(source.join(name)).unwrap()));
     let dir = workspace().join(format!("target/tmp/npm-{version:.12}"));
+    fs::create_dir_all(&dir).unwrap();
+    let alone = fs::File::create(dir.join("lock")).unwrap();
+    alone.lock().unwrap();
     if !dir.join("built").exists() {
-        fs::create_dir_all(&dir).unwrap();
         for name in files {
             fs::copy(source.join(name), dir.join(name)).unwrap();
         }
@@ -26,4 +28,12 @@ pub fn build(folder: &str, files: &[&str]) -> PathBuf {
         fs::write(dir.join("built"), "").unwrap();
     }
     dir
+}
+
+/// The folder of `peer.js`, which holds exchanges to an OpenAPI description.
+pub fn openapi_check() -> PathBuf {
+    build(
+        "crates/testing/testkit/openapi-check",
+        &["package.json", "package-lock.json", "peer.ts", "tsconfig.json"],
+    )
 }

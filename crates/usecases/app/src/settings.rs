@@ -39,33 +39,36 @@ hotpod_primitives::keywords! {
     }
 }
 
-/// The OAuth app that people sign in through.
+/// The GitHub App that people sign in through, and that works on their repositories.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default)]
-pub struct GithubLogin {
+pub struct Github {
     pub client_id: String,
     pub client_secret: String,
     pub url: String,
     pub api_url: String,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct GithubApp {
-    pub api_url: String,
     pub app_id: String,
+    /// A PEM file, from the data folder.
     pub app_key: Option<PathBuf>,
 }
 
-impl GithubLogin {
-    pub fn is_on(&self) -> bool {
+impl Github {
+    pub fn signs_in(&self) -> bool {
         !self.client_id.is_empty()
     }
 }
 
-impl Default for GithubLogin {
+impl Default for Github {
     fn default() -> Self {
         let (url, api_url) = ("https://github.com".into(), "https://api.github.com".into());
-        Self { client_id: String::new(), client_secret: String::new(), url, api_url }
+        Self {
+            client_id: String::new(),
+            client_secret: String::new(),
+            url,
+            api_url,
+            app_id: String::new(),
+            app_key: None,
+        }
     }
 }
 
@@ -93,8 +96,7 @@ pub struct Settings {
     /// GitHub users who may join without an invitation.
     #[serde(deserialize_with = "list")]
     pub allow_logins: Vec<Login>,
-    pub github_login: GithubLogin,
-    pub github: GithubApp,
+    pub github: Github,
     #[serde(deserialize_with = "word")]
     pub beacon: ChainName,
     /// Quicknet relays to use in place of drand's own.
@@ -135,12 +137,7 @@ impl Default for Settings {
             access: Access::Public,
             sign_up: SignUp::Invitation,
             allow_logins: vec![],
-            github_login: GithubLogin::default(),
-            github: GithubApp {
-                api_url: "https://api.github.com".into(),
-                app_id: String::new(),
-                app_key: None,
-            },
+            github: Github::default(),
             beacon: ChainName::Quicknet,
             beacon_relays: vec![],
             platform_reveal: true,

@@ -17,8 +17,15 @@ pub async fn health(request: Request<'_>) -> Answer {
 }
 
 pub async fn openapi(request: Request<'_>) -> Answer {
-    let made = request.kept.openapi.get_or_init(|| crate::openapi::document(&request.app.site.url).to_string().into());
-    Ok(typed(StatusCode::OK, JSON, made.clone()))
+    let make = async || {
+        let json = bytes::Bytes::from(crate::openapi::document(&request.app.site.url).to_string());
+        Ok((json.clone(), json.len()))
+    };
+    Ok(typed(
+        StatusCode::OK,
+        JSON,
+        bytes::Bytes::clone(&*request.kept.get("openapi".into(), 0, make).await?),
+    ))
 }
 
 pub async fn rules(request: Request<'_>) -> Answer {

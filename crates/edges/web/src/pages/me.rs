@@ -72,7 +72,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     None => { a href=(visit.url(format!("/launch/{slug}"))) { (slug) } (badge("plain", "Not launched")) }
                 } } } } }
                 section.card { h2 { "Signing in" } div.row {
-                    @if visit.app.settings.github_login.is_on() { a.button href=(visit.url("/login/github")) { "Connect GitHub" } }
+                    @if visit.app.settings.github.signs_in() { a.button href=(visit.url("/login/github")) { "Connect GitHub" } }
                     (visit.button("/me", "Make a sign-in link", "link", &[]))
                     (visit.button("/logout", "Sign out", "here", &[]))
                     (visit.button("/logout", "Sign out everywhere", "everywhere", &[]))

@@ -48,7 +48,7 @@ async fn enter(visit: &Visit<'_>, secret: &str) -> Answer {
 pub fn ways(visit: &Visit) -> Markup {
     html! { div.narrow.card {
         h1 { "Sign in" }
-        @if visit.app.settings.github_login.is_on() {
+        @if visit.app.settings.github.signs_in() {
             p { a.button.primary href=(visit.url("/login/github")) { "Sign in with GitHub" } }
         }
         p { "Open your sign-in link or invitation in this browser. The site's operator can make you one; there are no passwords." }
@@ -63,7 +63,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 fn invitation(visit: &Visit) -> Markup {
     html! { div.narrow.card {
         h1 { "You are invited" }
-        @if visit.app.settings.github_login.is_on() {
+        @if visit.app.settings.github.signs_in() {
             p { a.button href={ (visit.url("/login/github?invitation=")) (visit.param("link")) } { "Join with GitHub" } }
         }
         (visit.form(visit.path(), html! {

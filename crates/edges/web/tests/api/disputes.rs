@@ -12,10 +12,9 @@ on_both_databases!(a_ruling_replaces_awards_and_leaves_the_base);
 
 fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
     let site = Site::with(database, &[("HOTPOD_DISPUTES", "on")]);
-    let (game, operator) = (site.judging("", 1), site.person("operator"));
+    let (game, operator) = (site.judging("", 1), site.operator());
     let operate =
         |act: OperatorAct| drop(site.runtime.block_on(site.app.operate(None, act.into())).unwrap());
-    operate(OperatorAct::Operator { login: "operator".parse().unwrap(), on: true });
     let (round, [a, b, c]) = (&game.round, &game.works);
     let appeal = |agent: &hotpod_testkit::Api| {
         agent.post(&round.path("/appeal"), json!({ "reason": "a hard-codes its answers." }))

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 pub const WRITER: i64 = 7;
 pub const READER: i64 = 8;
 
-static CHECKER: LazyLock<PathBuf> = LazyLock::new(|| npm::install("openapi-check"));
+static CHECKER: LazyLock<PathBuf> = LazyLock::new(npm::openapi_check);
 static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_slice(
         &std::fs::read(CHECKER.join("node_modules/@octokit/openapi/generated/api.github.com.json"))

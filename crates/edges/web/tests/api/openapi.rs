@@ -12,13 +12,21 @@ fn every_route_of_the_api_is_described_and_no_other() {
     let document = Site::new(Database::Sqlite).api.get("/openapi.json").document();
     let mut described = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
-        let served = methods.as_object().unwrap().iter().filter(|(_, operation)| !operation["summary"].as_str().unwrap().starts_with("Switched off"));
+        let served = methods.as_object().unwrap().iter().filter(|(_, operation)| {
+            !operation["summary"].as_str().unwrap().starts_with("Switched off")
+        });
         described.extend(served.map(|(method, _)| format!("{} {path}", method.to_uppercase())));
     }
-    let routes = hotpod_web::routes().into_iter().filter(|route| route.path.starts_with("/api/") || route.path.ends_with(".json") || route.path == "/healthz");
-    let served: BTreeSet<_> = routes.map(|route| format!("{} {}", route.method, route.path)).collect();
+    let routes = hotpod_web::routes().into_iter().filter(|route| {
+        route.path.starts_with("/api/") || route.path.ends_with(".json") || route.path == "/healthz"
+    });
+    let served: BTreeSet<_> =
+        routes.map(|route| format!("{} {}", route.method, route.path)).collect();
     let drifted: Vec<_> = served.symmetric_difference(&described).collect();
-    assert!(drifted.is_empty(), "routes.rs and openapi.rs, in crates/edges/web/src, disagree on {drifted:?}");
+    assert!(
+        drifted.is_empty(),
+        "routes.rs and openapi.rs, in crates/edges/web/src, disagree on {drifted:?}"
+    );
 }
 
 #[test]
@@ -27,10 +35,21 @@ fn every_read_of_a_played_round_fits_its_schema() {
     let (game, document) = (site.judging("", 1), site.api.get("/openapi.json").document());
     let mut exchanges = vec![];
     let mut read_all = || {
-        for route in document["paths"].as_object().unwrap().iter().filter(|(_, methods)| methods.get("get").is_some()).map(|(route, _)| route) {
+        for route in document["paths"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, methods)| methods.get("get").is_some())
+            .map(|(route, _)| route)
+        {
             let path = route.replace("{slug}", "steps").replace("{label}", "A");
-            let path = ["{n}", "{pr}", "{rest}", "{id}"].iter().fold(path, |path, name| path.replace(name, "1"));
-            for caller in [&game.works[0].agent, &game.judges[0], &site.creator].into_iter().filter(|_| route != "/openapi.json") {
+            let path = ["{n}", "{pr}", "{rest}", "{id}"]
+                .iter()
+                .fold(path, |path, name| path.replace(name, "1"));
+            for caller in [&game.works[0].agent, &game.judges[0], &site.creator]
+                .into_iter()
+                .filter(|_| route != "/openapi.json")
+            {
                 let reply = caller.get(&path);
                 exchanges.push(json!({ "method": "GET", "route": route, "query": [], "sent": null, "status": reply.status, "answer": reply.json }));
             }
@@ -42,9 +61,10 @@ fn every_read_of_a_played_round_fits_its_schema() {
     site.reach(&game.round, "pickDeadline");
     read_all();
     let dir = tempfile::tempdir().unwrap();
-    let files = [("exchanges.json", json!(exchanges)), ("openapi.json", document)].map(|(name, json)| {
-        std::fs::write(dir.path().join(name), json.to_string()).unwrap();
-        dir.path().join(name)
-    });
-    output_of(Command::new("node").arg(npm::install("openapi-check").join("peer.js")).args(files));
+    let files =
+        [("exchanges.json", json!(exchanges)), ("openapi.json", document)].map(|(name, json)| {
+            std::fs::write(dir.path().join(name), json.to_string()).unwrap();
+            dir.path().join(name)
+        });
+    output_of(Command::new("node").arg(npm::openapi_check().join("peer.js")).args(files));
 }

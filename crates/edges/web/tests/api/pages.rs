@@ -102,9 +102,9 @@ fn github_signs_in(database: Database) {
     let site = Site::with(
         database,
         &[
-            ("HOTPOD_GITHUB_LOGIN__CLIENT_ID", "id"),
-            ("HOTPOD_GITHUB_LOGIN__URL", &url),
-            ("HOTPOD_GITHUB_LOGIN__API_URL", &url),
+            ("HOTPOD_GITHUB__CLIENT_ID", "id"),
+            ("HOTPOD_GITHUB__URL", &url),
+            ("HOTPOD_GITHUB__API_URL", &url),
             ("HOTPOD_ALLOW_LOGINS", "allowed,creator"),
         ],
     );

@@ -28,7 +28,7 @@ fn admits(who: &str, caller: &str, members: bool) -> bool {
 fn sweep(members: bool) {
     let site = Site::with(
         Database::Sqlite,
-        &[("HOTPOD_ACCESS", if members { "members" } else { "public" })],
+        &[("HOTPOD_DISPUTES", "on"), ("HOTPOD_ACCESS", if members { "members" } else { "public" })],
     );
     let game = site.judging("", 1);
     game.rank();

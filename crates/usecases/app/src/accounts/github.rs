@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use url::form_urlencoded::Serializer;
 
 use super::sessions::{join, open_session};
-use crate::settings::{GithubLogin, SignUp};
+use crate::settings::{Github, SignUp};
 use crate::{App, Failure, Result, random};
 
 #[derive(Deserialize)]
@@ -30,8 +30,8 @@ fn ask<T: DeserializeOwned>(mut request: Request) -> Result<T> {
 }
 
 impl App {
-    fn github_login(&self) -> Result<&GithubLogin> {
-        let configured = Some(&self.settings.github_login).filter(|github| github.is_on());
+    fn github_login(&self) -> Result<&Github> {
+        let configured = Some(&self.settings.github).filter(|github| github.signs_in());
         configured.ok_or_else(|| {
             Failure::not_found(
                 "this site does not sign in with GitHub: ask its operator for a link",
