@@ -35,10 +35,16 @@ static KEY: LazyLock<(String, Vec<u8>)> = LazyLock::new(|| {
 
 /// The least value that a schema of the description allows.
 fn least(schema: &Value) -> Value {
-    let one_of = ["anyOf", "oneOf", "allOf"].iter().find_map(|name| schema.get(name)?.get(0));
+    let one_of = ["anyOf", "oneOf"].iter().find_map(|name| schema.get(name)?.get(0));
     match (schema["$ref"].as_str(), schema["type"].as_str()) {
         (Some(name), _) => least(DESCRIPTION.pointer(&name[1..]).unwrap()),
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+        _ if schema["allOf"].is_array() => schema["allOf"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|part| least(part).as_object().unwrap().clone())
+            .collect(),
         _ if one_of.is_some() => least(one_of.unwrap()),
         (_, Some(_)) if schema["nullable"] == true => Value::Null,
         (_, Some("object")) => {
