@@ -37,12 +37,12 @@ impl App {
             let entries = if built { tx.entries(&reference)? } else { vec![] };
             let mut feedback = vec![];
             for entry in entries.iter().filter(|_| round.status == RoundStatus::Closed) {
-                feedback.push(view::feedback(
-                    &app.site,
-                    &round,
-                    entry,
-                    tx.remarks_on(&reference, entry.id())?,
-                ));
+                let said = tx.remarks_on(&reference, entry.id())?;
+                // With their accounts: two judges may have one name.
+                let names: Vec<_> = said.iter().map(|(judge, ..)| judge.to_string()).collect();
+                let mut told = view::feedback(&app.site, &round, entry, said);
+                told.judges.iter_mut().zip(names).for_each(|(one, name)| one.judge = name);
+                feedback.push(told);
             }
             let facts = view::facts(&app.site, &round, tx.papers(&reference)?, built);
             let public = view::public_round(facts, &round, &entries);
