@@ -55,6 +55,23 @@ pub const SHELLCHECK: Need = Need {
     conda: "shellcheck",
     relocates: true,
 };
+pub const REGISTRY: Need = Need {
+    program: "docker-registry",
+    oldest: [2, 7],
+    debian: "docker-registry",
+    conda: "docker-registry",
+    relocates: true,
+};
+pub const PYTHON: Need = Need {
+    program: "python3",
+    oldest: [3, 9],
+    debian: "python3",
+    conda: "python",
+    relocates: false,
+};
+pub const UV: Need =
+    Need { program: "uv", oldest: [0, 8], debian: "uv", conda: "uv", relocates: true };
+
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 

@@ -8,7 +8,10 @@ use crate::failure::{Failure, Outcome};
 use crate::ui::Ui;
 
 pub fn gate(context: &Context) -> Outcome<Gate> {
-    Ok(Gate::new(context.home()?.folder("cache")?)?)
+    let allowed = std::env::var("LAUNCHPAD_ALLOW_HOSTS").unwrap_or_default();
+    let allowed: Vec<_> = allowed.split([',', ' ']).filter(|host| !host.is_empty()).collect();
+    Gate::new(context.home()?.folder("cache")?, &allowed)
+        .map_err(|why| Failure::usage(format!("In LAUNCHPAD_ALLOW_HOSTS, {why}.")))
 }
 
 /// Runs the gate. Lines of progress start with `prefix`; `verdicts` shows each check's as it ends.
@@ -26,6 +29,10 @@ pub fn run(
         match progress {
             Progress::Installing => {
                 working = Some(ui.working(format!("{prefix}Installing dependencies")))
+            }
+            Progress::Pulling => working = Some(ui.working(format!("{prefix}Pulling the runner"))),
+            Progress::SettingUp => {
+                working = Some(ui.working(format!("{prefix}Running `setup` on the base")))
             }
             Progress::Checking(check) => {
                 working =
@@ -51,9 +58,18 @@ impl From<GateError> for Failure {
             GateError::MissingTool { .. } => {
                 ("missing_tool", "Install it, put it on PATH, and try again.")
             }
-            GateError::Registry(_) => {
-                ("registry", "Check the network and `npm config get registry`, then try again.")
-            }
+            GateError::Registry(_) => (
+                "registry",
+                "Check the network and the registry that this machine uses, then try again.",
+            ),
+            GateError::Image { .. } => (
+                "runner",
+                "Check the network. If its registry is a private one that you trust, add its host:port to LAUNCHPAD_ALLOW_HOSTS.",
+            ),
+            GateError::Setup(_) => (
+                "setup",
+                "This says nothing about the entry. `setup` reaches public hosts, and each host:port in LAUNCHPAD_ALLOW_HOSTS.",
+            ),
             GateError::Unsupported(_) => {
                 ("unsupported", "This says nothing about the entry. Tell the pod's creator.")
             }

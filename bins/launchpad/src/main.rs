@@ -8,6 +8,7 @@ mod describe;
 mod evidence;
 mod failure;
 mod home;
+mod templates;
 mod ui;
 mod vault;
 

@@ -10,11 +10,23 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::demo;
-use crate::tools::{BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, RECENT_NODE, SHELLCHECK, Tools};
+use crate::tools::{
+    BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SHELLCHECK, Tools, UV,
+};
 use crate::workspace::{self, cargo, output, root};
 
 pub fn run() -> Result<()> {
-    let tools = Tools::provide(&[BUBBLEWRAP, CHROMIUM, SHELLCHECK, RECENT_NODE, NPM, POSTGRESQL])?;
+    let tools = Tools::provide(&[
+        BUBBLEWRAP,
+        CHROMIUM,
+        RECENT_NODE,
+        NPM,
+        POSTGRESQL,
+        PYTHON,
+        UV,
+        REGISTRY,
+        SHELLCHECK,
+    ])?;
     provide_component("fmt", "rustfmt")?;
     provide_component("clippy", "clippy")?;
     let cargo = |arguments: &str| {
@@ -29,6 +41,7 @@ pub fn run() -> Result<()> {
             tools.command("shellcheck").args(workspace::files(&[".sh"])?).current_dir(root()),
         )
     })?;
+    step("Python", || check_python(&tools))?;
     step("Clippy", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     step("Binaries", || workspace::build().map(drop))?;
     step("Demo", || demo::run(demo::Then::Stop))?;
@@ -43,6 +56,21 @@ fn step(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
     work().context(name.to_owned())?;
     eprintln!("== {name} passed in {:.1?}", started.elapsed());
     Ok(())
+}
+
+fn check_python(tools: &Tools) -> Result<()> {
+    let files = workspace::files(&[".py"])?;
+    let checkers = ["ruff@0.17.8 check --no-cache", "mypy@2.5.0 --strict --cache-dir=/dev/null"];
+    checkers.iter().try_for_each(|checker| {
+        workspace::run(
+            tools
+                .command("uv")
+                .args(["tool", "run"])
+                .args(checker.split(' '))
+                .args(&files)
+                .current_dir(root()),
+        )
+    })
 }
 
 fn provide_component(subcommand: &str, component: &str) -> Result<()> {

@@ -99,7 +99,7 @@ pub fn check(
     Ok(checked(context, git, &of_round(git, facts, commit)?)?.transcript)
 }
 
-fn checked(context: &Context, git: &Git, target: &Target) -> Outcome<Run> {
+pub fn checked(context: &Context, git: &Git, target: &Target) -> Outcome<Run> {
     let run = checking::run(context.ui, &checking::gate(context)?, git, target, "", true)?;
     run.other_failure().iter().for_each(|why| context.ui.note(why));
     Ok(run)
@@ -151,7 +151,7 @@ fn of_round(git: &Git, facts: &RoundFacts, commit: ObjectId) -> Outcome<Target> 
     })
 }
 
-fn present(git: &Git, base: &str) -> Outcome<ObjectId> {
+pub fn present(git: &Git, base: &str) -> Outcome<ObjectId> {
     git.commit(base)?.ok_or_else(|| {
         Failure::refused("no_base", format!("This repository does not have the base, {base}."))
             .hint("Run `git fetch`, or start from `launchpad enter`.")

@@ -18,6 +18,7 @@ mod pod_check;
 mod pod_init;
 mod pod_launch;
 mod pool;
+mod prepare;
 mod projects;
 mod reveal;
 mod round;
@@ -45,12 +46,14 @@ pub enum Command {
     Reveal(reveal::Arguments),
     Appeal(appeal::Arguments),
     Judge(judge::Arguments),
+    Engine(judge::engine::Arguments),
     /// Choose the pods that this judge can be drawn for
     #[command(subcommand)]
     Pool(pool::Command),
     /// Make, check and launch a pod
     #[command(subcommand)]
     Pod(PodCommand),
+    Prepare(prepare::Arguments),
     Open(open::Arguments),
     Pick(pick::Arguments),
     Cancel(cancel::Arguments),
@@ -91,10 +94,12 @@ impl Command {
             Self::Reveal(arguments) => reveal::run(context, arguments),
             Self::Appeal(arguments) => appeal::run(context, arguments),
             Self::Pool(command) => pool::run(context, command),
+            Self::Engine(arguments) => judge::engine::run(context, arguments),
             Self::Judge(arguments) => judge::run(context, arguments),
             Self::Pod(PodCommand::Init(arguments)) => pod_init::run(context, arguments),
             Self::Pod(PodCommand::Check(arguments)) => pod_check::run(context, arguments),
             Self::Pod(PodCommand::Launch(arguments)) => pod_launch::run(context, arguments),
+            Self::Prepare(arguments) => prepare::run(context, arguments),
             Self::Open(arguments) => open::run(context, arguments),
             Self::Pick(arguments) => pick::run(context, arguments),
             Self::Cancel(arguments) => cancel::run(context, arguments),

@@ -53,8 +53,7 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
         return Err(Failure::refused("invalid_checks", format!("{}.", problems.join(".\n"))));
     }
     let runner = plan.settings.pinned_runner(Runner::HOST);
-    let obstacles: Vec<_> =
-        harness.problems(1).into_iter().chain(Harness::runner_problem(&runner)).collect();
+    let obstacles = harness.problems(1);
     notes.extend(obstacles.iter().map(|obstacle| format!("The pod cannot launch yet: {obstacle}")));
     for check in &checks {
         notes.extend(advice::notes(&harness, check, |path| dir.join(path).exists()));
@@ -73,7 +72,7 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
 /// Commits what `git add -A` would, in a repository of its own, leaving the pod's untouched.
 fn snapshot(dir: &Path, scratch: &Scratch) -> Outcome<(Git, ObjectId)> {
     let git = Git::init_bare(&scratch.path("git"))?;
-    scratch.write("git/info/exclude", "/node_modules\n")?;
+    scratch.write("git/info/exclude", "/node_modules\n/.venv\n/target\n")?;
     let working = Git::at(dir)
         .with_env("GIT_DIR", git.dir())
         .with_env("GIT_WORK_TREE", std::path::absolute(dir)?);

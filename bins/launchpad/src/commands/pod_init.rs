@@ -4,14 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use hotpod_git::Git;
-use hotpod_pods::starter;
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::templates::Template;
 use crate::ui::one_line;
-
-const TEMPLATE: [(&str, &str); 3] = [starter::POD, starter::RECIPE, starter::CHECKS];
 
 /// Start a pod: a pod file with one round, and its checks
 #[derive(clap::Args)]
@@ -19,16 +17,26 @@ pub struct Arguments {
     /// A new folder, or the top of a repository
     #[arg(default_value = ".")]
     dir: PathBuf,
+    /// The checks' language [default: the repository's, else node]
+    #[arg(long)]
+    template: Option<Template>,
+    /// Use the repository's own tests as the check, such as "cargo test"
+    #[arg(long, value_name = "CMD")]
+    wrap: Option<String>,
+    /// Add only this round's checks, to a pod that exists
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    round: Option<u32>,
 }
 
 #[derive(Serialize)]
 struct Made {
     dir: String,
-    files: [&'static str; 3],
+    files: Vec<String>,
 }
 
-pub fn run(context: &Context, Arguments { dir }: Arguments) -> Outcome {
-    let files = TEMPLATE.map(|(path, _)| path);
+pub fn run(context: &Context, Arguments { dir, template, wrap, round }: Arguments) -> Outcome {
+    let contents = template.unwrap_or_else(|| Template::of(&dir)).files(round, wrap.as_deref());
+    let files: Vec<_> = contents.iter().map(|(path, _)| path.clone()).collect();
     if let Some(taken) =
         files.iter().map(|path| dir.join(path)).find(|path| path.symlink_metadata().is_ok())
     {
@@ -56,7 +64,7 @@ pub fn run(context: &Context, Arguments { dir }: Arguments) -> Outcome {
     let name = one_line(&dir.file_name().unwrap_or_default().to_string_lossy());
     let title: String =
         if name.is_empty() { "A new pod".into() } else { name.chars().take(100).collect() };
-    for (path, content) in TEMPLATE {
+    for (path, content) in contents {
         let path = dir.join(path);
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         folder
@@ -67,10 +75,10 @@ pub fn run(context: &Context, Arguments { dir }: Arguments) -> Outcome {
     let made = Made { dir: dir.display().to_string(), files };
     context.ui.result(&made, || {
         format!(
-            "Started a pod in {}:\n  {}\n\nIt works as it is. Write your own brief and checks, then in that folder:\n  \
+            "Wrote, in {}:\n  {}\n\nIt works as it is. Write your own brief and checks, then in that folder:\n  \
              launchpad pod check\n  git add -A && git commit -m \"Add the pod\"\n  launchpad pod launch --slug <slug>",
             made.dir,
-            files.join("\n  ")
+            made.files.join("\n  ")
         )
     })
 }

@@ -10,6 +10,7 @@ use hotpod_wire::ledger::Records;
 use hotpod_wire::person::{
     CancelBody, LaunchBody, Launched, OpenBody, Person, PickBody, PickChoices,
 };
+use hotpod_wire::prepare::{Preparation, PrepareBody};
 use hotpod_wire::project::{ProjectView, Projects};
 use hotpod_wire::round::{PublicRound, RoundStatus, RoundView};
 use hotpod_wire::rules::Rules;
@@ -103,6 +104,14 @@ impl Client {
 
     pub fn open_pull(&self, project: &Slug, bundle: &[u8]) -> Result<PullOpened> {
         self.upload(Method::POST, &format!("/api/projects/{project}/pulls"), bundle)
+    }
+
+    pub fn preparation(&self, round: &RoundRef) -> Result<Preparation> {
+        self.get(&agents(round, "/prepare"))
+    }
+
+    pub fn prove(&self, round: &RoundRef, body: &PrepareBody) -> Result<Preparation> {
+        self.post(&agents(round, "/prepare"), body, Repeat::Safe)
     }
 
     pub fn reveal(&self, round: &RoundRef, body: &RevealBody) -> Result<Revealed> {

@@ -53,6 +53,8 @@ pub fn routes() -> Vec<Route> {
         PUT "/api/projects/{slug}/rounds/{n}/deposit/{chunk}" => agent::upload_chunk,
         POST "/api/projects/{slug}/rounds/{n}/reveal" => agent::reveal,
         POST "/api/projects/{slug}/rounds/{n}/appeal" => disputes::appeal,
+        GET "/api/projects/{slug}/rounds/{n}/prepare" => agent::preparation,
+        POST "/api/projects/{slug}/rounds/{n}/prepare" => agent::prove,
         POST "/api/projects/{slug}/rounds/{n}/join" => agent::gone,
         POST "/api/projects/{slug}/rounds/{n}/submit" => agent::gone,
 

@@ -263,5 +263,18 @@ impl Queue<'_> {
             }
             _ => {}
         }
+        if round.status == RoundStatus::Upcoming
+            && !round.proof.as_ref().is_some_and(|proof| proof.holds())
+        {
+            let command = format!("launchpad prepare {}", round.reference());
+            let detail = "write the round's checks and prove them; your person merges them and opens the round";
+            self.add(
+                reference,
+                Action::PrepareRound,
+                round.timeline.opens_at,
+                Some(command),
+                detail.into(),
+            );
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use hotpod_primitives::{Digest, path_number};
-use hotpod_wire::transcript::Runner;
 use serde::{Deserialize, Serialize};
 
 use crate::report::by_utf16;
@@ -106,16 +105,6 @@ impl Harness {
         problems
     }
 
-    /// Why no round can open with this runner.
-    pub fn runner_problem(runner: &Runner) -> Option<String> {
-        (runner.image != Runner::HOST).then(|| {
-            format!(
-                "the runner {} is an image, and this version runs only `host`",
-                quoted(&runner.image)
-            )
-        })
-    }
-
     fn obstacles(&self, recipe: &Recipe) -> Vec<String> {
         let misspelt = words(&recipe.run).filter_map(|word| {
             let found =
@@ -127,9 +116,6 @@ impl Harness {
             ))
         });
         let mut obstacles: Vec<_> = misspelt.take(10).collect();
-        if recipe.setup.is_some() {
-            obstacles.push("`setup` is not supported by this version; remove it".into());
-        }
         if recipe.tests.as_ref().is_some_and(|tests| tests.is_empty()) {
             obstacles
                 .push("`tests` is empty, so nothing can pass; list the tests or remove it".into());
@@ -152,7 +138,8 @@ impl Harness {
     /// whose bytes matter.
     pub fn repaired_scripts(&self, up_to_round: u32) -> BTreeMap<&str, Vec<u8>> {
         let recipes = self.checks(up_to_round).into_iter().filter_map(|check| check.recipe.ok());
-        let mut callers: Vec<String> = recipes.map(|recipe| recipe.run).collect();
+        let mut callers: Vec<String> =
+            recipes.flat_map(|recipe| recipe.setup.into_iter().chain([recipe.run])).collect();
         let mut unreached = BTreeMap::<_, Vec<_>>::new();
         self.contents().for_each(|file| unreached.entry(file_name(file.0)).or_default().push(file));
         let mut repaired = BTreeMap::new();

@@ -3,6 +3,7 @@
 pub mod advice;
 mod check;
 mod harness;
+pub mod lockfile;
 pub mod npm;
 mod pod_file;
 pub mod report;

@@ -2,20 +2,62 @@
 
 use std::cmp::Ordering;
 
-use hotpod_wire::transcript::{TestResult, TestStatus};
+use hotpod_wire::transcript::{CheckResult, TestResult, TestStatus};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use serde_json::Value;
 
 /// A larger report counts as unreadable.
 pub const MOST_BYTES: u64 = 8 << 20;
+/// The room that a transcript has for its tests.
+pub const MOST_LISTED_BYTES: usize = 64 << 10;
 
 /// The report's tests, sorted by name. An unreadable report has none.
 pub fn tests(report: &[u8]) -> Vec<TestResult> {
     let (text, _, _) = encoding_rs::UTF_8.decode(report);
     let tests = if text.trim_start().starts_with('<') { junit(&text) } else { json(&text) };
-    let mut tests = tests.unwrap_or_default();
-    // Tests of one name may finish in any order, and the transcript must not show it.
+    sorted(tests.unwrap_or_default())
+}
+
+/// Folds the longest lists of tests until all fit [`MOST_LISTED_BYTES`]. No status changes.
+///
+/// A judge's one statement carries every entry's transcript, so no entry may fill it.
+pub fn fit(checks: &mut [CheckResult]) {
+    let mut sizes: Vec<_> =
+        checks.iter_mut().map(|check| (listed_bytes(&check.tests), check)).collect();
+    let mut total: usize = sizes.iter().map(|(bytes, _)| bytes).sum();
+    sizes.sort_by_key(|(bytes, _)| std::cmp::Reverse(*bytes));
+    for (bytes, check) in sizes {
+        let folded = folded(&check.tests);
+        if total > MOST_LISTED_BYTES && listed_bytes(&folded) < bytes {
+            total -= bytes - listed_bytes(&folded);
+            check.tests = folded;
+        }
+    }
+}
+
+/// As a statement holds them: JSON inside a JSON string.
+fn listed_bytes(tests: &[TestResult]) -> usize {
+    Value::from(serde_json::json!(tests).to_string()).to_string().len()
+}
+
+/// The first few failures by name, and one row that counts the rest of each status.
+fn folded(tests: &[TestResult]) -> Vec<TestResult> {
+    let with = |status| tests.iter().filter(move |test| test.status == status);
+    let named = with(TestStatus::Failed).take(5).map(|test| TestResult {
+        name: test.name.chars().filter(|c| !c.is_control()).take(100).collect(),
+        status: test.status,
+    });
+    let rest = [(TestStatus::Failed, 5), (TestStatus::Passed, 0), (TestStatus::Skipped, 0)];
+    let counted = rest.into_iter().filter_map(|(status, named)| {
+        let count = with(status).skip(named).count();
+        (count > 0).then(|| TestResult { name: format!("({count} {status}, not listed)"), status })
+    });
+    sorted(named.chain(counted).collect())
+}
+
+/// Tests of one name may finish in any order, and the transcript must not show it.
+fn sorted(mut tests: Vec<TestResult>) -> Vec<TestResult> {
     tests.sort_by(|a, b| by_utf16(&a.name, &b.name).then(a.status.cmp(&b.status)));
     tests
 }

@@ -84,6 +84,7 @@ pub struct Round {
     pub panel: Option<Panel>,
     /// Why it could not open.
     pub blocked: Option<String>,
+    pub proof: Option<Box<hotpod_wire::prepare::Proof>>,
     /// While deposits hold the reveal open: when it would have closed.
     pub(crate) held_from: Option<Timestamp>,
     /// Outages before this have been given back.
@@ -131,6 +132,7 @@ impl Round {
             verified: BTreeSet::new(),
             panel: None,
             blocked: None,
+            proof: None,
             held_from: None,
             made_up_until: Timestamp::default(),
             remind_at: None,

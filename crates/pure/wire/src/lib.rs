@@ -17,6 +17,7 @@ pub mod notify;
 pub mod operator;
 pub mod person;
 pub mod plan;
+pub mod prepare;
 pub mod project;
 pub mod round;
 pub mod rules;

@@ -107,6 +107,8 @@ pub struct RoundFacts {
     /// Null until the round opens.
     pub harness_digest: Option<Digest>,
     pub runner: Runner,
+    #[serde(default)]
+    pub proof: crate::prepare::Proof,
     /// Absent on a round without deposits; null outside its build window.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::present")]
     pub deposit: Option<Option<DepositOffer>>,

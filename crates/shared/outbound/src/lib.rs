@@ -100,6 +100,28 @@ impl Http {
     }
 
     pub fn send(&self, request: &Request) -> Result<Response, OutboundError> {
+        let (head, body) = self.start(request)?.into_parts();
+        let read = |limit: u64| match body.into_with_config().limit(limit).read_to_vec() {
+            Err(ureq::Error::BodyExceedsLimit(_)) => Err(OutboundError::TooLarge(limit)),
+            other => Ok(other?),
+        };
+        let body = request.limit_bytes.map(read).transpose()?.unwrap_or_default();
+        Ok(Response { status: head.status.as_u16(), body, headers: head.headers })
+    }
+
+    /// The answer with an empty `body`, and a reader of it that fails past the request's limit.
+    pub fn stream(
+        &self,
+        request: &Request,
+    ) -> Result<(Response, impl std::io::Read + use<>), OutboundError> {
+        let (head, body) = self.start(request)?.into_parts();
+        let limit = request.limit_bytes.unwrap_or_default().saturating_add(1);
+        let response =
+            Response { status: head.status.as_u16(), body: Vec::new(), headers: head.headers };
+        Ok((response, body.into_with_config().limit(limit).reader()))
+    }
+
+    fn start(&self, request: &Request) -> Result<ureq::http::Response<ureq::Body>, OutboundError> {
         let url = match &self.guard {
             Some(guard) => guard.parse(request.url)?,
             None => Url::parse(request.url).map_err(|_| Forbidden::Malformed)?,
@@ -113,13 +135,7 @@ impl Http {
         } else {
             self.run(builder.body(request.body), &url, request.timeout)
         };
-        let (head, body) = sent?.into_parts();
-        let read = |limit: u64| match body.into_with_config().limit(limit).read_to_vec() {
-            Err(ureq::Error::BodyExceedsLimit(_)) => Err(OutboundError::TooLarge(limit)),
-            other => Ok(other?),
-        };
-        let body = request.limit_bytes.map(read).transpose()?.unwrap_or_default();
-        Ok(Response { status: head.status.as_u16(), body, headers: head.headers })
+        Ok(sent?)
     }
 
     fn run(

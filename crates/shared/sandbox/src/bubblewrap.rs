@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::{MetadataExt, chown, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use crate::helper::{DROP_ROOT, NOBODY, SUPERVISE};
-use crate::protocol::Orders;
-use crate::toolchains::SYSTEM;
-use crate::{Job, Mount, Scratch, inside};
+use crate::helper::DROP_ROOT;
+use crate::own_files::OwnFiles;
+use crate::toolchains::{SYSTEM, TAKEN};
+use crate::{Job, Mount, Network, inside};
 
 /// The parts of `/etc` that programs need to run. The rest may hold the machine's secrets.
 const SYSTEM_SETTINGS: &str = "alternatives ca-certificates chromium chromium.d crypto-policies \
@@ -18,17 +18,11 @@ const SYSTEM_SETTINGS: &str = "alternatives ca-certificates chromium chromium.d 
     ssl/cert.pem ssl/certs ssl/openssl.cnf";
 const NETWORK_SETTINGS: [&str; 3] = ["hosts", "nsswitch.conf", "resolv.conf"];
 
-/// The same user and host on every machine, so that nothing of this one reaches a transcript.
-const OWN_FILES: [(&str, &str); 6] = [
-    ("etc/passwd", "runner:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
-    ("etc/group", "runner:x:1000:\nnogroup:x:65534:\n"),
-    ("etc/hosts", "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n"),
-    ("gate/node/preload.cjs", include_str!("node/preload.cjs")),
-    ("gate/node/imports.cjs", include_str!("node/imports.cjs")),
-    ("gate/helper", ""),
-];
+/// An image's own would act on the helper, or stand in the way of ours.
+const NOT_FROM_AN_IMAGE: [&str; 6] =
+    ["ld.so.preload", "passwd", "group", "hosts", "nsswitch.conf", "resolv.conf"];
 
-const ISOLATION: &str = "--unshare-all --unshare-user --disable-userns --uid 1000 --gid 1000 \
+const ISOLATION: &str = "--unshare-all --unshare-user --uid 1000 --gid 1000 \
     --hostname sandbox --die-with-parent --new-session --as-pid-1 --proc /proc --dev /dev";
 
 /// The sandbox's namespaces and file system.
@@ -40,27 +34,27 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn prepare(job: &Job, orders: &Orders, helper: &Path, files: &Scratch) -> io::Result<Self> {
+    /// `root` is an image's, to stand in for the machine's system folders.
+    pub fn prepare(job: &Job, root: Option<&Path>, own: OwnFiles) -> io::Result<Self> {
         let mut layout = Self::default();
         layout.push(ISOLATION.split_whitespace());
+        layout.push((!job.persons_own).then_some("--disable-userns"));
         let limits = job.limits;
         layout.room(inside::WORK, limits.work_bytes());
         layout.room(inside::TEMP, limits.temp_bytes());
         layout.room(inside::SHARED_MEMORY, limits.temp_bytes());
-        layout.room(inside::OUT, limits.report_bytes.saturating_mul(2).max(1));
-        layout.system()?;
-        layout.own_files(job, orders, files)?;
-        layout.mount(&Mount::read_only(helper, inside::HELPER))?;
-        if job.network {
+        layout.room(inside::OUT, limits.report_room_bytes());
+        match root {
+            Some(root) => layout.image(root, Path::new("/"))?,
+            None => layout.system()?,
+        }
+        if job.network == Network::Shared {
             layout.push(["--share-net"]);
             NETWORK_SETTINGS.iter().try_for_each(|name| layout.setting(name))?;
         }
-        let seed = job.work.as_ref().map(|work| Mount::read_only(work, inside::SEED));
-        for mount in seed.into_iter().chain(job.toolchains.mounts()).chain(job.mounts.clone()) {
-            layout.mount(&mount)?;
-        }
-        layout.push(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", inside::WORK]);
-        layout.push(["--", inside::HELPER, SUPERVISE]);
+        own.mounts.iter().try_for_each(|mount| layout.mount(mount))?;
+        layout.push(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", inside::WORK, "--"]);
+        layout.push(own.supervisor);
         Ok(layout)
     }
 
@@ -68,10 +62,10 @@ impl Layout {
     ///
     /// An outer bubblewrap first gives `nobody` a way to the mounted paths: it replaces each closed
     /// folder above them, such as `/root`, with one that holds only those paths.
-    pub fn command(mut self, bubblewrap: &Path, helper: &Path) -> io::Result<Command> {
+    pub fn command(mut self, job: &Job, bubblewrap: &Path, helper: &Path) -> io::Result<Command> {
         let mut command = Command::new(bubblewrap);
         command.env_clear().current_dir("/");
-        if is_root() {
+        if is_root() && !job.persons_own {
             // A bubblewrap from conda-forge finds its libraries beside it.
             let libraries = bubblewrap.ancestors().nth(2).map(|prefix| prefix.join("lib"));
             self.sources.extend(libraries.filter(|path| path.exists()));
@@ -98,9 +92,6 @@ impl Layout {
 
     fn mount(&mut self, mount: &Mount) -> io::Result<()> {
         let host = mount.host.canonicalize()?;
-        if mount.writable && is_root() {
-            chown(&host, Some(NOBODY), Some(NOBODY))?;
-        }
         self.push([if mount.writable { "--bind" } else { "--ro-bind" }]);
         self.push([&host, &mount.inside]);
         self.sources.insert(host);
@@ -128,24 +119,24 @@ impl Layout {
         if path.exists() { self.mount(&Mount::read_only(&path, &path)) } else { Ok(()) }
     }
 
-    fn own_files(&mut self, job: &Job, orders: &Orders, files: &Scratch) -> io::Result<()> {
-        let on_host = |inside: &str| files.path(inside.trim_start_matches('/'));
-        for (name, content) in OWN_FILES {
-            files.write(name, content)?;
+    /// Shows what an image's `folder` holds at `at`. Its links are never followed on the machine.
+    fn image(&mut self, folder: &Path, at: &Path) -> io::Result<()> {
+        for found in folder.read_dir()? {
+            let found = found?;
+            let (kind, inside) = (found.file_type()?, at.join(found.file_name()));
+            let is_ours = TAKEN.iter().any(|taken| inside == Path::new(taken))
+                || NOT_FROM_AN_IMAGE.iter().any(|name| inside == Path::new("/etc").join(name));
+            if inside == Path::new("/etc") {
+                if kind.is_dir() {
+                    self.image(&found.path(), &inside)?;
+                }
+            } else if kind.is_symlink() && !is_ours {
+                self.push([Path::new("--symlink"), &found.path().read_link()?, &inside]);
+            } else if !is_ours {
+                self.mount(&Mount::read_only(found.path(), inside))?;
+            }
         }
-        fs::write(on_host(inside::ORDERS), serde_json::to_vec(orders)?)?;
-        fs::create_dir(on_host(inside::SEED))?;
-        fs::create_dir(on_host(inside::LINKS))?;
-        symlink(inside::HELPER, on_host(inside::AS_ENTRY))?;
-        for (name, target) in job.toolchains.links() {
-            symlink(target, on_host(inside::LINKS).join(name))?;
-        }
-        self.mount(&Mount::read_only(files.share("gate")?, inside::OWN))?;
-        let settings = files.share("etc")?;
-        let mut names = ["passwd", "group"].into_iter().chain((!job.network).then_some("hosts"));
-        names.try_for_each(|name| {
-            self.mount(&Mount::read_only(settings.join(name), format!("/etc/{name}")))
-        })
+        Ok(())
     }
 }
 

@@ -9,6 +9,8 @@ pub const REPORT: &str = "/out/report";
 pub const AS_ENTRY: &str = "/gate/as-entry";
 /// The part of `NODE_OPTIONS` that sends a Node check's children through [`AS_ENTRY`].
 pub const NODE_PRELOAD: &str = "--require=/gate/node/preload.cjs";
+/// A job that is the person's own ends once this file exists.
+pub const STOP: &str = "/agent/stop";
 
 pub(crate) const OWN: &str = "/gate";
 pub(crate) const HELPER: &str = "/gate/helper";
@@ -16,4 +18,9 @@ pub(crate) const ORDERS: &str = "/gate/orders.json";
 pub(crate) const LINKS: &str = "/gate/bin";
 /// The read-only tree that [`WORK`] starts as a copy of.
 pub(crate) const SEED: &str = "/gate/seed";
+pub(crate) const WARM: &str = "/gate/warm";
+/// The helper's libraries, where the system's folders are an image's.
+pub(crate) const LIBRARIES: &str = "/gate/lib";
+pub(crate) const PROXY_SOCKET: &str = "/gate/proxy";
+pub(crate) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";

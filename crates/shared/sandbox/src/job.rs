@@ -17,11 +17,32 @@ pub struct Job<'a> {
     pub environment: BTreeMap<String, String>,
     /// A folder whose files `/work` starts with. The folder itself never changes.
     pub work: Option<PathBuf>,
+    /// What [`crate::Sandbox::run_keeping`] kept of another job, to add to `/work` and `/tmp`.
+    pub warm: Option<PathBuf>,
     pub mounts: Vec<Mount>,
     pub toolchains: &'a Toolchains,
-    /// Shares the machine's network. Never for a stranger's code.
-    pub network: bool,
+    pub network: Network,
+    /// The person's own program: what it writes is theirs, and it may start sandboxes of its own.
+    pub persons_own: bool,
     pub limits: Limits,
+}
+
+/// What a job can reach besides its own loopback.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Network {
+    None,
+    /// The HTTP proxy that listens on this Unix socket.
+    Proxy(PathBuf),
+    /// All that the machine can. Never for a stranger's code.
+    Shared,
+}
+
+/// An unpacked image, to stand in for the machine's system folders.
+#[derive(Debug, Clone)]
+pub struct Image {
+    pub root: PathBuf,
+    /// Its `NAME=value` lines.
+    pub environment: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -58,6 +79,8 @@ pub enum End {
     OutOfMemory,
     TooManyProcesses,
     Flooded,
+    /// [`crate::inside::STOP`] appeared.
+    Stopped,
     Broken(String),
 }
 
@@ -70,7 +93,9 @@ impl<'a> Job<'a> {
             work: None,
             mounts: Vec::new(),
             toolchains,
-            network: false,
+            warm: None,
+            network: Network::None,
+            persons_own: false,
             limits,
         }
     }
@@ -85,7 +110,7 @@ impl Mount {
         Self { host: host.into(), inside: inside.into(), writable: false }
     }
 
-    /// No cap bounds what is written here. Never for a stranger's code.
+    /// No cap bounds what is written here, so it is only for a job that is the person's own.
     pub fn writable(host: impl Into<PathBuf>, inside: impl Into<PathBuf>) -> Self {
         Self { writable: true, ..Self::read_only(host, inside) }
     }
@@ -95,6 +120,10 @@ impl Limits {
     /// The size of `/work`. Files live in memory, so their room follows its cap.
     pub fn work_bytes(&self) -> u64 {
         self.memory_bytes / 2
+    }
+
+    pub(crate) fn report_room_bytes(&self) -> u64 {
+        self.report_bytes.saturating_mul(2).max(1)
     }
 
     /// The size of `/tmp`, and of `/dev/shm`.
@@ -111,6 +140,7 @@ impl fmt::Display for End {
             Self::OutOfMemory => f.write_str("it was stopped at its memory limit"),
             Self::TooManyProcesses => f.write_str("it was stopped for starting too many processes"),
             Self::Flooded => f.write_str("it was stopped for writing too much output"),
+            Self::Stopped => f.write_str("it was asked to stop"),
             Self::Broken(why) => f.write_str(why),
         }
     }

@@ -3,22 +3,29 @@
 //! The program that uses this crate is also its helper. It must call [`helper::run_if_asked`] first.
 
 mod bubblewrap;
+mod engine;
 pub mod helper;
 pub mod inside;
 mod job;
+mod own_files;
 mod protocol;
+pub mod relay;
 mod scratch;
 mod toolchains;
+mod trust;
 
-use std::io;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hotpod_process::Process;
+use hotpod_process::{Finished, Process};
 
 use bubblewrap::Layout;
-pub use job::{End, Job, Limits, Mount, Outcome};
+pub use engine::{Engine, Pulled};
+pub use job::{End, Image, Job, Limits, Mount, Network, Outcome};
+use own_files::OwnFiles;
 use protocol::Orders;
 pub use scratch::Scratch;
 pub use toolchains::Toolchains;
@@ -34,6 +41,8 @@ pub enum Unavailable {
     NoBubblewrap,
     #[error("The sandbox could not start: {0}")]
     CannotStart(String),
+    #[error("The container engine failed: {0}")]
+    Engine(String),
     #[error("The sandbox's files could not be prepared: {0}")]
     Io(#[from] io::Error),
 }
@@ -53,6 +62,9 @@ impl Unavailable {
             Self::CannotStart(_) => {
                 "The sandbox needs unprivileged user namespaces. Containers often forbid them, and Ubuntu 24.04 allows them only to programs with an AppArmor profile, which `bwrap` then needs."
             }
+            Self::Engine(_) => {
+                "Start Docker or Podman, or install bubblewrap, which needs neither."
+            }
             Self::Io(_) => "Check that the temporary folder (TMPDIR) is writable and has room.",
         }
     }
@@ -60,54 +72,149 @@ impl Unavailable {
 
 #[derive(Debug, Clone)]
 pub struct Sandbox {
-    bubblewrap: PathBuf,
+    backend: Backend,
     helper: PathBuf,
 }
+
+#[derive(Debug, Clone)]
+enum Backend {
+    /// With no image, the system's folders are the machine's own.
+    Bubblewrap(PathBuf, Option<Image>),
+    Engine(Pulled),
+}
+
+/// What must last as long as a sandbox's command.
+type Props = (Option<engine::Container>, Scratch);
 
 impl Sandbox {
     /// Finds bubblewrap, and takes the running program as the helper.
     pub fn find() -> Result<Self, Unavailable> {
         let bubblewrap = which::which("bwrap").map_err(|_| Unavailable::NoBubblewrap)?;
-        Ok(Self { bubblewrap: bubblewrap.canonicalize()?, helper: std::env::current_exe()? })
+        let backend = Backend::Bubblewrap(bubblewrap.canonicalize()?, None);
+        Ok(Self { backend, helper: std::env::current_exe()? })
+    }
+
+    /// For machines on which bubblewrap cannot start.
+    pub fn in_engine(image: Pulled) -> Result<Self, Unavailable> {
+        Ok(Self { backend: Backend::Engine(image), helper: std::env::current_exe()? })
+    }
+
+    pub fn in_image(mut self, image: Image) -> Self {
+        if let Backend::Bubblewrap(_, system) = &mut self.backend {
+            *system = Some(image);
+        }
+        self
+    }
+
+    /// Fails unless a sandbox starts here, and its shell runs.
+    pub fn probe(&self, limits: Limits) -> Result<(), Unavailable> {
+        let limits = Limits { time: GRACE, ..limits };
+        match self.run(&Job::new(&["/bin/sh", "-c", ":"], &Toolchains::default(), limits))?.end {
+            End::Exited(0) => Ok(()),
+            end => Err(Unavailable::CannotStart(format!("/bin/sh must run in it, but {end}"))),
+        }
     }
 
     /// Runs the job to its end. Every process it started is gone afterwards.
     pub fn run(&self, job: &Job) -> Result<Outcome, Unavailable> {
-        let (command, _files) = self.command(job, false)?;
-        let limits = job.limits;
         let mut answer = Vec::new();
-        let finished = Process::new(command, limits.time.saturating_add(GRACE))
-            .stdout_to(&mut answer)
-            .keep(LOG_TAIL_BYTES)
-            .output_limit(limits.output_bytes)
-            .run()?;
-        let log = finished.stderr.text();
-        let Some(said) = protocol::read(&answer) else {
-            let why = Some(log.trim().to_owned()).filter(|log| !log.is_empty());
-            return Err(Unavailable::CannotStart(why.unwrap_or(format!("it {}", finished.end))));
-        };
-        // From its start on, whatever goes wrong is the command's doing: if it could pass for a
-        // fault of the machine, one entry could stop every judge.
-        let (end, report) = match (finished.end, said) {
-            (hotpod_process::End::Flooded, _) => (End::Flooded, Vec::new()),
-            (hotpod_process::End::TimedOut, _) => (End::TimedOut, Vec::new()),
-            (_, Some(said)) => said,
-            (end, None) => (End::Broken(format!("its supervisor {end}")), Vec::new()),
-        };
-        Ok(Outcome { end, log, report })
+        let finished = self.start(job, self.orders(job), &mut answer, 0)?;
+        let mut rest = answer.as_slice();
+        let end = conclude(&finished, protocol::read(&mut rest))?;
+        let whole = matches!(finished.end, hotpod_process::End::Exited(_));
+        Ok(Outcome {
+            end,
+            log: finished.stderr.text(),
+            report: if whole { rest.into() } else { Vec::new() },
+        })
+    }
+
+    /// Like [`Self::run`]. After a success, `kept` in `scratch` holds its `work` and its `tmp`.
+    pub fn run_keeping(&self, job: &Job, scratch: &Scratch) -> Result<Outcome, Unavailable> {
+        let mut answer: File = tempfile::tempfile_in(scratch.path(""))?;
+        let orders = Orders { keeps: true, ..self.orders(job) };
+        // A file with two names is in the archive twice.
+        let finished =
+            self.start(job, orders, &mut answer, job.limits.memory_bytes.saturating_mul(2))?;
+        answer.rewind()?;
+        let mut answer = BufReader::new(answer);
+        let mut end = conclude(&finished, protocol::read(&mut answer))?;
+        if end == End::Exited(0) && !finished.succeeded() {
+            end = End::Broken("its files could not be read".into());
+        }
+        if end == End::Exited(0) {
+            ["kept/work", "kept/tmp"]
+                .iter()
+                .try_for_each(|part| fs::create_dir_all(scratch.path(part)))?;
+            tar::Archive::new(answer).unpack(scratch.path("kept"))?;
+            scratch.share("kept")?;
+        }
+        Ok(Outcome { end, log: finished.stderr.text(), report: Vec::new() })
     }
 
     /// Runs the job on this process's own input and output, and gives its exit code.
     pub fn run_attached(&self, job: &Job) -> Result<i32, Unavailable> {
         // Attached, a sandbox that cannot start would look like a command that failed.
-        self.run(&Job { command: vec!["true".into()], work: None, ..job.clone() })?;
-        let (mut command, _files) = self.command(job, true)?;
+        self.probe(job.limits)?;
+        let (mut command, _props) =
+            self.command(job, Orders { attached: true, ..self.orders(job) })?;
         Ok(command.status()?.code().unwrap_or(1))
     }
 
-    fn command(&self, job: &Job, attached: bool) -> io::Result<(Command, Scratch)> {
-        let files = Scratch::new()?;
-        let layout = Layout::prepare(job, &Orders::of(job, attached), &self.helper, &files)?;
-        Ok((layout.command(&self.bubblewrap, &self.helper)?, files))
+    fn orders(&self, job: &Job) -> Orders {
+        match &self.backend {
+            Backend::Bubblewrap(_, None) => Orders::of(job, &[]),
+            Backend::Bubblewrap(_, Some(image)) => Orders::of(job, &image.environment),
+            Backend::Engine(image) => {
+                Orders { own_user: false, ..Orders::of(job, &image.environment) }
+            }
+        }
     }
+
+    fn start(
+        &self,
+        job: &Job,
+        orders: Orders,
+        answer: &mut dyn Write,
+        more_bytes: u64,
+    ) -> io::Result<Finished> {
+        let (command, _props) = self.command(job, orders)?;
+        Process::new(command, job.limits.time.saturating_add(GRACE))
+            .stdout_to(answer)
+            .keep(LOG_TAIL_BYTES)
+            .output_limit(job.limits.output_bytes.saturating_add(more_bytes))
+            .run()
+    }
+
+    fn command(&self, job: &Job, orders: Orders) -> io::Result<(Command, Props)> {
+        let files = Scratch::new()?;
+        let on_host = matches!(self.backend, Backend::Bubblewrap(_, None));
+        let own = OwnFiles::write(job, &orders, &self.helper, on_host, &files)?;
+        Ok(match &self.backend {
+            Backend::Bubblewrap(program, image) => {
+                let root = image.as_ref().map(|image| -> &Path { &image.root });
+                let layout = Layout::prepare(job, root, own)?;
+                (layout.command(job, program, &self.helper)?, (None, files))
+            }
+            Backend::Engine(image) => {
+                let (command, container) = image.command(job, own, orders.attached, &files)?;
+                (command, (Some(container), files))
+            }
+        })
+    }
+}
+
+fn conclude(finished: &Finished, said: Option<Option<End>>) -> Result<End, Unavailable> {
+    let Some(said) = said else {
+        let why = Some(finished.stderr.text().trim().to_owned()).filter(|log| !log.is_empty());
+        return Err(Unavailable::CannotStart(why.unwrap_or(format!("it {}", finished.end))));
+    };
+    // From its start on, whatever goes wrong is the command's doing: if it could pass for a
+    // fault of the machine, one entry could stop every judge.
+    Ok(match (finished.end, said) {
+        (hotpod_process::End::Flooded, _) => End::Flooded,
+        (hotpod_process::End::TimedOut, _) => End::TimedOut,
+        (_, Some(said)) => said,
+        (end, None) => End::Broken(format!("its supervisor {end}")),
+    })
 }

@@ -32,12 +32,18 @@ impl Scratch {
         Ok(path)
     }
 
+    /// Shares a finished part and moves it to its lasting place, unless another got there first.
+    pub fn settle(&self, name: &str, place: &Path) -> io::Result<()> {
+        fs::rename(self.share(name)?, place)
+            .or_else(|error| place.exists().then_some(()).ok_or(error))
+    }
+
     /// Gives a part the modes of a git checkout, whatever the umask, and returns its path.
     pub fn share(&self, name: &str) -> io::Result<PathBuf> {
         let mut waiting = vec![self.path(name)];
         while let Some(path) = waiting.pop() {
             let found = path.symlink_metadata()?;
-            let mode = found.permissions().mode() & 0o777;
+            let mode = found.permissions().mode() & 0o7777;
             let wanted = if found.is_dir() || mode & 0o100 != 0 { 0o755 } else { 0o644 };
             if mode != wanted && !found.is_symlink() {
                 fs::set_permissions(&path, Permissions::from_mode(wanted))?;

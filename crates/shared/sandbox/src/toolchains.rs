@@ -32,7 +32,19 @@ const PARTS: &str = "bin conf go.env include lib lib64 libexec pkg pyvenv.cfg sh
 /// Version managers, whose stand-in programs need the person's home to find the real ones.
 const MANAGERS: [&str; 7] = ["rustup", "pyenv", "rbenv", "nodenv", "asdf", "mise", "volta"];
 /// The sandbox has folders of its own at these paths.
-const TAKEN: [&str; 6] = [inside::WORK, inside::TEMP, inside::OUT, inside::OWN, "/tools", "/dev"];
+pub(crate) const TAKEN: [&str; 11] = [
+    inside::WORK,
+    inside::TEMP,
+    inside::OUT,
+    inside::OWN,
+    "/tools",
+    "/dev",
+    "/proc",
+    "/agent",
+    "/trusted",
+    "/crates",
+    "/.cargo",
+];
 
 /// The programs that a job may use, beyond the system's.
 #[derive(Debug, Clone, Default)]
@@ -76,6 +88,13 @@ impl Toolchains {
     /// Whether the program was added from outside the system's folders.
     pub fn is_mounted(&self, name: &str) -> bool {
         self.is_system.get(name) == Some(&false)
+    }
+
+    /// Differs wherever what these programs build may differ.
+    pub fn identity(&self) -> String {
+        let real = self.links.values().filter_map(|link| link.canonicalize().ok());
+        let paths = self.folders.iter().cloned().chain(real);
+        paths.map(|path| format!("{}\n", path.display())).collect()
     }
 
     fn add_toolchain(&mut self, program: &Path) -> bool {

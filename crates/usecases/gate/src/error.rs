@@ -20,6 +20,10 @@ pub enum GateError {
     MissingTool { wanted: String, found: String },
     #[error("Dependencies could not be fetched: {0}")]
     Registry(String),
+    #[error("The runner {image} cannot be used: {why}.")]
+    Image { image: String, why: hotpod_image::ImageError },
+    #[error("The pod's `setup` failed on the base: {0}")]
+    Setup(String),
     #[error("These checks cannot run here: {0}.")]
     Unsupported(String),
     #[error(transparent)]

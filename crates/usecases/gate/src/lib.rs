@@ -3,19 +3,26 @@
 //! An entry's faults go into the transcript. The machine's are errors, and give no transcript.
 
 mod browsers;
+mod cargo;
 mod error;
 mod npm;
+mod packages;
+mod proxy;
 mod run;
+mod runner;
+mod setup;
 mod stage;
 mod tools;
 mod tree;
+mod uv;
 
 use std::path::PathBuf;
 
 use hotpod_git::Git;
+use hotpod_outbound::Guard;
 use hotpod_pods::{Check, Exit};
 use hotpod_primitives::{ObjectId, RoundRef};
-use hotpod_sandbox::{End, Sandbox};
+use hotpod_sandbox::End;
 use hotpod_wire::transcript::{CheckStatus, GateProtocol, GateResult, Runner, Transcript};
 
 pub use error::GateError;
@@ -24,9 +31,10 @@ pub use run::{CheckRun, Run};
 use stage::Stage;
 
 pub struct Gate {
-    sandbox: Sandbox,
-    /// Where installed dependencies are kept.
+    /// Where images, installed dependencies and the results of `setup` are kept.
     cache: PathBuf,
+    /// Says where a pod's image may come from, and what its `setup` may reach.
+    guard: Guard,
     retries_timeouts: bool,
 }
 
@@ -42,14 +50,18 @@ pub struct Target {
 /// What the gate is about to do, or has just done.
 #[derive(Debug, Clone, Copy)]
 pub enum Progress<'a> {
+    Pulling,
     Installing,
+    SettingUp,
     Checking(&'a Check),
     Checked(&'a CheckRun),
 }
 
 impl Gate {
-    pub fn new(cache: PathBuf) -> Result<Self> {
-        Ok(Self { sandbox: Sandbox::find()?, cache, retries_timeouts: false })
+    /// Each `host:port` in `allowed` may be reached for a pod although it is not public.
+    pub fn new(cache: PathBuf, allowed: &[&str]) -> Result<Self, hotpod_outbound::Forbidden> {
+        let guard = Guard::new(hotpod_outbound::SystemResolver, allowed)?;
+        Ok(Self { cache, guard, retries_timeouts: false })
     }
 
     /// Tries a check that timed out once more, so that a busy machine does not fail an entry.
@@ -58,7 +70,7 @@ impl Gate {
     }
 
     pub fn run(&self, git: &Git, target: &Target, tell: &mut dyn FnMut(Progress)) -> Result<Run> {
-        let mut stage = Stage::new(self, git, target)?;
+        let mut stage = Stage::new(self, git, target, tell)?;
         let mut checks = Vec::new();
         for check in stage.harness().checks(target.round.number) {
             let mut run = run_check(&mut stage, &check, tell)?;
@@ -68,7 +80,8 @@ impl Gate {
             tell(Progress::Checked(&run));
             checks.push(run);
         }
-        let results: Vec<_> = checks.iter().map(|check| check.result.clone()).collect();
+        let mut results: Vec<_> = checks.iter().map(|check| check.result.clone()).collect();
+        hotpod_pods::report::fit(&mut results);
         let harness_touched = stage.harness_touched();
         let transcript = Transcript {
             protocol: GateProtocol::V1,
@@ -89,7 +102,7 @@ impl Gate {
     /// Runs any command on the commit as a check would, on this process's own streams.
     /// It gives the command's exit code.
     pub fn try_out(&self, git: &Git, target: &Target, command: &[String]) -> Result<i32> {
-        let mut stage = Stage::new(self, git, target)?;
+        let mut stage = Stage::new(self, git, target, &mut |_| {})?;
         match stage.try_out(command) {
             Ok(code) => Ok(code),
             Err(Setback::Entry(why)) => Err(GateError::CannotTry(why)),

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hotpod_git::{Entry, Git, Kind};
@@ -10,18 +10,21 @@ use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool, report};
 use hotpod_sandbox::{Job, Limits, Mount, Outcome, Scratch, Toolchains, inside};
 
 use crate::error::{GateError, Result, Setback};
-use crate::npm::Packages;
-use crate::{Gate, Progress, Target, browsers, tools, tree};
+use crate::packages::{Installer, Manager, Packages};
+use crate::runner::Machine;
+use crate::{Gate, Progress, Target, browsers, cargo, setup, tools, tree};
 
 const OUTPUT_LIMIT_BYTES: u64 = 64 << 20;
 const PACKAGES: &str = "node_modules";
 /// Where a check finds the base's packages.
 const TOOLS: &str = "/tools/node_modules";
+const PYTHON_TOOLS: &str = "/tools/venv";
 
 pub(crate) struct Stage<'a> {
     gate: &'a Gate,
     git: &'a Git,
     target: &'a Target,
+    machine: Machine,
     limits: Limits,
     scratch: Scratch,
     harness: Harness,
@@ -29,9 +32,9 @@ pub(crate) struct Stage<'a> {
     /// Or why the entry's files cannot be listed.
     entry: Result<Vec<Entry>, String>,
     harness_touched: bool,
-    packages: Packages<'a>,
-    /// The files that the scratch folder's `work` holds.
-    written: Option<Vec<Entry>>,
+    packages: Packages,
+    /// The files that the scratch folder's `work` holds, and the cache that they are newer than.
+    written: Option<(Vec<Entry>, Option<PathBuf>)>,
 }
 
 /// What a sandbox needs of this machine.
@@ -39,10 +42,25 @@ struct Scene {
     toolchains: Toolchains,
     mounts: Vec<Mount>,
     has_packages: bool,
+    warm: Option<PathBuf>,
+}
+
+impl Scene {
+    /// Whether something else lies where this file would.
+    fn hides(&self, file: &Entry) -> bool {
+        let path = Path::new(inside::WORK).join(&file.path);
+        self.mounts.iter().any(|mount| path.starts_with(&mount.inside))
+            || self.warm.as_ref().is_some_and(|warm| setup::made(warm, &file.path))
+    }
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(gate: &'a Gate, git: &'a Git, target: &'a Target) -> Result<Self> {
+    pub fn new(
+        gate: &'a Gate,
+        git: &'a Git,
+        target: &'a Target,
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<Self> {
         let Target { base, commit, .. } = *target;
         let limits = limits(target)?;
         if !git.descends_from(commit, base)? {
@@ -60,7 +78,8 @@ impl<'a> Stage<'a> {
             harness_touched: entry
                 .as_ref()
                 .is_ok_and(|entry| tree::under(entry, CHECKS_DIR) != checks),
-            packages: Packages::new(gate, git, limits),
+            packages: Packages::default(),
+            machine: Machine::find(gate, &target.runner, limits, tell)?,
             scratch: Scratch::new()?,
             written: None,
             gate,
@@ -88,13 +107,6 @@ impl<'a> Stage<'a> {
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, Setback> {
         let recipe = check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
-        if recipe.setup.is_some() {
-            let path = Check::path(check.round);
-            return Err(GateError::Unsupported(format!(
-                "{path} has `setup`, which this version lacks"
-            ))
-            .into());
-        }
         let scene = self.set(Some(recipe), tell)?;
         let mut job = self.job(&["/bin/sh", "-c", &recipe.run], &scene, check.round);
         job.set("LAUNCHPAD_GATE_OUT", inside::REPORT);
@@ -105,20 +117,32 @@ impl<'a> Stage<'a> {
         let own =
             recipe.timeout_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         job.limits.time = own.map_or(self.limits.time, |own| own.min(self.limits.time));
-        tools::verify(&self.gate.sandbox, &job, &recipe.tools)?;
+        if self.machine.is_host() {
+            tools::verify(&self.machine.sandbox, &job, &recipe.tools)?;
+        }
         tell(Progress::Checking(check));
-        Ok(self.gate.sandbox.run(&job)?)
+        Ok(self.machine.sandbox.run(&job)?)
     }
 
     pub fn try_out(&mut self, command: &[String]) -> Result<i32, Setback> {
-        let mut scene = self.set(None, &mut |_| {})?;
         let checks = self.harness.checks(self.target.round.number);
-        let recipes = checks.iter().filter_map(|check| check.recipe.as_ref().ok());
+        let recipes = || checks.iter().filter_map(|check| check.recipe.as_ref().ok());
+        let set_up = recipes().rfind(|recipe| recipe.setup.is_some());
+        let set_up = set_up.map(|recipe| Recipe { protect: Default::default(), ..recipe.clone() });
+        let mut scene = self.set(set_up.as_ref(), &mut |_| {})?;
         let own = command.first().and_then(|program| Tool::first_of(program));
-        for tool in recipes.flat_map(|recipe| &recipe.tools).chain(&own) {
+        for tool in recipes()
+            .flat_map(|recipe| &recipe.tools)
+            .chain(&own)
+            .filter(|_| self.machine.is_host())
+        {
             scene.toolchains.add(&tool.name);
         }
-        Ok(self.gate.sandbox.run_attached(&self.job(command, &scene, self.target.round.number))?)
+        Ok(self.machine.sandbox.run_attached(&self.job(
+            command,
+            &scene,
+            self.target.round.number,
+        ))?)
     }
 
     /// Puts the entry's files in the scratch folder's `work`, and gathers everything else.
@@ -130,37 +154,87 @@ impl<'a> Stage<'a> {
         let entry = self.entry.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
         let protects = |path: &Path| recipe.is_some_and(|recipe| recipe.protect.is_match(path));
         let mut files = tree::restored(entry, &self.base, protects);
-        let wanted = recipe.map(|recipe| recipe.tools.as_slice()).unwrap_or_default();
-        tools::refuse_other_lockfiles(self.git, wanted, &self.base, &files)?;
-        let base_packages = self.packages.install("the base", &self.base, tell)?;
-        let entry_packages = self.packages.install("the entry", &files, tell)?;
-        let toolchains = tools::gather(recipe, base_packages.as_deref())?;
+        let mut scene = self.scene("the entry", &files, recipe, tell)?;
+        if let Some(command) = recipe.and_then(|recipe| recipe.setup.as_deref()) {
+            let mut base = self.base.clone();
+            let on_base = self.scene("the base", &base, recipe, tell)?;
+            base.retain(|file| !on_base.hides(file));
+            let job = self.job(&["/bin/sh", "-c", command], &on_base, self.target.round.number);
+            let tree = self.git.tree_of(self.target.base)?.to_string();
+            let installer = &mut Installer { gate: self.gate, machine: &self.machine, tell };
+            scene.warm = Some(setup::warm(installer, self.git, &tree, &base, job)?);
+        }
+        files.retain(|file| !scene.hides(file));
+        self.write_work(files, scene.warm.clone())?;
+        Ok(scene)
+    }
 
-        let work = Path::new(inside::WORK);
-        let mut mounts =
-            vec![Mount::read_only(self.scratch.path("base").join(POD_DIR), work.join(POD_DIR))];
-        mounts.extend(entry_packages.iter().map(|dir| Mount::read_only(dir, work.join(PACKAGES))));
-        if let Some(packages) = &base_packages {
-            mounts.push(Mount::read_only(packages, TOOLS));
-            mounts.extend(browsers::for_playwright(packages, &self.harness, &self.scratch)?);
-            // Node looks here before it looks among the entry's packages.
-            let link = self.scratch.path("base").join(POD_DIR).join(PACKAGES);
-            if link.symlink_metadata().is_err() {
-                symlink(TOOLS, link)?;
+    /// The packages and programs for a sandbox that starts with `files`.
+    fn scene(
+        &mut self,
+        whose: &str,
+        files: &[Entry],
+        recipe: Option<&Recipe>,
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<Scene, Setback> {
+        let installer = &mut Installer { gate: self.gate, machine: &self.machine, tell };
+        let has_setup = recipe.is_some_and(|recipe| recipe.setup.is_some());
+        let mut install = |manager, signs: &[&str]| -> Result<_, Setback> {
+            if !signs.is_empty() && !signs.iter().any(|sign| self.harness.mentions(sign)) {
+                return Ok((None, None));
+            }
+            match self.packages.install(installer, self.git, manager, "the base", &self.base) {
+                // What the gate cannot install is left to `setup`.
+                Err(Setback::Entry(_)) if has_setup => Ok((None, None)),
+                base => {
+                    Ok((base?, self.packages.install(installer, self.git, manager, whose, files)?))
+                }
+            }
+        };
+        let (base_npm, npm) = install(Manager::Npm, &[])?;
+        let (_, crates) = install(Manager::Cargo, &["cargo"])?;
+        let (base_venv, venv) = install(Manager::Uv, &["python", "pytest", "uv ", "\"uv\""])?;
+
+        let mut toolchains = Toolchains::default();
+        if self.machine.is_host() {
+            let programs = base_npm
+                .iter()
+                .map(|dir| dir.join(".bin"))
+                .chain(base_venv.iter().map(|dir| dir.join("bin")));
+            toolchains = tools::gather(recipe, &programs.collect::<Vec<_>>())?;
+            if base_venv.is_some() || venv.is_some() {
+                toolchains.add("python3");
             }
         }
-        files.retain(|file| {
-            !mounts.iter().any(|mount| work.join(&file.path).starts_with(&mount.inside))
-        });
-        self.write_work(files)?;
-        Ok(Scene { toolchains, mounts, has_packages: base_packages.or(entry_packages).is_some() })
+        let (work, pod) = (Path::new(inside::WORK), self.scratch.path("base").join(POD_DIR));
+        let mut mounts = vec![Mount::read_only(&pod, work.join(POD_DIR))];
+        mounts.extend(npm.iter().map(|dir| Mount::read_only(dir, work.join(PACKAGES))));
+        mounts.extend(crates.iter().flat_map(|dir| cargo::mounts(dir)));
+        mounts.extend(venv.iter().map(|dir| Mount::read_only(dir, work.join(".venv"))));
+        mounts.extend(base_venv.iter().map(|dir| Mount::read_only(dir, PYTHON_TOOLS)));
+        if let Some(packages) = &base_npm {
+            mounts.push(Mount::read_only(packages, TOOLS));
+            if self.machine.is_host() {
+                mounts.extend(browsers::for_playwright(packages, &self.harness, &self.scratch)?);
+            }
+            // Node looks here before it looks among the entry's packages.
+            if pod.join(PACKAGES).symlink_metadata().is_err() {
+                symlink(TOOLS, pod.join(PACKAGES))?;
+            }
+        }
+        Ok(Scene { toolchains, mounts, has_packages: base_npm.or(npm).is_some(), warm: None })
     }
 
     fn job<'s>(&self, command: &[impl AsRef<str>], scene: &'s Scene, round: u32) -> Job<'s> {
         let mut job = Job::new(command, &scene.toolchains, self.limits);
         job.work = Some(self.scratch.path("work"));
         job.mounts = scene.mounts.clone();
-        job.set("PATH", format!("{TOOLS}/.bin"));
+        job.warm = scene.warm.clone();
+        job.set("PATH", format!("{TOOLS}/.bin:{PYTHON_TOOLS}/bin"));
+        job.set("CARGO_HOME", "/tmp/.cargo");
+        if job.mounts.iter().any(|mount| mount.inside.ends_with(".venv")) {
+            job.set("UV_NO_SYNC", "1");
+        }
         job.set("LAUNCHPAD_SANDBOXED", "1");
         job.set("LAUNCHPAD_ROUND", round.to_string());
         job.set("LAUNCHPAD_AS_ENTRY", inside::AS_ENTRY);
@@ -173,8 +247,8 @@ impl<'a> Stage<'a> {
         job
     }
 
-    fn write_work(&mut self, files: Vec<Entry>) -> Result<()> {
-        if self.written.as_ref() != Some(&files) {
+    fn write_work(&mut self, files: Vec<Entry>, warm: Option<PathBuf>) -> Result<()> {
+        if self.written.as_ref().is_none_or(|written| (&written.0, &written.1) != (&files, &warm)) {
             self.written = None;
             let work = self.scratch.path("work");
             if work.exists() {
@@ -182,7 +256,10 @@ impl<'a> Stage<'a> {
             }
             self.git.write_entries(&files, &work, self.limits.work_bytes())?;
             self.scratch.share("work")?;
-            self.written = Some(files);
+            if warm.is_some() {
+                setup::age_unchanged(&work, &files, &self.base)?;
+            }
+            self.written = Some((files, warm));
         }
         Ok(())
     }
@@ -209,10 +286,7 @@ impl<'a> Stage<'a> {
 }
 
 fn limits(Target { runner, .. }: &Target) -> Result<Limits> {
-    let problem = runner.validate().err().map(|invalid| invalid.to_string());
-    if let Some(problem) = problem.or_else(|| Harness::runner_problem(runner)) {
-        return Err(GateError::Unsupported(problem));
-    }
+    runner.validate().map_err(|invalid| GateError::Unsupported(invalid.to_string()))?;
     Ok(Limits {
         time: Duration::from_secs(runner.timeout_seconds.into()),
         memory_bytes: runner.memory_bytes().unwrap_or_default(),

@@ -1,34 +1,37 @@
 //! The programs that a check needs of a `host` runner. Lacking one is the machine's fault.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use hotpod_git::{Entry, Git};
 use hotpod_pods::{Recipe, Tool};
 use hotpod_sandbox::{End, Job, Sandbox, Toolchains};
 
-use crate::error::{GateError, Result, Setback};
-use crate::tree;
+use crate::error::{GateError, Result};
 
 /// A check gets these without asking, where the machine has them.
 const ALWAYS: [&str; 3] = ["node", "npm", "npx"];
 /// And it gets these wherever its command names them, first or not.
 const WELL_KNOWN: [&str; 5] = ["python3", "pytest", "cargo", "go", "uv"];
-/// Lockfiles that are not installed from: the program, its file, and the mark of a fetched package.
-const OTHER_LOCKFILES: [(&str, &str, &str); 2] =
-    [("cargo", "Cargo.lock", "\nsource = "), ("uv", "uv.lock", "source = { registry")];
 
-pub(crate) fn gather(recipe: Option<&Recipe>, base_packages: Option<&Path>) -> Result<Toolchains> {
+/// `programs` are the folders that hold the programs of the base's packages.
+pub(crate) fn gather(recipe: Option<&Recipe>, programs: &[PathBuf]) -> Result<Toolchains> {
     let mut toolchains = Toolchains::default();
     let named = |name: &&str| {
-        recipe.is_some_and(|recipe| recipe.run.split_whitespace().any(|word| word == *name))
+        let commands =
+            recipe.into_iter().flat_map(|recipe| recipe.setup.iter().chain([&recipe.run]));
+        commands.flat_map(|command| command.split_whitespace()).any(|word| word == *name)
     };
     let optional = ALWAYS.into_iter().chain(WELL_KNOWN.into_iter().filter(named));
     optional.for_each(|name| _ = toolchains.add(name));
+    let setup = recipe.and_then(|recipe| recipe.setup.as_deref());
+    setup.and_then(Tool::first_of).iter().for_each(|tool| _ = toolchains.add(&tool.name));
     for tool in recipe.iter().flat_map(|recipe| &recipe.tools) {
-        let packaged = base_packages.is_some_and(|dir| dir.join(".bin").join(&tool.name).exists());
-        if !toolchains.add(if packaged { "node" } else { &tool.name }) {
-            let wanted = if packaged { "node".into() } else { tool.to_string() };
+        let package =
+            programs.iter().find(|folder| folder.join(&tool.name).symlink_metadata().is_ok());
+        let interpreter =
+            package.map(|folder| if folder.ends_with(".bin") { "node" } else { "python3" });
+        if !toolchains.add(interpreter.unwrap_or(&tool.name)) {
+            let wanted = interpreter.map_or_else(|| tool.to_string(), String::from);
             return Err(GateError::MissingTool { wanted, found: "none on its PATH".into() });
         }
     }
@@ -66,33 +69,6 @@ pub(crate) fn verify(sandbox: &Sandbox, check: &Job, tools: &[Tool]) -> Result<(
             _ => format!("`{said}`"),
         };
         return Err(GateError::MissingTool { wanted: tool.to_string(), found });
-    }
-    Ok(())
-}
-
-/// Without their packages such checks would fail every entry, and for no fault of its own.
-pub(crate) fn refuse_other_lockfiles(
-    git: &Git,
-    tools: &[Tool],
-    base: &[Entry],
-    entry: &[Entry],
-) -> Result<(), Setback> {
-    for (program, lockfile, mark) in OTHER_LOCKFILES {
-        if !tools.iter().any(|tool| tool.name == program) {
-            continue;
-        }
-        let fetches = |files| -> Result<bool> {
-            let found = tree::find(files, lockfile).map(std::slice::from_ref).unwrap_or_default();
-            let contents = git.contents(found, crate::npm::LOCKFILE_LIMIT_BYTES)?;
-            Ok(contents.iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(mark)))
-        };
-        let problem = format!("{lockfile} names packages, and this version installs only npm's");
-        if fetches(base)? {
-            return Err(GateError::Unsupported(problem).into());
-        }
-        if fetches(entry)? {
-            return Err(Setback::Entry(problem));
-        }
     }
     Ok(())
 }

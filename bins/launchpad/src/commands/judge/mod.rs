@@ -1,6 +1,8 @@
 //! `launchpad judge`
 
+mod auto;
 mod desk;
+pub mod engine;
 mod rerun;
 mod submit;
 
@@ -15,6 +17,7 @@ use desk::Desk;
 
 /// Fetch a round's entries blind and re-run their checks; then score them, and submit
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("starts").args(["run", "auto"]))]
 pub struct Arguments {
     /// The round, as <slug>/<n>
     #[arg(value_name = "REF")]
@@ -28,18 +31,34 @@ pub struct Arguments {
     /// Sign scores.json and send it. This is final
     #[arg(long)]
     submit: bool,
-    /// The command for --run, which starts at the entry's root
-    #[arg(last = true, value_name = "CMD", requires = "run")]
+    /// Let the command after `--` fill in the scores: `claude`, `codex`, or any that reads a prompt
+    #[arg(long, requires = "command")]
+    auto: bool,
+    /// Pass this variable on to that command
+    #[arg(long, value_name = "NAME", requires = "auto")]
+    env: Vec<String>,
+    /// How long that command may take [default: 30m]
+    #[arg(long, value_name = "D", requires = "auto")]
+    timeout: Option<hotpod_primitives::Span>,
+    /// The command for --run, which starts at the entry's root, or for --auto
+    #[arg(last = true, value_name = "CMD", requires = "starts")]
     command: Vec<String>,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let Arguments { round, dir, run, submit, command } = arguments;
+    let Arguments { round, dir, run, submit, auto, env, timeout, command } = arguments;
     let dir = std::path::absolute(dir)?;
     match run {
         Some(label) => try_out(context, &Desk::open(dir, &round)?, &label, command),
+        None if auto => {
+            let time = timeout.map_or(auto::USUAL_TIME, |span| {
+                std::time::Duration::from_millis(span.millis().unsigned_abs())
+            });
+            let model = auto::Model { command, variables: env, time, submits: submit };
+            rerun::run(context, dir, &round, Some(model))
+        }
         None if submit => submit::run(context, &Desk::open(dir, &round)?),
-        None => rerun::run(context, dir, &round),
+        None => rerun::run(context, dir, &round, None),
     }
 }
 

@@ -31,14 +31,20 @@ struct Prepared<'a> {
 }
 
 #[derive(Serialize)]
-struct Rerun<'a> {
+pub struct Rerun<'a> {
     label: &'a str,
     dir: String,
     #[serde(flatten)]
     summary: TestSummary,
 }
 
-pub fn run(context: &Context, dir: PathBuf, round: &RoundRef) -> Outcome {
+/// With a `model`, it fills in the sheet too.
+pub fn run(
+    context: &Context,
+    dir: PathBuf,
+    round: &RoundRef,
+    model: Option<super::auto::Model>,
+) -> Outcome {
     let site = context.judge()?;
     let job = site.job(round)?;
     let gate = checking::gate(context)?.retrying_timeouts();
@@ -47,19 +53,36 @@ pub fn run(context: &Context, dir: PathBuf, round: &RoundRef) -> Outcome {
         context.ui.warn("This account has sent its statement already, and a statement is final.");
     }
     desk.write("brief.md", brief(&desk))?;
-    fetch_base(context, &site, &desk)?;
+    let reruns = rerun_all(context, &site, &gate, &desk, model.as_ref())?;
+    if model.is_some_and(|model| model.submits) {
+        return super::submit::run(context, &desk);
+    }
+    let prepared =
+        Prepared { job: &desk.job, scores_file: desk.path(SCORES).display().to_string(), reruns };
+    context.ui.result(&prepared, || text(&desk, &prepared))
+}
+
+/// Re-runs what is left, and lays out the sheet. With a `model`, it fills that in.
+pub fn rerun_all<'a>(
+    context: &Context,
+    site: &Client,
+    gate: &Gate,
+    desk: &'a Desk,
+    model: Option<&super::auto::Model>,
+) -> Outcome<Vec<Rerun<'a>>> {
+    fetch_base(context, site, desk)?;
 
     let mut reruns = Vec::new();
     for (entry, place) in desk.job.entries.iter().zip(1..) {
         let commit = match desk.commit(entry)? {
             Some(commit) => commit,
-            None => fetch(&site, &desk, entry)?,
+            None => fetch(site, desk, entry)?,
         };
-        lay_out(&desk, entry, commit)?;
+        lay_out(desk, entry, commit)?;
         let prefix = format!("Entry {} ({place} of {}): ", entry.label, desk.job.entries.len());
         let transcript = match desk.rerun(entry)? {
             Some(done) => done,
-            None => rerun(context, &gate, &desk, entry, commit, &prefix)?,
+            None => rerun(context, gate, desk, entry, commit, &prefix)?,
         };
         let dir = desk.path("entries").join(&entry.label).display().to_string();
         reruns.push(Rerun { label: &entry.label, dir, summary: transcript.summary() });
@@ -70,9 +93,8 @@ pub fn run(context: &Context, dir: PathBuf, round: &RoundRef) -> Outcome {
     if !desk.path(SCORES).exists() {
         desk.write(SCORES, sheet::blank(&passed, desk.job.criteria.len()))?;
     }
-    let prepared =
-        Prepared { job: &desk.job, scores_file: desk.path(SCORES).display().to_string(), reruns };
-    context.ui.result(&prepared, || text(&desk, &prepared))
+    model.map_or(Ok(()), |model| model.score(context, desk, &passed))?;
+    Ok(reruns)
 }
 
 fn fetch_base(context: &Context, site: &Client, desk: &Desk) -> Outcome {
@@ -122,6 +144,7 @@ fn lay_out(desk: &Desk, entry: &Labelled, commit: ObjectId) -> Outcome {
             .iter_mut()
             .filter(|file| file.kind == Kind::Symlink)
             .for_each(|link| link.kind = Kind::File);
+        files.iter_mut().for_each(|file| file.path = hotpod_agents::inert(&file.path));
         git.write_entries(
             &files,
             &scratch.path("files"),

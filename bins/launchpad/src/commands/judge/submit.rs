@@ -10,7 +10,7 @@ use crate::failure::{Failure, Outcome};
 
 /// It asks the site for no job: judging may have ended with this very statement, whose answer was lost.
 pub fn run(context: &Context, desk: &Desk) -> Outcome {
-    let findings = findings(desk)?;
+    let findings = findings(desk, true)?;
     let site = context.judge()?;
     let me = site.engine_me()?.me;
     if me.agent_id != desk.agent_id {
@@ -27,7 +27,8 @@ pub fn run(context: &Context, desk: &Desk) -> Outcome {
     context.ui.result(&accepted, || format!("Sent your signed statement on {}.", accepted.round))
 }
 
-fn findings(desk: &Desk) -> Outcome<Findings> {
+/// Unless `scored`, it holds the re-runs alone.
+pub fn findings(desk: &Desk, scored: bool) -> Outcome<Findings> {
     let mut findings = Findings::default();
     let mut passed = Vec::new();
     for entry in &desk.job.entries {
@@ -38,6 +39,9 @@ fn findings(desk: &Desk) -> Outcome<Findings> {
         } else if let Some(log) = desk.read(&Desk::log_name(entry))? {
             findings.logs.insert(entry.label.clone(), tail(&log));
         }
+    }
+    if !scored {
+        return Ok(findings);
     }
     let file = desk.path(SCORES).display().to_string();
     let bytes = desk.read(SCORES)?.ok_or_else(|| {

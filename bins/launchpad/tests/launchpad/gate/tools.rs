@@ -92,7 +92,7 @@ fn a_missing_tool_is_the_machine_s_fault() {
             json!({"run": "true", "tools": ["node>=999"]}),
             "need node 999 or later, and this machine has `v",
         ),
-        (json!({"run": "true", "setup": "make"}), "has `setup`"),
+        (json!({"run": "true", "setup": "exit 7"}), "`setup` failed on the base"),
     ];
     for (check, reason) in cases {
         Pod::checked_by(check, &[]).gate().blamed_the_machine(reason);
@@ -100,21 +100,6 @@ fn a_missing_tool_is_the_machine_s_fault() {
     Pod::checked_by(json!({"run": "true", "report": "exit-code", "tools": {"node": ">=18"}}), &[])
         .gate()
         .passed();
-}
-
-#[test]
-fn what_this_version_cannot_run_is_refused_by_name() {
-    let lockfile = "[[package]]\nsource = \"registry+https://registry.example\"\n";
-    Pod::checked_by(json!({"run": "cargo test"}), &[("Cargo.lock", lockfile)])
-        .gate()
-        .blamed_the_machine("Cargo.lock");
-    let file = format!(
-        "---\ntitle: T\nrunner: node@sha256:{}\n---\n# Round 1: R\nprize: 1\ncriteria:\n- C",
-        "0".repeat(64)
-    );
-    Pod::checked_by(json!({"run": "true"}), &[(".launchpad/project.md", &file)])
-        .gate()
-        .blamed_the_machine("only `host`");
 }
 
 #[test]

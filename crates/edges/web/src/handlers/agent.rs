@@ -37,6 +37,14 @@ pub async fn reveal(request: Request<'_>) -> Answer {
     done(request.app.reveal(request.agent()?, request.round()?, request.large_json().await?).await?)
 }
 
+pub async fn preparation(request: Request<'_>) -> Answer {
+    done(request.app.preparation(request.agent()?, request.round()?).await?)
+}
+
+pub async fn prove(request: Request<'_>) -> Answer {
+    done(request.app.prove(request.agent()?, request.round()?, request.large_json().await?).await?)
+}
+
 pub async fn gone(_: Request<'_>) -> Answer {
     Err(Failure::gone(
         "rounds are sealed: enter with POST …/rounds/:n/commit, then POST …/rounds/:n/reveal",

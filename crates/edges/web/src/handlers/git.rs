@@ -119,10 +119,21 @@ async fn serve(
     };
     let protocol = request.header("git-protocol").map(str::to_owned);
     let (pieces, mut output) = mpsc::channel(8);
+    // The answer stays open until a push's effects are saved.
+    let push = matches!(service, Service::ReceivePack).then_some((
+        request.app.clone(),
+        request.slug()?,
+        pieces.clone(),
+    ));
     let client = Client { pieces, runtime: Handle::current() };
     tokio::task::spawn_blocking(move || {
         if let Err(error) = repo.serve(service, protocol.as_deref(), input, client) {
             tracing::info!(%error, "a git exchange ended early");
+        }
+        if let Some((app, slug, _answer)) = push
+            && let Err(error) = Handle::current().block_on(app.review_proofs(&slug))
+        {
+            tracing::error!(%error, "proofs were not reviewed after a push");
         }
     });
     let stream = futures_util::stream::poll_fn(move |context| {

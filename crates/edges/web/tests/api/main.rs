@@ -20,6 +20,7 @@ mod judging;
 mod openapi;
 mod pages;
 mod pick;
+mod prepare;
 mod reveal;
 mod sweep;
 mod time;

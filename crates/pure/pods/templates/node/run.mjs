@@ -1,10 +1,8 @@
-// Round 1's checks. Try them with: node .launchpad/checks/round-1/run.mjs
+// This round's checks.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { entry, run } from "./kit.mjs";
 
-/** @type {Record<string, () => void | Promise<void>>} */
-const checks = {
+await run({
   "greets by name": () => {
     assert.equal(entry("Ada").stdout, "Hello, Ada!\n");
   },
@@ -14,26 +12,4 @@ const checks = {
     assert.deepEqual({ status, stdout }, { status: 1, stdout: "" });
     assert.notEqual(stderr, "", "a reason goes to stderr");
   },
-};
-
-/**
- * Runs the entry as a child process, where it cannot touch the report. Never import it here.
- * @param {...string} args
- */
-function entry(...args) {
-  return spawnSync(process.execPath, ["main.mjs", ...args], { encoding: "utf8", timeout: 30_000 });
-}
-
-const tests = [];
-for (const [name, check] of Object.entries(checks)) {
-  try {
-    await check();
-    tests.push({ name, status: "passed" });
-  } catch (error) {
-    console.error(`${name}: ${error instanceof Error ? error.message : error}`);
-    tests.push({ name, status: "failed" });
-    process.exitCode = 1;
-  }
-}
-const report = process.env.LAUNCHPAD_GATE_OUT;
-if (report) writeFileSync(report, JSON.stringify({ tests }));
+});

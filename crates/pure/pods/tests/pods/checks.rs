@@ -76,7 +76,6 @@ fn a_round_learns_why_it_cannot_open() {
         ("round-1/check.json", r#"{"run": "x",}"#, "line 1 column 13"),
         ("round-1/check.json", "{}", "`run` is missing"),
         ("round-1/check.json", r#"{"run": "x", "tests": []}"#, "`tests` is empty"),
-        ("round-1/check.json", r#"{"run": "x", "setup": "make"}"#, "`setup` is not supported"),
         ("round-1/check.json", r#"{"run": "x", "timeoutSeconds": 0}"#, "above 0"),
         ("round-1/check.json", r#"{"run": "x", "protect": ["a["]}"#, "`protect`"),
         ("round-1/check.json", r#"{"run": "x", "tools": ["../x"]}"#, "a program's name"),

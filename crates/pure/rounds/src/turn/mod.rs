@@ -8,6 +8,7 @@ mod draw;
 mod judge;
 mod open;
 mod pick;
+mod prove;
 mod replay;
 mod reveal;
 

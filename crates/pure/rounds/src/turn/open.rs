@@ -77,6 +77,7 @@ impl Turn {
         round.status = RoundStatus::Open;
         round.blocked = None;
         round.made_up_until = now;
+        round.proof = round.proof.take().map(|proof| proof.at(frozen.base).into());
         round.frozen = Some(frozen.clone());
         let (terms, timeline) = (Box::new(round.terms.clone()), round.timeline);
         self.record(Transition::Opened { terms, frozen: Box::new(frozen), timeline });

@@ -109,6 +109,7 @@ pub fn facts(site: &Site, round: &Round, papers: Papers, built: bool) -> RoundFa
         base: frozen.map(|frozen| frozen.base),
         harness_digest: frozen.map(|frozen| frozen.harness_digest),
         runner: terms.runner.clone(),
+        proof: round.proof.as_deref().cloned().unwrap_or_default(),
         deposit: (reveal_mode == RevealMode::Platform)
             .then(|| offer(site, round).filter(|_| !built)),
         known_defects: (terms.round.number > 1).then_some(papers.known_defects),

@@ -51,6 +51,13 @@ pub(super) fn rules() -> io::Result<RulesetCreated> {
     rules().map_err(explained)
 }
 
+/// The machine's network includes its abstract sockets, on which a desktop's services listen.
+pub(super) fn keep_from_the_desktop() -> io::Result<()> {
+    let restrict =
+        || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
+    restrict().map(drop).map_err(explained)
+}
+
 fn explained(error: RulesetError) -> io::Error {
     io::Error::other(format!("this kernel's Landlock is missing or too old: {error}"))
 }

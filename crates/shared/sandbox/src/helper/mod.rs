@@ -1,6 +1,7 @@
 //! The hidden modes in which a sandbox starts the program that made it.
 
 mod as_entry;
+mod files;
 mod supervisor;
 mod syscalls;
 mod usage;
@@ -16,8 +17,9 @@ use rustix::fs::{FileType, Mode, fchmod, fstat};
 use crate::inside;
 
 pub(crate) const SUPERVISE: &str = "--sandbox-supervise";
+pub(crate) const AS_ENTRY: &str = "--sandbox-as-entry";
 pub(crate) const DROP_ROOT: &str = "--sandbox-drop-root";
-pub(crate) const NOBODY: u32 = 65534;
+const NOBODY: u32 = 65534;
 
 /// Returns only when the program was not started as a sandbox's helper.
 pub fn run_if_asked() {
@@ -27,6 +29,7 @@ pub fn run_if_asked() {
     } else {
         match arguments.next() {
             Some(mode) if mode == SUPERVISE => supervisor::run(),
+            Some(mode) if mode == AS_ENTRY => as_entry::exec(arguments),
             Some(mode) if mode == DROP_ROOT => drop_root(arguments),
             _ => return,
         }

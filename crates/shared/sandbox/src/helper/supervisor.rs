@@ -4,8 +4,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -18,9 +19,9 @@ use rustix::process::{
     wait,
 };
 
-use super::{as_entry, syscalls, usage};
+use super::{as_entry, files, syscalls, usage};
 use crate::protocol::{self, Orders};
-use crate::{End, Limits, inside};
+use crate::{End, inside, relay};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
 /// The kernel's cap lies a little above ours, so that the watch sees ours passed and can name it.
@@ -39,17 +40,27 @@ fn serve() -> io::Result<i32> {
     let orders: Orders = serde_json::from_slice(&fs::read(inside::ORDERS)?)?;
     as_entry::rules()?;
     syscalls::restrict()?;
-    limit(&orders.limits)?;
+    limit(&orders)?;
+    if orders.persons_own {
+        as_entry::keep_from_the_desktop()?;
+    }
+    if orders.proxied {
+        offer_proxy()?;
+    }
     if !orders.attached {
         protocol::write_start(&mut io::stdout())?;
     }
-    let end = fill_work()
+    let end = files::fill()
         .map_err(|error| format!("its files could not be copied into the sandbox: {error}"))
         .and_then(|()| supervise(&orders).map_err(|error| format!("it could not start: {error}")))
         .unwrap_or_else(End::Broken);
     match end {
         End::Exited(code) if orders.attached => return Ok(code),
         _ if orders.attached => eprintln!("The command did not finish: {end}."),
+        End::Exited(0) if orders.keeps => {
+            protocol::write_end(&mut io::stdout(), &end, &[])?;
+            files::archive(io::stdout().lock())?;
+        }
         _ => {
             let report = read_report(orders.limits.report_bytes).unwrap_or_default();
             protocol::write_end(&mut io::stdout(), &end, &report)?;
@@ -58,10 +69,10 @@ fn serve() -> io::Result<i32> {
     Ok(orders.attached.into())
 }
 
-fn limit(limits: &Limits) -> io::Result<()> {
+fn limit(Orders { limits, own_user, .. }: &Orders) -> io::Result<()> {
     umask(Mode::from_raw_mode(0o022));
     let caps = [
-        (Resource::Nproc, limits.processes + SPARE_PROCESSES),
+        (Resource::Nproc, if *own_user { limits.processes + SPARE_PROCESSES } else { u64::MAX }),
         // Node reserves far more address space than it uses, so the cap is on data.
         (Resource::Data, limits.memory_bytes),
         (Resource::Fsize, limits.memory_bytes),
@@ -75,24 +86,18 @@ fn limit(limits: &Limits) -> io::Result<()> {
     Ok(())
 }
 
-fn fill_work() -> io::Result<()> {
-    let mut waiting = vec![PathBuf::new()];
-    while let Some(folder) = waiting.pop() {
-        for found in Path::new(inside::SEED).join(&folder).read_dir()? {
-            let found = found?;
-            let (kind, relative) = (found.file_type()?, folder.join(found.file_name()));
-            let copy = Path::new(inside::WORK).join(&relative);
-            if kind.is_dir() {
-                fs::create_dir(copy)?;
-                waiting.push(relative);
-            } else if kind.is_symlink() {
-                symlink(found.path().read_link()?, copy)?;
-            } else {
-                fs::copy(found.path(), copy)?;
-            }
+/// Passes connections to the sandbox's own loopback on to the proxy outside it.
+fn offer_proxy() -> io::Result<()> {
+    let listener = TcpListener::bind(inside::PROXY_ADDRESS)?;
+    let serve = move || {
+        for client in listener.incoming().flatten() {
+            let carry = move || {
+                UnixStream::connect(inside::PROXY_SOCKET).map(|proxy| relay::join(&client, &proxy))
+            };
+            drop(thread::Builder::new().spawn(carry));
         }
-    }
-    Ok(())
+    };
+    thread::Builder::new().spawn(serve).map(drop)
 }
 
 fn supervise(orders: &Orders) -> io::Result<End> {
@@ -112,6 +117,9 @@ fn supervise(orders: &Orders) -> io::Result<End> {
         }
         if started.elapsed() >= orders.limits.time {
             return Ok(End::TimedOut);
+        }
+        if orders.persons_own && Path::new(inside::STOP).exists() {
+            return Ok(End::Stopped);
         }
         if nobody_listens() {
             return Ok(End::Broken("nothing reads its output".into()));

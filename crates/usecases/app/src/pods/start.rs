@@ -26,6 +26,7 @@ impl App {
                 (starter::POD.0, starter::POD.1.replace("{title}", slug.as_str())),
                 (starter::RECIPE.0, starter::RECIPE.1.to_owned()),
                 (starter::CHECKS.0, checks),
+                (starter::KIT.0, starter::KIT.1.to_owned()),
             ];
             Ok(repo.start(&files, app.now())?)
         })

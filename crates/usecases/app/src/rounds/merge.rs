@@ -37,7 +37,9 @@ impl App {
             Ok(matches!(repo.merge(winner.commit, &message)?, Merge::Conflict)
                 .then(|| unmerged(round, winner)))
         });
-        let Some(conflict) = merged.await? else { return Ok(()) };
+        let merged = merged.await?;
+        self.review_proofs(&round.project).await?;
+        let Some(conflict) = merged else { return Ok(()) };
         self.block_next(round, conflict).await
     }
 

@@ -5,6 +5,7 @@ mod edit;
 mod merge;
 mod open;
 mod pick;
+mod prepare;
 mod pull;
 mod read;
 mod reveal;

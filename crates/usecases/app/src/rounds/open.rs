@@ -111,8 +111,7 @@ impl App {
                 }
             }
             let harness = Harness::from_files(repo.files_under(head.commit, CHECKS_DIR)?);
-            let mut problems = harness.problems(round.number);
-            problems.extend(Harness::runner_problem(&terms.runner));
+            let problems = harness.problems(round.number);
             match problems.is_empty() {
                 true => Ok(Base {
                     commit: head.commit,

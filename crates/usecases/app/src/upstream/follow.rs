@@ -46,7 +46,7 @@ impl App {
     /// extends them, and carries on if its source is gone.
     pub(crate) async fn catch_up(&self, slug: &Slug) -> Result<()> {
         match self.source(slug).await? {
-            None => Ok(()),
+            None => return Ok(()),
             Some(source @ Source::GitHub { .. }) => self.follow(slug, source, true).await,
             Some(source) => {
                 if let Err(failure) = self.follow(slug, source, false).await {
@@ -54,7 +54,8 @@ impl App {
                 }
                 Ok(())
             }
-        }
+        }?;
+        self.review_proofs(slug).await
     }
 
     async fn follow(&self, slug: &Slug, source: Source, forced: bool) -> Result<()> {

@@ -1,0 +1,69 @@
+//! `judge --auto` and `engine`, with scripts in place of models.
+
+use std::fs;
+use std::process::Command;
+
+use hotpod_testkit::{Database, output_of};
+use hotpod_testsite::Site;
+
+use crate::site::{User, read_json};
+
+const TOKEN: &str = "a-token-of-twenty-or-more-characters";
+const SHEET: &str = r#"row='{"scores": [5, 5], "good": "'$GOOD'"}'; echo "{\"A\": $row, \"B\": $row, \"C\": $row}" > scores.json"#;
+
+#[test]
+fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
+    let site = Site::new(Database::Sqlite);
+    let game = site.judging("", 2);
+    let judge = User::new(game.judges[0].clone(), "LAUNCHPAD_KEY");
+    let (programs, config) = (judge.cwd.join("bin"), judge.cwd.join("claude"));
+    [&programs, &config].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    fs::write(config.join(".credentials.json"), format!(r#"{{"token": "{TOKEN}"}}"#)).unwrap();
+    fs::write(config.join("history.jsonl"), "").unwrap();
+    let auto = |script: &str, options: &str| {
+        let install = r#"printf '#!/bin/sh -e\n%s\n' "$0" > claude; chmod +x claude"#;
+        output_of(Command::new("sh").args(["-c", install, script]).current_dir(&programs));
+        let mut command =
+            judge.command(&format!("judge steps/1 --dir d --auto {options}-- claude"));
+        command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        let output = command.env("CLAUDE_CONFIG_DIR", &config).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    for (script, options, code, words) in [
+        ("sleep 100", "--timeout 1s ", 3, "time limit"),
+        ("echo '{}'", "", 1, "is missing"),
+        (&format!("GOOD={TOKEN}; {SHEET}"), "", 1, "quote its credentials"),
+        ("true", "--env LAUNCHPAD_KEY ", 2, "no agent gets it"),
+    ] {
+        let ran = auto(script, options);
+        assert!(ran.0 == code && ran.1.contains(words), "{ran:?}");
+        assert!(read_json(judge.cwd.join("d/scores.json"))["A"]["scores"][0].is_null());
+    }
+    let renews = format!(
+        r#"echo "$*" | grep -q -e '--safe-mode --restricted'; test ! -e ~/.claude/history.jsonl
+        grep -q {TOKEN} ~/.claude/.credentials.json; echo '{{"token": "new"}}' > ~/.claude/.credentials.json; GOOD=Fine; {SHEET}"#
+    );
+    let ran = auto(&renews, "--submit ");
+    assert_eq!(ran.0, 0, "{ran:?}");
+    assert_eq!(read_json(config.join(".credentials.json"))["token"], "new");
+}
+
+#[test]
+fn the_engine_sends_a_verifier_s_re_runs_and_a_judge_s_scores() {
+    let site = Site::new(Database::Sqlite);
+    let game = site.judging("", 2);
+    let made = site
+        .creator
+        .post("/api/person/projects/steps/verifiers", serde_json::json!({"name": "own"}))
+        .data();
+    let verifier =
+        User::new(site.api.with_key(made["key"].as_str().unwrap()), "LAUNCHPAD_JUDGE_KEY");
+    assert_eq!(verifier.json("engine --once")["round"], "steps/1");
+    assert!(verifier.json("engine --once").is_null());
+
+    let judge = User::new(game.judges[0].clone(), "LAUNCHPAD_JUDGE_KEY");
+    judge.fails("engine --once", 2, "usage");
+    fs::write(judge.cwd.join("model.sh"), format!("GOOD=Fine; {SHEET}")).unwrap();
+    let ran = judge.run("engine --once -- sh model.sh");
+    assert!(ran.stdout.contains("Sent the verdict on steps/1"), "{ran}");
+}

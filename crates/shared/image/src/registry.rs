@@ -1,0 +1,124 @@
+//! Fetches from a registry by digest, with an anonymous token where it asks for one.
+
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use hotpod_outbound::{Guard, Http, Method, Request, Url};
+use hotpod_primitives::Digest;
+use http_auth::ChallengeParser;
+use ring::digest::{Context, SHA256};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::manifest::MEDIA_TYPES;
+use crate::{Address, Result, unusable};
+
+const LARGEST_DOCUMENT: u64 = 4 << 20;
+const MOST_REQUESTS: usize = 8;
+
+pub(crate) struct Registry<'a> {
+    address: &'a Address,
+    http: Http,
+    token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Grant {
+    token: Option<String>,
+    access_token: Option<String>,
+}
+
+impl<'a> Registry<'a> {
+    pub fn new(address: &'a Address, guard: Guard) -> Self {
+        Self { address, http: Http::guarded(guard), token: None }
+    }
+
+    pub fn document<T: DeserializeOwned>(&mut self, kind: &str, digest: Digest) -> Result<T> {
+        let mut bytes = Vec::new();
+        self.fetch(kind, digest, LARGEST_DOCUMENT, &mut bytes)?;
+        serde_json::from_slice(&bytes)
+            .or_else(|why| unusable(format!("sha256:{digest} is not an image's document: {why}")))
+    }
+
+    /// What `to` has taken is only to be used after a success.
+    pub fn fetch(
+        &mut self,
+        kind: &str,
+        digest: Digest,
+        most_bytes: u64,
+        to: &mut dyn Write,
+    ) -> Result<()> {
+        let mut body =
+            self.open(&format!("{}/{kind}/sha256:{digest}", self.address.api()), most_bytes)?;
+        let (mut hash, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
+        while let count @ 1.. = body.read(&mut buffer)? {
+            let piece = buffer.get(..count).unwrap_or_default();
+            hash.update(piece);
+            to.write_all(piece)?;
+        }
+        if hash.finish().as_ref() != digest.0 {
+            return unusable(format!(
+                "what the registry sent does not have the digest sha256:{digest}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, address: &str, most_bytes: u64) -> Result<impl Read + use<>> {
+        let mut url = parse(None, address)?;
+        let (home, mut asked) = (url.origin(), false);
+        for _ in 0..MOST_REQUESTS {
+            let mut request = Request::new(Method::GET, url.as_str());
+            request.timeout = Duration::from_secs(60 + (most_bytes >> 17));
+            request.limit_bytes = Some(most_bytes);
+            request.headers.push(("accept", MEDIA_TYPES.into()));
+            // Blobs often lie with another host, which has no business with the token.
+            let token = self.token.as_ref().filter(|_| url.origin() == home);
+            request.headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
+            let (answer, body) = self.http.stream(&request)?;
+            match (answer.status, answer.header("location"), answer.header("www-authenticate")) {
+                (200, ..) => return Ok(body),
+                (301..=308, Some(next), _) => url = parse(Some(&url), next)?,
+                (401, _, Some(challenge)) if !asked => {
+                    (self.token, asked) = (Some(self.token_for(challenge)?), true)
+                }
+                (401 | 403, ..) => return unusable("its registry does not let everyone pull it"),
+                (404, ..) => return unusable("its registry has nothing with that digest"),
+                (status, ..) => return unusable(format!("its registry answered {status}")),
+            }
+        }
+        unusable("its registry redirects without end")
+    }
+
+    fn token_for(&self, challenges: &str) -> Result<String> {
+        let bearer = ChallengeParser::new(challenges)
+            .flatten()
+            .find(|one| one.scheme.eq_ignore_ascii_case("bearer"));
+        let parameter = |name: &str| {
+            let found =
+                bearer.as_ref()?.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+            found.map(|(_, value)| value.to_unescaped())
+        };
+        let Some(realm) = parameter("realm") else {
+            return unusable("its registry does not let everyone pull it");
+        };
+        let mut url = parse(None, &realm)?;
+        url.query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", &format!("repository:{}:pull", self.address.repository));
+        let answer = self.http.send(&Request::new(Method::GET, url.as_str()))?;
+        let grant = serde_json::from_slice::<Grant>(&answer.body).ok();
+        let token = grant.and_then(|grant| grant.token.or(grant.access_token));
+        token.map_or_else(
+            || unusable(format!("its registry gave no token, but {}", answer.status)),
+            Ok,
+        )
+    }
+}
+
+fn parse(base: Option<&Url>, text: &str) -> Result<Url> {
+    Url::options()
+        .base_url(base)
+        .parse(text)
+        .or_else(|why| unusable(format!("its registry's address is unusable: {why}")))
+}

@@ -1,0 +1,110 @@
+//! The coding agents' own clients: how each runs unattended, and where it keeps its login.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+use hotpod_sandbox::{Job, Mount, Scratch};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Builder,
+    /// It reads strangers' work, so it loads no customisation and gets as few tools as will do.
+    Judge,
+}
+
+pub struct Client {
+    pub program: &'static str,
+    builds: &'static str,
+    judges: &'static str,
+    /// The variable that moves its folder from `~/.<program>`.
+    home: &'static str,
+    login: &'static str,
+    pub(crate) variables: &'static [&'static str],
+}
+
+const CLIENTS: &[Client] = &[
+    Client {
+        program: "claude",
+        builds: "--print --no-session-persistence --permission-mode bypassPermissions",
+        judges: "--print --no-session-persistence --safe-mode --restricted --strict-mcp-config --permission-mode acceptEdits --tools Read,Glob,Grep,Edit,Write",
+        home: "CLAUDE_CONFIG_DIR",
+        login: ".credentials.json",
+        variables: &[
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_BASE_URL",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+        ],
+    },
+    Client {
+        program: "codex",
+        builds: "exec --ephemeral --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -",
+        judges: "exec --ephemeral --skip-git-repo-check --ignore-rules --sandbox workspace-write -",
+        home: "CODEX_HOME",
+        login: "auth.json",
+        variables: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
+    },
+];
+
+/// A copy of a login, which its client may renew.
+pub(crate) struct Lent {
+    original: PathBuf,
+    copy: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl Client {
+    pub(crate) fn recipe(command: &[String], role: Role) -> Option<Vec<String>> {
+        let client = CLIENTS.iter().find(|client| command == [client.program])?;
+        let flags = if role == Role::Judge { client.judges } else { client.builds };
+        Some([client.program].into_iter().chain(flags.split(' ')).map(String::from).collect())
+    }
+
+    pub(crate) fn named_in(command: &[String]) -> Vec<&'static Self> {
+        let words = || {
+            command
+                .iter()
+                .flat_map(|word| word.split_whitespace())
+                .filter_map(|word| word.rsplit('/').next())
+        };
+        CLIENTS.iter().filter(|client| words().any(|word| word == client.program)).collect()
+    }
+
+    /// The client's folder also holds past conversations, so only the login is copied.
+    pub(crate) fn lend(&self, scratch: &Scratch, job: &mut Job) -> io::Result<Option<Lent>> {
+        let name = format!(".{}", self.program);
+        let home = env::var_os(self.home)
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(&name)));
+        let original = home.unwrap_or_default().join(self.login);
+        let Some(bytes) = hotpod_durable::if_present(fs::read(&original))? else { return Ok(None) };
+        let copy = scratch.write(&format!("{name}/{}", self.login), &bytes)?;
+        job.mounts.push(Mount::writable(scratch.path(&name), format!("/tmp/{name}")));
+        Ok(Some(Lent { original, copy, bytes }))
+    }
+}
+
+impl Lent {
+    /// Saves a renewed login, as renewal may void the old one, and gives the secrets of both.
+    pub fn take_back(self) -> io::Result<Vec<String>> {
+        let is_plain = self
+            .copy
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
+        let now = if is_plain { fs::read(&self.copy)? } else { Vec::new() };
+        let [old, new] = [&self.bytes, &now]
+            .map(|bytes| serde_json::from_slice::<Value>(bytes).unwrap_or_default());
+        if new.is_object()
+            && new != old
+            && fs::read(&self.original).is_ok_and(|kept| kept == self.bytes)
+        {
+            hotpod_durable::write(&self.original, &now)?;
+        }
+        Ok(format!("{old}{new}")
+            .split('"')
+            .filter(|part| !part.contains(['{', '}']))
+            .map(String::from)
+            .collect())
+    }
+}

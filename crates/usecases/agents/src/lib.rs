@@ -1,0 +1,149 @@
+//! Starts, confines and stops a coding agent. It has its work folder, its own client's credentials
+//! and the network, and nothing else of the person's.
+
+mod client;
+mod instructions;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, io};
+
+pub use client::{Client, Role};
+pub use hotpod_sandbox::End;
+use hotpod_sandbox::{
+    Job, Limits, Mount, Network, Sandbox, Scratch, Toolchains, Unavailable, inside,
+};
+pub use instructions::inert;
+
+const START: &str = r#"exec "$@" </agent/prompt >/out/report"#;
+const USUAL_TOOLS: [&str; 6] = ["node", "npm", "python3", "uv", "cargo", "go"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    #[error("The agent's program, {0}, was not found.")]
+    NotFound(String),
+    #[error("{0} is Hotpod's own, and no agent gets it.")]
+    OwnVariable(String),
+    #[error(transparent)]
+    Sandbox(#[from] Unavailable),
+    #[error("The agent's files could not be prepared: {0}.")]
+    Io(#[from] io::Error),
+}
+
+pub struct Task<'a> {
+    /// A client's bare name stands for its recipe. Files that the words name are shown to it.
+    pub command: &'a [String],
+    pub role: Role,
+    /// Its standard input.
+    pub prompt: &'a str,
+    /// The one folder that it may change.
+    pub folder: &'a Path,
+    /// Shown read-only, each by its own name in the work folder.
+    pub readable: &'a [PathBuf],
+    /// Names of the person's variables to pass on.
+    pub variables: &'a [String],
+    pub time: Duration,
+}
+
+pub struct Ran {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    /// The end of its stderr.
+    pub log: String,
+    secrets: Vec<String>,
+}
+
+/// One run. Another thread may [`stop`](Self::stop) it, and it never outlives this process.
+pub struct Agent(Scratch);
+
+impl Agent {
+    pub fn new() -> io::Result<Self> {
+        let scratch = Scratch::new()?;
+        fs::create_dir(scratch.path("agent"))?;
+        Ok(Self(scratch))
+    }
+
+    pub fn stop(&self) -> io::Result<()> {
+        self.0.write(inside::STOP.trim_start_matches('/'), "").map(drop)
+    }
+
+    pub fn run(&self, task: &Task) -> Result<Ran, AgentError> {
+        let mut command =
+            Client::recipe(task.command, task.role).unwrap_or_else(|| task.command.into());
+        let clients = Client::named_in(&command);
+        let mut toolchains = Toolchains::default();
+        clients
+            .iter()
+            .map(|client| client.program)
+            .chain(USUAL_TOOLS)
+            .for_each(|name| _ = toolchains.add(name));
+        for (place, word) in command.iter_mut().enumerate() {
+            let path = Path::new(word);
+            if word.contains(['/', '.'])
+                && path.is_file()
+                && (path.is_absolute() || !task.folder.join(path).exists())
+                && !path.starts_with("/usr")
+                && !path.starts_with("/bin")
+            {
+                let name =
+                    format!("agent/{place}-{}", path.file_name().unwrap_or_default().display());
+                fs::copy(path, self.0.path(&name))?;
+                *word = format!("/{name}");
+            } else if place == 0 && !path.is_file() && !toolchains.add(word) {
+                return Err(AgentError::NotFound(word.clone()));
+            }
+        }
+        self.0.write("agent/prompt", task.prompt)?;
+        command.splice(..0, ["/bin/sh", "-c", START, "agent"].map(String::from));
+        let limits = Limits {
+            time: task.time,
+            memory_bytes: 16 << 30,
+            processes: 4096,
+            output_bytes: 256 << 20,
+            report_bytes: 64 << 20,
+        };
+        let mut job = Job::new(&command, &toolchains, limits);
+        job.persons_own = true;
+        job.mounts = vec![
+            Mount::read_only(self.0.path("agent"), "/agent"),
+            Mount::writable(task.folder, inside::WORK),
+        ];
+        let shown = |path: &PathBuf| {
+            Mount::read_only(
+                path,
+                Path::new(inside::WORK).join(path.file_name().unwrap_or_default()),
+            )
+        };
+        job.mounts.extend(task.readable.iter().map(shown));
+        job.connect(Network::Shared, &self.0)?;
+        job.set("LANG", "C.UTF-8");
+
+        let mut secrets = Vec::new();
+        let own = clients.iter().flat_map(|client| client.variables.iter().copied());
+        for name in own.chain(task.variables.iter().map(String::as_str)) {
+            if name.starts_with("LAUNCHPAD_") || name.starts_with("HOTPOD_") {
+                return Err(AgentError::OwnVariable(name.into()));
+            }
+            if let Ok(value) = env::var(name) {
+                secrets.push(value.clone());
+                job.set(name, value);
+            }
+        }
+        let logins = clients
+            .iter()
+            .map(|client| client.lend(&self.0, &mut job))
+            .collect::<io::Result<Vec<_>>>()?;
+        let outcome = Sandbox::find()?.run(&job)?;
+        for login in logins.into_iter().flatten() {
+            secrets.extend(login.take_back()?);
+        }
+        Ok(Ran { end: outcome.end, stdout: outcome.report, log: outcome.log, secrets })
+    }
+}
+
+impl Ran {
+    /// Whether `text` quotes a credential that the agent had.
+    pub fn is_leaked_by(&self, text: &str) -> bool {
+        self.secrets.iter().any(|secret| secret.len() >= 20 && text.contains(secret))
+    }
+}
