@@ -136,7 +136,9 @@ impl Sealed {
 pub fn receipts(home: &Home, round: &RoundRef) -> Vec<Receipt> {
     let entries =
         home.agent_folders().into_iter().flat_map(|agent| children(&agent.join(round.to_string())));
-    entries
+    let mut receipts: Vec<Receipt> = entries
         .filter_map(|entry| serde_json::from_slice(&fs::read(entry.join(RECEIPT)).ok()?).ok())
-        .collect()
+        .collect();
+    receipts.sort_by_key(|receipt| receipt.terms.seq);
+    receipts
 }

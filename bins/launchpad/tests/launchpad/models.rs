@@ -51,7 +51,7 @@ fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
 #[test]
 fn the_engine_sends_a_verifier_s_re_runs_and_a_judge_s_scores() {
     let site = Site::new(Database::Sqlite);
-    let game = site.judging("", 2);
+    site.judging("", 2);
     let made = site
         .creator
         .post("/api/person/projects/steps/verifiers", serde_json::json!({"name": "own"}))
@@ -61,7 +61,9 @@ fn the_engine_sends_a_verifier_s_re_runs_and_a_judge_s_scores() {
     assert_eq!(verifier.json("engine --once")["round"], "steps/1");
     assert!(verifier.json("engine --once").is_null());
 
-    let judge = User::new(game.judges[0].clone(), "LAUNCHPAD_JUDGE_KEY");
+    let made =
+        site.person("bench").post("/api/person/judges", serde_json::json!({"name": "own"})).data();
+    let judge = User::new(site.api.with_key(made["key"].as_str().unwrap()), "LAUNCHPAD_JUDGE_KEY");
     judge.fails("engine --once", 2, "usage");
     fs::write(judge.cwd.join("model.sh"), format!("GOOD=Fine; {SHEET}")).unwrap();
     let ran = judge.run("engine --once -- sh model.sh");
