@@ -3,7 +3,7 @@
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
     actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
-    operator, person, plan, project, round, rules, skill, stats,
+    operator, person, plan, prepare, project, round, rules, skill, stats,
 };
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -55,6 +55,8 @@ pub fn document(site_url: &str) -> Value {
         post "ROUND/commit" (entry::CommitBody) -> entry::Committed, "Seal an entry";
         put "ROUND/deposit/{chunk}" (Bytes) -> deposit::DepositView, "Upload a chunk of a deposit";
         post "ROUND/reveal" (entry::RevealBody) -> entry::Revealed, "Reveal an entry";
+        get "ROUND/prepare" (Nothing) -> prepare::Preparation, "What an upcoming round needs, for its creator's agent";
+        post "ROUND/prepare" (prepare::PrepareBody) -> prepare::Preparation, "Prove a round's checks";
         post "ROUND/appeal" (dispute::AppealBody) -> dispute::Appeal, "Appeal; a 404 unless disputes are on";
         post "ROUND/join" (Nothing) -> Gone, "Always 410";
         post "ROUND/submit" (Nothing) -> Gone, "Always 410";
