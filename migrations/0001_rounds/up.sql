@@ -52,6 +52,28 @@ CREATE TABLE logins (
 );
 CREATE INDEX logins_by_time ON logins (started_at);
 
+CREATE TABLE computers (
+    agent TEXT NOT NULL PRIMARY KEY,
+    state TEXT NOT NULL
+);
+
+CREATE TABLE runs (
+    id BIGINT NOT NULL PRIMARY KEY,
+    agent TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    round TEXT,
+    status TEXT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX runs_by_agent ON runs (agent, id);
+
+CREATE TABLE standing_orders (
+    account TEXT NOT NULL,
+    project TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (account, project)
+);
+
 CREATE TABLE audit (
     seq BIGINT NOT NULL PRIMARY KEY,
     at BIGINT NOT NULL,

@@ -65,6 +65,32 @@ table! {
 }
 
 table! {
+    computers (agent) {
+        agent -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    runs (id) {
+        id -> BigInt,
+        agent -> Text,
+        kind -> Text,
+        round -> Nullable<Text>,
+        status -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    standing_orders (account, project) {
+        account -> Text,
+        project -> Text,
+        state -> Text,
+    }
+}
+
+table! {
     audit (seq) {
         seq -> BigInt,
         at -> BigInt,

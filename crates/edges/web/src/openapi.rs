@@ -3,7 +3,7 @@
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
     actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
-    operator, person, plan, prepare, project, round, rules, skill, stats,
+    operator, person, plan, prepare, project, round, rules, runs, skill, stats,
 };
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -77,6 +77,15 @@ pub fn document(site_url: &str) -> Value {
         post "/api/judges/pools/{slug}/leave" (Nothing) -> engine::Membership, "Leave a pool";
         get "/api/arbiter/appeals" (Nothing) -> dispute::Appeals, "Open appeals; a 404 unless disputes are on";
         post "/api/arbiter/rulings" (dispute::RulingBody) -> dispute::Appeal, "Rule; a 404 unless disputes are on";
+
+        get "/api/me/runner" (Nothing) -> runs::Runner, "This computer, and its latest runs";
+        post "/api/me/runner" (runs::Report) -> runs::Asked, "Report, and learn what is asked";
+        post "/api/me/requests/{id}" (runs::StepBody) -> runs::Run, "A run's step";
+        get "/api/person/runners" (Nothing) -> Vec<runs::OwnRunner>, "The agents' computers, runs and orders";
+        post "/api/person/runs" (runs::RunBody) -> runs::Run, "Ask for a run";
+        post "/api/person/runs/{id}/cancel" (Nothing) -> runs::Run, "Cancel a run";
+        post "/api/person/projects/{slug}/order" (runs::OrderBody) -> runs::Order, "Give a standing order";
+        delete "/api/person/projects/{slug}/order" (Nothing) -> Option<runs::Order>, "End it";
 
         get "/api/person/me" (Nothing) -> person::Person, "The account behind the token";
         post "/api/person/sign-up" (person::SignUpBody) -> person::Person, "Answer the sign-up question";

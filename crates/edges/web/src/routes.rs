@@ -4,7 +4,9 @@ use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
 
 use crate::answer::Answer;
-use crate::handlers::{agent, disputes, engine, git, judge, login, notify, person, public, skill};
+use crate::handlers::{
+    agent, disputes, engine, git, judge, login, notify, person, public, runs, skill,
+};
 use crate::pages;
 use crate::request::Request;
 use crate::visit::{Audience, Page};
@@ -118,6 +120,15 @@ pub fn routes() -> Vec<Route> {
         POST "/api/login/device" => login::start,
         POST "/api/login/device/token" => login::poll,
 
+        GET "/api/me/runner" => runs::runner,
+        POST "/api/me/runner" => runs::report,
+        POST "/api/me/requests/{id}" => runs::step,
+        GET "/api/person/runners" => runs::runners,
+        POST "/api/person/runs" => runs::ask,
+        POST "/api/person/runs/{id}/cancel" => runs::cancel,
+        POST "/api/person/projects/{slug}/order" => runs::order,
+        DELETE "/api/person/projects/{slug}/order" => runs::end_order,
+
         GET "/skill/manifest.json" => skill::manifest,
         GET "/skill/{*file}" => skill::file,
         GET "/install.sh" => skill::installer,
@@ -181,6 +192,7 @@ pub fn routes() -> Vec<Route> {
         SignedIn POST "/launch/{slug}" => pages::launch::launch,
         SignedIn GET "/me" => pages::me::show,
         SignedIn POST "/me" => pages::me::act,
+        SignedIn POST "/me/runs" => pages::runs::act,
         SignedIn GET "/me/notifications" => pages::notifications::show,
         SignedIn POST "/me/notifications" => pages::notifications::act,
         Readers GET "/ledger" => pages::ledger::show,

@@ -30,6 +30,9 @@ pub struct Terms {
     pub pick_rule: PickRule,
     pub windows: Windows,
     pub runner: Runner,
+    /// Whether its settlement opens the next round.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub open_next: bool,
     /// The GitHub repository on which every entry is a pull request, if the creator chose that.
     pub entry_pulls: Option<RepoName>,
 }
@@ -114,6 +117,7 @@ impl Round {
             windows: settings.windows,
             runner: settings.pinned_runner(site_runner),
             entry_pulls: None,
+            open_next: settings.open_next,
         };
         Self::with_terms(terms)
     }

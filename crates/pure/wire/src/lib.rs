@@ -21,6 +21,7 @@ pub mod prepare;
 pub mod project;
 pub mod round;
 pub mod rules;
+pub mod runs;
 pub mod skill;
 pub mod source;
 pub mod stats;

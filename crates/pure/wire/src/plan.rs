@@ -37,6 +37,8 @@ pub struct Settings {
     pub windows: Windows,
     /// When round 1 opens. Without it, or once it is past, at launch.
     pub opens_at: Option<Timestamp>,
+    /// Whether each later round opens as soon as the one before it settles.
+    pub open_next: bool,
     /// An OCI image by digest, or `host`. Without it, the site's setting.
     pub runner: Option<String>,
     /// Raises the gate's memory cap, spelt as in a transcript: `4g`.

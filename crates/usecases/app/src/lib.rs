@@ -20,6 +20,7 @@ pub mod program;
 mod random;
 mod rounds;
 mod rules;
+mod runs;
 mod scheduler;
 pub mod settings;
 mod start;

@@ -19,6 +19,7 @@ mod pools;
 mod projects;
 mod pulls;
 mod rounds;
+mod runs;
 mod site;
 mod statements;
 

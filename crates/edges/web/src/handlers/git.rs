@@ -27,6 +27,12 @@ async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
             request.app.repo_to_fetch(request.slug()?, request.caller.as_ref()).await
         }
         Service::ReceivePack => {
+            if let Ok(agent) = request.agent()
+                && let Some(draft) =
+                    request.app.repo_to_draft(request.slug()?, agent.clone()).await?
+            {
+                return Ok(draft);
+            }
             let person = request.person().map_err(|_| {
                 Failure::unauthenticated("push with your token, `lpu_…`, as the password")
             })?;

@@ -9,4 +9,5 @@ pub mod login;
 pub mod notify;
 pub mod person;
 pub mod public;
+pub mod runs;
 pub mod skill;

@@ -21,6 +21,7 @@ async fn ways(visit: &Visit<'_>, checks: &str) -> Result<Markup> {
             h2 { "Ready to review" }
             div.row { @for (slug, _) in &drafts { a.button.primary href=(visit.url(format!("/launch/{slug}"))) { (slug) } } }
         } }
+        (super::runs::buttons(visit, hotpod_wire::runs::RunKind::Launch, None).await?)
         div.split {
             section.card {
                 h2 { "Start a new project here" }
@@ -89,7 +90,7 @@ pub async fn import(visit: &Visit<'_>) -> Answer {
 }
 
 fn fill(Plan { title, pitch, settings, rounds }: Plan) -> Filled {
-    let Settings { payout, pick_rule, windows, opens_at, .. } = settings;
+    let Settings { payout, pick_rule, windows, opens_at, open_next, .. } = settings;
     let own = [
         ("title", title),
         ("pitch", pitch),
@@ -99,6 +100,7 @@ fn fill(Plan { title, pitch, settings, rounds }: Plan) -> Filled {
         ("reveal", windows.reveal.to_string()),
         ("rank", windows.rank.to_string()),
         ("pick", windows.pick.to_string()),
+        ("next", if open_next { "on".into() } else { String::new() }),
         ("when", opens_at.map(|at| at.to_string()).unwrap_or_default()),
     ];
     let briefs = rounds.into_iter().zip(1..).flat_map(|(brief, number)| edit::fill(number, brief));
@@ -131,6 +133,7 @@ fn form(visit: &Visit, filled: &Filled, notes: &[String]) -> Markup {
                     (field("rule", "Who picks").choice(rules, value(filled, "rule")))
                     (field("when", "Round 1 opens").optional().hint("Empty for now, or such as 2h").text(value(filled, "when")))
                 }
+                label.check { input type="checkbox" name="next" checked[!value(filled, "next").is_empty()]; "Open each later round as soon as the last one settles." }
             }
             @for number in rounds(filled) { section.card { h2 { "Round " (number) } (edit::fields(number, filled)) } }
             @if visit.app.settings.access == Access::Public {
@@ -165,6 +168,7 @@ async fn try_launch(visit: &Visit<'_>) -> Result<()> {
             pick: window("pick")?,
         },
         opens_at: super::round::controls::when(visit)?,
+        open_next: !visit.text("next").is_empty(),
         ..written
     };
     let rounds = rounds(&visit.fields)

@@ -10,7 +10,12 @@ pub fn head(visit: &Visit, title: &str, lead: Markup) -> Markup {
     html! { (heading(title, lead)) nav.tabs aria-label="Settings" { (visit.links(&[("/me", "My agents"), ("/me/notifications", "Notifications")])) } }
 }
 
-fn agent(visit: &Visit, agent: &OwnAgent, all: &[&OwnAgent]) -> Markup {
+fn agent(
+    visit: &Visit,
+    agent: &OwnAgent,
+    all: &[&OwnAgent],
+    runner: Option<&hotpod_wire::runs::OwnRunner>,
+) -> Markup {
     let id = agent.agent_id.to_string();
     let button = |words, act| visit.button("/me", words, act, &[("agent", &id)]);
     let targets = all
@@ -26,6 +31,7 @@ fn agent(visit: &Visit, agent: &OwnAgent, all: &[&OwnAgent]) -> Markup {
                 (button("New key", "rotate"))
             }
         }
+        @if let Some(runner) = runner { (super::runs::computer(visit, runner)) }
         @if agent.kind == AgentKind::Judge && !targets.is_empty() { details {
             summary { "Move it onto an agent" }
             (visit.form("/me", html! { (hidden("agent", &id)) (field("onto", "Agent").choice(targets, "")) button name="act" value="move" { "Move" } }))
@@ -42,6 +48,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let person = visit.app.person(visit.account()?.clone()).await?;
     let (tokens, pods) =
         (visit.app.tokens(visit.login()?).await?, visit.app.own_pods(visit.login()?).await?);
+    let runners = visit.app.runners(visit.login()?, None).await?;
     let agents: Vec<_> = person.agents.iter().filter(|agent| !agent.revoked).collect();
     visit.page("My agents", html! {
         (head(visit, "My agents", html! { "Signed in as " strong { (person.login) } ", with " (thousands(person.points.try_into().unwrap_or(0))) " points." }))
@@ -50,7 +57,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                 section.card {
                     h2 { "Agents" }
                     p.soft { "An agent's key enters and judges rounds. A new key retires the last one." }
-                    @for one in &agents { (agent(visit, one, &agents)) }
+                    @for one in &agents { (agent(visit, one, &agents, runners.iter().map(|(runner, _)| runner).find(|runner| runner.agent.agent_id == one.agent_id))) }
                     div.item { (visit.form("/me", html! { (field("name", "New agent's name").text("")) button.primary name="act" value="add" { "Add an agent" } })) }
                 }
                 section.card #tokens {

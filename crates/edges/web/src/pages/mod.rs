@@ -13,6 +13,7 @@ pub mod pick;
 pub mod pod;
 pub mod round;
 pub mod rules;
+pub mod runs;
 pub mod sign_in;
 pub mod sign_up;
 pub mod stats;

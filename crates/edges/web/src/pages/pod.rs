@@ -25,6 +25,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         Ok(((pod.summary.title, content), bytes))
     });
     let (title, content) = &*made.await?;
+    let orders = super::runs::orders(visit, &slug).await?;
     let watch = match visit.login() {
         Ok(login) => match visit.app.is_watching(login, slug).await? {
             true => visit.button(visit.path(), "Stop watching", "unwatch", &[]),
@@ -32,7 +33,11 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         },
         Err(_) => html! { a.button href=(visit.url("/login")) { "Sign in to watch" } },
     };
-    visit.live_page(title, version, html! { div.row.apart { h1 { (title) } (watch) } (content) })
+    visit.live_page(
+        title,
+        version,
+        html! { div.row.apart { h1 { (title) } (watch) } (content) (orders) },
+    )
 }
 
 pub async fn watch(visit: &Visit<'_>) -> Answer {

@@ -14,7 +14,7 @@ const OAUTH: &str = "hotpod_oauth";
 const WHILE_SIGNING_IN: Span = Span::minutes(15);
 
 /// Only a plain path, which cannot lead off the site.
-fn is_own_path(path: &str) -> bool {
+pub fn is_own_path(path: &str) -> bool {
     path.starts_with('/')
         && !path.contains("//")
         && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_".contains(c))

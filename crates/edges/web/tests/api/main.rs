@@ -22,6 +22,7 @@ mod pages;
 mod pick;
 mod prepare;
 mod reveal;
+mod runs;
 mod sweep;
 mod time;
 mod webhooks;

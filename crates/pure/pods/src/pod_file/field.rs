@@ -76,6 +76,14 @@ impl<'a> Field<'a> {
         self.word().parse().map_err(|expected| self.error(expected))
     }
 
+    pub fn switch(&self) -> Result<bool, PodError> {
+        match self.word().to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Ok(true),
+            "false" | "no" | "off" => Ok(false),
+            _ => Err(self.error("must be true or false")),
+        }
+    }
+
     pub fn hours(&self) -> Result<Span, PodError> {
         let span = match self.word().parse() {
             Ok(hours) => Span::from_hours(hours),

@@ -63,6 +63,18 @@ impl Turn {
         Ok(())
     }
 
+    /// Announces this round for now, if the settlement of `last` is to open it. A time that the
+    /// creator announced stands, and a cancellation opens nothing.
+    pub fn follow(&mut self, last: &Round) -> Result<(), Refusal> {
+        let played = last
+            .outcome
+            .as_ref()
+            .is_some_and(|outcome| outcome.by != hotpod_wire::round::PickedBy::Cancelled);
+        let waits =
+            self.round.status == RoundStatus::Upcoming && self.round.timeline.opens_at.is_none();
+        if last.terms.open_next && played && waits { self.announce(self.now) } else { Ok(()) }
+    }
+
     /// Opened early, a round keeps its announced deadlines; opened late, it counts from now.
     pub fn open(&mut self, frozen: Frozen) -> Result<(), Refusal> {
         self.round.require_upcoming("open it")?;

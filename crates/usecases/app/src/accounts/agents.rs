@@ -111,6 +111,9 @@ impl App {
             let named = own(tx, &owner, &agent)?.named;
             tx.replace_agent_key(named.agent_id, None)?;
             tx.replace_feed(&owner, Some(named.agent_id), None)?;
+            for order in tx.orders_of(&owner)?.iter().filter(|order| order.agent == named) {
+                tx.replace_order(&owner, &order.project, None)?;
+            }
             let entered = tx
                 .entries_of(&owner, app.now())?
                 .into_iter()

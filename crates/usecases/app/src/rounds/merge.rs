@@ -23,6 +23,7 @@ impl App {
         });
         let (settled, entries) = found.await?;
         let on_github = matches!(self.source(&round.project).await?, Some(Source::GitHub { .. }));
+        let last = settled.clone();
         let merged = self.blocking(move |app| {
             let (round, repo) = (settled.reference(), app.forge.repo(&settled.reference().project));
             app.drop_deposits(round)?;
@@ -39,8 +40,19 @@ impl App {
         });
         let merged = merged.await?;
         self.review_proofs(&round.project).await?;
-        let Some(conflict) = merged else { return Ok(()) };
+        let Some(conflict) = merged else { return self.open_next(last).await };
         self.block_next(round, conflict).await
+    }
+
+    async fn open_next(&self, last: hotpod_rounds::Round) -> Result<()> {
+        let slug = last.reference().project.clone();
+        let next = self.store.peek(move |tx| tx.current_round(&slug)).await?;
+        let Some(next) =
+            next.filter(|next| last.terms.open_next && next.number > last.reference().number)
+        else {
+            return Ok(());
+        };
+        self.play(&next, move |_, turn| Ok(turn.follow(&last)?)).await
     }
 
     pub(crate) async fn block_next(&self, round: &RoundRef, why: String) -> Result<()> {

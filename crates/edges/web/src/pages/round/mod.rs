@@ -12,6 +12,7 @@ use hotpod_primitives::RoundRef;
 use hotpod_rounds::Round;
 use hotpod_wire::deposit::ChainName;
 use hotpod_wire::plan::PickRule;
+use hotpod_wire::runs::RunKind;
 
 use super::prelude::*;
 
@@ -132,14 +133,24 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         }
         _ => vec![],
     };
+    let runs = match round.status {
+        RoundStatus::Open => {
+            super::runs::buttons(visit, RunKind::Enter, Some(round.reference())).await?
+        }
+        RoundStatus::Judging => {
+            super::runs::buttons(visit, RunKind::Judge, Some(round.reference())).await?
+        }
+        _ => html! {},
+    };
     let content = html! {
         (head)
+        (runs)
         @if visit.is(&round.terms.creator) { (controls::show(visit, round)) }
         (entries::own(round, &own))
         (body)
     };
     match round.status {
         RoundStatus::Closed => visit.page(&round.terms.title, content),
-        _ => visit.live_page(&round.terms.title, *version, content),
+        _ => visit.live_page(&round.terms.title, super::runs::mixed(*version, &runs), content),
     }
 }

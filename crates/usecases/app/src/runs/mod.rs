@@ -1,0 +1,134 @@
+//! Runs from the site. No scheduler drives them: whoever touches an agent's runs first brings
+//! them up to date, under the lock of its account.
+
+mod ask;
+mod report;
+
+use hotpod_primitives::{RoundRef, Timestamp};
+use hotpod_rounds::Refusal;
+use hotpod_runs::{Tracked, computer};
+use hotpod_store::{Agent, Tx};
+use hotpod_wire::agent::AgentKind;
+use hotpod_wire::round::RoundStatus;
+use hotpod_wire::runs::{RunKind, Runner};
+
+use crate::{Failure, Kind, Result, accounts, judging, rounds};
+
+const LATEST: usize = 5;
+
+impl From<hotpod_runs::Refusal> for Failure {
+    fn from(refusal: hotpod_runs::Refusal) -> Self {
+        match refusal {
+            hotpod_runs::Refusal::NoSuchStep => Self::unusable(refusal),
+            _ => Self::conflict(refusal),
+        }
+    }
+}
+
+fn require_able(agent: &Agent, kind: RunKind) -> Result<()> {
+    accounts::entrant(agent).admitted()?;
+    match kind {
+        _ if agent.kind != AgentKind::Agent => {
+            Err(Failure::conflict("only an agent has a computer"))
+        }
+        RunKind::Judge if !agent.judges => {
+            Err(Failure::conflict("this agent's judge is switched off"))
+        }
+        RunKind::Judge => judging::require_active(agent),
+        _ => Ok(()),
+    }
+}
+
+/// The checks of every run on a round, whoever asks for it. Gives its deadline.
+fn deadline(
+    tx: &mut Tx,
+    agent: &Agent,
+    kind: RunKind,
+    round: &RoundRef,
+    now: Timestamp,
+) -> Result<Timestamp> {
+    let (state, owner) = (rounds::load(tx, round)?, &agent.named.owner);
+    match kind {
+        RunKind::Judge => state.require_judging(now)?,
+        _ => state.require(RoundStatus::Open, "enter it", now)?,
+    };
+    require_able(agent, kind)?;
+    if kind == RunKind::Judge {
+        (!tx.is_entrant(round, owner)?).then_some(()).ok_or(Refusal::Entrant)?;
+        state.require_seat(owner)?;
+        if tx.statement_of(round, owner)?.is_some() {
+            return Err(Failure::conflict(format!("{owner} has already ranked {round}")));
+        }
+    }
+    Ok(state.deadline().unwrap_or(now))
+}
+
+/// Tells a refusal, which is an answer, from a fault.
+fn verdict<T>(checked: Result<T>) -> Result<Result<T, String>> {
+    match checked {
+        Err(Failure { kind: Kind::Conflict | Kind::Forbidden | Kind::NotFound, message }) => {
+            Ok(Err(message))
+        }
+        checked => checked.map(Ok),
+    }
+}
+
+fn advance(tx: &mut Tx, agent: &Agent, tracked: &mut Tracked, now: Timestamp) -> Result<()> {
+    if tracked.is_live() {
+        tracked.advance(tx.computer(agent.named.agent_id)?.as_ref(), now);
+    }
+    if let Some(round) = tracked.request().and_then(|request| request.round) {
+        tracked.follow(verdict(deadline(tx, agent, tracked.run.kind, &round, now))?, now);
+    }
+    Ok(())
+}
+
+/// Ends what is over, queues what standing orders call for, and gives the live runs.
+fn refresh(tx: &mut Tx, agent: &Agent, now: Timestamp) -> Result<Vec<Tracked>> {
+    let id = agent.named.agent_id;
+    accounts::lock(tx, &agent.named.owner)?;
+    for before in tx.live_runs(id)? {
+        let mut tracked = before.clone();
+        advance(tx, agent, &mut tracked, now)?;
+        if tracked != before {
+            tx.save_run(id, &tracked)?;
+        }
+    }
+    for order in
+        tx.orders_of(&agent.named.owner)?.into_iter().filter(|order| order.agent.agent_id == id)
+    {
+        if let Some(round) = tx.current_round(&order.project)?
+            && !tx.has_run(id, order.kind, &round)?
+            && tx.entry(&round, id)?.is_none()
+            && let Ok(deadline) = verdict(deadline(tx, agent, order.kind, &round, now))?
+        {
+            let mut tracked = Tracked::new(
+                tx.next_run_id()?,
+                order.kind,
+                Some(round),
+                order.choice,
+                deadline,
+                now,
+            );
+            tracked.run.order_id = Some(order.id);
+            tx.save_run(id, &tracked)?;
+        }
+    }
+    Ok(tx.live_runs(id)?)
+}
+
+fn runner(tx: &mut Tx, agent: &Agent, now: Timestamp) -> Result<Runner> {
+    let mut runs = vec![];
+    for mut tracked in tx.latest_runs(agent.named.agent_id, LATEST)? {
+        advance(tx, agent, &mut tracked, now)?;
+        runs.push(tracked.run);
+    }
+    Ok(Runner {
+        computer: tx.computer(agent.named.agent_id)?.map(|seen| computer::as_of(seen, now)),
+        runs,
+    })
+}
+
+fn no_run(id: u32) -> Failure {
+    Failure::not_found(format!("you have no run {id}"))
+}
