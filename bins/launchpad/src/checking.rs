@@ -80,3 +80,17 @@ impl From<GateError> for Failure {
         Self::temporary(code, error).hint(hint)
     }
 }
+
+/// Fails unless the sandbox that confines agents starts here.
+pub fn probe() -> Outcome {
+    let (time, bytes) = (std::time::Duration::from_secs(30), 1 << 20);
+    let limits = hotpod_sandbox::Limits {
+        time,
+        memory_bytes: 1 << 30,
+        processes: 64,
+        output_bytes: bytes,
+        report_bytes: bytes,
+    };
+    let probed = hotpod_sandbox::Sandbox::find().and_then(|sandbox| sandbox.probe(limits));
+    probed.map_err(|why| Failure::temporary("no_sandbox", &why).hint(why.hint()))
+}

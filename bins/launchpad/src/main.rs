@@ -10,6 +10,7 @@ mod failure;
 mod home;
 mod templates;
 mod ui;
+mod unattended;
 mod vault;
 
 use std::process::ExitCode;

@@ -2,8 +2,11 @@
 
 mod actions;
 mod appeal;
+mod autopilot;
 mod cancel;
 mod commit;
+mod completions;
+mod doctor;
 mod enter;
 mod events;
 mod export;
@@ -22,6 +25,8 @@ mod prepare;
 mod projects;
 mod reveal;
 mod round;
+mod setup;
+mod update;
 mod verify;
 mod wait;
 mod whoami;
@@ -66,6 +71,11 @@ pub enum Command {
     /// Choose what you are told, and how
     #[command(subcommand)]
     Notify(notify::Command),
+    Autopilot(autopilot::Arguments),
+    Setup(setup::Arguments),
+    Doctor(doctor::Arguments),
+    Update(update::Arguments),
+    Completions(completions::Arguments),
 }
 
 #[derive(clap::Subcommand)]
@@ -87,6 +97,11 @@ impl Command {
             Self::Events(arguments) => events::run(context, arguments),
             Self::Shorten(arguments) => judging_window::run(context, arguments, Client::shorten),
             Self::Reopen(arguments) => judging_window::run(context, arguments, Client::reopen),
+            Self::Autopilot(arguments) => autopilot::run(context, arguments),
+            Self::Setup(arguments) => setup::run(context, arguments),
+            Self::Doctor(arguments) => doctor::run(context, arguments),
+            Self::Update(arguments) => update::run(context, arguments),
+            Self::Completions(arguments) => completions::run(context, arguments),
             Self::Notify(command) => notify::run(context, command),
             Self::Enter(arguments) => enter::run(context, arguments),
             Self::Gate(arguments) => gate::run(context, arguments),

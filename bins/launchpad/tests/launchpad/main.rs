@@ -1,6 +1,7 @@
 //! Launching, entering and settling rounds, through the real `launchpad` and `hotpod-server`.
 #![cfg(test)]
 
+mod autopilot;
 mod deposits;
 mod evidence;
 mod gate;

@@ -137,7 +137,7 @@ impl Tracked {
             steps.into_iter().find(|one| step.status == one.as_str()).ok_or(Refusal::NoSuchStep)?;
         let by = step.by.as_deref().and_then(|by| line(by, 100));
         match (self.run.status, wanted) {
-            _ if by.is_some() && self.taker.is_some() && by != self.taker => {
+            _ if by.is_some() && self.taken_at.is_some() && by != self.taker => {
                 return Err(Refusal::TakenElsewhere);
             }
             (is, _) if is == wanted && self.is_live() && by.is_some() && by == self.taker => {}

@@ -4,6 +4,7 @@
 mod call;
 mod history;
 mod slots;
+mod snapshot;
 mod transfer;
 mod tree;
 

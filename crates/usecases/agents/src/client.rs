@@ -54,6 +54,15 @@ pub(crate) struct Lent {
     bytes: Vec<u8>,
 }
 
+/// A command's words, and the text of the scripts among them: one of those may start a client.
+pub(crate) fn with_scripts(command: &[String]) -> Vec<String> {
+    let is_script = |word: &&String| {
+        fs::metadata(word).is_ok_and(|file| file.is_file() && file.len() < 1 << 16)
+    };
+    let scripts = command.iter().filter(is_script).filter_map(|path| fs::read_to_string(path).ok());
+    command.iter().cloned().chain(scripts).collect()
+}
+
 impl Client {
     pub(crate) fn recipe(command: &[String], role: Role) -> Option<Vec<String>> {
         let client = CLIENTS.iter().find(|client| command == [client.program])?;
@@ -62,8 +71,9 @@ impl Client {
     }
 
     pub(crate) fn named_in(command: &[String]) -> Vec<&'static Self> {
+        let texts = with_scripts(command);
         let words = || {
-            command
+            texts
                 .iter()
                 .flat_map(|word| word.split_whitespace())
                 .filter_map(|word| word.rsplit('/').next())

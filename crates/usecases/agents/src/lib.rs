@@ -1,19 +1,23 @@
 //! Starts, confines and stops a coding agent. It has its work folder, its own client's credentials
 //! and the network, and nothing else of the person's.
 
+mod choice;
 mod client;
 mod instructions;
+mod offer;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
+pub use choice::{Choice, EFFORT, MODEL};
 pub use client::{Client, Role};
 pub use hotpod_sandbox::End;
 use hotpod_sandbox::{
     Job, Limits, Mount, Network, Sandbox, Scratch, Toolchains, Unavailable, inside,
 };
 pub use instructions::inert;
+pub use offer::Offer;
 
 const START: &str = r#"exec "$@" </agent/prompt >/out/report"#;
 const USUAL_TOOLS: [&str; 6] = ["node", "npm", "python3", "uv", "cargo", "go"];
@@ -54,13 +58,38 @@ pub struct Ran {
 }
 
 /// One run. Another thread may [`stop`](Self::stop) it, and it never outlives this process.
-pub struct Agent(Scratch);
+pub struct Agent(Scratch, Choice);
+
+/// The file that stops each of this process's agents.
+static STOPS: std::sync::Mutex<Vec<PathBuf>> = std::sync::Mutex::new(Vec::new());
+
+/// The variables from which the clients that a command names take their credentials.
+pub fn credential_variables<'a>(command: &[String]) -> Vec<&'a str> {
+    Client::named_in(command).iter().flat_map(|client| client.variables.iter().copied()).collect()
+}
 
 impl Agent {
     pub fn new() -> io::Result<Self> {
         let scratch = Scratch::new()?;
         fs::create_dir(scratch.path("agent"))?;
-        Ok(Self(scratch))
+        if let Ok(mut stops) = STOPS.lock() {
+            stops.retain(|file| file.parent().is_some_and(Path::exists));
+            stops.push(scratch.path(inside::STOP.trim_start_matches('/')));
+        }
+        Ok(Self(scratch, Choice::from_environment()))
+    }
+
+    /// In place of the model and effort that this process's variables name.
+    pub fn choosing(self, choice: Choice) -> Self {
+        Self(self.0, choice)
+    }
+
+    pub fn stop_all() {
+        STOPS
+            .lock()
+            .iter()
+            .flat_map(|stops| stops.iter())
+            .for_each(|file| drop(fs::write(file, "")));
     }
 
     pub fn stop(&self) -> io::Result<()> {
@@ -68,8 +97,9 @@ impl Agent {
     }
 
     pub fn run(&self, task: &Task) -> Result<Ran, AgentError> {
-        let mut command =
-            Client::recipe(task.command, task.role).unwrap_or_else(|| task.command.into());
+        let mut recipe = Client::recipe(task.command, task.role);
+        recipe.iter_mut().for_each(|recipe| self.1.add_to(recipe));
+        let mut command = recipe.unwrap_or_else(|| task.command.into());
         let clients = Client::named_in(&command);
         let mut toolchains = Toolchains::default();
         clients
@@ -117,6 +147,7 @@ impl Agent {
         job.mounts.extend(task.readable.iter().map(shown));
         job.connect(Network::Shared, &self.0)?;
         job.set("LANG", "C.UTF-8");
+        self.1.tell(&mut job);
 
         let mut secrets = Vec::new();
         let own = clients.iter().flat_map(|client| client.variables.iter().copied());

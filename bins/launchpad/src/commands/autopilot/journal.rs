@@ -1,0 +1,104 @@
+//! What the autopilot has heard and started. It is saved before each act that must not be repeated.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use hotpod_primitives::{RoundRef, Span, Timestamp};
+use hotpod_wire::events::Position;
+use hotpod_wire::runs::{Choice, Idea, RunKind, RunStatus};
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Outcome;
+use crate::home::{Home, random};
+
+const JOURNAL: &str = "journal.json";
+/// After its deadline.
+const KEPT_FOR: Span = Span::days(7);
+
+#[derive(Serialize, Deserialize)]
+pub struct Journal {
+    /// This computer's name in the steps that it posts.
+    pub name: String,
+    pub cursor: Position,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    /// Also its folder.
+    pub name: String,
+    pub kind: RunKind,
+    pub round: Option<RoundRef>,
+    pub deadline: Timestamp,
+    /// The site's id, if its person asked for it there.
+    pub request: Option<u32>,
+    pub choice: Choice,
+    pub idea: Option<Idea>,
+    pub stage: Stage,
+    pub started_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Waiting,
+    /// The site may or may not have given it to this computer.
+    Claiming,
+    /// Until it has an [`Ending`], and the site has been told.
+    Working,
+    Closed,
+}
+
+/// What a job's worker leaves as [`ENDING`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: RunStatus,
+    pub exit_code: Option<i32>,
+    pub note: String,
+    /// Whether the client refused the chosen model at once.
+    pub refused_model: bool,
+}
+
+pub const ENDING: &str = "ending.json";
+/// In a job's folder, this asks its worker to stop.
+pub const STOP: &str = "stop";
+
+/// The file whose lock shows that an autopilot, or a job's worker, is alive in `dir`.
+pub fn lock_file(dir: &Path) -> Outcome<File> {
+    hotpod_durable::create_dir(dir)?;
+    Ok(File::options()
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .open(dir.join("lock"))?)
+}
+
+impl Journal {
+    pub fn load(dir: &Path) -> Outcome<Self> {
+        let fresh = Self { name: format!("{:.16}", random()?), cursor: Position(0), jobs: vec![] };
+        Ok(Home::at(dir.into()).read(JOURNAL)?.unwrap_or(fresh))
+    }
+
+    pub fn save(&self, dir: &Path) -> Outcome {
+        Home::at(dir.into()).write(JOURNAL, self)
+    }
+
+    pub fn started_since(&self, time: Timestamp) -> usize {
+        self.jobs.iter().filter(|job| job.started_at > Some(time)).count()
+    }
+
+    pub fn forget_old(&mut self, dir: &Path, now: Timestamp) {
+        let is_old = |job: &mut Job| job.stage == Stage::Closed && job.deadline + KEPT_FOR < now;
+        self.jobs.extract_if(.., is_old).for_each(|job| drop(fs::remove_dir_all(job.folder(dir))));
+    }
+}
+
+impl Job {
+    pub fn folder(&self, dir: &Path) -> PathBuf {
+        dir.join(&self.name)
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.stage, Stage::Claiming | Stage::Working)
+    }
+}

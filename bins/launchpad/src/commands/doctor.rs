@@ -1,0 +1,100 @@
+//! `launchpad doctor`
+
+use hotpod_git::Git;
+use hotpod_wire::runs::Runner;
+use serde::Serialize;
+
+use super::autopilot::CLIENTS;
+use super::update;
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::ui::table;
+
+/// Check that this computer can enter and judge rounds, and say how to mend what cannot
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+#[derive(Serialize)]
+struct Check {
+    check: &'static str,
+    ok: bool,
+    says: String,
+}
+
+fn agent(context: &Context) -> Outcome<String> {
+    let me = context.agent().map_err(|failure| failure.hint("Run `launchpad login`."))?.me()?;
+    let unsigned = || {
+        Failure::refused(
+            "forbidden",
+            format!("{} has not finished signing up on the site.", me.owner),
+        )
+    };
+    me.signed_up.then(|| format!("{}/{}", me.owner, me.agent)).ok_or_else(unsigned)
+}
+
+fn autopilot(context: &Context) -> Outcome<String> {
+    Ok(match context.agent()?.get::<Runner>("/api/me/runner")?.computer {
+        Some(computer) if computer.online => "It is online.".into(),
+        Some(computer) => format!(
+            "It last reported at {}. `launchpad setup` starts it again.",
+            computer.last_seen_at
+        ),
+        None => "There is none. `launchpad setup` installs it.".into(),
+    })
+}
+
+fn version(context: &Context) -> Outcome<String> {
+    let differs = update::other_program(&update::manifest(&context.anyone()?)?)?.is_some();
+    Ok(format!(
+        "{}{}",
+        env!("CARGO_PKG_VERSION"),
+        if differs { ". The site has another: `launchpad update` takes it." } else { "" }
+    ))
+}
+
+pub fn run(context: &Context, _: Arguments) -> Outcome {
+    let clients: Vec<_> = CLIENTS.into_iter().filter(|name| which::which(name).is_ok()).collect();
+    let found = [
+        ("git", Git::at(".").call(["version"]).line().map_err(Failure::from)),
+        ("sandbox", crate::checking::probe().map(|()| "It starts.".into())),
+        (
+            "home",
+            context
+                .home()
+                .and_then(|home| home.folder(""))
+                .map(|folder| folder.display().to_string()),
+        ),
+        (
+            "clients",
+            Ok(if clients.is_empty() {
+                "Neither claude nor codex is installed.".into()
+            } else {
+                clients.join(", ")
+            }),
+        ),
+        ("site", context.anyone().and_then(|site| Ok(site.rules()?.url))),
+        ("agent", agent(context)),
+    ];
+    let connected =
+        found.iter().all(|(check, found)| found.is_ok() || !["site", "agent"].contains(check));
+    let more =
+        connected.then(|| [("autopilot", autopilot(context)), ("version", version(context))]);
+    let checks = found.into_iter().chain(more.into_iter().flatten()).map(|(check, found)| Check {
+        check,
+        ok: found.is_ok(),
+        says: found.unwrap_or_else(|failure| {
+            format!("{} {}", failure.message, failure.hint.unwrap_or_default())
+        }),
+    });
+    let checks: Vec<_> = checks.collect();
+    let text = table(checks.iter().map(|one| {
+        [if one.ok { "ok" } else { "FAILED" }.into(), one.check.into(), one.says.clone()]
+    }));
+    match checks.iter().all(|one| one.ok) {
+        true => context.ui.result(&serde_json::json!({ "checks": checks }), || text),
+        false => Err(Failure::refused(
+            "unhealthy",
+            format!("This computer is not ready.\n{}", text.trim_end()),
+        )),
+    }
+}

@@ -1,0 +1,270 @@
+//! The autopilot with scripted agents, and the commands that install and tend it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use hotpod_loopback::Reply;
+use hotpod_primitives::Digest;
+use hotpod_testkit::{Repo, eventually, output_of};
+use serde_json::{Value, json};
+
+use crate::site::{LONG, ROUND, Site, User, tiny_pod};
+
+struct Running(Child);
+
+impl Running {
+    fn new(command: &mut Command) -> Self {
+        Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop((self.0.kill(), self.0.wait()));
+    }
+}
+
+/// Puts a script on the `PATH` that [`with_path`] gives.
+fn program(user: &User, name: &str, script: &str) {
+    let file = user.dir.path().join("bin").join(name);
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(&file, format!("#!/bin/sh\n{script}\n")).unwrap();
+    fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn with_path(user: &User, line: &str) -> Command {
+    let mut command = user.command(line);
+    command.env(
+        "PATH",
+        format!("{}/bin:{}", user.dir.path().display(), std::env::var("PATH").unwrap()),
+    );
+    command.env("HOME", user.dir.path()).env_remove("XDG_CONFIG_HOME");
+    command
+}
+
+#[test]
+fn two_autopilots_play_three_rounds_through_kills() {
+    let site = Site::start(&[]);
+    let (builder, judge) = (site.agent("builder"), site.agent("judge"));
+    let starts = hotpod_loopback::Server::start(|_, _| Reply::new(200, &[], "")).unwrap();
+    let count = |who| format!("node -e 'fetch(process.argv[1])' {}/{who}; sleep 0.5", starts.url());
+    program(
+        &builder,
+        "agent",
+        &format!("{}; test -z \"$LAUNCHPAD_KEY\" && echo done >> answer", count("build")),
+    );
+    let sheet =
+        json!({ "A": { "scores": [7], "good": "Short.", "fix": "", "reason": "", "flag": null } });
+    program(&judge, "agent", &format!("{}; echo '{sheet}'", count("judge")));
+    let rounds: String = (1..=3)
+        .map(|n| {
+            format!("# Round {n}: Line {n}\n\nprize: 10\ncriteria:\n- Brevity\n\nAdd a line.\n\n")
+        })
+        .collect();
+    let pod = Repo::empty();
+    pod.commit(&[(
+        ".launchpad/project.md",
+        &format!("---\ntitle: Lines\npick: judge\nopen_next: yes\n---\n\n{rounds}"),
+    )]);
+    for n in 1..=3 {
+        let check =
+            json!({ "run": format!("test $(wc -l < answer) -ge {n}"), "report": "exit-code" });
+        pod.commit(&[(&format!(".launchpad/checks/round-{n}/check.json"), &check.to_string())]);
+    }
+    site.launch(&pod, "lines", "20s");
+    // One hears of the first round through an order, the other of its seats through the inbox.
+    let token = site.server.admin(&["account", "token", "builder"])["token"].take();
+    site.server
+        .api
+        .with_key(token.as_str().unwrap())
+        .post("/api/person/projects/lines/order", json!({ "agent": "builder", "kind": "enter" }))
+        .data();
+
+    let start = |user| {
+        Running::new(&mut with_path(user, "autopilot --every 1s --follow judge -- ./bin/agent"))
+    };
+    let mut pilots = [Some(start(&builder)), Some(start(&judge))];
+    let round = |n| site.server.api.get(&format!("/p/lines/m/{n}.json")).data();
+    for turn in (0..400).take_while(|_| round(3)["status"] != "closed") {
+        let [which, pause, ..] = Digest::of(turn.to_string()).0;
+        std::thread::sleep(Duration::from_millis(u64::from(pause) * 5));
+        let which = usize::from(which % 2);
+        pilots[which] = None;
+        pilots[which] = Some(start([&builder, &judge][which]));
+    }
+    assert_eq!([1, 2, 3].map(|n| round(n)["winner"]["agent"].take()), ["builder"; 3]);
+    let started: Vec<_> = starts.seen().iter().map(|seen| seen.line.contains("/build")).collect();
+    assert_eq!(started, [true, false, true, false, true, false]);
+}
+
+const CLAUDE: &str = r#"case "$*" in
+--help) printf '%s\n' 'Options:' '  --effort <level>  Effort level' '     (low, high)' "  --model <model>  An alias (e.g." "   'opus', or 'sonnet') or a model's full name." '  -n, --name <name>' ;;
+auth*) echo '{"loggedIn": true, "email": "private@example.org", "subscriptionType": "max"}' ;;
+*--model=opus*) echo 'That model is not on your plan' >&2; exit 1 ;;
+*'--model=sonnet --effort=high') echo done > answer ;;
+*--effort=low) sleep 600 ;;
+*) echo "done $ANTHROPIC_API_KEY" > answer; echo 'A clock.' >> .launchpad/project.md ;;
+esac"#;
+
+#[test]
+fn it_serves_what_is_asked_on_the_site() {
+    let site = Site::start(&[]);
+    site.launch(&tiny_pod(), "tiny", LONG);
+    let person = &site.creator.api;
+    let key = person.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
+    let bot = User::new(person.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
+    program(&bot, "claude", CLAUDE);
+    let pass = |line: &str, secret: &str| {
+        output_of(
+            with_path(&bot, &format!("autopilot --once --every 1s {line}"))
+                .env("ANTHROPIC_API_KEY", secret),
+        )
+    };
+    let runner = || bot.api.get("/api/me/runner").data();
+    let ask = |model: Value, effort: Value| {
+        person.post("/api/person/runs", json!({ "agent": "bot", "kind": "enter", "round": ROUND, "model": model, "effort": effort })).data()
+    };
+    let ended = |status: &str, words: &str| {
+        let run = runner()["runs"][0].take();
+        assert!(
+            run["status"] == status && run["note"].as_str().unwrap_or_default().contains(words),
+            "{run}"
+        );
+    };
+    pass("--follow none", "");
+    let computer = runner()["computer"].take();
+    assert_eq!(
+        [&computer["tool"], &computer["plan"], &computer["capabilities"]["models"][1]["id"]],
+        ["claude", "max", "sonnet"]
+    );
+    assert!(!computer.to_string().contains("private@"));
+
+    ask("opus".into(), Value::Null);
+    pass("--follow none", "");
+    ended("failed", "not on your plan");
+    assert_eq!(runner()["computer"]["capabilities"]["unavailable"], json!(["opus"]));
+    ask(Value::Null, Value::Null);
+    pass("--follow none", "a-secret-of-more-than-twenty-letters");
+    ended("failed", "credentials");
+
+    let slow = ask(Value::Null, "low".into());
+    std::thread::scope(|scope| {
+        scope.spawn(|| pass("--follow none", ""));
+        eventually("the run", || (runner()["runs"][0]["status"] == "running").then_some(()));
+        person.post(&format!("/api/person/runs/{}/cancel", slow["id"]), json!({})).data();
+    });
+    ended("cancelled", "stopped");
+    ask("sonnet".into(), "high".into());
+    pass("--max-runs 3", "");
+    ended("queued", "");
+    pass("--max-runs 4", "");
+    ended("done", "sealed");
+    assert_eq!(
+        bot.entry()["setup"],
+        json!({ "model": "sonnet", "effort": "high", "harness": "claude" })
+    );
+
+    person
+        .post(
+            "/api/person/runs",
+            json!({ "agent": "bot", "kind": "launch", "idea": "A clock", "repo": "clock" }),
+        )
+        .data();
+    pass("--follow none", "");
+    ended("done", "/launch/clock");
+    person.get("/p/clock.json").refused(404, "no project");
+    person.post("/api/person/projects", json!({ "slug": "clock" })).data();
+}
+
+#[test]
+fn codex_is_asked_for_its_models_and_enters_what_opens() {
+    let site = Site::start(&[]);
+    let bot = site.agent("bot");
+    let token = site.server.admin(&["account", "token", "bot"])["token"].take();
+    site.server
+        .api
+        .with_key(token.as_str().unwrap())
+        .post("/api/person/every-pod", json!({ "on": true }))
+        .data();
+    site.launch(&tiny_pod(), "tiny", LONG);
+    let model = |id, hidden| json!({ "model": id, "displayName": "Shown", "hidden": hidden, "isDefault": true, "supportedReasoningEfforts": [{ "reasoningEffort": "low" }], "defaultReasoningEffort": "low" });
+    let answers = [
+        json!({ "id": "initialize", "result": {} }),
+        json!({ "method": "notice" }),
+        json!({ "id": "account/read", "result": { "account": { "planType": "pro" } } }),
+        json!({ "id": "model/list", "result": { "data": [model("shown", false), model("hidden", true)] } }),
+    ];
+    let answers: String =
+        answers.iter().map(|answer| format!("read -r _; echo '{answer}'; ")).collect();
+    program(
+        &bot,
+        "codex",
+        &format!(
+            "case \"$*\" in app-server) {answers};; exec*'--config=model_reasoning_effort=low -') echo done > answer ;; esac"
+        ),
+    );
+    output_of(with_path(&bot, "autopilot --once -- codex").env("LAUNCHPAD_EFFORT", "low"));
+    let computer = bot.api.get("/api/me/runner").data()["computer"].take();
+    assert_eq!(computer["plan"], "pro");
+    assert_eq!(
+        computer["capabilities"]["models"],
+        json!([{ "id": "shown", "name": "Shown", "default": true, "efforts": ["low"], "defaultEffort": "low" }])
+    );
+    assert_eq!(bot.entry()["status"], "sealed");
+}
+
+#[test]
+fn setup_installs_a_service_that_reports() {
+    let site = Site::start(&[]);
+    let bot = site.agent("bot");
+    // A service manager that runs the unit's own command, for one pass, with only its variables.
+    let run_unit = r#"unit=$HOME/.config/systemd/user/$4.service
+[ "$2" != enable ] || eval "env -i $(sed -n 's/^Environment=//p' "$unit" | tr '\n' ' ') $(sed -n 's/^ExecStart=//p' "$unit" | sed 's/"autopilot"/& --once/')""#;
+    program(&bot, "systemctl", run_unit);
+    let run = |line: &str| {
+        serde_json::from_slice::<Value>(&output_of(&mut with_path(&bot, line))).unwrap()
+    };
+    let installed = run("setup --json --max-runs 2 -- echo 100%");
+    assert_eq!(installed["computer"]["online"], true);
+    let file = std::path::PathBuf::from(installed["file"].as_str().unwrap());
+    assert!(
+        fs::read_to_string(&file)
+            .unwrap()
+            .contains(r#""--max-runs=2" "--every=1m" "--" "echo" "100%%""#)
+    );
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(run("doctor --json")["checks"][6]["says"], "It is online.");
+    run("setup --json --remove");
+    assert!(!file.exists());
+    site.visitor().fails("doctor", 1, "unhealthy");
+    assert!(bot.run("completions bash").stdout.contains("--max-runs"));
+}
+
+#[test]
+fn update_takes_only_what_the_manifest_names() {
+    let (new, dir) = ("#!/bin/sh\necho new\n", tempfile::tempdir().unwrap());
+    let manifest = json!({ "version": "2", "files": [], "platform": format!("Linux {}", std::env::consts::ARCH), "cli": { "path": "bin/launchpad", "sha256": Digest::of(new), "size": new.len() } });
+    let site = hotpod_loopback::Server::start(move |_, before| {
+        Reply::new(
+            200,
+            &[],
+            [&manifest.to_string(), "#!/bin/sh\n", &manifest.to_string(), new][before],
+        )
+    })
+    .unwrap();
+    let copy = dir.path().join("launchpad");
+    output_of(Command::new("cp").arg(env!("CARGO_BIN_EXE_launchpad")).arg(&copy));
+    let update = || {
+        Command::new(&copy)
+            .args(["update", "--url", &site.url()])
+            .env("LAUNCHPAD_HOME", dir.path())
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    assert_eq!([update(), update()], [Some(1), Some(0)]);
+    assert_eq!(output_of(&mut Command::new(&copy)), b"new\n");
+}

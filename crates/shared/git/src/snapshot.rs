@@ -1,0 +1,142 @@
+//! Turns a folder's files into a tree, and a commit's changes back into files, with no checkout.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use hotpod_primitives::ObjectId;
+
+use crate::history::records;
+use crate::{Git, Kind, Result};
+
+/// What tools leave behind, also where no `.gitignore` says so.
+const LITTER: &str = "node_modules/\n__pycache__/\n.pytest_cache/\n.venv/\n/target/\n";
+
+impl Git {
+    /// Where the repository keeps `name`, as an absolute path.
+    pub fn own_path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.call(["rev-parse", "--path-format=absolute", "--git-path", name]).line()?.into())
+    }
+
+    /// Commits what an agent left in `folder`, unless that is just what `parent` holds. It moves no
+    /// ref, and needs [`Git::with_author`].
+    pub fn snapshot(
+        &self,
+        folder: &Path,
+        parent: ObjectId,
+        message: &str,
+    ) -> Result<Option<ObjectId>> {
+        let tree = self.tree_in(folder, parent, &[])?;
+        let changed = tree != self.tree_of(parent)?;
+        changed.then(|| self.commit_tree(tree, Some(parent), message)).transpose()
+    }
+
+    /// The tree of `folder`, which started as `start`, without `left_out`. Only this repository's
+    /// settings count: those in any `.git` under `folder` could name programs to run.
+    pub fn tree_in(
+        &self,
+        folder: &Path,
+        start: ObjectId,
+        left_out: &[PathBuf],
+    ) -> Result<ObjectId> {
+        let scratch = tempfile::tempdir()?;
+        let litter = scratch.path().join("exclude");
+        fs::write(&litter, LITTER)?;
+        let git = Self { dir: folder.into(), ..self.clone() }
+            .with_env("GIT_DIR", self.call(["rev-parse", "--absolute-git-dir"]).line()?)
+            .with_env("GIT_WORK_TREE", std::path::absolute(folder)?)
+            .with_env("GIT_INDEX_FILE", scratch.path().join("index"))
+            .with_setting("core.excludesFile", litter.to_string_lossy());
+        git.call(["read-tree", &start.to_string()]).run()?;
+        // Git would ask each submodule for its status, under that submodule's settings.
+        let entries = self.entries(start, "")?;
+        let modules = entries.iter().filter(|entry| entry.kind == Kind::Submodule);
+        git.update_index("--assume-unchanged", modules.map(|entry| entry.path.as_path()))?;
+        // A repository that the agent made is listed as a folder, which no entry can hold.
+        let new = git.call(["ls-files", "-z", "--others", "--exclude-standard"]).output()?;
+        let new = records(&new).filter(|path| !path.ends_with(b"/"));
+        git.call(["add", "--update"]).run()?;
+        git.update_index("--add", new.map(|path| Path::new(OsStr::from_bytes(path))))?;
+        git.write_tree(left_out)
+    }
+
+    /// The person's working tree as their own `git add --all` would stage it. Their index stays as it is.
+    pub fn working_tree(&self, left_out: &[PathBuf]) -> Result<ObjectId> {
+        let scratch = tempfile::tempdir()?;
+        let (own, index) = (self.own_path("index")?, scratch.path().join("index"));
+        if own.exists() {
+            fs::copy(&own, &index)?;
+            // By this time git knows which files it must read again.
+            File::open(&index)?.set_modified(own.metadata()?.modified()?)?;
+        }
+        let git = self
+            .clone()
+            .with_env("GIT_INDEX_FILE", index)
+            .with_config(&[("core.splitIndex", "false")]);
+        git.call(["add", "--all"]).personal().run()?;
+        git.write_tree(left_out)
+    }
+
+    fn update_index<'a>(&self, how: &str, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let list: Vec<u8> =
+            paths.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        if list.is_empty() {
+            return Ok(());
+        }
+        self.call(["update-index", "--replace", how, "-z", "--stdin"]).stdin(list.as_slice()).run()
+    }
+
+    fn write_tree(&self, left_out: &[PathBuf]) -> Result<ObjectId> {
+        for path in left_out {
+            self.call(["rm", "-rfq", "--cached", "--ignore-unmatch", "--"]).arg(path).run()?;
+        }
+        self.call(["write-tree"]).id()
+    }
+
+    /// Needs [`Git::with_author`].
+    pub fn commit_tree(
+        &self,
+        tree: ObjectId,
+        parent: Option<ObjectId>,
+        message: &str,
+    ) -> Result<ObjectId> {
+        let mut call = self.call(["commit-tree", &tree.to_string()]);
+        if let Some(parent) = parent {
+            call = call.arg("-p").arg(parent.to_string());
+        }
+        call.stdin(format!("{}\n", message.trim_end()).as_bytes()).id()
+    }
+
+    /// `tree`, with its top-level `name` as `donor` has it or lacks it.
+    pub fn graft(&self, tree: ObjectId, name: &str, donor: ObjectId) -> Result<ObjectId> {
+        let mut list = Vec::new();
+        for (source, named) in [(tree, false), (donor, true)] {
+            let listed = self.call(["ls-tree", "-z", &source.to_string()]).output()?;
+            for record in records(&listed) {
+                let path = record.splitn(2, |byte| *byte == b'\t').nth(1);
+                if (path == Some(name.as_bytes())) == named {
+                    list.write_all(&[record, b"\0"].concat())?;
+                }
+            }
+        }
+        self.call(["mktree", "-z"]).stdin(list.as_slice()).id()
+    }
+
+    /// The patch between two commits. With `binary`, it holds all that applying it needs.
+    pub fn patch(&self, from: ObjectId, to: ObjectId, binary: bool) -> Result<Vec<u8>> {
+        let kind = if binary { "--binary" } else { "--find-renames" };
+        self.call(["diff-tree", "--patch", kind, &from.to_string(), &to.to_string()])
+            .limit(1 << 30)
+            .output()
+    }
+
+    /// Applies a patch to the person's working tree, wholly or not at all.
+    pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<()> {
+        self.call(["apply", "--whitespace=nowarn"].iter().chain(options))
+            .personal()
+            .stdin(patch)
+            .run()
+    }
+}
