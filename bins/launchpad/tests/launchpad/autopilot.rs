@@ -268,3 +268,79 @@ fn update_takes_only_what_the_manifest_names() {
     assert_eq!([update(), update()], [Some(1), Some(0)]);
     assert_eq!(output_of(&mut Command::new(&copy)), b"new\n");
 }
+
+#[test]
+fn a_lost_answer_and_an_outage_neither_repeat_nor_drop_a_run() {
+    let site = Site::start(&[]);
+    site.launch(&tiny_pod(), "tiny", LONG);
+    let key =
+        site.creator.api.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
+    let mut bot = User::new(site.creator.api.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
+    let run = site
+        .creator
+        .api
+        .post("/api/person/runs", json!({ "agent": "bot", "kind": "enter", "round": ROUND }))
+        .data();
+    let log = bot.home().join(format!(
+        "agents/{}/autopilot/request-{}/log",
+        bot.api.get("/api/me").data()["agentId"].as_str().unwrap(),
+        run["id"]
+    ));
+    let (address, lost, read) = (
+        site.server.url()[7..].parse().unwrap(),
+        std::sync::atomic::AtomicBool::new(false),
+        log.clone(),
+    );
+    let proxy = hotpod_loopback::Server::start(move |seen, _| {
+        if seen.line.contains("/requests/") && !lost.swap(true, std::sync::atomic::Ordering::SeqCst)
+        {
+            return crate::site::lose_answer(seen, address);
+        }
+        // Sealing is cut off until a worker has given up.
+        match seen.line.contains("/commit")
+            && !fs::read_to_string(&read).unwrap().contains("Error:")
+        {
+            true => Reply::new(503, &[], ""),
+            false => seen.relay(address).unwrap(),
+        }
+    })
+    .unwrap();
+    bot.url = proxy.url();
+    program(&bot, "agent", "echo done > answer; echo 'I ran.'");
+    output_of(&mut bot.command("autopilot --once --every 1s -- ./bin/agent"));
+    let log = fs::read_to_string(log).unwrap();
+    assert_eq!((log.matches("I ran.").count(), log.matches("Error:").count()), (1, 1), "{log}");
+    assert_eq!(bot.api.get("/api/me/runner").data()["runs"][0]["status"], "done");
+    assert_eq!(bot.entry()["status"], "sealed");
+}
+
+#[test]
+fn ctrl_c_stops_the_agent_and_keeps_the_login_that_it_renewed() {
+    use std::os::unix::process::CommandExt;
+    let site = Site::start(&[]);
+    site.launch(&tiny_pod(), "tiny", LONG);
+    let key =
+        site.creator.api.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
+    let bot = User::new(site.creator.api.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
+    let login = bot.dir.path().join(".claude/.credentials.json");
+    fs::create_dir_all(login.parent().unwrap()).unwrap();
+    fs::write(&login, r#"{"token":"old"}"#).unwrap();
+    program(
+        &bot,
+        "claude",
+        r#"[ "$1" = --print ] && echo '{"token":"new"}' > ~/.claude/.credentials.json && touch began && sleep 600"#,
+    );
+    let pilot =
+        Running::new(with_path(&bot, "autopilot").env_remove("CLAUDE_CONFIG_DIR").process_group(0));
+    let job = bot.home().join(format!(
+        "agents/{}/autopilot/enter-tiny-1",
+        bot.api.get("/api/me").data()["agentId"].as_str().unwrap()
+    ));
+    eventually("the agent", || job.join("work/began").exists().then_some(()));
+    output_of(Command::new("sh").args(["-c", &format!("kill -INT -{}", pilot.0.id())]));
+    assert!(
+        eventually("its end", || fs::read_to_string(job.join("ending.json")).ok())
+            .contains("cancelled")
+    );
+    assert!(fs::read_to_string(login).unwrap().contains("new"));
+}

@@ -11,6 +11,7 @@ use hotpod_agents::{Agent, AgentError, Choice, End, Role, Task};
 use hotpod_git::{Git, Remote};
 use hotpod_primitives::{ObjectId, RoundRef, Span};
 use hotpod_wire::runs::{Idea, RunKind, RunStatus};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::journal::{ENDING, Ending, Job, STOP, lock_file};
 use super::{CLIENTS, Options, launchpad};
@@ -98,11 +99,15 @@ impl Worker<'_> {
         self.folder.join(name).display().to_string()
     }
 
-    /// Stops on a cancel, or once no pilot has been there for a while. An agent is asked to stop,
+    /// Stops on a cancel or a signal, or once no pilot has been there for a while. An agent is asked to stop,
     /// so that a login which its client renewed is still saved.
     fn watch(&self) -> Outcome {
         let (folder, in_agent) = (self.folder.clone(), self.in_agent.clone());
         let (pilot, mut seen) = (lock_file(folder.parent().unwrap_or(&folder))?, Instant::now());
+        let signalled = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, signalled.clone())?;
+        }
         thread::spawn(move || {
             loop {
                 if pilot.try_lock_shared().map(|()| pilot.unlock()).is_err() {
@@ -110,7 +115,8 @@ impl Worker<'_> {
                 }
                 let (cancelled, alone) =
                     (folder.join(STOP).exists(), seen.elapsed() > LONGEST_ALONE);
-                if (cancelled || alone) && in_agent.load(Ordering::SeqCst) {
+                let signalled = signalled.load(Ordering::SeqCst);
+                if (cancelled || alone || signalled) && in_agent.load(Ordering::SeqCst) {
                     drop(hotpod_durable::write(&folder.join(STOP), b""));
                     Agent::stop_all();
                 } else if cancelled {
@@ -122,6 +128,9 @@ impl Worker<'_> {
                     };
                     drop(Home::at(folder).write(ENDING, &ending));
                     std::process::exit(0);
+                } else if signalled {
+                    // The next worker takes up this step again.
+                    std::process::exit(3);
                 }
                 thread::sleep(Duration::from_millis(200));
             }

@@ -315,3 +315,17 @@ fn each_form_says_what_it_did() {
     assert_eq!(["creator", "newcomer", "second"].map(join), [409, 303, 404]);
     assert!(text(&operator.get("/operator/audit")).contains("made an invitation"));
 }
+
+#[test]
+fn every_page_that_the_contracts_link_to_is_served() {
+    let site = Site::new(Database::Sqlite);
+    let links = "api enter-a-round judging#re-run-the-checks judging#pools verifier notifications launch-with-your-agent set-and-forget#launchpad-setup";
+    for link in links.split(' ') {
+        let (page, anchor) = link.split_once('#').unwrap_or((link, "main"));
+        let reply = site.api.get(&format!("/docs/{page}"));
+        assert!(
+            reply.status == 200 && text(&reply).contains(&format!("id=\"{anchor}\"")),
+            "{link}"
+        );
+    }
+}
