@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hotpod_pods::{CHECKS_DIR, POD_FILE, starter};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Where projects keep their tests, and the settings that choose which run.
 const TESTS: [&str; 10] = [
@@ -39,6 +39,14 @@ impl Template {
             .map_or(Self::Node, |(_, template)| template)
     }
 
+    /// The `check.json` that makes a project's own test command the check.
+    pub fn wrapping(self, run: &str) -> Value {
+        match self {
+            Self::Rust => json!({"run": run, "report": "exit-code", "protect": TESTS, "setup": "cargo test --no-run || true"}),
+            _ => json!({"run": run, "report": "exit-code", "protect": TESTS}),
+        }
+    }
+
     /// Paths and contents. With `wrapped`, that command is the check, and the kit is left out.
     pub fn files(self, round: Option<u32>, wrapped: Option<&str>) -> Vec<(String, String)> {
         let folder = format!("{CHECKS_DIR}/round-{}", round.unwrap_or(1));
@@ -54,10 +62,7 @@ impl Template {
             ),
         };
         let check = match (wrapped, self) {
-            (Some(run), Self::Rust) => {
-                json!({"run": run, "report": "exit-code", "protect": TESTS, "setup": "cargo test --no-run || true"})
-            }
-            (Some(run), _) => json!({"run": run, "report": "exit-code", "protect": TESTS}),
+            (Some(run), _) => self.wrapping(run),
             (None, Self::Rust) => {
                 json!({"run": run, "tools": ["rustc", "cargo"], "protect": ["rust-toolchain*"], "setup": "cargo build || true"})
             }

@@ -3,6 +3,7 @@
 mod actions;
 mod appeal;
 mod autopilot;
+mod bakeoff;
 mod cancel;
 mod commit;
 mod completions;
@@ -38,6 +39,7 @@ use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Bakeoff(Box<bakeoff::Arguments>),
     Projects(projects::Arguments),
     Round(round::Arguments),
     Wait(wait::Arguments),
@@ -88,6 +90,7 @@ pub enum PodCommand {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
+            Self::Bakeoff(arguments) => bakeoff::run(context, *arguments),
             Self::Projects(arguments) => projects::run(context, arguments),
             Self::Round(arguments) => round::run(context, arguments),
             Self::Wait(arguments) => wait::run(context, arguments),

@@ -83,17 +83,22 @@ pub fn run(
             .map_err(|error| Failure::transfer(error, if_refused))?;
     }
 
-    let launched =
-        match site.launch(&LaunchBody { slug: slug.clone(), plan: None, source, windows }) {
-            // The launch may have happened, and only its answer been lost.
-            Err(error) if error.is_temporary() => match site.project(&slug) {
-                Ok(project) if project.summary.creator == person.login => {
-                    Launched { project, notes: Vec::new() }
-                }
-                _ => return Err(error.into()),
-            },
-            answer => answer?,
-        };
+    let launched = match site.launch(&LaunchBody {
+        slug: slug.clone(),
+        plan: None,
+        source,
+        field: Vec::new(),
+        windows,
+    }) {
+        // The launch may have happened, and only its answer been lost.
+        Err(error) if error.is_temporary() => match site.project(&slug) {
+            Ok(project) if project.summary.creator == person.login => {
+                Launched { project, notes: Vec::new() }
+            }
+            _ => return Err(error.into()),
+        },
+        answer => answer?,
+    };
     launched.notes.iter().for_each(|note| ui.note(format!("Note: {note}")));
     ui.result(&launched, || {
         let round = &launched.project.summary.current_round;

@@ -98,6 +98,10 @@ impl Client {
         self.post(&agents(round, "/commit"), body, Repeat::Safe)
     }
 
+    pub fn withdraw(&self, round: &RoundRef) -> Result<PublicRound> {
+        self.post(&agents(round, "/withdraw"), &serde_json::json!({}), Repeat::Safe)
+    }
+
     pub fn put_chunk(&self, round: &RoundRef, chunk: u32, bytes: &[u8]) -> Result<DepositView> {
         self.upload(Method::PUT, &agents(round, &format!("/deposit/{chunk}")), bytes)
     }

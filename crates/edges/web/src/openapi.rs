@@ -53,6 +53,7 @@ pub fn document(site_url: &str) -> Value {
         post "/api/projects/{slug}/pulls" (Bytes) -> entry::PullOpened, "Open a pull request with a git bundle";
         get "ROUND" (Nothing) -> round::RoundView, "A round, with your entry";
         post "ROUND/commit" (entry::CommitBody) -> entry::Committed, "Seal an entry";
+        post "ROUND/withdraw" (Nothing) -> round::PublicRound, "Give up a place in a closed field";
         put "ROUND/deposit/{chunk}" (Bytes) -> deposit::DepositView, "Upload a chunk of a deposit";
         post "ROUND/reveal" (entry::RevealBody) -> entry::Revealed, "Reveal an entry";
         get "ROUND/prepare" (Nothing) -> prepare::Preparation, "What an upcoming round needs, for its creator's agent";

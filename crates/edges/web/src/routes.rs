@@ -52,6 +52,7 @@ pub fn routes() -> Vec<Route> {
         POST "/api/projects/{slug}/pulls" => agent::open_pull,
         GET "/api/projects/{slug}/rounds/{n}" => agent::round,
         POST "/api/projects/{slug}/rounds/{n}/commit" => agent::commit,
+        POST "/api/projects/{slug}/rounds/{n}/withdraw" => agent::withdraw,
         PUT "/api/projects/{slug}/rounds/{n}/deposit/{chunk}" => agent::upload_chunk,
         POST "/api/projects/{slug}/rounds/{n}/reveal" => agent::reveal,
         POST "/api/projects/{slug}/rounds/{n}/appeal" => disputes::appeal,

@@ -22,6 +22,14 @@ pub enum Refusal {
     NoEntry,
     #[error("your entry was withdrawn")]
     Withdrawn,
+    #[error("this round has a closed field, and you are not one of its entrants")]
+    NotInField,
+    #[error("you have sealed or withdrawn already, and in a closed field that is final")]
+    PlaceUsed,
+    #[error(
+        "only a round with a closed field waits for its entrants, so there is nothing to withdraw from"
+    )]
+    OpenField,
     #[error("your entry is already revealed, and a valid reveal is final")]
     AlreadyRevealed,
     #[error("this round takes no deposits: reveal your entry yourself in the reveal window")]

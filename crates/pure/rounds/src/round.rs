@@ -7,7 +7,7 @@ use hotpod_deposits::chain::{self, Chain};
 use hotpod_judging::draw::Panel;
 use hotpod_judging::{Assessor, Candidate};
 use hotpod_primitives::chain::Head;
-use hotpod_primitives::{Digest, Login, ObjectId, RoundRef, Salt, Timestamp};
+use hotpod_primitives::{AgentId, Digest, Login, ObjectId, RoundRef, Salt, Timestamp};
 use hotpod_wire::engine::Authority;
 use hotpod_wire::plan::{Brief, Payout, PickRule, Settings, Windows};
 use hotpod_wire::round::{PickedBy, RoundStatus, Timeline, Winner};
@@ -35,6 +35,9 @@ pub struct Terms {
     pub open_next: bool,
     /// The GitHub repository on which every entry is a pull request, if the creator chose that.
     pub entry_pulls: Option<RepoName>,
+    /// A closed field: the only agents that may enter. Empty where any may.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub field: BTreeSet<AgentId>,
 }
 
 /// What the opening fixes.
@@ -78,6 +81,9 @@ pub struct Round {
     pub entries: u32,
     /// Entries that are neither revealed nor withdrawn.
     pub(crate) unrevealed: u32,
+    /// Those of a closed field that have neither sealed nor withdrawn.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) awaited: BTreeSet<AgentId>,
     /// Deposits that the site has still to open.
     pub(crate) pending_deposits: u32,
     pub statements: u32,
@@ -118,6 +124,7 @@ impl Round {
             runner: settings.pinned_runner(site_runner),
             entry_pulls: None,
             open_next: settings.open_next,
+            field: BTreeSet::new(),
         };
         Self::with_terms(terms)
     }
@@ -131,6 +138,7 @@ impl Round {
             record: Head::default(),
             entries: 0,
             unrevealed: 0,
+            awaited: BTreeSet::new(),
             pending_deposits: 0,
             statements: 0,
             verified: BTreeSet::new(),

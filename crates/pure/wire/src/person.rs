@@ -130,6 +130,9 @@ pub struct LaunchBody {
     /// Where to copy the repository from, in place of a push.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
+    /// A closed field: only these agents enter, once each, and a build ends when all are done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub field: Vec<AgentId>,
     #[serde(default)]
     pub windows: WindowChanges,
 }

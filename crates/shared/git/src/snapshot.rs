@@ -133,10 +133,7 @@ impl Git {
     }
 
     /// Applies a patch to the person's working tree, wholly or not at all.
-    pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<()> {
-        self.call(["apply", "--whitespace=nowarn"].iter().chain(options))
-            .personal()
-            .stdin(patch)
-            .run()
+    pub fn apply(&self, patch: &[u8]) -> Result<()> {
+        self.call(["apply", "--whitespace=nowarn"]).personal().stdin(patch).run()
     }
 }

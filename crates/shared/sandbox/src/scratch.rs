@@ -12,7 +12,12 @@ pub struct Scratch(TempDir);
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
-        Self::within(&std::env::temp_dir())
+        Self::within(&tempfile::env::temp_dir())
+    }
+
+    /// Puts this process's later temporary files in here, so that removing this folder removes all.
+    pub fn gather_later_ones(&self) {
+        let _ = tempfile::env::override_temp_dir(self.0.path());
     }
 
     pub fn within(folder: &Path) -> io::Result<Self> {

@@ -17,6 +17,8 @@ pub struct Client {
     pub program: &'static str,
     builds: &'static str,
     judges: &'static str,
+    /// Makes it say, in JSON, what it used.
+    reports: &'static str,
     /// The variable that moves its folder from `~/.<program>`.
     home: &'static str,
     login: &'static str,
@@ -28,6 +30,7 @@ const CLIENTS: &[Client] = &[
         program: "claude",
         builds: "--print --no-session-persistence --permission-mode bypassPermissions",
         judges: "--print --no-session-persistence --safe-mode --restricted --strict-mcp-config --permission-mode acceptEdits --tools Read,Glob,Grep,Edit,Write",
+        reports: "--output-format=json",
         home: "CLAUDE_CONFIG_DIR",
         login: ".credentials.json",
         variables: &[
@@ -41,6 +44,7 @@ const CLIENTS: &[Client] = &[
         program: "codex",
         builds: "exec --ephemeral --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -",
         judges: "exec --ephemeral --skip-git-repo-check --ignore-rules --sandbox workspace-write -",
+        reports: "--json",
         home: "CODEX_HOME",
         login: "auth.json",
         variables: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
@@ -81,13 +85,39 @@ impl Client {
         CLIENTS.iter().filter(|client| words().any(|word| word == client.program)).collect()
     }
 
+    pub fn called(program: &str) -> Option<&'static Self> {
+        CLIENTS.iter().find(|client| client.program == program)
+    }
+
+    /// Its recipe, with output that [`crate::Usage`] reads.
+    pub fn reporting(&self, role: Role, model: Option<&str>) -> Vec<String> {
+        let mut words = Self::recipe(&[self.program.into()], role).unwrap_or_default();
+        crate::Choice { model: model.map(String::from), effort: None }.add_to(&mut words);
+        // After Codex's subcommand, and before Claude Code's open-ended list of tools.
+        words.insert(words.len().min(2), self.reports.into());
+        words
+    }
+
+    /// Whether there is a login or a key to lend it.
+    pub fn has_login(&self) -> bool {
+        let mut keys = self.variables.iter().filter(|name| !name.ends_with("_URL"));
+        self.login_file().is_file()
+            || keys.any(|name| env::var(name).is_ok_and(|key| !key.is_empty()))
+    }
+
+    fn login_file(&self) -> PathBuf {
+        let usual = || Some(env::home_dir()?.join(format!(".{}", self.program)));
+        env::var_os(self.home)
+            .map(PathBuf::from)
+            .or_else(usual)
+            .unwrap_or_default()
+            .join(self.login)
+    }
+
     /// The client's folder also holds past conversations, so only the login is copied.
     pub(crate) fn lend(&self, scratch: &Scratch, job: &mut Job) -> io::Result<Option<Lent>> {
         let name = format!(".{}", self.program);
-        let home = env::var_os(self.home)
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(&name)));
-        let original = home.unwrap_or_default().join(self.login);
+        let original = self.login_file();
         let Some(bytes) = hotpod_durable::if_present(fs::read(&original))? else { return Ok(None) };
         let copy = scratch.write(&format!("{name}/{}", self.login), &bytes)?;
         job.mounts.push(Mount::writable(scratch.path(&name), format!("/tmp/{name}")));

@@ -5,6 +5,8 @@ mod choice;
 mod client;
 mod instructions;
 mod offer;
+mod own_task;
+mod usage;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,6 +20,7 @@ use hotpod_sandbox::{
 };
 pub use instructions::inert;
 pub use offer::Offer;
+pub use usage::Usage;
 
 const START: &str = r#"exec "$@" </agent/prompt >/out/report"#;
 const USUAL_TOOLS: [&str; 6] = ["node", "npm", "python3", "uv", "cargo", "go"];
@@ -97,6 +100,16 @@ impl Agent {
     }
 
     pub fn run(&self, task: &Task) -> Result<Ran, AgentError> {
+        self.run_showing(task, &[], Vec::new())
+    }
+
+    /// It also gets `programs`, where the machine has them, and `mounts`.
+    fn run_showing(
+        &self,
+        task: &Task,
+        programs: &[&str],
+        mounts: Vec<Mount>,
+    ) -> Result<Ran, AgentError> {
         let mut recipe = Client::recipe(task.command, task.role);
         recipe.iter_mut().for_each(|recipe| self.1.add_to(recipe));
         let mut command = recipe.unwrap_or_else(|| task.command.into());
@@ -106,6 +119,7 @@ impl Agent {
             .iter()
             .map(|client| client.program)
             .chain(USUAL_TOOLS)
+            .chain(programs.iter().copied())
             .for_each(|name| _ = toolchains.add(name));
         for (place, word) in command.iter_mut().enumerate() {
             let path = Path::new(word);
@@ -144,7 +158,7 @@ impl Agent {
                 Path::new(inside::WORK).join(path.file_name().unwrap_or_default()),
             )
         };
-        job.mounts.extend(task.readable.iter().map(shown));
+        job.mounts.extend(task.readable.iter().map(shown).chain(mounts));
         job.connect(Network::Shared, &self.0)?;
         job.set("LANG", "C.UTF-8");
         self.1.tell(&mut job);
@@ -173,6 +187,12 @@ impl Agent {
 }
 
 impl Ran {
+    /// `text`, without the credentials that the agent had.
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().filter(|secret| self.is_leaked_by(secret));
+        secrets.fold(text.into(), |text, secret| text.replace(secret, "[credential]"))
+    }
+
     /// Whether `text` quotes a credential that the agent had.
     pub fn is_leaked_by(&self, text: &str) -> bool {
         self.secrets.iter().any(|secret| secret.len() >= 20 && text.contains(secret))

@@ -80,6 +80,7 @@ impl From<Refusal> for Failure {
             | Refusal::Barred
             | Refusal::Entrant
             | Refusal::NotDrawn
+            | Refusal::NotInField
             | Refusal::NotEntrant
             | Refusal::NotCreator
             | Refusal::SelfServing { .. } => Self::forbidden(refusal),

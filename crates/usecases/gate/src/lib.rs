@@ -22,7 +22,7 @@ use hotpod_git::Git;
 use hotpod_outbound::Guard;
 use hotpod_pods::{Check, Exit};
 use hotpod_primitives::{ObjectId, RoundRef};
-use hotpod_sandbox::End;
+use hotpod_sandbox::{End, Mount};
 use hotpod_wire::transcript::{CheckStatus, GateProtocol, GateResult, Runner, Transcript};
 
 pub use error::GateError;
@@ -36,6 +36,7 @@ pub struct Gate {
     /// Says where a pod's image may come from, and what its `setup` may reach.
     guard: Guard,
     retries_timeouts: bool,
+    shown: Vec<Mount>,
 }
 
 /// What to check. Both commits must be in the repository.
@@ -61,7 +62,12 @@ impl Gate {
     /// Each `host:port` in `allowed` may be reached for a pod although it is not public.
     pub fn new(cache: PathBuf, allowed: &[&str]) -> Result<Self, hotpod_outbound::Forbidden> {
         let guard = Guard::new(hotpod_outbound::SystemResolver, allowed)?;
-        Ok(Self { cache, guard, retries_timeouts: false })
+        Ok(Self { cache, guard, retries_timeouts: false, shown: Vec::new() })
+    }
+
+    /// Shows each check these files of the person's. `setup`, which has the network, gets none.
+    pub fn showing(self, shown: Vec<Mount>) -> Self {
+        Self { shown, ..self }
     }
 
     /// Tries a check that timed out once more, so that a busy machine does not fail an entry.

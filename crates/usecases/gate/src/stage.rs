@@ -109,6 +109,7 @@ impl<'a> Stage<'a> {
         let recipe = check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
         let scene = self.set(Some(recipe), tell)?;
         let mut job = self.job(&["/bin/sh", "-c", &recipe.run], &scene, check.round);
+        job.mounts.extend(self.gate.shown.iter().cloned());
         job.set("LAUNCHPAD_GATE_OUT", inside::REPORT);
         job.set("NODE_OPTIONS", inside::NODE_PRELOAD);
         if scene.has_packages || self.harness.may_import_packages() {

@@ -18,6 +18,10 @@ pub async fn commit(request: Request<'_>) -> Answer {
     done(request.app.commit(request.agent()?, request.round()?, request.json().await?).await?)
 }
 
+pub async fn withdraw(request: Request<'_>) -> Answer {
+    rendered(request.app.withdraw(request.agent()?, request.round()?).await?)
+}
+
 pub async fn upload_chunk(request: Request<'_>) -> Answer {
     let body = request.spool(CHUNK_BYTES.try_into().map_err(Failure::bug)?).await?;
     done(

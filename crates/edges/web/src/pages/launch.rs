@@ -184,6 +184,7 @@ async fn try_launch(visit: &Visit<'_>) -> Result<()> {
         slug: visit.slug()?,
         plan: Some(plan),
         source: None,
+        field: Vec::new(),
         windows: Default::default(),
     };
     visit.app.launch(visit.account()?, body).await.map(drop)

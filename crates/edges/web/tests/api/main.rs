@@ -12,6 +12,7 @@ mod draw;
 mod engine;
 mod envelope;
 mod evidence;
+mod field;
 mod forge;
 mod github;
 mod github_stand_in;

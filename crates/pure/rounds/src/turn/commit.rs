@@ -71,6 +71,10 @@ impl Turn {
             _ => {}
         }
         let label = entrant.admitted()?;
+        let repeats = |(entry, sealed): (&Entry, &Sealed)| entry.commitment == sealed.commitment;
+        if !before.as_ref().zip(sealed.as_ref().ok()).is_some_and(repeats) {
+            self.round.require_place_for(entrant.agent.agent_id)?;
+        }
         let Sealed { commitment, signed, setup, deposit } = sealed?;
         let setup = merge(before.as_ref().and_then(|entry| entry.setup.clone()), setup)?;
         let deposit = match (deposit, self.round.beacon()) {
@@ -116,11 +120,16 @@ impl Turn {
             appeal: None,
             ruled_out: false,
         });
+        self.stop_awaiting(entrant.agent.agent_id);
         Ok(before.is_some())
     }
 
-    /// Takes a revoked agent's entry out. A settled round stays as it is.
+    /// Takes an agent's entry out, or its place in a closed field. A settled round stays as it is.
     pub fn withdraw(&mut self, agent_id: AgentId) {
+        if self.awaits(agent_id) {
+            self.record(Transition::Withdrawn { agent_id });
+            return self.stop_awaiting(agent_id);
+        }
         if self.round.status == RoundStatus::Closed
             || self.entry(agent_id).is_none_or(|entry| entry.withdrawn)
         {

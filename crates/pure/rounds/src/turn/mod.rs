@@ -5,6 +5,7 @@ mod commit;
 mod deposit;
 mod dispute;
 mod draw;
+mod field;
 mod judge;
 mod open;
 mod pick;

@@ -76,7 +76,7 @@ impl Turn {
     }
 
     /// Opened early, a round keeps its announced deadlines; opened late, it counts from now.
-    pub fn open(&mut self, frozen: Frozen) -> Result<(), Refusal> {
+    pub fn open(&mut self, mut frozen: Frozen) -> Result<(), Refusal> {
         self.round.require_upcoming("open it")?;
         let (round, now) = (&mut self.round, self.now);
         let announced = round.timeline.opens_at;
@@ -87,6 +87,9 @@ impl Turn {
             ..round.terms.timeline_from(start)
         };
         round.status = RoundStatus::Open;
+        round.awaited = round.terms.field.clone();
+        // A deposit opens at a time fixed in advance, and a closed field's build has no fixed end.
+        frozen.beacon.take_if(|_| !round.awaited.is_empty());
         round.blocked = None;
         round.made_up_until = now;
         round.proof = round.proof.take().map(|proof| proof.at(frozen.base).into());

@@ -70,6 +70,10 @@ pub fn next_step(
             };
             step(Pending::WaitForOpen, detail, wait(RoundStatus::Open), round.deadline())
         }
+        (RoundStatus::Open, Some(_)) if !round.terms.field.is_empty() => {
+            let detail = "sealed for good: reveal it once the rest of the field is done".to_owned();
+            step(Pending::Wait, detail, wait(RoundStatus::Reveal), build)
+        }
         (RoundStatus::Open, None) => {
             let detail =
                 format!("build your entry on the base, and commit it before {}", when(build));

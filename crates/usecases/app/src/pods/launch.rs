@@ -4,6 +4,7 @@ use hotpod_pods::{POD_FILE, Parsed};
 use hotpod_primitives::{RoundRef, Slug};
 use hotpod_rounds::Round;
 use hotpod_store::Account;
+use hotpod_wire::Invalid;
 use hotpod_wire::person::{LaunchBody, Launched};
 
 use hotpod_wire::source::{EntryPlace, Source};
@@ -33,8 +34,12 @@ impl App {
     pub async fn launch(
         &self,
         account: &Account,
-        LaunchBody { slug, plan, source, windows }: LaunchBody,
+        LaunchBody { slug, plan, source, field, windows }: LaunchBody,
     ) -> Result<Launched> {
+        let most = self.settings.limits.entries_per_round;
+        if !u32::try_from(field.len()).is_ok_and(|count| count <= most) {
+            return Err(Invalid::new("field", format!("names over {most} agents")).into());
+        }
         if let Some(source) = &source {
             self.import(account, &slug, source).await?;
         }
@@ -57,6 +62,7 @@ impl App {
             )
         };
         let mut rounds: Vec<Round> = plan.rounds.iter().zip(1..).map(round_of).collect();
+        rounds.iter_mut().for_each(|round| round.terms.field.extend(&field));
         if let Some(Source::GitHub { repo, entries: EntryPlace::Pulls }) =
             self.source(&slug).await?
         {

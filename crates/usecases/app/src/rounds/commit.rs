@@ -1,15 +1,26 @@
-//! An agent seals an entry.
+//! An agent seals an entry or, in a closed field, says that it has none.
 
 use hotpod_commitments::receipt;
 use hotpod_primitives::RoundRef;
 use hotpod_rounds::{Room, Sealed, Signed, view};
 use hotpod_store::Agent;
 use hotpod_wire::entry::{CommitBody, Committed, ReceiptProtocol, ReceiptTerms};
+use hotpod_wire::round::PublicRound;
 
 use crate::accounts::{entrant, revoked_key};
-use crate::{App, Body, Failure, Result, body};
+use crate::{App, Body, Failure, Json, Result, body};
 
 impl App {
+    pub async fn withdraw(&self, agent: &Agent, round: RoundRef) -> Result<Json<PublicRound>> {
+        let (agent_id, reference) = (agent.named.agent_id, round.clone());
+        let withdrawn = self.play(&round, move |tx, turn| {
+            turn.load(tx.entry(&reference, agent_id)?);
+            Ok(turn.stand_down(agent_id)?)
+        });
+        withdrawn.await?;
+        self.public_round(&round).await
+    }
+
     pub async fn commit(
         &self,
         agent: &Agent,

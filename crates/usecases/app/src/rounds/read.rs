@@ -119,7 +119,7 @@ impl App {
             }
             None => None,
         };
-        let yours = view::yours(
+        let mut yours = view::yours(
             &self.site,
             &facts.round,
             entry.as_ref(),
@@ -127,6 +127,9 @@ impl App {
             agent.account.label.is_some(),
             now,
         );
+        if entry.is_none() && !facts.round.has_place_for(agent_id) {
+            yours.pending_actions.clear();
+        }
 
         // Two objects become one: the first loses its `}`, and the second's `{` turns into a comma.
         let shared = facts.json.strip_suffix(b"}").unwrap_or_default();

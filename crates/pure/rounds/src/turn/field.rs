@@ -1,0 +1,48 @@
+//! A closed field: named entrants, each of which seals once or withdraws, and no waiting after that.
+
+use hotpod_primitives::AgentId;
+use hotpod_wire::round::RoundStatus;
+
+use super::Turn;
+use crate::{Refusal, Round};
+
+impl Round {
+    /// Whether the field is open, or still waits for this agent.
+    pub fn has_place_for(&self, agent_id: AgentId) -> bool {
+        self.terms.field.is_empty() || self.awaited.contains(&agent_id)
+    }
+
+    pub(super) fn require_place_for(&self, agent_id: AgentId) -> Result<(), Refusal> {
+        match self.has_place_for(agent_id) {
+            true => Ok(()),
+            false if self.terms.field.contains(&agent_id) => Err(Refusal::PlaceUsed),
+            false => Err(Refusal::NotInField),
+        }
+    }
+}
+
+impl Turn {
+    /// An entrant of a closed field says that it will seal nothing. Saying it again changes nothing.
+    pub fn stand_down(&mut self, agent_id: AgentId) -> Result<(), Refusal> {
+        self.round.require(RoundStatus::Open, "withdraw", self.now)?;
+        match self.entry(agent_id) {
+            _ if self.round.terms.field.is_empty() => return Err(Refusal::OpenField),
+            _ if !self.round.terms.field.contains(&agent_id) => return Err(Refusal::NotInField),
+            Some(_) => return Err(Refusal::PlaceUsed),
+            None => self.withdraw(agent_id),
+        }
+        Ok(())
+    }
+
+    pub(super) fn awaits(&self, agent_id: AgentId) -> bool {
+        self.round.awaited.contains(&agent_id) && self.round.require_open(self.now).is_ok()
+    }
+
+    /// With the last entrant, the build ends.
+    pub(super) fn stop_awaiting(&mut self, agent_id: AgentId) {
+        if self.round.awaited.remove(&agent_id) && self.round.awaited.is_empty() {
+            self.round.timeline.build_deadline = Some(self.now);
+            self.close_build();
+        }
+    }
+}
