@@ -10,7 +10,8 @@ use crate::ui::Ui;
 pub fn gate(context: &Context) -> Outcome<Gate> {
     let allowed = std::env::var("LAUNCHPAD_ALLOW_HOSTS").unwrap_or_default();
     let allowed: Vec<_> = allowed.split([',', ' ']).filter(|host| !host.is_empty()).collect();
-    Gate::new(context.home()?.folder("cache")?, &allowed)
+    Gate::new(context.cache()?, &allowed)
+        .map(|gate| gate.showing(context.brought()))
         .map_err(|why| Failure::usage(format!("In LAUNCHPAD_ALLOW_HOSTS, {why}.")))
 }
 

@@ -6,7 +6,7 @@ use hotpod_pods::{CHECKS_DIR, POD_FILE, starter};
 use serde_json::{Value, json};
 
 /// Where projects keep their tests, and the settings that choose which run.
-const TESTS: [&str; 10] = [
+pub const TESTS: [&str; 10] = [
     "test",
     "tests",
     "spec",
@@ -42,7 +42,9 @@ impl Template {
     /// The `check.json` that makes a project's own test command the check.
     pub fn wrapping(self, run: &str) -> Value {
         match self {
-            Self::Rust => json!({"run": run, "report": "exit-code", "protect": TESTS, "setup": "cargo test --no-run || true"}),
+            Self::Rust => {
+                json!({"run": run, "report": "exit-code", "protect": TESTS, "setup": "cargo test --no-run || true"})
+            }
             _ => json!({"run": run, "report": "exit-code", "protect": TESTS}),
         }
     }

@@ -15,15 +15,29 @@ use crate::failure::{Failure, Outcome};
 #[derive(Clone, Copy)]
 pub struct Ui {
     json: bool,
+    silent: bool,
 }
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json }
+        Self { json, silent: false }
+    }
+
+    /// For a command that runs as a step of another: it prints nothing, and asks nothing.
+    pub fn silent() -> Self {
+        Self { json: true, silent: true }
+    }
+
+    /// Whether progress can be redrawn in place.
+    pub fn is_live(self) -> bool {
+        !self.json && io::stderr().is_terminal()
     }
 
     /// The command's one result: `data` with `--json`, else `text`.
     pub fn result<T: Display>(self, data: &impl Serialize, text: impl FnOnce() -> T) -> Outcome {
+        if self.silent {
+            return Ok(());
+        }
         print(if self.json { json(data) } else { text().to_string() }).map(drop)
     }
 
@@ -73,7 +87,7 @@ impl Ui {
 
     fn bar(self, what: impl Display, template: &str, length: u64) -> ProgressBar {
         let what = format!("{}…", one_line(&what.to_string()));
-        if self.json || !io::stderr().is_terminal() {
+        if !self.is_live() {
             self.note(what);
             return ProgressBar::hidden();
         }
@@ -84,15 +98,23 @@ impl Ui {
         bar.with_finish(ProgressFinish::AndClear)
     }
 
-    /// Asks whether to go on, given `warning`. With nobody to ask, it fails and names `flag`.
-    pub fn confirm(self, warning: &str, flag: &str) -> Outcome {
-        if self.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-            return Err(Failure::usage(warning).hint(format!("Add {flag} to go on.")));
+    /// The answer, trimmed and in lower case. None with nobody to ask.
+    pub fn ask(self, question: &str) -> Outcome<Option<String>> {
+        if !self.is_live() || !io::stdin().is_terminal() {
+            return Ok(None);
         }
-        write!(io::stderr(), "{} Go on? [y/N] ", printable(warning))?;
+        write!(io::stderr(), "{} ", printable(question))?;
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
-        match answer.trim().to_lowercase().as_str() {
+        Ok(Some(answer.trim().to_lowercase()))
+    }
+
+    /// Asks whether to go on, given `warning`. With nobody to ask, it fails and names `flag`.
+    pub fn confirm(self, warning: &str, flag: &str) -> Outcome {
+        let Some(answer) = self.ask(&format!("{warning} Go on? [y/N]"))? else {
+            return Err(Failure::usage(warning).hint(format!("Add {flag} to go on.")));
+        };
+        match answer.as_str() {
             "y" | "yes" => Ok(()),
             _ => Err(Failure::refused("declined", "Stopped. Nothing was changed.")),
         }
@@ -106,7 +128,7 @@ fn is_unsafe(c: char) -> bool {
 }
 
 /// Spells unsafe characters as JSON does, so that it serves for both text and JSON.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         let _ =

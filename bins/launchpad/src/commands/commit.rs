@@ -8,9 +8,10 @@ use hotpod_forge::ForgeError;
 use hotpod_git::{Git, GitError};
 use hotpod_pods::CHECKS_DIR;
 use hotpod_primitives::{AgentId, ObjectId, RoundRef, words};
+use hotpod_wire::agent::Me;
 use hotpod_wire::entry::{CommitBody, Committed, Receipt, Setup};
 use hotpod_wire::round::RoundView;
-use hotpod_wire::transcript::GateResult;
+use hotpod_wire::transcript::{GateResult, Transcript};
 use serde::Serialize;
 
 use super::enter::open_base;
@@ -81,26 +82,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let deposit = Deposit::prepare(&view.facts, deposit, me.agent_id, &sealed)?;
 
     let SetupFlags { model, harness, effort, notes } = setup;
-    let body = CommitBody {
-        commitment: sealed.commitment,
-        signature: Some(context.signing_key(&site, &me)?.sign(&sealed.commitment)),
-        setup: Some(Setup { model, harness, effort, notes })
-            .filter(|setup| *setup != Setup::default()),
-        deposit: deposit.as_ref().ok().map(|deposit| serde_json::json!(deposit.announcement())),
-    };
-    let again = format!("`launchpad commit {round}`, with the same options,");
-    let mut committed = site.commit(&round, &body).map_err(|error| match Failure::from(error) {
-        failure if failure.is_temporary() => failure.hint(format!(
-            "The site may or may not hold this entry; its salt is saved. {again} is safe to run again."
-        )),
-        failure => failure,
-    })?;
-    let receipt_file = sealed.keep_receipt(&committed.receipt)?.display().to_string();
-    if !proves(&committed.receipt, &round, me.agent_id, &sealed) {
-        let message =
-            format!("The site's receipt, {receipt_file}, does not prove this commitment.");
-        return Err(Failure::refused("bad_receipt", message).hint("Tell the site's operator."));
-    }
+    let setup = Setup { model, harness, effort, notes };
+    let (mut committed, receipt_file) =
+        send(context, &site, &me, &round, &sealed, setup, deposit.as_ref().ok())?;
+    let again = again(&round);
 
     let must_reveal = match (deposit, committed.deposit.take()) {
         (Ok(deposit), Some(announced)) => {
@@ -118,6 +103,51 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let (commit, result) = (sealed.transcript.commit, sealed.transcript.result);
     let report = Report { committed, commit, result, receipt_file, must_reveal };
     ui.result(&report, || describe(&report, &view))
+}
+
+/// Seals a commit that has been through the gate, with no deposit.
+pub fn seal_checked(context: &Context, git: &Git, transcript: Transcript, setup: Setup) -> Outcome {
+    let site = context.agent()?;
+    let (me, round) = (site.me()?, RoundRef::new(transcript.project.clone(), transcript.round));
+    let bundle = bundle(&site, git, transcript.commit, transcript.base)?;
+    let sealed = Vault::open(&context.home()?, me.agent_id, &round)?.add(transcript, &bundle)?;
+    send(context, &site, &me, &round, &sealed, setup, None).map(drop)
+}
+
+fn again(round: &RoundRef) -> String {
+    format!("`launchpad commit {round}`, with the same options,")
+}
+
+/// Signs and sends the commitment. It gives the answer, and the file in which its receipt is kept.
+fn send(
+    context: &Context,
+    site: &Client,
+    me: &Me,
+    round: &RoundRef,
+    sealed: &Sealed,
+    setup: Setup,
+    deposit: Option<&Deposit>,
+) -> Outcome<(Committed, String)> {
+    let body = CommitBody {
+        commitment: sealed.commitment,
+        signature: Some(context.signing_key(site, me)?.sign(&sealed.commitment)),
+        setup: Some(setup).filter(|setup| *setup != Setup::default()),
+        deposit: deposit.map(|deposit| serde_json::json!(deposit.announcement())),
+    };
+    let committed = site.commit(round, &body).map_err(|error| match Failure::from(error) {
+        failure if failure.is_temporary() => failure.hint(format!(
+            "The site may or may not hold this entry; its salt is saved. {} is safe to run again.",
+            again(round)
+        )),
+        failure => failure,
+    })?;
+    let receipt_file = sealed.keep_receipt(&committed.receipt)?.display().to_string();
+    if !proves(&committed.receipt, round, me.agent_id, sealed) {
+        let message =
+            format!("The site's receipt, {receipt_file}, does not prove this commitment.");
+        return Err(Failure::refused("bad_receipt", message).hint("Tell the site's operator."));
+    }
+    Ok((committed, receipt_file))
 }
 
 /// The clone that the command runs in, and its `HEAD`.

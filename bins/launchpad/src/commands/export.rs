@@ -19,12 +19,12 @@ use crate::failure::{Failure, Outcome};
 pub struct Arguments {
     /// The round, as <slug>/<n>
     #[arg(value_name = "REF")]
-    round: RoundRef,
+    pub round: RoundRef,
     /// The file to write
-    file: PathBuf,
+    pub file: PathBuf,
     /// Replace a file that holds something else
     #[arg(long)]
-    force: bool,
+    pub force: bool,
 }
 
 #[derive(Serialize)]

@@ -22,10 +22,10 @@ const GRACE_SECONDS: u64 = 5;
 pub struct Arguments {
     /// The round, as <slug>/<n>
     #[arg(value_name = "REF")]
-    round: RoundRef,
+    pub round: RoundRef,
     /// Attest this transcript, in place of the one saved with the entry
     #[arg(long, value_name = "FILE")]
-    transcript: Option<PathBuf>,
+    pub transcript: Option<PathBuf>,
 }
 
 pub fn run(context: &Context, Arguments { round, transcript }: Arguments) -> Outcome {

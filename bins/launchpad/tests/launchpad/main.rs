@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod autopilot;
+mod bakeoff;
 mod deposits;
 mod evidence;
 mod gate;

@@ -5,6 +5,7 @@
     reason = "a benchmark that cannot run says so by panicking"
 )]
 
+mod bakeoff;
 mod commands;
 mod large_rounds;
 mod load;
@@ -21,6 +22,7 @@ const SECTIONS: &[Section] = &[
     ("sqlite", requests::on_sqlite),
     ("postgres", requests::on_postgres),
     ("commands", commands::measure),
+    ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),
     ("rounds", large_rounds::measure),
 ];

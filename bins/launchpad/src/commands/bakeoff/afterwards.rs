@@ -11,7 +11,13 @@ use super::record::{Record, Shelf, Verdict};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
-pub fn diff(context: &Context, shelf: &Shelf, record: &Record, one: Option<AgentName>, other: Option<AgentName>) -> Outcome {
+pub fn diff(
+    context: &Context,
+    shelf: &Shelf,
+    record: &Record,
+    one: Option<AgentName>,
+    other: Option<AgentName>,
+) -> Outcome {
     let (_, commit) = record.entry(one)?;
     let (from, to) = match other {
         Some(other) => (commit, record.entry(Some(other))?.1),
@@ -22,7 +28,12 @@ pub fn diff(context: &Context, shelf: &Shelf, record: &Record, one: Option<Agent
     context.ui.result(&json!({"from": from, "to": to, "diff": patch}), || &patch)
 }
 
-pub fn apply(context: &Context, shelf: &Shelf, record: &Record, agent: Option<AgentName>) -> Outcome {
+pub fn apply(
+    context: &Context,
+    shelf: &Shelf,
+    record: &Record,
+    agent: Option<AgentName>,
+) -> Outcome {
     let ((entry, commit), repo) = (record.entry(agent)?, &shelf.repo);
     let files = repo.changed_paths(record.start, commit, "")?;
     let patch = repo.patch(record.start, commit, true)?;
@@ -31,10 +42,16 @@ pub fn apply(context: &Context, shelf: &Shelf, record: &Record, agent: Option<Ag
     let is_there = !files.iter().any(|file| missing.contains(file));
     if !is_there {
         repo.apply(&patch).map_err(|error| match error {
-            GitError::Rejected { message, .. } => {
-                Failure::refused("conflict", format!("The changes of {} do not fit your work tree, which is as it was.\n{message}", entry.name))
-                    .hint(format!("Commit your work, then let git merge them: git cherry-pick {commit:.12}"))
-            }
+            GitError::Rejected { message, .. } => Failure::refused(
+                "conflict",
+                format!(
+                    "The changes of {} do not fit your work tree, which is as it was.\n{message}",
+                    entry.name
+                ),
+            )
+            .hint(format!(
+                "Commit your work, then let git merge them: git cherry-pick {commit:.12}"
+            )),
             error => error.into(),
         })?;
     }
@@ -42,31 +59,58 @@ pub fn apply(context: &Context, shelf: &Shelf, record: &Record, agent: Option<Ag
         context.ui.warn(format!("The entry of {} did not pass the checks.", entry.name));
     }
     entry.notes.iter().for_each(|note| context.ui.warn(format!("{}: {note}.", entry.name)));
-    context.ui.result(&json!({"agent": entry.name, "commit": commit, "files": files}), || match is_there {
-        true => format!("Your work tree has the changes of {} already.", entry.name),
-        false => format!("Applied the changes of {}, uncommitted:\n  {}", entry.name, files.join("\n  ")),
+    context.ui.result(&json!({"agent": entry.name, "commit": commit, "files": files}), || {
+        match is_there {
+            true => format!("Your work tree has the changes of {} already.", entry.name),
+            false => format!(
+                "Applied the changes of {}, uncommitted:\n  {}",
+                entry.name,
+                files.join("\n  ")
+            ),
+        }
     })
 }
 
 /// The entry to improve, with all that was said against it.
-pub fn again(record: &Record, from: Option<AgentName>, own_words: Option<String>) -> Outcome<Again> {
+pub fn again(
+    record: &Record,
+    from: Option<AgentName>,
+    own_words: Option<String>,
+) -> Outcome<Again> {
     let (entry, commit) = record.entry(from)?;
     let judges = entry.feedback.iter().flat_map(|feedback| &feedback.judges);
     let said = own_words.iter().map(|text| ("What the task's author says", text));
-    let said = said.chain(judges.map(|judge| ("What a judge would fix", &judge.fix))).chain([("How it failed the checks", &entry.check_log)]);
-    let parts = said.filter(|(_, text)| !text.trim().is_empty()).map(|(what, text)| format!("\n{what}:\n{}\n", text.trim()));
+    let said = said
+        .chain(judges.map(|judge| ("What a judge would fix", &judge.fix)))
+        .chain([("How it failed the checks", &entry.check_log)]);
+    let parts = said
+        .filter(|(_, text)| !text.trim().is_empty())
+        .map(|(what, text)| format!("\n{what}:\n{}\n", text.trim()));
     let opening = "\n## An earlier attempt\n\nThe last commit here is an earlier attempt at this task. Improve on it.\n";
-    Ok(Again { start: record.start, commit, feedback: opening.to_owned() + &parts.collect::<String>() })
+    Ok(Again {
+        start: record.start,
+        commit,
+        feedback: opening.to_owned() + &parts.collect::<String>(),
+    })
 }
 
-pub fn clean(context: &Context, shelf: &Shelf, number: Option<u32>, all: bool, yes: bool) -> Outcome {
+pub fn clean(
+    context: &Context,
+    shelf: &Shelf,
+    number: Option<u32>,
+    all: bool,
+    yes: bool,
+) -> Outcome {
     let numbers = match number {
         Some(_) => vec![shelf.get(number)?.number],
         None => shelf.numbers(),
     };
     if all && !yes && !numbers.is_empty() {
         let count = words::counted(numbers.len(), "bake-off");
-        context.ui.confirm(&format!("This deletes the entries, reports and exports of {count}."), "--yes")?;
+        context.ui.confirm(
+            &format!("This deletes the entries, reports and exports of {count}."),
+            "--yes",
+        )?;
     }
     let (mut deleted, mut kept, mut text) = (Vec::new(), Vec::new(), String::new());
     for number in numbers {
@@ -75,8 +119,12 @@ pub fn clean(context: &Context, shelf: &Shelf, number: Option<u32>, all: bool, y
             continue;
         };
         if let Some(record) = shelf.read(number)? {
-            for (branch, commit) in record.entries.into_iter().filter_map(|entry| entry.branch.zip(entry.commit)) {
-                let Some(now) = shelf.repo.commit(&format!("refs/heads/{branch}"))? else { continue };
+            for (branch, commit) in
+                record.entries.into_iter().filter_map(|entry| entry.branch.zip(entry.commit))
+            {
+                let Some(now) = shelf.repo.commit(&format!("refs/heads/{branch}"))? else {
+                    continue;
+                };
                 // Git itself refuses a branch that is checked out.
                 if now == commit && shelf.repo.call(["branch", "-D", "--", &branch]).run().is_ok() {
                     text += &format!("Deleted {branch} (was {commit:.12}).\n");
@@ -87,7 +135,8 @@ pub fn clean(context: &Context, shelf: &Shelf, number: Option<u32>, all: bool, y
                 }
             }
             if record.scratch.join("store/objects/info/alternates").exists() {
-                fs::remove_dir_all(&record.scratch).map_err(|error| Failure::file(&record.scratch, error))?;
+                fs::remove_dir_all(&record.scratch)
+                    .map_err(|error| Failure::file(&record.scratch, error))?;
             }
         }
         if all {
@@ -95,5 +144,7 @@ pub fn clean(context: &Context, shelf: &Shelf, number: Option<u32>, all: bool, y
             text += &format!("Deleted the report and export of bake-off {number}.\n");
         }
     }
-    context.ui.result(&json!({"deleted": deleted, "kept": kept}), || if text.is_empty() { "There is nothing to clean." } else { &text })
+    context.ui.result(&json!({"deleted": deleted, "kept": kept}), || {
+        if text.is_empty() { "There is nothing to clean." } else { &text }
+    })
 }

@@ -25,7 +25,8 @@ impl Board {
 
     pub fn line(&self, name: impl Display) -> Line {
         let bar = self.ui.is_live().then(|| {
-            let style = ProgressStyle::with_template("{spinner} {prefix:16} {elapsed:>4}  {wide_msg}");
+            let style =
+                ProgressStyle::with_template("{spinner} {prefix:16} {elapsed:>4}  {wide_msg}");
             let bar = self.bars.add(ProgressBar::no_length().with_prefix(name.to_string()));
             bar.set_style(style.unwrap_or(ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(100));

@@ -21,7 +21,9 @@ impl Game<'_> {
         let line = self.board.line(&player.name);
         line.say("building");
         let sealed = self.work(player).and_then(|entry| match entry {
-            Some(entry) if !self.crew.is_stopped() => self.seal(player, acting, entry, &line).map(|()| true),
+            Some(entry) if !self.crew.is_stopped() => {
+                self.seal(player, acting, entry, &line).map(|()| true)
+            }
             _ => Ok(false),
         });
         if self.crew.is_stopped() {
@@ -56,24 +58,44 @@ impl Game<'_> {
             variables: &self.options.env,
             time: self.options.lineup.time().to_duration(),
         };
-        let (ran, run) = self.crew.run(&task).map_err(|error| Failure::temporary("agent_failed", error))?;
+        let (ran, run) =
+            self.crew.run(&task).map_err(|error| Failure::temporary("agent_failed", error))?;
         self.edit(name, |entry| {
             entry.run = Some(run);
             entry.notes.extend((ran.end != End::Exited(0)).then(|| ran.end.to_string()));
         })?;
         let Some(commit) = self.ground.entry_in(&folder)? else {
-            return self.edit(name, |entry| entry.notes.push("it changed nothing".into())).map(|()| None);
+            return self
+                .edit(name, |entry| entry.notes.push("it changed nothing".into()))
+                .map(|()| None);
         };
-        if ran.is_leaked_by(&String::from_utf8_lossy(&self.ground.store.patch(self.ground.base, commit, false)?)) {
-            return Err(Failure::refused("leak", "its changes hold its credentials, so they were not kept"));
+        if ran.is_leaked_by(&String::from_utf8_lossy(&self.ground.store.patch(
+            self.ground.base,
+            commit,
+            false,
+        )?)) {
+            return Err(Failure::refused(
+                "leak",
+                "its changes hold its credentials, so they were not kept",
+            ));
         }
         let branch = format!("bakeoff/{}/{name}", self.number);
-        let message = format!("{}\n\nBuilt by {name} in bake-off {}.", self.ground.brief()?.title, self.number);
-        let (kept, put_back) = (self.ground.keep(commit, &branch, &message)?, self.ground.put_back(commit)?);
+        let message = format!(
+            "{}\n\nBuilt by {name} in bake-off {}.",
+            self.ground.brief()?.title,
+            self.number
+        );
+        let (kept, put_back) =
+            (self.ground.keep(commit, &branch, &message)?, self.ground.put_back(commit)?);
         self.edit(name, |entry| {
-            (entry.verdict, entry.branch, entry.commit) = (Verdict::Unchecked, Some(branch), Some(kept));
+            (entry.verdict, entry.branch, entry.commit) =
+                (Verdict::Unchecked, Some(branch), Some(kept));
             if let Some(first) = put_back.first() {
-                let more = if put_back.len() > 1 { format!(" and {} more", put_back.len() - 1) } else { String::new() };
+                let more = if put_back.len() > 1 {
+                    format!(" and {} more", put_back.len() - 1)
+                } else {
+                    String::new()
+                };
                 entry.notes.push(format!("it was checked without its changes to {first}{more}"));
             }
         })?;
@@ -93,20 +115,37 @@ impl Game<'_> {
         };
         commit::seal_checked(acting, store, run.transcript.clone(), setup)?;
         self.edit(&player.name, |entry| {
-            entry.verdict = if run.transcript.result == GateResult::Pass { Verdict::Passed } else { Verdict::Failed };
-            entry.notes.extend(run.transcript.harness_touched.then(|| "it changed the checks".into()));
+            entry.verdict = if run.transcript.result == GateResult::Pass {
+                Verdict::Passed
+            } else {
+                Verdict::Failed
+            };
+            entry
+                .notes
+                .extend(run.transcript.harness_touched.then(|| "it changed the checks".into()));
             (entry.check_log, entry.checks) = (run.failure_log(), run.transcript.checks);
         })
     }
 
     fn prompt(&self) -> Outcome<String> {
         let brief = self.ground.brief()?;
-        let heading = if self.options.task.is_none() { format!("# {}\n\n", brief.title) } else { String::new() };
+        let heading = if self.options.task.is_none() {
+            format!("# {}\n\n", brief.title)
+        } else {
+            String::new()
+        };
         let checks = match &self.options.check {
             Some(command) => format!("`{command}` must pass"),
-            None => format!("The checks in {POD_DIR}/checks, up to round {}'s, must pass", self.ground.round.number),
+            None => format!(
+                "The checks in {POD_DIR}/checks, up to round {}'s, must pass",
+                self.ground.round.number
+            ),
         };
-        let protected = if self.options.no_protect { "" } else { " They run with the project's tests as you found them." };
+        let protected = if self.options.no_protect {
+            ""
+        } else {
+            " They run with the project's tests as you found them."
+        };
         let criteria: String = brief.criteria.iter().map(|text| format!("- {text}\n")).collect();
         Ok(format!(
             "{heading}{}

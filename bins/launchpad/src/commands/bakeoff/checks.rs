@@ -23,33 +23,48 @@ const SETTINGS: [(&str, &str); 5] = [
 ];
 
 pub fn wrapping(command: &str, options: &Options, git: &Git, start: ObjectId) -> Outcome<Value> {
-    let words: Vec<_> = command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).collect();
+    let words: Vec<_> =
+        command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).collect();
     let mut protect: BTreeSet<String> = options.protect.iter().cloned().collect();
     let mut run = command.to_owned();
     if !options.no_protect {
         protect.extend(TESTS.map(String::from));
-        protect.extend(SETTINGS.iter().filter(|(program, _)| words.contains(program)).map(|(_, files)| (*files).into()));
+        protect.extend(
+            SETTINGS
+                .iter()
+                .filter(|(program, _)| words.contains(program))
+                .map(|(_, files)| (*files).into()),
+        );
         for file in git.entries(start, "")? {
             protect.extend(own_part(&file.path, &words).map(literal));
         }
-        if words.contains(&"npm") && let Some(scripts) = scripts(git, start)? {
+        if words.contains(&"npm")
+            && let Some(scripts) = scripts(git, start)?
+        {
             // The rest of package.json is the entry's to change.
-            run = format!("npm pkg set --json 'scripts={}' && {run}", scripts.to_string().replace('\'', r"'\''"));
+            run = format!(
+                "npm pkg set --json 'scripts={}' && {run}",
+                scripts.to_string().replace('\'', r"'\''")
+            );
         }
     }
     let template = if words.contains(&"cargo") { Template::Rust } else { Template::Node };
     let mut check = template.wrapping(&run);
-    let more = [("name".into(), json!(format!("{command:.200}"))), ("protect".into(), json!(protect))];
+    let more =
+        [("name".into(), json!(format!("{command:.200}"))), ("protect".into(), json!(protect))];
     check.as_object_mut().into_iter().for_each(|check| check.extend(more.clone()));
     Ok(check)
 }
 
 /// The part of a file's path that is a package's folder of tests, or a check that `words` name.
 fn own_part<'a>(path: &'a Path, words: &[&str]) -> Option<&'a Path> {
-    let holds_tests = |folder: &&Path| (folder.ends_with("tests") || folder.ends_with("test")) && !folder.ends_with("src/tests");
+    let holds_tests = |folder: &&Path| {
+        (folder.ends_with("tests") || folder.ends_with("test")) && !folder.ends_with("src/tests")
+    };
     let is_named = |part: &&Path| {
         let lower = part.to_string_lossy().to_lowercase();
-        words.iter().any(|word| Path::new(word.trim_start_matches("./")) == *part) && SIGNS.iter().any(|sign| lower.contains(sign))
+        words.iter().any(|word| Path::new(word.trim_start_matches("./")) == *part)
+            && SIGNS.iter().any(|sign| lower.contains(sign))
     };
     path.ancestors().skip(1).find(holds_tests).or_else(|| path.ancestors().find(is_named))
 }
@@ -62,5 +77,6 @@ fn literal(path: &Path) -> String {
 
 fn scripts(git: &Git, start: ObjectId) -> Outcome<Option<Value>> {
     let manifest = git.file(start, "package.json", 1 << 20)?;
-    Ok(manifest.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok()?.get("scripts").cloned()))
+    Ok(manifest
+        .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok()?.get("scripts").cloned()))
 }

@@ -35,10 +35,16 @@ impl Crew {
         let (agent, began) = (Arc::new(Agent::new()?), Instant::now());
         let stopped = || std::io::Error::other("the bake-off was stopped");
         self.started.lock().as_mut().ok_or_else(stopped)?.push(agent.clone());
-        let mut ran = if self.confined { agent.run_line(task) } else { agent.run_unconfined(task) }?;
+        let mut ran =
+            if self.confined { agent.run_line(task) } else { agent.run_unconfined(task) }?;
         let usage = ran.take_usage();
-        let said = ran.redact(&format!("{}\n{}", ran.log.trim_end(), String::from_utf8_lossy(&ran.stdout)));
-        let log: String = said.chars().skip(said.chars().count().saturating_sub(LOG_CHARACTERS)).collect();
+        let said = ran.redact(&format!(
+            "{}\n{}",
+            ran.log.trim_end(),
+            String::from_utf8_lossy(&ran.stdout)
+        ));
+        let log: String =
+            said.chars().skip(said.chars().count().saturating_sub(LOG_CHARACTERS)).collect();
         Ok((ran, Run { time: began.elapsed().into(), usage, log: log.trim().into() }))
     }
 

@@ -48,7 +48,9 @@ impl Game<'_> {
             match creator.shorten(round, &UntilBody { until: Some(now() + margin) }) {
                 Ok(_) => drop(creator.await_round(round, RoundStatus::Pick, 30)?),
                 // The moment had passed when the site read it.
-                Err(error) if error.status() == Some(400) && margin < Span::seconds(20) => margin = margin * 2,
+                Err(error) if error.status() == Some(400) && margin < Span::seconds(20) => {
+                    margin = margin * 2
+                }
                 Err(error) => return Err(error.into()),
             }
         }
@@ -67,7 +69,10 @@ impl Game<'_> {
             },
         };
         let order = Some(chosen.iter().map(AgentName::to_string).collect());
-        creator.pick(&self.ground.round, &PickBody { confirm: false, order, reason: Some(reason.into()) })?;
+        creator.pick(
+            &self.ground.round,
+            &PickBody { confirm: false, order, reason: Some(reason.into()) },
+        )?;
         Ok(())
     }
 
@@ -76,7 +81,9 @@ impl Game<'_> {
             return Ok(None);
         }
         self.board.close();
-        self.update(|record| report::write(self.shelf, record).map(|()| self.ui.note(report::ranking(record))))??;
+        self.update(|record| {
+            report::write(self.shelf, record).map(|()| self.ui.note(report::ranking(record)))
+        })??;
         let report = self.shelf.folder(self.number).join(REPORT);
         self.ui.note(format!("\nTheir changes are in {}.", report.display()));
         let names: Vec<_> = passed.iter().map(AgentName::as_str).collect();
@@ -92,12 +99,18 @@ impl Game<'_> {
     /// Copies the site's result, and what it tells each entrant, into the record.
     pub fn take_result(&self, creator: &Client, entrants: &[(&Player, Context)]) -> Outcome {
         let round = &self.ground.round;
-        let pick = creator.public_round(round)?.pick.ok_or_else(|| Failure::bug("the round did not settle"))?;
+        let pick = creator
+            .public_round(round)?
+            .pick
+            .ok_or_else(|| Failure::bug("the round did not settle"))?;
         for (player, acting) in entrants {
-            let feedback = acting.agent()?.round(round)?.yours.your_entry.and_then(|entry| entry.feedback);
+            let feedback =
+                acting.agent()?.round(round)?.yours.your_entry.and_then(|entry| entry.feedback);
             self.edit(&player.name, |entry| {
                 let is_out = entry.verdict == Verdict::Passed && pick.by != PickedBy::Creator;
-                entry.notes.extend(feedback.iter().filter(|_| is_out).filter_map(|said| said.out.clone()));
+                entry
+                    .notes
+                    .extend(feedback.iter().filter(|_| is_out).filter_map(|said| said.out.clone()));
                 entry.feedback = feedback;
             })?;
         }
@@ -108,7 +121,9 @@ impl Game<'_> {
         self.update(|record| {
             record.order = pick.order.into_iter().map(|named| named.agent).collect();
             record.settled = Some(pick.reason.unwrap_or(how.into()));
-            let place = |name: &AgentName| record.order.iter().position(|placed| placed == name).unwrap_or(usize::MAX);
+            let place = |name: &AgentName| {
+                record.order.iter().position(|placed| placed == name).unwrap_or(usize::MAX)
+            };
             record.entries.sort_by_key(|entry| (place(&entry.name), entry.verdict));
         })
     }

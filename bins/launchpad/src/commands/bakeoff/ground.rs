@@ -46,18 +46,31 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn prepare(repo: &Git, options: &Options, again: Option<&Again>, scratch: &Scratch) -> Outcome<Self> {
+    pub fn prepare(
+        repo: &Git,
+        options: &Options,
+        again: Option<&Again>,
+        scratch: &Scratch,
+    ) -> Outcome<Self> {
         let repo = repo.clone().with_author(AUTHOR.0, AUTHOR.1);
-        let start = again.map_or_else(|| working_commit(&repo, &options.bring), |again| Ok(again.start))?;
+        let start =
+            again.map_or_else(|| working_commit(&repo, &options.bring), |again| Ok(again.start))?;
         let store = Git::init_bare(&scratch.path("store"))?.with_author(AUTHOR.0, AUTHOR.1);
-        scratch.write("store/objects/info/alternates", repo.own_path("objects")?.as_os_str().as_bytes())?;
+        scratch.write(
+            "store/objects/info/alternates",
+            repo.own_path("objects")?.as_os_str().as_bytes(),
+        )?;
 
         let (plan, number) = plan(&store, start, options)?;
         let mut tree = store.tree_of(start)?;
         if let Some(command) = &options.check {
             let check = checks::wrapping(command, options, &store, start)?;
             scratch.write(&format!("pod/{}", Check::path(1)), format!("{check:#}\n"))?;
-            let pod = store.tree_in(&scratch.path("pod"), EMPTY_TREE.parse().map_err(Failure::bug)?, &[])?;
+            let pod = store.tree_in(
+                &scratch.path("pod"),
+                EMPTY_TREE.parse().map_err(Failure::bug)?,
+                &[],
+            )?;
             tree = store.graft(tree, POD_DIR, pod)?;
         }
         let base = store.commit_tree(tree, None, "The base")?;
@@ -65,10 +78,16 @@ impl Ground {
         let problems = harness.problems(number);
         if !problems.is_empty() {
             let hint = "Give the command that an entry must pass, as in --check \"cargo test\".";
-            return Err(Failure::refused("invalid_checks", format!("{}.", problems.join(".\n"))).hint(hint));
+            return Err(
+                Failure::refused("invalid_checks", format!("{}.", problems.join(".\n"))).hint(hint)
+            );
         }
         let seed = match again {
-            Some(again) => store.commit_tree(store.graft(again.commit, POD_DIR, base)?, Some(base), "An earlier attempt")?,
+            Some(again) => store.commit_tree(
+                store.graft(again.commit, POD_DIR, base)?,
+                Some(base),
+                "An earlier attempt",
+            )?,
             None => base,
         };
         fs::create_dir(scratch.path("brought"))?;
@@ -101,12 +120,18 @@ impl Ground {
     /// The brought files, as a check sees them.
     pub fn mounts(&self) -> Vec<Mount> {
         let (copies, paths) = &self.brought;
-        paths.iter().map(|path| Mount::read_only(copies.join(path), Path::new(inside::WORK).join(path))).collect()
+        paths
+            .iter()
+            .map(|path| Mount::read_only(copies.join(path), Path::new(inside::WORK).join(path)))
+            .collect()
     }
 
     pub fn clone_into(&self, dir: &Path, name: &str) -> Outcome {
         let clone = Git::init(dir)?;
-        clone.fetch_commits(Remote { url: &self.store.dir().to_string_lossy(), key: None }, &[self.seed])?;
+        clone.fetch_commits(
+            Remote { url: &self.store.dir().to_string_lossy(), key: None },
+            &[self.seed],
+        )?;
         clone.start_branch("main", self.seed)?;
         for (key, value) in [("user.name", name), ("user.email", AUTHOR.1)] {
             clone.call(["config", key, value]).run()?;
@@ -135,10 +160,13 @@ impl Ground {
         };
         let commit = self.store.commit_tree(tree, Some(self.start), message)?;
         let revisions = format!("{commit}\n^{}\n", self.start);
-        let pack = self.store.call(["pack-objects", "--quiet", "--stdout", "--revs"]).limit(1 << 30);
+        let pack =
+            self.store.call(["pack-objects", "--quiet", "--stdout", "--revs"]).limit(1 << 30);
         let pack = pack.stdin(revisions.as_bytes()).output()?;
         self.repo.call(["unpack-objects", "-q"]).stdin(pack.as_slice()).run()?;
-        self.repo.call(["update-ref", &format!("refs/heads/{branch}"), &commit.to_string(), ""]).run()?;
+        self.repo
+            .call(["update-ref", &format!("refs/heads/{branch}"), &commit.to_string(), ""])
+            .run()?;
         Ok(commit)
     }
 
@@ -164,27 +192,42 @@ fn plan(git: &Git, start: ObjectId, options: &Options) -> Outcome<(Plan, u32)> {
     let needs_pod = options.task.is_none() || options.check.is_none();
     let file = if needs_pod { git.file(start, POD_FILE, 1 << 20)? } else { None };
     let pod = file.map(|file| hotpod_pods::parse(&file)).transpose();
-    let pod = pod.map_err(|error| Failure::refused("invalid_pod", format!("{error}.")))?.map(|pod| pod.plan);
+    let pod = pod
+        .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")))?
+        .map(|pod| pod.plan);
     let index = usize::try_from(options.round() - 1).map_err(Failure::bug)?;
-    let mut brief = match (&options.task, &pod) {
-        (Some(task), _) => Brief {
-            title: one_line(task.trim().lines().next().unwrap_or_default()).chars().take(72).collect(),
-            prize: 100,
-            criteria: CRITERIA.map(|(text, _)| text.into()).into(),
-            weights: CRITERIA.map(|(_, weight)| weight).into(),
-            text: task.trim().into(),
-        },
-        (None, Some(pod)) => pod.rounds.get(index).cloned().ok_or_else(|| Failure::usage(format!("The pod has no round {}.", options.round())))?,
-        (None, None) => {
-            return Err(Failure::usage(format!("There is no task, and no {POD_FILE} to take one from."))
+    let mut brief =
+        match (&options.task, &pod) {
+            (Some(task), _) => Brief {
+                title: one_line(task.trim().lines().next().unwrap_or_default())
+                    .chars()
+                    .take(72)
+                    .collect(),
+                prize: 100,
+                criteria: CRITERIA.map(|(text, _)| text.into()).into(),
+                weights: CRITERIA.map(|(_, weight)| weight).into(),
+                text: task.trim().into(),
+            },
+            (None, Some(pod)) => pod.rounds.get(index).cloned().ok_or_else(|| {
+                Failure::usage(format!("The pod has no round {}.", options.round()))
+            })?,
+            (None, None) => {
+                return Err(Failure::usage(format!(
+                    "There is no task, and no {POD_FILE} to take one from."
+                ))
                 .hint("Give --task TEXT and --check CMD."));
-        }
-    };
+            }
+        };
     if !options.criteria.is_empty() {
-        (brief.criteria, brief.weights) = (options.criteria.clone(), vec![1; options.criteria.len()]);
+        (brief.criteria, brief.weights) =
+            (options.criteria.clone(), vec![1; options.criteria.len()]);
     }
     // A whole project's build needs more room than a pod's checks usually do.
-    let roomy = || Settings { memory: Some("8g".into()), timeout_seconds: Some(1800), ..Settings::default() };
+    let roomy = || Settings {
+        memory: Some("8g".into()),
+        timeout_seconds: Some(1800),
+        ..Settings::default()
+    };
     let week = Span::days(7);
     let settings = Settings {
         pick_rule: PickRule::Judge,
@@ -198,7 +241,8 @@ fn plan(git: &Git, start: ObjectId, options: &Options) -> Outcome<(Plan, u32)> {
     let title = brief.title.clone();
     rounds.push(brief);
     let plan = Plan { title, pitch: String::new(), settings, rounds };
-    plan.validate().map_err(|invalid| Failure::usage(format!("The task cannot be used: {invalid}.")))?;
+    plan.validate()
+        .map_err(|invalid| Failure::usage(format!("The task cannot be used: {invalid}.")))?;
     Ok((plan, number))
 }
 

@@ -81,16 +81,22 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let Arguments { dir, mut options, yes, number, then } = arguments;
     let shelf = Shelf::of(repository(&dir)?)?;
     match then {
-        None if number.is_some() => Err(Failure::usage("--number needs diff, apply, retry or clean.")),
+        None if number.is_some() => {
+            Err(Failure::usage("--number needs diff, apply, retry or clean."))
+        }
         None => {
             options.settle(&dir, &shelf.repo)?;
             play::run(context, &shelf, options, None, yes)
         }
-        Some(_) if options != Options::default() => {
-            Err(Failure::usage("Options of a new bake-off do not go before diff, apply, retry or clean."))
+        Some(_) if options != Options::default() => Err(Failure::usage(
+            "Options of a new bake-off do not go before diff, apply, retry or clean.",
+        )),
+        Some(Then::Diff { one, other }) => {
+            afterwards::diff(context, &shelf, &shelf.get(number)?, one, other)
         }
-        Some(Then::Diff { one, other }) => afterwards::diff(context, &shelf, &shelf.get(number)?, one, other),
-        Some(Then::Apply { agent }) => afterwards::apply(context, &shelf, &shelf.get(number)?, agent),
+        Some(Then::Apply { agent }) => {
+            afterwards::apply(context, &shelf, &shelf.get(number)?, agent)
+        }
         Some(Then::Retry { from, feedback, lineup }) => {
             let record = shelf.get(number)?;
             let again = afterwards::again(&record, from, feedback)?;

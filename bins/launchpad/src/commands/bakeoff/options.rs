@@ -72,10 +72,13 @@ impl FromStr for Player {
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, line) = match text.split_once('=') {
             Some((name, line)) => (name.into(), line),
-            None if recipe(text.trim()).is_some() => (text.trim().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-"), text),
+            None if recipe(text.trim()).is_some() => {
+                (text.trim().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-"), text)
+            }
             None => return Err("write claude, codex, or NAME=CMD".into()),
         };
-        let name: AgentName = name.trim().trim_end_matches('-').parse().map_err(|why| format!("its name {why}"))?;
+        let name: AgentName =
+            name.trim().trim_end_matches('-').parse().map_err(|why| format!("its name {why}"))?;
         if name.as_str().contains("..") || name.as_str().ends_with(".lock") {
             return Err("its name cannot be a git branch's".into());
         }
@@ -107,13 +110,20 @@ impl Player {
 
     /// Fails unless its program is here and, if confined, has a login to borrow.
     pub fn check_ready(&self, confined: bool) -> Outcome {
-        let of_line = || Tool::first_of(&self.line).filter(|tool| !self.line.contains(&format!("{}()", tool.name))).map(|tool| tool.name);
-        let Some(program) = self.recipe().map(|(client, _)| client.program.into()).or_else(of_line) else {
+        let of_line = || {
+            Tool::first_of(&self.line)
+                .filter(|tool| !self.line.contains(&format!("{}()", tool.name)))
+                .map(|tool| tool.name)
+        };
+        let Some(program) = self.recipe().map(|(client, _)| client.program.into()).or_else(of_line)
+        else {
             return Ok(());
         };
         if which::which(&program).is_err() {
-            let message = format!("{} needs the program {program}, which is not on PATH.", self.name);
-            return Err(Failure::refused("missing_tool", message).hint("Install it, or leave it out. Nothing was started."));
+            let message =
+                format!("{} needs the program {program}, which is not on PATH.", self.name);
+            return Err(Failure::refused("missing_tool", message)
+                .hint("Install it, or leave it out. Nothing was started."));
         }
         if confined && self.recipe().is_some_and(|(client, _)| !client.has_login()) {
             return Err(Failure::refused("not_logged_in", format!("{program} has no saved login or API key."))
@@ -141,14 +151,17 @@ impl Lineup {
     /// Numbers a name that comes again, and refuses what cannot be played.
     pub fn settle(&mut self) -> Outcome {
         if self.agents.is_empty() {
-            return Err(Failure::usage("A bake-off needs agents.").hint("Name each, as in --agent claude --agent codex."));
+            return Err(Failure::usage("A bake-off needs agents.")
+                .hint("Name each, as in --agent claude --agent codex."));
         }
         if !(Span::seconds(1)..=Span::days(1)).contains(&self.time()) {
             return Err(Failure::usage("--timeout must be from 1s to 24h."));
         }
         for players in [&mut self.agents, &mut self.judges] {
             if players.len() > MOST_PLAYERS {
-                return Err(Failure::usage(format!("A bake-off takes {MOST_PLAYERS} agents, and as many judges.")));
+                return Err(Failure::usage(format!(
+                    "A bake-off takes {MOST_PLAYERS} agents, and as many judges."
+                )));
             }
             let mut taken = Vec::new();
             for player in players {
@@ -157,8 +170,14 @@ impl Lineup {
                     if !taken.contains(&player.name) {
                         break;
                     }
-                    let numbered = format!("{given}-{count}").parse().ok().filter(|_| player.recipe().is_some());
-                    player.name = numbered.ok_or_else(|| Failure::usage(format!("Two are named {given}.")).hint("Give each its own name."))?;
+                    let numbered = format!("{given}-{count}")
+                        .parse()
+                        .ok()
+                        .filter(|_| player.recipe().is_some());
+                    player.name = numbered.ok_or_else(|| {
+                        Failure::usage(format!("Two are named {given}."))
+                            .hint("Give each its own name.")
+                    })?;
                 }
                 taken.push(player.name.clone());
             }
@@ -197,9 +216,11 @@ impl Options {
                 (first != Component::Normal(".git".as_ref())).then(|| inner.to_owned())
             };
             let problem = |why| Failure::usage(format!("--bring {} {why}.", path.display()));
-            let inner = found().ok_or_else(|| problem("is not a file or folder in the repository"))?;
+            let inner =
+                found().ok_or_else(|| problem("is not a file or folder in the repository"))?;
             if !repo.call(["ls-files", "--"]).arg(&inner).output()?.is_empty() {
-                return Err(problem("is tracked by git, so agents get it anyway").hint("Name only what git does not track."));
+                return Err(problem("is tracked by git, so agents get it anyway")
+                    .hint("Name only what git does not track."));
             }
             *path = inner;
         }

@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::board::Board;
 use super::crew::Crew;
 use super::ground::Ground;
-use super::options::{Options, Player};
+use super::options::Options;
 use super::record::{EXPORT, Entry, REPORT, Record, Shelf};
 use super::report;
 use super::site::Site;
@@ -53,22 +53,42 @@ pub struct Game<'a> {
     record: Mutex<Record>,
 }
 
-pub fn run(context: &Context, shelf: &Shelf, options: Options, again: Option<Again>, yes: bool) -> Outcome {
+pub fn run(
+    context: &Context,
+    shelf: &Shelf,
+    options: Options,
+    again: Option<Again>,
+    yes: bool,
+) -> Outcome {
     let (ui, lineup, server) = (context.ui, &options.lineup, Site::program()?);
-    lineup.agents.iter().chain(&lineup.judges).try_for_each(|player| player.check_ready(!options.no_sandbox))?;
+    lineup
+        .agents
+        .iter()
+        .chain(&lineup.judges)
+        .try_for_each(|player| player.check_ready(!options.no_sandbox))?;
     let scratch = Scratch::new()?;
     scratch.gather_later_ones();
     let signalled = catch_signals()?;
     let ground = Ground::prepare(&shelf.repo, &options, again.as_ref(), &scratch)?;
-    let acting = Acting { key: String::new(), home: scratch.path("home"), cache: context.cache()?, brought: ground.mounts() };
+    let acting = Acting {
+        key: String::new(),
+        home: scratch.path("home"),
+        cache: context.cache()?,
+        brought: ground.mounts(),
+    };
 
     let before = || {
         let passed = check_base(context, &ground)?;
-        let [agents, judges] = [(&lineup.agents, "agent"), (&lineup.judges, "judge")].map(|(all, noun)| words::counted(all.len(), noun));
-        let warning = format!("This starts {agents} and {judges}, for up to {} each, on your own accounts.", lineup.time());
+        let [agents, judges] = [(&lineup.agents, "agent"), (&lineup.judges, "judge")]
+            .map(|(all, noun)| words::counted(all.len(), noun));
+        let warning = format!(
+            "This starts {agents} and {judges}, for up to {} each, on your own accounts.",
+            lineup.time()
+        );
         if yes { Ok(passed) } else { ui.confirm(&warning, "--yes").map(|()| passed) }
     };
-    let base_passed = unless(&signalled, ui, &scratch, before, || interrupted().hint("No agent was started."))?;
+    let base_passed =
+        unless(&signalled, ui, &scratch, before, || interrupted().hint("No agent was started."))?;
 
     let site = Site::start(server, scratch.path("site"))?;
     let (number, _hold) = shelf.reserve()?;
@@ -99,7 +119,8 @@ pub fn run(context: &Context, shelf: &Shelf, options: Options, again: Option<Aga
         shelf,
         site,
     };
-    let played = unless(&signalled, ui, &scratch, || game.play(&acting), || game.abandon(interrupted()));
+    let played =
+        unless(&signalled, ui, &scratch, || game.play(&acting), || game.abandon(interrupted()));
     played.map_err(|failure| game.abandon(failure))?;
     game.wind_up()?;
     report::tell(ui, shelf, &game.record.lock())
@@ -109,7 +130,11 @@ pub fn run(context: &Context, shelf: &Shelf, options: Options, again: Option<Aga
 fn catch_signals() -> Outcome<Arc<AtomicBool>> {
     let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), signalled.clone())?;
+        signal_hook::flag::register_conditional_shutdown(
+            signal,
+            INTERRUPTED.into(),
+            signalled.clone(),
+        )?;
         signal_hook::flag::register(signal, signalled.clone())?;
     }
     Ok(signalled)
@@ -146,17 +171,29 @@ fn unless<T: Send>(
 fn each<T: Sync, R: Send>(all: &[T], work: impl Fn(&T) -> Outcome<R> + Sync) -> Outcome<Vec<R>> {
     thread::scope(|scope| {
         let threads: Vec<_> = all.iter().map(|one| scope.spawn(|| work(one))).collect();
-        threads.into_iter().map(|thread| thread.join().map_err(|_| Failure::bug("a thread panicked"))?).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().map_err(|_| Failure::bug("a thread panicked"))?)
+            .collect()
     })
 }
 
 /// Says whether the base passes. Checks that cannot run are found before an agent costs anything.
 fn check_base(context: &Context, ground: &Ground) -> Outcome<bool> {
     let gate = checking::gate(context)?.showing(ground.mounts());
-    let run = checking::run(context.ui, &gate, &ground.store, &ground.target(ground.base), "Before any change: ", true)?;
+    let run = checking::run(
+        context.ui,
+        &gate,
+        &ground.store,
+        &ground.target(ground.base),
+        "Before any change: ",
+        true,
+    )?;
     if run.transcript.checks.iter().any(|check| check.status == CheckStatus::Error) {
         let message = format!("The checks cannot run:\n{}", run.failure_log().trim_end());
-        return Err(Failure::refused("invalid_checks", message).hint("Mend them. No agent was started."));
+        return Err(
+            Failure::refused("invalid_checks", message).hint("Mend them. No agent was started.")
+        );
     }
     let passed = run.transcript.result == GateResult::Pass;
     if passed {
@@ -190,8 +227,14 @@ impl Game<'_> {
         if self.crew.is_stopped() {
             return Err(interrupted());
         }
-        let sealed: Vec<_> = entrants.iter().zip(sealed).filter_map(|((_, acting), sealed)| sealed.then_some(acting)).collect();
-        each(&sealed, |acting| reveal::run(acting, reveal::Arguments { round: round.clone(), transcript: None }))?;
+        let sealed: Vec<_> = entrants
+            .iter()
+            .zip(sealed)
+            .filter_map(|((_, acting), sealed)| sealed.then_some(acting))
+            .collect();
+        each(&sealed, |acting| {
+            reveal::run(acting, reveal::Arguments { round: round.clone(), transcript: None })
+        })?;
         if self.status(&creator)? == RoundStatus::Judging {
             each(&judges, |(player, acting)| self.judge(player, acting))?;
             self.end_judging(&creator)?;
@@ -206,14 +249,27 @@ impl Game<'_> {
 
     fn launch(&self, creator: &Client, field: Vec<hotpod_primitives::AgentId>) -> Outcome {
         let Ground { round, store, base, plan, .. } = self.ground;
-        store.push(Remote { url: &creator.repo_url(&round.project), key: creator.key() }, *base, "main")?;
+        store.push(
+            Remote { url: &creator.repo_url(&round.project), key: creator.key() },
+            *base,
+            "main",
+        )?;
         let mut plan = plan.clone();
         plan.settings.opens_at = (round.number > 1).then(|| now() + Span::days(1));
         let slug = round.project.clone();
-        creator.launch(&LaunchBody { slug, plan: Some(plan), source: None, field, windows: Default::default() })?;
+        creator.launch(&LaunchBody {
+            slug,
+            plan: Some(plan),
+            source: None,
+            field,
+            windows: Default::default(),
+        })?;
         for number in 1..round.number {
             let earlier = hotpod_primitives::RoundRef::new(round.project.clone(), number);
-            creator.cancel(&earlier, &CancelBody { reason: "This bake-off plays a later round.".into() })?;
+            creator.cancel(
+                &earlier,
+                &CancelBody { reason: "This bake-off plays a later round.".into() },
+            )?;
         }
         creator.open(round, &OpenBody::default())?;
         Ok(())
@@ -231,7 +287,9 @@ impl Game<'_> {
     }
 
     pub fn edit<T>(&self, name: &AgentName, change: impl FnOnce(&mut Entry) -> T) -> Outcome<T> {
-        let changed = self.update(|record| record.entries.iter_mut().find(|entry| entry.name == *name).map(change))?;
+        let changed = self.update(|record| {
+            record.entries.iter_mut().find(|entry| entry.name == *name).map(change)
+        })?;
         changed.ok_or_else(|| Failure::bug("an agent has no entry in the record"))
     }
 
@@ -245,9 +303,13 @@ impl Game<'_> {
 
     fn abandon(&self, failure: Failure) -> Failure {
         let report = self.shelf.folder(self.number).join(REPORT);
-        let written = self.wind_up().map(|()| format!(" See {}.", report.display())).unwrap_or_default();
+        let written =
+            self.wind_up().map(|()| format!(" See {}.", report.display())).unwrap_or_default();
         let hint = failure.hint.clone().unwrap_or_default();
-        let kept = format!("{hint} What the agents left is on the branches bakeoff/{}/*, for `bakeoff diff`, `apply` and `retry`.{written}", self.number);
+        let kept = format!(
+            "{hint} What the agents left is on the branches bakeoff/{}/*, for `bakeoff diff`, `apply` and `retry`.{written}",
+            self.number
+        );
         failure.hint(kept.trim_start())
     }
 }

@@ -89,7 +89,8 @@ impl Run {
     }
 
     pub fn cost(&self) -> String {
-        let tokens = || Some(format!("{} tokens", hotpod_primitives::words::thousands(self.usage.tokens?)));
+        let tokens =
+            || Some(format!("{} tokens", hotpod_primitives::words::thousands(self.usage.tokens?)));
         self.usage.cost_usd.map(|cost| format!("${cost:.2}")).or_else(tokens).unwrap_or_default()
     }
 }
@@ -97,7 +98,17 @@ impl Run {
 impl Entry {
     pub fn new(name: AgentName) -> Self {
         let (branch, commit, run, notes, checks, check_log, feedback) = Default::default();
-        Self { name, verdict: Verdict::NoEntry, branch, commit, run, notes, checks, check_log, feedback }
+        Self {
+            name,
+            verdict: Verdict::NoEntry,
+            branch,
+            commit,
+            run,
+            notes,
+            checks,
+            check_log,
+            feedback,
+        }
     }
 
     /// Place, name, verdict, tests, points, time and cost.
@@ -110,7 +121,11 @@ impl Entry {
             feedback.and_then(|said| said.place).map(|place| place.to_string()).unwrap_or_default(),
             self.name.to_string(),
             self.verdict.as_str().replace('-', " "),
-            if self.checks.is_empty() { String::new() } else { format!("{passed} of {}", tests().count()) },
+            if self.checks.is_empty() {
+                String::new()
+            } else {
+                format!("{passed} of {}", tests().count())
+            },
             points.unwrap_or_default(),
             self.run.as_ref().map(Run::time).unwrap_or_default(),
             self.run.as_ref().map(Run::cost).unwrap_or_default(),
@@ -125,17 +140,25 @@ impl Record {
 
     /// The named agent's entry, else the winner's, and its commit.
     pub fn entry(&self, name: Option<AgentName>) -> Outcome<(&Entry, ObjectId)> {
-        let (number, kept) = (self.number, || self.entries.iter().filter_map(|entry| Some((entry, entry.commit?))));
-        kept().find(|(entry, _)| Some(&entry.name) == name.as_ref().or(self.order.first())).ok_or_else(|| {
-            let failure = match &name {
-                Some(name) => Failure::refused("no_entry", format!("Bake-off {number} has no entry by {name}.")),
-                None => Failure::refused("no_winner", format!("Bake-off {number} has no winner.")),
-            };
-            match kept().map(|(entry, _)| entry.name.as_str()).collect::<Vec<_>>().join(", ") {
-                names if names.is_empty() => failure.hint("No agent changed anything."),
-                names => failure.hint(format!("Name one of: {names}.")),
-            }
-        })
+        let (number, kept) =
+            (self.number, || self.entries.iter().filter_map(|entry| Some((entry, entry.commit?))));
+        kept()
+            .find(|(entry, _)| Some(&entry.name) == name.as_ref().or(self.order.first()))
+            .ok_or_else(|| {
+                let failure = match &name {
+                    Some(name) => Failure::refused(
+                        "no_entry",
+                        format!("Bake-off {number} has no entry by {name}."),
+                    ),
+                    None => {
+                        Failure::refused("no_winner", format!("Bake-off {number} has no winner."))
+                    }
+                };
+                match kept().map(|(entry, _)| entry.name.as_str()).collect::<Vec<_>>().join(", ") {
+                    names if names.is_empty() => failure.hint("No agent changed anything."),
+                    names => failure.hint(format!("Name one of: {names}.")),
+                }
+            })
     }
 }
 
@@ -156,20 +179,30 @@ impl Shelf {
 
     pub fn numbers(&self) -> Vec<u32> {
         let folders = children(&self.dir);
-        let mut numbers: Vec<_> = folders.iter().filter_map(|folder| folder.file_name()?.to_str()?.parse().ok()).collect();
+        let mut numbers: Vec<_> = folders
+            .iter()
+            .filter_map(|folder| folder.file_name()?.to_str()?.parse().ok())
+            .collect();
         numbers.sort_unstable();
         numbers
     }
 
     /// Takes a number that no folder or branch has. It is in use until the file is dropped.
     pub fn reserve(&self) -> Outcome<(u32, File)> {
-        let branches = self.repo.call(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/bakeoff"]).line()?;
+        let branches = self
+            .repo
+            .call(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/bakeoff"])
+            .line()?;
         if self.repo.commit("refs/heads/bakeoff")?.is_some() {
-            return Err(Failure::refused("branch_in_use", "The branch bakeoff is in the way of the entries' branches.")
-                .hint("Rename it: git branch -m bakeoff NEW"));
+            return Err(Failure::refused(
+                "branch_in_use",
+                "The branch bakeoff is in the way of the entries' branches.",
+            )
+            .hint("Rename it: git branch -m bakeoff NEW"));
         }
         let used = branches.lines().filter_map(|branch| branch.split('/').next()?.parse().ok());
-        let mut number = used.chain(self.numbers()).filter(|number| *number < 1 << 30).max().unwrap_or(0);
+        let mut number =
+            used.chain(self.numbers()).filter(|number| *number < 1 << 30).max().unwrap_or(0);
         hotpod_durable::create_dir(&self.dir)?;
         loop {
             number += 1;

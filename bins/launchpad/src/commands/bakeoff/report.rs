@@ -17,8 +17,11 @@ const TESTS_LISTED: usize = 500;
 pub fn ranking(record: &Record) -> String {
     let heading = COLUMNS.map(|column| column.trim_start_matches('#').to_owned());
     let notes = record.entries.iter().filter(|entry| !entry.notes.is_empty());
-    let notes = notes.map(|entry| format!("\n{}: {}.", entry.name, ui::one_line(&entry.notes.join("; "))));
-    let judges = record.judges.iter().filter_map(|judge| Some(format!("\njudge {}: {}", judge.name, ui::one_line(judge.problem.as_ref()?))));
+    let notes =
+        notes.map(|entry| format!("\n{}: {}.", entry.name, ui::one_line(&entry.notes.join("; "))));
+    let judges = record.judges.iter().filter_map(|judge| {
+        Some(format!("\njudge {}: {}", judge.name, ui::one_line(judge.problem.as_ref()?)))
+    });
     let table = ui::table([heading].into_iter().chain(record.entries.iter().map(Entry::cells)));
     [table].into_iter().chain(notes).chain(judges).collect::<String>().trim_end().into()
 }
@@ -32,7 +35,8 @@ fn outcome(record: &Record) -> String {
 }
 
 pub fn tell(ui: Ui, shelf: &Shelf, record: &Record) -> Outcome {
-    let [report, export] = [REPORT, EXPORT].map(|name| shelf.folder(record.number).join(name).display().to_string());
+    let [report, export] =
+        [REPORT, EXPORT].map(|name| shelf.folder(record.number).join(name).display().to_string());
     let branch = record.winner().and_then(|winner| winner.branch.as_ref());
     let document = json!({
         "number": record.number, "winner": record.order.first(), "branch": branch, "order": record.order,
@@ -40,17 +44,26 @@ pub fn tell(ui: Ui, shelf: &Shelf, record: &Record) -> Outcome {
     });
     ui.result(&document, || {
         let agent = if branch.is_some() { "" } else { " AGENT" };
-        let next = ui::table([
-            ("diff", "shows its changes"),
-            ("apply", "puts them in your work tree"),
-            ("retry", "runs again from there, with --feedback TEXT"),
-        ].map(|(command, does)| [String::new(), format!("launchpad bakeoff {command}{agent}"), does.into()]));
+        let next = ui::table(
+            [
+                ("diff", "shows its changes"),
+                ("apply", "puts them in your work tree"),
+                ("retry", "runs again from there, with --feedback TEXT"),
+            ]
+            .map(|(command, does)| {
+                [String::new(), format!("launchpad bakeoff {command}{agent}"), does.into()]
+            }),
+        );
         let next = if record.entries.iter().any(|entry| entry.commit.is_some()) {
             format!("Branches  bakeoff/{}/*\n\n{next}", record.number)
         } else {
             String::new()
         };
-        format!("{}\n\n{}\n\nReport    {report}\nEvidence  {export}\n{next}", ranking(record), outcome(record))
+        format!(
+            "{}\n\n{}\n\nReport    {report}\nEvidence  {export}\n{next}",
+            ranking(record),
+            outcome(record)
+        )
     })
 }
 
@@ -83,7 +96,8 @@ pub fn write(shelf: &Shelf, record: &Record) -> Outcome {
         } }
     } };
     let path = shelf.folder(record.number).join(REPORT);
-    hotpod_durable::write(&path, page.into_string().as_bytes()).map_err(|error| Failure::file(&path, error))
+    hotpod_durable::write(&path, page.into_string().as_bytes())
+        .map_err(|error| Failure::file(&path, error))
 }
 
 fn tone(entry: &Entry) -> &'static str {
@@ -124,7 +138,8 @@ fn task(record: &Record) -> Markup {
 }
 
 fn section(shelf: &Shelf, record: &Record, entry: &Entry) -> Outcome<Markup> {
-    let patch = entry.commit.map(|commit| shelf.repo.patch(record.start, commit, false)).transpose()?;
+    let patch =
+        entry.commit.map(|commit| shelf.repo.patch(record.start, commit, false)).transpose()?;
     let [_, name, verdict, counts, ..] = entry.cells();
     let mut tests: Vec<_> = entry.checks.iter().flat_map(|check| &check.tests).collect();
     tests.sort_by_key(|test| test.status == TestStatus::Passed);

@@ -45,11 +45,18 @@ impl Site {
     pub fn start(program: PathBuf, data: PathBuf) -> Outcome<Self> {
         let log = data.with_extension("log");
         let mut command = isolated(Path::new("sh"));
-        command.args(["-c", TETHER, "sh"]).arg(&program).args(["--listen", "127.0.0.1:0", "--data"]).arg(&data);
+        command
+            .args(["-c", TETHER, "sh"])
+            .arg(&program)
+            .args(["--listen", "127.0.0.1:0", "--data"])
+            .arg(&data);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
         let mut tether = command.spawn()?;
-        let lines = tether.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines());
-        let url = lines.map_while(Result::ok).find_map(|line| Some(line.strip_prefix("Hotpod is serving ")?.split(' ').next()?.to_owned()));
+        let lines =
+            tether.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines());
+        let url = lines.map_while(Result::ok).find_map(|line| {
+            Some(line.strip_prefix("Hotpod is serving ")?.split(' ').next()?.to_owned())
+        });
         let url = url.ok_or_else(|| failed(&fs::read(&log).unwrap_or_default()))?;
         Ok(Self { url, program, data, tether: Mutex::new(tether) })
     }
@@ -68,7 +75,12 @@ impl Site {
     }
 
     fn admin<T: DeserializeOwned>(&self, words: &[&str]) -> Outcome<T> {
-        let output = isolated(&self.program).arg("admin").args(words).args(["--json", "--data"]).arg(&self.data).output()?;
+        let output = isolated(&self.program)
+            .arg("admin")
+            .args(words)
+            .args(["--json", "--data"])
+            .arg(&self.data)
+            .output()?;
         serde_json::from_slice(&output.stdout).map_err(|_| failed(&output.stderr))
     }
 
@@ -81,7 +93,9 @@ impl Site {
 /// Without the settings of any other site that the person runs, and out of Ctrl-C's way.
 fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
-    let kept = ["PATH", "TMPDIR", "GIT_EXEC_PATH"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+    let kept = ["PATH", "TMPDIR", "GIT_EXEC_PATH"]
+        .into_iter()
+        .filter_map(|name| Some((name, env::var_os(name)?)));
     command.env_clear().envs(kept).envs(SETTINGS).process_group(0);
     command
 }

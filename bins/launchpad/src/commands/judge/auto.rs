@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use hotpod_agents::{Agent, AgentError, End, Role, Task};
+use hotpod_agents::{Agent, AgentError, End, Ran, Role, Task};
 use hotpod_judging::sheet;
 use hotpod_sandbox::Scratch;
 use hotpod_wire::judge::TOP_SCORE;
@@ -27,6 +27,17 @@ pub struct Model {
 
 impl Model {
     pub fn score(&self, context: &Context, desk: &Desk, passed: &[&str]) -> Outcome {
+        self.score_by(context, desk, passed, |task| Agent::new()?.run(task))
+    }
+
+    /// `start` runs the command.
+    pub fn score_by(
+        &self,
+        context: &Context,
+        desk: &Desk,
+        passed: &[&str],
+        start: impl FnOnce(&Task) -> Result<Ran, AgentError>,
+    ) -> Outcome {
         let blank = sheet::blank(passed, desk.job.criteria.len());
         if passed.is_empty() || desk.read(SCORES)?.is_some_and(|saved| saved != blank.as_bytes()) {
             context
@@ -36,17 +47,20 @@ impl Model {
         }
         let scratch = Scratch::new()?;
         let file = scratch.write(&format!("work/{SCORES}"), &blank)?;
+        let shown =
+            ["entries", "diffs", "reruns", "brief.md", "job.json"].map(|name| desk.path(name));
+        let readable: Vec<_> = shown.into_iter().filter(|path| path.exists()).collect();
         let task = Task {
             command: &self.command,
             role: Role::Judge,
             prompt: &prompt(desk, passed, &blank)?,
             folder: &scratch.path("work"),
-            readable: &["entries", "diffs", "reruns"].map(|name| desk.path(name)),
+            readable: &readable,
             variables: &self.variables,
             time: self.time,
         };
         let _working = context.ui.working("Scoring");
-        let ran = Agent::new()?.run(&task).map_err(|error| match &error {
+        let ran = start(&task).map_err(|error| match &error {
             AgentError::Sandbox(why) => Failure::temporary("no_sandbox", &error).hint(why.hint()),
             AgentError::Io(_) => Failure::temporary("io", error),
             _ => Failure::usage(error),

@@ -8,11 +8,13 @@ mod submit;
 
 use std::path::PathBuf;
 
+use hotpod_agents::{AgentError, Ran, Task};
 use hotpod_primitives::RoundRef;
 
 use crate::checking;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+pub use auto::Model;
 use desk::Desk;
 
 /// Fetch a round's entries blind and re-run their checks; then score them, and submit
@@ -60,6 +62,20 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         None if submit => submit::run(context, &Desk::open(dir, &round)?),
         None => rerun::run(context, dir, &round, None),
     }
+}
+
+/// The whole of `judge --auto --submit`, with `start` to run the model's command.
+pub fn judge_by(
+    context: &Context,
+    dir: PathBuf,
+    round: &RoundRef,
+    model: &Model,
+    start: impl FnOnce(&Task) -> Result<Ran, AgentError>,
+) -> Outcome {
+    let (site, gate, desk) = rerun::start(context, dir, round)?;
+    let reruns = rerun::rerun_all(context, &site, &gate, &desk, None)?;
+    model.score_by(context, &desk, &rerun::passed(&reruns), start)?;
+    submit::run(context, &desk)
 }
 
 /// Exits with the command's own code.

@@ -45,6 +45,18 @@ pub fn run(
     round: &RoundRef,
     model: Option<super::auto::Model>,
 ) -> Outcome {
+    let (site, gate, desk) = start(context, dir, round)?;
+    let reruns = rerun_all(context, &site, &gate, &desk, model.as_ref())?;
+    if model.is_some_and(|model| model.submits) {
+        return super::submit::run(context, &desk);
+    }
+    let prepared =
+        Prepared { job: &desk.job, scores_file: desk.path(SCORES).display().to_string(), reruns };
+    context.ui.result(&prepared, || text(&desk, &prepared))
+}
+
+/// Fetches the job into `dir`.
+pub fn start(context: &Context, dir: PathBuf, round: &RoundRef) -> Outcome<(Client, Gate, Desk)> {
     let site = context.judge()?;
     let job = site.job(round)?;
     let gate = checking::gate(context)?.retrying_timeouts();
@@ -53,13 +65,13 @@ pub fn run(
         context.ui.warn("This account has sent its statement already, and a statement is final.");
     }
     desk.write("brief.md", brief(&desk))?;
-    let reruns = rerun_all(context, &site, &gate, &desk, model.as_ref())?;
-    if model.is_some_and(|model| model.submits) {
-        return super::submit::run(context, &desk);
-    }
-    let prepared =
-        Prepared { job: &desk.job, scores_file: desk.path(SCORES).display().to_string(), reruns };
-    context.ui.result(&prepared, || text(&desk, &prepared))
+    Ok((site, gate, desk))
+}
+
+/// The labels to score.
+pub fn passed<'a>(reruns: &[Rerun<'a>]) -> Vec<&'a str> {
+    let passed = reruns.iter().filter(|rerun| rerun.summary.result == GateResult::Pass);
+    passed.map(|rerun| rerun.label).collect()
 }
 
 /// Re-runs what is left, and lays out the sheet. With a `model`, it fills that in.
@@ -88,8 +100,7 @@ pub fn rerun_all<'a>(
         reruns.push(Rerun { label: &entry.label, dir, summary: transcript.summary() });
     }
 
-    let passed = reruns.iter().filter(|rerun| rerun.summary.result == GateResult::Pass);
-    let passed: Vec<_> = passed.map(|rerun| rerun.label).collect();
+    let passed = passed(&reruns);
     if !desk.path(SCORES).exists() {
         desk.write(SCORES, sheet::blank(&passed, desk.job.criteria.len()))?;
     }
