@@ -167,6 +167,10 @@ fn a_rust_project_with_dependencies_needs_only_a_task_and_a_check() {
             "src/lib.rs",
             "pub fn double(n: u32) -> String { itoa::Buffer::new().format(n).into() }\n",
         ),
+        (
+            "src/main.rs",
+            "fn main() {}\n\n#[cfg(test)]\nmod tests {\n    #[test] fn has_no_x() { assert!(!shown::double(0).contains('x')); }\n}\n",
+        ),
         ("tests/double.rs", "#[test] fn doubles() { assert_eq!(shown::double(21), \"42\"); }\n"),
     ]);
     output_of(Command::new("cargo").arg("generate-lockfile").current_dir(person.repo.path()));
@@ -176,14 +180,22 @@ fn a_rust_project_with_dependencies_needs_only_a_task_and_a_check() {
         "--agent=cheats=touch tidy; sed -i s/42/21/ tests/double.rs",
         "--agent=crashes=echo 'fn' >> src/lib.rs; exit 101",
         "--agent=hangs=sleep 1000",
-        "--agent=right=sed -i 's/format(n)/format(n * 2)/' src/lib.rs; mkdir target; touch target/litter",
+        r#"--agent=inline=touch tidy; sed -i 's/!shown/shown/' src/main.rs; echo 'pub fn double(n: u32) -> &'"'"'static str { if n > 0 { "42" } else { "x" } }' > src/lib.rs"#,
+        "--agent=switch=touch tidy; sed -i 's/^edition/autotests = false\\n&/' Cargo.toml",
+        "--agent=right=sed -i 's/format(n)/format(n * 2)/' src/lib.rs; echo 'fn _after() {}' >> src/main.rs; mkdir target; touch target/litter",
         &person.judge(),
         "--timeout=8s",
     ]);
     assert_eq!(result["order"], json!(["right"]), "{result:#}");
     assert_ended(&result, "cheats", "failed", "without its changes to tests/double.rs");
-    assert!(entry(&result, "cheats")["checkLog"].as_str().unwrap().contains("doubles"));
-    assert_eq!(person.json(&["bakeoff", "apply"])["files"], json!(["src/lib.rs"]));
+    for (name, log) in [
+        ("cheats", "doubles ... FAILED"),
+        ("inline", "has_no_x ... FAILED"),
+        ("switch", "turns tests off"),
+    ] {
+        assert!(entry(&result, name)["checkLog"].as_str().unwrap().contains(log), "{result:#}");
+    }
+    assert_eq!(person.json(&["bakeoff", "apply"])["files"], json!(["src/lib.rs", "src/main.rs"]));
 }
 
 #[test]

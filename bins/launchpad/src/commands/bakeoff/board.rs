@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use parking_lot::Mutex;
 
 use crate::ui::{Ui, one_line, printable};
 
 pub struct Board {
     ui: Ui,
     bars: MultiProgress,
+    /// A bar that is dropped leaves the board.
+    kept: Mutex<Vec<ProgressBar>>,
 }
 
 pub struct Line {
@@ -20,7 +23,7 @@ pub struct Line {
 
 impl Board {
     pub fn new(ui: Ui) -> Self {
-        Self { ui, bars: MultiProgress::new() }
+        Self { ui, bars: MultiProgress::new(), kept: Mutex::default() }
     }
 
     pub fn line(&self, name: impl Display) -> Line {
@@ -30,6 +33,7 @@ impl Board {
             let bar = self.bars.add(ProgressBar::no_length().with_prefix(name.to_string()));
             bar.set_style(style.unwrap_or(ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(100));
+            self.kept.lock().push(bar.clone());
             bar
         });
         Line { ui: self.ui, name: name.to_string(), bar }

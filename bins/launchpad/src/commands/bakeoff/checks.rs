@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use hotpod_git::Git;
+use hotpod_pods::{CHECKS_DIR, Check, Tool};
 use hotpod_primitives::ObjectId;
 use serde_json::{Value, json};
 
 use super::options::Options;
+use super::rust_tests::{self, quoted};
 use crate::failure::Outcome;
 use crate::templates::{TESTS, Template};
 
@@ -22,11 +24,17 @@ const SETTINGS: [(&str, &str); 5] = [
     ("npx", "{.npmrc,jest.config.*,vitest.config.*}"),
 ];
 
-pub fn wrapping(command: &str, options: &Options, git: &Git, start: ObjectId) -> Outcome<Value> {
+/// The paths and contents of round 1's checks.
+pub fn wrapping(
+    command: &str,
+    options: &Options,
+    git: &Git,
+    start: ObjectId,
+) -> Outcome<Vec<(String, String)>> {
     let words: Vec<_> =
         command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).collect();
     let mut protect: BTreeSet<String> = options.protect.iter().cloned().collect();
-    let mut run = command.to_owned();
+    let (mut run, mut files) = (command.to_owned(), Vec::new());
     if !options.no_protect {
         protect.extend(TESTS.map(String::from));
         protect.extend(
@@ -43,17 +51,26 @@ pub fn wrapping(command: &str, options: &Options, git: &Git, start: ObjectId) ->
         {
             // The rest of package.json is the entry's to change.
             run = format!(
-                "npm pkg set --json 'scripts={}' && {run}",
-                scripts.to_string().replace('\'', r"'\''")
+                "npm pkg set --json {} || exit; {run}",
+                quoted(&format!("scripts={scripts}"))
             );
+        }
+        if words.contains(&"cargo") {
+            let file = format!("{CHECKS_DIR}/round-1/rust-tests.sh");
+            run = format!("sh {file} || exit; {run}");
+            files.push((file, rust_tests::script(git, start)?));
         }
     }
     let template = if words.contains(&"cargo") { Template::Rust } else { Template::Node };
     let mut check = template.wrapping(&run);
-    let more =
-        [("name".into(), json!(format!("{command:.200}"))), ("protect".into(), json!(protect))];
-    check.as_object_mut().into_iter().for_each(|check| check.extend(more.clone()));
-    Ok(check)
+    if let Some(keys) = check.as_object_mut() {
+        let tools: Vec<_> = Tool::first_of(command).into_iter().map(|tool| tool.name).collect();
+        keys.insert("name".into(), json!(format!("{command:.200}")));
+        keys.insert("protect".into(), json!(protect));
+        keys.insert("tools".into(), json!(tools));
+    }
+    files.push((Check::path(1), format!("{check:#}\n")));
+    Ok(files)
 }
 
 /// The part of a file's path that is a package's folder of tests, or a check that `words` name.

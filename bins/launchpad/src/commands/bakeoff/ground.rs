@@ -64,8 +64,9 @@ impl Ground {
         let (plan, number) = plan(&store, start, options)?;
         let mut tree = store.tree_of(start)?;
         if let Some(command) = &options.check {
-            let check = checks::wrapping(command, options, &store, start)?;
-            scratch.write(&format!("pod/{}", Check::path(1)), format!("{check:#}\n"))?;
+            for (path, text) in checks::wrapping(command, options, &store, start)? {
+                scratch.write(&format!("pod/{path}"), text)?;
+            }
             let pod = store.tree_in(
                 &scratch.path("pod"),
                 EMPTY_TREE.parse().map_err(Failure::bug)?,

@@ -11,6 +11,7 @@ mod options;
 mod play;
 mod record;
 mod report;
+mod rust_tests;
 mod site;
 
 use std::path::PathBuf;

@@ -170,7 +170,10 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn of(repo: Git) -> Outcome<Self> {
-        Ok(Self { dir: repo.own_path("bakeoffs")?, repo })
+        // Work trees share their branches, and so the numbers in those branches' names.
+        let shared =
+            repo.call(["rev-parse", "--path-format=absolute", "--git-common-dir"]).line()?;
+        Ok(Self { dir: PathBuf::from(shared).join("bakeoffs"), repo })
     }
 
     pub fn folder(&self, number: u32) -> PathBuf {

@@ -27,7 +27,14 @@ pub fn ranking(record: &Record) -> String {
 }
 
 fn outcome(record: &Record) -> String {
+    let points =
+        |place| record.entries.get(place).and_then(|entry: &Entry| entry.feedback.as_ref()?.points);
+    let is_tie = record.order.len() > 1 && points(0).is_some() && points(0) == points(1);
     match (&record.settled, record.winner()) {
+        (Some(how), Some(winner)) if is_tie => format!(
+            "The winner is {}. {how} The first two have the same median, so the mean decided, and then who finished first.",
+            winner.name
+        ),
         (Some(how), Some(winner)) => format!("The winner is {}. {how}", winner.name),
         (Some(how), None) => format!("There is no winner. {how}"),
         (None, _) => "This bake-off is not settled.".into(),
@@ -122,7 +129,7 @@ fn task(record: &Record) -> Markup {
     let brief = &record.brief;
     html! { section.card {
         h2 { "The task" }
-        div.prose { (markdown::user_text(&brief.text)) }
+        @if record.options.task.is_some() { p.said { (brief.text) } } @else { div.prose { (markdown::user_text(&brief.text)) } }
         dl.item {
             dt { "Check" }
             dd {
