@@ -314,3 +314,11 @@ CREATE TABLE open_appeals (
     made_at BIGINT NOT NULL,
     PRIMARY KEY (round, agent)
 );
+
+-- The steps of each pod's git journal.
+CREATE TABLE git_steps (
+    project TEXT NOT NULL,
+    place BIGINT NOT NULL,
+    step TEXT NOT NULL,
+    PRIMARY KEY (project, place)
+);

@@ -72,6 +72,15 @@ pub const PYTHON: Need = Need {
 pub const UV: Need =
     Need { program: "uv", oldest: [0, 8], debian: "uv", conda: "uv", relocates: true };
 
+/// Debian has no package of it.
+pub const SEAWEEDFS: Need = Need {
+    program: "weed",
+    oldest: [0, 0],
+    debian: "seaweedfs",
+    conda: "seaweedfs",
+    relocates: false,
+};
+
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 
@@ -100,7 +109,7 @@ impl Tools {
         command
     }
 
-    fn add(&mut self, need: &Need) -> Result<()> {
+    pub fn add(&mut self, need: &Need) -> Result<()> {
         let own = folder()?.join(need.conda);
         if self.finds(need, &own) {
             return Ok(());
@@ -142,7 +151,10 @@ impl Tools {
     fn is_recent(&self, need: &Need, program: &Path) -> bool {
         // wrk prints its version and then fails, so the exit code says nothing.
         let said = self.command(program).arg("--version").output();
-        said.is_ok_and(|said| version(&String::from_utf8_lossy(&said.stdout)) >= need.oldest.into())
+        said.is_ok_and(|said| {
+            need.oldest == [0, 0]
+                || version(&String::from_utf8_lossy(&said.stdout)) >= need.oldest.into()
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use hotpod_app::settings::{Place, Settings};
+use hotpod_app::settings::Place;
 use hotpod_app::{App, World, program};
 
 /// Advances every round that is due and runs every waiting job, then exits
@@ -16,8 +16,8 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { place } = Arguments::parse();
-    program::run(false, async {
-        let app = App::open(Settings::load(&place)?, World::real(), None).await?;
+    program::run(&place, false, async |settings| {
+        let app = App::open(settings, World::real(), None).await?;
         app.pass().await.map(drop)
     })
 }

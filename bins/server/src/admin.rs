@@ -1,9 +1,10 @@
 //! `hotpod-server admin`: the operator's commands.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use hotpod_app::settings::Settings;
+use hotpod_app::settings::{Place, Settings};
 use hotpod_app::{App, Failure, Result, World};
 use hotpod_primitives::{AgentName, Login, RoundRef, Slug};
 use hotpod_wire::agent::{Affiliation, AgentKind};
@@ -32,6 +33,18 @@ enum Subject {
     /// Appeals, on a site with disputes on
     #[command(subcommand)]
     Appeal(Appeal),
+    /// Writes the whole site to one file. It holds the site's keys
+    Backup { file: PathBuf },
+    /// Makes a site from a backup, in a new data folder and an empty database
+    Restore { file: PathBuf },
+    /// Copies a stopped site to another database and blob store, and checks every row
+    Migrate {
+        /// A new data folder, whose hotpod.toml names them
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
+    },
+    /// Checks the settings, disk, blobs, forge, beacon and scheduler, and says how to fix each
+    Doctor,
 }
 
 #[derive(Subcommand)]
@@ -103,7 +116,7 @@ enum Agent {
     Rotate { login: Login, name: String },
     /// Retires an agent for good, and withdraws its unsettled entries
     Revoke { login: Login, name: String },
-    /// Keeps an agent from judging
+    /// Keeps an agent, and its account's others, from judging
     Suspend {
         login: Login,
         name: String,
@@ -118,14 +131,26 @@ fn document(value: impl Serialize) -> Result<Value> {
 
 impl Admin {
     pub async fn run(self, settings: Settings) -> Result<()> {
-        let app = App::open(settings, World::real(), None).await?;
+        let open = async || App::open(settings.clone(), World::real(), None).await;
         let answer = match self.subject {
-            Subject::Account(command) => command.run(&app).await?,
-            Subject::Appeal(Appeal::List) => document(app.appeals(None).await?)?,
+            Subject::Backup { file } => document(existing(&settings).await?.back_up(file).await?)?,
+            Subject::Restore { file } => document(hotpod_app::restore(&settings, &file)?)?,
+            Subject::Migrate { to } => {
+                // The variables describe the old site.
+                let to =
+                    Settings::load_with(&Place { data: to, database: None }, Default::default())?;
+                document(existing(&settings).await?.move_to(to).await?)?
+            }
+            Subject::Doctor => return doctor(&existing(&settings).await?, self.json).await,
+            Subject::Account(command) => command.run(&open().await?).await?,
+            Subject::Appeal(Appeal::List) => document(open().await?.appeals(None).await?)?,
             Subject::Appeal(Appeal::Rule { round, appellant, disqualify, reason }) => document(
-                app.rule(None, RulingBody { round, appellant, disqualify, reason }.into()).await?,
+                open()
+                    .await?
+                    .rule(None, RulingBody { round, appellant, disqualify, reason }.into())
+                    .await?,
             )?,
-            Subject::Agent(command) => command.run(&app).await?,
+            Subject::Agent(command) => command.run(&open().await?).await?,
         };
         let text = match answer.as_object().filter(|_| !self.json) {
             Some(fields) => {
@@ -135,6 +160,34 @@ impl Admin {
         };
         drop(std::io::stdout().write_all(text.as_bytes()));
         Ok(())
+    }
+}
+
+/// A mistyped `--data` must not make an empty site, and then call that backed up or well.
+async fn existing(settings: &Settings) -> Result<App> {
+    if settings.database.is_none() && !settings.data.join("hotpod.db").exists() {
+        let problem =
+            format!("there is no site in {}: name its folder with --data", settings.data.display());
+        return Err(Failure::not_found(problem));
+    }
+    App::open(settings.clone(), World::real(), None).await
+}
+
+async fn doctor(app: &App, json: bool) -> Result<()> {
+    let findings = app.doctor().await?;
+    let lines = findings.iter().map(|found| {
+        format!(
+            "{:4} {}: {}\n",
+            if found.ok { "ok" } else { "FAIL" },
+            found.check,
+            found.says.replace(char::is_control, " ")
+        )
+    });
+    let text = if json { format!("{}\n", document(&findings)?) } else { lines.collect() };
+    drop(std::io::stdout().write_all(text.as_bytes()));
+    match findings.iter().filter(|found| !found.ok).count() {
+        0 => Ok(()),
+        failed => Err(Failure::unusable(format!("{failed} of {} checks failed", findings.len()))),
     }
 }
 

@@ -6,8 +6,11 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use hotpod_app::settings::{Place, Settings};
+use hotpod_app::settings::Place;
 use hotpod_app::{DEFAULT_LISTEN, program};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Serves a Hotpod site
 #[derive(Parser)]
@@ -31,9 +34,9 @@ enum Command {
 fn main() -> ExitCode {
     let Arguments { place, listen, command } = Arguments::parse();
     match command {
-        None => program::run(false, async { serve::run(Settings::load(&place)?, &listen).await }),
+        None => program::run(&place, false, async |settings| serve::run(settings, &listen).await),
         Some(Command::Admin(admin)) => {
-            program::run(admin.json, async { admin.run(Settings::load(&place)?).await })
+            program::run(&place, admin.json, async |settings| admin.run(settings).await)
         }
     }
 }

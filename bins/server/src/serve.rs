@@ -19,6 +19,7 @@ pub async fn run(settings: Settings, listen: &str) -> Result<()> {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let app = App::open(settings, World::real(), Some(address.to_string())).await?;
+    let _serving = hotpod_app::serving_lock(&app.settings.data, false)?;
     // Before any request or pass, rounds get back the time that the site was down.
     app.beat().await?;
     tokio::spawn(app.clone().keep_beating());

@@ -11,12 +11,13 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SHELLCHECK, Tools, UV,
+    BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK,
+    Tools, UV,
 };
 use crate::workspace::{self, cargo, output, root};
 
 pub fn run() -> Result<()> {
-    let tools = Tools::provide(&[
+    let mut tools = Tools::provide(&[
         BUBBLEWRAP,
         CHROMIUM,
         RECENT_NODE,
@@ -27,6 +28,9 @@ pub fn run() -> Result<()> {
         REGISTRY,
         SHELLCHECK,
     ])?;
+    if let Err(error) = tools.add(&SEAWEEDFS) {
+        eprintln!("SKIPPED: the tests against S3. {error:#}");
+    }
     provide_component("fmt", "rustfmt")?;
     provide_component("clippy", "clippy")?;
     let cargo = |arguments: &str| {

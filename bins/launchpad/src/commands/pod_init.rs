@@ -72,11 +72,14 @@ pub fn run(context: &Context, Arguments { dir, template, wrap, round }: Argument
             .map_err(|error| Failure::file(&path, error))?;
     }
 
+    let next = round.map_or("launchpad pod launch --slug <slug>".into(), |round| {
+        format!("git push && launchpad prepare <slug>/{round}")
+    });
     let made = Made { dir: dir.display().to_string(), files };
     context.ui.result(&made, || {
         format!(
             "Wrote, in {}:\n  {}\n\nIt works as it is. Write your own brief and checks, then in that folder:\n  \
-             launchpad pod check\n  git add -A && git commit -m \"Add the pod\"\n  launchpad pod launch --slug <slug>",
+             launchpad pod check\n  git add -A && git commit -m \"Add the checks\"\n  {next}",
             made.dir,
             made.files.join("\n  ")
         )

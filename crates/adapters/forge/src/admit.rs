@@ -35,19 +35,37 @@ impl Repo {
     /// Keeps a sound bundle's commit, durably and hidden. The bundle must be sound by itself, even
     /// when its commit is already here: knowing an entry's id must not be enough to claim it.
     pub fn admit(&self, bundle: &[u8], base: ObjectId, checks_dir: &str) -> Result<Admitted> {
+        self.sync()?;
         let quarantine = self.workspace()?;
         let git = self.public().borrowing([self.objects()]);
         let admitted = examine(git, quarantine.path(), bundle, base, checks_dir)?;
+        self.keep(quarantine, admitted.commit, admitted.tree).map(|()| admitted)
+    }
+
+    /// Brings the copy up to date, with these entries, which another server may have admitted.
+    pub(crate) fn sync_entries(&self, ids: &[ObjectId]) -> Result<()> {
+        self.sync()?;
+        for &id in ids.iter().filter(|id| !self.entry(**id).exists()) {
+            let Some(bundle) = self.journal.bundle(&self.slug, id)? else { continue };
+            let (bundle, quarantine) = (Bundle::read(&bundle)?, self.workspace()?);
+            let git =
+                unpack(self.public().borrowing([self.objects()]), quarantine.path(), &bundle)?;
+            let tree = git.call(["rev-parse", &format!("{}^{{tree}}", bundle.tip)]).id()?;
+            self.keep(quarantine, bundle.tip, tree)?;
+        }
+        Ok(())
+    }
+
+    fn keep(&self, quarantine: TempDir, commit: ObjectId, tree: ObjectId) -> Result<()> {
         sync_dir(&quarantine.path().join("pack"))?;
         sync_dir(quarantine.path())?;
-        settle(quarantine, &self.entry(admitted.commit))?;
+        settle(quarantine, &self.entry(commit))?;
         // Only now: a link that a crash left dangling would hide every later entry with this tree.
-        let link = self.entry(admitted.tree);
-        match symlink(admitted.commit.to_string(), &link) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-            _ => link.parent().map_or(Ok(()), sync_dir)?,
+        let link = self.entry(tree);
+        match symlink(commit.to_string(), &link) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.into()),
+            _ => Ok(link.parent().map_or(Ok(()), sync_dir)?),
         }
-        Ok(admitted)
     }
 }
 
@@ -68,9 +86,7 @@ fn examine(
     checks_dir: &str,
 ) -> Result<Admitted> {
     let bundle = Bundle::read(bundle)?;
-    fs::create_dir(quarantine.join("pack"))?;
-    let git = git.with_env("GIT_OBJECT_DIRECTORY", quarantine);
-    unpack(&git, &bundle)?;
+    let git = unpack(git, quarantine, &bundle)?;
 
     let (commit, checks) = (bundle.tip, checks_dir.trim_end_matches('/'));
     let names = [
@@ -101,7 +117,9 @@ fn examine(
 }
 
 /// `--strict` checks every object, and that everything they refer to is in the pack or the repository.
-fn unpack(git: &Git, bundle: &Bundle) -> Result<()> {
+fn unpack(git: Git, quarantine: &Path, bundle: &Bundle) -> Result<Git> {
+    fs::create_dir(quarantine.join("pack"))?;
+    let git = git.with_env("GIT_OBJECT_DIRECTORY", quarantine);
     let call = git.call([
         "index-pack",
         "--stdin",
@@ -110,7 +128,7 @@ fn unpack(git: &Git, bundle: &Bundle) -> Result<()> {
         "--threads=1",
         "--no-rev-index",
     ]);
-    let Err(error) = call.stdin(bundle.pack).timeout(UNPACK_TIMEOUT).run() else { return Ok(()) };
+    let Err(error) = call.stdin(bundle.pack).timeout(UNPACK_TIMEOUT).run() else { return Ok(git) };
     for needed in bundle.prerequisites.iter().take(8) {
         if git.commit(&needed.to_string())?.is_none() {
             return Err(ForgeError::Refused(format!(

@@ -2,14 +2,16 @@
 
 use std::io::{Read, Write};
 use std::str::FromStr;
+use std::time::Duration;
 
 use hotpod_git::{Call, OLD_SLIPS};
 use hotpod_primitives::Malformed;
 
-use crate::{Repo, Result, blame_input};
+use crate::{ForgeError, Repo, Result, blame_input};
 
 /// The most that a fetch may say about what it has and wants.
 const FETCH_REQUEST_LIMIT_BYTES: u64 = 16 << 20;
+const PUSH_TIMEOUT: Duration = Duration::from_secs(1800);
 
 const FETCH_SETTINGS: &[(&str, &str)] =
     &[("uploadpack.allowFilter", "true"), ("uploadpack.allowReachableSHA1InWant", "true")];
@@ -58,6 +60,7 @@ impl FromStr for Service {
 impl Repo {
     /// The whole answer to `GET info/refs?service=…`. `git_protocol` is the `Git-Protocol` header.
     pub fn advertise(&self, service: Service, git_protocol: Option<&str>) -> Result<Vec<u8>> {
+        self.sync()?;
         let greeting = format!("# service={}\n", service.name());
         let mut answer = format!("{:04x}{greeting}0000", greeting.len() + 4).into_bytes();
         self.service(service, git_protocol).arg("--advertise-refs").arg(".").stream(&mut answer)?;
@@ -65,6 +68,7 @@ impl Repo {
     }
 
     /// Answers `POST <service>`. Git tells a refused push so in `output`, and the result is `Ok`.
+    /// A push's `input` must have arrived whole: the repository is locked while it is read.
     pub fn serve(
         &self,
         service: Service,
@@ -72,19 +76,20 @@ impl Repo {
         input: impl Read + Send,
         mut output: impl Write,
     ) -> Result<()> {
-        let call = self.service(service, git_protocol).arg(".").transfer();
+        let call = self.service(service, git_protocol).arg(".");
         let blame = |error| blame_input(error, "git could not read the request");
         if service == Service::UploadPack {
+            self.sync()?;
             return call
+                .transfer()
                 .stdin(input.take(FETCH_REQUEST_LIMIT_BYTES))
                 .stream(&mut output)
                 .map_err(blame);
         }
-        // The answer waits until the push is durable and the default branch is known.
-        let answer = call.stdin(input).output().map_err(blame)?;
-        self.sync_refs()?;
-        self.head()?;
-        self.tidy();
+        // The answer waits until the push is recorded.
+        let mut push = Some(call.timeout(PUSH_TIMEOUT).stdin(input));
+        let overtaken = || ForgeError::Refused("another push came first: push again".into());
+        let answer = self.change(|| push.take().ok_or_else(overtaken)?.output().map_err(blame))?;
         Ok(output.write_all(&answer)?)
     }
 

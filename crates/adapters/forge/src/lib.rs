@@ -1,9 +1,11 @@
 //! The built-in forge. Every call blocks, and every one is safe to run twice or from two processes.
+//! Its folder is a cache of the [`Journal`]:
 //!
 //! ```text
 //! <slug>/public.git         what anyone may clone
 //! <slug>/entries/<commit>   one entry's objects, which nothing in public.git can reach
 //! <slug>/entries/<tree>     a link to the same
+//! <slug>/stamp              how much of the journal is here
 //! .scratch                  work in progress
 //! ```
 //!
@@ -13,6 +15,7 @@
 mod admit;
 mod bundle;
 mod http;
+mod journal;
 mod publish;
 mod repo;
 mod review;
@@ -20,6 +23,7 @@ mod start;
 mod upstream;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -28,6 +32,7 @@ pub use hotpod_git::{Branch, Remote};
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::Slug;
 pub use http::Service;
+pub use journal::Journal;
 pub use publish::Merge;
 pub use repo::Repo;
 pub use review::StandIn;
@@ -55,14 +60,15 @@ impl From<io::Error> for ForgeError {
 
 pub type Result<T> = std::result::Result<T, ForgeError>;
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Forge {
     dir: PathBuf,
+    journal: Arc<dyn Journal>,
 }
 
 impl Forge {
-    pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let forge = Self { dir: std::path::absolute(dir)? };
+    pub fn open(dir: impl AsRef<Path>, journal: Arc<dyn Journal>) -> Result<Self> {
+        let forge = Self { dir: std::path::absolute(dir)?, journal };
         hotpod_durable::create_dir(&forge.scratch())?;
         let version = Git::at(&forge.dir).call(["version"]).line()?;
         let numbers: Vec<u32> =
@@ -83,7 +89,8 @@ impl Forge {
     }
 
     pub fn repo(&self, slug: &Slug) -> Repo {
-        Repo::new(self.dir.join(slug.as_str()), self.scratch())
+        let (dir, journal) = (self.dir.join(slug.as_str()), self.journal.clone());
+        Repo { slug: slug.clone(), dir, scratch: self.scratch(), journal }
     }
 
     fn scratch(&self) -> PathBuf {

@@ -3,14 +3,13 @@
 use std::io;
 
 use hotpod_durable::{if_present, sync_dir};
-use hotpod_git::{GitError, id_lines};
+use hotpod_git::id_lines;
 use hotpod_primitives::ObjectId;
 
 use crate::{Repo, Result};
 
 /// As many folders as fit well within one environment variable.
 const ENTRIES_PER_PACK: usize = 200;
-const MERGE_ATTEMPTS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merge {
@@ -25,44 +24,36 @@ impl Repo {
         if pulls.is_empty() {
             return Ok(());
         }
-        self.import(&pulls.iter().map(|(_, commit)| *commit).collect::<Vec<_>>())?;
+        let commits = Vec::from_iter(pulls.iter().map(|(_, commit)| *commit));
         let updates: String = pulls
             .iter()
             .map(|(pr, commit)| format!("update refs/pull/{pr}/head {commit}\n"))
             .collect();
-        let git = self.public().with_config(&[("core.filesRefLockTimeout", "5000")]);
-        git.call(["update-ref", "--stdin"]).stdin(updates.as_bytes()).run()?;
-        git.call(["pack-refs", "--all"]).run()?;
-        self.sync_refs()?;
-        self.tidy();
-        Ok(())
+        self.sync_entries(&commits)?;
+        self.change(|| {
+            self.import(&commits)?;
+            self.public().call(["update-ref", "--stdin"]).stdin(updates.as_bytes()).run()?;
+            Ok(self.public().call(["pack-refs", "--all"]).run()?)
+        })
     }
 
-    /// Merges an admitted commit into the default branch, as a fast-forward if it can. Even when it
-    /// conflicts, the commit can be fetched from then on.
+    /// Merges an admitted commit into the default branch, as a fast-forward if it can.
     pub fn merge(&self, commit: ObjectId, message: &str) -> Result<Merge> {
-        self.import(&[commit])?;
-        let git = self.public();
-        let mut attempts = 1..MERGE_ATTEMPTS;
-        loop {
-            let branch = self.head()?.ok_or_else(|| io::Error::other("the pod has no branch"))?;
+        self.sync_entries(&[commit])?;
+        self.change(|| {
+            self.import(&[commit])?;
+            let (git, branch) = (self.public(), self.default_branch()?);
+            let branch = branch.ok_or_else(|| io::Error::other("the pod has no branch"))?;
             if git.descends_from(branch.commit, commit)? {
                 return Ok(Merge::Done(branch.commit));
             }
             let Some(head) = self.join(branch.commit, commit, message)? else {
                 return Ok(Merge::Conflict);
             };
-            let name = format!("refs/heads/{}", branch.name);
-            match git
-                .call(["update-ref", &name, &head.to_string(), &branch.commit.to_string()])
-                .run()
-            {
-                Ok(()) => return self.sync_refs().map(|()| Merge::Done(head)),
-                // The branch moved meanwhile.
-                Err(GitError::Rejected { .. }) if attempts.next().is_some() => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
+            git.call(["update-ref", &format!("refs/heads/{}", branch.name), &head.to_string()])
+                .run()?;
+            Ok(Merge::Done(head))
+        })
     }
 
     /// A commit that contains both, or `None` when they conflict.

@@ -3,37 +3,30 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hotpod_durable::{if_present, sync_dir};
 use hotpod_git::{Branch, Git, GitError};
-use hotpod_primitives::ObjectId;
+use hotpod_primitives::{ObjectId, Slug};
 use tempfile::TempDir;
 
-use crate::{ForgeError, Result};
+use crate::{ForgeError, Journal, Result};
 
 const FILES_LIMIT_BYTES: u64 = 64 << 20;
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Repo {
-    dir: PathBuf,
-    scratch: PathBuf,
+    pub(crate) slug: Slug,
+    pub(crate) dir: PathBuf,
+    pub(crate) scratch: PathBuf,
+    pub(crate) journal: Arc<dyn Journal>,
 }
 
 impl Repo {
-    pub(crate) fn new(dir: PathBuf, scratch: PathBuf) -> Self {
-        Self { dir, scratch }
-    }
-
-    pub fn exists(&self) -> bool {
-        self.dir.is_dir()
-    }
-
-    /// Makes it, empty, unless it exists.
-    pub fn create(&self) -> Result<()> {
-        if self.exists() {
-            return Ok(());
-        }
-        let staged = self.workspace()?;
+    /// Replaces the copy, if there is one, with an empty one.
+    pub(crate) fn start_afresh(&self) -> Result<()> {
+        let (bin, staged) = (self.workspace()?, self.workspace()?);
+        if_present(fs::rename(&self.dir, bin.path().join("removed")))?;
         let git = Git::init_bare(&staged.path().join("public.git"))?;
         fs::create_dir(staged.path().join("entries"))?;
         for name in ["HEAD", "config", "objects", "refs", ".", ".."] {
@@ -42,18 +35,8 @@ impl Repo {
         Ok(settle(staged, &self.dir)?)
     }
 
-    /// Deletes it, with its entries.
-    pub fn remove(&self) -> Result<()> {
-        let bin = self.workspace()?;
-        if_present(fs::rename(&self.dir, bin.path().join("removed")))?;
-        Ok(self.dir.parent().map_or(Ok(()), sync_dir)?)
-    }
-
-    /// The default branch, which is the first one pushed. `None` before any push.
-    pub fn head(&self) -> Result<Option<Branch>> {
-        if !self.exists() {
-            return Ok(None);
-        }
+    /// The copy's default branch, chosen now if it has branches and none is.
+    pub(crate) fn default_branch(&self) -> Result<Option<Branch>> {
         let git = self.public();
         if let Some(branch) = git.branch()? {
             return Ok(Some(branch));
@@ -62,12 +45,18 @@ impl Repo {
         let usual =
             names.lines().find(|name| ["refs/heads/main", "refs/heads/master"].contains(name));
         let Some(name) = usual.or(names.lines().next()) else { return Ok(None) };
-        hotpod_durable::write(&git.dir().join("HEAD"), format!("ref: {name}\n").as_bytes())?;
+        self.set_default_branch(name)?;
         Ok(git.branch()?)
+    }
+
+    pub(crate) fn set_default_branch(&self, name: &str) -> Result<()> {
+        let path = self.public().dir().join("HEAD");
+        Ok(hotpod_durable::write(&path, format!("ref: {name}\n").as_bytes())?)
     }
 
     /// A file larger than `limit_bytes` is refused.
     pub fn file(&self, commit: ObjectId, path: &str, limit_bytes: u64) -> Result<Option<Vec<u8>>> {
+        self.sync()?;
         self.seeing([commit])
             .file(commit, path, limit_bytes)
             .map_err(|error| too_large(error, path))
@@ -75,12 +64,14 @@ impl Repo {
 
     /// Each file under `dir`, with its path from the root. Over 64 MiB in all is refused.
     pub fn files_under(&self, commit: ObjectId, dir: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        self.sync()?;
         let files = self.seeing([commit]).files_under(commit, dir, FILES_LIMIT_BYTES);
         files.map_err(|error| too_large(error, dir))
     }
 
     /// Whether `commit` is `ancestor` or descends from it.
     pub fn contains(&self, commit: ObjectId, ancestor: ObjectId) -> Result<bool> {
+        self.sync()?;
         let git = self.seeing([commit]);
         Ok(git.commit(&ancestor.to_string())?.is_some() && git.descends_from(commit, ancestor)?)
     }

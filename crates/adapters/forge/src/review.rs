@@ -22,6 +22,7 @@ pub struct StandIn {
 impl Repo {
     /// `tree` is that of an admitted entry. The same arguments always give the same commit.
     pub fn stand_in(&self, tree: ObjectId, base: ObjectId) -> Result<StandIn> {
+        self.sync_entries(&[tree])?;
         let workspace = self.workspace()?;
         let git = self
             .public()
@@ -39,6 +40,7 @@ impl Repo {
 
     /// The patch from `base` to an entry. Past `limit_bytes` it is cut, and its last line says so.
     pub fn diff(&self, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<String> {
+        self.sync_entries(&[commit])?;
         diff(&self.seeing([commit]), base, commit, limit_bytes)
     }
 }

@@ -14,6 +14,8 @@ impl Repo {
         for (path, text) in files {
             stream += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
         }
-        Ok(self.public().call(["fast-import", "--quiet"]).stdin(stream.as_bytes()).run()?)
+        self.change(|| {
+            Ok(self.public().call(["fast-import", "--quiet"]).stdin(stream.as_bytes()).run()?)
+        })
     }
 }

@@ -15,7 +15,8 @@ pub struct Upstream<'a> {
     pub pinned: Option<(&'a str, &'a [SocketAddr])>,
 }
 
-const INCOMING: &str = "refs/hotpod/incoming";
+/// Where a fetch lands. It is no part of the record.
+pub(crate) const INCOMING: &str = "refs/hotpod/incoming";
 
 impl Upstream<'_> {
     fn configure(&self, git: Git) -> Git {
@@ -44,9 +45,10 @@ fn unreachable(error: GitError) -> ForgeError {
 }
 
 impl Repo {
-    /// Makes the upstream's default branch ours. Unless `forced`, ours only moves forward.
-    pub fn follow(&self, upstream: Upstream, forced: bool) -> Result<()> {
-        self.create()?;
+    /// Makes the upstream's default branch ours. Unless `forced`, ours only moves forward. Of
+    /// the history that a forced move drops, only `bases` stay in view.
+    pub fn follow(&self, upstream: Upstream, forced: bool, bases: &[ObjectId]) -> Result<()> {
+        self.sync()?;
         let git = upstream.configure(self.public());
         let name = git.default_branch_of(upstream.remote).map_err(unreachable)?;
         let name = name.ok_or_else(|| {
@@ -54,28 +56,31 @@ impl Repo {
         })?;
         git.fetch(upstream.remote, &format!("+{name}:{INCOMING}")).map_err(unreachable)?;
         let theirs = git.call(["rev-parse", "--verify", INCOMING]).id()?;
-        match self.head()? {
-            Some(ours) if !git.descends_from(theirs, ours.commit)? => {
-                if !forced {
-                    return Ok(());
+        self.change(|| {
+            match self.default_branch()? {
+                Some(ours) if !git.descends_from(theirs, ours.commit)? => {
+                    if !forced {
+                        return Ok(());
+                    }
+                    for base in bases {
+                        git.call([
+                            "update-ref",
+                            &format!("refs/hotpod/kept/{base}"),
+                            &base.to_string(),
+                        ])
+                        .run()?;
+                    }
                 }
-                // An earlier round may be based on it, and must stay fetchable.
-                git.call([
-                    "update-ref",
-                    &format!("refs/hotpod/kept/{}", ours.commit),
-                    &ours.commit.to_string(),
-                ])
-                .run()?;
+                _ => {}
             }
-            _ => {}
-        }
-        git.call(["update-ref", &name, &theirs.to_string()]).run()?;
-        git.call(["symbolic-ref", "HEAD", &name]).run()?;
-        self.sync_refs()
+            git.call(["update-ref", &name, &theirs.to_string()]).run()?;
+            self.set_default_branch(&name)
+        })
     }
 
     /// Pushes an admitted commit to a branch of the upstream.
     pub fn propose(&self, upstream: Upstream, commit: ObjectId, branch: &str) -> Result<()> {
+        self.sync_entries(&[commit])?;
         upstream
             .configure(self.seeing([commit]))
             .push(upstream.remote, commit, branch)
@@ -90,6 +95,7 @@ impl Repo {
         base: ObjectId,
         limit_bytes: u64,
     ) -> Result<Vec<u8>> {
+        self.sync()?;
         let scratch = self.workspace()?;
         let git = upstream.configure(
             Git::init_bare(scratch.path())?.with_env("GIT_DIR", ".").borrowing([self.objects()]),

@@ -63,6 +63,19 @@ impl GitHub {
         Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
     }
 
+    /// Whether GitHub knows the App by this id and key.
+    pub fn check_app(&self) -> Result<()> {
+        let url = format!("{}/app", self.api_url);
+        read::<serde::de::IgnoredAny>(&self.exchange(
+            None,
+            &self.jwt()?,
+            Method::GET,
+            &url,
+            None,
+        )?)
+        .map(drop)
+    }
+
     pub fn access(&self, repo: &RepoName) -> Result<Access> {
         let kept = self
             .tokens
@@ -81,7 +94,7 @@ impl GitHub {
         }
         let jwt = self.jwt()?;
         let found = self.exchange(
-            repo,
+            Some(repo),
             &jwt,
             Method::GET,
             &format!("{}/repos/{repo}/installation", self.api_url),
@@ -98,7 +111,7 @@ impl GitHub {
             read::<Installation>(&found)?.id
         );
         let access: Access = read(&self.exchange(
-            repo,
+            Some(repo),
             &jwt,
             Method::POST,
             &url,

@@ -54,13 +54,14 @@ impl GitHub {
     /// Any answer below 500 that is not a rate limit. A failed read is tried again.
     pub(crate) fn exchange(
         &self,
-        repo: &RepoName,
+        repo: Option<&RepoName>,
         token: &str,
         method: Method,
         url: &str,
         body: Option<&Value>,
     ) -> Result<Response> {
-        if let Some(until) = self.limited.lock().get(repo).filter(|until| **until > (self.clock)())
+        let repo = repo.cloned();
+        if let Some(until) = self.limited.lock().get(&repo).filter(|until| **until > (self.clock)())
         {
             return Err(GitHubError::Limited(*until));
         }
@@ -94,7 +95,7 @@ impl GitHub {
             );
         };
         let Some(until) = limited_until(&response, (self.clock)()) else { return Ok(response) };
-        self.limited.lock().insert(repo.clone(), until);
+        self.limited.lock().insert(repo, until);
         Err(GitHubError::Limited(until))
     }
 
@@ -106,9 +107,9 @@ impl GitHub {
         url: &str,
         body: Option<&Value>,
     ) -> Result<Response> {
-        match self.exchange(repo, &self.access(repo)?.token, method.clone(), url, body)? {
+        match self.exchange(Some(repo), &self.access(repo)?.token, method.clone(), url, body)? {
             refused if refused.status == 401 => {
-                self.exchange(repo, &self.renew(repo)?.token, method, url, body)
+                self.exchange(Some(repo), &self.renew(repo)?.token, method, url, body)
             }
             response => Ok(response),
         }

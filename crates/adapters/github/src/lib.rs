@@ -37,7 +37,7 @@ pub struct GitHub {
     http: Http,
     tokens: Mutex<HashMap<RepoName, Access>>,
     /// GitHub may ban an App that keeps asking while it is limited.
-    limited: Mutex<HashMap<RepoName, Timestamp>>,
+    limited: Mutex<HashMap<Option<RepoName>, Timestamp>>,
     /// It also asks that requests which change something be made one at a time.
     writing: Mutex<()>,
 }

@@ -20,8 +20,14 @@ pub struct Repository {
 pub struct PullRequest {
     pub number: u32,
     pub created_at: Timestamp,
+    pub head: Tip,
     merged_at: Option<Timestamp>,
     merge_commit_sha: Option<ObjectId>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Tip {
+    pub sha: ObjectId,
 }
 
 impl PullRequest {

@@ -1,5 +1,6 @@
 //! The site's data, on SQLite or PostgreSQL. Each query is written once, as a method of [`Tx`].
 
+mod copy;
 mod migrate;
 mod postgres;
 mod queries;
@@ -9,6 +10,8 @@ mod tx;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use copy::Table;
+pub use migrate::current_format;
 // Linked for its bundled libpq.
 use pq_sys as _;
 pub use queries::*;
@@ -22,6 +25,9 @@ pub enum StoreError {
     Unavailable(String),
     #[error("the database failed: {0}")]
     Failed(String),
+    /// Only its operator can mend this.
+    #[error("the database cannot be used: {0}")]
+    Unusable(String),
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -61,7 +67,9 @@ impl Location {
             Some(("sqlite", path)) => {
                 Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into()))
             }
-            _ => Err(StoreError::Failed("its URL must start with postgres:// or sqlite://".into())),
+            _ => {
+                Err(StoreError::Unusable("its URL must start with postgres:// or sqlite://".into()))
+            }
         }
     }
 }
@@ -86,8 +94,16 @@ enum Reading {
 }
 
 impl Store {
-    /// Connects, and brings the schema up to date.
-    pub fn open(location: &Location) -> Result<Self> {
+    /// Connects, and brings the schema up to date. `prepare` runs first, in the same transaction, while
+    /// no other process can migrate.
+    pub fn open<E: Failure>(
+        location: &Location,
+        prepare: impl FnOnce(&mut Tx) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let migrate = |tx: &mut Tx| {
+            prepare(tx)?;
+            Ok::<_, E>(tx.migrate_to(&current_format()?)?)
+        };
         let signals = watch::Sender::new(());
         let signal = {
             let signals = signals.clone();
@@ -95,9 +111,13 @@ impl Store {
         };
         let backend = match location {
             Location::Sqlite(path) => {
-                Backend::Sqlite(hotpod_sqlite::Database::open(path, migrate::run, signal)?)
+                let migrate = |c: &mut _| migrate(&mut Tx::sqlite(c)).map_err(Lifted);
+                let opened = hotpod_sqlite::Database::open(path, migrate, signal);
+                Backend::Sqlite(opened.map_err(|Lifted(error)| error)?)
             }
-            Location::Postgres(url) => Backend::Postgres(postgres::Database::open(url, signal)?),
+            Location::Postgres(url) => {
+                Backend::Postgres(postgres::Database::open(url, migrate, signal)?)
+            }
         };
         Ok(Self { backend: Arc::new(backend), signals })
     }

@@ -1,24 +1,47 @@
-//! Brings a database's schema up to date.
+//! Brings a database's schema up to date. A format is the number of a migration.
 
 use diesel::backend::Backend;
 use diesel::migration::MigrationSource;
+use diesel::sqlite::Sqlite;
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 
-use crate::{Result, StoreError};
+use crate::tx::query;
+use crate::{Result, StoreError, Tx};
 
 const MIGRATIONS: EmbeddedMigrations = embed_migrations!("../../../migrations");
 
-/// The caller holds the lock that keeps other processes from migrating at the same time.
-pub fn run<DB: Backend>(connection: &mut impl MigrationHarness<DB>) -> Result<()> {
-    let failed = |error| StoreError::Failed(format!("cannot migrate it: {error}"));
-    let known = MigrationSource::<DB>::migrations(&MIGRATIONS).map_err(failed)?;
-    let applied = connection.applied_migrations().map_err(failed)?;
-    if let Some(newer) =
-        applied.iter().find(|version| known.iter().all(|one| one.name().version() != **version))
-    {
-        let problem =
-            format!("a newer Hotpod wrote it (format {newer}): run that version or a later one");
-        return Err(StoreError::Failed(problem));
+fn failed(error: impl std::fmt::Display) -> StoreError {
+    StoreError::Failed(format!("cannot migrate it: {error}"))
+}
+
+/// The format that this program writes.
+pub fn current_format() -> Result<String> {
+    let known = MigrationSource::<Sqlite>::migrations(&MIGRATIONS).map_err(failed)?;
+    Ok(known.iter().map(|one| one.name().version().to_string()).max().unwrap_or_default())
+}
+
+fn run<DB: Backend>(connection: &mut impl MigrationHarness<DB>, format: &str) -> Result<()> {
+    let pending = connection.pending_migrations(MIGRATIONS).map_err(failed)?;
+    let mut wanted = pending.iter().filter(|one| *one.name().version().to_string() <= *format);
+    wanted.try_for_each(|one| connection.run_migration(one).map(drop)).map_err(failed)
+}
+
+impl Tx<'_> {
+    /// `None` for a new database.
+    pub fn format(&mut self) -> Result<Option<String>> {
+        let applied = query!(self, |c| c.applied_migrations().map_err(failed))?;
+        Ok(applied.iter().map(ToString::to_string).max())
     }
-    connection.run_pending_migrations(MIGRATIONS).map(drop).map_err(failed)
+
+    /// For [`crate::Store::open`]'s `prepare`, which holds the lock against other migrations.
+    pub fn migrate_to(&mut self, format: &str) -> Result<()> {
+        let newest = self.format()?.unwrap_or_default().max(format.to_owned());
+        if newest > current_format()? {
+            let problem = format!(
+                "a newer Hotpod wrote it (format {newest}): run that version or a later one"
+            );
+            return Err(StoreError::Unusable(problem));
+        }
+        query!(self, |c| run(c, format))
+    }
 }

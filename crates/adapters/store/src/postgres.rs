@@ -8,7 +8,7 @@ use diesel::r2d2::{ConnectionManager, Pool, PooledConnection};
 use diesel::{Connection, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Lifted, Result, StoreError, Tx, migrate};
+use crate::{Lifted, Result, StoreError, Tx};
 
 const CONNECTIONS: u16 = 16;
 const LISTEN_EVERY: Duration = Duration::from_millis(10);
@@ -25,15 +25,19 @@ fn connect(url: &str) -> Result<PgConnection> {
 }
 
 impl Database {
-    pub fn open(url: &str, signal: impl Fn() + Send + 'static) -> Result<Self> {
+    pub fn open<E: From<StoreError>>(
+        url: &str,
+        migrate: impl FnOnce(&mut Tx) -> Result<(), E>,
+        signal: impl Fn() + Send + 'static,
+    ) -> Result<Self, E> {
         let mut first = connect(url)?;
-        first.transaction(|connection| {
+        let migrated = first.transaction(|connection| {
             connection.batch_execute(
-                "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations'))",
+                "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations')); LISTEN hotpod",
             )?;
-            migrate::run(connection)
-        })?;
-        first.batch_execute("LISTEN hotpod")?;
+            migrate(&mut Tx::postgres(connection)).map_err(Lifted)
+        });
+        migrated.map_err(|Lifted(error)| error)?;
         let pool = Pool::builder()
             .max_size(CONNECTIONS.into())
             .min_idle(Some(1))

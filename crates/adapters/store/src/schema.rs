@@ -349,3 +349,11 @@ diesel::allow_tables_to_appear_in_same_query!(
     accounts, pools, agents, tokens, projects, rounds, briefs, entries, statements
 );
 diesel::allow_tables_to_appear_in_same_query!(events, inbox, deliveries);
+
+diesel::table! {
+    git_steps (project, place) {
+        project -> Text,
+        place -> BigInt,
+        step -> Text,
+    }
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Instant;
 
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::web::Payload;
@@ -17,6 +18,7 @@ use hotpod_wire::rules::Access;
 use crate::answer::{self, Answer};
 use crate::kept::Kept;
 use crate::limits::{Limiter, client_address};
+use crate::observe::{Meter, Observer};
 use crate::request::{Request, credential};
 use crate::routes::{Handler, Route, routes};
 use crate::visit::{self, Audience};
@@ -26,15 +28,16 @@ pub const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
 
 /// What a site for members leaves open, apart from its sign-in pages. Each holds nothing of the
 /// site, or has a secret of its own.
-const UNGUARDED: [&str; 5] =
-    ["/healthz", "/api/login/", "/api/cron/tick", "/beacon/", "/me/feed.atom"];
+const UNGUARDED: [&str; 6] =
+    ["/healthz", "/metrics", "/api/login/", "/api/cron/tick", "/beacon/", "/me/feed.atom"];
 
 pub struct Site {
     app: App,
     kept: Kept,
     /// The path of `public_url`, below which everything is served.
     prefix: String,
-    router: matchit::Router<Vec<Route>>,
+    router: matchit::Router<Vec<(Route, Meter)>>,
+    observer: Observer,
     by_key: Option<Limiter<Digest>>,
     by_address: Option<Limiter<IpAddr>>,
 }
@@ -89,10 +92,11 @@ impl Realm {
 
 impl Site {
     pub fn new(app: App) -> std::io::Result<Self> {
-        let mut by_path: BTreeMap<String, Vec<Route>> = BTreeMap::new();
-        routes()
-            .into_iter()
-            .for_each(|route| by_path.entry(route.path.clone()).or_default().push(route));
+        let (mut by_path, observer) = (BTreeMap::<_, Vec<_>>::new(), Observer::new(&app));
+        for route in routes() {
+            let meter = observer.meter(&route);
+            by_path.entry(route.path.clone()).or_default().push((route, meter));
+        }
         let mut router = matchit::Router::new();
         for (path, routes) in by_path {
             router.insert(path, routes).map_err(std::io::Error::other)?;
@@ -102,17 +106,28 @@ impl Site {
         let (limits, on) = (app.settings.limits, app.settings.rate_limits);
         let by_key = Limiter::new(limits.requests_per_minute_per_key).filter(|_| on);
         let by_address = Limiter::new(limits.requests_per_minute_per_address).filter(|_| on);
-        Ok(Self { app, kept: Kept::default(), prefix, router, by_key, by_address })
+        Ok(Self { app, kept: Kept::default(), prefix, router, observer, by_key, by_address })
     }
 
     pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
-        let answer = AssertUnwindSafe(self.check_and_route(&http, payload)).catch_unwind().await;
-        answer
-            .unwrap_or_else(|_| Err(Failure::bug(format!("{} panicked", http.path()))))
-            .unwrap_or_else(answer::failed)
+        let (started, mut meter) = (Instant::now(), None);
+        let answer =
+            AssertUnwindSafe(self.check_and_route(&http, payload, &mut meter)).catch_unwind().await;
+        let answer = answer.unwrap_or_else(|_| Err(Failure::bug("the handler panicked")));
+        self.observer.finish(
+            answer,
+            meter,
+            started.elapsed(),
+            http.query_string().contains("wait="),
+        )
     }
 
-    async fn check_and_route(&self, http: &HttpRequest, payload: Payload) -> Answer {
+    async fn check_and_route<'a>(
+        &'a self,
+        http: &HttpRequest,
+        payload: Payload,
+        meter: &mut Option<&'a Meter>,
+    ) -> Answer {
         let missing = || {
             Failure::not_found(format!(
                 "there is no such route: {}/docs/api lists them",
@@ -166,8 +181,16 @@ impl Site {
         };
         let (app, kept, root, payload) =
             (&self.app, &self.kept, self.prefix.as_str(), Some(payload).into());
-        let mut request =
-            Request { app, kept, root, http, params: Default::default(), caller, payload };
+        let mut request = Request {
+            app,
+            kept,
+            observer: &self.observer,
+            root,
+            http,
+            params: Default::default(),
+            caller,
+            payload,
+        };
         let Some(found) = self.router.at(path).ok().filter(well_formed) else {
             let is_data = path == "/api" || path.starts_with("/api/") || path.ends_with(".json");
             return match is_data {
@@ -181,8 +204,10 @@ impl Site {
             };
         };
         let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
-        let Some(route) = found.value.iter().find(|route| route.method == method) else {
-            let allowed: Vec<_> = found.value.iter().map(|route| route.method.as_str()).collect();
+        let Some((route, own)) = found.value.iter().find(|(route, _)| route.method == method)
+        else {
+            let allowed: Vec<_> =
+                found.value.iter().map(|(route, _)| route.method.as_str()).collect();
             let allowed = allowed.join(", ");
             let refusal = answer::refusal(
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -190,7 +215,7 @@ impl Site {
             );
             return Ok(answer::with_header(refusal, header::ALLOW, allowed));
         };
-        request.params = found.params;
+        (request.params, *meter) = (found.params, Some(own));
         match route.handler {
             Handler::Page(audience, page) => visit::serve(request, audience, page).await,
             Handler::Data(handler) if self.may_read(&request, path).await? => {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{Seek, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::HttpRequest;
 use actix_web::http::header;
@@ -11,7 +11,7 @@ use actix_web::web::Payload;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
 use hotpod_app::{Account, Agent, App, Body, Caller, Failure, Result};
-use hotpod_primitives::{RoundRef, Slug, path_number, words};
+use hotpod_primitives::{Digest, RoundRef, Slug, path_number, words};
 use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
 
@@ -20,10 +20,13 @@ const HELD_IN_MEMORY: usize = 256 << 10;
 /// How much of a body past its limit is read and dropped, so that its sender can read the 413.
 const DRAINED_BYTES: usize = 32 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A body has that long, and one more second for each so many bytes that have arrived.
+const SLOWEST_BYTES_PER_SECOND: usize = 4096;
 
 pub struct Request<'a> {
     pub app: &'a App,
     pub kept: &'a crate::kept::Kept,
+    pub observer: &'a crate::observe::Observer,
     /// The path of `public_url`, with no slash at the end.
     pub root: &'a str,
     pub http: &'a HttpRequest,
@@ -61,6 +64,14 @@ impl Request<'_> {
             Some(Caller::Person(account)) => Ok(account),
             _ => Err(Failure::unauthenticated("this takes a person's token, `lpu_…`")),
         }
+    }
+
+    /// Hashes are compared, so that the time taken says nothing of the secret.
+    pub fn require_secret(&self, secret: &str, name: &str) -> Result<()> {
+        let sent = credential(self.http).filter(|sent| Digest::of(&**sent) == Digest::of(secret));
+        sent.map(drop).ok_or_else(|| {
+            Failure::unauthenticated(format!("send `Authorization: Bearer <{name}>`"))
+        })
     }
 
     pub fn param(&self, name: &str) -> &str {
@@ -144,8 +155,13 @@ impl Request<'_> {
         }
         let (mut payload, mut length) =
             (self.payload.take().ok_or_else(|| Failure::bug("a body was read twice"))?, 0);
+        let started = Instant::now();
         while length <= drained {
-            let piece = match tokio::time::timeout(LONGEST_PAUSE, payload.next()).await {
+            let earned =
+                Duration::from_secs((length / SLOWEST_BYTES_PER_SECOND).try_into().unwrap_or(0));
+            let left =
+                (LONGEST_PAUSE + earned).saturating_sub(started.elapsed()).min(LONGEST_PAUSE);
+            let piece = match tokio::time::timeout(left, payload.next()).await {
                 Ok(None) => break,
                 Ok(Some(Ok(piece))) => piece,
                 _ => {

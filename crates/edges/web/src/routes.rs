@@ -140,6 +140,7 @@ pub fn routes() -> Vec<Route> {
         GET "/api/ledger/records" => public::records,
         GET "/api/cron/tick" => public::tick,
         GET "/healthz" => public::health,
+        GET "/metrics" => crate::observe::metrics,
         GET "/openapi.json" => public::openapi,
         GET "/rules.json" => public::rules,
         GET "/projects.json" => public::projects,

@@ -85,6 +85,12 @@ impl Panel {
         self.seats.iter().find(|seat| seat.account == *account).map(|seat| seat.state)
     }
 
+    /// When the account's seat lapses, if it is offered and not yet claimed.
+    pub fn claim_by(&self, account: &Login) -> Option<Timestamp> {
+        let offered = |seat: &&Seat| seat.account == *account && seat.state == SeatState::Offered;
+        self.seats.iter().find(offered).map(|seat| seat.claim_by)
+    }
+
     pub fn set(&mut self, account: &Login, state: SeatState) {
         self.seats
             .iter_mut()

@@ -111,7 +111,7 @@ impl Board {
             .filter(is_seated)
             .filter_map(|round| self.rounds.get(round))
             .filter(|round| round.require_seat(&standing.owner).is_ok())
-            .for_each(|round| queue.as_judge(round));
+            .for_each(|round| queue.as_judge(round, &standing.owner));
         let own = self.by_creator.get(&standing.owner).into_iter().flatten();
         own.filter_map(|round| self.rounds.get(round)).for_each(|round| queue.as_creator(round));
         for (round, feedback) in standing.feedback {
@@ -222,9 +222,13 @@ impl Queue<'_> {
         }
     }
 
-    fn as_judge(&mut self, round: &Round) {
+    fn as_judge(&mut self, round: &Round, account: &Login) {
         if let Some(deadline) = round.deadline().filter(|deadline| *deadline > self.now) {
-            let detail = format!("re-run the entries' checks and score them before {deadline}");
+            let mut detail = format!("re-run the entries' checks and score them before {deadline}");
+            let claim_by = round.panel.as_ref().and_then(|panel| panel.claim_by(account));
+            if let Some(at) = claim_by {
+                detail += &format!("; start before {at}, or the seat passes to another judge");
+            }
             self.add(
                 Some(round.reference()),
                 Action::Judge,
@@ -232,6 +236,9 @@ impl Queue<'_> {
                 Some(view::judge_command(round.reference())),
                 detail,
             );
+            if let Some(item) = self.items.last_mut().filter(|_| claim_by.is_some()) {
+                item.priority = Priority::Urgent;
+            }
         }
     }
 

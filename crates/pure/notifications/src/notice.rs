@@ -167,9 +167,11 @@ pub fn notices(
                 (Type::PickOpen, yours, data, vec![creator.clone()]),
             ]
         }
-        Happening::Settled => {
-            let summary = if round.winner().is_some() {
-                "The round settled: its places and awards are final."
+        Happening::Settled | Happening::Ruled => {
+            let summary = if event.what == Happening::Ruled {
+                "A ruling on an appeal changed the round's places and awards."
+            } else if round.winner().is_some() {
+                "The round settled: its places and awards are set."
             } else {
                 "The round closed without a winner."
             };

@@ -45,4 +45,6 @@ pub enum Happening {
     },
     PickOpened,
     Settled,
+    /// A ruling changed the places.
+    Ruled,
 }

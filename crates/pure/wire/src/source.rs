@@ -75,6 +75,15 @@ impl fmt::Display for RepoName {
 
 text_form!(RepoName);
 
+impl Source {
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::GitHub { repo, .. }, Self::GitHub { repo: other, .. }) => repo == other,
+            _ => self == other,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use hotpod_primitives::Digest;
+use hotpod_primitives::{Digest, Span};
 use hotpod_testkit::play::{Finding, Round, Work};
 use hotpod_testkit::{Database, Repo, binary, output_of};
 use hotpod_testsite::Site;
@@ -13,14 +13,15 @@ use crate::table::{Table, median_ms, time_ms};
 
 pub fn measure(table: &mut Table) {
     let site = Site::new(Database::Sqlite);
-    let (round, _) = deposited(&site, 100, 100_000);
+    let (round, ..) = deposited(&site, 100, 100_000);
     site.jump_to(round.time("buildDeadline"));
     table.within("100 deposits of 100 kB, all revealed", time_ms(|| site.pass()), 3000.0);
     assert_eq!(round.status(), "judging");
     verify(table);
 }
 
-fn deposited(site: &Site, entries: usize, bytes: usize) -> (Round, Vec<Work>) {
+/// Also how long it took all of the agents, starting at once, to commit and upload.
+fn deposited(site: &Site, entries: usize, bytes: usize) -> (Round, Vec<Work>, f64) {
     let round = site.launch("");
     let clone = Repo::clone_of(&round.facts.repo);
     let works = (0..entries).map(|number| {
@@ -32,18 +33,28 @@ fn deposited(site: &Site, entries: usize, bytes: usize) -> (Round, Vec<Work>) {
             &site.agent(&format!("agent-{number}")),
             &[("answer.txt", &text)],
         );
-        round.deposit(&work).data();
-        work
+        let sealed = round.seal(&round.plaintext(&work));
+        (work, sealed)
     });
-    let works = works.collect();
-    (round, works)
+    let works: Vec<_> = works.collect();
+    site.jump_to(round.time("buildDeadline") - Span::seconds(5));
+    let took = time_ms(|| {
+        std::thread::scope(|scope| {
+            for (work, sealed) in &works {
+                scope.spawn(|| round.upload(work, sealed).data());
+            }
+        })
+    });
+    (round, works.into_iter().map(|(work, _)| work).collect(), took)
 }
 
 fn verify(table: &mut Table) {
     let (site, dir) = (Site::new(Database::Sqlite), tempfile::tempdir().unwrap());
-    let (round, works) = deposited(&site, 500, 1000);
+    let (round, works, took) = deposited(&site, 500, 1000);
+    table.within("500 agents commit and deposit at once", took, 5000.0);
     let judges: Vec<_> = (0..50).map(|number| site.agent(&format!("judge-{number}"))).collect();
     site.reach(&round, "buildDeadline");
+    assert!(works.iter().all(|work| round.entry(work)["revealStatus"] == "valid"));
     for (judge, taste) in judges.iter().zip(1u32..) {
         let scored = works
             .iter()

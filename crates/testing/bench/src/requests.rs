@@ -73,7 +73,7 @@ fn kinds(Seeded { keys, open }: &Seeded) -> Vec<Kind> {
     ]
 }
 
-fn site(database: Database) -> (Server, Seeded) {
+fn site(database: Database, times: usize) -> (Server, Seeded) {
     let url = database.create_durable();
     // The limiter stays on, with limits that the load cannot reach.
     let limits = [
@@ -87,7 +87,7 @@ fn site(database: Database) -> (Server, Seeded) {
         Database::Sqlite,
         &[&variables[..], &limits.map(|name| (name, "1000000000"))].concat(),
     );
-    let seeded = seed::fill(&server, url, 1);
+    let seeded = seed::fill(&server, url, times);
     (server, seeded)
 }
 
@@ -97,22 +97,19 @@ fn figure(kind: &Kind, rate: Rate) -> String {
 }
 
 pub fn on_sqlite(table: &mut Table) {
-    let (mut server, seeded) = site(Database::Sqlite);
+    let (mut server, seeded) = site(Database::Sqlite, 1);
     let ready = median_ms(9, || {
         server.restart();
         server.api.get("/healthz").data();
     });
     table.within("Server ready", ready, 100.0);
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let kib = status.lines().find_map(|line| {
-        line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok()
-    });
-    let mib = kib.unwrap() / 1024.0;
+    let mib = memory(&server, "VmRSS:");
     table.row("Its idle memory", &format!("{mib:.0} MiB"), "", "25 MiB", mib <= 25.0);
 
-    let baseline = load::baseline(&seeded.keys);
+    let (baseline, mut usual) = (load::baseline(&seeded.keys), Vec::new());
     for kind in kinds(&seeded) {
         let rate = load::rate(server.url(), kind.requests.clone());
+        usual.push(rate);
         let share = rate.per_second / baseline;
         let target = format!("{}×{}", kind.share, if kind.writes { ", p99 20 ms" } else { "" });
         let met = share >= kind.share && (!kind.writes || rate.p99_ms < 20.0);
@@ -124,12 +121,16 @@ pub fn on_sqlite(table: &mut Table) {
             met,
         );
     }
+    drop(server);
+    tenfold(table, Database::Sqlite, usual);
 }
 
 pub fn on_postgres(table: &mut Table) {
-    let (server, seeded) = site(Database::Postgres);
+    let (server, seeded) = site(Database::Postgres, 1);
+    let mut usual = Vec::new();
     for kind in kinds(&seeded) {
         let rate = load::rate(server.url(), kind.requests.clone());
+        usual.push(rate);
         let target = 0.7 * if kind.writes { 3200.0 } else { 6600.0 };
         let what = format!("{}, on PostgreSQL", kind.what);
         table.row(
@@ -140,4 +141,39 @@ pub fn on_postgres(table: &mut Table) {
             rate.per_second >= target,
         );
     }
+    drop(server);
+    tenfold(table, Database::Postgres, usual);
+}
+
+fn memory(server: &Server, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    kib.unwrap() / 1024.0
+}
+
+/// The same requests on a site ten times the size.
+fn tenfold(table: &mut Table, database: Database, usual: Vec<Rate>) {
+    let (server, seeded) = site(database, 10);
+    for (kind, usual) in kinds(&seeded).into_iter().zip(usual) {
+        let rate = load::rate(server.url(), kind.requests.clone());
+        let (what, kept) =
+            (format!("{}, {database:?} at 10×", kind.what), rate.per_second / usual.per_second);
+        table.row(
+            &what,
+            &figure(&kind, rate),
+            &format!("{kept:.2}× the usual site's"),
+            "0.8×",
+            kept >= 0.8,
+        );
+    }
+    let mib = memory(&server, "VmHWM:");
+    table.row(
+        &format!("Peak memory, {database:?} at 10×"),
+        &format!("{mib:.0} MiB"),
+        "",
+        "200 MiB",
+        mib <= 200.0,
+    );
 }

@@ -1,5 +1,6 @@
 //! Calls a site over HTTP, and holds every answer under `/api` to the envelope.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use hotpod_outbound::{Http, Request, Response};
@@ -10,6 +11,8 @@ pub struct Api {
     pub url: String,
     http: Http,
     key: Option<String>,
+    /// Servers to try in turn, when one gives no answer or a 503.
+    spares: Vec<String>,
     headers: Vec<(&'static str, String)>,
 }
 
@@ -23,12 +26,17 @@ pub struct Reply {
 
 impl Api {
     pub fn new(url: &str) -> Self {
-        Self { url: url.into(), http: Http::trusting(), key: None, headers: vec![] }
+        Self { url: url.into(), http: Http::trusting(), key: None, spares: vec![], headers: vec![] }
     }
 
     /// The same site, as the holder of `key`.
     pub fn with_key(&self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self.clone() }
+    }
+
+    /// The same caller, behind a load balancer that tries until one of these servers answers.
+    pub fn balanced(&self, spares: &[String]) -> Self {
+        Self { spares: spares.into(), ..self.clone() }
     }
 
     pub fn with_header(&self, name: &'static str, value: &str) -> Self {
@@ -54,6 +62,17 @@ impl Api {
 
     #[track_caller]
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Reply {
+        if !self.spares.is_empty() {
+            static TURN: AtomicUsize = AtomicUsize::new(0);
+            return crate::eventually("a server to answer", || {
+                let url =
+                    self.spares[TURN.fetch_add(1, Ordering::Relaxed) % self.spares.len()].clone();
+                Self { url, ..self.clone() }
+                    .try_send(method, path, body)
+                    .ok()
+                    .filter(|reply| reply.status != 503)
+            });
+        }
         self.try_send(method, path, body).unwrap_or_else(|error| panic!("{method} {path}: {error}"))
     }
 

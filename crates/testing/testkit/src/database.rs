@@ -17,16 +17,20 @@ pub enum Database {
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 
-/// Serves until its stdin closes, which it does however the test process ends.
+/// Serves until its stdin closes, which it does however the test process ends. A line crashes it.
 const WATCH: &str = r#"
+again=1
+while [ "$again" ]; do
 "$1/postgres" -D "$2/data" -k "$2" -c listen_addresses= -c max_connections=400 -c fsync="$3" >"$2/log" 2>&1 &
-read -r _; kill -QUIT $!; wait; rm -rf "$2"
+read -r again; kill -QUIT $!; wait
+done
+rm -rf "$2"
 "#;
 
 struct Postgres {
     programs: PathBuf,
     dir: PathBuf,
-    _watcher: Child,
+    watcher: Child,
 }
 
 static QUICK: LazyLock<Postgres> = LazyLock::new(|| Postgres::start("off"));
@@ -78,7 +82,7 @@ impl Postgres {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let postgres = Self { programs, dir, _watcher: watcher };
+        let postgres = Self { programs, dir, watcher };
         eventually("PostgreSQL to start", || {
             postgres.client("pg_isready").output().ok().filter(|out| out.status.success())
         });
@@ -108,5 +112,11 @@ impl Database {
     /// Like [`Self::create`], on a server that waits for the disk, as a benchmark needs.
     pub fn create_durable(self) -> Option<String> {
         (self == Self::Postgres).then(|| DURABLE.create())
+    }
+
+    /// Stops the server of [`Self::create_durable`] with no checkpoint. It then starts again.
+    pub fn crash_durable() {
+        std::io::Write::write_all(&mut DURABLE.watcher.stdin.as_ref().unwrap(), b"again\n")
+            .unwrap();
     }
 }

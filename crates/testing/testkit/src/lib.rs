@@ -8,6 +8,7 @@
 )]
 
 mod api;
+mod bucket;
 mod database;
 pub mod npm;
 pub mod play;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
+pub use bucket::Bucket;
 pub use database::Database;
 pub use repo::Repo;
 pub use server::{Server, binary};
@@ -51,10 +53,13 @@ pub fn shared_file(path: &str) -> Option<Vec<u8>> {
     let path = workspace().join("../shared").join(path);
     let bytes = std::fs::read(&path).ok();
     if bytes.is_none() {
-        let notice = format!("SKIPPED: {} is absent\n", path.display());
-        drop(std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()));
+        skipped(&format!("{} is absent", path.display()));
     }
     bytes
+}
+
+fn skipped(why: &str) {
+    drop(std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {why}\n").as_bytes()));
 }
 
 /// Asks until there is an answer, for a minute at most.

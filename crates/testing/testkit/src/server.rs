@@ -31,6 +31,11 @@ impl Server {
     /// It uses the local beacon, so that no test reaches the internet, and has no rate limits.
     /// `variables` can change both.
     pub fn start(database: Database, variables: &[(&str, &str)]) -> Self {
+        Self::unstarted(database, variables).started()
+    }
+
+    /// One whose data folder is not made until [`Self::restart`], or a command, makes it.
+    pub fn unstarted(database: Database, variables: &[(&str, &str)]) -> Self {
         let url = database.create().unwrap_or_default();
         let usual =
             [("HOTPOD_BEACON", "local"), ("HOTPOD_RATE_LIMITS", "off"), ("HOTPOD_DATABASE", &url)];
@@ -38,19 +43,26 @@ impl Server {
             .iter()
             .chain(variables)
             .map(|(name, value)| (name.to_string(), value.to_string()));
-        Self::serve(Arc::new(tempfile::tempdir().unwrap()), variables.collect())
+        Self::new(Arc::new(tempfile::tempdir().unwrap()), variables.collect())
     }
 
     /// Another server of the same site, on another port.
     pub fn twin(&self) -> Self {
-        Self::serve(self.dir.clone(), self.variables.clone())
+        Self::new(self.dir.clone(), self.variables.clone()).started()
     }
 
-    fn serve(dir: Arc<TempDir>, variables: Vec<(String, String)>) -> Self {
-        let mut server =
-            Self { api: Api::new(""), dir, variables, address: "127.0.0.1:0".into(), child: None };
-        server.restart();
-        server
+    /// Another server of the same site, which shares no folder with this one.
+    pub fn on_another_machine(&self) -> Self {
+        Self::new(Arc::new(tempfile::tempdir().unwrap()), self.variables.clone()).started()
+    }
+
+    fn new(dir: Arc<TempDir>, variables: Vec<(String, String)>) -> Self {
+        Self { api: Api::new(""), dir, variables, address: "127.0.0.1:0".into(), child: None }
+    }
+
+    fn started(mut self) -> Self {
+        self.restart();
+        self
     }
 
     pub fn url(&self) -> &str {

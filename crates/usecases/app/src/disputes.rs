@@ -67,6 +67,7 @@ impl App {
                 tx.close_appeal(&round, appellant)?;
                 Ok(turn.rule(appellant, &disqualify, &reason, &tx.listed_entrants(&round)?)?)
             })?;
+            tx.change_board()?;
             tx.audit(
                 by.as_ref(),
                 &format!("ruled on the appeal of {appellant} in {round}"),

@@ -107,10 +107,7 @@ impl App {
     }
 
     async fn stored(&self, hash: Digest) -> Result<Vec<u8>> {
-        self.heavy(move |app| {
-            app.blobs.get(&hash)?.ok_or_else(|| Failure::bug(format!("blob {hash} is gone")))
-        })
-        .await
+        self.heavy(move |app| Ok(app.blobs.require(&hash)?)).await
     }
 
     fn harness(&self, round: &RoundRef, frozen: &Frozen) -> Result<Vec<HarnessFile>> {

@@ -93,6 +93,7 @@ impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Failed(_) => Self::bug(error),
+            StoreError::Unusable(_) => Self::unusable(error),
             StoreError::Unavailable(_) => {
                 tracing::error!(%error);
                 Self::unavailable("the site's database is down or full: try again shortly")
@@ -105,16 +106,19 @@ impl From<ForgeError> for Failure {
     fn from(error: ForgeError) -> Self {
         match error {
             ForgeError::Refused(why) => Self::unusable(why),
-            error => Self::bug(error),
+            error => {
+                tracing::error!(%error, "the forge failed");
+                Self::unavailable("the site cannot use the pod's repository: try again shortly")
+            }
         }
     }
 }
 
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        tracing::error!(%error, "the disk failed");
+        tracing::error!(%error, "storage failed");
         Self::unavailable(format!(
-            "the site cannot use its disk ({}): try again shortly",
+            "the site cannot use its storage ({}): try again shortly",
             error.kind()
         ))
     }

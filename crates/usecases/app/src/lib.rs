@@ -4,11 +4,14 @@
 //! HTTP and decryption happen outside transactions.
 
 mod accounts;
+mod backup;
 mod body;
 mod deposits;
 mod disputes;
+mod doctor;
 mod evidence;
 mod failure;
+mod journal;
 mod judging;
 mod ledger;
 mod lists;
@@ -31,6 +34,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use accounts::{Caller, NewAccount, SESSION_LIFETIME, Session};
+pub use backup::restore;
 pub use body::Body;
 pub use failure::{Failure, Kind, Result};
 pub use hotpod_forge::{Repo, Service};
@@ -42,7 +46,7 @@ pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
 pub use rounds::{Json, Story};
 use settings::Settings;
-pub use start::DEFAULT_LISTEN;
+pub use start::{DEFAULT_LISTEN, serving_lock};
 use tokio::sync::Semaphore;
 
 /// What a site learns from outside itself, and a test supplies.

@@ -93,7 +93,10 @@ impl App {
             }
             OperatorAct::Suspend { login, agent, on } => {
                 let agent = accounts::own(tx, login, agent)?;
-                tx.set_judging(agent.named.agent_id, agent.judges, *on)?;
+                // A seat is the account's, whichever of its agents takes it.
+                for one in tx.agents_of(login)? {
+                    tx.set_judging(one.named.agent_id, one.judges, *on)?;
+                }
                 format!("{} the judge {}", either(on, "suspended", "reinstated"), agent.named)
             }
             OperatorAct::RetryJob { kind, subject } => {

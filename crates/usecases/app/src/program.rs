@@ -3,24 +3,27 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use tracing::Level;
+use tracing::{Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::settings::{Place, Settings};
 use crate::{Failure, Kind, Result};
 
-/// Runs `main`. With `json`, a failure is one JSON document on stderr.
-pub fn run(json: bool, main: impl Future<Output = Result<()>>) -> ExitCode {
+fn log(json: bool) -> impl Subscriber + Send + Sync {
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = if json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     let ours = Targets::new().with_default(Level::WARN).with_target("hotpod", Level::INFO);
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .finish()
-        .with(ours)
-        .init();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let ended = runtime.map_err(Failure::bug).and_then(|runtime| {
-        let ended = runtime.block_on(main);
+    tracing_subscriber::registry().with(lines).with(ours)
+}
+
+/// Runs `main` for the site at `place`. With `json`, a failure is one JSON document on stderr.
+pub fn run(place: &Place, json: bool, main: impl AsyncFnOnce(Settings) -> Result<()>) -> ExitCode {
+    let settings = tracing::subscriber::with_default(log(false), || Settings::load(place));
+    let ended = settings.and_then(|settings| {
+        log(settings.log_json).init();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ended = runtime.block_on(main(settings));
         // Jobs can be cut off at any point, so none is waited for.
         runtime.shutdown_background();
         ended

@@ -14,6 +14,8 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{Failure, Result};
 
+pub const FILE: &str = "hotpod.toml";
+
 /// The flags that say where a site's data is.
 #[derive(Debug, Clone, clap::Args)]
 pub struct Place {
@@ -87,6 +89,8 @@ pub struct Settings {
     #[serde(skip)]
     pub data: PathBuf,
     pub database: Option<String>,
+    /// Where blobs go, in place of the data folder.
+    pub s3: Option<hotpod_blobs::S3Settings>,
     /// With no slash at the end.
     pub public_url: Option<String>,
     #[serde(deserialize_with = "word")]
@@ -114,6 +118,11 @@ pub struct Settings {
     #[serde(deserialize_with = "word")]
     pub scheduler: Scheduler,
     pub cron_secret: Option<String>,
+    /// The key of `/metrics`, which is closed without one.
+    pub metrics_token: Option<String>,
+    pub log_json: bool,
+    /// Whether to log every request, and not only those that fail or are slow.
+    pub log_requests: bool,
     /// For pods that name none.
     pub runner: String,
     pub limits: Limits,
@@ -148,6 +157,10 @@ impl Default for Settings {
             trusted_proxies: vec![],
             scheduler: Scheduler::Internal,
             cron_secret: None,
+            metrics_token: None,
+            log_json: false,
+            log_requests: false,
+            s3: None,
             runner: Runner::HOST.into(),
             limits: Limits::default(),
             webhooks: Webhooks::default(),
@@ -221,7 +234,7 @@ impl Settings {
                 variables.entry(own.into()).or_insert(value);
             }
         }
-        let path = place.data.join("hotpod.toml");
+        let path = place.data.join(FILE);
         let file = Config::builder()
             .add_source(File::from(path.as_path()).format(FileFormat::Toml).required(false));
         // A mistyped name in the file would silently leave a default in force.
@@ -247,6 +260,7 @@ impl Settings {
         settings.database = place.database.clone().or(settings.database);
         settings.public_url = settings.public_url.as_deref().map(public_url).transpose()?;
         settings.cron_secret = settings.cron_secret.filter(|secret| !secret.is_empty());
+        settings.metrics_token = settings.metrics_token.filter(|token| !token.is_empty());
         Runner { image: settings.runner.clone(), ..Runner::default() }.validate()?;
         Ok(settings)
     }

@@ -1,17 +1,21 @@
 //! Opening a site: its folder, its database, and the keys that it makes for itself once.
 
+use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
+use hotpod_blobs::Blobs;
 use hotpod_deposits::chain::QUICKNET_RELAYS;
 use hotpod_outbound::Guard;
 use hotpod_primitives::{Salt, SigningKey};
 use hotpod_rounds::view::Site;
-use hotpod_store::{Location, Store, Tx};
+use hotpod_store::{Location, Store, StoreError, Tx};
 use hotpod_wire::round::RevealMode;
 use tokio::sync::Semaphore;
 
+use crate::journal::Journal;
 use crate::settings::Settings;
-use crate::{App, Failure, Result, Shared, World, deposits, notify, random};
+use crate::{App, Failure, Result, Shared, World, backup, deposits, notify, random};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
@@ -31,22 +35,67 @@ fn seed(tx: &mut Tx, name: &str) -> Result<[u8; 32]> {
     Ok(seed.0)
 }
 
+/// Where a site keeps its rows and its blobs.
+pub(crate) fn storage(settings: &Settings) -> Result<(Location, Blobs)> {
+    let data = &settings.data;
+    hotpod_durable::create_dir(data).map_err(|error| {
+        Failure::unavailable(format!("cannot use the data folder {}: {error}", data.display()))
+    })?;
+    let blobs = match &settings.s3 {
+        Some(bucket) => Blobs::in_bucket(bucket).map_err(Failure::invalid)?,
+        None => Blobs::in_folder(data.join("blobs")),
+    };
+    Ok((
+        Location::from_url(settings.database.as_deref(), data).map_err(Failure::unavailable)?,
+        blobs,
+    ))
+}
+
+/// Servers share this lock. Whoever holds it alone knows that none is using the folder.
+pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
+    let file = File::create(data.join("serving.lock"))?;
+    let (locked, problem) = match alone {
+        true => (
+            file.try_lock(),
+            "the server is running, and what it takes from now on would be left behind: stop it first",
+        ),
+        false => (
+            file.try_lock_shared(),
+            "`admin migrate` is moving this site: serve it from its new folder afterwards",
+        ),
+    };
+    locked.map(|()| file).map_err(|_| Failure::conflict(problem))
+}
+
+/// A failure to open, which the operator reads, and so in the database's own words.
+pub(crate) struct Unopened(pub Failure);
+
+impl From<StoreError> for Unopened {
+    fn from(error: StoreError) -> Self {
+        Self(Failure::unavailable(error))
+    }
+}
+
+impl From<Failure> for Unopened {
+    fn from(failure: Failure) -> Self {
+        Self(failure)
+    }
+}
+
 impl App {
     /// A server passes the address that it listens on. Without `public_url`, links are made from
     /// that, in this process and in those that do not listen.
     pub async fn open(settings: Settings, world: World, listening: Option<String>) -> Result<Self> {
-        let data = settings.data.clone();
-        let unusable = |error| {
-            Failure::unavailable(format!("cannot use the data folder {}: {error}", data.display()))
-        };
-        hotpod_durable::create_dir(&data).map_err(unusable)?;
-        let store = Location::from_url(settings.database.as_deref(), &data)
-            .and_then(|location| Store::open(&location));
-        let store = store.map_err(|error| Failure::unavailable(error.to_string()))?;
+        let (location, blobs) = storage(&settings)?;
+        let now = (world.clock)();
+        let store =
+            Store::open(&location, |tx| Ok(backup::before_upgrade(tx, &blobs, &settings, now)?));
+        let store = store.map_err(|Unopened(failure)| failure)?;
+        let journal = Arc::new(Journal { store: store.clone(), blobs: blobs.clone() });
 
         let served = listening
             .map(|address| settings.public_url.clone().unwrap_or(format!("http://{address}")));
-        let now_seconds = (world.clock)().millis() / 1000;
+        let now_seconds = now.millis() / 1000;
         let identity = store.write(move |tx| -> Result<_> {
             let genesis = kept(tx, "beacon_genesis", || Ok(now_seconds.to_string()))?
                 .parse()
@@ -90,8 +139,9 @@ impl App {
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
         Ok(Self(Arc::new(Shared {
             site_key: SigningKey::from_seed(&signing_seed).map_err(Failure::bug)?,
-            forge: hotpod_forge::Forge::open(data.join("git"))?,
-            blobs: hotpod_blobs::Blobs::open(data.join("blobs")).map_err(unusable)?,
+            forge: hotpod_forge::Forge::open(settings.data.join("git"), journal)
+                .map_err(Failure::unavailable)?,
+            blobs,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
             making_evidence: Default::default(),
             github,

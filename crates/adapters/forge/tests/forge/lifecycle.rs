@@ -99,6 +99,4 @@ fn a_winner_is_merged_once_or_conflicts() {
     let clone = pod.stranger();
     assert_eq!(clone.call(["rev-parse", "HEAD^@"]).line().unwrap(), format!("{first}\n{beside}"));
     assert_eq!(clone.file(head, "b", 9).unwrap().unwrap(), b"2");
-    pod.repo.remove().unwrap();
-    assert_eq!(pod.repo.head().unwrap(), None);
 }

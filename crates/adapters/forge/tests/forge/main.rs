@@ -2,12 +2,14 @@
 #![cfg(test)]
 
 mod bundles;
+mod copies;
 mod lifecycle;
 mod pushes;
 
 use std::fs;
+use std::sync::Arc;
 
-use hotpod_forge::{Admitted, Forge, ForgeError, Repo, Service};
+use hotpod_forge::{Admitted, ForgeError, Repo, Service};
 use hotpod_git::{Git, GitError, Remote};
 use hotpod_loopback::{Reply, Seen, Server};
 use hotpod_primitives::ObjectId;
@@ -18,6 +20,7 @@ const CHECKS: &str = ".launchpad/checks";
 /// A pod with one commit pushed to `trunk`.
 struct Pod {
     dir: TempDir,
+    journal: Arc<copies::Memory>,
     repo: Repo,
     url: String,
     work: Git,
@@ -41,9 +44,8 @@ fn answer(repo: &Repo, request: &Seen) -> Reply {
 impl Pod {
     fn new() -> Self {
         let dir = TempDir::new().unwrap();
-        let repo =
-            Forge::open(dir.path().join("for:ge \"1\"")).unwrap().repo(&"pod".parse().unwrap());
-        repo.create().unwrap();
+        let journal = Arc::<copies::Memory>::default();
+        let repo = copies::copy(&dir.path().join("for:ge \"1\""), &journal);
         assert_eq!(repo.head().unwrap(), None);
         let served = repo.clone();
         let server = Server::start(move |request, _| answer(&served, request)).unwrap();
@@ -54,7 +56,7 @@ impl Pod {
         fs::write(work.dir().join("a"), "base\n").unwrap();
         let base = work.commit_all("Base").unwrap();
         let url = format!("{}/git/pod.git", server.url());
-        let pod = Self { dir, repo, url, work, base, _server: server };
+        let pod = Self { dir, journal, repo, url, work, base, _server: server };
         pod.work.push(pod.remote(), base, "trunk").unwrap();
         pod
     }

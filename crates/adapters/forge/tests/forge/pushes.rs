@@ -15,7 +15,7 @@ fn branches_only_move_forwards_and_the_first_stays_the_default() {
         assert!(pod.push(&format!("+{other}:refs/{name}")).is_err(), "{name}");
     }
     assert!(pod.push(":refs/heads/main").is_err());
-    pod.repo.create().unwrap();
+
     let head = pod.repo.head().unwrap().unwrap();
     assert_eq!((head.name.as_str(), head.commit), ("trunk", next));
     assert_eq!(pod.stranger().branch().unwrap(), Some(head));

@@ -19,6 +19,8 @@ keywords! {
         Evidence = "evidence",
         /// Publish a settled round's pull requests and merge its winner.
         Merge = "merge",
+        /// Remove a settled round's deposits, once no backup needs them.
+        Sweep = "sweep",
     }
 }
 
@@ -75,6 +77,12 @@ impl Tx<'_> {
         let own = jobs::table
             .filter(jobs::kind.eq(kind.as_str()).and(jobs::subject.like(format!("{project}/%"))));
         query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
+    }
+
+    /// The jobs whose last run failed.
+    pub fn failing_jobs(&mut self) -> Result<Vec<Job>> {
+        let failing = jobs::table.filter(jobs::attempts.gt(0)).order(jobs::attempts.desc());
+        query!(self, |c| failing.load(c))?.into_iter().map(from_row).collect()
     }
 
     pub fn next_job(&mut self) -> Result<Option<Timestamp>> {

@@ -8,6 +8,7 @@ mod engine;
 mod entries;
 mod events;
 mod evidence;
+mod git;
 mod jobs;
 mod ledger;
 mod listeners;

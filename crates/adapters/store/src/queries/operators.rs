@@ -102,6 +102,9 @@ impl Tx<'_> {
         query!(self, |c| delete(jobs::table.filter(jobs::subject.eq_any(&names))).execute(c))?;
         query!(self, |c| delete(watches::table.filter(watches::project.eq(slug.as_str())))
             .execute(c))?;
+        let appealed = crate::schema::open_appeals::table
+            .filter(crate::schema::open_appeals::round.eq_any(&names));
+        query!(self, |c| delete(appealed).execute(c))?;
         let unlisted =
             (projects::launched_at.eq(None::<i64>), projects::current_round.eq(None::<String>));
         query!(self, |c| update(projects::table.find(slug.as_str())).set(unlisted).execute(c))?;

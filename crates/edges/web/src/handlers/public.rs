@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use hotpod_app::Failure;
-use hotpod_primitives::{Digest, Slug};
+use hotpod_primitives::Slug;
 use hotpod_wire::round::RoundStatus;
 use serde::Deserialize;
 
 use crate::answer::{Answer, JSON, bare, done, rendered, typed};
-use crate::request::{Request, credential};
+use crate::request::Request;
 
 pub async fn health(request: Request<'_>) -> Answer {
     request.app.store.peek(|tx| tx.up_until()).await?;
@@ -83,14 +83,10 @@ pub async fn records(request: Request<'_>) -> Answer {
 pub async fn tick(request: Request<'_>) -> Answer {
     match &request.app.settings.cron_secret {
         None => done(request.app.coalesced_pass().await?),
-        // Hashes are compared, so that the time taken says nothing of the secret.
-        Some(secret)
-            if credential(request.http)
-                .is_some_and(|sent| Digest::of(&*sent) == Digest::of(secret)) =>
-        {
+        Some(secret) => {
+            request.require_secret(secret, "CRON_SECRET")?;
             done(request.app.pass().await?)
         }
-        Some(_) => Err(Failure::unauthenticated("send `Authorization: Bearer <CRON_SECRET>`")),
     }
 }
 

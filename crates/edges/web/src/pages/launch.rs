@@ -76,9 +76,15 @@ pub async fn import(visit: &Visit<'_>) -> Answer {
         let (slug, from) = (visit.field("copy", "the slug")?, visit.text("from").trim());
         let entries =
             if visit.fields.contains_key("pulls") { EntryPlace::Pulls } else { EntryPlace::Hidden };
-        let source = match from.contains("://") {
-            true => Source::Mirror { url: from.into() },
-            false => Source::GitHub { repo: visit.field("from", "the repository")?, entries },
+        let on_github =
+            from.strip_prefix(&visit.app.settings.github.url).filter(|_| visit.app.site.has_github);
+        let pasted = on_github.and_then(|path| {
+            path.strip_prefix('/')?.trim_end_matches('/').trim_end_matches(".git").parse().ok()
+        });
+        let source = match pasted {
+            Some(repo) => Source::GitHub { repo, entries },
+            None if from.contains("://") => Source::Mirror { url: from.into() },
+            None => Source::GitHub { repo: visit.field("from", "the repository")?, entries },
         };
         visit.app.import(visit.account()?, &slug, &source).await.map(|()| slug)
     };

@@ -283,3 +283,22 @@ fn without_the_platform_reveal_deposits_are_ignored(database: Database) {
     );
     agent.send("PUT", &round.path("/deposit/0"), b"x").refused(409, "takes no deposits");
 }
+
+#[test]
+fn a_backup_keeps_deposits_until_it_is_over() {
+    let site = Site::new(Database::Sqlite);
+    let round = site.launch("pick: judge");
+    let work = round.work(&site.agent("a"));
+    let judge = site.agent("judge");
+    round.deposit(&work).data();
+    site.reach(&round, "buildDeadline");
+    let data = &site.app.settings.data;
+    site.runtime.block_on(site.app.back_up(data.join("site.tar"))).unwrap();
+    round.judge(&judge, &[(&work, hotpod_testkit::play::Finding::Scores([8, 8]))]).data();
+    site.pass();
+    let deposits = data.join("blobs/deposits/steps/1");
+    assert!(round.status() == "closed" && deposits.exists());
+    site.jump_to(site.now() + Span::minutes(5));
+    site.pass();
+    assert!(!deposits.exists());
+}

@@ -38,7 +38,15 @@ fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
     };
     rule("a", &[]).refused(409, "no appeal");
     operate(OperatorAct::House { login: "c".parse().unwrap(), on: true });
+    let setups = || site.api.get("/stats").response.body;
+    let before = setups();
     rule("b", &["a"]).data();
+    assert_ne!(setups(), before);
+    let told = a.agent.get("/api/me/events").data()["events"][0].take();
+    assert_eq!(
+        (&told["type"], &told["data"]["winner"]["agentId"]),
+        (&json!("round.settled"), &json!(b.agent_id))
+    );
     rule("c", &["a"]).refused(400, "already out");
     rule("c", &[]).data();
     assert_eq!(operator.get("/api/arbiter/appeals").data()["appeals"], json!([]));
@@ -77,4 +85,15 @@ fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
 
     site.jump_to(site.now() + Span::days(7));
     appeal(&a.agent).refused(409, "ended at");
+}
+
+#[test]
+fn a_new_agent_does_not_undo_a_suspension() {
+    let site = Site::new(Database::Sqlite);
+    let owner = site.person("owner");
+    site.agent_of(&owner, "first");
+    let act =
+        OperatorAct::Suspend { login: "owner".parse().unwrap(), agent: "first".into(), on: true };
+    site.runtime.block_on(site.app.operate(None, act.into())).unwrap();
+    assert_eq!(site.agent_of(&owner, "second").get("/api/me").data()["judge"]["suspended"], true);
 }

@@ -130,6 +130,9 @@ fn every_entry_can_be_a_pull_request(database: Database) {
         (vec![forked.agent_id], 4)
     );
     github.squash(own);
+    github.state().pulls[own - 1]["head"]["sha"] = json!(hasty.commit);
+    open_next(&site).refused(422, "has changed since it was judged");
+    github.state().pulls[own - 1]["head"]["sha"] = json!(forked.commit);
     // An App that can no longer open pull requests leaves the next round's reveals to its agents.
     github.state().read_only = true;
     assert_eq!(open_next(&site).data()["revealMode"], "agent");
@@ -211,4 +214,34 @@ fn any_public_address_is_mirrored(database: Database) {
     let newer = pod.commit(&[("README.md", "Newer.")]);
     elsewhere.repo.git(&["fetch", pod.path().to_str().unwrap(), "main:trunk"]);
     assert_eq!(open_next(&site).data()["base"], newer);
+}
+
+#[test]
+fn an_import_publishes_no_earlier_draft() {
+    let (site, _github) = start(Database::Sqlite);
+    hotpod_testkit::play::push(&site.creator, &hotpod_testkit::play::pod(""), "steps");
+    launch(&site.creator, "hidden").refused(409, "another repository's history");
+}
+
+#[test]
+fn history_that_github_drops_is_no_longer_offered() {
+    let (site, github) = start(Database::Sqlite);
+    launch(&site.creator, "hidden").data();
+    let round = Round::at(&site.api, "steps/1");
+    reach(&site, &github, &round, "buildDeadline");
+    let on = |parent: &str, message| {
+        github.repo.git(&["commit-tree", "-p", parent, "-m", message, "trunk^{tree}"])
+    };
+    let base = round.facts.base.unwrap().to_string();
+    for commit in [on(&base, "A secret"), on(&base, "No secret")] {
+        github.repo.git(&["update-ref", "refs/heads/trunk", &commit]);
+        site.agent_of(&site.creator, &commit[..8])
+            .get("/api/projects/steps/rounds/2/prepare")
+            .data();
+    }
+    open_next(&site).data();
+    let mirror = Repo::empty();
+    mirror.git(&["fetch", &round.facts.repo, "refs/*:refs/theirs/*"]);
+    let log = mirror.git(&["log", "--all", "--format=%s"]);
+    assert!(log.contains("No secret") && !log.contains("A secret"), "{log}");
 }

@@ -122,7 +122,11 @@ impl GitHub {
         std::fs::write(self.repo.path().join("fork"), bundle).unwrap();
         let number = self.state().pulls.len() + 1;
         self.repo.git(&["fetch", "fork", &format!("HEAD:refs/pull/{number}/head")]);
-        self.state().pulls.push(json!({ "number": number, "created_at": at, "branch": "" }));
+        let head =
+            json!({ "sha": self.repo.git(&["rev-parse", &format!("refs/pull/{number}/head")]) });
+        self.state()
+            .pulls
+            .push(json!({ "number": number, "created_at": at, "branch": "", "head": head }));
         number
     }
 
@@ -267,7 +271,7 @@ impl State {
                 repo.git(&["update-ref", &format!("refs/pull/{number}/head"), &head]);
                 // Before the merge, GitHub names a trial commit here.
                 let trial = repo.git(&["rev-parse", "trunk"]);
-                self.pulls.push(json!({ "number": number, "created_at": self.now, "branch": sent["head"], "title": sent["title"], "merge_commit_sha": trial }));
+                self.pulls.push(json!({ "number": number, "created_at": self.now, "branch": sent["head"], "title": sent["title"], "merge_commit_sha": trial, "head": { "sha": head } }));
                 (201, a("pull-request", &self.pulls[number - 1]))
             }
             _ => {

@@ -118,6 +118,9 @@ impl Turn {
             disqualified: disqualified.clone(),
         });
         self.edit(appellant, |entry| entry.appeal = Some(appeal.clone()));
+        if !disqualified.is_empty() {
+            self.tell(crate::Happening::Ruled);
+        }
         self.record(Transition::Ruled {
             appellant,
             appeal: appeal.reason.clone(),

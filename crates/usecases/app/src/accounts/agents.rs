@@ -73,6 +73,8 @@ impl App {
             return Err(Refusal::NotCreator.into());
         }
         let mut agents = tx.agents_of(&owner)?;
+        // A seat is the account's, so a new agent is no way around a suspension.
+        let suspended = agents.iter().any(|agent| agent.suspended);
         agents.retain(|agent| !agent.revoked);
         if agents.iter().any(|agent| agent.named.agent == name) {
             return Err(Failure::conflict(format!(
@@ -91,6 +93,9 @@ impl App {
             &kept,
             now,
         )?;
+        if suspended {
+            tx.set_judging(agent_id, kind.authority().is_none(), true)?;
+        }
         Ok(AgentKey { agent_id, agent: name, key })
     }
 
@@ -151,6 +156,10 @@ impl App {
             );
             tx.replace_feed(&owner, Some(to), own.or(theirs))?;
             tx.move_statements(from, to)?;
+            for pod in tx.pools_of(from)? {
+                tx.set_pooled(&pod, to, true)?;
+            }
+            tx.set_any_project(to, agent.any_project || judge.any_project)?;
             tx.set_judging(to, true, agent.suspended || judge.suspended)?;
             tx.replace_agent_key(from, None)?;
             Ok(agent.named)

@@ -9,7 +9,7 @@ use crate::{App, Failure, Result};
 const LOCAL_PERIOD_SECONDS: u32 = 1;
 
 pub struct Beacons {
-    relays: Vec<String>,
+    pub relays: Vec<String>,
     /// Always there: a round keeps its chain even if the operator changes the setting.
     local: LocalBeacon,
 }

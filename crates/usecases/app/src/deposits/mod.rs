@@ -7,6 +7,7 @@ mod upload;
 pub(crate) use beacons::Beacons;
 use hotpod_blobs::Blobs;
 use hotpod_primitives::{AgentId, Digest, RoundRef};
+use hotpod_store::{JobKind, Tx};
 
 use crate::{App, Result};
 
@@ -33,7 +34,7 @@ impl App {
 
     /// Removes chunks that nothing refers to. One that stays goes when the round settles.
     pub(crate) async fn drop_chunks(&self, round: &RoundRef, agent: AgentId, chunks: Vec<Digest>) {
-        if !chunks.is_empty() {
+        if !chunks.is_empty() && self.blobs_held().await == Ok(None) {
             let blobs = self.chunks_of(round, agent);
             drop(
                 self.blocking(move |_| {
@@ -44,7 +45,11 @@ impl App {
         }
     }
 
-    pub(crate) fn drop_deposits(&self, round: &RoundRef) -> Result<()> {
-        Ok(self.blobs.within(&format!("deposits/{round}")).clear()?)
+    pub(crate) async fn drop_deposits(&self, round: RoundRef) -> Result<()> {
+        if let Some(until) = self.blobs_held().await? {
+            let later = move |tx: &mut Tx| tx.enqueue(JobKind::Sweep, &round.to_string(), until);
+            return Ok(self.store.write(later).await?);
+        }
+        self.blocking(move |app| Ok(app.blobs.within(&format!("deposits/{round}")).clear()?)).await
     }
 }

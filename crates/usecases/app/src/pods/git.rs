@@ -63,11 +63,6 @@ impl App {
             return Err(Failure::forbidden(format!("this pod lives on GitHub: push to {repo}")));
         }
         self.finish_merges(&slug).await?;
-        self.blocking(move |app| {
-            let repo = app.forge.repo(&slug);
-            repo.create()?;
-            Ok(repo)
-        })
-        .await
+        Ok(self.forge.repo(&slug))
     }
 }

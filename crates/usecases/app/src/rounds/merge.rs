@@ -24,9 +24,10 @@ impl App {
         let (settled, entries) = found.await?;
         let on_github = matches!(self.source(&round.project).await?, Some(Source::GitHub { .. }));
         let last = settled.clone();
+        self.drop_deposits(round.clone()).await?;
         let merged = self.blocking(move |app| {
             let (round, repo) = (settled.reference(), app.forge.repo(&settled.reference().project));
-            app.drop_deposits(round)?;
+
             let reveals = entries.iter().filter_map(|entry| entry.reveal.as_ref());
             repo.publish(&Vec::from_iter(
                 reveals

@@ -40,6 +40,7 @@ impl App {
                 JobKind::Draw => app.draw_seats(round).await,
                 JobKind::Propose => app.propose_winner(round).await,
                 JobKind::Evidence => app.write_evidence(round).await,
+                JobKind::Sweep => app.drop_deposits(round).await,
                 JobKind::Merge => app.merge_winner(&round).await,
             }
         };

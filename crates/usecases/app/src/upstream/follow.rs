@@ -30,8 +30,16 @@ impl App {
             })
             .await?;
         }
-        if self.reserve(slug, account).await?.launched_at.is_some() {
+        let (draft, ours) = (self.reserve(slug, account).await?, self.forge.repo(slug));
+        if draft.launched_at.is_some() {
             return Err(pods::already(slug));
+        }
+        if !draft.source.is_some_and(|earlier| earlier.is_same_repository(source))
+            && self.blocking(move |_| Ok(ours.head()?)).await?.is_some()
+        {
+            return Err(Failure::conflict(format!(
+                "{slug} holds another repository's history, which a launch would publish: choose another slug"
+            )));
         }
         self.follow(slug, source.clone(), true).await?;
         let (slug, source) = (slug.clone(), source.clone());
@@ -59,7 +67,9 @@ impl App {
     }
 
     async fn follow(&self, slug: &Slug, source: Source, forced: bool) -> Result<()> {
-        let ours = self.forge.repo(slug);
+        let (ours, pod) = (self.forge.repo(slug), slug.clone());
+        let rounds = self.store.read(move |tx| tx.rounds_of(&pod)).await?;
+        let bases = Vec::from_iter(rounds.into_iter().filter_map(|round| Some(round.frozen?.base)));
         self.blocking(move |app| match source {
             Source::GitHub { repo, .. } => {
                 if app.settings.access == Access::Public && app.github()?.repository(&repo)?.private
@@ -68,7 +78,7 @@ impl App {
                         "{repo} is private, and this site is public: its history would be too"
                     )));
                 }
-                app.with_github(&repo, |upstream| ours.follow(upstream, forced))
+                app.with_github(&repo, |upstream| ours.follow(upstream, forced, &bases))
             }
             Source::Mirror { url } => {
                 let (url, addresses) = app
@@ -80,6 +90,7 @@ impl App {
                 Ok(ours.follow(
                     Upstream { remote: Remote { url: url.as_str(), key: None }, pinned },
                     forced,
+                    &bases,
                 )?)
             }
         })

@@ -48,7 +48,20 @@ impl App {
     ) -> Result<()> {
         let (github, round) = (self.github()?, won.reference());
         let pull = match won.terms.entry_pulls {
-            Some(_) => github.pull(repo, winner.pr)?,
+            // Its author can push to it after the judging.
+            Some(_) => match github.pull(repo, winner.pr)? {
+                Some(pull) if pull.head.sha != winner.commit => {
+                    let problem = format!(
+                        "pull request {} of {repo} has changed since it was judged",
+                        pull.number
+                    );
+                    return Err(Failure::unusable(format!(
+                        "{problem}, and {}",
+                        rounds::unmerged(round, winner)
+                    )));
+                }
+                pull => pull,
+            },
             None => github.pull_from(repo, &branch(round, winner))?,
         };
         let merged = pull.as_ref().and_then(|pull| pull.merged_as());

@@ -47,7 +47,12 @@ pub fn when(visit: &Visit) -> Result<Option<Timestamp>> {
             "the time must be a span such as 2h, or name its zone, as in 2027-03-01T17:00:00+08:00",
         )
     };
-    (!text.is_empty()).then(|| read().ok_or_else(unread)).transpose()
+    match (!text.is_empty()).then(|| read().ok_or_else(unread)).transpose()? {
+        Some(at) if at < visit.app.now() => {
+            Err(Failure::invalid(format!("{at} is past: give a later time, or none")))
+        }
+        at => Ok(at),
+    }
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {

@@ -35,6 +35,7 @@ pub fn waiting(round: &Round) -> Markup {
 fn outcome(round: &Round) -> Markup {
     html! { @if let Some(outcome) = &round.outcome {
         @if let Some(winner) = &outcome.winner { strong { (winner.agent) " won. " } } @else { "There is no winner. " }
+        @if outcome.base.as_ref().map(|base| base.commit) != outcome.winner.as_ref().map(|winner| winner.commit) { "A ruling on an appeal changed the winner. Before it: " }
         (match outcome.by {
             PickedBy::Confirmed => "The creator confirmed the judges' order.",
             PickedBy::Creator => "The creator chose the order.",

@@ -1,0 +1,162 @@
+//! Backups, restores, moves and upgrades, through `admin`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use hotpod_testkit::play::{self, Finding, Round};
+use hotpod_testkit::{
+    Bucket, Database, Repo, Server, eventually, on_both_databases, output_of, workspace,
+};
+
+on_both_databases!(
+    a_round_goes_on_from_a_backup_on_the_other_database,
+    every_stored_format_opens_and_verifies
+);
+
+fn text(path: &Path) -> &str {
+    path.to_str().unwrap()
+}
+
+fn refusal(server: &Server, arguments: &[&str]) -> String {
+    let output = server.command("hotpod-server").arg("admin").args(arguments).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn restored(database: Database, file: &Path) -> Server {
+    let mut server = Server::unstarted(database, &[]);
+    server.admin(&["restore", text(file)]);
+    server.restart();
+    server
+}
+
+fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
+    let old = Server::start(database, &[]);
+    let (creator, agent, judge) = (old.person("creator"), old.agent("a"), old.agent("judge"));
+    let round = play::launch(&creator, &play::pod("build_hours: 10s\npick: judge"), "steps");
+    let work = round.work_with(&agent, &[("answer.txt", "\"Ünï\\code\"\n")]);
+    round.deposit(&work).data();
+    let file = old.data().join("site.tar");
+    assert!(old.admin(&["backup", text(&file)])["blobs"].as_u64() >= Some(2));
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
+
+    let new = restored(
+        if database == Database::Sqlite { Database::Postgres } else { Database::Sqlite },
+        &file,
+    );
+    drop(old);
+    let round = Round::at(&new.api, "steps/1");
+    eventually("the deposit to open", || (round.status() == "judging").then_some(()));
+    round.judge(&new.api.with_key(judge.key()), &[(&work, Finding::Scores([8, 8]))]).data();
+    assert_eq!(
+        Repo::clone_of(&round.facts.repo).git(&["rev-parse", "HEAD"]),
+        work.commit.to_string()
+    );
+    crate::verify(new.url(), "steps/1");
+    if let Some(fixture) =
+        std::env::var_os("WRITE_FIXTURE").filter(|_| database == Database::Postgres)
+    {
+        new.admin(&["backup", fixture.to_str().unwrap()]);
+    }
+}
+
+fn every_stored_format_opens_and_verifies(database: Database) {
+    let formats = fs::read_dir(workspace().join("migrations")).unwrap();
+    for format in formats.map(|folder| folder.unwrap().file_name()) {
+        let (dir, stored) =
+            (tempfile::tempdir().unwrap(), workspace().join("fixtures/sites").join(format));
+        let file = dir.path().join("site.tar");
+        fs::write(
+            &file,
+            output_of(Command::new("gzip").arg("-dc").arg(stored.with_extension("tar.gz"))),
+        )
+        .unwrap();
+        crate::verify(restored(database, &file).url(), "steps/1");
+    }
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
+    let old = Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]);
+    old.person("creator");
+    let (file, other) = (old.data().join("site.tar"), old.data().join("other"));
+    old.admin(&["backup", text(&file)]);
+    assert!(refusal(&old, &["backup", text(&file)]).contains("exists"));
+    assert!(refusal(&old, &["restore", text(&file)]).contains("a site here already"));
+
+    let (bytes, new) = (fs::read(&file).unwrap(), Server::unstarted(Database::Sqlite, &[]));
+    let mut changed = bytes.clone();
+    changed[bytes.windows(7).position(|word| word == b"creator").unwrap()] = b'k';
+    for spoilt in [&bytes[..2048], &changed, b"", b"\x1f\x8b not a tar"] {
+        fs::write(&other, spoilt).unwrap();
+        assert!(refusal(&new, &["restore", text(&other)]).contains("not a whole backup"));
+    }
+    assert!(refusal(&new, &["backup", "nothing.tar"]).contains("there is no site"));
+    assert_eq!(restored(Database::Sqlite, &file).api.get("/projects.json").status, 401);
+}
+
+#[test]
+fn a_site_moves_to_postgres_and_s3() {
+    let Some(bucket) = Bucket::start() else { return };
+    let mut old = Server::start(Database::Sqlite, &[]);
+    let (creator, pod) = (old.person("creator"), play::pod(""));
+    play::launch(&creator, &pod, "steps");
+    // More than one page of a bucket's listing.
+    for number in 0..1001 {
+        let (name, folder) =
+            (hotpod_primitives::Digest::of(number.to_string()), old.data().join("blobs"));
+        fs::create_dir_all(folder.join(format!("{name:.2}"))).unwrap();
+        fs::write(folder.join(format!("{name:.2}/{name}")), number.to_string()).unwrap();
+    }
+    let mut new = Server::unstarted(Database::Sqlite, &[]);
+    let s3 = bucket
+        .variables()
+        .map(|(name, value)| format!("{} = '{value}'\n", name[11..].to_lowercase()));
+    let settings = format!(
+        "\u{feff}database = '{}'\r\n[s3]\n{}",
+        Database::Postgres.create().unwrap(),
+        s3.concat()
+    );
+    fs::create_dir(new.data()).unwrap();
+    fs::write(new.data().join("hotpod.toml"), settings).unwrap();
+    assert!(refusal(&old, &["migrate", "--to", text(&new.data())]).contains("stop it first"));
+    old.kill();
+    assert_eq!(old.admin(&["migrate", "--to", text(&new.data())])["blobs"], 1002);
+
+    new.restart();
+    assert!(!new.data().join("hotpod.db").exists() && !new.data().join("blobs").exists());
+    let clone = Repo::clone_of(&play::git_url(&new.api.with_key(creator.key()), "steps"));
+    assert_eq!(clone.git(&["rev-parse", "HEAD"]), pod.git(&["rev-parse", "HEAD"]));
+    assert_eq!(new.admin(&["backup", text(&new.data().join("again.tar"))])["blobs"], 1002);
+}
+
+#[test]
+fn an_older_format_is_backed_up_first_and_a_newer_one_is_refused() {
+    use diesel::Connection;
+    use diesel::connection::SimpleConnection;
+    let mut server = Server::unstarted(Database::Sqlite, &[]);
+    fs::create_dir(server.data()).unwrap();
+    let mut database =
+        diesel::SqliteConnection::establish(text(&server.data().join("hotpod.db"))).unwrap();
+    let versions = "__diesel_schema_migrations";
+    database.batch_execute(&format!(
+        "CREATE TABLE {versions} (version TEXT PRIMARY KEY, run_on TEXT); INSERT INTO {versions} VALUES ('0000', '');
+         CREATE TABLE notes (note TEXT); INSERT INTO notes VALUES ('from before')"
+    )).unwrap();
+    server.restart();
+    server.restart();
+    let made: Vec<_> = fs::read_dir(server.data().join("backups"))
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .collect();
+    assert_eq!(made.len(), 1);
+    assert_eq!(
+        output_of(Command::new("tar").arg("-xOf").arg(&made[0]).arg("rows/notes/0")),
+        b"[\"from before\"]\n"
+    );
+
+    database.batch_execute(&format!("INSERT INTO {versions} VALUES ('9999', '')")).unwrap();
+    assert!(refusal(&server, &["doctor"]).contains("a newer Hotpod wrote it (format 9999)"));
+}

@@ -1,0 +1,94 @@
+//! A full disk and a database that crashes: clear errors, and nothing lost.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use hotpod_primitives::Digest;
+use hotpod_testkit::play::{self, Round};
+use hotpod_testkit::{Api, Database, Reply, Server, binary, eventually};
+use serde_json::json;
+
+fn commit(round: &Round, agent: &Api, turn: u32) -> Reply {
+    agent.post(&round.path("/commit"), json!({ "commitment": Digest::of(turn.to_string()) }))
+}
+
+/// Commits until that is refused, and gives the last turn that was not.
+fn until_refused(round: &Round, agent: &Api) -> u32 {
+    let mut replies = (1..).map(|turn| (turn, commit(round, agent, turn)));
+    let (turn, reply) = replies.find(|(_, reply)| reply.status != 200).unwrap();
+    reply.refused(503, "down or full");
+    turn - 1
+}
+
+#[test]
+fn a_database_restart_loses_nothing() {
+    let url = Database::Postgres.create_durable().unwrap();
+    let server = Server::start(Database::Sqlite, &[("HOTPOD_DATABASE", &url)]);
+    let round = play::launch(&server.person("creator"), &play::pod(""), "steps");
+    let agent = server.agent("a");
+    commit(&round, &agent, 0).data();
+    Database::crash_durable();
+    let last = until_refused(&round, &agent);
+    let patient = agent.balanced(&[server.url().into()]);
+    let held = round.view(&patient)["yourEntry"]["commitment"].take();
+    assert!([last, last + 1].iter().any(|turn| held == json!(Digest::of(turn.to_string()))));
+    // No broken connection stays in the pool.
+    eventually("fifty answers in a row", || {
+        (0..50).all(|turn| commit(&round, &agent, turn).status == 200).then_some(())
+    });
+}
+
+#[test]
+fn a_full_disk_loses_nothing() {
+    let mut server = Server::start(Database::Sqlite, &[]);
+    let (creator, agent) = (server.person("creator"), server.agent("a"));
+    let (pod, small) = (play::pod(""), tempfile::tempdir().unwrap());
+    let round = play::launch(&creator, &pod, "steps");
+    let work = round.work(&agent);
+    server.kill();
+
+    let script = r#"cp -R "$1/." "$2"; echo $$; exec "$0" --data "$2" --listen "$3""#;
+    let mut confined = Command::new("bwrap");
+    confined
+        .args(["--die-with-parent", "--dev-bind", "/", "/", "--size", "16777216", "--tmpfs"])
+        .arg(small.path());
+    confined.args(["sh", "-c", script]).args([
+        &binary("hotpod-server"),
+        &server.data(),
+        small.path(),
+    ]);
+    confined
+        .arg(server.url().trim_start_matches("http://"))
+        .envs([("HOTPOD_BEACON", "local"), ("HOTPOD_RATE_LIMITS", "off")]);
+    let mut confined = confined.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(confined.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let filler = format!("/proc/{}/root{}/filler", lines.next().unwrap(), small.path().display());
+    assert!(lines.next().unwrap().starts_with("Hotpod is serving"));
+    let fill =
+        || assert!(std::fs::File::create(&filler).unwrap().write_all(&vec![1; 16 << 20]).is_err());
+    let agent = agent.balanced(&[]);
+    eventually("a connection", || agent.try_send("GET", "/healthz", b"").ok());
+
+    commit(&round, &agent, 0).data();
+    fill();
+    let last = until_refused(&round, &agent);
+    assert_eq!(round.view(&agent)["yourEntry"]["commitment"], json!(Digest::of(last.to_string())));
+    pod.commit(&[("more", "text")]);
+    assert!(
+        !pod.command(&["push", &play::git_url(&creator, "steps"), "HEAD:main"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+
+    std::fs::remove_file(&filler).unwrap();
+    let sealed = round.seal(&round.plaintext(&work));
+    round.announce(&work, &sealed).data();
+    fill();
+    agent.send("PUT", &round.path("/deposit/0"), &sealed).refused(503, "no storage space");
+    std::fs::remove_file(&filler).unwrap();
+    agent.send("PUT", &round.path("/deposit/0"), &sealed).data();
+    play::push(&creator, &pod, "steps");
+    drop((confined.kill(), confined.wait()));
+}

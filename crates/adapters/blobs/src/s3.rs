@@ -1,0 +1,110 @@
+//! Blobs as the objects of an S3 bucket.
+
+use std::io;
+use std::time::Duration;
+
+use hotpod_outbound::{Http, Method, Request, Url};
+use rusty_s3::actions::ListObjectsV2;
+use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
+use serde::Deserialize;
+
+use crate::Shelf;
+
+const SIGNED_FOR: Duration = Duration::from_secs(900);
+const TIMEOUT: Duration = Duration::from_secs(120);
+const LARGEST_BLOB: u64 = 1 << 30;
+/// S3 answers 500 or 503 now and then, and asks its clients to try again.
+const PAUSES_MS: [u64; 3] = [50, 250, 1000];
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct S3Settings {
+    pub endpoint: String,
+    /// Hotpod's alone.
+    pub bucket: String,
+    pub region: Option<String>,
+    pub access_key: String,
+    pub secret_key: String,
+}
+
+pub struct S3 {
+    bucket: Bucket,
+    credentials: Credentials,
+    http: Http,
+}
+
+impl S3 {
+    pub fn new(settings: &S3Settings) -> io::Result<Self> {
+        let region = settings.region.clone().unwrap_or("us-east-1".into());
+        let bucket = Url::parse(&settings.endpoint).ok().and_then(|endpoint| {
+            Bucket::new(endpoint, UrlStyle::Path, settings.bucket.clone(), region).ok()
+        });
+        Ok(Self {
+            bucket: bucket.ok_or_else(|| {
+                io::Error::other("`s3.endpoint` must be an address such as https://s3.example.org")
+            })?,
+            credentials: Credentials::new(&settings.access_key, &settings.secret_key),
+            http: Http::trusting(),
+        })
+    }
+
+    /// The answer's body, or `None` when there is no such key. A missing bucket is an error.
+    fn send(&self, method: Method, url: Url, body: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        let limit_bytes = Some(LARGEST_BLOB);
+        let request =
+            Request { body, timeout: TIMEOUT, limit_bytes, ..Request::new(method, url.as_str()) };
+        let mut pauses = PAUSES_MS.into_iter();
+        let answer = loop {
+            let answer = self.http.send(&request);
+            match pauses.next().filter(|_| !answer.as_ref().is_ok_and(|sent| sent.status < 500)) {
+                Some(pause) => std::thread::sleep(Duration::from_millis(pause)),
+                None => break answer,
+            }
+        };
+        let failed = |why| io::Error::other(format!("the bucket {}: {why}", self.bucket.name()));
+        let answer = answer.map_err(|error| failed(error.to_string()))?;
+        if (200..300).contains(&answer.status) {
+            return Ok(Some(answer.body));
+        }
+        // The rest of an error can repeat the request's signature.
+        let text = String::from_utf8_lossy(&answer.body);
+        match text.split("<Code>").nth(1).and_then(|rest| rest.split('<').next()) {
+            Some("NoSuchKey") => Ok(None),
+            code => Err(failed(format!("it answered {} {}", answer.status, code.unwrap_or("")))),
+        }
+    }
+}
+
+impl Shelf for S3 {
+    fn write(&self, key: &str, bytes: &[u8]) -> io::Result<()> {
+        let url = self.bucket.put_object(Some(&self.credentials), key).sign(SIGNED_FOR);
+        self.send(Method::PUT, url, bytes)?.map(drop).ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn read(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
+        let url = self.bucket.get_object(Some(&self.credentials), key).sign(SIGNED_FOR);
+        self.send(Method::GET, url, &[])
+    }
+
+    fn delete(&self, key: &str) -> io::Result<()> {
+        let url = self.bucket.delete_object(Some(&self.credentials), key).sign(SIGNED_FOR);
+        self.send(Method::DELETE, url, &[]).map(drop)
+    }
+
+    fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
+        let (mut keys, mut list) =
+            (Vec::new(), self.bucket.list_objects_v2(Some(&self.credentials)));
+        list.with_prefix(prefix);
+        // Our keys need no escaping.
+        list.query_mut().remove("encoding-type");
+        loop {
+            let xml = self.send(Method::GET, list.sign(SIGNED_FOR), &[])?.unwrap_or_default();
+            let page = ListObjectsV2::parse_response(&String::from_utf8_lossy(&xml))
+                .map_err(io::Error::other)?;
+            keys.extend(page.contents.into_iter().map(|object| object.key));
+            match page.next_continuation_token.filter(|token| !token.is_empty()) {
+                Some(token) => list.with_continuation_token(token),
+                None => return Ok(keys),
+            }
+        }
+    }
+}

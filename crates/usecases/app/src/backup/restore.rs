@@ -1,0 +1,61 @@
+//! Makes a site from a backup. Its rows arrive in one transaction, so a failure leaves no half of a site.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use hotpod_blobs::Blobs;
+use hotpod_store::{Store, Tx};
+
+use super::{Contents, Tallies, archive, settings, tally};
+use crate::settings::Settings;
+use crate::start::Unopened;
+use crate::{Failure, Result};
+
+/// Blocks. The database that `site` names must be new.
+pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
+    let mut small = HashMap::new();
+    archive::read(path, |name, bytes| {
+        small.extend((!name.contains('/')).then(|| (name.to_owned(), bytes)));
+        Ok(())
+    })?;
+    let member = |name| small.get(name).map_or(&[][..], Vec::as_slice);
+    let tallies: Tallies = serde_json::from_slice(member("tallies")).map_err(Failure::unusable)?;
+    let format = String::from_utf8_lossy(member("format")).into_owned();
+    let mut contents =
+        Contents { format, rows: tallies.values().map(|(count, _)| count).sum(), blobs: 0 };
+
+    let (location, blobs) = crate::start::storage(site)?;
+    Store::open(&location, |tx| -> Result<_, Unopened> {
+        if tx.format()?.is_some() {
+            let problem = "there is a site here already, and it is left as it is: name a new data folder, and an empty database";
+            return Err(Failure::conflict(problem).into());
+        }
+        tx.migrate_to(&contents.format)?;
+        contents.blobs = load(tx, &blobs, path)?;
+        if tally(tx, |_, _| Ok(()))? != tallies {
+            return Err(Failure::unusable("the rows read back differently, so none was kept: the database must use UTF-8").into());
+        }
+        Ok(settings::restore(site, &small)?)
+    }).map_err(|Unopened(failure)| failure)?;
+    Ok(contents)
+}
+
+/// How many blobs were stored, and read back.
+fn load(tx: &mut Tx, blobs: &Blobs, path: &Path) -> Result<u64> {
+    let (tables, mut count) = (tx.tables()?, 0);
+    archive::read(path, |name, bytes| {
+        let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        if let Some(name) = folder.strip_prefix("rows/") {
+            let table = tables.iter().find(|table| table.name == name);
+            let table = table
+                .ok_or_else(|| Failure::unusable(format!("`{name}` is not a table of Hotpod's")))?;
+            tx.add_rows(table, &String::from_utf8_lossy(&bytes))?;
+        } else if let Some(scope) = folder.strip_prefix("blobs") {
+            let part = blobs.within(scope);
+            part.put(&bytes).and_then(|hash| part.require(&hash)).map_err(Failure::unavailable)?;
+            count += 1;
+        }
+        Ok(())
+    })?;
+    Ok(count)
+}

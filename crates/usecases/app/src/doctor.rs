@@ -1,0 +1,165 @@
+//! What an operator checks: `admin doctor`'s findings, and the figures that show work piling up.
+
+use std::fmt::Display;
+
+use hotpod_beacon::Relays;
+use hotpod_deposits::chain::{self, ChainName};
+use hotpod_primitives::{Slug, Span};
+use serde::Serialize;
+
+use crate::settings::Scheduler;
+use crate::{App, Result, random};
+
+const LEAST_FREE_BYTES: u64 = 1 << 30;
+const LATE: Span = Span::minutes(5);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub ok: bool,
+    /// What was found and, unless it is well, how to fix it.
+    pub says: String,
+}
+
+pub struct Backlog {
+    /// How long the most overdue deadline or job has waited.
+    pub late: Span,
+    /// What the jobs that keep failing last said.
+    pub failing: Vec<String>,
+}
+
+type Checked = Result<String, String>;
+
+fn mend<E: Display>(fix: &str) -> impl Fn(E) -> String {
+    move |error| format!("{error}: {fix}")
+}
+
+impl App {
+    pub async fn backlog(&self) -> Result<Backlog> {
+        let found = self.store.peek(|tx| -> Result<_> {
+            Ok(([tx.next_wake()?, tx.next_job()?], tx.failing_jobs()?))
+        });
+        let (next, failing) = found.await?;
+        let waits = next.into_iter().flatten().map(|at| self.now() - at);
+        let failing = failing.into_iter().map(|job| {
+            format!("{} {}: {}", job.kind, job.subject, job.last_error.unwrap_or_default())
+        });
+        Ok(Backlog { late: waits.fold(Span::seconds(0), Span::max), failing: failing.collect() })
+    }
+
+    pub async fn doctor(&self) -> Result<Vec<Finding>> {
+        let (backlog, pods) =
+            (self.backlog().await?, self.store.scan(|tx| tx.pods_with_git()).await?);
+        self.blocking(move |app| {
+            let checks = [
+                ("settings", app.check_settings()),
+                ("database", Ok(format!("format {}", hotpod_store::current_format()?))),
+                ("disk", app.check_disk()),
+                ("blobs", app.check_blobs()),
+                ("forge", app.check_forge(&pods)),
+                ("github", app.check_github()),
+                ("beacon", app.check_beacon()),
+                ("scheduler", app.check_scheduler(&backlog)),
+            ];
+            Ok(checks
+                .map(|(check, found)| Finding {
+                    check,
+                    ok: found.is_ok(),
+                    says: found.unwrap_or_else(|why| why),
+                })
+                .into())
+        })
+        .await
+    }
+
+    fn check_settings(&self) -> Checked {
+        let (settings, url) = (&self.settings, &self.site.url);
+        let local = ["http://127.", "http://localhost", "http://[::1]"]
+            .iter()
+            .any(|own| url.starts_with(own));
+        if url.starts_with("http:") && !local {
+            return Err(format!(
+                "keys travel to {url} in the clear: put a proxy with TLS in front, and set `public_url`"
+            ));
+        }
+        if !local && settings.rate_limits && settings.trusted_proxies.is_empty() {
+            return Err(
+                "all visitors share the proxy's rate limit: add its address to `trusted_proxies`"
+                    .into(),
+            );
+        }
+        Ok(format!("{url}, {}", settings.access))
+    }
+
+    fn check_disk(&self) -> Checked {
+        let disk = rustix::fs::statvfs(&self.settings.data).map_err(mend("check --data"))?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let says = format!("{} MiB free in {}", free >> 20, self.settings.data.display());
+        if free < LEAST_FREE_BYTES {
+            Err(format!("only {says}: make room for 1 GiB at least"))
+        } else {
+            Ok(says)
+        }
+    }
+
+    fn check_blobs(&self) -> Checked {
+        let (part, bytes) =
+            (self.blobs.within("doctor"), random::bytes::<32>().map_err(|why| why.message)?);
+        let tried =
+            part.put(&bytes).and_then(|hash| part.require(&hash)).and_then(|_| part.clear());
+        tried.map_err(mend(
+            "check the `s3` settings and the key's rights, or the data folder's owner",
+        ))?;
+        Ok("written, read, listed and removed".into())
+    }
+
+    fn check_forge(&self, pods: &[Slug]) -> Checked {
+        for pod in pods {
+            let repo = self.forge.repo(pod);
+            let read = repo.head().and_then(|head| {
+                head.map(|head| repo.contains(head.commit, head.commit)).transpose()
+            });
+            if !matches!(read, Ok(Some(true) | None)) {
+                let why =
+                    read.err().map_or("its head is missing".into(), |error| error.to_string());
+                return Err(format!(
+                    "{pod}: {why}: delete git/{pod} in the data folder, and it is made again; if a blob is gone, restore a backup"
+                ));
+            }
+        }
+        Ok(format!("{} repositories", pods.len()))
+    }
+
+    fn check_github(&self) -> Checked {
+        let Some(github) = &self.github else { return Ok("no App is set up".into()) };
+        github
+            .check_app()
+            .map_err(mend("check `github.app_id`, `github.app_key` and `github.api_url`"))?;
+        Ok("it accepts the App's key".into())
+    }
+
+    fn check_beacon(&self) -> Checked {
+        if self.settings.beacon == ChainName::Local {
+            return Ok("local: entrants must trust this site not to open deposits early".into());
+        }
+        let chain = chain::quicknet();
+        let recent = chain::round_for(&chain, self.now() - Span::seconds(30));
+        let fix = "check this machine's clock, and that it reaches `beacon_relays`; or set `beacon = \"local\"`";
+        Relays::new(chain, &self.beacons.relays).fetch(recent).map_err(mend(fix))?;
+        Ok(format!("quicknet's round {recent} verifies"))
+    }
+
+    fn check_scheduler(&self, backlog: &Backlog) -> Checked {
+        match (backlog.failing.first(), self.settings.scheduler) {
+            (Some(job), _) => Err(format!(
+                "{} jobs keep failing, and are tried again once their cause is mended; {job}",
+                backlog.failing.len()
+            )),
+            _ if backlog.late < LATE => Ok("nothing is overdue".into()),
+            (_, Scheduler::Internal) => Err("deadlines are overdue: start hotpod-server".into()),
+            (_, Scheduler::External) => {
+                Err("deadlines are overdue: run hotpod-cron every minute".into())
+            }
+        }
+    }
+}
