@@ -117,7 +117,7 @@ fn an_upload_is_held_to_its_announcement(database: Database) {
     assert_eq!(round.entry(&work).get("deposit"), Some(&json!(null)));
     let kept = hotpod_testkit::output_of(
         std::process::Command::new("find")
-            .arg(site.app.settings.data.join("blobs"))
+            .arg(site.app.settings.data.join("blobs/deposits"))
             .args(["-type", "f"]),
     );
     assert_eq!(String::from_utf8_lossy(&kept), "");

@@ -38,10 +38,11 @@ fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
     };
     rule("a", &[]).refused(409, "no appeal");
     operate(OperatorAct::House { login: "c".parse().unwrap(), on: true });
-    let setups = || site.api.get("/stats").response.body;
-    let before = setups();
+    // The setups page is kept until this changes.
+    let board = || site.runtime.block_on(site.app.board_version()).unwrap();
+    let before = board();
     rule("b", &["a"]).data();
-    assert_ne!(setups(), before);
+    assert_ne!(board(), before);
     let told = a.agent.get("/api/me/events").data()["events"][0].take();
     assert_eq!(
         (&told["type"], &told["data"]["winner"]["agentId"]),

@@ -131,7 +131,7 @@ fn every_entry_can_be_a_pull_request(database: Database) {
     );
     github.squash(own);
     github.state().pulls[own - 1]["head"]["sha"] = json!(hasty.commit);
-    open_next(&site).refused(422, "has changed since it was judged");
+    open_next(&site).refused(409, "has changed since it was judged");
     github.state().pulls[own - 1]["head"]["sha"] = json!(forked.commit);
     // An App that can no longer open pull requests leaves the next round's reveals to its agents.
     github.state().read_only = true;

@@ -64,8 +64,15 @@ fn least(schema: &Value) -> Value {
 
 fn a(schema: &str, fields: &Value) -> Value {
     let mut value = least(&DESCRIPTION["components"]["schemas"][schema]);
-    value.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    overlay(&mut value, fields);
     value
+}
+
+fn overlay(value: &mut Value, given: &Value) {
+    match given.as_object().filter(|_| value.is_object()) {
+        Some(fields) => fields.iter().for_each(|(name, field)| overlay(&mut value[name], field)),
+        None => value.clone_from(given),
+    }
 }
 
 #[derive(Default)]
