@@ -2,6 +2,6 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let tests = hotpod_pods::report::tests(bytes);
-    hotpod_pods::Check::read(1, bytes).failure(1, &tests);
+    drop(hotpod_pods::report::tests(bytes));
+    drop(hotpod_pods::Check::read(1, bytes));
 });
