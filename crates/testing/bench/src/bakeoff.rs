@@ -8,8 +8,7 @@ use serde_json::Value;
 use crate::table::{Table, median_ms};
 
 /// Gives each entry the same scores.
-const JUDGE: &str =
-    r#"--judge=judge=row='{"scores": [5, 5]}'; echo "{\"A\": $row, \"B\": $row, \"C\": $row}""#;
+const JUDGE: &str = r#"--judge=judge=row='{"scores": [5, 5], "good": "It answers."}'; echo "{\"A\": $row, \"B\": $row, \"C\": $row}""#;
 
 pub fn measure(table: &mut Table) {
     let (repo, home) = (Repo::of_fixture("durations/pod"), tempfile::tempdir().unwrap());
