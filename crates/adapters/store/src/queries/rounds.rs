@@ -142,7 +142,7 @@ impl Tx<'_> {
             records::seq.eq(big(link.seq)),
             records::link.eq(encode(link)?),
         );
-        query!(self, |c| insert_into(records::table).values(row).execute(c)).map(drop)
+        query!(self, |c| insert_into(records::table).values(row).prepared().execute(c)).map(drop)
     }
 
     pub fn record(&mut self, round: &RoundRef) -> Result<Vec<Link>> {
