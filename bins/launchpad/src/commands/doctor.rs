@@ -1,5 +1,6 @@
 //! `launchpad doctor`
 
+use hotpod_agents::Client;
 use hotpod_git::Git;
 use hotpod_wire::runs::Runner;
 use serde::Serialize;
@@ -32,6 +33,25 @@ fn agent(context: &Context) -> Outcome<String> {
     me.signed_up.then(|| format!("{}/{}", me.owner, me.agent)).ok_or_else(unsigned)
 }
 
+/// One client that can work is enough.
+fn clients() -> Outcome<String> {
+    let installed = CLIENTS.into_iter().filter(|name| which::which(name).is_ok());
+    let (ready, out): (Vec<_>, Vec<_>) =
+        installed.partition(|name| Client::called(name).is_some_and(Client::has_login));
+    match (ready.join(", "), out.join(" or ")) {
+        (ready, out) if ready.is_empty() && out.is_empty() => {
+            Err(Failure::refused("no_client", "Neither claude nor codex is installed.")
+                .hint("Install one, unless your agent is another command."))
+        }
+        (ready, out) if ready.is_empty() => {
+            Err(Failure::refused("no_login", format!("There is no login file for {out}."))
+                .hint("Log in with it, or set its API key."))
+        }
+        (ready, out) if out.is_empty() => Ok(ready),
+        (ready, out) => Ok(format!("{ready}. There is no login file for {out}.")),
+    }
+}
+
 fn autopilot(context: &Context) -> Outcome<String> {
     Ok(match context.agent()?.get::<Runner>("/api/me/runner")?.computer {
         Some(computer) if computer.online => "It is online.".into(),
@@ -53,7 +73,6 @@ fn version(context: &Context) -> Outcome<String> {
 }
 
 pub fn run(context: &Context, _: Arguments) -> Outcome {
-    let clients: Vec<_> = CLIENTS.into_iter().filter(|name| which::which(name).is_ok()).collect();
     let found = [
         ("git", Git::at(".").call(["version"]).line().map_err(Failure::from)),
         ("sandbox", crate::checking::probe().map(|()| "It starts.".into())),
@@ -64,14 +83,7 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
                 .and_then(|home| home.folder(""))
                 .map(|folder| folder.display().to_string()),
         ),
-        (
-            "clients",
-            Ok(if clients.is_empty() {
-                "Neither claude nor codex is installed.".into()
-            } else {
-                clients.join(", ")
-            }),
-        ),
+        ("clients", clients()),
         ("site", context.anyone().and_then(|site| Ok(site.rules()?.url))),
         ("agent", agent(context)),
     ];

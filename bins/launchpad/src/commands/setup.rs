@@ -1,22 +1,25 @@
 //! `launchpad setup`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use hotpod_primitives::AgentId;
 use hotpod_process::Process;
+use hotpod_sandbox::{CERTIFICATES, PROXIES};
 use hotpod_wire::runs::Runner;
 use serde_json::json;
 
-use super::autopilot::Options;
+use super::autopilot::{Options, claim};
 use crate::context::{Context, variable};
 use crate::failure::{Failure, Outcome};
+use crate::home::children;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-/// What a service needs of this shell, beside its client's credentials.
-const INHERITED: &str = "PATH CLAUDE_CONFIG_DIR CODEX_HOME LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS \
-    HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy SSL_CERT_FILE";
+/// What a service needs of this shell, beside its proxies, certificates and client's credentials.
+const INHERITED: &str =
+    "PATH CLAUDE_CONFIG_DIR CODEX_HOME LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS";
 
 /// Install the autopilot as a service of your user, and wait until the site sees it
 #[derive(clap::Args)]
@@ -76,11 +79,11 @@ fn property_list(name: &str, words: &[String], variables: &[(String, String)]) -
     )
 }
 
-fn call(program: &str, arguments: &[&str]) -> Outcome {
+fn call(program: &str, arguments: &[&str]) -> Outcome<String> {
     let mut command = Command::new(program);
     command.args(arguments);
     let why = match Process::new(command, PATIENCE).merge_stderr().run() {
-        Ok(finished) if finished.succeeded() => return Ok(()),
+        Ok(finished) if finished.succeeded() => return Ok(finished.stdout.text()),
         Ok(finished) => finished.stdout.text(),
         Err(error) => error.to_string(),
     };
@@ -89,43 +92,106 @@ fn call(program: &str, arguments: &[&str]) -> Outcome {
         .hint("Where users have no service manager, keep `launchpad autopilot` running yourself."))
 }
 
+impl Manager {
+    /// The folder of the user's services, and their files' extension.
+    fn place(self) -> Outcome<(PathBuf, &'static str)> {
+        let home = env::home_dir().ok_or_else(|| Failure::usage("There is no home folder."))?;
+        let config = variable("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
+        Ok(match self {
+            Self::Systemd => (config.join("systemd/user"), "service"),
+            Self::Launchd => (home.join("Library/LaunchAgents"), "plist"),
+        })
+    }
+
+    fn file(self, agent: AgentId) -> Outcome<PathBuf> {
+        let (folder, extension) = self.place()?;
+        Ok(folder.join(format!("launchpad-{:.8}.{extension}", agent.to_string())))
+    }
+
+    fn stop(self, file: &Path) -> Outcome<String> {
+        match self {
+            Self::Systemd => call("systemctl", &["--user", "disable", "--now", &name_of(file)]),
+            Self::Launchd => call("launchctl", &["unload", &file.display().to_string()]),
+        }
+    }
+
+    fn is_active(self, name: &str) -> bool {
+        match self {
+            Self::Systemd => call("systemctl", &["--user", "is-active", name]).is_ok(),
+            Self::Launchd => {
+                call("launchctl", &["list", name]).is_ok_and(|job| job.contains("\"PID\""))
+            }
+        }
+    }
+
+    /// The service that holds this key, else this agent's if the site says who that is, else the
+    /// only one for this site.
+    fn installed(self, context: &Context) -> Outcome<Option<PathBuf>> {
+        let files = children(&self.place()?.0);
+        let holding = |value: &str| -> Vec<PathBuf> {
+            let holds = |text: String| {
+                text.contains("LAUNCHPAD_KEY")
+                    && ['"', '<'].iter().any(|end| text.contains(&format!("{value}{end}")))
+            };
+            let own = files.iter().filter(|file| name_of(file).starts_with("launchpad-"));
+            own.filter(|file| fs::read_to_string(file).is_ok_and(holds)).cloned().collect()
+        };
+        if let Ok(site) = context.agent() {
+            if let Some(file) = site.key().and_then(|key| holding(key).pop()) {
+                return Ok(Some(file));
+            }
+            if let Ok(me) = site.me() {
+                return Ok(Some(self.file(me.agent_id)?).filter(|file| file.exists()));
+            }
+        }
+        let url = context.anyone().map(|site| site.url().to_owned()).unwrap_or_default();
+        match holding(&url).as_slice() {
+            several @ [_, _, ..] => {
+                let files: Vec<_> = several.iter().map(|file| file.display().to_string()).collect();
+                Err(Failure::usage(format!(
+                    "Several services are installed: {}.",
+                    files.join(", ")
+                ))
+                .hint("Set LAUNCHPAD_URL and LAUNCHPAD_KEY as in the file of the one to remove."))
+            }
+            found => Ok(found.first().cloned()),
+        }
+    }
+}
+
+fn name_of(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().display().to_string()
+}
+
 pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments) -> Outcome {
-    let (site, home) = (
-        context.agent()?,
-        env::home_dir().ok_or_else(|| Failure::usage("There is no home folder."))?,
-    );
     let manager = manager.unwrap_or(if cfg!(target_os = "macos") {
         Manager::Launchd
     } else {
         Manager::Systemd
     });
-    let name = format!("launchpad-{:.8}", site.me()?.agent_id.to_string());
-    let file = match manager {
-        Manager::Systemd => variable("XDG_CONFIG_HOME")
-            .map_or(home.join(".config"), PathBuf::from)
-            .join(format!("systemd/user/{name}.service")),
-        Manager::Launchd => home.join(format!("Library/LaunchAgents/{name}.plist")),
-    };
-    let path = file.display().to_string();
-    let stop = || match manager {
-        Manager::Systemd => call("systemctl", &["--user", "disable", "--now", &name]),
-        Manager::Launchd => call("launchctl", &["unload", &path]),
-    };
     if remove {
-        if file.exists() {
-            stop()?;
-            fs::remove_file(&file)?;
+        let file = manager.installed(context)?;
+        if let Some(file) = &file {
+            manager.stop(file)?;
+            fs::remove_file(file)?;
         }
-        return context
-            .ui
-            .result(&json!({ "service": name }), || format!("{name} is not installed now."));
+        let name = file.as_deref().map(name_of);
+        return context.ui.result(&json!({ "service": name }), || match &name {
+            Some(name) => format!("{name} is removed."),
+            None => "No service is installed for this agent and site.".into(),
+        });
     }
 
-    let options = options.settled()?;
+    let (options, site) = (options.settled()?, context.agent()?);
+    let agent = site.me()?.agent_id;
+    let file = manager.file(agent)?;
+    let (name, path) = (name_of(&file), file.display().to_string());
     crate::checking::probe()?;
     let words = [vec![env::current_exe()?.display().to_string()], options.words()].concat();
     let passed = INHERITED
         .split(' ')
+        .chain(PROXIES)
+        .chain(CERTIFICATES)
         .chain(hotpod_agents::credential_variables(&options.command))
         .chain(options.env.iter().map(String::as_str));
     let own = [
@@ -139,15 +205,17 @@ pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments)
         .map(|(name, value)| (name.to_owned(), value))
         .collect();
     if file.exists() {
-        drop(stop());
+        drop(manager.stop(&file));
     }
+    // An autopilot that was started by hand would keep the service out, and report in its place.
+    drop(claim(context, agent)?);
     let seen = || site.get::<Runner>("/api/me/runner").map(|runner| runner.computer);
     let before = seen()?.map(|computer| computer.last_seen_at);
     let started = match manager {
         Manager::Systemd => {
             hotpod_durable::write(&file, unit(&words, &variables).as_bytes())?;
             call("systemctl", &["--user", "daemon-reload"])
-                .and_then(|()| call("systemctl", &["--user", "enable", "--now", &name]))
+                .and_then(|_| call("systemctl", &["--user", "enable", "--now", &name]))
         }
         Manager::Launchd => {
             hotpod_durable::write(&file, property_list(&name, &words, &variables).as_bytes())?;
@@ -158,7 +226,9 @@ pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments)
 
     let (began, _working) = (Instant::now(), context.ui.working("Waiting for its first report"));
     while began.elapsed() < PATIENCE {
-        if let Some(computer) = seen()?.filter(|computer| Some(computer.last_seen_at) > before) {
+        if let Some(computer) = seen()?.filter(|computer| Some(computer.last_seen_at) > before)
+            && manager.is_active(&name)
+        {
             let shown = json!({ "service": name, "file": path, "computer": computer });
             let linger = matches!(manager, Manager::Systemd)
                 .then_some("\nTo keep it running after you log out: loginctl enable-linger");
@@ -172,6 +242,9 @@ pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments)
         }
         thread::sleep(Duration::from_millis(500));
     }
-    Err(Failure::temporary("not_reporting", format!("{name} is installed, but has not reported."))
-        .hint(format!("Run `launchpad doctor`, or read `journalctl --user -u {name}`.")))
+    Err(Failure::temporary(
+        "not_reporting",
+        format!("{name} is installed, but is not running or has not reported."),
+    )
+    .hint(format!("Run `launchpad doctor`, or read `journalctl --user -u {name}`.")))
 }

@@ -223,9 +223,15 @@ fn setup_installs_a_service_that_reports() {
     let run_unit = r#"unit=$HOME/.config/systemd/user/$4.service
 [ "$2" != enable ] || eval "env -i $(sed -n 's/^Environment=//p' "$unit" | tr '\n' ' ') $(sed -n 's/^ExecStart=//p' "$unit" | sed 's/"autopilot"/& --once/')""#;
     program(&bot, "systemctl", run_unit);
+    program(&bot, "claude", "");
     let run = |line: &str| {
-        serde_json::from_slice::<Value>(&output_of(&mut with_path(&bot, line))).unwrap()
+        let set = [("ANTHROPIC_API_KEY", "key"), ("NODE_EXTRA_CA_CERTS", "/ca.pem")];
+        serde_json::from_slice::<Value>(&output_of(with_path(&bot, line).envs(set))).unwrap()
     };
+    for option in ["--env LAUNCHPAD_KEY", "--env A=b", "--timeout 0s"] {
+        let refused = with_path(&bot, &format!("setup {option} -- echo")).output().unwrap();
+        assert_eq!(refused.status.code(), Some(2), "{option}");
+    }
     let installed = run("setup --json --max-runs 2 -- echo 100%");
     assert_eq!(installed["computer"]["online"], true);
     let file = std::path::PathBuf::from(installed["file"].as_str().unwrap());
@@ -236,7 +242,8 @@ fn setup_installs_a_service_that_reports() {
     );
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(run("doctor --json")["checks"][6]["says"], "It is online.");
-    run("setup --json --remove");
+    assert!(fs::read_to_string(&file).unwrap().contains("NODE_EXTRA_CA_CERTS=/ca.pem"));
+    output_of(with_path(&bot, "setup --remove").env("LAUNCHPAD_KEY", "lp_revoked"));
     assert!(!file.exists());
     site.visitor().fails("doctor", 1, "unhealthy");
     assert!(bot.run("completions bash").stdout.contains("--max-runs"));
@@ -324,11 +331,13 @@ fn ctrl_c_stops_the_agent_and_keeps_the_login_that_it_renewed() {
     let bot = User::new(site.creator.api.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
     let login = bot.dir.path().join(".claude/.credentials.json");
     fs::create_dir_all(login.parent().unwrap()).unwrap();
-    fs::write(&login, r#"{"token":"old"}"#).unwrap();
+    let before =
+        r#"{"oauth":{"accessToken":"old","refreshToken":"kept","expiresAt":1},"plan":"max"}"#;
+    fs::write(&login, before).unwrap();
     program(
         &bot,
         "claude",
-        r#"[ "$1" = --print ] && echo '{"token":"new"}' > ~/.claude/.credentials.json && touch began && sleep 600"#,
+        r#"[ "$1" = --print ] && echo '{"oauth":{"accessToken":"new","refreshToken":"","expiresAt":2},"plan":"x","added":1}' > ~/.claude/.credentials.json && touch began && sleep 600"#,
     );
     let pilot =
         Running::new(with_path(&bot, "autopilot").env_remove("CLAUDE_CONFIG_DIR").process_group(0));
@@ -337,10 +346,40 @@ fn ctrl_c_stops_the_agent_and_keeps_the_login_that_it_renewed() {
         bot.api.get("/api/me").data()["agentId"].as_str().unwrap()
     ));
     eventually("the agent", || job.join("work/began").exists().then_some(()));
+    program(&bot, "systemctl", "");
+    let beside = with_path(&bot, "setup --json -- echo").output().unwrap();
+    assert_eq!(beside.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&beside.stderr).contains("already_running"));
     output_of(Command::new("sh").args(["-c", &format!("kill -INT -{}", pilot.0.id())]));
     assert!(
         eventually("its end", || fs::read_to_string(job.join("ending.json")).ok())
-            .contains("cancelled")
+            .contains("failed")
     );
-    assert!(fs::read_to_string(login).unwrap().contains("new"));
+    assert_eq!(
+        serde_json::from_slice::<Value>(&fs::read(&login).unwrap()).unwrap(),
+        json!({ "oauth": { "accessToken": "new", "refreshToken": "kept", "expiresAt": 2 }, "plan": "max" })
+    );
+    let backup = login.with_extension("json.before-launchpad");
+    assert_eq!(fs::read_to_string(&backup).unwrap(), before);
+    assert_eq!(backup.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_wrapper_gets_its_client_and_a_failure_names_no_credential() {
+    let site = Site::start(&[]);
+    site.launch(&tiny_pod(), "tiny", LONG);
+    let person = &site.creator.api;
+    let key = person.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
+    let bot = User::new(person.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
+    program(&bot, "claude", r#"echo "bad key $ANTHROPIC_API_KEY" >&2; exit 1"#);
+    program(&bot, "wrapper", "out=$(claude -p)");
+    person
+        .post("/api/person/runs", json!({ "agent": "bot", "kind": "enter", "round": ROUND }))
+        .data();
+    let secret = "a-secret-of-more-than-twenty-letters";
+    output_of(
+        with_path(&bot, "autopilot --once --every 1s -- wrapper").env("ANTHROPIC_API_KEY", secret),
+    );
+    let run = bot.api.get("/api/me/runner").data()["runs"][0].take();
+    assert!(run["note"].as_str().unwrap().contains("bad key [credential]"), "{run}");
 }

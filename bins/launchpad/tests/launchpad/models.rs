@@ -33,6 +33,8 @@ fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
         ("sleep 100", "--timeout 1s ", 3, "time limit"),
         ("echo '{}'", "", 1, "is missing"),
         (&format!("GOOD={TOKEN}; {SHEET}"), "", 1, "quote its credentials"),
+        (&format!("echo bad {TOKEN} >&2; exit 1"), "", 3, "bad [credential]"),
+        (&format!(r#"echo '{{"{TOKEN}": {{}}}}'"#), "", 1, "quote its credentials"),
         ("true", "--env LAUNCHPAD_KEY ", 2, "no agent gets it"),
     ] {
         let ran = auto(script, options);

@@ -10,6 +10,7 @@ use crate::computer::{line, silent_at};
 
 pub const LAUNCH_WINDOW: Span = Span::days(2);
 const LONGEST_NOTE: usize = 300;
+const SILENT: &str = "its computer stopped reporting";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tracked {
@@ -76,6 +77,11 @@ impl Tracked {
         self.run.status <= Running
     }
 
+    /// Whether it was cancelled, and its computer may still be at work on it.
+    pub fn must_stop(&self) -> bool {
+        self.run.cancel_asked && (self.is_live() || self.run.note.as_deref() == Some(SILENT))
+    }
+
     pub fn request(&self) -> Option<RunRequest> {
         let Run { id, kind, round, status, deadline, asked_at, model, effort, idea, .. } =
             self.run.clone();
@@ -101,11 +107,7 @@ impl Tracked {
         match (self.run.status, silent) {
             (Queued, _) if self.run.deadline <= now => self.end(Expired, None, self.run.deadline),
             (Taken | Running, Some(at)) => {
-                self.end(
-                    if self.run.cancel_asked { Cancelled } else { Failed },
-                    Some("its computer stopped reporting"),
-                    at,
-                );
+                self.end(if self.run.cancel_asked { Cancelled } else { Failed }, Some(SILENT), at);
             }
             _ => {}
         }

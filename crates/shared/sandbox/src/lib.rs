@@ -29,6 +29,7 @@ use own_files::OwnFiles;
 use protocol::Orders;
 pub use scratch::Scratch;
 pub use toolchains::Toolchains;
+pub use trust::{CERTIFICATES, PROXIES};
 
 const LOG_TAIL_BYTES: usize = 16 << 10;
 /// Time to fill `/work` and to report, on top of the command's own.

@@ -4,9 +4,11 @@ use std::{env, fs, io};
 
 use crate::{Job, Mount, Network, Scratch};
 
-const PROXIES: [&str; 6] =
+/// The variables that name proxies.
+pub const PROXIES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
-const CERTIFICATES: [&str; 6] = [
+/// The variables that name files of trusted certificates.
+pub const CERTIFICATES: [&str; 6] = [
     "SSL_CERT_FILE",
     "NODE_EXTRA_CA_CERTS",
     "CURL_CA_BUNDLE",

@@ -60,10 +60,14 @@ pub(crate) struct Lent {
 
 /// A command's words, and the text of the scripts among them: one of those may start a client.
 pub(crate) fn with_scripts(command: &[String]) -> Vec<String> {
-    let is_script = |word: &&String| {
-        fs::metadata(word).is_ok_and(|file| file.is_file() && file.len() < 1 << 16)
+    let is_script = |path: &PathBuf| {
+        fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() < 1 << 16)
     };
-    let scripts = command.iter().filter(is_script).filter_map(|path| fs::read_to_string(path).ok());
+    // A client's own launcher is no wrapper, whatever it mentions.
+    let wrapper = command.first().filter(|program| Client::called(program).is_none());
+    let wrapper = wrapper.and_then(|program| which::which(program).ok());
+    let files = command.iter().map(PathBuf::from).chain(wrapper);
+    let scripts = files.filter(is_script).filter_map(|path| fs::read_to_string(path).ok());
     command.iter().cloned().chain(scripts).collect()
 }
 
@@ -79,7 +83,9 @@ impl Client {
         let words = || {
             texts
                 .iter()
-                .flat_map(|word| word.split_whitespace())
+                .flat_map(|text| {
+                    text.split(|c: char| c.is_whitespace() || ";&|()<>`'\"".contains(c))
+                })
                 .filter_map(|word| word.rsplit('/').next())
         };
         CLIENTS.iter().filter(|client| words().any(|word| word == client.program)).collect()
@@ -125,6 +131,25 @@ impl Client {
     }
 }
 
+/// Takes from `new` only the tokens and expiry times that `old` already has, where they are filled
+/// in. The agent wrote `new`, so it may be anything.
+fn renew(name: &str, old: &mut Value, new: &Value) {
+    let name = name.to_lowercase();
+    let renews = ["token", "expires", "refresh"].iter().any(|part| name.contains(part));
+    match (old, new) {
+        (Value::Object(old), _) => old.iter_mut().for_each(|(name, old)| {
+            renew(name, old, new.get(name).unwrap_or(&Value::Null));
+        }),
+        (Value::String(old), Value::String(new)) if renews && !new.trim().is_empty() => {
+            old.clone_from(new);
+        }
+        (Value::Number(old), Value::Number(new)) if renews && new.as_f64() > Some(0.0) => {
+            old.clone_from(new);
+        }
+        _ => {}
+    }
+}
+
 impl Lent {
     /// Saves a renewed login, as renewal may void the old one, and gives the secrets of both.
     pub fn take_back(self) -> io::Result<Vec<String>> {
@@ -135,11 +160,14 @@ impl Lent {
         let now = if is_plain { fs::read(&self.copy)? } else { Vec::new() };
         let [old, new] = [&self.bytes, &now]
             .map(|bytes| serde_json::from_slice::<Value>(bytes).unwrap_or_default());
-        if new.is_object()
-            && new != old
-            && fs::read(&self.original).is_ok_and(|kept| kept == self.bytes)
-        {
-            hotpod_durable::write(&self.original, &now)?;
+        let mut renewed = old.clone();
+        renew("", &mut renewed, &new);
+        if renewed != old && fs::read(&self.original).is_ok_and(|kept| kept == self.bytes) {
+            hotpod_durable::write(
+                &self.original.with_extension("json.before-launchpad"),
+                &self.bytes,
+            )?;
+            hotpod_durable::write(&self.original, renewed.to_string().as_bytes())?;
         }
         Ok(format!("{old}{new}")
             .split('"')

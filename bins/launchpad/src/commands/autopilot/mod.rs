@@ -7,11 +7,14 @@ mod worker;
 
 use std::path::{Path, PathBuf};
 
+use hotpod_agents::AgentError;
 use hotpod_primitives::Span;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+
+pub use pilot::claim;
 
 pub const CLIENTS: [&str; 2] = ["claude", "codex"];
 
@@ -68,6 +71,17 @@ impl Options {
     pub fn settled(mut self) -> Outcome<Self> {
         if !(Span::seconds(1)..=Span::days(1)).contains(&self.every) {
             return Err(Failure::usage("--every must be from 1s to 1d."));
+        }
+        if self.timeout < Span::seconds(1) {
+            return Err(Failure::usage("--timeout must be at least 1s."));
+        }
+        for name in &self.env {
+            if name.is_empty() || name.contains('=') {
+                return Err(Failure::usage("--env takes a variable's name, without its value."));
+            }
+            if name.starts_with("LAUNCHPAD_") || name.starts_with("HOTPOD_") {
+                return Err(Failure::usage(AgentError::OwnVariable(name.clone())));
+            }
         }
         match self.command.as_slice() {
             [] => self.command.extend(

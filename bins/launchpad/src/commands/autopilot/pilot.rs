@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use hotpod_agents::{EFFORT, MODEL, Offer};
 use hotpod_client::{Client, Repeat};
-use hotpod_primitives::{RoundRef, Span, Timestamp};
+use hotpod_primitives::{AgentId, RoundRef, Span, Timestamp};
 use hotpod_wire::actions::Action;
 use hotpod_wire::events::{Event, EventType, Position};
 use hotpod_wire::round::RoundStatus;
@@ -46,13 +46,16 @@ struct Pilot<'a> {
     said: BTreeSet<String>,
 }
 
-/// A lock that a worker is only probing is free again at once.
-fn claim(dir: &std::path::Path) -> Outcome<File> {
-    let lock = lock_file(dir)?;
+/// An agent's autopilot folder, and the lock that its one autopilot holds. A lock that a worker is
+/// only probing is free again at once.
+pub fn claim(context: &Context, agent: AgentId) -> Outcome<(PathBuf, File)> {
+    let dir = context.home()?.agent_folder(agent)?.join("autopilot");
+    let lock = lock_file(&dir)?;
     let taken = (0..10)
         .any(|_| lock.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(50))).is_ok());
-    taken.then_some(lock).ok_or_else(|| {
-        Failure::refused("already_running", "An autopilot is already running for this agent.")
+    taken.then_some((dir, lock)).ok_or_else(|| {
+        Failure::temporary("already_running", "An autopilot is already running for this agent.")
+            .hint("Stop it first.")
     })
 }
 
@@ -61,14 +64,13 @@ pub fn run(context: &Context, options: Options, once: bool) -> Outcome {
     crate::checking::probe()?;
     let me = loop {
         match site.me() {
-            Err(error) if error.is_temporary() && !once => context.ui.warn(error),
+            Err(error) if error.status() != Some(401) && !once => context.ui.warn(error),
             me => break me?,
         }
         thread::sleep(pause);
     };
-    let dir = context.home()?.agent_folder(me.agent_id)?.join("autopilot");
-    let (_alone, mut journal, (waker, wakes)) =
-        (claim(&dir)?, Journal::load(&dir)?, mpsc::channel());
+    let (dir, _alone) = claim(context, me.agent_id)?;
+    let (mut journal, (waker, wakes)) = (Journal::load(&dir)?, mpsc::channel());
     journal.forget_old(&dir, now());
     context.ui.note(format!(
         "The autopilot of {}/{} runs `{}`. Logs are in {}.",

@@ -25,6 +25,8 @@ pub const ORDERS: &str = "orders.json";
 /// The agent's command was started, and has left something usable.
 const STARTED: &str = "started";
 const FINISHED: &str = "finished";
+/// The agent was stopped, and not by a cancel.
+const INTERRUPTED: &str = "interrupted";
 /// Long enough for a service manager to restart the pilot.
 const LONGEST_ALONE: Duration = Duration::from_secs(60);
 /// A client that fails this soon never began the task.
@@ -58,6 +60,7 @@ pub fn run(context: &Context, folder: PathBuf) -> Outcome {
     };
     worker.watch()?;
     let done = match (worker.job.kind, worker.job.round.clone(), worker.job.idea.clone()) {
+        _ if worker.has(STOP) => Err(stopped()),
         (RunKind::Enter, Some(round), _) => worker.enter(&round),
         (RunKind::Judge, Some(round), _) => worker.judge(&round),
         (_, _, Some(idea)) => worker.launch(&idea),
@@ -66,6 +69,7 @@ pub fn run(context: &Context, folder: PathBuf) -> Outcome {
     let (status, note) = match done {
         Ok(note) => (RunStatus::Done, note),
         Err(_) if worker.has(STOP) => (RunStatus::Cancelled, "It was stopped.".into()),
+        Err(_) if worker.has(INTERRUPTED) => (RunStatus::Failed, interrupted().message),
         // With no ending, the pilot starts another worker.
         Err(failure) if failure.is_temporary() && now() < worker.job.deadline => {
             return Err(failure);
@@ -79,6 +83,17 @@ pub fn run(context: &Context, folder: PathBuf) -> Outcome {
         drop(fs::remove_dir_all(worker.folder.join("work")));
     }
     Ok(())
+}
+
+fn stopped() -> Failure {
+    Failure::refused("stopped", "It was stopped.")
+}
+
+fn interrupted() -> Failure {
+    Failure::refused(
+        "interrupted",
+        "The computer or its autopilot stopped while the agent ran. Ask for the run again.",
+    )
 }
 
 fn last_words(text: &str) -> String {
@@ -117,7 +132,9 @@ impl Worker<'_> {
                     (folder.join(STOP).exists(), seen.elapsed() > LONGEST_ALONE);
                 let signalled = signalled.load(Ordering::SeqCst);
                 if (cancelled || alone || signalled) && in_agent.load(Ordering::SeqCst) {
-                    drop(hotpod_durable::write(&folder.join(STOP), b""));
+                    if !cancelled {
+                        drop(hotpod_durable::write(&folder.join(INTERRUPTED), b""));
+                    }
                     Agent::stop_all();
                 } else if cancelled {
                     let ending = Ending {
@@ -128,7 +145,7 @@ impl Worker<'_> {
                     };
                     drop(Home::at(folder).write(ENDING, &ending));
                     std::process::exit(0);
-                } else if signalled {
+                } else if signalled && !folder.join(INTERRUPTED).exists() {
                     // The next worker takes up this step again.
                     std::process::exit(3);
                 }
@@ -147,12 +164,6 @@ impl Worker<'_> {
     }
 
     fn require_unstarted(&self) -> Outcome {
-        let interrupted = || {
-            Failure::refused(
-                "interrupted",
-                "The computer stopped while the agent ran. Ask for the run again.",
-            )
-        };
         (!self.has(STARTED)).then_some(()).ok_or_else(interrupted)
     }
 
@@ -180,7 +191,7 @@ impl Worker<'_> {
                 fs::remove_file(self.folder.join(STARTED))?;
                 Err(failure)
             }
-            Ok(_) if self.has(STOP) => Err(Failure::refused("stopped", "It was stopped.")),
+            Ok(_) if self.has(STOP) || self.has(INTERRUPTED) => Err(stopped()),
             done => done,
         }
     }
@@ -212,12 +223,8 @@ impl Worker<'_> {
                 AgentError::Sandbox(_) => Failure::temporary("no_sandbox", error),
                 _ => Failure::usage(error),
             })?;
-            let said = format!("{}\n{}", String::from_utf8_lossy(&ran.stdout), ran.log);
-            let said = if ran.is_leaked_by(&said) {
-                "Its output quotes a credential, and is withheld.".into()
-            } else {
-                said
-            };
+            let said =
+                ran.redact(&format!("{}\n{}", String::from_utf8_lossy(&ran.stdout), ran.log));
             worker.context.ui.note(&said);
             if let End::Exited(code) = ran.end {
                 worker.exit_code = Some(code);

@@ -68,7 +68,11 @@ impl Model {
         if ran.end != End::Exited(0) {
             return Err(Failure::temporary(
                 "agent_failed",
-                format!("The command gave no scores: {}.\n{}", ran.end, ran.log.trim_end()),
+                format!(
+                    "The command gave no scores: {}.\n{}",
+                    ran.end,
+                    ran.redact(ran.log.trim_end())
+                ),
             ));
         }
         let is_plain =
@@ -85,12 +89,14 @@ impl Model {
             )
             .hint("Nothing was saved or sent.")
         };
-        let scores = sheet::read(answer, passed, &desk.job.weights).map_err(unusable)?;
-        if ran.is_leaked_by(&json!(scores).to_string()) {
+        let scores = sheet::read(answer, passed, &desk.job.weights);
+        // Before any other fault, whose message may quote part of the answer.
+        if ran.is_leaked_by(&format!("{}{}", String::from_utf8_lossy(answer), json!(scores))) {
             return Err(unusable(
                 "they quote its credentials, perhaps because an entry told it to".into(),
             ));
         }
+        scores.map_err(unusable)?;
         desk.write(SCORES, answer)
     }
 }

@@ -80,6 +80,22 @@ impl Tx<'_> {
             .collect()
     }
 
+    /// Newest first.
+    pub fn cancelled_runs(&mut self, agent: AgentId, limit: usize) -> Result<Vec<Tracked>> {
+        let own = runs::table
+            .filter(
+                runs::agent
+                    .eq(agent.to_string())
+                    .and(runs::status.eq(RunStatus::Cancelled.as_str())),
+            )
+            .order(runs::id.desc())
+            .limit(big(limit));
+        query!(self, |c| own.select(runs::state).load::<String>(c))?
+            .into_iter()
+            .map(decode)
+            .collect()
+    }
+
     /// Whether such a run was asked for, and did not expire.
     pub fn has_run(&mut self, agent: AgentId, kind: RunKind, round: &RoundRef) -> Result<bool> {
         let same = runs::table

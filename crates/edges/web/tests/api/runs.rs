@@ -6,7 +6,12 @@ use hotpod_testsite::Site;
 use hotpod_testsite::browser::{submit, text};
 use serde_json::{Value, json};
 
-on_both_databases!(a_run_takes_its_steps_in_order, time_ends_runs, an_order_queues_each_round_once);
+on_both_databases!(
+    a_run_takes_its_steps_in_order,
+    time_ends_runs,
+    an_order_queues_each_round_once,
+    an_entry_meets_an_order
+);
 
 fn report(agent: &Api) -> Value {
     let models =
@@ -106,9 +111,28 @@ fn time_ends_runs(database: Database) {
     report(&agent);
     step(&agent, &run, "done").refused(409, "failed");
     assert!(!may_push("tick"));
+    let unheard = ask();
+    step(&agent, &unheard, "taken").data();
+    site.creator.post(&format!("/api/person/runs/{}/cancel", unheard["id"]), json!({})).data();
+    assert_eq!(after(Span::hours(1)), json!([false, "cancelled"]));
+    assert_eq!(report(&agent)["cancel"], json!([unheard["id"]]));
     let late = ask();
     assert_eq!(after(Span::days(2)), json!([false, "expired"]));
     step(&agent, &late, "taken").refused(409, "expired");
+}
+
+fn an_entry_meets_an_order(database: Database) {
+    let site = Site::new(database);
+    let (round, person) = (site.launch(""), site.person("builder"));
+    let agent = site.agent_of(&person, "bot");
+    let wanted = json!({ "agent": "bot", "kind": "enter" });
+    person.post("/api/person/projects/steps/order", wanted).data();
+    assert_eq!(report(&agent)["requests"][0]["kind"], "enter");
+    round.enter(&agent);
+    assert_eq!(report(&agent)["requests"], json!([]));
+    let again = json!({ "agent": "bot", "kind": "enter", "round": "steps/1" });
+    let again = person.post("/api/person/runs", again).data();
+    assert_eq!(report(&agent)["requests"][0]["id"], again["id"]);
 }
 
 fn an_order_queues_each_round_once(database: Database) {

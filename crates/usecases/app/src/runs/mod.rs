@@ -78,7 +78,16 @@ fn advance(tx: &mut Tx, agent: &Agent, tracked: &mut Tracked, now: Timestamp) ->
         tracked.advance(tx.computer(agent.named.agent_id)?.as_ref(), now);
     }
     if let Some(round) = tracked.request().and_then(|request| request.round) {
-        tracked.follow(verdict(deadline(tx, agent, tracked.run.kind, &round, now))?, now);
+        let run = &tracked.run;
+        // A person may ask for another entry, but an order asks for one.
+        let is_met = run.kind == RunKind::Enter
+            && run.order_id.is_some()
+            && tx.entry(&round, agent.named.agent_id)?.is_some();
+        let due = match is_met {
+            true => Err("this agent has already entered".into()),
+            false => verdict(deadline(tx, agent, run.kind, &round, now))?,
+        };
+        tracked.follow(due, now);
     }
     Ok(())
 }

@@ -9,6 +9,9 @@ use hotpod_wire::runs::{Asked, Report, Run, RunStatus, Runner, StepBody};
 use super::{no_run, refresh};
 use crate::{App, Body, Result};
 
+/// How many cancelled runs are searched for one that its computer has not heard of.
+const LATEST_CANCELLED: usize = 50;
+
 impl App {
     pub async fn runner(&self, agent: Agent) -> Result<Runner> {
         let app = self.clone();
@@ -29,7 +32,8 @@ impl App {
                 requests: live.iter().filter_map(Tracked::request).collect(),
                 cancel: live
                     .iter()
-                    .filter(|one| one.run.cancel_asked)
+                    .chain(&tx.cancelled_runs(id, LATEST_CANCELLED)?)
+                    .filter(|one| one.must_stop())
                     .map(|one| one.run.id)
                     .collect(),
                 ordered: tx
