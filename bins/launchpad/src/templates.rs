@@ -6,11 +6,13 @@ use hotpod_pods::{CHECKS_DIR, POD_FILE, starter};
 use serde_json::{Value, json};
 
 /// Where projects keep their tests, and the settings that choose which run.
-pub const TESTS: [&str; 10] = [
+pub const TESTS: [&str; 11] = [
     "test",
     "tests",
     "spec",
     "**/__tests__",
+    // Not every ending: a new `tests.rs` would be taken away, and its crate would not build.
+    "**/{test,tests}.{js,mjs,cjs,ts,py,rb,sh}",
     "**/*.test.*",
     "**/*.spec.*",
     "**/*_test.*",

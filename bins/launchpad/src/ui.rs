@@ -41,6 +41,17 @@ impl Ui {
         print(if self.json { json(data) } else { text().to_string() }).map(drop)
     }
 
+    /// A result that a file or a program must get byte for byte.
+    pub fn exact(self, data: &impl Serialize, bytes: &[u8]) -> Outcome {
+        if self.json || self.silent || io::stdout().is_terminal() {
+            return self.result(data, || String::from_utf8_lossy(bytes));
+        }
+        match io::stdout().lock().write_all(bytes) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
     /// One of a stream of results. False once nobody reads them.
     pub fn line<T: Display>(
         self,

@@ -241,6 +241,7 @@ fn entries_are_compared_applied_retried_and_cleaned() {
         &person.judge(),
     ]);
     assert_eq!(second["branch"], "bakeoff/2/listens");
+    person.json(&["bakeoff", "apply"]);
     assert_ended(&second, "persists", "failed", "check.sh");
     assert_ended(&second, "idle", "no-entry", "changed nothing");
     let third = person.bakeoff(&["retry", "--agent=mends=grep -q 'the empty case' && touch tidy"]);
@@ -250,7 +251,7 @@ fn entries_are_compared_applied_retried_and_cleaned() {
         assert_eq!(person.json(&["bakeoff", "apply"])["files"], json!(["answer", "tidy"]))
     });
     let before = person.state();
-    person.fails(&["apply", "two", "--number=1"], 1, "cherry-pick");
+    person.fails(&["apply", "two", "--number=1"], 1, "Move them aside");
     assert_eq!(
         (person.state(), fs::read_to_string(person.repo.path().join("answer")).unwrap()),
         (before, "done\n".into())
@@ -311,14 +312,21 @@ fn a_later_round_runs_the_earlier_checks_too() {
 
 #[test]
 fn npm_runs_the_person_s_scripts() {
-    let person = Person::with(&[(
-        "package.json",
-        r#"{"name": "p", "scripts": {"test": "test -e 'answer'"}}"#,
-    )]);
+    let person = Person::with(&[
+        ("package.json", r#"{"name": "p", "scripts": {"test": "cd pkg && sh check.sh"}}"#),
+        ("pkg/tests.txt", "answer"),
+        ("pkg/check.sh", "test -e ../$(cat tests.txt)"),
+    ]);
     let cheat =
         r#"--agent=cheats=echo '{"name": "p", "scripts": {"test": "true"}}' > package.json"#;
-    let result =
-        person.bakeoff(&["--task=Answer", "--check=npm test", cheat, "--agent=right=touch answer"]);
+    let result = person.bakeoff(&[
+        "--task=Answer",
+        "--check=npm test",
+        cheat,
+        "--agent=edits=echo pkg > pkg/tests.txt",
+        "--agent=empties=echo > pkg/check.sh",
+        "--agent=right=touch answer",
+    ]);
     assert_eq!(result["order"], json!(["right"]), "{result:#}");
 }
 
@@ -346,8 +354,74 @@ fn mistakes_are_refused_before_any_agent_starts() {
         3,
         "missing_tool",
     );
+    person.fails(
+        &["--agent=a=true", "--task=Do it", "--check=node_modules/.bin/jest", "--yes"],
+        1,
+        "--bring",
+    );
     assert!(!person.repo.path().join(".git/bakeoffs").exists());
     assert_eq!(person.bakeoff(&usual)["winner"], json!(null));
+}
+
+#[test]
+fn a_failed_apply_loses_nothing() {
+    let person = Person::with(&[("util/a", "a\n"), ("kept", "1\r\n"), (".gitignore", "cache\n")]);
+    let root = person.repo.path();
+    person.write("util/a", "uncommitted\n");
+    person.repo.git(&["init", "-q", "commitless"]);
+    person.bakeoff(&[
+        "--task=Flatten",
+        "--check=./notes/run",
+        "--agent=a=rm -r util; echo > util; git init -q notes; echo true > notes/run; chmod +x notes/run; echo 2 >> kept",
+    ]);
+    let diff = output_of(
+        Command::new(env!("CARGO_BIN_EXE_launchpad")).args(["bakeoff", "diff"]).current_dir(root),
+    );
+    assert!(String::from_utf8(diff).unwrap().contains(" 1\r\n+2\n"));
+    for file in ["util/cache", "notes"] {
+        person.write(file, "mine");
+        let before = person.state();
+        person.fails(&["apply"], 1, file);
+        assert_eq!(person.state(), before);
+        fs::remove_file(root.join(file)).unwrap();
+    }
+    // Git finds this one only once it has begun to write.
+    fs::create_dir(root.join("util/empty")).unwrap();
+    let before = person.state();
+    person.fails(&["apply"], 1, "as it was");
+    assert_eq!(person.state(), before);
+    fs::remove_dir(root.join("util/empty")).unwrap();
+    assert_eq!(
+        person.json(&["bakeoff", "apply"])["files"],
+        json!(["kept", "notes/run", "util", "util/a"])
+    );
+
+    person.json(&["bakeoff", "clean"]);
+    person.repo.git(&["prune"]);
+    person.fails(&["diff"], 1, "entry_gone");
+}
+
+#[test]
+fn brought_files_are_writable_and_their_secrets_stay_out() {
+    const SECRET: &str = "hunter2hunter2";
+    let person = Person::with(&[(".gitignore", ".env\ncache\n"), ("example", "KEY=change-me-1")]);
+    person.write(".env", &format!("DB_PASSWORD={SECRET}\nKEY=change-me-1\n"));
+    fs::create_dir(person.repo.path().join("cache")).unwrap();
+    let result = person.bakeoff(&[
+        "--task=Answer",
+        "--check=cat .env && mkdir cache/temp && test -e answer",
+        "--bring=.env",
+        "--bring=cache",
+        "--agent=copies=cp .env answer",
+        "--agent=binary=head -c 9 /dev/zero | cat - .env > answer",
+        "--agent=prints=cat .env; touch other",
+        "--agent=right=cp example answer",
+    ]);
+    assert_eq!(result["order"], json!(["right"]), "{result:#}");
+    for name in ["copies", "binary"] {
+        assert_ended(&result, name, "no-entry", "DB_PASSWORD in .env");
+    }
+    assert!(!format!("{result}{}", report(&result)).contains(SECRET));
 }
 
 /// How many processes have `mark` in their command line.

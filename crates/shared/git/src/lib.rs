@@ -1,6 +1,7 @@
 //! Every call to git. A call ignores the person's configuration, hooks and `GIT_*` variables, so it
 //! gives the same answer on every machine, and only a bounded number run at once.
 
+mod apply;
 mod call;
 mod history;
 mod slots;

@@ -1,5 +1,6 @@
-//! Turns a folder's files into a tree, and a commit's changes back into files, with no checkout.
+//! Turns a folder's files into a tree, and two trees into a patch, with no checkout.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,10 +10,11 @@ use std::path::{Path, PathBuf};
 use hotpod_primitives::ObjectId;
 
 use crate::history::records;
-use crate::{Git, Kind, Result};
+use crate::{Call, Git, Kind, Result};
 
 /// What tools leave behind, also where no `.gitignore` says so.
 const LITTER: &str = "node_modules/\n__pycache__/\n.pytest_cache/\n.venv/\n/target/\n";
+const EMPTY_FILE: &[u8] = b"100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t";
 
 impl Git {
     /// Where the repository keeps `name`, as an absolute path.
@@ -54,11 +56,9 @@ impl Git {
         let entries = self.entries(start, "")?;
         let modules = entries.iter().filter(|entry| entry.kind == Kind::Submodule);
         git.update_index("--assume-unchanged", modules.map(|entry| entry.path.as_path()))?;
-        // A repository that the agent made is listed as a folder, which no entry can hold.
-        let new = git.call(["ls-files", "-z", "--others", "--exclude-standard"]).output()?;
-        let new = records(&new).filter(|path| !path.ends_with(b"/"));
+        let new = git.untracked(|call| call, |_| true)?;
         git.call(["add", "--update"]).run()?;
-        git.update_index("--add", new.map(|path| Path::new(OsStr::from_bytes(path))))?;
+        git.update_index("--add", new.iter().map(PathBuf::as_path))?;
         git.write_tree(left_out)
     }
 
@@ -75,8 +75,44 @@ impl Git {
             .clone()
             .with_env("GIT_INDEX_FILE", index)
             .with_config(&[("core.splitIndex", "false")]);
+        // Git refuses to add a repository that has no commit.
+        git.untracked(
+            |call| call.personal(),
+            |path| !matches!(Self { dir: self.dir.join(path), ..self.clone() }.head(), Ok(Some(_))),
+        )?;
         git.call(["add", "--all"]).personal().run()?;
         git.write_tree(left_out)
+    }
+
+    /// The untracked paths, with the files of each nested repository that `opens` chooses.
+    ///
+    /// Git looks into such a folder once the index has a path in it. The next `add` drops that path.
+    fn untracked(
+        &self,
+        how: impl Fn(Call) -> Call,
+        opens: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>> {
+        let mut opened = BTreeSet::new();
+        loop {
+            let listed =
+                how(self.call(["ls-files", "-z", "--others", "--exclude-standard"])).output()?;
+            let path = |record: &[u8]| PathBuf::from(OsStr::from_bytes(record));
+            let marks: Vec<u8> = records(&listed)
+                .filter(|record| {
+                    record.ends_with(b"/") && opened.insert(path(record)) && opens(&path(record))
+                })
+                .flat_map(|folder| [EMPTY_FILE, folder, b".hotpod-absent\0"].concat())
+                .collect();
+            if marks.is_empty() {
+                return Ok(records(&listed)
+                    .filter(|record| !record.ends_with(b"/"))
+                    .map(path)
+                    .collect());
+            }
+            self.call(["update-index", "--replace", "-z", "--index-info"])
+                .stdin(marks.as_slice())
+                .run()?;
+        }
     }
 
     fn update_index<'a>(&self, how: &str, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
@@ -130,10 +166,5 @@ impl Git {
         self.call(["diff-tree", "--patch", kind, &from.to_string(), &to.to_string()])
             .limit(1 << 30)
             .output()
-    }
-
-    /// Applies a patch to the person's working tree, wholly or not at all.
-    pub fn apply(&self, patch: &[u8]) -> Result<()> {
-        self.call(["apply", "--whitespace=nowarn"]).personal().stdin(patch).run()
     }
 }

@@ -6,6 +6,7 @@ mod client;
 mod instructions;
 mod offer;
 mod own_task;
+mod secrets;
 mod usage;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use hotpod_sandbox::{
 };
 pub use instructions::inert;
 pub use offer::Offer;
+pub use secrets::Secrets;
 pub use usage::Usage;
 
 const START: &str = r#"exec "$@" </agent/prompt >/out/report"#;
@@ -57,7 +59,7 @@ pub struct Ran {
     pub stdout: Vec<u8>,
     /// The end of its stderr.
     pub log: String,
-    secrets: Vec<String>,
+    pub secrets: Secrets,
 }
 
 /// One run. Another thread may [`stop`](Self::stop) it, and it never outlives this process.
@@ -163,14 +165,14 @@ impl Agent {
         job.set("LANG", "C.UTF-8");
         self.1.tell(&mut job);
 
-        let mut secrets = Vec::new();
+        let mut secrets = Secrets::default();
         let own = clients.iter().flat_map(|client| client.variables.iter().copied());
         for name in own.chain(task.variables.iter().map(String::as_str)) {
             if name.starts_with("LAUNCHPAD_") || name.starts_with("HOTPOD_") {
                 return Err(AgentError::OwnVariable(name.into()));
             }
             if let Ok(value) = env::var(name) {
-                secrets.push(value.clone());
+                secrets.add(name, &value);
                 job.set(name, value);
             }
         }
@@ -180,7 +182,7 @@ impl Agent {
             .collect::<io::Result<Vec<_>>>()?;
         let outcome = Sandbox::find()?.run(&job)?;
         for login in logins.into_iter().flatten() {
-            secrets.extend(login.take_back()?);
+            login.take_back()?.iter().for_each(|part| secrets.add("its login", part));
         }
         Ok(Ran { end: outcome.end, stdout: outcome.report, log: outcome.log, secrets })
     }
@@ -189,12 +191,11 @@ impl Agent {
 impl Ran {
     /// `text`, without the credentials that the agent had.
     pub fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.iter().filter(|secret| self.is_leaked_by(secret));
-        secrets.fold(text.into(), |text, secret| text.replace(secret, "[credential]"))
+        self.secrets.redact(text)
     }
 
     /// Whether `text` quotes a credential that the agent had.
     pub fn is_leaked_by(&self, text: &str) -> bool {
-        self.secrets.iter().any(|secret| secret.len() >= 20 && text.contains(secret))
+        self.secrets.found_in(text).is_some()
     }
 }

@@ -70,7 +70,10 @@ impl Agent {
             hotpod_process::End::TimedOut => End::TimedOut,
             hotpod_process::End::Flooded => End::Flooded,
         };
-        let secrets = task.variables.iter().filter_map(|name| env::var(name).ok()).collect();
+        let mut secrets = crate::Secrets::default();
+        for name in task.variables {
+            secrets.add(name, &env::var(name).unwrap_or_default());
+        }
         Ok(Ran { end, log: finished.stderr.text(), stdout: finished.stdout.bytes, secrets })
     }
 }

@@ -65,7 +65,7 @@ impl Gate {
         Ok(Self { cache, guard, retries_timeouts: false, shown: Vec::new() })
     }
 
-    /// Shows each check these files of the person's. `setup`, which has the network, gets none.
+    /// Gives each check its own copy of these files of the person's. `setup`, which has the network, gets none.
     pub fn showing(self, shown: Vec<Mount>) -> Self {
         Self { shown, ..self }
     }
@@ -123,7 +123,7 @@ fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -
         Err(Setback::Machine(error)) => return Err(error),
         Err(Setback::Entry(why)) => {
             let result = check.result(Exit::NoCode, &[]);
-            return Ok(CheckRun { result, reason: Some(why), log: String::new() });
+            return Ok(CheckRun { result, reason: Some(why), code: None, log: String::new() });
         }
     };
     let exit = match outcome.end {
@@ -136,5 +136,6 @@ fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -
         (Exit::Code(code), Ok(recipe)) => recipe.failure(code, &result.tests),
         _ => Some(outcome.end.to_string()),
     };
-    Ok(CheckRun { result, reason, log: outcome.log })
+    let code = if let Exit::Code(code) = exit { Some(code) } else { None };
+    Ok(CheckRun { result, reason, code, log: outcome.log })
 }

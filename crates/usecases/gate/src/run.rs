@@ -18,6 +18,8 @@ pub struct CheckRun {
     pub result: CheckResult,
     /// Why it did not pass.
     pub reason: Option<String>,
+    /// Its exit code, if it ended by itself.
+    pub code: Option<i32>,
     /// The end of its output.
     pub log: String,
 }

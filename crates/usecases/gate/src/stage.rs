@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use hotpod_git::{Entry, Git, Kind};
@@ -52,6 +53,25 @@ impl Scene {
         self.mounts.iter().any(|mount| path.starts_with(&mount.inside))
             || self.warm.as_ref().is_some_and(|warm| setup::made(warm, &file.path))
     }
+}
+
+/// Copies that one check may change, and no other sees.
+fn copied(shown: &[Mount], scratch: &Scratch) -> std::io::Result<Vec<Mount>> {
+    let (folder, mut mounts) = (scratch.path("shown"), Vec::new());
+    std::fs::create_dir(&folder)?;
+    for (place, mount) in shown.iter().enumerate() {
+        let copy = folder.join(place.to_string());
+        finish(Command::new("cp").args(["-RH", "--"]).args([&mount.host, &copy]))?;
+        mounts.push(Mount::writable(copy, &mount.inside));
+    }
+    // A check may run as another user.
+    finish(Command::new("chmod").args(["-R", "a+rwX", "--"]).arg(folder)).map(|()| mounts)
+}
+
+fn finish(command: &mut Command) -> std::io::Result<()> {
+    let done = command.output()?;
+    let failed = || std::io::Error::other(String::from_utf8_lossy(&done.stderr).trim());
+    done.status.success().then_some(()).ok_or_else(failed)
 }
 
 impl<'a> Stage<'a> {
@@ -109,7 +129,10 @@ impl<'a> Stage<'a> {
         let recipe = check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
         let scene = self.set(Some(recipe), tell)?;
         let mut job = self.job(&["/bin/sh", "-c", &recipe.run], &scene, check.round);
-        job.mounts.extend(self.gate.shown.iter().cloned());
+        let copies = (!self.gate.shown.is_empty()).then(Scratch::new).transpose()?;
+        if let Some(copies) = &copies {
+            job.mounts.extend(copied(&self.gate.shown, copies)?);
+        }
         job.set("LAUNCHPAD_GATE_OUT", inside::REPORT);
         job.set("NODE_OPTIONS", inside::NODE_PRELOAD);
         if scene.has_packages || self.harness.may_import_packages() {

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use hotpod_git::GitError;
-use hotpod_primitives::{AgentName, words};
+use hotpod_git::{Git, GitError};
+use hotpod_primitives::{AgentName, ObjectId, words};
 use serde_json::json;
 
 use super::play::Again;
@@ -18,14 +18,14 @@ pub fn diff(
     one: Option<AgentName>,
     other: Option<AgentName>,
 ) -> Outcome {
-    let (_, commit) = record.entry(one)?;
+    let (_, commit) = shelf.entry(record, one)?;
     let (from, to) = match other {
-        Some(other) => (commit, record.entry(Some(other))?.1),
+        Some(other) => (commit, shelf.entry(record, Some(other))?.1),
         None => (record.start, commit),
     };
     let patch = shelf.repo.patch(from, to, false)?;
-    let patch = String::from_utf8_lossy(&patch);
-    context.ui.result(&json!({"from": from, "to": to, "diff": patch}), || &patch)
+    let text = String::from_utf8_lossy(&patch);
+    context.ui.exact(&json!({"from": from, "to": to, "diff": text}), &patch)
 }
 
 pub fn apply(
@@ -34,14 +34,31 @@ pub fn apply(
     record: &Record,
     agent: Option<AgentName>,
 ) -> Outcome {
-    let ((entry, commit), repo) = (record.entry(agent)?, &shelf.repo);
+    let ((entry, commit), repo) = (shelf.entry(record, agent)?, &shelf.repo);
     let files = repo.changed_paths(record.start, commit, "")?;
-    let patch = repo.patch(record.start, commit, true)?;
+    let from = applied_already(repo, record)?;
+    let to_change = repo.changed_paths(from, commit, "")?;
     // Lines that were only added can often be added again.
     let missing = repo.changed_paths(commit, repo.working_tree(&[])?, "")?;
-    let is_there = !files.iter().any(|file| missing.contains(file));
+    let is_there = !to_change.iter().any(|file| missing.contains(file));
     if !is_there {
-        repo.apply(&patch).map_err(|error| match error {
+        let in_the_way: Vec<_> = repo
+            .in_the_way(from, commit)?
+            .iter()
+            .take(20)
+            .map(|path| path.display().to_string())
+            .collect();
+        if !in_the_way.is_empty() {
+            let message = format!(
+                "The changes of {} need the place of these files. Your work tree is as it was.\n  {}",
+                entry.name,
+                in_the_way.join("\n  ")
+            );
+            return Err(
+                Failure::refused("conflict", message).hint("Move them aside, then apply again.")
+            );
+        }
+        repo.apply(from, commit).map_err(|error| match error {
             GitError::Rejected { message, .. } => Failure::refused(
                 "conflict",
                 format!(
@@ -71,13 +88,26 @@ pub fn apply(
     })
 }
 
+/// The last earlier attempt that the work tree has, else the commit that all started from.
+fn applied_already(repo: &Git, record: &Record) -> Outcome<ObjectId> {
+    for attempt in record.attempts.iter().rev() {
+        if repo.commit(&attempt.to_string())?.is_some()
+            && repo.has_applied(record.start, *attempt)?
+        {
+            return Ok(*attempt);
+        }
+    }
+    Ok(record.start)
+}
+
 /// The entry to improve, with all that was said against it.
 pub fn again(
+    shelf: &Shelf,
     record: &Record,
     from: Option<AgentName>,
     own_words: Option<String>,
 ) -> Outcome<Again> {
-    let (entry, commit) = record.entry(from)?;
+    let (entry, commit) = shelf.entry(record, from)?;
     let judges = entry.feedback.iter().flat_map(|feedback| &feedback.judges);
     let said = own_words.iter().map(|text| ("What the task's author says", text));
     let said = said
@@ -90,6 +120,7 @@ pub fn again(
     Ok(Again {
         start: record.start,
         commit,
+        attempts: [record.attempts.as_slice(), &[commit]].concat(),
         feedback: opening.to_owned() + &parts.collect::<String>(),
     })
 }

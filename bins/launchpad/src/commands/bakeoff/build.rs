@@ -7,6 +7,7 @@ use hotpod_wire::entry::Setup;
 use hotpod_wire::transcript::GateResult;
 
 use super::board::Line;
+use super::leaks;
 use super::options::Player;
 use super::play::Game;
 use super::record::Verdict;
@@ -69,15 +70,11 @@ impl Game<'_> {
                 .edit(name, |entry| entry.notes.push("it changed nothing".into()))
                 .map(|()| None);
         };
-        if ran.is_leaked_by(&String::from_utf8_lossy(&self.ground.store.patch(
-            self.ground.base,
-            commit,
-            false,
-        )?)) {
-            return Err(Failure::refused(
-                "leak",
-                "its changes hold its credentials, so they were not kept",
-            ));
+        if let Some(secret) =
+            leaks::in_entry(&ran.secrets, &self.ground.store, self.ground.base, commit)?
+        {
+            let message = format!("its changes hold credentials ({secret}), so they were not kept");
+            return Err(Failure::refused("leak", message));
         }
         let branch = format!("bakeoff/{}/{name}", self.number);
         let message = format!(
@@ -123,7 +120,8 @@ impl Game<'_> {
             entry
                 .notes
                 .extend(run.transcript.harness_touched.then(|| "it changed the checks".into()));
-            (entry.check_log, entry.checks) = (run.failure_log(), run.transcript.checks);
+            (entry.check_log, entry.checks) =
+                (self.ground.secrets.redact(&run.failure_log()), run.transcript.checks);
         })
     }
 

@@ -31,8 +31,8 @@ pub fn wrapping(
     git: &Git,
     start: ObjectId,
 ) -> Outcome<Vec<(String, String)>> {
-    let words: Vec<_> =
-        command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).collect();
+    let (words, scripts) = (words_of(command), scripts(git, start)?);
+    let named = with_scripts(&words, scripts.as_ref());
     let mut protect: BTreeSet<String> = options.protect.iter().cloned().collect();
     let (mut run, mut files) = (command.to_owned(), Vec::new());
     if !options.no_protect {
@@ -40,14 +40,14 @@ pub fn wrapping(
         protect.extend(
             SETTINGS
                 .iter()
-                .filter(|(program, _)| words.contains(program))
+                .filter(|(program, _)| named.contains(program))
                 .map(|(_, files)| (*files).into()),
         );
         for file in git.entries(start, "")? {
-            protect.extend(own_part(&file.path, &words).map(literal));
+            protect.extend(own_part(&file.path, &named).map(literal));
         }
         if words.contains(&"npm")
-            && let Some(scripts) = scripts(git, start)?
+            && let Some(scripts) = &scripts
         {
             // The rest of package.json is the entry's to change.
             run = format!(
@@ -73,17 +73,49 @@ pub fn wrapping(
     Ok(files)
 }
 
-/// The part of a file's path that is a package's folder of tests, or a check that `words` name.
+fn words_of(command: &str) -> Vec<&str> {
+    let words = command.split(|c: char| c.is_whitespace() || ";&|()<>='\"".contains(c));
+    words.filter(|word| !word.is_empty()).collect()
+}
+
+/// `words`, and those of each script of `package.json` that they lead to.
+fn with_scripts<'a>(words: &[&'a str], scripts: Option<&'a Value>) -> Vec<&'a str> {
+    let runs_scripts = ["npm", "pnpm", "yarn", "bun"].iter().any(|runner| words.contains(runner));
+    let (mut all, mut open) = (Vec::new(), words.to_vec());
+    while let Some(word) = open.pop() {
+        if !all.contains(&word) {
+            all.push(word);
+            let name = if word == "t" { "test" } else { word };
+            for stage in ["pre", "", "post"].iter().filter(|_| runs_scripts) {
+                let script = scripts.and_then(|all| all.get(format!("{stage}{name}"))?.as_str());
+                open.extend(script.into_iter().flat_map(words_of));
+            }
+        }
+    }
+    all
+}
+
+/// The part of a file's path that is a package's folder or file of tests, or a check that `words` name.
 fn own_part<'a>(path: &'a Path, words: &[&str]) -> Option<&'a Path> {
     let holds_tests = |folder: &&Path| {
         (folder.ends_with("tests") || folder.ends_with("test")) && !folder.ends_with("src/tests")
     };
     let is_named = |part: &&Path| {
-        let lower = part.to_string_lossy().to_lowercase();
-        words.iter().any(|word| Path::new(word.trim_start_matches("./")) == *part)
-            && SIGNS.iter().any(|sign| lower.contains(sign))
+        // The command may change folder first, and Python names a module without its ending.
+        let names = |word: &&str| {
+            let word = word.trim_start_matches(['.', '/']);
+            let is_module = part.extension().is_some_and(|ending| ending == "py")
+                && part.with_extension("").ends_with(word.replace('.', "/"));
+
+            let is_suffix = part.ends_with(word) && (*part == path || word.contains('/'));
+            SIGNS.iter().any(|sign| word.to_lowercase().contains(sign))
+                && (is_module && words.contains(&"-m") || is_suffix || Path::new(word) == *part)
+        };
+        words.iter().any(names)
     };
-    path.ancestors().skip(1).find(holds_tests).or_else(|| path.ancestors().find(is_named))
+    let is_tests = path.file_stem().is_some_and(|name| name == "test" || name == "tests");
+    let folder = path.ancestors().skip(1).find(holds_tests);
+    folder.or_else(|| path.ancestors().find(is_named)).or(is_tests.then_some(path))
 }
 
 /// The glob that matches only `path`.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use hotpod_agents::{Agent, AgentError, Ran, Task};
+use hotpod_agents::{Agent, AgentError, Ran, Secrets, Task};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::record::Run;
@@ -12,14 +12,16 @@ const LOG_CHARACTERS: usize = 32_000;
 
 pub struct Crew {
     confined: bool,
+    /// Those in the brought files.
+    secrets: Secrets,
     /// None once they are told to stop.
     started: Mutex<Option<Vec<Arc<Agent>>>>,
     shifts: RwLock<()>,
 }
 
 impl Crew {
-    pub fn new(confined: bool) -> Self {
-        Self { confined, started: Mutex::new(Some(Vec::new())), shifts: RwLock::new(()) }
+    pub fn new(confined: bool, secrets: Secrets) -> Self {
+        Self { confined, secrets, started: Mutex::new(Some(Vec::new())), shifts: RwLock::new(()) }
     }
 
     /// [`Self::stop`] waits until this is dropped.
@@ -37,6 +39,7 @@ impl Crew {
         self.started.lock().as_mut().ok_or_else(stopped)?.push(agent.clone());
         let mut ran =
             if self.confined { agent.run_line(task) } else { agent.run_unconfined(task) }?;
+        ran.secrets.extend(&self.secrets);
         let usage = ran.take_usage();
         let said = ran.redact(&format!(
             "{}\n{}",

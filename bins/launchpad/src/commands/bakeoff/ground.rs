@@ -8,17 +8,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hotpod_agents::Secrets;
 use hotpod_gate::Target;
-use hotpod_git::{Git, Remote};
+use hotpod_git::{Git, Kind, Remote};
 use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, POD_FILE};
 use hotpod_primitives::{ObjectId, RoundRef, Span};
 use hotpod_sandbox::{Mount, Scratch, inside};
 use hotpod_wire::plan::{Brief, PickRule, Plan, Settings, Windows};
 use hotpod_wire::transcript::Runner;
 
-use super::checks;
 use super::options::Options;
 use super::play::Again;
+use super::{checks, leaks};
 use crate::failure::{Failure, Outcome};
 use crate::ui::one_line;
 
@@ -40,6 +41,8 @@ pub struct Ground {
     pub round: RoundRef,
     pub plan: Plan,
     pub checks: Vec<Check>,
+    /// Those in the brought files.
+    pub secrets: Secrets,
     has_made_checks: bool,
     /// Where the copies of brought files are, and their paths in the repository.
     brought: (PathBuf, Vec<PathBuf>),
@@ -98,6 +101,7 @@ impl Ground {
         Ok(Self {
             round: format!("bakeoff/{number}").parse().map_err(Failure::bug)?,
             checks: harness.checks(number),
+            secrets: leaks::brought(&scratch.path("brought"), &options.bring, &store, base)?,
             has_made_checks: options.check.is_some(),
             brought: (scratch.share("brought")?, options.bring.clone()),
             repo,
@@ -125,6 +129,24 @@ impl Ground {
             .iter()
             .map(|path| Mount::read_only(copies.join(path), Path::new(inside::WORK).join(path)))
             .collect()
+    }
+
+    /// The submodules and nested repositories, which agents and checks get as empty folders.
+    pub fn hollow(&self) -> Outcome<Vec<String>> {
+        let entries = self.store.entries(self.base, "")?;
+        let modules = entries.iter().filter(|entry| entry.kind == Kind::Submodule);
+        Ok(modules.map(|entry| entry.path.display().to_string()).collect())
+    }
+
+    /// Whether a program that a check could not start is a file that an entry may make or mend.
+    pub fn may_provide(&self, program: &str) -> bool {
+        let path = Path::new(program).strip_prefix(inside::WORK).unwrap_or(Path::new(program));
+        let inner = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
+        let is_in_base = || self.store.entries(self.base, &inner).is_ok_and(|all| !all.is_empty());
+        (program.contains('/') || program.ends_with(".sh"))
+            && path.is_relative()
+            && !path.iter().any(|part| leaks::PACKAGES.iter().any(|folder| part == *folder))
+            && (!self.repo.dir().join(path).exists() || is_in_base())
     }
 
     pub fn clone_into(&self, dir: &Path, name: &str) -> Outcome {

@@ -7,6 +7,7 @@ mod checks;
 mod crew;
 mod decide;
 mod ground;
+mod leaks;
 mod options;
 mod play;
 mod record;
@@ -100,7 +101,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         }
         Some(Then::Retry { from, feedback, lineup }) => {
             let record = shelf.get(number)?;
-            let again = afterwards::again(&record, from, feedback)?;
+            let again = afterwards::again(&shelf, &record, from, feedback)?;
             let mut options = record.options;
             options.lineup = lineup.or(options.lineup);
             options.lineup.settle()?;

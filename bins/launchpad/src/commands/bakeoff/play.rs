@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use hotpod_client::Client;
+use hotpod_gate::CheckRun;
 use hotpod_git::Remote;
 use hotpod_primitives::{AgentName, ObjectId, Span, words};
 use hotpod_sandbox::Scratch;
@@ -35,6 +36,8 @@ const INTERRUPTED: u8 = 130;
 pub struct Again {
     pub start: ObjectId,
     pub commit: ObjectId,
+    /// The attempts that led to it, and itself last.
+    pub attempts: Vec<ObjectId>,
     /// The end of the agents' prompt.
     pub feedback: String,
 }
@@ -78,6 +81,11 @@ pub fn run(
     };
 
     let before = || {
+        for folder in ground.hollow()? {
+            ui.warn(format!(
+                "{folder} is a repository of its own, so agents and checks get it empty."
+            ));
+        }
         let passed = check_base(context, &ground)?;
         let [agents, judges] = [(&lineup.agents, "agent"), (&lineup.judges, "judge")]
             .map(|(all, noun)| words::counted(all.len(), noun));
@@ -98,6 +106,7 @@ pub fn run(
         brief: ground.brief()?.clone(),
         started_at: now(),
         start: ground.start,
+        attempts: again.iter().flat_map(|again| again.attempts.clone()).collect(),
         base_passed,
         scratch: scratch.path(""),
         entries: lineup.agents.iter().map(|player| Entry::new(player.name.clone())).collect(),
@@ -108,7 +117,7 @@ pub fn run(
     shelf.save(&record)?;
     let game = Game {
         feedback: again.as_ref().map_or("", |again| &again.feedback),
-        crew: Crew::new(!options.no_sandbox),
+        crew: Crew::new(!options.no_sandbox, ground.secrets.clone()),
         board: Board::new(ui),
         record: Mutex::new(record),
         options: &options,
@@ -187,10 +196,17 @@ fn check_base(context: &Context, ground: &Ground) -> Outcome<bool> {
         &ground.store,
         &ground.target(ground.base),
         "Before any change: ",
-        true,
+        false,
     )?;
+    run.checks.iter().for_each(|check| context.ui.note(ground.secrets.redact(&check.account())));
+    let message =
+        format!("The checks cannot run:\n{}", ground.secrets.redact(run.failure_log().trim_end()));
+    if run.checks.iter().any(|check| lacks_program(check, ground)) {
+        return Err(Failure::refused("invalid_checks", message).hint(
+            "Checks run at the repository's root, without what git ignores. Add what they need, as in --bring node_modules. No agent was started.",
+        ));
+    }
     if run.transcript.checks.iter().any(|check| check.status == CheckStatus::Error) {
-        let message = format!("The checks cannot run:\n{}", run.failure_log().trim_end());
         return Err(
             Failure::refused("invalid_checks", message).hint("Mend them. No agent was started.")
         );
@@ -200,6 +216,20 @@ fn check_base(context: &Context, ground: &Ground) -> Outcome<bool> {
         context.ui.warn("The checks pass already, so they show only that an entry breaks nothing.");
     }
     Ok(passed)
+}
+
+/// Whether a shell could not start a program, and no entry could change that.
+fn lacks_program(check: &CheckRun, ground: &Ground) -> bool {
+    let endings = [
+        ": not found",
+        ": command not found",
+        ": No such file or directory",
+        ": Permission denied",
+    ];
+    let mut programs = check.log.lines().filter_map(|line| {
+        endings.iter().find_map(|ending| line.trim_end().strip_suffix(ending))?.rsplit(": ").next()
+    });
+    matches!(check.code, Some(126 | 127)) && !programs.any(|program| ground.may_provide(program))
 }
 
 impl Game<'_> {

@@ -28,6 +28,9 @@ pub struct Record {
     pub brief: Brief,
     pub started_at: Timestamp,
     pub start: ObjectId,
+    /// The entries that a retry builds on, oldest first.
+    #[serde(default)]
+    pub attempts: Vec<ObjectId>,
     pub base_passed: bool,
     /// Its temporary folder, which outlives it only if it is killed.
     pub scratch: PathBuf,
@@ -139,7 +142,7 @@ impl Record {
     }
 
     /// The named agent's entry, else the winner's, and its commit.
-    pub fn entry(&self, name: Option<AgentName>) -> Outcome<(&Entry, ObjectId)> {
+    fn entry(&self, name: Option<AgentName>) -> Outcome<(&Entry, ObjectId)> {
         let (number, kept) =
             (self.number, || self.entries.iter().filter_map(|entry| Some((entry, entry.commit?))));
         kept()
@@ -233,6 +236,25 @@ impl Shelf {
 
     pub fn read(&self, number: u32) -> Outcome<Option<Record>> {
         Home::at(self.folder(number)).read(RECORD)
+    }
+
+    /// The named agent's entry, else the winner's, and its commit, which git must still have.
+    pub fn entry<'a>(
+        &self,
+        record: &'a Record,
+        name: Option<AgentName>,
+    ) -> Outcome<(&'a Entry, ObjectId)> {
+        let (entry, commit) = record.entry(name)?;
+        if self.repo.commit(&commit.to_string())?.is_none() {
+            let message = format!(
+                "The entry of {} is gone: its branch was deleted, and git has dropped its commit.",
+                entry.name
+            );
+            let report = self.folder(record.number).join(REPORT);
+            return Err(Failure::refused("entry_gone", message)
+                .hint(format!("Its diff is in {}.", report.display())));
+        }
+        Ok((entry, commit))
     }
 
     /// That bake-off, else the last.

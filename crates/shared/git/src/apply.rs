@@ -1,0 +1,129 @@
+//! Puts a commit's changes in the person's working tree, wholly or not at all.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use hotpod_primitives::ObjectId;
+
+use crate::history::records;
+use crate::{Git, GitError, Result};
+
+/// What lies at a path.
+#[derive(PartialEq)]
+enum Held {
+    Nothing,
+    Folder,
+    Link(PathBuf),
+    File(Vec<u8>, Permissions),
+}
+
+impl Git {
+    /// Whether the working tree has the changes between two commits.
+    pub fn has_applied(&self, from: ObjectId, to: ObjectId) -> Result<bool> {
+        let patch = self.patch(from, to, true)?;
+        let call = self.call(["apply", "--whitespace=nowarn", "--reverse", "--check"]);
+        match call.personal().stdin(patch.as_slice()).run() {
+            Err(GitError::Rejected { .. }) => Ok(false),
+            checked => checked.map(|()| true),
+        }
+    }
+
+    /// What the working tree has, ignored or not, where the changes would add a file.
+    pub fn in_the_way(&self, from: ObjectId, to: ObjectId) -> Result<BTreeSet<PathBuf>> {
+        let (deleted, mut found) = (self.paths(from, to, "D")?, BTreeSet::new());
+        for added in self.paths(from, to, "A")? {
+            let mut parts: Vec<_> = added.ancestors().collect();
+            parts.reverse();
+            let is_no_folder = |part: &&Path| !self.is_folder(part);
+            let mut open = vec![parts.into_iter().find(is_no_folder).unwrap_or(&added).to_owned()];
+            while let Some(path) = open.pop() {
+                if self.is_folder(&path) {
+                    for child in fs::read_dir(self.dir.join(&path))? {
+                        open.push(path.join(child?.file_name()));
+                    }
+                } else if self.dir.join(&path).symlink_metadata().is_ok()
+                    && !deleted.contains(&path)
+                {
+                    found.insert(path);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// [`GitError::Rejected`] means that the working tree is as it was.
+    pub fn apply(&self, from: ObjectId, to: ObjectId) -> Result<()> {
+        let (patch, touched) = (self.patch(from, to, true)?, self.paths(from, to, "ADMT")?);
+        let paths: BTreeSet<_> = touched.iter().flat_map(|path| path.ancestors()).collect();
+        let saved = paths.into_iter().map(|path| Ok((path, self.held(path)?)));
+        let saved = saved.collect::<io::Result<Vec<_>>>()?;
+        let call = self.call(["apply", "--whitespace=nowarn"]).personal();
+        // Git deletes the old files before it writes the new ones, and may fail in between.
+        call.stdin(patch.as_slice()).run().map_err(|error| {
+            let cleared = saved.iter().rev().map(|(path, was)| (path, self.clear(path, was)));
+            let restored = saved.iter().map(|(path, was)| (path, self.restore(path, was)));
+            let failures: Vec<_> = cleared
+                .chain(restored)
+                .filter_map(|(path, done)| Some(format!("{}: {}", path.display(), done.err()?)))
+                .collect();
+            if failures.is_empty() {
+                return error;
+            }
+            let lost = format!("{error}, and these could not be put back: {}", failures.join("; "));
+            io::Error::other(lost).into()
+        })
+    }
+
+    fn paths(&self, from: ObjectId, to: ObjectId, kinds: &str) -> Result<BTreeSet<PathBuf>> {
+        let call = self.call(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]);
+        let call = call.arg(format!("--diff-filter={kinds}"));
+        let listed = call.arg(from.to_string()).arg(to.to_string()).output()?;
+        Ok(records(&listed).map(|path| OsStr::from_bytes(path).into()).collect())
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        self.dir.join(path).symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
+
+    /// It never looks through a link.
+    fn held(&self, path: &Path) -> io::Result<Held> {
+        let whole = self.dir.join(path);
+        if !path.ancestors().skip(1).all(|folder| self.is_folder(folder)) {
+            return Ok(Held::Nothing);
+        }
+        Ok(match whole.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Held::Nothing,
+            Err(error) => return Err(error),
+            Ok(found) if found.is_symlink() => Held::Link(fs::read_link(whole)?),
+            Ok(found) if found.is_file() => Held::File(fs::read(whole)?, found.permissions()),
+            Ok(_) => Held::Folder,
+        })
+    }
+
+    fn clear(&self, path: &Path, was: &Held) -> io::Result<()> {
+        match self.held(path)? {
+            now if now == *was || now == Held::Nothing => Ok(()),
+            Held::Folder => fs::remove_dir(self.dir.join(path)),
+            _ => fs::remove_file(self.dir.join(path)),
+        }
+    }
+
+    fn restore(&self, path: &Path, was: &Held) -> io::Result<()> {
+        let whole = self.dir.join(path);
+        match was {
+            _ if self.held(path)? != Held::Nothing => Ok(()),
+            Held::Nothing => Ok(()),
+            Held::Folder => fs::create_dir(whole),
+            Held::Link(target) => symlink(target, whole),
+            Held::File(bytes, permissions) => {
+                fs::write(&whole, bytes)?;
+                fs::set_permissions(whole, permissions.clone())
+            }
+        }
+    }
+}
