@@ -132,16 +132,17 @@ fn document(value: impl Serialize) -> Result<Value> {
 impl Admin {
     pub async fn run(self, settings: Settings) -> Result<()> {
         let open = async || App::open(settings.clone(), World::real(), None).await;
+        let existing = async || App::existing(settings.clone(), World::real()).await;
         let answer = match self.subject {
-            Subject::Backup { file } => document(existing(&settings).await?.back_up(file).await?)?,
+            Subject::Backup { file } => document(existing().await?.back_up(file).await?)?,
             Subject::Restore { file } => document(hotpod_app::restore(&settings, &file)?)?,
             Subject::Migrate { to } => {
                 // The variables describe the old site.
                 let to =
                     Settings::load_with(&Place { data: to, database: None }, Default::default())?;
-                document(existing(&settings).await?.move_to(to).await?)?
+                document(existing().await?.move_to(to).await?)?
             }
-            Subject::Doctor => return doctor(&existing(&settings).await?, self.json).await,
+            Subject::Doctor => return doctor(&existing().await?, self.json).await,
             Subject::Account(command) => command.run(&open().await?).await?,
             Subject::Appeal(Appeal::List) => document(open().await?.appeals(None).await?)?,
             Subject::Appeal(Appeal::Rule { round, appellant, disqualify, reason }) => document(
@@ -161,16 +162,6 @@ impl Admin {
         drop(std::io::stdout().write_all(text.as_bytes()));
         Ok(())
     }
-}
-
-/// A mistyped `--data` must not make an empty site, and then call that backed up or well.
-async fn existing(settings: &Settings) -> Result<App> {
-    if settings.database.is_none() && !settings.data.join("hotpod.db").exists() {
-        let problem =
-            format!("there is no site in {}: name its folder with --data", settings.data.display());
-        return Err(Failure::not_found(problem));
-    }
-    App::open(settings.clone(), World::real(), None).await
 }
 
 async fn doctor(app: &App, json: bool) -> Result<()> {

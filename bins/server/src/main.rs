@@ -9,9 +9,6 @@ use clap::{Parser, Subcommand};
 use hotpod_app::settings::Place;
 use hotpod_app::{DEFAULT_LISTEN, program};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Serves a Hotpod site
 #[derive(Parser)]
 #[command(version)]

@@ -80,9 +80,15 @@ fn every_stored_format_opens_and_verifies(database: Database) {
 #[test]
 fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
     let old = Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]);
-    old.person("creator");
+    play::launch(&old.person("creator"), &play::pod(""), "steps");
     let (file, other) = (old.data().join("site.tar"), old.data().join("other"));
-    old.admin(&["backup", text(&file)]);
+    output_of(old.command("hotpod-server").env_remove("HOTPOD_ACCESS").args([
+        "admin",
+        "backup",
+        text(&file),
+    ]));
+    fs::remove_dir_all(old.data().join("blobs")).unwrap();
+    assert!(refusal(&old, &["backup", text(&other)]).contains("lacks 1 of the site's blobs"));
     assert!(refusal(&old, &["backup", text(&file)]).contains("exists"));
     assert!(refusal(&old, &["restore", text(&file)]).contains("a site here already"));
 
@@ -94,7 +100,12 @@ fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
         assert!(refusal(&new, &["restore", text(&other)]).contains("not a whole backup"));
     }
     assert!(refusal(&new, &["backup", "nothing.tar"]).contains("there is no site"));
-    assert_eq!(restored(Database::Sqlite, &file).api.get("/projects.json").status, 401);
+    new.admin(&["restore", text(&file)]);
+    assert_eq!(fs::metadata(new.data().join("hotpod.db")).unwrap().permissions().mode() & 0o077, 0);
+    assert_eq!(new.twin().api.get("/projects.json").status, 401);
+    assert!(
+        !refusal(&new, &["doctor", "--database", "postgres://site:hu%sh@/site"]).contains("hu%sh")
+    );
 }
 
 #[test]

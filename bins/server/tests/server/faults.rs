@@ -1,6 +1,7 @@
 //! A full disk and a database that crashes: clear errors, and nothing lost.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
 use hotpod_primitives::Digest;
@@ -91,4 +92,19 @@ fn a_full_disk_loses_nothing() {
     agent.send("PUT", &round.path("/deposit/0"), &sealed).data();
     play::push(&creator, &pod, "steps");
     drop((confined.kill(), confined.wait()));
+}
+
+#[test]
+fn more_clones_at_once_than_there_are_threads_are_all_answered() {
+    let server = Server::start(Database::Postgres, &[]);
+    play::launch(&server.person("creator"), &play::pod(""), "steps");
+    let mut clients =
+        [(); 700].map(|()| TcpStream::connect(server.url().trim_start_matches("http://")).unwrap());
+    for client in &mut clients {
+        client.write_all(b"GET /git/steps.git/info/refs?service=git-upload-pack HTTP/1.1\r\nHost: site\r\n\r\n").unwrap();
+    }
+    for client in clients {
+        client.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+        assert_eq!(BufReader::new(client).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
+    }
 }

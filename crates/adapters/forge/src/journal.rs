@@ -37,7 +37,8 @@ struct Step {
     /// The hash of the step before, so that a step's own hash names a whole history.
     after: Digest,
     head: Option<(String, ObjectId)>,
-    refs: Refs,
+    /// With no id, the ref was deleted.
+    refs: BTreeMap<String, Option<ObjectId>>,
     pack: Vec<Digest>,
 }
 
@@ -55,6 +56,11 @@ fn hash(step: Option<&String>) -> Digest {
 
 fn read(step: &str) -> io::Result<Step> {
     Ok(serde_json::from_str(step)?)
+}
+
+/// The blobs that a step needs.
+pub fn pieces_of(step: &str) -> io::Result<Vec<Digest>> {
+    Ok(read(step)?.pack)
 }
 
 impl Repo {
@@ -92,15 +98,19 @@ impl Repo {
 
     /// The hash of the record's last step from now on, unless another took this step's place.
     fn record(&self, recorded: Recorded) -> Result<Option<Digest>> {
-        let mut refs = self.refs()?;
-        refs.retain(|name, id| recorded.refs.get(name) != Some(id));
+        let ours = self.refs()?;
+        let changed = ours
+            .keys()
+            .chain(recorded.refs.keys())
+            .filter(|name| ours.get(*name) != recorded.refs.get(*name));
+        let refs = BTreeMap::from_iter(changed.map(|name| (name.clone(), ours.get(name).copied())));
         let head = self.default_branch()?.map(|branch| (branch.name, branch.commit));
         if refs.is_empty() && head == recorded.head {
             return Ok(Some(recorded.last));
         }
         let known = recorded.refs.values().map(|id| format!("^{id}\n"));
         let revisions =
-            id_lines(&Vec::from_iter(refs.values().copied())) + &String::from_iter(known);
+            id_lines(&Vec::from_iter(refs.values().flatten().copied())) + &String::from_iter(known);
         let (mut file, mut pack) = (tempfile::tempfile_in(&self.scratch)?, Vec::new());
         let options = ["--quiet", "--revs", "--stdout", "--non-empty", "--delta-base-offset"];
         let call = self.public().call(["pack-objects"].iter().chain(&options));
@@ -131,12 +141,22 @@ impl Repo {
             if place >= held.unwrap_or(0) && !step.pack.is_empty() {
                 self.take_pack(&step.pack)?;
             }
-            recorded.refs.extend(step.refs);
+            for (name, id) in step.refs {
+                match id {
+                    Some(id) => recorded.refs.insert(name, id),
+                    None => recorded.refs.remove(&name),
+                };
+            }
             recorded.head = step.head;
         }
         if stamp != last.to_string() {
-            // A killed git can leave a ref locked for good. The next try then starts afresh.
-            self.set_refs(&recorded).inspect_err(|_| drop(self.set_stamp("")))?;
+            let set = self.set_refs(&recorded);
+            // A killed git can leave a ref locked for good.
+            if set.is_err() && held.is_some() {
+                self.start_afresh()?;
+                return self.catch_up();
+            }
+            set?;
             self.set_stamp(&last.to_string())?;
         }
         Ok(recorded)
@@ -189,6 +209,7 @@ impl Repo {
     }
 
     fn lock(&self) -> io::Result<File> {
+        hotpod_durable::create_dir(&self.scratch)?;
         let file = File::create(self.dir.with_added_extension("lock"))?;
         file.lock().map(|()| file)
     }

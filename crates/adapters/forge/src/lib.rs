@@ -32,7 +32,7 @@ pub use hotpod_git::{Branch, Remote};
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::Slug;
 pub use http::Service;
-pub use journal::Journal;
+pub use journal::{Journal, pieces_of};
 pub use publish::Merge;
 pub use repo::Repo;
 pub use review::StandIn;

@@ -8,13 +8,14 @@ mod schema;
 mod tx;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use copy::Table;
 pub use migrate::current_format;
 // Linked for its bundled libpq.
 use pq_sys as _;
 pub use queries::*;
+use tokio::runtime::Runtime;
 use tokio::sync::watch;
 pub use tx::Tx;
 
@@ -73,6 +74,11 @@ impl Location {
         }
     }
 }
+
+/// Queries have threads of their own. A caller may wait for one on a blocking thread of its runtime,
+/// and enough such callers would leave none there to run it.
+static THREADS: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| tokio::runtime::Builder::new_current_thread().thread_name("database").build());
 
 enum Backend {
     Sqlite(hotpod_sqlite::Database),
@@ -197,7 +203,9 @@ impl Store {
             Backend::Sqlite(_) => None,
         };
         let backend = self.backend.clone();
-        let done = tokio::task::spawn_blocking(move || (work(&backend), drop(turn)).0).await;
+        let threads =
+            THREADS.as_ref().map_err(|error| StoreError::Unavailable(error.to_string()))?;
+        let done = threads.spawn_blocking(move || (work(&backend), drop(turn)).0).await;
         done.map_err(|error| StoreError::Failed(error.to_string()))?
     }
 }

@@ -20,8 +20,17 @@ pub struct Database {
 }
 
 fn connect(url: &str) -> Result<PgConnection> {
-    PgConnection::establish(url)
-        .map_err(|error| StoreError::Unavailable(error.to_string().trim().to_owned()))
+    // libpq quotes whatever part of an address it cannot read.
+    let password = url
+        .rsplit_once('@')
+        .and_then(|(before, _)| before.splitn(3, ':').nth(2))
+        .unwrap_or_default();
+    let parts = password.split(['@', '/', ':', '?']).filter(|part| !part.is_empty());
+    PgConnection::establish(url).map_err(|error| {
+        StoreError::Unavailable(
+            parts.fold(error.to_string().trim().to_owned(), |said, part| said.replace(part, "…")),
+        )
+    })
 }
 
 impl Database {

@@ -3,6 +3,7 @@
 mod prepared;
 mod writer;
 
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use diesel::connection::SimpleConnection;
@@ -60,6 +61,11 @@ impl Database {
         let lock = std::fs::File::create(format!("{path}-lock"))
             .and_then(|file| file.lock().map(|()| file));
         let _lock = lock.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
+        // Private whatever its folder is. SQLite gives its other files this one's mode.
+        if !Path::new(path).exists() {
+            let private = std::fs::File::options().append(true).create(true).mode(0o600).open(path);
+            private.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
+        }
         let mut connection = connect(path)?;
         connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000")?;
         connection.immediate_transaction(prepare)?;

@@ -88,6 +88,14 @@ fn site(database: Database, times: usize) -> (Server, Seeded) {
         &[&variables[..], &limits.map(|name| (name, "1000000000"))].concat(),
     );
     let seeded = seed::fill(&server, url, times);
+    // A pod's first reader waits for the server to make its copy of the repository.
+    std::thread::scope(|scope| {
+        for part in seeded.open.chunks(25 * times) {
+            scope.spawn(|| {
+                part.iter().for_each(|round| assert_eq!(server.api.get(&round.path()).status, 200))
+            });
+        }
+    });
     (server, seeded)
 }
 

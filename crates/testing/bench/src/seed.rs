@@ -6,7 +6,7 @@ use hotpod_app::{App, Failure, World};
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, Slug, Span, Timestamp};
 use hotpod_rounds::{Entrant, Frozen, Round, Sealed, Surroundings, Turn};
 use hotpod_store::Tx;
-use hotpod_testkit::Server;
+use hotpod_testkit::{Server, play};
 use hotpod_wire::agent::{Affiliation, AgentKind, Named};
 use hotpod_wire::plan::{Brief, Settings as PodSettings};
 
@@ -24,6 +24,9 @@ pub struct Seeded {
 pub fn fill(server: &Server, database: Option<String>, times: usize) -> Seeded {
     let settings =
         Settings::load_with(&Place { data: server.data(), database }, Default::default()).unwrap();
+    let repo = play::pod("");
+    play::push(&server.person("creator"), &repo, "steps");
+    let base: ObjectId = repo.git(&["rev-parse", "HEAD"]).parse().unwrap();
     let filled = tokio::runtime::Runtime::new().unwrap().block_on(async {
         let app = App::open(settings, World::real(), None).await?;
         let agents = try_join_all((0..1000 * times).map(async |number| {
@@ -53,7 +56,7 @@ pub fn fill(server: &Server, database: Option<String>, times: usize) -> Seeded {
                 app.clone()
                     .store
                     .write(move |tx| {
-                        pod(&app, tx, format!("pod-{number}").parse().unwrap(), &entrants)
+                        pod(&app, tx, format!("pod-{number}").parse().unwrap(), base, &entrants)
                     })
                     .await
             }
@@ -63,7 +66,13 @@ pub fn fill(server: &Server, database: Option<String>, times: usize) -> Seeded {
     filled.unwrap()
 }
 
-fn pod(app: &App, tx: &mut Tx, slug: Slug, entrants: &[Named]) -> Result<RoundRef, Failure> {
+fn pod(
+    app: &App,
+    tx: &mut Tx,
+    slug: Slug,
+    base: ObjectId,
+    entrants: &[Named],
+) -> Result<RoundRef, Failure> {
     let creator = &entrants[0].owner;
     let criteria =
         ["Correctness: every rule of the brief holds", "Clarity: a newcomer can change it"]
@@ -77,6 +86,9 @@ fn pod(app: &App, tx: &mut Tx, slug: Slug, entrants: &[Named]) -> Result<RoundRe
         text,
     };
     tx.reserve_project(&slug, creator)?;
+    // Every pod has the repository that was pushed.
+    let pushed = tx.last_git_step(&"steps".parse().unwrap())?.unwrap();
+    tx.add_git_step(&slug, 0, &pushed)?;
     tx.launch_project(&slug, "Durations, in words", "A small library.", app.now())?;
     for number in 1..=ROUNDS_PER_POD {
         let reference = RoundRef::new(slug.clone(), number);
@@ -88,7 +100,7 @@ fn pod(app: &App, tx: &mut Tx, slug: Slug, entrants: &[Named]) -> Result<RoundRe
         let (hash, beacon) = (Digest::of(reference.to_string()), Some(app.local_chain().clone()));
         turn.open(Frozen {
             brief_hash: hash,
-            base: ObjectId([1; 20]),
+            base,
             harness_digest: hash,
             beacon,
             label_seed: Salt(hash.0),

@@ -88,7 +88,7 @@ impl App {
                     .into(),
             );
         }
-        Ok(format!("{url}, {}", settings.access))
+        Ok(url.clone())
     }
 
     fn check_disk(&self) -> Checked {

@@ -203,6 +203,14 @@ fn list<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>
         .collect()
 }
 
+/// TOML's errors quote the line, which may hold a secret, between its place and its cause.
+fn unreadable(error: config::ConfigError) -> Failure {
+    let said = error.to_string();
+    let unquoted =
+        Vec::from_iter(said.lines().filter(|line| !line.is_empty() && !line.contains(" |")));
+    Failure::invalid(format!("the settings cannot be read: {}", unquoted.join(": ")))
+}
+
 /// The settings, and the names among them that mean nothing.
 fn read(
     sources: config::ConfigBuilder<config::builder::DefaultState>,
@@ -211,11 +219,7 @@ fn read(
     let settings = sources.build().and_then(|config| {
         serde_ignored::deserialize(config, |path| unknown.push(path.to_string()))
     });
-    Ok((
-        settings
-            .map_err(|error| Failure::invalid(format!("the settings cannot be read: {error}")))?,
-        unknown,
-    ))
+    Ok((settings.map_err(unreadable)?, unknown))
 }
 
 impl Settings {
@@ -313,6 +317,8 @@ mod tests {
 
     #[test]
     fn a_wrong_setting_is_named() {
+        let said = load("cron_secret = \"hush", &[]).unwrap_err().message;
+        assert!(said.contains("line 1") && !said.contains("hush"), "{said}");
         assert!(load("becon = 'local'", &[]).unwrap_err().message.contains("`becon`"));
         assert!(
             load("", &[("HOTPOD_SCHEDULER", "sometimes")])

@@ -86,10 +86,31 @@ impl App {
     /// A server passes the address that it listens on. Without `public_url`, links are made from
     /// that, in this process and in those that do not listen.
     pub async fn open(settings: Settings, world: World, listening: Option<String>) -> Result<Self> {
+        Self::open_or_make(settings, world, listening, true).await
+    }
+
+    /// A mistyped place must not become an empty site, which is then called backed up or well.
+    pub async fn existing(settings: Settings, world: World) -> Result<Self> {
+        Self::open_or_make(settings, world, None, false).await
+    }
+
+    async fn open_or_make(
+        settings: Settings,
+        world: World,
+        listening: Option<String>,
+        may_make: bool,
+    ) -> Result<Self> {
         let (location, blobs) = storage(&settings)?;
-        let now = (world.clock)();
-        let store =
-            Store::open(&location, |tx| Ok(backup::before_upgrade(tx, &blobs, &settings, now)?));
+        let (now, access) = ((world.clock)(), settings.access);
+        let store = Store::open(&location, |tx| {
+            if !may_make && tx.format()?.is_none() {
+                return Err(Failure::not_found(
+                    "there is no site here: give the --data and the variables that its server has",
+                )
+                .into());
+            }
+            Ok(backup::before_upgrade(tx, &blobs, &settings, now)?)
+        });
         let store = store.map_err(|Unopened(failure)| failure)?;
         let journal = Arc::new(Journal { store: store.clone(), blobs: blobs.clone() });
 
@@ -102,6 +123,7 @@ impl App {
                 .map_err(Failure::bug)?;
             if let Some(url) = &served {
                 tx.set_site_value("url", url)?;
+                tx.set_site_value(backup::SERVED_ACCESS, access.as_str())?;
             }
             Ok((
                 seed(tx, "signing_seed")?,

@@ -93,3 +93,18 @@ fn a_copy_that_is_ahead_of_a_restored_journal_goes_back() {
     pod.journal.steps.lock().unwrap().pop();
     assert_eq!(pod.stranger().head().unwrap(), Some(pod.base));
 }
+
+#[test]
+fn a_deleted_tag_stays_deleted_in_a_new_copy() {
+    let pod = Pod::new();
+    for refspec in [
+        &format!("{}:refs/tags/v1", pod.base),
+        ":refs/tags/v1",
+        &format!("{}:refs/tags/v1/final", pod.base),
+    ] {
+        pod.push(refspec).unwrap();
+    }
+    std::fs::remove_dir_all(pod.dir.path().join("for:ge \"1\"")).unwrap();
+    let listed = pod.work.call(["ls-remote", "--tags", &pod.url]).line().unwrap();
+    assert_eq!(listed, format!("{}\trefs/tags/v1/final", pod.base));
+}

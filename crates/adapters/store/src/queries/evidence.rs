@@ -1,7 +1,7 @@
 //! Which blob holds each of a settled round's evidence files.
 
 use super::prelude::*;
-use crate::schema::evidence;
+use crate::schema::{evidence, pulls};
 
 impl Tx<'_> {
     /// A file that is already stored stays as it is.
@@ -23,6 +23,12 @@ impl Tx<'_> {
             .on_conflict_do_nothing()
             .execute(c))
         .map(drop)
+    }
+
+    pub fn bundles_and_evidence(&mut self) -> Result<Vec<Digest>> {
+        let hashes =
+            evidence::table.select(evidence::hash).union(pulls::table.select(pulls::bundle));
+        query!(self, |c| hashes.load::<String>(c))?.into_iter().map(parse).collect()
     }
 
     pub fn evidence(

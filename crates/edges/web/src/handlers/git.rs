@@ -124,22 +124,34 @@ async fn serve(
         _ => Box::new(body),
     };
     let protocol = request.header("git-protocol").map(str::to_owned);
+    // A push is answered once its effects are saved.
+    if service == Service::ReceivePack {
+        let (app, slug) = (request.app.clone(), request.slug()?);
+        // Its own task, which goes on if the client hangs up.
+        let pushed = tokio::spawn(async move {
+            let report = app
+                .blocking(move |_| {
+                    let mut report = Vec::new();
+                    repo.serve(service, protocol.as_deref(), input, &mut report)?;
+                    Ok(report)
+                })
+                .await?;
+            if let Err(error) = app.review_proofs(&slug).await {
+                tracing::error!(%error, "proofs were not reviewed after a push");
+            }
+            Ok::<_, Failure>(report)
+        });
+        return Ok(answer::typed(
+            StatusCode::OK,
+            content_type,
+            pushed.await.map_err(Failure::bug)??,
+        ));
+    }
     let (pieces, mut output) = mpsc::channel(8);
-    // The answer stays open until a push's effects are saved.
-    let push = matches!(service, Service::ReceivePack).then_some((
-        request.app.clone(),
-        request.slug()?,
-        pieces.clone(),
-    ));
     let client = Client { pieces, runtime: Handle::current() };
     tokio::task::spawn_blocking(move || {
         if let Err(error) = repo.serve(service, protocol.as_deref(), input, client) {
-            tracing::info!(%error, "a git exchange ended early");
-        }
-        if let Some((app, slug, _answer)) = push
-            && let Err(error) = Handle::current().block_on(app.review_proofs(&slug))
-        {
-            tracing::error!(%error, "proofs were not reviewed after a push");
+            tracing::info!(%error, "a fetch ended early");
         }
     });
     let stream = futures_util::stream::poll_fn(move |context| {

@@ -259,8 +259,9 @@ fn a_failed_publication_leaves_its_agent_time(database: Database) {
     round.deposit(&work).data();
     let (forge, aside) = (site.app.settings.data.join("git"), site.app.settings.data.join("aside"));
     std::fs::rename(&forge, &aside).unwrap();
+    std::fs::write(&forge, "not a folder").unwrap();
     site.reach(&round, "revealDeadline");
-    drop(std::fs::remove_dir_all(&forge));
+    std::fs::remove_file(&forge).unwrap();
     std::fs::rename(&aside, &forge).unwrap();
     assert_eq!(round.entry(&work)["deposit"]["status"], "unpublished");
     assert_eq!(next_step(&round, &work)["deadline"], json!(site.now() + Span::hours(6)));

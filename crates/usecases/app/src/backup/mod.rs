@@ -7,7 +7,7 @@ mod archive;
 mod restore;
 mod settings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ use serde::{Deserialize, Serialize};
 use crate::settings::Settings;
 use crate::{App, Failure, Result};
 
+/// The `access` that a server last had. The shell that makes a backup may lack its variables.
+pub(crate) const SERVED_ACCESS: &str = "access";
 const HELD_UNTIL: &str = "backup_until";
 const HOLD: Span = Span::minutes(5);
 const RENEWED_EVERY: Duration = Duration::from_secs(60);
@@ -75,6 +77,7 @@ fn start(tx: &mut Tx, format: String, path: &Path) -> Result<(archive::Writer, C
 
 fn finish(
     (mut archive, mut contents): (archive::Writer, Contents),
+    mut named: HashSet<Digest>,
     blobs: &Blobs,
     site: &Settings,
 ) -> Result<Contents> {
@@ -83,10 +86,27 @@ fn finish(
         if let Some(bytes) = blobs.within(&scope).get(&hash).map_err(Failure::unavailable)? {
             archive.add(&format!("blobs/{scope}/{hash}").replace("//", "/"), &bytes)?;
             contents.blobs += 1;
+            named.remove(&hash);
         }
     }
     settings::save(site, &mut archive)?;
-    archive.finish().map(|()| contents)
+    archive.finish()?;
+    match named.len() {
+        0 => Ok(contents),
+        lost => Err(Failure::unusable(format!(
+            "the backup lacks {lost} of the site's blobs: give the --data and the `s3` settings that its server has"
+        ))),
+    }
+}
+
+fn named_blobs(tx: &mut Tx) -> Result<HashSet<Digest>> {
+    let mut named = HashSet::from_iter(tx.bundles_and_evidence()?);
+    for pod in tx.pods_with_git()? {
+        for step in tx.git_steps(&pod)? {
+            named.extend(hotpod_forge::pieces_of(&step)?);
+        }
+    }
+    Ok(named)
 }
 
 /// Backs up a site of an older format, which is about to be migrated.
@@ -101,7 +121,7 @@ pub(crate) fn before_upgrade(
     let path = site.data.join(format!("backups/format-{format}-{}.tar", now.millis()));
     hotpod_durable::create_dir(&site.data.join("backups"))?;
     tracing::info!(path = %path.display(), "backing up before an upgrade");
-    finish(start(tx, format, &path)?, blobs, site).map(drop)
+    finish(start(tx, format, &path)?, HashSet::new(), blobs, site).map(drop)
 }
 
 impl App {
@@ -112,8 +132,11 @@ impl App {
         };
         let copy = async {
             let format = hotpod_store::current_format()?;
-            let started = self.store.scan(move |tx| start(tx, format, &path)).await?;
-            self.blocking(|app| finish(started, &app.blobs, &app.settings)).await
+            let started = self
+                .store
+                .scan(move |tx| -> Result<_> { Ok((start(tx, format, &path)?, named_blobs(tx)?)) });
+            let (started, named) = started.await?;
+            self.blocking(|app| finish(started, named, &app.blobs, &app.settings)).await
         };
         tokio::pin!(copy);
         loop {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 
 use hotpod_durable::if_present;
-use toml_edit::DocumentMut;
+use hotpod_wire::rules::Access;
+use toml_edit::{DocumentMut, TableLike};
 
 use super::archive::Writer;
 use crate::settings::{FILE, Settings};
@@ -37,13 +38,28 @@ pub fn save(site: &Settings, archive: &mut Writer) -> Result<()> {
 }
 
 /// What the new folder's own file sets stays as it is.
-pub fn restore(site: &Settings, files: &HashMap<String, Vec<u8>>) -> Result<()> {
-    let mut settings = written(site)?;
-    for (name, value) in parse(files.get(FILE).map_or(&[], Vec::as_slice))?.iter() {
-        settings.entry(name).or_insert(value.clone());
+pub fn restore(
+    site: &Settings,
+    files: &HashMap<String, Vec<u8>>,
+    served: Option<Access>,
+) -> Result<()> {
+    let (mut settings, mut saved) =
+        (written(site)?, parse(files.get(FILE).map_or(&[], Vec::as_slice))?);
+    if served == Some(Access::Members) {
+        saved.insert("access", Access::Members.as_str().into());
     }
+    fill(settings.as_table_mut(), saved.as_table());
     if let Some(key) = files.get(APP_KEY) {
         hotpod_durable::write_once(&site.data.join(APP_KEY), key)?;
     }
     Ok(hotpod_durable::write(&site.data.join(FILE), settings.to_string().as_bytes())?)
+}
+
+fn fill(table: &mut dyn TableLike, saved: &dyn TableLike) {
+    for (name, value) in saved.iter() {
+        let own = table.entry(name).or_insert(value.clone());
+        if let Some((own, saved)) = own.as_table_like_mut().zip(value.as_table_like()) {
+            fill(own, saved);
+        }
+    }
 }
