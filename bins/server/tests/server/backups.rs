@@ -35,7 +35,7 @@ fn restored(database: Database, file: &Path) -> Server {
 fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
     let old = Server::start(database, &[]);
     let (creator, agent, judge) = (old.person("creator"), old.agent("a"), old.agent("judge"));
-    let round = play::launch(&creator, &play::pod("build_hours: 10s\npick: judge"), "steps");
+    let round = play::launch(&creator, &play::pod("build_hours: 20s\npick: judge"), "steps");
     let work = round.work_with(&agent, &[("answer.txt", "\"Ünï\\code\"\n")]);
     round.deposit(&work).data();
     let file = old.data().join("site.tar");

@@ -22,7 +22,7 @@ fn play_out(round: &Round, works: &[Work; 3], judge: &Api) {
     reach("closed");
 }
 
-/// Seeded, and with a rest now and then: a killed job's claim takes 15 seconds to run out.
+/// Seeded. It says how many times a server was killed.
 fn kill_at_random(servers: &mut [Server], done: &AtomicBool) -> usize {
     let dice = (0..).map(|turn| Digest::of(format!("kill {turn}")).0);
     let rolls = dice.take_while(|_| !done.load(Ordering::SeqCst)).map(|[which, pause, ..]| {
@@ -40,11 +40,22 @@ fn survives(mut servers: Vec<Server>, reader: fn(&Server) -> Server) {
     let creator = servers[0].person("creator");
     let [a, b, c, judge] =
         ["a", "b", "c", "judge"].map(|name| servers[1].agent(name).balanced(&urls));
-    let games = PODS.map(|slug| {
-        play::launch(&creator, &play::pod("build_hours: 20s\npick: judge"), slug);
-        let round = Round::at(&creator.balanced(&urls), &format!("{slug}/1"));
-        let works = [&a, &b, &c].map(|agent| round.work(agent));
-        (round, works)
+    // The entries are built on a copy of the pod, before any clock runs.
+    let pod = play::pod("build_hours: 30s\npick: judge");
+    let mut rehearsal = play::launch(&creator, &pod, "rehearsal");
+    let clone = Repo::clone_of(pod.path().to_str().unwrap());
+    let built = PODS.map(|slug| {
+        play::push(&creator, &pod, slug);
+        rehearsal.reference.project = slug.parse().unwrap();
+        (
+            slug,
+            [(&a, "a"), (&b, "b"), (&c, "c")]
+                .map(|(agent, name)| rehearsal.work_in(&clone, agent, &[("answer.txt", name)])),
+        )
+    });
+    let games = built.map(|(slug, works)| {
+        creator.post("/api/person/projects", serde_json::json!({ "slug": slug })).data();
+        (Round::at(&creator.balanced(&urls), &format!("{slug}/1")), works)
     });
     let done = AtomicBool::new(false);
     std::thread::scope(|scope| {

@@ -56,6 +56,13 @@ impl Bucket {
         let made = || filer.try_send("GET", "/", b"").and(s3.try_send("GET", "/", b"")).ok();
         eventually("SeaweedFS to start", made);
         assert_eq!(filer.send("POST", "/buckets/hotpod/", b"").status, 201);
+        // It takes writes only once it has chosen a master and made its volumes.
+        eventually("SeaweedFS to store", || {
+            filer
+                .try_send("PUT", "/buckets/hotpod/ready", &[0; 4096])
+                .ok()
+                .filter(|reply| reply.status == 201)
+        });
         Some(Self { endpoint: s3.url, _watcher })
     }
 
