@@ -72,6 +72,12 @@ pub const PYTHON: Need = Need {
 pub const UV: Need =
     Need { program: "uv", oldest: [0, 8], debian: "uv", conda: "uv", relocates: true };
 
+/// It has no `--version`, and any that is still shipped will do.
+pub const FFMPEG: Need =
+    Need { program: "ffmpeg", oldest: [0, 0], debian: "ffmpeg", conda: "ffmpeg", relocates: false };
+pub const OPENSSL: Need =
+    Need { program: "openssl", debian: "openssl", conda: "openssl", ..FFMPEG };
+
 /// Debian has no package of it.
 pub const SEAWEEDFS: Need = Need {
     program: "weed",

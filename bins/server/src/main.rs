@@ -29,6 +29,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    hotpod_inspector::run_if_asked();
     let Arguments { place, listen, command } = Arguments::parse();
     match command {
         None => program::run(&place, false, async |settings| serve::run(settings, &listen).await),

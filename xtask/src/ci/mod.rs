@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, NPM, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK,
-    Tools, UV,
+    BUBBLEWRAP, CHROMIUM, FFMPEG, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY,
+    SEAWEEDFS, SHELLCHECK, Tools, UV,
 };
 use crate::workspace::{self, cargo, output, root};
 
@@ -20,6 +20,8 @@ pub fn run() -> Result<()> {
     let mut tools = Tools::provide(&[
         BUBBLEWRAP,
         CHROMIUM,
+        FFMPEG,
+        OPENSSL,
         RECENT_NODE,
         NPM,
         POSTGRESQL,

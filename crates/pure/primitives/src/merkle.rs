@@ -1,11 +1,13 @@
 //! Merkle trees as RFC 6962 hashes them, with proofs that a leaf is in one.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
 /// A sibling on the way from a leaf to the root.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MerkleStep")]
 #[serde(rename_all = "camelCase")]
 pub enum Step {
     Left(Digest),

@@ -13,7 +13,7 @@ pub const NODE_PRELOAD: &str = "--require=/gate/node/preload.cjs";
 pub const STOP: &str = "/agent/stop";
 
 pub(crate) const OWN: &str = "/gate";
-pub(crate) const HELPER: &str = "/gate/helper";
+pub const HELPER: &str = "/gate/helper";
 pub(crate) const ORDERS: &str = "/gate/orders.json";
 pub(crate) const LINKS: &str = "/gate/bin";
 /// The read-only tree that [`WORK`] starts as a copy of.

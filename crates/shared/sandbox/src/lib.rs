@@ -100,6 +100,11 @@ impl Sandbox {
         Ok(Self { backend: Backend::Engine(image), helper: std::env::current_exe()? })
     }
 
+    /// Takes another of our programs as the helper.
+    pub fn helped_by(self, helper: &Path) -> Self {
+        Self { helper: helper.into(), ..self }
+    }
+
     pub fn in_image(mut self, image: Image) -> Self {
         if let Backend::Bubblewrap(_, system) = &mut self.backend {
             *system = Some(image);

@@ -8,12 +8,14 @@
 )]
 
 mod api;
+pub mod authority;
 mod bucket;
 mod database;
 pub mod npm;
 pub mod play;
 mod repo;
 mod server;
+pub mod take;
 pub mod tlock_js;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,100 @@
+//! Has a unit's files inspected in the sandbox, so that no parser of them runs in the server.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hotpod_inspection::{Brief, Level, Observed};
+use hotpod_sandbox::{End, Job, Limits, Mount, Sandbox, Scratch, Toolchains, inside};
+
+/// The argument that asks a program to inspect.
+pub const INSPECT: &str = "--inspect-unit";
+/// Where the inspector finds the files, by number, and `brief.json`: the [`Brief`] and their paths.
+pub const UNIT: &str = "/unit";
+pub const LIMITS: Limits = Limits {
+    time: Duration::from_secs(30 * 60),
+    memory_bytes: 2 << 30,
+    processes: 256,
+    output_bytes: 1 << 20,
+    report_bytes: 16 << 20,
+};
+
+/// Why there is nothing to judge.
+#[derive(Debug)]
+pub struct NotRun {
+    /// `unchecked` if this machine cannot inspect, and `error` if the inspection broke off.
+    pub level: Level,
+    /// For the order's parties.
+    pub why: String,
+    /// For the operator.
+    pub detail: String,
+}
+
+pub struct Checker {
+    sandbox: Sandbox,
+    toolchains: Toolchains,
+    pub limits: Limits,
+}
+
+/// A temporary copy of a unit's files.
+pub struct Folder(Scratch);
+
+impl Folder {
+    pub fn within(folder: &Path) -> io::Result<Self> {
+        std::fs::create_dir_all(folder)?;
+        let scratch = Scratch::within(folder)?;
+        std::fs::create_dir(scratch.path("files"))?;
+        Ok(Self(scratch))
+    }
+
+    /// Where to put the file that is `number` in the list of paths.
+    pub fn place(&self, number: usize) -> PathBuf {
+        self.0.path(&format!("files/{number}"))
+    }
+}
+
+impl Checker {
+    /// `program` is the sandbox's helper, and answers to [`INSPECT`].
+    pub fn find(program: &Path) -> Result<Self, NotRun> {
+        let mut toolchains = Toolchains::default();
+        if !(toolchains.add("ffmpeg") && toolchains.add("ffprobe")) {
+            return Err(offline("`ffmpeg` and `ffprobe` must be on PATH."));
+        }
+        if !program.is_file() {
+            return Err(offline(format!("{} is missing.", program.display())));
+        }
+        let sandbox = Sandbox::find().map_err(|why| offline(format!("{why} {}", why.hint())))?;
+        let sandbox = sandbox.helped_by(program);
+        sandbox.probe(LIMITS).map_err(|why| offline(format!("{why} {}", why.hint())))?;
+        Ok(Self { sandbox, toolchains, limits: LIMITS })
+    }
+
+    /// `paths` are the manifest's. They are only ever names, and never places on a disk.
+    pub fn inspect(
+        &self,
+        folder: &Folder,
+        paths: &[String],
+        brief: &Brief,
+    ) -> Result<Observed, NotRun> {
+        let asked = serde_json::to_vec(&(brief, paths)).map_err(offline)?;
+        folder.0.write("files/brief.json", asked).map_err(offline)?;
+        let mut job = Job::new(&[inside::HELPER, INSPECT], &self.toolchains, self.limits);
+        job.mounts.push(Mount::read_only(folder.0.share("files").map_err(offline)?, UNIT));
+        let outcome = self.sandbox.run(&job).map_err(offline)?;
+        let broke_off = |why: String| NotRun {
+            level: Level::Error,
+            why: format!("the checker did not finish: {why}"),
+            detail: outcome.log.clone(),
+        };
+        match &outcome.end {
+            End::Exited(0) => serde_json::from_slice(&outcome.report)
+                .map_err(|_| broke_off("its report cannot be read".into())),
+            end => Err(broke_off(end.to_string())),
+        }
+    }
+}
+
+fn offline(detail: impl ToString) -> NotRun {
+    let why = "no checker is online".into();
+    NotRun { level: Level::Unchecked, why, detail: detail.to_string() }
+}

@@ -1,0 +1,289 @@
+//! Real videos, and datasets from their formats' own libraries, inspected in the real sandbox.
+#![cfg(test)]
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hotpod_checker::{Checker, Folder, NotRun};
+use hotpod_inspection::likeness::{Fingerprint, similarity};
+use hotpod_inspection::{Brief, Check, Expected, Format, Level, Observed, Profile, Row, judge};
+use hotpod_testkit::take::{H264, Take, transcode};
+use hotpod_testkit::{binary, workspace};
+
+const NONCE: &str = "3b9d2f6e8a1c4d7e9f0a1b2c3d4e5f60";
+const OTHER: &str = "00112233445566778899aabbccddeeff";
+const WRIST: &str = "videos/observation.images.wrist/chunk-000/file-000.mp4";
+const DATA: &str = "data/chunk-000/file-000.parquet";
+
+#[derive(Clone)]
+struct Unit {
+    files: BTreeMap<String, Vec<u8>>,
+    brief: Brief,
+    duration_s: f64,
+    excluded: Vec<String>,
+}
+
+fn fixture(path: &str) -> Vec<u8> {
+    std::fs::read(workspace().join("fixtures/units").join(path)).unwrap()
+}
+
+fn checker() -> Checker {
+    Checker::find(&binary("hotpod-server")).unwrap()
+}
+
+impl Unit {
+    fn of(format: Format, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Self {
+        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect();
+        let [overview, wrist] = ["overview", "wrist"].map(|name| Some(name.into()));
+        let stereo = Some(["left".into(), "right".into()]);
+        let profile = (format != Format::Other).then_some(Profile { overview, wrist, stereo });
+        let brief = Brief { format, episode_index: 1, profile };
+        Self { files, brief, duration_s: 6.0, excluded: vec![] }
+    }
+
+    fn video(path: &'static str, bytes: Vec<u8>) -> Self {
+        Self::of(Format::Other, [(path, bytes)])
+    }
+
+    fn lerobot() -> Self {
+        let paths = [
+            "meta/info.json",
+            "meta/stats.json",
+            "meta/tasks.parquet",
+            "meta/episodes/chunk-000/file-000.parquet",
+            "videos/observation.images.overview/chunk-000/file-000.mp4",
+            WRIST,
+            DATA,
+        ];
+        Self::of(Format::LeRobotV3, paths.map(|path| (path, fixture(&format!("lerobot/{path}")))))
+    }
+
+    fn changed(mut self, path: &str, change: impl FnOnce(&mut Vec<u8>)) -> Self {
+        change(self.files.get_mut(path).unwrap());
+        self
+    }
+
+    fn inspect(&self, checker: &Checker) -> Result<Observed, NotRun> {
+        let folder = Folder::within(&std::env::temp_dir()).unwrap();
+        for (number, bytes) in self.files.values().enumerate() {
+            std::fs::write(folder.place(number), bytes).unwrap();
+        }
+        checker.inspect(&folder, &self.files.keys().cloned().collect::<Vec<_>>(), &self.brief)
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let Self { brief, duration_s, excluded, .. } = self;
+        let expected =
+            Expected { brief, nonce: NONCE, duration_s: *duration_s, excluded_codecs: excluded };
+        judge(expected, &self.inspect(&checker()).unwrap(), None)
+    }
+
+    /// Each wanted result is a check, a level, and words of its message.
+    #[track_caller]
+    fn gets(&self, wanted: &[&str]) {
+        let rows = self.rows();
+        let said: Vec<_> = rows
+            .iter()
+            .map(|it| format!("{} {} {}", it.check_code, it.level, it.message))
+            .collect();
+        for wanted in wanted {
+            let mut words = wanted.splitn(3, ' ');
+            let start = format!("{} {} ", words.next().unwrap(), words.next().unwrap());
+            let rest = words.next().unwrap_or_default();
+            let found = said.iter().any(|said| said.starts_with(&start) && said.contains(rest));
+            assert!(found, "no `{wanted}` in {said:#?}");
+        }
+        let fails = wanted.iter().any(|wanted| wanted.split(' ').nth(1) == Some("fail"));
+        assert_eq!(rows.iter().any(|row| row.pauses), fails, "{said:#?}");
+    }
+}
+
+fn replace(bytes: &mut Vec<u8>, from: &str, to: &str) {
+    let at = bytes.windows(from.len()).position(|it| it == from.as_bytes()).unwrap();
+    bytes.splice(at..at + from.len(), to.bytes());
+}
+
+#[test]
+fn the_card_counts_only_if_it_is_this_seeds_and_comes_early() {
+    let with = |card: Option<(&str, usize)>| {
+        let card = card.map(|(text, second)| (text.into(), second));
+        Unit::video("top.mp4", Take { card, ..Take::new(1) }.mp4())
+    };
+    with(Some((NONCE, 4))).gets(&[
+        "seed_card pass",
+        "decode pass",
+        "frame_loss pass 80 of 80",
+        "recorded_length pass 8.0 s",
+        "task_code unchecked",
+        "joints_video unchecked no cell profile",
+    ]);
+    with(Some((OTHER, 0))).gets(&["seed_card fail another seed"]);
+    for card in [None, Some((NONCE, 5)), Some(("https://example.test/asset/17", 0))] {
+        with(card).gets(&["seed_card warn"]);
+    }
+}
+
+#[test]
+fn dropped_frames_pause_above_a_fifth() {
+    let dropping = |every: u8, path, format: &str| {
+        let options = format!(
+            "-vf select=not(eq(mod(n\\,{every})\\,1)) -vsync vfr -pix_fmt yuv420p {format}"
+        );
+        Unit::video(path, Take::new(1).encode(&options))
+    };
+    dropping(10, "top.mp4", "-f mp4").gets(&["frame_loss pass 72 of 80"]);
+    dropping(3, "top.mp4", "-f mp4").gets(&["frame_loss fail 53 of", "decode pass"]);
+    dropping(4, "TOP.MKV", "-f matroska").gets(&["frame_loss fail 60 of 80"]);
+}
+
+#[test]
+fn a_video_that_is_cut_off_or_no_video_fails() {
+    let halved = |path, options: &str| {
+        Unit::video(path, Take::new(1).encode(options))
+            .changed(path, |it| it.truncate(it.len() / 2))
+    };
+    let undecoded = ["decode fail", "frame_loss unchecked", "seed_card unchecked"];
+    halved("top.mp4", H264).gets(&undecoded);
+    halved("top.mp4", "-pix_fmt yuv420p -f mp4").gets(&["decode fail moov atom not found"]);
+    halved("top.mkv", "-c:v mjpeg -f matroska")
+        .gets(&["frame_loss fail of 80", "recorded_length warn"]);
+    // A playlist would have ffmpeg open other files.
+    Unit::video("top.mp4", b"ffconcat version 1.0\nfile brief.json\n".into()).gets(&undecoded);
+    Unit { duration_s: 20.0, ..Unit::video("top.mp4", Take::new(1).mp4()) }
+        .gets(&["recorded_length warn"]);
+}
+
+#[test]
+fn an_excluded_codec_fails_and_an_unknown_one_is_unchecked() {
+    let excluding = |codec: &str, unit| Unit { excluded: vec![codec.into()], ..unit };
+    let unit = Unit::video("top.mp4", Take::new(1).mp4());
+    excluding("H.264", unit.clone()).gets(&["codec fail h264"]);
+    excluding("av1", unit).gets(&["codec pass"]);
+    let rare = Unit::video("top.avi", Take::new(1).encode("-c:v huffyuv -f avi"));
+    rare.gets(&["decode unchecked huffyuv", "frame_loss unchecked", "seed_card unchecked"]);
+    Unit::video("notes.txt", b"x".into()).gets(&["decode unchecked no video"]);
+}
+
+#[test]
+fn a_reencoded_take_resembles_its_source_and_other_takes_of_the_cell_do_not() {
+    let take = |seed, card| Take { seconds: 12, ..Take::new(seed).showing(card) }.mp4();
+    let source = take(1, NONCE);
+    let copy =
+        |reading, filter| transcode(&source, reading, &format!("-vf {filter} -crf 33 {H264}"));
+    let files = [
+        ("0.mp4", source.clone()),
+        ("1.mp4", copy("", "scale=128:96,eq=brightness=0.1:contrast=0.9,fps=15")),
+        ("2.mp4", copy("-ss 2.2", "null")),
+        ("3.mp4", take(1, OTHER)),
+        ("4.mp4", take(2, NONCE)),
+        ("5.mp4", take(3, OTHER)),
+        ("6.mp4", take(4, OTHER)),
+    ];
+    let unit = Unit::of(Format::Other, files);
+    let seen = unit.inspect(&checker()).unwrap();
+    let prints: Vec<&Fingerprint> = seen.fingerprints().collect();
+    let level = |other: &&Fingerprint| {
+        let expected =
+            Expected { brief: &unit.brief, nonce: NONCE, duration_s: 1.0, excluded_codecs: &[] };
+        eprintln!(
+            "{} {}",
+            similarity(prints[0], other),
+            prints[0].sketch().distance(&other.sketch())
+        );
+        let rows = judge(expected, &seen, Some(similarity(prints[0], other)));
+        let row = rows.into_iter().find(|row| row.check_code == Check::NearDuplicate).unwrap();
+        assert!(!row.pauses && !row.calibrated);
+        row.level.as_str()
+    };
+    assert_eq!(
+        prints[1..].iter().map(level).collect::<Vec<_>>().join(" "),
+        "warn warn warn pass pass pass"
+    );
+    let distances: Vec<_> =
+        prints.iter().map(|it| prints[0].sketch().distance(&it.sketch())).collect();
+    assert!(distances[..4].iter().max() < distances[4..].iter().min(), "{distances:?}");
+    let still = transcode(
+        &source,
+        "",
+        &format!("-vf trim=end_frame=1,tpad=stop=60:stop_mode=clone {H264}"),
+    );
+    Unit::video("top.mp4", still).gets(&["near_duplicate unchecked"]);
+}
+
+#[test]
+fn a_stereo_pair_of_a_flat_screen_warns() {
+    let pair = |disparity| {
+        let right = Take { disparity, ..Take::new(1) };
+        Unit::of(Format::Rlds, [("left.mp4", Take::new(1).mp4()), ("right.mp4", right.mp4())])
+    };
+    pair([2, 9]).gets(&["stereo_depth pass", "dataset unchecked"]);
+    pair([5, 5]).gets(&["stereo_depth warn"]);
+}
+
+const SOUND: [&str; 8] = [
+    "dataset pass",
+    "decode pass 2 videos",
+    "frame_loss pass 60 of 60",
+    "task_code pass",
+    "seed_card pass",
+    "joints_video pass",
+    "imu pass",
+    "torque pass",
+];
+
+#[test]
+fn a_dataset_that_lerobot_wrote_is_read_episode_by_episode() {
+    let mut unit = Unit::lerobot().changed("meta/info.json", |it| replace(it, "{", "\u{feff}{"));
+    unit.files = unit.files.into_iter().map(|(path, it)| (format!("take/{path}"), it)).collect();
+    unit.gets(&SOUND);
+    unit.brief.episode_index = 0;
+    unit.gets(&["dataset pass", "task_code fail", "seed_card fail"]);
+    unit.brief.episode_index = 2;
+    unit.gets(&["dataset fail no episode 2"]);
+}
+
+#[test]
+fn a_lerobot_dataset_whose_parts_disagree_is_flagged() {
+    let info = |from, to| Unit::lerobot().changed("meta/info.json", |it| replace(it, from, to));
+    info("v3.0", "v2.1").gets(&["dataset fail not v3"]);
+    info("\"total_frames\": 120", "\"total_frames\": 121").gets(&["dataset fail 121"]);
+    info("\"action\"", "\"actions\"").gets(&["dataset fail no column is `actions`"]);
+    Unit::lerobot().changed(DATA, |it| it.truncate(5000)).gets(&["dataset fail data/chunk-000"]);
+    let mut unit = Unit::lerobot();
+    unit.files.remove(WRIST);
+    unit.gets(&["dataset fail file-000.mp4 is missing"]);
+    let wrist =
+        |seconds| Unit::lerobot().changed(WRIST, |it| *it = Take { seconds, ..Take::new(5) }.mp4());
+    wrist(10).gets(&["frame_loss fail 40 of 60"]);
+    wrist(12).gets(&["imu warn", "joints_video pass"]);
+}
+
+#[test]
+fn recordings_from_mcaps_own_libraries_are_read() {
+    let unit = |name| Unit::of(Format::Mcap, [("take.mcap", fixture(name))]);
+    unit("ros2.mcap").gets(&SOUND);
+    unit("ros1.mcap").gets(&SOUND);
+    Unit { excluded: vec!["avc".into()], ..unit("foxglove.mcap") }.gets(&[
+        "dataset pass",
+        "decode pass 2 videos",
+        "codec fail /overview uses h264",
+        "frame_loss fail /wrist has 38 of 57",
+        "task_code pass",
+        "seed_card pass",
+        "torque unchecked",
+    ]);
+    let spoilt = |change: fn(&mut Vec<u8>)| unit("ros2.mcap").changed("take.mcap", change);
+    spoilt(|it| it.truncate(it.len() - 9)).gets(&["dataset fail take.mcap"]);
+    spoilt(|it| it[3000] ^= 1).gets(&["dataset fail"]);
+    spoilt(|it| it[9..17].fill(0x7f)).gets(&["dataset fail"]);
+}
+
+#[test]
+fn an_inspection_that_is_stopped_or_cannot_start_is_no_result() {
+    let mut hurried = checker();
+    hurried.limits.time = Duration::ZERO;
+    let stopped = Unit::lerobot().inspect(&hurried).unwrap_err();
+    assert!(stopped.level == Level::Error && stopped.why.contains("time limit"), "{stopped:?}");
+    let absent = Checker::find("/nowhere/hotpod-server".as_ref()).err().unwrap();
+    assert_eq!(absent.level, Level::Unchecked);
+}

@@ -1,0 +1,95 @@
+//! Frame loss on made-up clocks, and what each audience learns from a unit's rows.
+#![cfg(test)]
+
+use hotpod_inspection::timing::Frames;
+use hotpod_inspection::{
+    Audience, Brief, Check, Decoded, Expected, Finding, Format, Level, Observed, Profile, Row,
+    Status, Stream, judge, not_run, shown, status,
+};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const NONCE: &str = "3b9d2f6e8a1c4d7e9f0a1b2c3d4e5f60";
+
+fn rows(present: usize, change: Vec<f64>, joint_speed: Vec<f64>) -> Vec<Row> {
+    let frames = Frames { present, expected: 100, seconds: 10.0 };
+    let decoded = Decoded { frames, codes: vec![NONCE.to_uppercase()], fingerprint: None, change };
+    let mut seen = Observed::new(Finding::Sound(()));
+    seen.streams.push(Stream { name: "top".into(), codec: None, decoded: Finding::Sound(decoded) });
+    seen.motion.joint_speed = joint_speed;
+    let profile = Some(Profile { overview: Some("top".into()), ..Profile::default() });
+    let brief = Brief { format: Format::Mcap, episode_index: 0, profile };
+    judge(
+        Expected { brief: &brief, nonce: NONCE, duration_s: 10.0, excluded_codecs: &[] },
+        &seen,
+        None,
+    )
+}
+
+#[test]
+fn loss_pauses_only_above_a_fifth() {
+    let pauses = |present| rows(present, vec![], vec![]).iter().any(|row| row.pauses);
+    assert_eq!([100, 80, 79].map(pauses), [false, false, true]);
+}
+
+#[test]
+fn a_heuristics_warning_reaches_the_buyer_without_values_and_never_the_provider() {
+    let rising: Vec<f64> = (0..50).map(f64::from).collect();
+    let rows = rows(100, rising.clone(), rising.into_iter().rev().collect());
+    let seen_by = |audience| {
+        let rows = shown(&rows, audience);
+        let row = rows.iter().find(|row| row.check_code == Check::JointsVideo);
+        (status(&rows), row.map(|row| (row.level, row.value, row.calibrated, row.pauses)))
+    };
+    assert_eq!(
+        seen_by(Audience::Staff),
+        (Status::Warn, Some((Level::Warn, Some(-1.0), false, false)))
+    );
+    assert_eq!(seen_by(Audience::Buyer), (Status::Warn, Some((Level::Warn, None, false, false))));
+    assert_eq!(seen_by(Audience::Provider), (Status::Pass, None));
+}
+
+#[test]
+fn checks_that_did_not_run_neither_pass_nor_pause() {
+    for (level, wanted) in [(Level::Unchecked, Status::Unchecked), (Level::Error, Status::Error)] {
+        let rows = not_run(level, "why\0\n");
+        assert!(rows.iter().all(|row| row.level == level && !row.pauses && row.message == "why  "));
+        assert_eq!(status(&rows), wanted);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn on_a_steady_clock_the_loss_is_exact(kept in vec(prop::bool::weighted(0.6), 200), fps in 5..60) {
+        let frames = (0..).zip([true].iter().chain(&kept).chain(&[true])).filter(|(_, kept)| **kept);
+        // Matroska keeps whole milliseconds.
+        let time = |(frame, _): (i32, _)| (f64::from(frame) * 1e3 / f64::from(fps)).round() / 1e3;
+        let counted = Frames::at(&frames.map(time).collect::<Vec<_>>(), None);
+        prop_assert!(counted.expected.abs_diff(202) <= 2, "{counted:?}");
+    }
+
+    #[test]
+    fn late_frames_are_not_lost_ones(delays in vec(0.0..1.0, 200), most in 0.0..3.0f64) {
+        let late = |(frame, delay): (i32, &f64)| (f64::from(frame) + delay * most) / 30.0;
+        let mut times: Vec<f64> = (0..).zip(&delays).map(late).collect();
+        times.sort_by(f64::total_cmp);
+        prop_assert!(Frames::at(&times, None).loss() < 0.15);
+        times.drain(50..150);
+        prop_assert!(Frames::at(&times, None).loss() > 0.4);
+    }
+
+    #[test]
+    fn frames_that_come_in_bursts_are_not_lost(size in 2..8, apart in 1e-5..2e-3) {
+        let time = |frame: i32| f64::from(frame / size * size) / 30.0 + f64::from(frame % size) * apart;
+        prop_assert!(Frames::at(&(0..300).map(time).collect::<Vec<_>>(), None).loss() < 0.1);
+    }
+
+    #[test]
+    fn no_numbers_upset_a_rule(a in vec(prop::num::f64::ANY, 0..40), b in vec(prop::num::f64::ANY, 0..40)) {
+        prop_assert!((0.0..=1.0).contains(&Frames::at(&a, b.first().copied()).loss()));
+        prop_assert!(rows(100, a, b).iter().all(|row| !row.pauses && row.value.is_none_or(f64::is_finite)));
+    }
+}
