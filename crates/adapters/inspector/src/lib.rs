@@ -9,6 +9,7 @@ mod recording;
 mod table;
 mod video;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -87,11 +88,14 @@ fn finding<T>(result: Result<T, Fault>) -> Finding<T> {
 fn inspect(ffmpeg: &Ffmpeg, brief: &Brief, files: &Files) -> Observed {
     let mut seen = Observed::new(Finding::Sound(()));
     let mut cameras = Vec::new();
-    seen.dataset = finding(match brief.format {
+    let read = || match brief.format {
         Format::LeRobotV3 => lerobot::read(files, brief.episode_index, &mut seen, &mut cameras),
         Format::Mcap => recording::read(files, &mut seen, &mut cameras),
         Format::Rlds | Format::Other => Err(Fault::Unread("this format is not read here".into())),
-    });
+    };
+    // Parquet's reader panics at some damage, which must not spare the videos their checks.
+    let upset = |_| Err(Fault::Unread("the dataset's reader gave up".into()));
+    seen.dataset = finding(catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(upset));
     let loose = files.ending(&VIDEO_ENDINGS).filter(|(_, place)| {
         !cameras.iter().any(|it: &Camera| matches!(&it.source, Source::File(own) if own == place))
     });

@@ -127,7 +127,7 @@ fn the_card_counts_only_if_it_is_this_seeds_and_comes_early() {
 fn dropped_frames_pause_above_a_fifth() {
     let dropping = |every: u8, path, format: &str| {
         let options = format!(
-            "-vf select=not(eq(mod(n\\,{every})\\,1)) -vsync vfr -pix_fmt yuv420p {format}"
+            "-vf select=not(eq(mod(n\\,{every})\\,1)) -fps_mode vfr -pix_fmt yuv420p {format}"
         );
         Unit::video(path, Take::new(1).encode(&options))
     };
@@ -185,11 +185,6 @@ fn a_reencoded_take_resembles_its_source_and_other_takes_of_the_cell_do_not() {
     let level = |other: &&Fingerprint| {
         let expected =
             Expected { brief: &unit.brief, nonce: NONCE, duration_s: 1.0, excluded_codecs: &[] };
-        eprintln!(
-            "{} {}",
-            similarity(prints[0], other),
-            prints[0].sketch().distance(&other.sketch())
-        );
         let rows = judge(expected, &seen, Some(similarity(prints[0], other)));
         let row = rows.into_iter().find(|row| row.check_code == Check::NearDuplicate).unwrap();
         assert!(!row.pauses && !row.calibrated);
@@ -286,4 +281,45 @@ fn an_inspection_that_is_stopped_or_cannot_start_is_no_result() {
     assert!(stopped.level == Level::Error && stopped.why.contains("time limit"), "{stopped:?}");
     let absent = Checker::find("/nowhere/hotpod-server".as_ref()).err().unwrap();
     assert_eq!(absent.level, Level::Unchecked);
+}
+
+#[test]
+fn damage_anywhere_in_a_table_leaves_the_videos_checked() {
+    let video = Take { seconds: 1, ..Take::new(1) }.mp4();
+    let (checker, size) = (checker(), fixture(&format!("lerobot/{DATA}")).len());
+    for at in (4..size).step_by(size / 4) {
+        let mut unit = Unit::lerobot().changed(DATA, |it| it[at..][..40.min(size - at)].fill(0xff));
+        unit.files.retain(|path, _| !path.ends_with(".mp4"));
+        unit = unit.changed("meta/info.json", |it| {
+            let mut info: serde_json::Value = serde_json::from_slice(it).unwrap();
+            info["features"].as_object_mut().unwrap().retain(|_, it| it["dtype"] != "video");
+            *it = info.to_string().into();
+        });
+        unit.files.insert("top.mp4".into(), video.clone());
+        assert_eq!(unit.inspect(&checker).unwrap().decoded().count(), 1, "at {at}");
+    }
+}
+
+#[test]
+fn sound_videos_of_the_usual_kinds_lose_no_frame() {
+    let take = Take { seconds: 3, ..Take::new(1) };
+    let with = |options: &str| take.encode(&format!("{options} -pix_fmt yuv420p"));
+    let b_frames = with("-f mp4");
+    let sound = "-f lavfi -i sine=d=5 -c:a flac";
+    let files = [
+        ("cut.mp4", transcode(&b_frames, "-ss 1.25", "-c copy -f mp4")),
+        ("fragments.mp4", with("-g 5 -movflags frag_keyframe+empty_moov -f mp4")),
+        ("late.mp4", with("-output_ts_offset 20 -f mp4")),
+        ("late.mkv", with("-output_ts_offset 20 -f matroska")),
+        ("sound.mkv", with(&format!("{sound} -f matroska"))),
+        ("live.webm", with("-c:v libvpx -live 1 -f webm")),
+        ("ntsc.mov", with("-r 30000/1001 -c:v libx265 -x265-params log-level=0 -f mov")),
+        ("old.avi", with("-f avi")),
+        ("remuxed.avi", transcode(&b_frames, "", "-c copy -f avi")),
+    ];
+    let seen = Unit::of(Format::Other, files).inspect(&checker()).unwrap();
+    for stream in seen.streams {
+        let frames = stream.sound().map(|decoded| decoded.frames);
+        assert!(frames.is_some_and(|it| it.loss() < 0.1), "{}: {frames:?}", stream.name);
+    }
 }
