@@ -8,8 +8,7 @@ use std::path::Path;
 
 use diesel::connection::SimpleConnection;
 use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
-// Linked for its bundled SQLite.
-use libsqlite3_sys as _;
+use libsqlite3_sys::{SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_db_config};
 use parking_lot::Mutex;
 pub use prepared::{Prepare, Prepared};
 use writer::Writer;
@@ -31,7 +30,7 @@ pub struct Database {
 }
 
 /// Idle readers beyond this many are closed.
-const KEPT_READERS: usize = 16;
+const KEPT_READERS: usize = 8;
 
 fn connect(path: &str) -> Result<SqliteConnection, Error> {
     let mut connection = SqliteConnection::establish(path)
@@ -39,7 +38,20 @@ fn connect(path: &str) -> Result<SqliteConnection, Error> {
     connection.batch_execute(
         "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY",
     )?;
+    keep_plans(&mut connection);
     Ok(connection)
+}
+
+/// Otherwise SQLite parses a statement again whenever its `LIMIT` or `LIKE` is bound.
+#[expect(unsafe_code, reason = "no pragma, and no method of Diesel's, sets this")]
+fn keep_plans(connection: &mut SqliteConnection) {
+    let unread = std::ptr::null_mut::<std::ffi::c_int>();
+    // SAFETY: the handle is open, and this option takes an int and a pointer that may be null.
+    unsafe {
+        connection.with_raw_connection(|handle| {
+            sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_QPSG, 1, unread)
+        });
+    }
 }
 
 fn run(connection: &mut SqliteConnection, statement: &'static str) -> Result<(), Error> {
@@ -85,7 +97,9 @@ impl Database {
             Some(connection) => connection,
             None => {
                 let mut connection = connect(&self.path)?;
-                run(&mut connection, "PRAGMA query_only = ON")?;
+                connection
+                    .batch_execute("PRAGMA query_only = ON; PRAGMA cache_size = -6000")
+                    .map_err(Error::from)?;
                 connection
             }
         };

@@ -2,6 +2,7 @@
 
 use diesel::QueryResult;
 use diesel::backend::Backend;
+use diesel::internal::derives::multiconnection::AstPassHelper;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
 use diesel::query_dsl::RunQueryDslSupport;
 
@@ -31,11 +32,44 @@ impl<Q: Query> Query for Prepared<Q> {
 impl<Q> RunQueryDslSupport for Prepared<Q> {}
 
 impl<Q: QueryFragment<DB>, DB: Backend> QueryFragment<DB> for Prepared<Q> {
-    fn walk_ast<'b>(&'b self, pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        self.0.walk_ast(pass)
+    /// A statement says that it is not to be cached during a walk of its own, and `execute` asks in
+    /// no other way. So it is walked only for its text and its values.
+    fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        // Only the walk for the text keeps this flag.
+        pass.skip_from(true);
+        let for_text = pass.should_skip_from();
+        pass.skip_from(false);
+        let for_values = pass.bind_collector().is_some()
+            || pass.count_binds().is_some()
+            || pass.debug_binds().is_some();
+        if for_text || for_values { self.0.walk_ast(pass) } else { Ok(()) }
     }
+}
 
-    fn is_safe_to_cache_prepared(&self, _: &DB) -> QueryResult<bool> {
-        Ok(true)
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use diesel::connection::InstrumentationEvent;
+    use diesel::sql_types::BigInt;
+    use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
+
+    use super::Prepare;
+
+    #[test]
+    fn a_statement_is_prepared_once() {
+        let mut connection = SqliteConnection::establish(":memory:").unwrap();
+        sql_query("CREATE TABLE numbers (n BIGINT UNIQUE)").execute(&mut connection).unwrap();
+        let (cached, count) = mpsc::channel();
+        connection.set_instrumentation(move |event: InstrumentationEvent<'_>| {
+            if matches!(event, InstrumentationEvent::CacheQuery { .. }) {
+                cached.send(()).unwrap();
+            }
+        });
+        for number in 0..3_i64 {
+            let insert = sql_query("INSERT INTO numbers VALUES (?)").bind::<BigInt, _>(number);
+            assert_eq!(insert.prepared().execute(&mut connection), Ok(1));
+        }
+        assert_eq!(count.try_iter().count(), 1);
     }
 }
