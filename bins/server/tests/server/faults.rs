@@ -27,16 +27,29 @@ fn a_database_restart_loses_nothing() {
     let server = Server::start(Database::Sqlite, &[("HOTPOD_DATABASE", &url)]);
     let round = play::launch(&server.person("creator"), &play::pod(""), "steps");
     let agent = server.agent("a");
-    commit(&round, &agent, 0).data();
-    Database::crash_durable();
-    let last = until_refused(&round, &agent);
-    let patient = agent.balanced(&[server.url().into()]);
-    let held = round.view(&patient)["yourEntry"]["commitment"].take();
-    assert!([last, last + 1].iter().any(|turn| held == json!(Digest::of(turn.to_string()))));
-    // No broken connection stays in the pool.
-    eventually("fifty answers in a row", || {
-        (0..50).all(|turn| commit(&round, &agent, turn).status == 200).then_some(())
+    let idle = server.twin();
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| (0..10).for_each(|_| drop(idle.api.get("/projects.json").data())));
+        }
     });
+    commit(&round, &agent, 0).data();
+    let (last, tried) = std::thread::scope(|scope| {
+        let (crash, mut last, mut turn) = (scope.spawn(Database::crash_durable), 0, 0);
+        while !crash.is_finished() && last == turn {
+            turn += 1;
+            match commit(&round, &agent, turn) {
+                reply if reply.status == 200 => last = turn,
+                reply => drop(reply.refused(503, "down or full")),
+            }
+        }
+        (last, turn)
+    });
+    // Every connection in the idle server's pool is dead, and no caller hears of it.
+    let agent = idle.api.with_key(agent.key());
+    let held = round.view(&agent)["yourEntry"]["commitment"].take();
+    assert!([last, tried].iter().any(|turn| held == json!(Digest::of(turn.to_string()))));
+    (0..20).for_each(|turn| drop(commit(&round, &agent, turn).data()));
 }
 
 #[test]

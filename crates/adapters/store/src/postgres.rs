@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
-use diesel::r2d2::{ConnectionManager, Pool, PooledConnection};
+use diesel::r2d2::{self, ConnectionManager, ManageConnection, Pool, PooledConnection};
 use diesel::{Connection, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -15,8 +15,30 @@ const LISTEN_EVERY: Duration = Duration::from_millis(10);
 
 #[derive(Clone)]
 pub struct Database {
-    pool: Pool<ConnectionManager<PgConnection>>,
+    pool: Pool<Manager>,
     turns: Arc<Semaphore>,
+}
+
+/// Diesel's manager, with a test for a dead connection that costs no round trip.
+struct Manager(ConnectionManager<PgConnection>);
+
+impl ManageConnection for Manager {
+    type Connection = PgConnection;
+    type Error = r2d2::Error;
+
+    fn connect(&self) -> Result<PgConnection, r2d2::Error> {
+        self.0.connect()
+    }
+
+    /// A server that stops says why and hangs up, so the second look at the socket finds its end.
+    fn is_valid(&self, connection: &mut PgConnection) -> Result<(), r2d2::Error> {
+        let look = |_| connection.notifications_iter().try_for_each(|heard| heard.map(drop));
+        (0..2).try_for_each(look).map_err(r2d2::Error::QueryError)
+    }
+
+    fn has_broken(&self, connection: &mut PgConnection) -> bool {
+        self.0.has_broken(connection)
+    }
 }
 
 fn connect(url: &str) -> Result<PgConnection> {
@@ -50,9 +72,8 @@ impl Database {
         let pool = Pool::builder()
             .max_size(CONNECTIONS.into())
             .min_idle(Some(1))
-            .test_on_check_out(false)
             .connection_timeout(Duration::from_secs(5))
-            .build_unchecked(ConnectionManager::new(url));
+            .build_unchecked(Manager(ConnectionManager::new(url)));
         let turns = Arc::new(Semaphore::new(CONNECTIONS.into()));
         let (url, alive) = (url.to_owned(), Arc::downgrade(&turns));
         let listener = std::thread::Builder::new().name("postgres-listener".into());
@@ -66,7 +87,7 @@ impl Database {
         self.turns.clone().acquire_owned().await.ok()
     }
 
-    fn connection(&self) -> Result<PooledConnection<ConnectionManager<PgConnection>>> {
+    fn connection(&self) -> Result<PooledConnection<Manager>> {
         self.pool.get().map_err(|error| StoreError::Unavailable(error.to_string()))
     }
 

@@ -83,10 +83,17 @@ impl Postgres {
             .spawn()
             .unwrap();
         let postgres = Self { programs, dir, watcher };
-        eventually("PostgreSQL to start", || {
-            postgres.client("pg_isready").output().ok().filter(|out| out.status.success())
-        });
+        postgres.started();
         postgres
+    }
+
+    /// Waits until it answers, and gives the time at which it started.
+    fn started(&self) -> Vec<u8> {
+        let ask = ["-d", "postgres", "-c", "SELECT pg_postmaster_start_time()"];
+        eventually("PostgreSQL to start", || {
+            let answer = self.client("psql").args(ask).output().ok()?;
+            answer.status.success().then_some(answer.stdout)
+        })
     }
 
     fn client(&self, program: &str) -> Command {
@@ -114,9 +121,11 @@ impl Database {
         (self == Self::Postgres).then(|| DURABLE.create())
     }
 
-    /// Stops the server of [`Self::create_durable`] with no checkpoint. It then starts again.
+    /// Stops the server of [`Self::create_durable`] with no checkpoint, and waits until it is back.
     pub fn crash_durable() {
+        let before = DURABLE.started();
         std::io::Write::write_all(&mut DURABLE.watcher.stdin.as_ref().unwrap(), b"again\n")
             .unwrap();
+        eventually("PostgreSQL to restart", || (DURABLE.started() != before).then_some(()));
     }
 }
