@@ -52,6 +52,10 @@ pub enum Refusal {
     Barred,
     #[error("your account has an entry in this round, so it cannot judge it")]
     Entrant,
+    #[error(
+        "your account handed this round back after it could see the authors, so it cannot judge it"
+    )]
+    Unblinded,
     #[error("your account was not drawn for this round")]
     NotDrawn,
     #[error("your seat was not claimed in time, and has passed to another judge")]

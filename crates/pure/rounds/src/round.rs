@@ -91,6 +91,9 @@ pub struct Round {
     pub verified: BTreeSet<Authority>,
     /// With the draw on, from the judging's start.
     pub panel: Option<Panel>,
+    /// Whether the creator handed it back to the judges, from the pick.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) handed_back: bool,
     /// Why it could not open.
     pub blocked: Option<String>,
     pub proof: Option<Box<hotpod_wire::prepare::Proof>>,
@@ -143,6 +146,7 @@ impl Round {
             statements: 0,
             verified: BTreeSet::new(),
             panel: None,
+            handed_back: false,
             blocked: None,
             proof: None,
             held_from: None,

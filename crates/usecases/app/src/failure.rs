@@ -79,6 +79,7 @@ impl From<Refusal> for Failure {
             Refusal::NotSignedUp
             | Refusal::Barred
             | Refusal::Entrant
+            | Refusal::Unblinded
             | Refusal::NotDrawn
             | Refusal::NotInField
             | Refusal::NotEntrant

@@ -129,7 +129,7 @@ pub fn advance(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
             .map(|highest| tx.verified_marks(&reference, *highest))
             .transpose()?
             .unwrap_or_default();
-        around.all_answered = round.statements > 0 && !tx.has_open_seat(&reference)?;
+        around.all_answered = round.statements > 0 && !tx.has_open_seat(round)?;
         around.verifier_awaited = judging::awaits_verifier(tx, round)?;
     }
     if round.status >= RoundStatus::Judging {

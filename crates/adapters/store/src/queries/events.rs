@@ -6,6 +6,7 @@ use hotpod_notifications::feed::Reached;
 use hotpod_notifications::paging::Start;
 use hotpod_notifications::{Audience, Notice, webhook};
 use hotpod_primitives::AgentName;
+use hotpod_rounds::Round;
 use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
@@ -95,16 +96,19 @@ impl Tx<'_> {
             Audience::Account(login) => Some(login.as_str()),
             _ => None,
         });
-        let named = audiences.iter().find_map(|audience| match audience {
-            Audience::Seated(seats) | Audience::Unanswered(seats) => seats.as_ref(),
+        let seats = audiences.iter().find_map(|audience| match audience {
+            Audience::Seated(seats) | Audience::Unanswered(seats) => Some(seats),
             _ => None,
         });
-        let named = named.map_or(String::new(), |seats| {
+        let named = seats.and_then(Option::as_ref).map_or(String::new(), |seats| {
             seats.iter().fold(",".into(), |list, seat| format!("{list}{seat},"))
         });
+        let judged = seats.and(notice.round.as_ref()).map(|round| self.round(&round.reference));
+        let judged = judged.transpose()?.flatten();
+        let unblinded = judged.as_ref().and_then(Round::unblinded).map_or("", Login::as_str);
         let members: Vec<_> = audiences.iter().map(members).collect();
         let with = format!(
-            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS named),
+            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS named, $8 AS unblinded),
             told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members GROUP BY account)",
             members.join(" UNION ALL ")
         );
@@ -117,7 +121,8 @@ impl Tx<'_> {
                 .bind::<BigInt, _>(big(id.0))
                 .bind::<BigInt, _>(notice.at.millis())
                 .bind::<Text, _>(&state)
-                .bind::<Text, _>(&named);
+                .bind::<Text, _>(&named)
+                .bind::<Text, _>(unblinded);
             query!(self, |c| statement.prepared().execute(c))?;
         }
         Ok(id)

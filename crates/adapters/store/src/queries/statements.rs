@@ -21,9 +21,11 @@ pub struct StoredStatement {
     pub marks: Vec<(Mark, Remarks)>,
 }
 
-/// The `owner` and `name` of each active judge whose account has no entry in the round of `given`.
+/// The `owner` and `name` of each active judge whose account has no entry in the round of `given`,
+/// and is not its `unblinded`.
 pub(super) const SEATS: &str = "SELECT owner, name FROM agents JOIN accounts ON login = owner
     WHERE judges AND NOT suspended AND key_hash IS NOT NULL AND label IS NOT NULL AND NOT barred
+    AND owner <> (SELECT unblinded FROM given)
     AND owner NOT IN (SELECT owner FROM entries WHERE round = (SELECT round FROM given))";
 
 #[derive(QueryableByName)]
@@ -103,12 +105,15 @@ impl Tx<'_> {
     }
 
     /// Whether a seated account has yet to answer.
-    pub fn has_open_seat(&mut self, round: &RoundRef) -> Result<bool> {
+    pub fn has_open_seat(&mut self, round: &Round) -> Result<bool> {
         let open = sql_query(format!(
-            "WITH given AS (SELECT $1 AS round) SELECT owner FROM ({SEATS}) seats
+            "WITH given AS (SELECT $1 AS round, $2 AS unblinded) SELECT owner FROM ({SEATS}) seats
             WHERE owner NOT IN (SELECT account FROM statements WHERE round = (SELECT round FROM given)) LIMIT 1"
         ));
-        Ok(!query!(self, |c| open.bind::<Text, _>(round.to_string()).load::<Seat>(c))?.is_empty())
+        let open = open
+            .bind::<Text, _>(round.reference().to_string())
+            .bind::<Text, _>(round.unblinded().map_or("", Login::as_str));
+        Ok(!query!(self, |c| open.load::<Seat>(c))?.is_empty())
     }
 
     /// The agent or judge whose statement counts for an account.

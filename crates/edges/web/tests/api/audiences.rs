@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 on_both_databases!(
     each_event_goes_to_exactly_its_audience,
+    a_creator_who_hands_a_round_back_has_no_seat_in_it,
     taking_part_watches_a_pod_unless_you_stopped
 );
 
@@ -131,6 +132,29 @@ fn each_event_goes_to_exactly_its_audience(database: Database) {
         json!([heard[&17].0["summary"], heard[&17].0["round"]]),
         json!(["A test from Hotpod: this way works.", null])
     );
+}
+
+fn a_creator_who_hands_a_round_back_has_no_seat_in_it(database: Database) {
+    let site = Site::new(database);
+    let (own, judge) = (site.agent_of(&site.creator, "bot"), site.agent("judge"));
+    let round = site.launch("");
+    let work = round.enter(&site.agent("entrant"));
+    site.reach(&round, "buildDeadline");
+    round.reveal(&work).data();
+    let findings = [(&work, Finding::Scores([5, 5]))];
+    let statement = round.statement(&own, &findings);
+    site.reach(&round, "judgesDeadline");
+    site.creator.post(&round.person_path("/reopen"), json!({})).data();
+
+    own.get(&round.job_path()).refused(403, "handed this round back");
+    own.post(&round.job_path(), statement).refused(403, "handed this round back");
+    assert_eq!(own.get("/api/verifier/judge/rounds").data()["rounds"], json!([]));
+    assert!(!own.get("/api/me/actions").data()["items"].to_string().contains("steps/1:judge"));
+    let offers = |agent| inbox(agent).iter().filter(|event| event["type"] == "judge.drawn").count();
+    assert_eq!([&own, &judge].map(offers), [1, 2]);
+    // Nor does the judging wait for it.
+    round.judge(&judge, &findings).data();
+    assert_eq!(round.status(), "pick");
 }
 
 fn taking_part_watches_a_pod_unless_you_stopped(database: Database) {

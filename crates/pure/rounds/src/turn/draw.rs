@@ -27,9 +27,15 @@ impl Round {
         Some((draw, panel.beacon_round, chain::published_at(&draw.beacon, panel.beacon_round)))
     }
 
-    /// In open judging every account passes this.
+    /// The account that has seen who wrote each entry, and so can no longer judge blind.
+    pub fn unblinded(&self) -> Option<&Login> {
+        self.handed_back.then_some(&self.terms.creator)
+    }
+
+    /// In open judging every account that is still blind passes this.
     pub fn require_seat(&self, account: &Login) -> Result<(), Refusal> {
         match self.panel.as_ref().map(|panel| panel.state_of(account)) {
+            _ if self.unblinded() == Some(account) => Err(Refusal::Unblinded),
             Some(None) => Err(Refusal::NotDrawn),
             Some(Some(SeatState::Missed)) => Err(Refusal::SeatMissed),
             _ => Ok(()),

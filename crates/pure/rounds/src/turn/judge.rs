@@ -100,6 +100,7 @@ impl Turn {
         self.round.require_reopenable(self.now)?;
         self.round.terms.close_judging_at(&mut self.round.timeline, until);
         self.round.timeline.pick_deadline = None;
+        self.round.handed_back = true;
         self.edit_all(|entry| entry.standing = None);
         self.record_timeline(Cause::Reopened);
         self.open_judging(Happening::JudgingReopened, candidates);

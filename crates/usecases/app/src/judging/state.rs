@@ -108,7 +108,7 @@ impl App {
                 }
             }
             // Advancing loads every mark, so is left until it can end the judging.
-            if turn.round().panel.is_some() || !tx.has_open_seat(&reference)? {
+            if turn.round().panel.is_some() || !tx.has_open_seat(turn.round())? {
                 play::advance(tx, turn)?;
             }
             Ok((statement.hash, statement.signed))
