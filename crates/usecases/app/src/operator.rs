@@ -1,6 +1,6 @@
 //! What operators do. Each act is saved together with its line in the audit log.
 
-use hotpod_primitives::{Login, Timestamp};
+use hotpod_primitives::Login;
 use hotpod_store::{Account, Pass, Tx};
 use hotpod_wire::Invalid;
 use hotpod_wire::operator::{
@@ -25,16 +25,13 @@ pub(crate) fn require_operator(tx: &mut Tx, login: &Login) -> Result<()> {
 }
 
 fn stuck_jobs(tx: &mut Tx) -> Result<Vec<StuckJob>> {
-    let jobs =
-        tx.jobs_due(Timestamp::from_millis(i64::MAX), usize::MAX)?.into_iter().filter_map(|job| {
-            Some(StuckJob {
-                kind: job.kind.to_string(),
-                subject: job.subject,
-                attempts: job.attempts,
-                error: job.last_error?,
-                next_try_at: job.run_at,
-            })
-        });
+    let jobs = tx.failing_jobs()?.into_iter().map(|job| StuckJob {
+        kind: job.kind.to_string(),
+        subject: job.subject,
+        attempts: job.attempts,
+        error: job.last_error.unwrap_or_default(),
+        next_try_at: job.run_at,
+    });
     Ok(jobs.collect())
 }
 

@@ -79,9 +79,9 @@ impl Tx<'_> {
         query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
     }
 
-    /// The jobs whose last run failed.
+    /// The jobs whose last run failed, the next to be tried first.
     pub fn failing_jobs(&mut self) -> Result<Vec<Job>> {
-        let failing = jobs::table.filter(jobs::attempts.gt(0)).order(jobs::attempts.desc());
+        let failing = jobs::table.filter(jobs::last_error.is_not_null()).order(jobs::run_at);
         query!(self, |c| failing.load(c))?.into_iter().map(from_row).collect()
     }
 

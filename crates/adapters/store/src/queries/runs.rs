@@ -21,6 +21,7 @@ impl Tx<'_> {
             .on_conflict(computers::agent)
             .do_update()
             .set(computers::state.eq(excluded(computers::state)))
+            .prepared()
             .execute(c))
         .map(drop)
     }
@@ -68,26 +69,16 @@ impl Tx<'_> {
             .collect()
     }
 
-    /// Newest first.
-    pub fn latest_runs(&mut self, agent: AgentId, limit: usize) -> Result<Vec<Tracked>> {
+    /// Newest first. With a `status`, only those that have it.
+    pub fn latest_runs(
+        &mut self,
+        agent: AgentId,
+        status: Option<RunStatus>,
+        limit: usize,
+    ) -> Result<Vec<Tracked>> {
         let own = runs::table
             .filter(runs::agent.eq(agent.to_string()))
-            .order(runs::id.desc())
-            .limit(big(limit));
-        query!(self, |c| own.select(runs::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
-    }
-
-    /// Newest first.
-    pub fn cancelled_runs(&mut self, agent: AgentId, limit: usize) -> Result<Vec<Tracked>> {
-        let own = runs::table
-            .filter(
-                runs::agent
-                    .eq(agent.to_string())
-                    .and(runs::status.eq(RunStatus::Cancelled.as_str())),
-            )
+            .filter(runs::status.like(status.map_or("%", RunStatus::as_str)))
             .order(runs::id.desc())
             .limit(big(limit));
         query!(self, |c| own.select(runs::state).load::<String>(c))?

@@ -128,7 +128,7 @@ fn refresh(tx: &mut Tx, agent: &Agent, now: Timestamp) -> Result<Vec<Tracked>> {
 
 fn runner(tx: &mut Tx, agent: &Agent, now: Timestamp) -> Result<Runner> {
     let mut runs = vec![];
-    for mut tracked in tx.latest_runs(agent.named.agent_id, LATEST)? {
+    for mut tracked in tx.latest_runs(agent.named.agent_id, None, LATEST)? {
         advance(tx, agent, &mut tracked, now)?;
         runs.push(tracked.run);
     }

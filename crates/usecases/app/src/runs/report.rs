@@ -32,7 +32,7 @@ impl App {
                 requests: live.iter().filter_map(Tracked::request).collect(),
                 cancel: live
                     .iter()
-                    .chain(&tx.cancelled_runs(id, LATEST_CANCELLED)?)
+                    .chain(&tx.latest_runs(id, Some(RunStatus::Cancelled), LATEST_CANCELLED)?)
                     .filter(|one| one.must_stop())
                     .map(|one| one.run.id)
                     .collect(),
