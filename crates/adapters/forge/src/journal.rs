@@ -17,10 +17,12 @@ use crate::{ForgeError, Repo, Result};
 
 const PIECE_BYTES: u64 = 16 << 20;
 const ATTEMPTS: usize = 10;
+const SUM: &str = "sum";
 
 /// Where every server finds the same steps and bytes.
 pub trait Journal: Send + Sync {
-    fn steps(&self, pod: &Slug) -> io::Result<Vec<String>>;
+    /// Those at place `from` and later.
+    fn steps(&self, pod: &Slug, from: usize) -> io::Result<Vec<String>>;
     fn last_step(&self, pod: &Slug) -> io::Result<Option<String>>;
     /// False when there is a step at `place` already.
     fn append(&self, pod: &Slug, place: usize, step: &str) -> io::Result<bool>;
@@ -43,6 +45,7 @@ struct Step {
 }
 
 /// What the steps add up to.
+#[derive(Serialize, Deserialize)]
 struct Recorded {
     length: usize,
     last: Digest,
@@ -52,6 +55,10 @@ struct Recorded {
 
 fn hash(step: Option<&String>) -> Digest {
     Digest::of(step.map_or("", String::as_str))
+}
+
+fn names(stamp: &str, step: Digest) -> bool {
+    stamp.starts_with(&step.to_string())
 }
 
 fn read(step: &str) -> io::Result<Step> {
@@ -126,16 +133,34 @@ impl Repo {
         Ok(self.journal.append(&self.slug, recorded.length, &step)?.then(|| hash(Some(&step))))
     }
 
+    /// The sum of the steps that were read before, and the steps since. The sum is dropped unless
+    /// the record still has its last step, and the copy holds that much.
+    fn unread(&self, stamp: &str) -> Result<(Recorded, Vec<String>)> {
+        let saved = if_present(fs::read(self.dir.join(SUM)))?.unwrap_or_default();
+        if let Ok(sum) = serde_json::from_slice::<Recorded>(&saved) {
+            let mut steps = self.journal.steps(&self.slug, sum.length.saturating_sub(1))?;
+            if hash(steps.first()) == sum.last
+                && steps.iter().any(|step| names(stamp, Digest::of(step)))
+            {
+                steps.drain(..steps.len().min(1));
+                return Ok((sum, steps));
+            }
+        }
+        let nothing = Recorded { length: 0, last: hash(None), head: None, refs: Refs::new() };
+        Ok((nothing, self.journal.steps(&self.slug, 0)?))
+    }
+
     /// Makes the copy equal the record. That also undoes a change that was never recorded.
     fn catch_up(&self) -> Result<Recorded> {
-        let (steps, stamp) = (self.journal.steps(&self.slug)?, self.stamp()?);
-        let hashes = [None].into_iter().chain(steps.iter().map(Some)).map(hash);
-        let held = hashes.into_iter().position(|hash| stamp.starts_with(&hash.to_string()));
+        let stamp = self.stamp()?;
+        let (mut recorded, steps) = self.unread(&stamp)?;
+        let hashes = [recorded.last].into_iter().chain(steps.iter().map(Digest::of));
+        let held = hashes.into_iter().position(|hash| names(&stamp, hash));
         if held.is_none() {
             self.start_afresh()?;
         }
-        let (length, last) = (steps.len(), hash(steps.last()));
-        let mut recorded = Recorded { length, last, head: None, refs: Refs::new() };
+        let last = steps.last().map_or(recorded.last, Digest::of);
+        (recorded.length, recorded.last) = (recorded.length + steps.len(), last);
         for (place, step) in steps.iter().enumerate() {
             let step = read(step)?;
             if place >= held.unwrap_or(0) && !step.pack.is_empty() {
@@ -158,6 +183,10 @@ impl Repo {
             }
             set?;
             self.set_stamp(&last.to_string())?;
+        }
+        if !steps.is_empty() {
+            // It need not be durable: one that is torn is made again.
+            fs::write(self.dir.join(SUM), serde_json::to_vec(&recorded).map_err(io::Error::from)?)?;
         }
         Ok(recorded)
     }

@@ -6,6 +6,7 @@
 //! <slug>/entries/<commit>   one entry's objects, which nothing in public.git can reach
 //! <slug>/entries/<tree>     a link to the same
 //! <slug>/stamp              how much of the journal is here
+//! <slug>/sum                what the steps read so far add up to
 //! .scratch                  work in progress
 //! ```
 //!

@@ -18,9 +18,9 @@ fn wait<T>(query: impl Future<Output = Result<T, StoreError>>) -> io::Result<T> 
 }
 
 impl hotpod_forge::Journal for Journal {
-    fn steps(&self, pod: &Slug) -> io::Result<Vec<String>> {
+    fn steps(&self, pod: &Slug, from: usize) -> io::Result<Vec<String>> {
         let pod = pod.clone();
-        wait(self.store.peek(move |tx| tx.git_steps(&pod)))
+        wait(self.store.peek(move |tx| tx.git_steps(&pod, from)))
     }
 
     fn last_step(&self, pod: &Slug) -> io::Result<Option<String>> {

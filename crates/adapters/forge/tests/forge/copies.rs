@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use hotpod_forge::{Forge, Journal, Merge, Repo};
@@ -17,15 +17,18 @@ pub struct Memory {
     pieces: Mutex<HashMap<Digest, Vec<u8>>>,
     bundles: Mutex<HashMap<ObjectId, Vec<u8>>>,
     down: AtomicBool,
+    most_read: AtomicUsize,
 }
 
 impl Journal for Memory {
-    fn steps(&self, _: &Slug) -> io::Result<Vec<String>> {
-        Ok(self.steps.lock().unwrap().clone())
+    fn steps(&self, _: &Slug, from: usize) -> io::Result<Vec<String>> {
+        let steps = self.steps.lock().unwrap().get(from..).unwrap_or_default().to_vec();
+        self.most_read.fetch_max(steps.len(), Ordering::SeqCst);
+        Ok(steps)
     }
 
-    fn last_step(&self, pod: &Slug) -> io::Result<Option<String>> {
-        Ok(self.steps(pod)?.pop())
+    fn last_step(&self, _: &Slug) -> io::Result<Option<String>> {
+        Ok(self.steps.lock().unwrap().last().cloned())
     }
 
     fn append(&self, _: &Slug, place: usize, step: &str) -> io::Result<bool> {
@@ -92,6 +95,20 @@ fn a_copy_that_is_ahead_of_a_restored_journal_goes_back() {
     pod.push(&format!("{}:refs/heads/trunk", pod.commit(pod.base, "a", "1"))).unwrap();
     pod.journal.steps.lock().unwrap().pop();
     assert_eq!(pod.stranger().head().unwrap(), Some(pod.base));
+}
+
+#[test]
+fn a_push_reads_only_the_steps_that_are_new_to_its_copy() {
+    let pod = Pod::new();
+    let tag = |number| pod.push(&format!("{}:refs/tags/v{number}", pod.base)).unwrap();
+    (0..5).for_each(tag);
+    assert_eq!(pod.journal.most_read.load(Ordering::SeqCst), 2);
+
+    // A restored journal ends before the step that the copy's sum does.
+    pod.journal.steps.lock().unwrap().truncate(2);
+    tag(9);
+    let listed = pod.work.call(["ls-remote", "--tags", &pod.url]).line().unwrap();
+    assert_eq!(listed, format!("{0}\trefs/tags/v0\n{0}\trefs/tags/v9", pod.base));
 }
 
 #[test]

@@ -6,8 +6,10 @@ use super::prelude::*;
 use crate::schema::{git_steps, pulls};
 
 impl Tx<'_> {
-    pub fn git_steps(&mut self, project: &Slug) -> Result<Vec<String>> {
+    /// Those at place `from` and later.
+    pub fn git_steps(&mut self, project: &Slug, from: usize) -> Result<Vec<String>> {
         let own = git_steps::table.filter(git_steps::project.eq(project.as_str()));
+        let own = own.filter(git_steps::place.ge(big(from)));
         query!(self, |c| own.order(git_steps::place).select(git_steps::step).load(c))
     }
 

@@ -61,7 +61,12 @@ fn tally(tx: &mut Tx, mut piece: impl FnMut(&str, &str) -> Result<()>) -> Result
 }
 
 /// The rows go first, so that their snapshot can end before the blobs are copied.
-fn start(tx: &mut Tx, format: String, path: &Path) -> Result<(archive::Writer, Contents)> {
+fn start(
+    tx: &mut Tx,
+    site: &Settings,
+    format: String,
+    path: &Path,
+) -> Result<(archive::Writer, Contents)> {
     let mut archive = archive::Writer::new(path)?;
     archive.add("format", format.as_bytes())?;
     let mut pieces = 0..;
@@ -69,6 +74,7 @@ fn start(tx: &mut Tx, format: String, path: &Path) -> Result<(archive::Writer, C
         archive.add(&format!("rows/{table}/{}", pieces.next().unwrap_or(0)), lines.as_bytes())
     })?;
     archive.add("tallies", &serde_json::to_vec(&tallies).map_err(Failure::bug)?)?;
+    settings::save(site, tx, &mut archive)?;
     Ok((
         archive,
         Contents { format, rows: tallies.values().map(|(count, _)| count).sum(), blobs: 0 },
@@ -79,7 +85,6 @@ fn finish(
     (mut archive, mut contents): (archive::Writer, Contents),
     mut named: HashSet<Digest>,
     blobs: &Blobs,
-    site: &Settings,
 ) -> Result<Contents> {
     for (scope, hash) in blobs.list().map_err(Failure::unavailable)? {
         // One that has gone since the listing was already unused in the snapshot.
@@ -89,7 +94,6 @@ fn finish(
             named.remove(&hash);
         }
     }
-    settings::save(site, &mut archive)?;
     archive.finish()?;
     match named.len() {
         0 => Ok(contents),
@@ -102,7 +106,7 @@ fn finish(
 fn named_blobs(tx: &mut Tx) -> Result<HashSet<Digest>> {
     let mut named = HashSet::from_iter(tx.bundles_and_evidence()?);
     for pod in tx.pods_with_git()? {
-        for step in tx.git_steps(&pod)? {
+        for step in tx.git_steps(&pod, 0)? {
             named.extend(hotpod_forge::pieces_of(&step)?);
         }
     }
@@ -121,7 +125,7 @@ pub(crate) fn before_upgrade(
     let path = site.data.join(format!("backups/format-{format}-{}.tar", now.millis()));
     hotpod_durable::create_dir(&site.data.join("backups"))?;
     tracing::info!(path = %path.display(), "backing up before an upgrade");
-    finish(start(tx, format, &path)?, HashSet::new(), blobs, site).map(drop)
+    finish(start(tx, site, format, &path)?, HashSet::new(), blobs).map(drop)
 }
 
 impl App {
@@ -131,12 +135,12 @@ impl App {
             self.store.write(move |tx| tx.set_site_value(HELD_UNTIL, &until)).await
         };
         let copy = async {
-            let format = hotpod_store::current_format()?;
-            let started = self
-                .store
-                .scan(move |tx| -> Result<_> { Ok((start(tx, format, &path)?, named_blobs(tx)?)) });
+            let (app, format) = (self.clone(), hotpod_store::current_format()?);
+            let started = self.store.scan(move |tx| -> Result<_> {
+                Ok((start(tx, &app.settings, format, &path)?, named_blobs(tx)?))
+            });
             let (started, named) = started.await?;
-            self.blocking(|app| finish(started, named, &app.blobs, &app.settings)).await
+            self.blocking(|app| finish(started, named, &app.blobs)).await
         };
         tokio::pin!(copy);
         loop {

@@ -35,8 +35,7 @@ pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
         if tally(tx, |_, _| Ok(()))? != tallies {
             return Err(Failure::unusable("the rows read back differently, so none was kept: the database must use UTF-8").into());
         }
-        let served = tx.site_value(super::SERVED_ACCESS)?.and_then(|access| access.parse().ok());
-Ok(settings::restore(site, &small, served)?)
+        Ok(settings::restore(site, &small)?)
     }).map_err(|Unopened(failure)| failure)?;
     Ok(contents)
 }

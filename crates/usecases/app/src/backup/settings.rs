@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 
 use hotpod_durable::if_present;
+use hotpod_store::Tx;
 use hotpod_wire::rules::Access;
 use toml_edit::{DocumentMut, TableLike};
 
@@ -23,11 +24,16 @@ fn written(site: &Settings) -> Result<DocumentMut> {
     parse(&if_present(fs::read(site.data.join(FILE)))?.unwrap_or_default())
 }
 
-pub fn save(site: &Settings, archive: &mut Writer) -> Result<()> {
+pub fn save(site: &Settings, tx: &mut Tx, archive: &mut Writer) -> Result<()> {
     let mut settings = written(site)?;
     settings.retain(|name, _| !LEFT_BEHIND.contains(&name));
     // Variables may have set it, and the next machine may lack them.
-    settings.insert("access", site.access.as_str().into());
+    // A backup before an upgrade reads a format whose tables this program does not know.
+    let has_values = tx.tables()?.iter().any(|table| table.name == "site");
+    let served = if has_values { tx.site_value(super::SERVED_ACCESS)? } else { None };
+    let for_members = served.as_deref() == Some(Access::Members.as_str());
+    let stricter = if for_members { Access::Members } else { site.access };
+    settings.insert("access", stricter.as_str().into());
     if let Some(path) = &site.github.app_key {
         archive.add(APP_KEY, &fs::read(site.data.join(path))?)?;
         if let Some(github) = settings.get_mut("github").and_then(|item| item.as_table_like_mut()) {
@@ -38,16 +44,9 @@ pub fn save(site: &Settings, archive: &mut Writer) -> Result<()> {
 }
 
 /// What the new folder's own file sets stays as it is.
-pub fn restore(
-    site: &Settings,
-    files: &HashMap<String, Vec<u8>>,
-    served: Option<Access>,
-) -> Result<()> {
-    let (mut settings, mut saved) =
+pub fn restore(site: &Settings, files: &HashMap<String, Vec<u8>>) -> Result<()> {
+    let (mut settings, saved) =
         (written(site)?, parse(files.get(FILE).map_or(&[], Vec::as_slice))?);
-    if served == Some(Access::Members) {
-        saved.insert("access", Access::Members.as_str().into());
-    }
     fill(settings.as_table_mut(), saved.as_table());
     if let Some(key) = files.get(APP_KEY) {
         hotpod_durable::write_once(&site.data.join(APP_KEY), key)?;
