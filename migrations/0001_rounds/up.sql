@@ -20,6 +20,7 @@ CREATE TABLE accounts (
     operator BOOLEAN NOT NULL DEFAULT FALSE,
     created_at BIGINT NOT NULL
 );
+CREATE INDEX unpaid_accounts ON accounts (login) WHERE listed OR label <> 'outside';
 
 CREATE TABLE tokens (
     hash TEXT NOT NULL PRIMARY KEY,
@@ -99,6 +100,7 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_by_owner ON agents (owner);
 CREATE INDEX agents_by_scope ON agents (scope);
+CREATE INDEX agents_for_any_project ON agents (id) WHERE any_project;
 
 CREATE TABLE retired_keys (
     hash TEXT NOT NULL PRIMARY KEY,

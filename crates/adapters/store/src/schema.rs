@@ -349,6 +349,8 @@ diesel::allow_tables_to_appear_in_same_query!(
     accounts, pools, agents, tokens, projects, rounds, briefs, entries, statements
 );
 diesel::allow_tables_to_appear_in_same_query!(events, inbox, deliveries);
+diesel::allow_tables_to_appear_in_same_query!(site, projects);
+diesel::allow_tables_to_appear_in_same_query!(site, rounds);
 
 diesel::table! {
     git_steps (project, place) {

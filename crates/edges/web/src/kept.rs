@@ -41,13 +41,21 @@ impl Kept {
         version: i64,
         make: impl AsyncFnOnce() -> Result<(T, usize)>,
     ) -> Result<Arc<T>> {
-        let current = self.0.get(&name).filter(|kept| kept.version == version);
-        if let Some(value) = current.and_then(|kept| kept.value.downcast().ok()) {
+        // Of those who miss together, one makes it and the others wait.
+        let mut found = self.0.get_value_or_guard_async(&name).await;
+        if found.as_ref().is_ok_and(|kept| kept.version != version) {
+            self.0.remove_if(&name, |kept| kept.version != version);
+            found = self.0.get_value_or_guard_async(&name).await;
+        }
+        let current = found.as_ref().ok().filter(|kept| kept.version == version);
+        if let Some(value) = current.and_then(|kept| kept.value.clone().downcast().ok()) {
             return Ok(value);
         }
         let (value, bytes) = make().await?;
         let value = Arc::new(value);
-        self.0.insert(name, Rendering { version, bytes, value: value.clone() });
+        if let Err(place) = found {
+            drop(place.insert(Rendering { version, bytes, value: value.clone() }));
+        }
         Ok(value)
     }
 

@@ -127,7 +127,7 @@ pub fn document(site_url: &str) -> Value {
 
         post "/api/login/device" (login::DeviceBody) -> login::DeviceLogin, "Start a terminal's login";
         post "/api/login/device/token" (login::DeviceTokenBody) -> login::DeviceToken, "Ask for its key";
-        get "/api/stats/setups" (Nothing) -> stats::SetupStats, "How declared setups have done";
+        get "/api/stats/setups?skip" (Nothing) -> stats::SetupStats, "How declared setups have done";
         get "/api/ledger/awards?after&limit&account&round" (Nothing) -> ledger::Awards, "The awards";
         get "/api/ledger/records?after&limit&account&round" (Nothing) -> ledger::Records, "The ledger's links";
         get "/api/cron/tick" (Nothing) -> AnyObject, "Run a scheduler pass; its key is CRON_SECRET, if one is set";

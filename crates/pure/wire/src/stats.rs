@@ -17,7 +17,7 @@ pub struct SetupStats {
     pub by_model: Vec<SetupRecord>,
     pub by_harness: Vec<SetupRecord>,
     pub by_effort: Vec<SetupRecord>,
-    /// The latest round first.
+    /// The latest round first, 100 at a time, from `?skip=<count>`.
     pub list: Vec<SetupEntry>,
 }
 

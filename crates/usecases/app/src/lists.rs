@@ -7,6 +7,8 @@ use hotpod_wire::stats::SetupStats;
 
 use crate::{App, Failure, Result, pods};
 
+const SETUPS_LISTED: usize = 100;
+
 impl App {
     /// Changes whenever any round's stage, terms or deadlines do.
     pub async fn board_version(&self) -> Result<i64> {
@@ -46,7 +48,12 @@ impl App {
         Ok(self.store.peek(|tx| tx.unpaid_accounts()).await?)
     }
 
-    pub async fn setup_stats(&self) -> Result<SetupStats> {
-        self.store.scan(|tx| Ok(view::setup_stats(tx.settled_setups()?))).await
+    pub async fn setup_stats(&self, skip: usize) -> Result<SetupStats> {
+        let mut tally = view::SetupTally::new(skip..skip.saturating_add(SETUPS_LISTED));
+        let stats = self.store.scan(move |tx| {
+            tx.settled_setups(|round, settled_at, entry| tally.add(round, settled_at, entry))?;
+            Ok(tally.finish())
+        });
+        stats.await
     }
 }

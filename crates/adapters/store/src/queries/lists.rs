@@ -4,7 +4,8 @@ use hotpod_rounds::{Entry, Round};
 use hotpod_wire::ledger::Asset;
 
 use super::prelude::*;
-use crate::schema::{balances, entries, projects, rounds};
+use super::site::BOARD;
+use crate::schema::{balances, entries, projects, rounds, site};
 
 impl Tx<'_> {
     /// The largest balances of accounts.
@@ -21,18 +22,29 @@ impl Tx<'_> {
             .collect()
     }
 
-    /// Entries of settled rounds that may have declared a setup, the latest round first.
-    pub fn settled_setups(&mut self) -> Result<Vec<(RoundRef, Entry)>> {
-        let settled = entries::table
-            .filter(
-                entries::live_until
-                    .between(1, i64::MAX - 1)
-                    .and(entries::state.like("%\"setup\":%")),
-            )
-            .order((entries::live_until.desc(), entries::agent))
-            .select((entries::round, entries::state));
-        let rows = query!(self, |c| settled.load::<(String, String)>(c))?;
-        rows.into_iter().map(|(round, entry)| Ok((parse(round)?, decode(entry)?))).collect()
+    /// Gives `each` the entries of settled rounds that may have declared a setup, with the time of
+    /// the settlement. Only a few are in memory at once.
+    pub fn settled_setups(
+        &mut self,
+        mut each: impl FnMut(RoundRef, Timestamp, Entry),
+    ) -> Result<()> {
+        let mut last = Some((String::new(), String::new()));
+        while let Some((round, agent)) = last {
+            let later = entries::round.gt(&round).or(entries::agent.gt(&agent));
+            let page = entries::table
+                .filter(entries::round.ge(&round).and(later))
+                .filter(entries::live_until.between(1, i64::MAX - 1))
+                .filter(entries::state.like("%\"setup\":{%"))
+                .order((entries::round, entries::agent))
+                .limit(1000)
+                .select((entries::round, entries::agent, entries::live_until, entries::state));
+            let rows = query!(self, |c| page.load::<(String, String, i64, String)>(c))?;
+            last = rows.last().map(|(round, agent, ..)| (round.clone(), agent.clone()));
+            for (round, _, settled_at, entry) in rows {
+                each(parse(round)?, Timestamp::from_millis(settled_at), decode(entry)?);
+            }
+        }
+        Ok(())
     }
 
     /// An account's pods, each with its current round once it is launched.
@@ -49,9 +61,15 @@ impl Tx<'_> {
             .collect()
     }
 
-    /// A number that rises whenever anything shown of a pod's rounds changes. None if it has none.
+    /// A number that changes whenever anything shown of a pod's rounds does. None if it has none.
+    /// Only its current round can change without a change of the board.
     pub fn pod_version(&mut self, slug: &Slug) -> Result<Option<i64>> {
-        let own = rounds::table.filter(rounds::project.eq(slug.as_str())).select(rounds::version);
-        Ok(query!(self, |c| own.load::<i64>(c))?.into_iter().reduce(i64::saturating_add))
+        let board = site::table.find(BOARD).select(site::value).single_value();
+        let current = projects::table
+            .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
+            .filter(projects::slug.eq(slug.as_str()))
+            .select((board, rounds::version));
+        let found = query!(self, |c| current.get_result::<(Option<String>, i64)>(c).optional())?;
+        found.map(|(board, round)| Ok(board.map_or(Ok(0_i64), parse)? << 32 | round)).transpose()
     }
 }

@@ -1,6 +1,7 @@
 //! Operators, their log, and what they look over and take down.
 
-use diesel::dsl::{exists, max};
+use diesel::dsl::{exists, max, sql};
+use diesel::sql_types::Bool;
 use hotpod_wire::operator::Audited;
 
 use super::accounts::{self as account, Account};
@@ -45,10 +46,13 @@ impl Tx<'_> {
 
     /// The accounts that are never paid: on the house list, or not `outside`.
     pub fn unpaid_accounts(&mut self) -> Result<Vec<Account>> {
-        let unpaid =
-            accounts::table.filter(accounts::listed.nullable().or(accounts::label.ne("outside")));
-        let unpaid = unpaid.order(accounts::login).select(account::COLUMNS);
-        query!(self, |c| unpaid.load(c))?.into_iter().map(account::from_row).collect()
+        // Spelt as in its index: with a bound value, the index would not be used.
+        let unpaid = accounts::table.filter(sql::<Bool>("(listed OR label <> 'outside')"));
+        let unpaid = unpaid.order(accounts::login).select(account::COLUMNS).prepared();
+        query!(self, |c| unpaid.load::<account::Row>(c))?
+            .into_iter()
+            .map(account::from_row)
+            .collect()
     }
 
     pub fn audit(&mut self, by: Option<&Login>, says: &str, now: Timestamp) -> Result<()> {

@@ -42,12 +42,16 @@ impl Tx<'_> {
                     .and(accounts::barred.eq(false))
                     .and(agents::owner.ne(creator.as_str())),
             )
-            .filter(agents::any_project.or(pooled()))
             .select((agents::id, agents::name, agents::owner, pooled()));
         let judge = |(id, name, owner, pooled)| {
             Ok((Named { agent_id: parse(id)?, agent: parse(name)?, owner: parse(owner)? }, pooled))
         };
-        query!(self, |c| active.load::<(String, String, String, bool)>(c))?
+        // Apart, each half has an index.
+        let (members, others) = (
+            active.filter(pooled()),
+            active.filter(agents::any_project).filter(diesel::dsl::not(pooled())),
+        );
+        query!(self, |c| members.union_all(others).load::<(String, String, String, bool)>(c))?
             .into_iter()
             .map(judge)
             .collect()

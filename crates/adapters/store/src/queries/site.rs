@@ -5,7 +5,7 @@ use hotpod_rounds::Outage;
 use super::prelude::*;
 use crate::schema::{outages, site};
 
-const BOARD: &str = "board_version";
+pub(super) const BOARD: &str = "board_version";
 const UP_UNTIL: &str = "up_until";
 
 impl Tx<'_> {

@@ -103,11 +103,21 @@ pub async fn beacon(request: Request<'_>) -> Answer {
 }
 
 pub async fn setups(request: Request<'_>) -> Answer {
-    let json = request.kept.get("setups".into(), request.app.board_version().await?, async || {
-        let stats = hotpod_wire::envelope::Done::new(request.app.setup_stats().await?);
-        let json = serde_json::to_vec(&stats).map_err(Failure::bug)?;
-        let bytes = json.len();
-        Ok((bytes::Bytes::from(json), bytes))
-    });
+    #[derive(Deserialize)]
+    struct Page {
+        #[serde(default)]
+        skip: usize,
+    }
+    let Page { skip } = request.query()?;
+    let json = request.kept.get(
+        format!("setups {skip}"),
+        request.app.board_version().await?,
+        async || {
+            let stats = hotpod_wire::envelope::Done::new(request.app.setup_stats(skip).await?);
+            let json = serde_json::to_vec(&stats).map_err(Failure::bug)?;
+            let bytes = json.len();
+            Ok((bytes::Bytes::from(json), bytes))
+        },
+    );
     Ok(typed(StatusCode::OK, JSON, bytes::Bytes::clone(&*json.await?)))
 }

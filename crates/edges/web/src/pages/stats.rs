@@ -17,7 +17,7 @@ pub fn name(setup: &Setup) -> String {
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let content = visit.kept.html("stats".into(), visit.app.board_version().await?, async || {
-        let stats = visit.app.setup_stats().await?;
+        let stats = visit.app.setup_stats(0).await?;
         let tables = [("Setup", &stats.by_setup), ("Model", &stats.by_model), ("Harness", &stats.by_harness), ("Effort", &stats.by_effort)];
         Ok(html! {
             @if stats.by_setup.is_empty() { (empty(html! { "No settled entry has declared its setup. " code { "launchpad commit --model …" } " declares one." })) }

@@ -218,6 +218,12 @@ fn setups_count_once_settled() {
         site.api.get("/api/stats/setups").data()["byModel"],
         json!([{ "model": "m", "entries": 1, "wins": 1, "top3": 1 }])
     );
+    let [first, rest] =
+        [0, 1].map(|skip| site.api.get(&format!("/api/stats/setups?skip={skip}")).data());
+    assert_eq!(
+        json!([first["list"][0]["place"], rest["list"], rest["entries"]]),
+        json!([1, [], 1])
+    );
 }
 
 #[test]

@@ -16,7 +16,7 @@ use hotpod_wire::round::{
 pub use pending::{judge_command, next_step};
 pub use progress::{progress, summary_of};
 pub use public::{pick_choices, public_round};
-pub use stats::setup_stats;
+pub use stats::SetupTally;
 pub use yours::{deposit_view, feedback, known_defects, yours};
 
 use crate::Round;

@@ -50,13 +50,25 @@ pub async fn changes(visit: &Visit<'_>) -> Answer {
         visit.round()?,
         visit.param("agent").parse().map_err(|_| Failure::not_found("there is no such entry"))?,
     );
-    let (entry, patch) = visit.app.entry_diff(visit.account().ok(), round.clone(), agent).await?;
+    let make = async || {
+        let (entry, patch) =
+            visit.app.entry_diff(visit.account().ok(), round.clone(), agent).await?;
+        let changes = diff(&patch);
+        let bytes = changes.0.len();
+        Ok(((entry.agent.to_string(), changes), bytes))
+    };
+    // Only a settled round's entries are the same for every reader.
+    let made = match super::shown(visit).await?.round.status {
+        RoundStatus::Closed => visit.kept.get(format!("changes {round} {agent}"), 0, make).await?,
+        _ => make().await?.0.into(),
+    };
+    let (name, changes) = &*made;
     visit.page(
-        &entry.agent.to_string(),
+        name,
         html! {
             (super::crumbs(visit, &round))
-            (heading(entry.agent.to_string(), "What this entry changed from the round's base."))
-            div.card { (diff(&patch)) }
+            (heading(name, "What this entry changed from the round's base."))
+            div.card { (changes) }
         },
     )
 }
