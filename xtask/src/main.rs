@@ -13,7 +13,8 @@ Usage:
   cargo xtask ci           Check formatting, lints, layers and JavaScript, then run every test
   cargo xtask demo         Play a whole round on a new site, and keep serving it
   cargo xtask demo --once  The same, then stop
-  cargo xtask bench [SECTION…]  Time the product against its targets";
+  cargo xtask bench [SECTION…] [--only WORDS…]
+                                Time the product against its targets";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

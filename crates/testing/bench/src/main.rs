@@ -11,16 +11,20 @@ mod large_rounds;
 mod load;
 mod notifications;
 mod requests;
+mod rounds_rows;
 mod seed;
+mod site;
+mod steps;
 mod table;
 
+use hotpod_testkit::Database;
 use table::Table;
 
 type Section = (&'static str, fn(&mut Table));
 
 const SECTIONS: &[Section] = &[
-    ("sqlite", requests::on_sqlite),
-    ("postgres", requests::on_postgres),
+    ("sqlite", |table| site::measure(table, Database::Sqlite)),
+    ("postgres", |table| site::measure(table, Database::Postgres)),
     ("commands", commands::measure),
     ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),
@@ -28,14 +32,16 @@ const SECTIONS: &[Section] = &[
 ];
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let mut parts = arguments.splitn(2, |argument| argument == "--only");
+    let (wanted, only) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let names: Vec<_> = SECTIONS.iter().map(|(name, _)| *name).collect();
     assert!(
         wanted.iter().all(|name| names.contains(&name.as_str())),
         "the sections are {}",
         names.join(", ")
     );
-    let mut table = Table::start();
+    let mut table = Table::start(only);
     for (_, measure) in SECTIONS
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))

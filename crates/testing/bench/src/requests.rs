@@ -1,187 +1,123 @@
-//! Requests a second from the real server, on a site of the usual size.
+//! Requests a second from the real server: how a row is written, and how it is measured.
 
 use hotpod_primitives::Digest;
-use hotpod_testkit::{Database, Server};
-use serde_json::json;
+use hotpod_testkit::Database;
 
-use crate::load::{self, Rate, request};
-use crate::seed::{self, Seeded};
-use crate::table::{Table, median_ms};
+use crate::load::{self, Effort, bearer, request};
+use crate::rounds_rows;
+use crate::seed::{ENTRIES_PER_ROUND, Seeded};
+use crate::site::Site;
+use crate::table::Table;
 
-/// A kind of request, and its target on SQLite as a share of the baseline.
-struct Kind {
-    what: &'static str,
+/// Each part of the product keeps its rows in a file of its own.
+const PARTS: &[&[Row]] = &[rounds_rows::REQUESTS];
+
+/// 70% of what a bare program does on PostgreSQL.
+const POSTGRES_READS: f64 = 0.7 * 6600.0;
+const POSTGRES_WRITES: f64 = 0.7 * 3200.0;
+const WRITE_P99_MS: f64 = 20.0;
+pub const KEPT_AT_TENFOLD: f64 = 0.8;
+
+/// Who sends a request. All but the creator are every seeded account in turn.
+#[derive(Clone, Copy)]
+pub enum Who {
+    Anyone,
+    Agent,
+    /// With a token under `/api`, and elsewhere with a session. So too the creator.
+    Person,
+    /// Of the pods that were played. Also an operator.
+    Creator,
+}
+
+/// In `path` and `body`, `{pod}` is the pod that the caller has entered, `{feed}` is its feed's
+/// token, `{entrant}` is the agent in the played pods, and `{fresh}` is a hash unlike the last.
+pub struct Row {
+    who: Who,
+    path: &'static str,
+    body: &'static str,
+    /// Its target on SQLite, as a share of the baseline.
     share: f64,
-    writes: bool,
-    requests: Vec<String>,
+    effort: Effort,
 }
 
-fn kinds(Seeded { keys, open }: &Seeded) -> Vec<Kind> {
-    let own = || keys.iter().enumerate().map(|(number, key)| (key, &open[number / 10]));
-    let path = |round: &hotpod_primitives::RoundRef| {
-        format!("/api/projects/{}/rounds/{}", round.project, round.number)
-    };
-    // Each agent's commitment differs from its last, so every request is a new, durable write.
-    let commits = (0..4).flat_map(|turn| {
-        own().map(move |(key, round)| {
-            (key, round, json!({ "commitment": Digest::of(format!("{key}{turn}")) }))
+impl Row {
+    pub const fn get(who: Who, path: &'static str) -> Self {
+        Self { who, path, body: "", share: 0.2, effort: load::QUICK }
+    }
+
+    pub const fn post(who: Who, path: &'static str, body: &'static str) -> Self {
+        Self { body, share: 0.1, ..Self::get(who, path) }
+    }
+
+    /// A row with a target of its own is measured for longer.
+    pub const fn target(self, share: f64) -> Self {
+        Self { share, effort: load::CAREFUL, ..self }
+    }
+
+    fn writes(&self) -> bool {
+        !self.body.is_empty()
+    }
+
+    fn name(&self, database: Database) -> String {
+        let method = if self.writes() { "POST" } else { "GET" };
+        let is_page = !self.path.starts_with("/api") && !matches!(self.who, Who::Anyone);
+        format!("`{method} {}`{}, {database:?}", self.path, if is_page { " signed in" } else { "" })
+    }
+
+    fn requests(&self, Seeded { accounts, creator, entrant }: &Seeded) -> Vec<String> {
+        let turns = if self.body.contains("{fresh}") { 0..4 } else { 0..1 };
+        let all = turns.flat_map(|turn| accounts.iter().enumerate().map(move |one| (turn, one)));
+        all.map(|(turn, (number, own))| {
+            let account = if matches!(self.who, Who::Creator) { creator } else { own };
+            let header = match self.who {
+                Who::Anyone => String::new(),
+                Who::Agent => bearer(&account.key),
+                _ if self.path.starts_with("/api") => bearer(&account.token),
+                _ => format!("Cookie: hotpod_session={}\r\n", account.session),
+            };
+            let fill = |text: &str| {
+                text.replace("{pod}", &format!("pod-{}", number / ENTRIES_PER_ROUND))
+                    .replace("{feed}", &account.feed)
+                    .replace("{entrant}", &entrant.agent.agent_id.to_string())
+                    .replace("{fresh}", &Digest::of(format!("{number} {turn}")).to_string())
+            };
+            request(&fill(self.path), &header, &fill(self.body))
         })
-    });
-    let read = |what, share, requests: Vec<String>| Kind { what, share, writes: false, requests };
-    vec![
-        read("`GET /api/me`", 0.8, own().map(|(key, _)| request("/api/me", key, "")).collect()),
-        read(
-            "A round, keyed",
-            0.55,
-            own().map(|(key, round)| request(&path(round), key, "")).collect(),
-        ),
-        read(
-            "`GET /api/me/actions`",
-            0.45,
-            own().map(|(key, _)| request("/api/me/actions", key, "")).collect(),
-        ),
-        read(
-            "A round's public JSON",
-            1.3,
-            open.iter().map(|round| request(&format!("{}.json", round.path()), "", "")).collect(),
-        ),
-        read(
-            "A round's page",
-            0.2,
-            open.iter().map(|round| request(&round.path(), "", "")).collect(),
-        ),
-        read(
-            "A pod's page",
-            0.2,
-            open.iter().map(|round| request(&format!("/p/{}", round.project), "", "")).collect(),
-        ),
-        read(
-            "The home, pods, ledger and setups pages",
-            0.2,
-            ["/", "/pods", "/ledger", "/stats"].map(|path| request(path, "", "")).into(),
-        ),
-        Kind {
-            what: "A durable commit",
-            share: 0.2,
-            writes: true,
-            requests: commits
-                .map(|(key, round, body)| {
-                    request(&format!("{}/commit", path(round)), key, &body.to_string())
-                })
-                .collect(),
-        },
-    ]
+        .collect()
+    }
 }
 
-fn site(database: Database, times: usize) -> (Server, Seeded) {
-    let url = database.create_durable();
-    // The limiter stays on, with limits that the load cannot reach.
-    let limits = [
-        "HOTPOD_LIMITS__REQUESTS_PER_MINUTE_PER_KEY",
-        "HOTPOD_LIMITS__REQUESTS_PER_MINUTE_PER_ADDRESS",
-        "HOTPOD_LIMITS__COMMITMENTS_PER_ENTRY",
-    ];
-    let variables =
-        [("HOTPOD_DATABASE", url.as_deref().unwrap_or_default()), ("HOTPOD_RATE_LIMITS", "on")];
-    let server = Server::start(
-        Database::Sqlite,
-        &[&variables[..], &limits.map(|name| (name, "1000000000"))].concat(),
-    );
-    let seeded = seed::fill(&server, url, times);
-    // A pod's first reader waits for the server to make its copy of the repository.
-    std::thread::scope(|scope| {
-        for part in seeded.open.chunks(25 * times) {
-            scope.spawn(|| {
-                part.iter().for_each(|round| assert_eq!(server.api.get(&round.path()).status, 200))
-            });
+/// Each row on the usual site, and at once on the one of ten times its size.
+pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
+    let keys: Vec<_> = sites[0].seeded.accounts.iter().map(|one| one.key.clone()).collect();
+    let node = (database == Database::Sqlite).then(|| load::baseline(&keys));
+    for row in PARTS.iter().copied().flatten() {
+        let what = row.name(database);
+        if !table.wants(&what) {
+            continue;
         }
-    });
-    (server, seeded)
-}
-
-fn figure(kind: &Kind, rate: Rate) -> String {
-    let tail = if kind.writes { format!(", p99 {:.1} ms", rate.p99_ms) } else { String::new() };
-    format!("{:.0}/s{tail}", rate.per_second)
-}
-
-pub fn on_sqlite(table: &mut Table) {
-    let (mut server, seeded) = site(Database::Sqlite, 1);
-    let ready = median_ms(9, || {
-        server.restart();
-        server.api.get("/healthz").data();
-    });
-    table.within("Server ready", ready, 100.0);
-    let mib = memory(&server, "VmRSS:");
-    table.row("Its idle memory", &format!("{mib:.0} MiB"), "", "25 MiB", mib <= 25.0);
-
-    let (baseline, mut usual) = (load::baseline(&seeded.keys), Vec::new());
-    for kind in kinds(&seeded) {
-        let rate = load::rate(server.url(), kind.requests.clone());
-        usual.push(rate);
-        let share = rate.per_second / baseline;
-        let target = format!("{}×{}", kind.share, if kind.writes { ", p99 20 ms" } else { "" });
-        let met = share >= kind.share && (!kind.writes || rate.p99_ms < 20.0);
-        table.row(
-            kind.what,
-            &figure(&kind, rate),
-            &format!("{share:.2}× Node's {baseline:.0}/s"),
-            &target,
-            met,
-        );
-    }
-    drop(server);
-    tenfold(table, Database::Sqlite, usual);
-}
-
-pub fn on_postgres(table: &mut Table) {
-    let (server, seeded) = site(Database::Postgres, 1);
-    let mut usual = Vec::new();
-    for kind in kinds(&seeded) {
-        let rate = load::rate(server.url(), kind.requests.clone());
-        usual.push(rate);
-        let target = 0.7 * if kind.writes { 3200.0 } else { 6600.0 };
-        let what = format!("{}, on PostgreSQL", kind.what);
+        let [usual, tenfold] = sites
+            .each_ref()
+            .map(|site| load::rate(site.server.url(), &row.requests(&site.seeded), row.effort));
+        let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
+        let tail = if row.writes() { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
+        let (baseline, target, met) = match node {
+            Some(node) => (
+                format!("{:.2}× Node's {node:.0}/s", rate / node),
+                format!("{}×{}", row.share, if row.writes() { ", p99 20 ms" } else { "" }),
+                rate / node >= row.share && (!row.writes() || usual.p99_ms < WRITE_P99_MS),
+            ),
+            None => {
+                let least = if row.writes() { POSTGRES_WRITES } else { POSTGRES_READS };
+                (String::new(), format!("{least:.0}/s"), rate >= least)
+            }
+        };
         table.row(
             &what,
-            &figure(&kind, rate),
-            "",
-            &format!("{target:.0}/s"),
-            rate.per_second >= target,
+            &format!("{rate:.0}/s{tail}; {:.0}% at 10×", kept * 100.0),
+            &baseline,
+            &format!("{target}; 80%"),
+            met && kept >= KEPT_AT_TENFOLD,
         );
     }
-    drop(server);
-    tenfold(table, Database::Postgres, usual);
-}
-
-fn memory(server: &Server, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.unwrap() / 1024.0
-}
-
-/// The same requests on a site ten times the size.
-fn tenfold(table: &mut Table, database: Database, usual: Vec<Rate>) {
-    let (server, seeded) = site(database, 10);
-    for (kind, usual) in kinds(&seeded).into_iter().zip(usual) {
-        let rate = load::rate(server.url(), kind.requests.clone());
-        let (what, kept) =
-            (format!("{}, {database:?} at 10×", kind.what), rate.per_second / usual.per_second);
-        table.row(
-            &what,
-            &figure(&kind, rate),
-            &format!("{kept:.2}× the usual site's"),
-            "0.8×",
-            kept >= 0.8,
-        );
-    }
-    let mib = memory(&server, "VmHWM:");
-    table.row(
-        &format!("Peak memory, {database:?} at 10×"),
-        &format!("{mib:.0} MiB"),
-        "",
-        "200 MiB",
-        mib <= 200.0,
-    );
 }

@@ -2,15 +2,25 @@
 
 use std::time::Instant;
 
-pub struct Table(());
+pub struct Table {
+    only: Vec<String>,
+}
 
 impl Table {
-    pub fn start() -> Self {
+    pub fn start(only: &[String]) -> Self {
         println!("| What | Figure | Baseline | Target | Met |\n| --- | --- | --- | --- | --- |");
-        Self(())
+        Self { only: only.into() }
+    }
+
+    /// Whether a row's name holds any of the words that were asked for, if some were.
+    pub fn wants(&self, what: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|words| what.contains(words))
     }
 
     pub fn row(&mut self, what: &str, figure: &str, baseline: &str, target: &str, met: bool) {
+        if !self.wants(what) {
+            return;
+        }
         println!(
             "| {what} | {figure} | {baseline} | {target} | {} |",
             if met { "yes" } else { "**no**" }
