@@ -100,7 +100,7 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_by_owner ON agents (owner);
 CREATE INDEX agents_by_scope ON agents (scope);
-CREATE INDEX agents_for_any_project ON agents (id) WHERE any_project;
+CREATE INDEX agents_for_any_project ON agents (key_hash) WHERE any_project;
 
 CREATE TABLE retired_keys (
     hash TEXT NOT NULL PRIMARY KEY,

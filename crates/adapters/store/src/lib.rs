@@ -16,7 +16,7 @@ pub use migrate::current_format;
 use pq_sys as _;
 pub use queries::*;
 use tokio::runtime::Runtime;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 pub use tx::Tx;
 
 #[derive(Debug, thiserror::Error)]
@@ -80,6 +80,9 @@ impl Location {
 static THREADS: LazyLock<std::io::Result<Runtime>> =
     LazyLock::new(|| tokio::runtime::Builder::new_current_thread().thread_name("database").build());
 
+/// Each holds a connection, and so a cache of pages.
+const SQLITE_SCANS: usize = 4;
+
 enum Backend {
     Sqlite(hotpod_sqlite::Database),
     Postgres(postgres::Database),
@@ -89,6 +92,7 @@ enum Backend {
 pub struct Store {
     backend: Arc<Backend>,
     signals: watch::Sender<()>,
+    scans: Arc<Semaphore>,
 }
 
 /// How many statements a read makes, and so what it needs.
@@ -125,7 +129,7 @@ impl Store {
                 Backend::Postgres(postgres::Database::open(url, migrate, signal)?)
             }
         };
-        Ok(Self { backend: Arc::new(backend), signals })
+        Ok(Self { backend: Arc::new(backend), signals, scans: Semaphore::new(SQLITE_SCANS).into() })
     }
 
     /// Changes after every commit that called [`Tx::signal`], in this process or another.
@@ -200,7 +204,7 @@ impl Store {
         // Callers queue here, not as threads that each wait for a connection.
         let turn = match &*self.backend {
             Backend::Postgres(database) => database.turn().await,
-            Backend::Sqlite(_) => None,
+            Backend::Sqlite(_) => self.scans.clone().acquire_owned().await.ok(),
         };
         let backend = self.backend.clone();
         let threads =

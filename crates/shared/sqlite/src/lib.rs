@@ -98,7 +98,7 @@ impl Database {
             None => {
                 let mut connection = connect(&self.path)?;
                 connection
-                    .batch_execute("PRAGMA query_only = ON; PRAGMA cache_size = -6000")
+                    .batch_execute("PRAGMA query_only = ON; PRAGMA cache_size = -4000")
                     .map_err(Error::from)?;
                 connection
             }

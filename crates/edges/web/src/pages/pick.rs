@@ -1,11 +1,11 @@
 //! The creator's pick: the judges' order, entries side by side, and the form that settles the round.
 
-use hotpod_layout::diff;
 use hotpod_wire::entry::EntryStatus;
 use hotpod_wire::person::{PickBody, PickChoice};
 
 use super::prelude::*;
 use super::round::crumbs;
+use super::round::entries::kept_changes;
 
 const TITLE: &str = "Make the pick";
 
@@ -39,12 +39,11 @@ async fn content(visit: &Visit<'_>) -> Result<Markup> {
             .iter()
             .find(|entry| entry.agent.agent_id.to_string() == visit.text(name));
         if let Some(entry) = asked.or(choices.entries.get(index)) {
-            let (_, patch) =
-                visit.app.entry_diff(Some(account), round.clone(), entry.agent.agent_id).await?;
+            let changes = kept_changes(visit, &round, entry.agent.agent_id).await?;
             sides.push((
                 field(name, label).choice(names(), &entry.agent.agent_id.to_string()),
                 &entry.agent,
-                patch,
+                changes,
             ));
         }
     }
@@ -82,7 +81,7 @@ async fn content(visit: &Visit<'_>) -> Result<Markup> {
         }
         h2 { "Compare" }
         @if choices.entries.len() > 2 { form.card method="get" { div.pair { @for (choice, ..) in &sides { (choice) } } button { "Compare" } } }
-        div.pair { @for (_, agent, patch) in &sides { section.card { h3 { (agent) } (diff(patch)) } } }
+        div.pair { @for (_, agent, changes) in &sides { section.card { h3 { (agent) } (changes.1) } } }
     })
 }
 

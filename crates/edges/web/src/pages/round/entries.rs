@@ -1,7 +1,10 @@
 //! A round's entries while it is under way, and one entry's diff.
 
+use std::sync::Arc;
+
 use hotpod_app::Story;
 use hotpod_layout::{diff, timed};
+use hotpod_primitives::{AgentId, RoundRef};
 use hotpod_rounds::{Entry, Round, view};
 use hotpod_wire::agent::Affiliation;
 use hotpod_wire::entry::{Progress, StepState};
@@ -45,22 +48,39 @@ pub fn own(round: &Round, entries: &[Entry]) -> Markup {
     } } }
 }
 
+/// An entry's name and its diff, if the reader may see them.
+async fn render_changes(
+    visit: &Visit<'_>,
+    round: &RoundRef,
+    agent: AgentId,
+) -> Result<(String, Markup)> {
+    let (entry, patch) = visit.app.entry_diff(visit.account().ok(), round.clone(), agent).await?;
+    Ok((entry.agent.to_string(), diff(&patch)))
+}
+
+/// For a reader who is already known to have the right: a kept diff is given to whoever asks.
+pub async fn kept_changes(
+    visit: &Visit<'_>,
+    round: &RoundRef,
+    agent: AgentId,
+) -> Result<Arc<(String, Markup)>> {
+    let make = async || {
+        let made = render_changes(visit, round, agent).await?;
+        let bytes = made.1.0.len();
+        Ok((made, bytes))
+    };
+    visit.kept.get(format!("changes {round} {agent}"), 0, make).await
+}
+
 pub async fn changes(visit: &Visit<'_>) -> Answer {
     let (round, agent) = (
         visit.round()?,
         visit.param("agent").parse().map_err(|_| Failure::not_found("there is no such entry"))?,
     );
-    let make = async || {
-        let (entry, patch) =
-            visit.app.entry_diff(visit.account().ok(), round.clone(), agent).await?;
-        let changes = diff(&patch);
-        let bytes = changes.0.len();
-        Ok(((entry.agent.to_string(), changes), bytes))
-    };
     // Only a settled round's entries are the same for every reader.
     let made = match super::shown(visit).await?.round.status {
-        RoundStatus::Closed => visit.kept.get(format!("changes {round} {agent}"), 0, make).await?,
-        _ => make().await?.0.into(),
+        RoundStatus::Closed => kept_changes(visit, &round, agent).await?,
+        _ => render_changes(visit, &round, agent).await?.into(),
     };
     let (name, changes) = &*made;
     visit.page(
