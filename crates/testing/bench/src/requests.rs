@@ -96,9 +96,13 @@ pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
         if !table.wants(&what) {
             continue;
         }
-        let [usual, tenfold] = sites
-            .each_ref()
-            .map(|site| load::rate(site.server.url(), &row.requests(&site.seeded), row.effort));
+        let [usual, tenfold] = sites.each_ref().map(|site| {
+            // What is rendered once for everyone can take longer than a whole run.
+            if matches!(row.who, Who::Anyone) && !row.path.contains('{') {
+                site.server.api.get(row.path);
+            }
+            load::rate(site.server.url(), &row.requests(&site.seeded), row.effort)
+        });
         let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
         let tail = if row.writes() { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
         let (baseline, target, met) = match node {

@@ -121,21 +121,26 @@ impl App {
         let overview = self.store.scan(move |tx| {
             require_operator(tx, &by)?;
             let mut accounts = vec![];
-            for (Account { login, label, barred, listed }, operator) in
-                tx.accounts_after(query.after.as_ref(), OVERVIEW_PAGE)?
-            {
-                let agents = tx.agents_of(&login)?.into_iter().filter(|agent| !agent.revoked);
+            let page = tx.accounts_after(query.after.as_ref(), OVERVIEW_PAGE)?;
+            let ends = page.first().zip(page.last());
+            let all =
+                ends.map(|((first, _), (last, _))| tx.agents_between(&first.login, &last.login));
+            let all = all.transpose()?.unwrap_or_default();
+            for (Account { login, label, barred, listed }, operator) in page {
+                let agents =
+                    all.iter().filter(|agent| agent.named.owner == login && !agent.revoked);
                 let judges = agents.map(|agent| JudgeStanding {
                     name: agent.named.agent.to_string(),
                     suspended: agent.suspended,
                 });
+                let judges = judges.collect();
                 accounts.push(AccountStanding {
                     login,
                     label,
                     barred,
                     house: listed,
                     operator,
-                    judges: judges.collect(),
+                    judges,
                 });
             }
             Ok(Overview {
