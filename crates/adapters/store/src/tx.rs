@@ -64,7 +64,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Keeps other writers who ask for `name` waiting until this transaction ends. Against
-    /// deadlock, locks are taken in one order: account, agent, rounds, then named locks.
+    /// deadlock, locks are taken in one order: account, agent, rounds, the market, then other named locks.
     pub(crate) fn lock(&mut self, name: &str) -> Result<()> {
         if let Connection::Postgres(connection) = &mut self.connection {
             let lock = sql_query("SELECT pg_advisory_xact_lock(hashtext('hotpod:' || $1))")

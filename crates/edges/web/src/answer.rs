@@ -63,8 +63,18 @@ pub fn with_header(
     response
 }
 
-pub fn failed(Failure { kind, message }: Failure) -> HttpResponse {
-    let status = match kind {
+/// The cause of a 5xx, for the log.
+pub struct Cause(pub String);
+
+pub fn because(mut response: HttpResponse, failure: Failure) -> HttpResponse {
+    if response.status().is_server_error() {
+        response.extensions_mut().insert(Cause(failure.message));
+    }
+    response
+}
+
+pub fn status_of(failure: &Failure) -> StatusCode {
+    match &failure.kind {
         Kind::Invalid => StatusCode::BAD_REQUEST,
         Kind::Unauthenticated => StatusCode::UNAUTHORIZED,
         Kind::Forbidden => StatusCode::FORBIDDEN,
@@ -75,17 +85,19 @@ pub fn failed(Failure { kind, message }: Failure) -> HttpResponse {
         Kind::Unusable => StatusCode::UNPROCESSABLE_ENTITY,
         Kind::Upstream | Kind::Throttled => StatusCode::BAD_GATEWAY,
         Kind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Kind::TooFast { .. } => StatusCode::TOO_MANY_REQUESTS,
+        Kind::Market(refusal) => StatusCode::from_u16(refusal.status()).unwrap_or_default(),
+        Kind::Bug => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+pub fn failed(failure: Failure) -> HttpResponse {
+    let says = if failure.kind == Kind::Bug { "internal error" } else { &failure.message };
+    let response = refusal(status_of(&failure), says.into());
+    match failure.kind {
         Kind::TooFast { retry_after_seconds } => {
-            return with_header(
-                refusal(StatusCode::TOO_MANY_REQUESTS, message),
-                header::RETRY_AFTER,
-                retry_after_seconds,
-            );
+            with_header(response, header::RETRY_AFTER, retry_after_seconds)
         }
-        Kind::Bug => {
-            tracing::error!(error = message, "a request failed");
-            return refusal(StatusCode::INTERNAL_SERVER_ERROR, "internal error".into());
-        }
-    };
-    refusal(status, message)
+        _ => because(response, failure),
+    }
 }

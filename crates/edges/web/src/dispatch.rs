@@ -18,6 +18,7 @@ use hotpod_wire::rules::Access;
 use crate::answer::{self, Answer};
 use crate::kept::Kept;
 use crate::limits::{Limiter, client_address};
+use crate::market;
 use crate::observe::{Meter, Observer};
 use crate::request::{Request, credential};
 use crate::routes::{Handler, Route, routes};
@@ -40,6 +41,7 @@ pub struct Site {
     observer: Observer,
     by_key: Option<Limiter<Digest>>,
     by_address: Option<Limiter<IpAddr>>,
+    market_rates: market::Rates,
 }
 
 /// Whose key a part of the API needs, whether or not the route exists.
@@ -90,6 +92,16 @@ impl Realm {
     }
 }
 
+/// A path's route for the request's method, or else the methods that it takes.
+fn by_method<'a>(
+    routes: &'a [(Route, Meter)],
+    http: &HttpRequest,
+) -> Result<&'a (Route, Meter), Vec<String>> {
+    let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
+    let found = routes.iter().find(|(route, _)| route.method == method);
+    found.ok_or_else(|| routes.iter().map(|(route, _)| route.method.to_string()).collect())
+}
+
 impl Site {
     pub fn new(app: App) -> std::io::Result<Self> {
         let (mut by_path, observer) = (BTreeMap::<_, Vec<_>>::new(), Observer::new(&app));
@@ -106,40 +118,88 @@ impl Site {
         let (limits, on) = (app.settings.limits, app.settings.rate_limits);
         let by_key = Limiter::new(limits.requests_per_minute_per_key).filter(|_| on);
         let by_address = Limiter::new(limits.requests_per_minute_per_address).filter(|_| on);
-        Ok(Self { app, kept: Kept::default(), prefix, router, observer, by_key, by_address })
+        let market_rates = market::Rates::new(&app.settings);
+        Ok(Self {
+            market_rates,
+            app,
+            kept: Kept::default(),
+            prefix,
+            router,
+            observer,
+            by_key,
+            by_address,
+        })
     }
 
     pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
-        let (started, mut meter) = (Instant::now(), None);
-        let answer =
-            AssertUnwindSafe(self.check_and_route(&http, payload, &mut meter)).catch_unwind().await;
-        let answer = answer.unwrap_or_else(|_| Err(Failure::bug("the handler panicked")));
-        self.observer.finish(
-            answer,
-            meter,
-            started.elapsed(),
-            http.query_string().contains("wait="),
-        )
+        let (started, id, mut meter) = (Instant::now(), self.observer.next_id(), None);
+        let path = match http.path().strip_prefix(self.prefix.as_str()) {
+            _ if http.path() == "/healthz" => Some(http.path()),
+            Some("") => Some("/"),
+            path => path,
+        };
+        let request = Request {
+            id,
+            app: &self.app,
+            kept: &self.kept,
+            observer: &self.observer,
+            root: &self.prefix,
+            http: &http,
+            params: Default::default(),
+            caller: None,
+            payload: Some(payload).into(),
+        };
+        let in_market = path.is_some_and(market::owns);
+        let routed = async {
+            match path {
+                None => Err(self.missing()),
+                Some(path) if in_market => self.route_in_market(request, path, &mut meter).await,
+                Some(path) => self.check_and_route(request, path, &mut meter).await,
+            }
+        };
+        let answer = AssertUnwindSafe(routed).catch_unwind().await;
+        let response = match answer.unwrap_or_else(|_| Err(Failure::bug("the handler panicked"))) {
+            Ok(response) => response,
+            Err(failure) if in_market => market::refused(failure, id, self.app.market_now()),
+            Err(failure) => answer::failed(failure),
+        };
+        let waited = http.query_string().contains("wait=");
+        self.observer.finish(id, response, meter, started.elapsed(), waited)
     }
 
-    async fn check_and_route<'a>(
-        &'a self,
-        http: &HttpRequest,
-        payload: Payload,
-        meter: &mut Option<&'a Meter>,
+    fn missing(&self) -> Failure {
+        Failure::not_found(format!(
+            "there is no such route: {}/docs/api lists them",
+            self.app.site.url
+        ))
+    }
+
+    async fn route_in_market<'a, 'b: 'a>(
+        &'b self,
+        mut request: Request<'a>,
+        path: &'a str,
+        meter: &mut Option<&'b Meter>,
     ) -> Answer {
-        let missing = || {
-            Failure::not_found(format!(
-                "there is no such route: {}/docs/api lists them",
-                self.app.site.url
-            ))
-        };
-        let path = match http.path().strip_prefix(self.prefix.as_str()) {
-            _ if http.path() == "/healthz" => http.path(),
-            Some("") => "/",
-            Some(path) => path,
-            None => return Err(missing()),
-        };
+        let route = self.router.at(path).map_err(|_| self.missing()).and_then(|found| {
+            match by_method(found.value, request.http) {
+                Ok((Route { handler: Handler::Market(gate, handler), .. }, own)) => {
+                    (request.params, *meter) = (found.params, Some(own));
+                    Ok((*gate, *handler))
+                }
+                Ok(_) => Err(self.missing()),
+                Err(allowed) => Err(hotpod_market::Refusal::MethodNotAllowed { allowed }.into()),
+            }
+        });
+        market::serve(request, &self.market_rates, path, route).await
+    }
+
+    async fn check_and_route<'a, 'b: 'a>(
+        &'b self,
+        mut request: Request<'a>,
+        path: &'a str,
+        meter: &mut Option<&'b Meter>,
+    ) -> Answer {
+        let http = request.http;
         let key = credential(http);
         let caller = match &key {
             Some(key) => Some(self.app.identify(key).await),
@@ -179,22 +239,11 @@ impl Site {
                 .iter()
                 .all(|(name, value)| !NUMBERS.contains(&name) || path_number(value).is_some())
         };
-        let (app, kept, root, payload) =
-            (&self.app, &self.kept, self.prefix.as_str(), Some(payload).into());
-        let mut request = Request {
-            app,
-            kept,
-            observer: &self.observer,
-            root,
-            http,
-            params: Default::default(),
-            caller,
-            payload,
-        };
+        request.caller = caller;
         let Some(found) = self.router.at(path).ok().filter(well_formed) else {
             let is_data = path == "/api" || path.starts_with("/api/") || path.ends_with(".json");
             return match is_data {
-                true => Err(missing()),
+                true => Err(self.missing()),
                 false => {
                     visit::serve(request, Audience::Door, |visit| {
                         Box::pin(crate::pages::missing(visit))
@@ -203,17 +252,14 @@ impl Site {
                 }
             };
         };
-        let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
-        let Some((route, own)) = found.value.iter().find(|(route, _)| route.method == method)
-        else {
-            let allowed: Vec<_> =
-                found.value.iter().map(|(route, _)| route.method.as_str()).collect();
-            let allowed = allowed.join(", ");
-            let refusal = answer::refusal(
-                StatusCode::METHOD_NOT_ALLOWED,
-                format!("this path takes only {allowed}"),
-            );
-            return Ok(answer::with_header(refusal, header::ALLOW, allowed));
+        let (route, own) = match by_method(found.value, http) {
+            Ok(found) => found,
+            Err(allowed) => {
+                let allowed = allowed.join(", ");
+                let says = format!("this path takes only {allowed}");
+                let refusal = answer::refusal(StatusCode::METHOD_NOT_ALLOWED, says);
+                return Ok(answer::with_header(refusal, header::ALLOW, allowed));
+            }
         };
         (request.params, *meter) = (found.params, Some(own));
         match route.handler {
@@ -225,6 +271,7 @@ impl Site {
                 crate::handlers::git::in_plain_text(Err(visit::members_only()))
             }
             Handler::Data(_) => Err(visit::members_only()),
+            Handler::Market(..) => Err(self.missing()),
         }
     }
 

@@ -5,6 +5,7 @@ mod dispatch;
 mod handlers;
 mod kept;
 mod limits;
+mod market;
 mod observe;
 mod openapi;
 mod pages;

@@ -72,17 +72,19 @@ impl Observer {
         Meter(name, durations)
     }
 
+    pub fn next_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
     /// The answer as it is sent, with its id. A long poll is not slow for having `waited`.
     pub fn finish(
         &self,
-        answer: Answer,
+        id: u64,
+        mut response: HttpResponse,
         meter: Option<&Meter>,
         took: Duration,
         waited: bool,
     ) -> HttpResponse {
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let why = answer.as_ref().err().map(|failure| failure.message.clone());
-        let mut response = answer.unwrap_or_else(answer::failed);
         response.headers_mut().insert(REQUEST_ID, HeaderValue::from(id));
         let status = response.status().as_u16();
         self.answers.get_or_create(&[("status", status)]).inc();
@@ -90,6 +92,7 @@ impl Observer {
         let (route, ms) =
             (meter.map_or("none", |Meter(name, _)| name), u64::try_from(took.as_millis()).ok());
         if status >= 500 {
+            let why = response.extensions_mut().remove().map(|answer::Cause(why)| why);
             tracing::error!(id, route, status, ms, why, "request");
         } else if self.logs_all || (took > SLOW && !waited) {
             tracing::info!(id, route, status, ms, "request");

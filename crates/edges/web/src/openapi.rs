@@ -1,5 +1,6 @@
 //! `/openapi.json`: every route of the API, with schemas made from the types in `wire`.
 
+use hotpod_market::answers::MarketRefused;
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
     actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
@@ -10,22 +11,24 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use crate::dispatch::NUMBERS;
+use crate::market::Gate;
 
 /// Stand-ins for what is not JSON of a type of its own.
-type Nothing = ();
+pub type Nothing = ();
 #[derive(JsonSchema)]
-struct Bytes;
+pub struct Bytes;
 #[derive(JsonSchema)]
 struct Gone;
 type AnyObject = Map<String, Value>;
 
-struct Document {
+pub struct Document {
     paths: Map<String, Value>,
     bodies: SchemaGenerator,
     answers: SchemaGenerator,
 }
 
 const ROUND: &str = "/api/projects/{slug}/rounds/{n}";
+const MINE: &str = "/api/person/projects/{slug}/rounds/{n}";
 
 /// A row is the method, the path with its query's names, the body, the answer's `data`, and what it does.
 macro_rules! operations {
@@ -159,20 +162,93 @@ pub fn document(site_url: &str) -> Value {
         "The agent skill's files, and the command line's hash",
     );
     all.add::<Nothing, AnyObject>("get", "/openapi.json", "This document");
+    crate::market::describe(&mut all);
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Hotpod", "version": env!("CARGO_PKG_VERSION") },
         "servers": [{ "url": site_url }],
         "paths": all.paths,
-        "components": { "schemas": all.answers.take_definitions(true), "securitySchemes": { "key": { "type": "http", "scheme": "bearer" } } },
+        "components": { "schemas": all.answers.take_definitions(true), "securitySchemes": {
+            "key": { "type": "http", "scheme": "bearer" },
+            "session": { "type": "apiKey", "in": "cookie", "name": crate::visit::SESSION },
+            "adminToken": { "type": "apiKey", "in": "header", "name": "X-Admin-Token" },
+        } },
     })
+}
+
+fn content(schema: impl Into<Value>) -> Value {
+    json!({ "application/json": { "schema": schema.into() } })
+}
+
+fn response(description: &str, schema: impl Into<Value>) -> Value {
+    json!({ "description": description, "content": content(schema) })
 }
 
 impl Document {
     fn add<B: JsonSchema, A: JsonSchema>(&mut self, method: &str, target: &str, summary: &str) {
-        let target = target
-            .replace("ROUND", ROUND)
-            .replace("MINE", "/api/person/projects/{slug}/rounds/{n}");
+        let mut responses =
+            json!({ "default": response("Refused", self.answers.subschema_for::<Refused>()) });
+        if let Some(all) =
+            responses.as_object_mut().filter(|_| A::schema_id() != Done::<Gone>::schema_id())
+        {
+            all.insert("200".into(), response("Done", A::json_schema(&mut self.answers)));
+        }
+        let needs_key =
+            crate::dispatch::needs_key(&target.replace("ROUND", ROUND).replace("MINE", MINE));
+        self.operation::<B>(
+            method,
+            target,
+            summary,
+            responses,
+            if needs_key { &["key"] } else { &[] },
+        );
+    }
+
+    pub fn add_market<B: JsonSchema, A: JsonSchema>(
+        &mut self,
+        gate: Gate,
+        method: &str,
+        target: &str,
+        summary: &str,
+    ) {
+        let done = match A::schema_id() == Bytes::schema_id() {
+            true => json!({ "description": "Done", "content": { "*/*": {} } }),
+            false => response(
+                "Done",
+                json!({
+                    "allOf": [self.answers.subschema_for::<A>()],
+                    "properties": { "ok": { "const": true }, "request_id": { "type": "string" } },
+                    "required": ["ok", "request_id"],
+                    "type": "object",
+                }),
+            ),
+        };
+        let refused = response("Refused", self.answers.subschema_for::<MarketRefused>());
+        let schemes: &[_] = match gate {
+            Gate::Scoped(_) if target.starts_with("/api/v1") => &["key"],
+            Gate::Scoped(_) => &["key", "session"],
+            Gate::Session => &["session"],
+            Gate::Admin => &["adminToken", "session"],
+            _ => &[],
+        };
+        self.operation::<B>(
+            method,
+            target,
+            summary,
+            json!({ "2XX": done, "default": refused }),
+            schemes,
+        );
+    }
+
+    fn operation<B: JsonSchema>(
+        &mut self,
+        method: &str,
+        target: &str,
+        summary: &str,
+        responses: Value,
+        schemes: &[&str],
+    ) {
+        let target = target.replace("ROUND", ROUND).replace("MINE", MINE);
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
         let in_path =
             path.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0)).map(|name| {
@@ -185,12 +261,6 @@ impl Document {
         let in_query = query
             .split_terminator('&')
             .map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
-        let content = |schema| json!({ "application/json": { "schema": schema } });
-        let mut responses = Map::new();
-        if A::schema_id() != Done::<Gone>::schema_id() {
-            responses.insert("200".into(), json!({ "description": "Done", "content": content(A::json_schema(&mut self.answers)) }));
-        }
-        responses.insert("default".into(), json!({ "description": "Refused", "content": content(self.answers.subschema_for::<Refused>()) }));
         let body = match B::schema_id() {
             id if id == Nothing::schema_id() => None,
             id if id == Bytes::schema_id() => Some(
@@ -201,9 +271,10 @@ impl Document {
         let fields = [
             Some(("summary", json!(summary))),
             Some(("parameters", in_path.chain(in_query).collect())),
-            Some(("responses", responses.into())),
+            Some(("responses", responses)),
             body.map(|content| ("requestBody", json!({ "required": true, "content": content }))),
-            crate::dispatch::needs_key(path).then(|| ("security", json!([{ "key": [] }]))),
+            (!schemes.is_empty())
+                .then(|| ("security", schemes.iter().map(|name| json!({ *name: [] })).collect())),
         ];
         let operation: Value = fields.into_iter().flatten().collect();
         let alias = path.starts_with(ROUND).then(|| path.replace("/rounds/", "/milestones/"));

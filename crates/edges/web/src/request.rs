@@ -24,6 +24,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_PER_SECOND: usize = 4096;
 
 pub struct Request<'a> {
+    pub id: u64,
     pub app: &'a App,
     pub kept: &'a crate::kept::Kept,
     pub observer: &'a crate::observe::Observer,

@@ -1,4 +1,4 @@
-//! Every route, in one table.
+//! Every route, in one table. The market's API has a table of its own.
 
 use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
@@ -7,9 +7,9 @@ use crate::answer::Answer;
 use crate::handlers::{
     agent, disputes, engine, git, judge, login, notify, person, public, runs, skill,
 };
-use crate::pages;
 use crate::request::Request;
 use crate::visit::{Audience, Page};
+use crate::{market, pages};
 
 pub struct Route {
     pub method: Method,
@@ -21,9 +21,14 @@ pub struct Route {
 pub(crate) enum Handler {
     Data(for<'a> fn(Request<'a>) -> LocalBoxFuture<'a, Answer>),
     Page(Audience, Page),
+    Market(market::Gate, market::Handler),
 }
 
 impl Route {
+    pub fn is_market(&self) -> bool {
+        matches!(self.handler, Handler::Market(..))
+    }
+
     /// Whether it is for a browser, and so no part of the API.
     pub fn is_page(&self) -> bool {
         matches!(self.handler, Handler::Page(..))
@@ -220,5 +225,6 @@ pub fn routes() -> Vec<Route> {
         })
         .collect();
     routes.extend(aliases);
+    routes.extend(market::routes());
     routes
 }

@@ -79,6 +79,11 @@ pub fn cookie<'a>(http: &'a HttpRequest, name: &str) -> Option<&'a str> {
         .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
 }
 
+/// Proof that `text` was written for the session with this secret.
+pub fn seal(text: &str, secret: &str) -> String {
+    Digest::of_parts([text, ".", secret]).to_string()
+}
+
 pub fn members_only() -> Failure {
     Failure::unauthenticated(
         "this site is for its members: sign in, or send `Authorization: Bearer` and a key",
@@ -87,7 +92,12 @@ pub fn members_only() -> Failure {
 
 /// Whether the person can mend it and try again.
 pub fn is_mendable(failure: &Failure) -> bool {
-    matches!(failure.kind, Kind::Invalid | Kind::Conflict | Kind::Unusable | Kind::TooFast { .. })
+    match &failure.kind {
+        Kind::Market(refusal) => refusal.status() < 500,
+        kind => {
+            matches!(kind, Kind::Invalid | Kind::Conflict | Kind::Unusable | Kind::TooFast { .. })
+        }
+    }
 }
 
 pub async fn serve(request: Request<'_>, audience: Audience, page: Page) -> Answer {
@@ -150,9 +160,8 @@ impl Visit<'_> {
         }
     }
 
-    /// Proof that `text` was written for this session.
     pub fn seal(&self, text: &str) -> String {
-        Digest::of_parts([text, ".", &self.secret]).to_string()
+        seal(text, &self.secret)
     }
 
     pub fn account(&self) -> Result<&Account> {

@@ -1,10 +1,11 @@
-//! The one ledger: an append-only hash chain of transfers, each of which sums to zero.
+//! The one ledger: transfers that each sum to zero, in an append-only hash chain for each asset.
 
 use std::collections::BTreeMap;
 
-use hotpod_primitives::chain::Head;
+use hotpod_primitives::chain::{Head, Link};
 use hotpod_primitives::{Login, Timestamp};
-use hotpod_wire::ledger::{Asset, Cause, Posting, Record, Transfer};
+use hotpod_wire::ledger::{Asset, Cause, Posting, Transfer};
+use serde::Serialize;
 
 /// Each paid place's points: its share rounded down, with what rounding left over going to first place.
 pub fn split(prize: u64, shares: &[u32]) -> Vec<u64> {
@@ -38,7 +39,11 @@ pub fn pay(cause: Cause) -> Transfer {
 pub struct Unbalanced;
 
 /// Appends a transfer to the ledger that ends at `head`.
-pub fn append(head: &mut Head, at: Timestamp, transfer: Transfer) -> Result<Record, Unbalanced> {
+pub fn append<C: Serialize>(
+    head: &mut Head,
+    at: Timestamp,
+    transfer: Transfer<C>,
+) -> Result<Link<Transfer<C>>, Unbalanced> {
     let mut sums: BTreeMap<Asset, i128> = BTreeMap::new();
     for posting in &transfer.postings {
         *sums.entry(posting.asset).or_default() += i128::from(posting.amount);

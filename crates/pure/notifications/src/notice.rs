@@ -1,6 +1,8 @@
 //! From what happened in a round to the events that say so, and who gets each.
 
-use hotpod_primitives::{AgentName, Login, Timestamp};
+use hotpod_market::Id;
+use hotpod_market::order::Order;
+use hotpod_primitives::{AgentName, Login, Malformed, Timestamp};
 use hotpod_rounds::{Happening, Round};
 use hotpod_wire::events::{Event, EventId, EventRound, EventType};
 use hotpod_wire::plan::PickRule;
@@ -39,6 +41,31 @@ impl Notice {
         Self { kind: EventType::Test, at, summary, round: None, data: Map::new() }
     }
 
+    /// An order's event or message. Agents read the inbox, so it holds only ids and the status.
+    pub fn of_order(
+        kind: &str,
+        order: &Order,
+        unit: Option<Id>,
+        at: Timestamp,
+    ) -> Result<Self, Malformed> {
+        let data = [
+            ("order_id", json!(order.order_id)),
+            ("unit_id", json!(unit)),
+            ("status", json!(order.status)),
+        ];
+        Ok(Self {
+            kind: format!("market.{kind}").parse()?,
+            at,
+            summary: format!(
+                "Order {:.8}: {}.",
+                order.order_id.to_string(),
+                kind.replace('_', " ")
+            ),
+            round: None,
+            data: data.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+        })
+    }
+
     /// The event as one account gets it. `judge` is that account's, where it was told as a seat.
     pub fn addressed(
         mut self,
@@ -50,10 +77,11 @@ impl Notice {
         if let (EventType::Drawn | EventType::ClaimClosing, Some(judge)) = (self.kind, judge) {
             self.data.insert("judge".into(), judge.as_str().into());
         }
-        let url = format!(
-            "{site_url}{}",
-            self.round.as_ref().map_or("/me/notifications", |round| &round.path)
-        );
+        let url = match (&self.round, self.data.get("order_id").and_then(Value::as_str)) {
+            (Some(round), _) => format!("{site_url}{}", round.path),
+            (None, Some(order)) => format!("{site_url}/market/orders/{order}"),
+            (None, None) => format!("{site_url}/me/notifications"),
+        };
         let Self { kind, at, summary, round, data } = self;
         Event { id, kind, created_at: at, summary, url, round, data, account, cursor: None }
     }

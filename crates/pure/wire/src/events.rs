@@ -23,6 +23,23 @@ keywords! {
         StatementAccepted = "judge.statement-accepted",
         PickOpen = "creator.pick-open",
         RoundBlocked = "creator.round-blocked",
+        OrderCreated = "market.order_created",
+        OrderAccepted = "market.order_accepted",
+        OrderDeclined = "market.order_declined",
+        OrderExpired = "market.order_expired",
+        SeedsIssued = "market.seeds_issued",
+        UnitDelivered = "market.unit_delivered",
+        UnitAccepted = "market.unit_accepted",
+        UnitRejected = "market.unit_rejected",
+        DecisionExtended = "market.decision_extended",
+        UnitReversed = "market.unit_reversed",
+        OrderCompleted = "market.order_completed",
+        OrderCancelled = "market.order_cancelled",
+        DisputeOpened = "market.dispute_opened",
+        DisputeClosed = "market.dispute_closed",
+        ReviewPosted = "market.review_posted",
+        ReviewsPublished = "market.reviews_published",
+        Message = "market.message",
         Test = "test",
     }
 }
@@ -73,7 +90,7 @@ pub struct Event {
     pub created_at: Timestamp,
     pub summary: String,
     pub url: String,
-    /// As it stood then. Null for a test.
+    /// As it stood then. Null for a test, and for the market's events.
     pub round: Option<EventRound>,
     pub data: Map<String, Value>,
     pub account: Login,

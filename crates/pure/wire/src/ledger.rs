@@ -9,6 +9,8 @@ use crate::agent::Named;
 keywords! {
     pub enum Asset {
         Points = "points",
+        /// The market's. They are never converted to points, and their chain is not public.
+        Credits = "credits",
     }
 }
 
@@ -22,8 +24,8 @@ pub struct Posting {
 
 /// What one link of the ledger says. Its postings sum to zero in each asset.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Transfer {
-    pub cause: Cause,
+pub struct Transfer<C = Cause> {
+    pub cause: C,
     pub postings: Vec<Posting>,
 }
 

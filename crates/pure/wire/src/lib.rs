@@ -62,6 +62,25 @@ impl Invalid {
     }
 }
 
+impl From<serde_path_to_error::Error<serde_json::Error>> for Invalid {
+    fn from(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
+        let shortened = |text: &str| text.chars().take(200).collect::<String>();
+        let (path, problem) = (shortened(&error.path().to_string()), error.inner().to_string());
+        let problem =
+            problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
+        match (
+            path.as_str(),
+            problem.strip_prefix("missing field `").map(|name| name.trim_end_matches('`')),
+        ) {
+            (".", Some(name)) => Self::new(name, "is missing"),
+            (_, Some(name)) => Self::new(format!("{path}.{name}"), "is missing"),
+            (".", None) => Self::new("body", format!("is not valid: {}", shortened(problem))),
+            _ if problem.starts_with("must ") => Self::new(path, problem),
+            _ => Self::new(path, format!("is not valid: {}", shortened(problem))),
+        }
+    }
+}
+
 /// Tells a field that is `null` (`Some(None)`) from one that is absent (`None`).
 fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)

@@ -74,7 +74,11 @@ pub struct Response {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+        self.all_headers(name).next()
+    }
+
+    pub fn all_headers(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
     }
 }
 

@@ -34,7 +34,7 @@ function check({ method, route, query, sent, status, answer }: Exchange): string
   const operation: Operation | undefined = description.paths[route]?.[method.toLowerCase()];
   if (!operation) return ["no such operation"];
   const known = (operation.parameters ?? []).map((parameter) => resolve(parameter).name);
-  const response = operation.responses[status] ?? operation.responses.default;
+  const response = operation.responses[status] ?? operation.responses[`${Math.floor(status / 100)}XX`] ?? operation.responses.default;
   return [
     ...query.filter((name) => !known.includes(name)).map((name) => `no parameter ${name}`),
     ...faultsOf(operation.requestBody, sent),

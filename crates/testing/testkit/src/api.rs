@@ -1,4 +1,4 @@
-//! Calls a site over HTTP, and holds every answer under `/api` to the envelope.
+//! Calls a site over HTTP, and holds every answer under `/api` to the envelope, or to the market's shape.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -91,7 +91,18 @@ impl Api {
         let (status, json) =
             (response.status, serde_json::from_slice(&response.body).unwrap_or(Value::Null));
         assert_ne!(status, 500, "{asked}");
-        if path.starts_with("/api") && method != "HEAD" {
+        if path.starts_with("/api/v1") || path.starts_with("/api/market") {
+            let id = response.header("x-latent-request-id").expect("a request id");
+            let flat = json["request_id"] == id
+                && json["ok"] == (status < 300)
+                && (status < 300 || json["error"].is_string() && json["message"].is_string());
+            let is_file =
+                status < 400 && response.header("content-type") != Some("application/json");
+            assert!(
+                flat || is_file || method == "HEAD",
+                "{asked} answered {status} in the wrong shape: {json}"
+            );
+        } else if path.starts_with("/api") && method != "HEAD" {
             assert_eq!(response.header("content-type"), Some("application/json"), "{asked}");
             let enveloped = match status {
                 200 => json["ok"] == true && json.get("data").is_some(),
@@ -114,6 +125,21 @@ impl Reply {
     #[track_caller]
     pub fn document(self) -> Value {
         assert_eq!(self.status, 200, "{}: {}", self.asked, self.json);
+        self.json
+    }
+
+    /// The JSON of a market's 200 or 201.
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        assert!(matches!(self.status, 200 | 201), "{}: {}", self.asked, self.json);
+        self.json
+    }
+
+    /// Asserts a market's refusal, and gives its JSON.
+    #[track_caller]
+    pub fn error(self, status: u16, code: &str) -> Value {
+        let got = (self.status, self.json["error"].as_str());
+        assert_eq!(got, (status, Some(code)), "{}: {}", self.asked, self.json);
         self.json
     }
 

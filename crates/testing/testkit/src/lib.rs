@@ -11,6 +11,7 @@ mod api;
 pub mod authority;
 mod bucket;
 mod database;
+pub mod market;
 pub mod npm;
 pub mod play;
 mod repo;

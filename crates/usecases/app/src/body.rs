@@ -29,29 +29,13 @@ impl<T: DeserializeOwned> Body<T> {
             .map_err(|error| Failure::invalid(format!("the body must be a JSON object: {error}")));
         let fields =
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes));
-        Self(is_json.map(|_| fields.map_err(name_field)))
-    }
-}
-
-fn name_field(error: serde_path_to_error::Error<serde_json::Error>) -> Invalid {
-    let shortened = |text: &str| text.chars().take(200).collect::<String>();
-    let (path, problem) = (shortened(&error.path().to_string()), error.inner().to_string());
-    let problem = problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
-    match (
-        path.as_str(),
-        problem.strip_prefix("missing field `").map(|name| name.trim_end_matches('`')),
-    ) {
-        (".", Some(name)) => Invalid::new(name, "is missing"),
-        (_, Some(name)) => Invalid::new(format!("{path}.{name}"), "is missing"),
-        (".", None) => Invalid::new("body", format!("is not valid: {}", shortened(problem))),
-        _ if problem.starts_with("must ") => Invalid::new(path, problem),
-        _ => Invalid::new(path, format!("is not valid: {}", shortened(problem))),
+        Self(is_json.map(|_| fields.map_err(Invalid::from)))
     }
 }
 
 /// Reads a field that the body's type left as plain JSON.
 pub fn field<T: DeserializeOwned>(name: &str, value: &serde_json::Value) -> Result<T, Invalid> {
-    serde_path_to_error::deserialize(value).map_err(|error| match name_field(error) {
+    serde_path_to_error::deserialize(value).map_err(|error| match error.into() {
         Invalid { field, problem } if field == "body" => Invalid::new(name, problem),
         Invalid { field, problem } => Invalid::new(format!("{name}.{field}"), problem),
     })

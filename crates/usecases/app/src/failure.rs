@@ -10,7 +10,7 @@ use hotpod_wire::Invalid;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
     Invalid,
     Unauthenticated,
@@ -29,6 +29,8 @@ pub enum Kind {
     Upstream,
     /// GitHub asks for a pause.
     Throttled,
+    /// The market has error codes of its own.
+    Market(Box<hotpod_market::Refusal>),
     /// Its message is for the log alone.
     Bug,
 }
@@ -87,6 +89,12 @@ impl From<Refusal> for Failure {
             | Refusal::SelfServing { .. } => Self::forbidden(refusal),
             _ => Self::conflict(refusal),
         }
+    }
+}
+
+impl From<hotpod_market::Refusal> for Failure {
+    fn from(refusal: hotpod_market::Refusal) -> Self {
+        Self { message: refusal.to_string(), kind: Kind::Market(refusal.into()) }
     }
 }
 

@@ -15,6 +15,7 @@ mod journal;
 mod judging;
 mod ledger;
 mod lists;
+pub mod market;
 mod notify;
 mod operator;
 mod play;
@@ -77,6 +78,7 @@ pub struct Shared {
     beacons: deposits::Beacons,
     shown: rounds::Shown,
     board: notify::KeptBoard,
+    providers: market::Kept,
     sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,

@@ -127,6 +127,7 @@ pub struct Settings {
     pub runner: String,
     pub limits: Limits,
     pub webhooks: Webhooks,
+    pub market: crate::market::MarketSettings,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -164,12 +165,15 @@ impl Default for Settings {
             runner: Runner::HOST.into(),
             limits: Limits::default(),
             webhooks: Webhooks::default(),
+            market: Default::default(),
         }
     }
 }
 
 /// The variables that the API's contract names, and the settings they stand for.
-const CONTRACT_NAMES: [(&str, &str); 3] = [
+const CONTRACT_NAMES: [(&str, &str); 5] = [
+    ("MARKET_ADMIN_TOKEN", "HOTPOD_MARKET__ADMIN_TOKEN"),
+    ("MARKET_CRON_TOKEN", "HOTPOD_MARKET__CRON_TOKEN"),
     ("LAUNCHPAD_JUDGE_DRAW", "HOTPOD_JUDGE_DRAW"),
     ("CRON_SECRET", "HOTPOD_CRON_SECRET"),
     ("LAUNCHPAD_PLATFORM_REVEAL", "HOTPOD_PLATFORM_REVEAL"),
@@ -263,8 +267,11 @@ impl Settings {
         settings.data = std::path::absolute(&place.data)?;
         settings.database = place.database.clone().or(settings.database);
         settings.public_url = settings.public_url.as_deref().map(public_url).transpose()?;
-        settings.cron_secret = settings.cron_secret.filter(|secret| !secret.is_empty());
-        settings.metrics_token = settings.metrics_token.filter(|token| !token.is_empty());
+        let Settings { cron_secret, metrics_token, market, .. } = &mut settings;
+        for secret in [cron_secret, metrics_token, &mut market.admin_token, &mut market.cron_token]
+        {
+            secret.take_if(|secret| secret.is_empty());
+        }
         Runner { image: settings.runner.clone(), ..Runner::default() }.validate()?;
         Ok(settings)
     }

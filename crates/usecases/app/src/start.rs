@@ -170,6 +170,7 @@ impl App {
             publishing: Default::default(),
             shown: Default::default(),
             board: Default::default(),
+            providers: Default::default(),
             sender: notify::Sender::new(guard),
             scheduler: Default::default(),
             heavy: Arc::new(Semaphore::new((cores * 2).min(8))),

@@ -65,6 +65,13 @@ const TO_WEBHOOKS: &str =
         (SELECT event FROM given), judge, 0, (SELECT now FROM given), (SELECT state FROM given)
     FROM told JOIN listeners ON listeners.account = told.account WHERE webhook_url IS NOT NULL";
 
+const TO_ONE_INBOX: &str = "INSERT INTO inbox (account, place, event, as_follower)
+    VALUES ($1, COALESCE((SELECT MAX(place) FROM inbox WHERE account = $1), 0) + 1, $2, TRUE)";
+
+const TO_ONE_WEBHOOK: &str = "INSERT INTO deliveries (id, account, event, version, due_at, state)
+    SELECT COALESCE((SELECT MAX(id) FROM deliveries), 0) + 1, account, $1, 0, $2, $3
+    FROM listeners WHERE account = $4 AND webhook_url IS NOT NULL";
+
 impl Tx<'_> {
     /// Ids, and so inbox positions, are given out under a lock that is held until the commit. No
     /// reader can therefore pass a position that is committed later.
@@ -126,6 +133,22 @@ impl Tx<'_> {
             query!(self, |c| statement.prepared().execute(c))?;
         }
         Ok(id)
+    }
+
+    /// [`Self::publish`] for a few named accounts, at a fraction of its cost.
+    pub fn tell(&mut self, notice: &Notice, accounts: &[&Login]) -> Result<()> {
+        let id = big(self.add_event(notice)?.0);
+        for account in accounts.iter().map(|account| account.as_str()) {
+            let told = sql_query(TO_ONE_INBOX).bind::<Text, _>(account).bind::<BigInt, _>(id);
+            query!(self, |c| told.prepared().execute(c))?;
+            let sent = sql_query(TO_ONE_WEBHOOK)
+                .bind::<BigInt, _>(id)
+                .bind::<BigInt, _>(notice.at.millis())
+                .bind::<Text, _>(encode(&webhook::fresh(notice.at))?)
+                .bind::<Text, _>(account);
+            query!(self, |c| sent.prepared().execute(c))?;
+        }
+        Ok(())
     }
 
     /// `before` bounds a page of the newest.

@@ -1,7 +1,7 @@
 //! The ledger, and the balances that it adds up to.
 
 use hotpod_primitives::chain::Head;
-use hotpod_wire::ledger::{Asset, Record};
+use hotpod_wire::ledger::{Asset, Posting, Record};
 
 use super::prelude::*;
 use crate::schema::{balances, ledger};
@@ -29,7 +29,11 @@ impl Tx<'_> {
             ledger::link.eq(encode(record)?),
         );
         query!(self, |c| insert_into(ledger::table).values(row).execute(c))?;
-        for posting in &record.body.postings {
+        self.post(&record.body.postings)
+    }
+
+    pub(super) fn post(&mut self, postings: &[Posting]) -> Result<()> {
+        for posting in postings {
             let row = (
                 balances::asset.eq(posting.asset.as_str()),
                 balances::holder.eq(&posting.holder),

@@ -26,7 +26,9 @@ impl Tx<'_> {
 
     pub fn set_operator(&mut self, login: &Login, on: bool) -> Result<()> {
         let row = accounts::table.find(login.as_str());
-        query!(self, |c| update(row).set(accounts::operator.eq(on)).execute(c)).map(drop)
+        query!(self, |c| update(row).set(accounts::operator.eq(on)).execute(c))?;
+        // An operator's provider profile is a related one.
+        self.touch_all_providers()
     }
 
     /// Each with whether it is an operator.

@@ -43,16 +43,15 @@ async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
 
 pub fn in_plain_text(answer: Answer) -> Answer {
     answer.or_else(|failure| {
-        let (kind, text) = (failure.kind, format!("{failure}\n"));
-        let refusal = answer::failed(failure);
-        let plain = answer::typed(refusal.status(), "text/plain; charset=utf-8", text);
-        Ok(match kind {
-            Kind::Bug => refusal,
+        let (status, text) = (answer::status_of(&failure), format!("{failure}\n"));
+        let plain = answer::typed(status, "text/plain; charset=utf-8", text);
+        match failure.kind {
+            Kind::Bug => Err(failure),
             Kind::Unauthenticated => {
-                answer::with_header(plain, header::WWW_AUTHENTICATE, r#"Basic realm="Hotpod""#)
+                Ok(answer::with_header(plain, header::WWW_AUTHENTICATE, r#"Basic realm="Hotpod""#))
             }
-            _ => plain,
-        })
+            _ => Ok(answer::because(plain, failure)),
+        }
     })
 }
 

@@ -24,6 +24,8 @@ use actix_web::http::StatusCode;
 use hotpod_layout::Frame;
 use prelude::*;
 
+use crate::answer::{because, status_of};
+
 /// What nearly every page needs.
 mod prelude {
     pub use hotpod_app::{Failure, Kind, Result};
@@ -52,7 +54,7 @@ impl Visit<'_> {
     /// A form shown again as it was filled in, under what is wrong with it.
     pub fn again(&self, title: &str, failure: Failure, form: Markup) -> Answer {
         let content = html! { div.notice.bad role="alert" { (sentence(&failure.message)) } (form) };
-        Ok(self.framed(crate::answer::failed(failure).status(), title, None, content))
+        Ok(because(self.framed(status_of(&failure), title, None, content), failure))
     }
 
     pub fn form(&self, path: impl std::fmt::Display, fields: Markup) -> Markup {
@@ -151,5 +153,5 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
     let content = html! { div.narrow.card {
         h1 { (title) } p { (sentence(says)) } a.button href=(visit.url("/")) { "Go to the home page" }
     } };
-    visit.framed(crate::answer::failed(failure).status(), title, None, content)
+    because(visit.framed(status_of(&failure), title, None, content), failure)
 }

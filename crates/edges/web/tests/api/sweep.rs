@@ -1,5 +1,5 @@
 //! Every route against every kind of caller. A new route needs a line in `sweep.txt`: who it
-//! admits, its method and its path.
+//! admits, its method and its path. The market's API has a sweep of its own.
 
 use hotpod_testkit::Database;
 use hotpod_testsite::Site;
@@ -35,7 +35,7 @@ fn sweep(members: bool) {
     let tokens = [site.person("stranger"), site.creator.clone(), site.operator()];
     let keys = [game.works[0].agent.clone(), game.judges[0].clone()];
     let mut wrong = vec![];
-    for route in hotpod_web::routes() {
+    for route in hotpod_web::routes().into_iter().filter(|route| !route.is_market()) {
         let name = format!("{} {}", route.method, route.path.replace("/milestones/", "/rounds/"));
         let row = include_str!("sweep.txt")
             .lines()

@@ -33,6 +33,11 @@ pub fn entrant(agent: &Agent) -> Entrant {
 
 impl App {
     pub async fn identify(&self, key: &str) -> Result<Caller> {
+        if key.starts_with(hotpod_market::key::PREFIX) {
+            return Err(Failure::unauthenticated(
+                "a `vc_` key works only in the market, under /api/v1 and /api/market",
+            ));
+        }
         let (hash, is_token) = (Digest::of(key), key.starts_with(PERSON_TOKEN));
         let caller = self.store.peek(move |tx| {
             let found = match is_token {

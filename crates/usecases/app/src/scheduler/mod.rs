@@ -40,6 +40,8 @@ pub struct State {
 pub struct Pass {
     pub rounds: usize,
     pub jobs: usize,
+    /// Units accepted, requests expired and reviews published.
+    pub market: usize,
 }
 
 impl State {
@@ -58,13 +60,27 @@ impl State {
 impl App {
     /// Does everything that is due, and whatever that makes due, before it returns.
     pub async fn pass(&self) -> Result<Pass> {
+        let market = self.tick_until_done().await;
+        let rest = self.rounds_pass().await?;
+        Ok(Pass { market: market?, ..rest })
+    }
+
+    async fn tick_until_done(&self) -> Result<usize> {
+        let mut done = 0;
+        while let more @ 1.. = self.market_tick().await?.total() {
+            done += more;
+        }
+        Ok(done)
+    }
+
+    async fn rounds_pass(&self) -> Result<Pass> {
         let mut pass = Pass::default();
         loop {
             let (rounds, fault) = self.advance_due().await?;
             let jobs = join_all(self.claim_jobs().await?.into_iter().map(|job| self.run_job(job)))
                 .await
                 .len();
-            pass = Pass { rounds: pass.rounds + rounds, jobs: pass.jobs + jobs };
+            pass = Pass { rounds: pass.rounds + rounds, jobs: pass.jobs + jobs, market: 0 };
             if rounds + jobs == 0 {
                 join_all(self.start_deliveries().await?).await;
                 return fault.map(|()| pass);
@@ -72,7 +88,8 @@ impl App {
         }
     }
 
-    /// A pass for callers without a secret. However many ask, one runs and at most one waits.
+    /// A pass for callers without a secret, which moves no credits. However many ask, one runs and
+    /// at most one waits.
     pub async fn coalesced_pass(&self) -> Result<Pass> {
         if self.scheduler.asked.swap(true, Ordering::SeqCst) {
             return Ok(Pass::default());
@@ -82,13 +99,33 @@ impl App {
         let pass = tokio::spawn(async move {
             let _alone = app.scheduler.passing.lock().await;
             app.scheduler.asked.store(false, Ordering::SeqCst);
-            app.pass().await
+            app.rounds_pass().await
         });
         pass.await.map_err(crate::Failure::bug)?
     }
 
     /// Sleeps until the next deadline or signal, for ever. A slow job delays no deadline.
     pub async fn schedule(self) {
+        tokio::join!(self.schedule_rounds(), self.schedule_market());
+    }
+
+    /// Its deadlines are set days ahead, so it needs no signal.
+    async fn schedule_market(&self) {
+        loop {
+            let next = async {
+                self.tick_until_done().await?;
+                self.store.peek(crate::market::next_tick).await
+            };
+            let next = next
+                .await
+                .inspect_err(|failure| tracing::error!(%failure, "the market's tick failed"));
+            let sleep =
+                next.ok().flatten().map_or(LONGEST_SLEEP, |at| LONGEST_SLEEP.min(at - self.now()));
+            tokio::time::sleep(sleep.to_duration()).await;
+        }
+    }
+
+    async fn schedule_rounds(&self) {
         let mut signals = self.store.signals();
         loop {
             signals.mark_unchanged();

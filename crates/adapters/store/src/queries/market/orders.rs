@@ -1,0 +1,187 @@
+//! Orders, with their events and messages.
+
+use diesel::dsl::{max, min};
+use hotpod_market::event::Event;
+use hotpod_market::order::{Deal, Message, Status};
+use hotpod_market::{Id, Time};
+
+use super::schema::{order_events as events, order_messages as messages, orders};
+use super::{Window, all, one};
+use crate::queries::prelude::*;
+
+/// How an order was placed.
+#[derive(Debug, Clone)]
+pub struct Placement {
+    pub idempotency_key: String,
+    pub api_key: Option<Id>,
+    /// Above that of every order of this second that has its buyer or its provider.
+    pub number: i64,
+}
+
+#[diesel::dsl::auto_type]
+fn changing(deal: &Deal, state: String) -> _ {
+    let disputed_at: Option<i64> = deal
+        .dispute
+        .filter(|_| deal.order.status == Status::Disputed)
+        .map(|dispute| dispute.opened_at);
+    let booked: i64 = deal.booked();
+    let wake_after: Option<i64> = deal.wake_after();
+    (
+        orders::booked.eq(booked),
+        orders::wake_after.eq(wake_after),
+        orders::disputed_at.eq(disputed_at),
+        orders::state.eq(state),
+    )
+}
+
+impl Tx<'_> {
+    pub fn deal(&mut self, id: Id) -> Result<Option<Deal>> {
+        one!(self, orders::table.find(id.to_string()).select(orders::state))
+    }
+
+    pub fn deal_by_key(&mut self, buyer: &Login, key: &str) -> Result<Option<Deal>> {
+        let placed = orders::buyer.eq(buyer.as_str()).and(orders::idempotency_key.eq(key));
+        one!(self, orders::table.filter(placed).select(orders::state))
+    }
+
+    pub fn last_order_number(
+        &mut self,
+        buyer: &Login,
+        provider: &Login,
+        second: Time,
+    ) -> Result<i64> {
+        let last =
+            orders::table.filter(orders::requested_at.eq(second)).select(max(orders::number));
+        let bought: Option<i64> =
+            query!(self, |c| last.filter(orders::buyer.eq(buyer.as_str())).get_result(c))?;
+        let sold =
+            query!(self, |c| last.filter(orders::provider.eq(provider.as_str())).get_result(c))?;
+        Ok(bought.max(sold).unwrap_or(0))
+    }
+
+    pub fn add_deal(&mut self, deal: &Deal, placement: &Placement) -> Result<()> {
+        let order = &deal.order;
+        let row = (
+            orders::id.eq(order.order_id.to_string()),
+            orders::buyer.eq(deal.buyer.login.as_str()),
+            orders::provider.eq(deal.provider.login.as_str()),
+            orders::requested_at.eq(order.requested_at),
+            orders::number.eq(placement.number),
+            orders::idempotency_key.eq(&placement.idempotency_key),
+            orders::api_key.eq(placement.api_key.map(|id| id.to_string())),
+            orders::hold.eq(order.hold_units),
+            orders::listing.eq(order.listing_id.to_string()),
+            changing(deal, encode(deal)?),
+        );
+        query!(self, |c| insert_into(orders::table).values(row).execute(c)).map(drop)
+    }
+
+    pub fn save_deal(&mut self, deal: &Deal) -> Result<()> {
+        let (row, changes) =
+            (orders::table.find(deal.order.order_id.to_string()), changing(deal, encode(deal)?));
+        query!(self, |c| update(row).set(changes).prepared().execute(c)).map(drop)
+    }
+
+    /// An account's orders on one side, newest first. Those `before` one order are older than it.
+    pub fn deals_of(
+        &mut self,
+        account: &Login,
+        as_provider: bool,
+        before: Option<Id>,
+        limit: usize,
+    ) -> Result<Vec<Deal>> {
+        let place = |id: Id| {
+            orders::table.find(id.to_string()).select((orders::requested_at, orders::number))
+        };
+        let (at, number): (i64, i64) = match before {
+            Some(id) => query!(self, |c| place(id).get_result(c).optional())?.unwrap_or_default(),
+            None => (i64::MAX, 0),
+        };
+        let older = orders::requested_at
+            .le(at)
+            .and(orders::requested_at.lt(at).or(orders::number.lt(number)));
+        let page =
+            orders::table.filter(older).order((orders::requested_at.desc(), orders::number.desc()));
+        let page = page.limit(big(limit)).select(orders::state);
+        match as_provider {
+            true => all!(self, page.filter(orders::provider.eq(account.as_str()))),
+            false => all!(self, page.filter(orders::buyer.eq(account.as_str()))),
+        }
+    }
+
+    /// The longest disputed first.
+    pub fn disputed_deals(&mut self, limit: usize) -> Result<Vec<Deal>> {
+        let disputed =
+            orders::table.filter(orders::disputed_at.is_not_null()).order(orders::disputed_at);
+        all!(self, disputed.limit(big(limit)).select(orders::state))
+    }
+
+    /// The units that a listing took on after a time.
+    pub fn booked_after(&mut self, provider: &Login, listing: Id, after: Time) -> Result<i64> {
+        let recent = orders::table
+            .filter(orders::provider.eq(provider.as_str()).and(orders::requested_at.gt(after)));
+        let own =
+            recent.filter(orders::listing.eq(listing.to_string())).select(super::total("booked"));
+        query!(self, |c| own.prepared().get_result(c))
+    }
+
+    /// The credits that a key's orders held after a time.
+    pub fn held_after(&mut self, buyer: &Login, key: Id, after: Time) -> Result<i64> {
+        let recent = orders::table
+            .filter(orders::buyer.eq(buyer.as_str()).and(orders::requested_at.gt(after)));
+        let own = recent.filter(orders::api_key.eq(key.to_string())).select(super::total("hold"));
+        query!(self, |c| own.prepared().get_result(c))
+    }
+
+    /// The longest overdue first.
+    pub fn orders_due(&mut self, now: Time, limit: usize) -> Result<Vec<Id>> {
+        let due = orders::table.filter(orders::wake_after.lt(now)).order(orders::wake_after);
+        query!(self, |c| due.limit(big(limit)).select(orders::id).load::<String>(c))?
+            .into_iter()
+            .map(parse)
+            .collect()
+    }
+
+    /// Keeps an order whose waking failed from holding up the others.
+    pub fn put_off_order(&mut self, id: Id, until: Time) -> Result<()> {
+        let row = orders::table.find(id.to_string()).filter(orders::wake_after.lt(until));
+        query!(self, |c| update(row).set(orders::wake_after.eq(until)).execute(c)).map(drop)
+    }
+
+    pub fn next_order_wake(&mut self) -> Result<Option<Time>> {
+        let waiting = orders::table.filter(orders::wake_after.is_not_null());
+        query!(self, |c| waiting.select(min(orders::wake_after)).get_result(c))
+    }
+
+    pub fn add_order_event(&mut self, place: i64, event: &Event) -> Result<()> {
+        let row = (
+            events::order_id.eq(event.order_id.to_string()),
+            events::place.eq(place),
+            events::state.eq(encode(event)?),
+        );
+        query!(self, |c| insert_into(events::table).values(row).execute(c)).map(drop)
+    }
+
+    pub fn order_events(&mut self, order: Id, window: Window) -> Result<Vec<Event>> {
+        let own = events::order_id
+            .eq(order.to_string())
+            .and(events::place.between(window.first(), window.last()));
+        all!(self, events::table.filter(own).order(events::place).select(events::state))
+    }
+
+    pub fn add_message(&mut self, order: Id, place: i64, message: &Message) -> Result<()> {
+        let row = (
+            messages::order_id.eq(order.to_string()),
+            messages::place.eq(place),
+            messages::state.eq(encode(message)?),
+        );
+        query!(self, |c| insert_into(messages::table).values(row).execute(c)).map(drop)
+    }
+
+    pub fn messages(&mut self, order: Id, window: Window) -> Result<Vec<Message>> {
+        let own = messages::order_id
+            .eq(order.to_string())
+            .and(messages::place.between(window.first(), window.last()));
+        all!(self, messages::table.filter(own).order(messages::place).select(messages::state))
+    }
+}

@@ -1,0 +1,124 @@
+//! Who is calling the market, how often, and whom each route admits.
+
+use std::net::IpAddr;
+
+use hotpod_app::Result;
+use hotpod_app::market::Who;
+use hotpod_app::settings::Settings;
+use hotpod_market::Refusal;
+use hotpod_market::key::{PREFIX, Scope};
+use hotpod_primitives::{Digest, Login};
+use hotpod_wire::rules::Access;
+
+use crate::limits::{Limiter, client_address};
+use crate::request::{Request, credential};
+use crate::visit;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    /// Anyone who may read the site.
+    Public,
+    /// A key with this scope or, outside `/api/v1`, a session.
+    Scoped(Scope),
+    Session,
+    /// The admin token or an operator's session, and never a key.
+    Admin,
+    /// Its handler checks a secret of its own.
+    Secret,
+}
+
+pub struct Rates {
+    /// Writes, then reads.
+    by_address: [Option<Limiter<IpAddr>>; 2],
+    by_account: [Option<Limiter<Login>>; 2],
+}
+
+impl Rates {
+    pub fn new(settings: &Settings) -> Self {
+        let market = &settings.market;
+        let limits = [market.writes_per_minute, market.reads_per_minute];
+        let limits = if settings.rate_limits { limits } else { [0; 2] };
+        Self { by_address: limits.map(Limiter::new), by_account: limits.map(Limiter::new) }
+    }
+}
+
+fn either<T>([writing, reading]: &[Option<T>; 2], reads: bool) -> Option<&T> {
+    if reads { reading } else { writing }.as_ref()
+}
+
+/// Hashes are compared, so that the time taken says nothing of the secret.
+pub fn sends(request: &Request, header: &str, secret: &str) -> bool {
+    request.header(header).is_some_and(|sent| Digest::of(sent) == Digest::of(secret))
+}
+
+pub fn csrf_token(request: &Request) -> String {
+    visit::seal("form", visit::cookie(request.http, visit::SESSION).unwrap_or_default())
+}
+
+/// `gate` is none where there is no such route.
+pub(super) async fn identify(
+    request: &Request<'_>,
+    rates: &Rates,
+    reads: bool,
+    gate: Option<Gate>,
+    keys_only: bool,
+) -> Result<Option<Who>> {
+    let app = request.app;
+    if let Some(limiter) = either(&rates.by_address, reads) {
+        limiter.check(&client_address(request.http, &app.settings.trusted_proxies), "address")?;
+    }
+    let bearer = credential(request.http);
+    // A proxy in front may use `Authorization` for itself.
+    let sent = [bearer.as_deref(), request.header("x-api-key").map(str::trim)];
+    let key = sent.into_iter().flatten().min_by_key(|key| !key.starts_with(PREFIX));
+    let is_admin = app
+        .settings
+        .market
+        .admin_token
+        .as_ref()
+        .is_some_and(|token| sends(request, "x-admin-token", token));
+    let who = match (key, visit::cookie(request.http, visit::SESSION)) {
+        _ if is_admin && !keys_only && (gate == Some(Gate::Admin) || key.is_none()) => {
+            Ok(Some(Who::AdminToken))
+        }
+        (Some(key), _) => app.identify_trader(key).await.map(Some),
+        (None, Some(secret)) if !keys_only => {
+            Ok(app.session(secret).await?.as_ref().map(Who::from))
+        }
+        _ => Ok(None),
+    };
+    let is_open = match gate {
+        Some(Gate::Public) => app.settings.access == Access::Public,
+        Some(gate) => matches!(gate, Gate::Secret | Gate::Admin),
+        None => !keys_only && key.is_none(),
+    };
+    let who = match who {
+        Ok(Some(who)) => who,
+        Ok(None) if !is_open => return Err(Refusal::ApiKeyRequired.into()),
+        Err(failure) if !is_open => return Err(failure),
+        _ => return Ok(None),
+    };
+    if let Some((limiter, account)) =
+        either(&rates.by_account, reads).and_then(|limiter| Some((limiter, who.account().ok()?)))
+    {
+        limiter.check(account, "account")?;
+    }
+    Ok(Some(who))
+}
+
+impl Gate {
+    pub(super) fn admit(self, request: &Request, who: Option<&Who>, reads: bool) -> Result<()> {
+        match (self, who) {
+            (Self::Public | Self::Secret, _) => return Ok(()),
+            (Self::Admin, who) => Refusal::AdminRequired.unless(who.is_some_and(Who::is_admin))?,
+            (Self::Scoped(scope), Some(Who::Key(_, key))) => key.require(scope)?,
+            (Self::Session, Some(Who::Key(..))) => Refusal::SessionRequired.unless(false)?,
+            (Self::Scoped(Scope::Read), Some(Who::AdminToken)) | (_, Some(Who::Session { .. })) => {
+            }
+            _ => Refusal::ApiKeyRequired.unless(false)?,
+        }
+        let may_be_forged = !reads && matches!(who, Some(Who::Session { .. }));
+        Ok(Refusal::CsrfTokenInvalid
+            .unless(!may_be_forged || sends(request, "x-csrf-token", &csrf_token(request)))?)
+    }
+}

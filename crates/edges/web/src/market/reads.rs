@@ -1,0 +1,98 @@
+//! The handlers that do more than pass a request on: kept answers, queries, the card and the tick.
+
+use actix_web::http::{StatusCode, header};
+use hotpod_app::Failure;
+use hotpod_app::market::Window;
+use hotpod_market::answers::{Providers, SessionAnswer, ViewAnswer};
+use hotpod_market::directory::Search;
+use hotpod_market::order::Role;
+use hotpod_market::{Id, Refusal};
+use serde::Deserialize;
+
+use super::answer::Opening;
+use super::{Call, gate};
+use crate::answer::{Answer, typed, with_header};
+
+/// The query of a list.
+#[derive(Deserialize)]
+pub struct Page {
+    pub before: Option<i64>,
+    #[serde(default)]
+    pub after: String,
+    pub listed: Option<bool>,
+}
+
+pub async fn providers(call: &Call<'_>) -> Answer {
+    let (query, directory) = (call.http.query_string(), call.app.directory().await?);
+    let found = async || {
+        let providers = directory.search(&Search::new(query)?).into_iter().cloned().collect();
+        Opening::new(&Providers { providers })
+    };
+    call.kept(format!("providers?{query}"), directory.edition, found).await
+}
+
+pub async fn provider(call: &Call<'_>) -> Answer {
+    let (slug, directory) = (call.param("slug"), call.app.directory().await?);
+    call.kept(format!("providers/{slug}"), directory.edition, async || {
+        Opening::new(directory.page(slug)?)
+    })
+    .await
+}
+
+pub async fn orders(call: &Call<'_>) -> Answer {
+    #[derive(Deserialize)]
+    struct Query {
+        role: Option<Role>,
+        before: Option<Id>,
+    }
+    let Query { role, before } = call.query()?;
+    Refusal::field("role", "must be buyer or provider").unless(role <= Some(Role::Provider))?;
+    call.ok(call.app.orders(call.who()?, role == Some(Role::Provider), before).await?)
+}
+
+/// With `full`, the site's view of it.
+pub async fn order(call: &Call<'_>, full: bool) -> Answer {
+    let (who, id) = (call.who()?, call.order()?);
+    let (sight, window): (_, Window) = (call.app.order_sight(who, id).await?, call.query()?);
+    let read = async || match full {
+        true => Opening::new(&ViewAnswer { view: call.app.order_view(who, id, window).await? }),
+        false => Opening::new(&call.app.order_page(who, id, window).await?),
+    };
+    let name = format!(
+        "orders/{id} {full} {} {} {} {}",
+        sight.role,
+        sight.can.bits(),
+        window.after,
+        window.limit
+    );
+    call.kept(name, sight.version, read).await
+}
+
+/// A QR code of the seed's nonce, and nothing else.
+pub async fn card(call: &Call<'_>) -> Answer {
+    let (order, seed) = (call.order()?, call.id("seed", Refusal::SeedNotFound)?);
+    let seed = call.app.order_seed(call.who()?, order, seed).await?;
+    let code = qrcode::QrCode::new(&seed.nonce).map_err(Failure::bug)?;
+    let image = code.render::<qrcode::render::svg::Color>().min_dimensions(600, 600).build();
+    let name = format!("inline; filename=\"{}.svg\"", seed.episode_id);
+    call.other(with_header(
+        typed(StatusCode::OK, "image/svg+xml", image),
+        header::CONTENT_DISPOSITION,
+        name,
+    ))
+}
+
+pub fn session(call: &Call<'_>) -> Answer {
+    let who = call.who()?;
+    call.ok(SessionAnswer {
+        account: who.account()?.clone(),
+        admin: who.is_admin(),
+        csrf_token: gate::csrf_token(call),
+    })
+}
+
+pub async fn tick(call: &Call<'_>) -> Answer {
+    let token = call.app.settings.market.cron_token.as_ref().ok_or(Refusal::CronNotConfigured)?;
+    Refusal::CronTokenInvalid.unless(gate::sends(call, "x-cron-token", token))?;
+    call.ok(call.app.market_tick().await?)
+}

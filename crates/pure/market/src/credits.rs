@@ -1,0 +1,163 @@
+//! Credits: who can hold them, and each way in which they move.
+
+use hotpod_primitives::{Login, chain, keywords};
+use hotpod_wire::ledger::{Asset, Posting, Transfer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Id, Time};
+
+/// The only holder that goes below zero.
+pub const ISSUANCE: &str = "issuance";
+pub const FEES: &str = "fees";
+pub const PAID_OUT: &str = "paid-out";
+
+pub fn available(account: &Login) -> String {
+    format!("available:{account}")
+}
+
+pub fn reserved(order: Id) -> String {
+    format!("reserved:{order}")
+}
+
+pub fn earnings(account: &Login) -> String {
+    format!("earnings:{account}")
+}
+
+/// The operator's part of one unit's price.
+pub fn fee(price_units: i64) -> i64 {
+    price_units * 15 / 100
+}
+
+keywords! {
+    pub enum MoveKind {
+        Grant = "grant",
+        Revocation = "revocation",
+        Hold = "hold",
+        Charge = "unit_charge",
+        Release = "release",
+        Reversal = "unit_reversal",
+        Payout = "payout",
+    }
+}
+
+/// One movement of `units` credits.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub kind: MoveKind,
+    pub units: i64,
+    /// Whose balance it changes. None for a payout.
+    pub buyer: Option<Login>,
+    /// Whose earnings it changes.
+    pub earner: Option<Login>,
+    pub order_id: Option<Id>,
+    pub unit_seq: Option<i64>,
+    pub fee_units: i64,
+    pub reason: Option<String>,
+}
+
+pub type Record = chain::Link<Transfer<Move>>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Balance {
+    pub available_units: i64,
+    pub reserved_units: i64,
+    /// Charges less reversals.
+    pub spent_units: i64,
+}
+
+impl Move {
+    /// A grant, revocation or payout.
+    pub fn by_operator(kind: MoveKind, account: Login, units: i64, reason: String) -> Self {
+        let (buyer, earner) =
+            if kind == MoveKind::Payout { (None, Some(account)) } else { (Some(account), None) };
+        Self {
+            kind,
+            units,
+            buyer,
+            earner,
+            order_id: None,
+            unit_seq: None,
+            fee_units: 0,
+            reason: Some(reason),
+        }
+    }
+
+    /// What it adds to its buyer's balance.
+    pub fn change(&self) -> Balance {
+        let [available, reserved, spent] = match self.kind {
+            MoveKind::Grant => [1, 0, 0],
+            MoveKind::Revocation => [-1, 0, 0],
+            MoveKind::Hold => [-1, 1, 0],
+            MoveKind::Charge => [0, -1, 1],
+            MoveKind::Release => [1, -1, 0],
+            MoveKind::Reversal => [1, 0, -1],
+            MoveKind::Payout => [0, 0, 0],
+        }
+        .map(|sign| sign * self.units);
+        Balance { available_units: available, reserved_units: reserved, spent_units: spent }
+    }
+
+    /// What it adds to its earner's earnings.
+    pub fn earned(&self) -> i64 {
+        match self.kind {
+            MoveKind::Charge => self.units - self.fee_units,
+            MoveKind::Reversal => self.fee_units - self.units,
+            MoveKind::Payout => -self.units,
+            _ => 0,
+        }
+    }
+
+    pub fn transfer(self) -> Transfer<Self> {
+        let change = self.change();
+        let (site, amount) = match self.kind {
+            MoveKind::Grant => (ISSUANCE, -self.units),
+            MoveKind::Revocation => (ISSUANCE, self.units),
+            MoveKind::Payout => (PAID_OUT, self.units),
+            MoveKind::Reversal => (FEES, -self.fee_units),
+            MoveKind::Charge | MoveKind::Hold | MoveKind::Release => (FEES, self.fee_units),
+        };
+        let parts = [
+            (self.buyer.as_ref().map(available), change.available_units),
+            (self.order_id.map(reserved), change.reserved_units),
+            (self.earner.as_ref().map(earnings), self.earned()),
+            (Some(site.into()), amount),
+        ];
+        let postings =
+            parts.into_iter().filter(|(_, amount)| *amount != 0).filter_map(|(holder, amount)| {
+                Some(Posting { holder: holder?, asset: Asset::Credits, amount })
+            });
+        Transfer { postings: postings.collect(), cause: self }
+    }
+}
+
+/// A movement as its buyer or its earner sees it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CreditLine")]
+pub struct Line {
+    /// For `?before=`.
+    pub entry: u64,
+    /// A buyer's are those of `MoveKind`. An earner's are `earning`, `adjust` and `payout`.
+    pub kind: String,
+    /// Below zero when it left the account.
+    pub units: i64,
+    pub order_id: Option<Id>,
+    pub unit_seq: Option<i64>,
+    pub reason: Option<String>,
+    pub created_at: Time,
+}
+
+impl Line {
+    pub fn new(record: Record, as_earner: bool) -> Self {
+        let moved = record.body.cause;
+        let (kind, units) = match (as_earner, moved.kind) {
+            (true, MoveKind::Charge) => ("earning", moved.earned()),
+            (true, MoveKind::Reversal) => ("adjust", moved.earned()),
+            (_, MoveKind::Charge | MoveKind::Payout) => (moved.kind.as_str(), -moved.units),
+            (_, kind) => (kind.as_str(), moved.change().available_units),
+        };
+        let Move { order_id, unit_seq, reason, .. } = moved;
+        let created_at = crate::seconds(record.at);
+        Self { entry: record.seq, kind: kind.into(), units, order_id, unit_seq, reason, created_at }
+    }
+}

@@ -1,0 +1,313 @@
+//! The checks that read only a manifest, its seed, its order and the index of file hashes.
+
+use std::collections::BTreeSet;
+
+use hotpod_primitives::Digest;
+use serde_json::Value;
+
+use super::Level::{Fail, Pass, Warn};
+use super::{Check, FAILURE_CLASSES, FORMATS, MOST_FILES, Manifest, SCHEMA, paths};
+use crate::document::is_web_address;
+use crate::order::Order;
+use crate::provider::UnitType;
+use crate::seed::{LIFETIME, Seed};
+use crate::{DAY, Time, count, real};
+
+const SLOWEST_TAKEOVER_MS: f64 = 300.0;
+
+/// What the site knows that bears on a manifest.
+#[derive(Debug, Clone)]
+pub struct Facts<'a> {
+    pub order: &'a Order,
+    /// The order's seed of that id.
+    pub seed: Option<&'a Seed>,
+    /// Those of its hashes that another unit has.
+    pub delivered: &'a BTreeSet<Digest>,
+    /// The provider's listed latency.
+    pub latency_ms: Option<i64>,
+    pub now: Time,
+}
+
+/// A check of the document's form gives a row only when it fails.
+pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
+    let failed = |code, fault: Option<String>| fault.map(|why| Check::new(code, Fail, why));
+    let is_one_of =
+        |pointer, allowed: &[&str]| allowed.iter().any(|word| manifest.at(pointer) == word);
+    let rows = [
+        failed(
+            "schema",
+            (!is_one_of("/schema_version", &[SCHEMA]))
+                .then(|| format!("manifest.schema_version must be {SCHEMA}")),
+        ),
+        failed(
+            "format",
+            (!is_one_of("/format", &FORMATS))
+                .then(|| format!("format must be one of: {}", FORMATS.join(", "))),
+        ),
+        failed("storage", storage(manifest)),
+        Some(verdict("seed", seed(manifest, facts), "the seed is this order's, and unused")),
+        seed_time(manifest, facts),
+        Some(verdict("pi_columns", columns(manifest), "every intake column is there")),
+        failed("files", files(manifest).err()),
+        duplicate(manifest, facts),
+        (facts.order.unit_type == UnitType::Intervention).then(|| intervention(manifest)),
+        (facts.order.unit_type == UnitType::Correction).then(|| correction(manifest)),
+        duration(manifest, facts.order),
+        streams(manifest, facts.order),
+        latency_hard(manifest, facts.order),
+        latency(manifest, facts.latency_ms),
+        manifest.storage_uri().is_none().then(|| {
+            Check::new(
+                "storage_missing",
+                Warn,
+                "with no storage_uri, the buyer cannot fetch the files",
+            )
+        }),
+        Some(custody(manifest, facts.order)),
+        Some(signature(manifest, facts.order)),
+    ];
+    rows.into_iter().flatten().collect()
+}
+
+fn verdict(code: &str, found: Result<(), String>, passed: impl Into<String>) -> Check {
+    found.map_or_else(|why| Check::new(code, Fail, why), |()| Check::new(code, Pass, passed))
+}
+
+fn require(holds: bool, why: impl Into<String>) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(why.into()) }
+}
+
+fn is_text(value: &Value, longest: usize) -> bool {
+    value.as_str().is_some_and(|text| !text.trim().is_empty() && text.chars().count() <= longest)
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+fn is_hex(value: &Value, digits: usize) -> bool {
+    let is_digit = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+    value.as_str().is_some_and(|text| text.len() == digits && text.bytes().all(is_digit))
+}
+
+fn storage(manifest: &Manifest) -> Option<String> {
+    let is_id = |id: &str| {
+        (1..=100).contains(&id.len())
+            && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    let uri = manifest.at("/storage_uri");
+    let is_usable = uri.is_null()
+        || uri == ""
+        || manifest.upload_id().is_some_and(is_id)
+        || uri.as_str().is_some_and(is_web_address);
+    let why = "storage_uri must be latent://<upload id>, or an http or https address of at most 1,000 characters with no password";
+    (!is_usable).then(|| why.into())
+}
+
+fn seed(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
+    require(
+        is_text(manifest.at("/seed_id"), 120),
+        "seed_id is missing: draw a seed before recording",
+    )?;
+    require(is_hex(manifest.at("/nonce"), 32), "nonce must be the seed's 32 lowercase hex digits")?;
+    let seed = facts.seed.ok_or("this order has no such seed")?;
+    require(seed.used_by_unit.is_none(), "another unit has used this seed")?;
+    require(
+        facts.now <= seed.expires_at,
+        "the seed has expired: draw a new one, and record again",
+    )?;
+    require(*manifest.at("/nonce") == seed.nonce, "the nonce is not this seed's")
+}
+
+fn seed_time(manifest: &Manifest, facts: &Facts) -> Option<Check> {
+    let after = manifest.at("/episode/start_timestamp").as_f64()? - real(facts.seed?.issued_at);
+    let why = "start_timestamp must be unix seconds from the seed's issued_at to its expires_at";
+    let found = require((0.0..=real(LIFETIME)).contains(&after), why);
+    let row = verdict("seed_time", found, "the episode starts within the seed's time");
+    Some(row.measuring(after, Some(real(LIFETIME))))
+}
+
+fn columns(manifest: &Manifest) -> Result<(), String> {
+    let at = |name: &str| manifest.at("/episode").get(name).unwrap_or(&Value::Null);
+    let name = |name| (name, is_text(at(name), 120), "text of 1 to 120 characters");
+    let optional = |name, longest| is_blank(at(name)) || is_text(at(name), longest);
+    let lasts = |seconds| seconds > 0.0 && seconds <= real(DAY);
+    let rules = [
+        name("episode_id"),
+        ("episode_index", at("episode_index").is_u64(), "a whole number from 0"),
+        name("operator_id"),
+        name("robot_id"),
+        name("station_id"),
+        ("start_timestamp", at("start_timestamp").is_number(), "unix seconds"),
+        ("duration_s", at("duration_s").as_f64().is_some_and(lasts), "above 0 and at most 86,400"),
+        (
+            "camera_count",
+            matches!(at("camera_count").as_u64(), Some(1..=16)),
+            "a whole number from 1 to 16",
+        ),
+        ("is_eval_episode", at("is_eval_episode").is_boolean(), "true or false"),
+        ("checkpoint_path", optional("checkpoint_path", 300), "text of at most 300 characters"),
+        (
+            "checkpoint_path",
+            is_blank(at("checkpoint_path")) || *at("is_eval_episode") == true,
+            "empty unless is_eval_episode is true",
+        ),
+        ("policy_version", optional("policy_version", 120), "text of at most 120 characters"),
+        ("success", at("success").is_null() || at("success").is_boolean(), "true, false or null"),
+    ];
+    let broken = rules.iter().filter(|(_, holds, _)| !holds);
+    let faults =
+        Vec::from_iter(broken.map(|(name, _, rule)| format!("episode.{name} must be {rule}")));
+    require(faults.is_empty(), faults.join("; "))
+}
+
+fn files(manifest: &Manifest) -> Result<(), String> {
+    let entries = manifest.at("/files").as_array().map_or(&[][..], Vec::as_slice);
+    require(
+        (1..=MOST_FILES).contains(&entries.len()),
+        format!("files must list 1 to {MOST_FILES} files"),
+    )?;
+    let (mut hashes, mut names) = (BTreeSet::new(), vec![]);
+    for (place, entry) in entries.iter().enumerate() {
+        let at = |name| entry.get(name).unwrap_or(&Value::Null);
+        let wrong = |rule: &str| format!("files[{place}].{rule}");
+        names.push(at("path").as_str().ok_or_else(|| wrong("path is missing"))?);
+        is_hex(at("sha256"), 64)
+            .then_some(())
+            .ok_or_else(|| wrong("sha256 must be 64 lowercase hex digits"))?;
+        hashes
+            .insert(at("sha256").as_str())
+            .then_some(())
+            .ok_or_else(|| wrong("sha256 is that of an earlier file"))?;
+        at("bytes")
+            .as_i64()
+            .filter(|bytes| *bytes > 0)
+            .ok_or_else(|| wrong("bytes must be a whole number from 1"))?;
+    }
+    paths::check(names).map_err(|bad| bad.to_string())
+}
+
+fn duplicate(manifest: &Manifest, facts: &Facts) -> Option<Check> {
+    let files = manifest.files();
+    Some(match files.iter().find(|file| facts.delivered.contains(&file.sha256)) {
+        Some(file) => {
+            Check::new("duplicate", Fail, format!("{:.300} is a file of another unit", file.path))
+        }
+        None if files.is_empty() => return None,
+        None => Check::new("duplicate", Pass, "no other unit has any of these files")
+            .measuring(real(count(files.len())), None),
+    })
+}
+
+fn intervention(manifest: &Manifest) -> Check {
+    let times =
+        ["/intervention/takeover_start_s", "/intervention/takeover_end_s", "/episode/duration_s"];
+    let failed = |why: &str| Check::new("intervention_span", Fail, why);
+    match times.map(|pointer| manifest.at(pointer).as_f64()) {
+        [Some(start), Some(end), Some(whole)] if 0.0 <= start && start < end && end <= whole => {
+            if *manifest.at("/episode/is_eval_episode") != true {
+                failed("an intervention takes over from a policy, so is_eval_episode must be true")
+            } else if !FAILURE_CLASSES
+                .iter()
+                .any(|class| manifest.at("/intervention/failure_class") == class)
+            {
+                failed(&format!("failure_class must be one of: {}", FAILURE_CLASSES.join(", ")))
+            } else {
+                Check::new(
+                    "intervention_span",
+                    Pass,
+                    format!("the takeover lasts {:.1} s", end - start),
+                )
+                .measuring(end - start, Some(whole))
+            }
+        }
+        _ => failed("intervention needs 0 <= takeover_start_s < takeover_end_s <= duration_s"),
+    }
+}
+
+fn correction(manifest: &Manifest) -> Check {
+    let named = is_text(manifest.at("/correction/failed_log_ref"), 300)
+        && is_text(manifest.at("/correction/policy_version"), 120);
+    let why =
+        "correction needs failed_log_ref (at most 300 characters) and policy_version (at most 120)";
+    verdict("correction_ref", require(named, why), "the failure that it corrects is named")
+}
+
+fn duration(manifest: &Manifest, order: &Order) -> Option<Check> {
+    let (least, lasts) =
+        (real(order.terms.min_active_s?), manifest.at("/episode/duration_s").as_f64()?);
+    let found = require(lasts >= least, format!("the order needs episodes of at least {least} s"));
+    Some(verdict("duration", found, "the episode is long enough").measuring(lasts, Some(least)))
+}
+
+fn streams(manifest: &Manifest, order: &Order) -> Option<Check> {
+    let (required, files) = (&order.terms.required_streams, manifest.files());
+    let missing =
+        required.iter().filter(|prefix| !files.iter().any(|file| file.path.starts_with(*prefix)));
+    let missing = Vec::from_iter(missing.map(String::as_str));
+    let found =
+        require(missing.is_empty(), format!("no file's path starts with: {}", missing.join(", ")));
+    (!required.is_empty()).then(|| verdict("streams", found, "each required stream has a file"))
+}
+
+fn latency_hard(manifest: &Manifest, order: &Order) -> Option<Check> {
+    let median = manifest.at("/latency/p50_ms").as_f64()?;
+    (order.unit_type == UnitType::Intervention && median >= SLOWEST_TAKEOVER_MS).then(|| {
+        Check::new("latency_hard", Fail, "an intervention needs a p50_ms below 300")
+            .measuring(median, Some(SLOWEST_TAKEOVER_MS))
+    })
+}
+
+fn latency(manifest: &Manifest, listed: Option<i64>) -> Option<Check> {
+    let limit = listed.map(|listed| listed * 2);
+    Some(
+        match ["/latency/p50_ms", "/latency/p99_ms"].map(|pointer| manifest.at(pointer).as_i64()) {
+            _ if manifest.at("/latency").is_null() => return None,
+            [Some(median @ 0..), Some(worst)] if worst >= median => match limit {
+                Some(limit) if worst > limit => Check::new(
+                    "latency",
+                    Warn,
+                    "p99_ms is over twice the provider's listed latency",
+                ),
+                Some(_) => Check::new(
+                    "latency",
+                    Pass,
+                    "p99_ms is within twice the provider's listed latency",
+                ),
+                None => {
+                    Check::new("latency", Pass, "the provider lists no latency to compare with")
+                }
+            }
+            .measuring(real(worst), limit.map(real)),
+            _ => Check::new(
+                "latency",
+                Fail,
+                "latency needs whole numbers with 0 <= p50_ms <= p99_ms",
+            ),
+        },
+    )
+}
+
+fn custody(manifest: &Manifest, order: &Order) -> Check {
+    match manifest.upload_id() {
+        Some(_) => Check::new("custody", Fail, "this order has no such upload"),
+        None if order.terms.needs_custody() => {
+            Check::new("custody", Fail, "this order needs the files uploaded to the site")
+        }
+        None => Check::new(
+            "custody",
+            Warn,
+            "the site does not hold the files, so their hashes are unverified",
+        ),
+    }
+}
+
+fn signature(manifest: &Manifest, order: &Order) -> Check {
+    match manifest.cell_signature {
+        Some(_) => Check::new("cell_signature", Fail, "the provider has no such cell key"),
+        None if order.terms.needs_signature() => {
+            Check::new("cell_signature", Fail, "this order needs a cell key's signature")
+        }
+        None => Check::new("cell_signature", Warn, "no cell key signed this manifest"),
+    }
+}

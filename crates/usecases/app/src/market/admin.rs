@@ -1,0 +1,242 @@
+//! The operators' queues, and their flags on providers and accounts. Each act is logged with its reason.
+
+use hotpod_market::admin::{
+    AccountFlags, LinkBody, PlatformBody, ProviderFlags, ReasonBody, Trader,
+};
+use hotpod_market::answers::{
+    CreditRequests, ManagedAccount, ManagedAccounts, ManagedProvider, ManagedProviders, Orders,
+    Platforms,
+};
+use hotpod_market::document::reason;
+use hotpod_market::provider::Platform;
+use hotpod_market::turn::Actor;
+use hotpod_market::{Id, Refusal, Time, Turn, timestamp};
+use hotpod_primitives::Login;
+use hotpod_store::{Tx, Whose};
+
+use super::directory::Entry;
+use super::save::{load, save};
+use super::{Moment, PAGE, Sent, Who, credits, has_more, trader};
+use crate::{App, Result};
+
+pub(crate) fn log(tx: &mut Tx, who: &Who, did: &str, why: &str, now: Time) -> Result<()> {
+    let with = if matches!(who, Who::AdminToken) { ", with the market's admin token" } else { "" };
+    Ok(tx.audit(who.account().ok(), &format!("{did}{with}: {why}"), timestamp(now))?)
+}
+
+/// Sets each flag that was sent, and lists those for the log.
+fn set<const N: usize>(flags: [(&str, &mut bool, Option<bool>); N]) -> Result<String> {
+    let names = flags.each_ref().map(|(name, ..)| *name).join("`, `");
+    let sent = flags.into_iter().filter_map(|(name, flag, sent)| {
+        *flag = sent?;
+        Some(format!("{name}={flag}"))
+    });
+    let said = Vec::from_iter(sent).join(", ");
+    Refusal::field("body", format!("must set one of `{names}`")).unless(!said.is_empty())?;
+    Ok(said)
+}
+
+fn managed(entry: &Entry) -> ManagedProvider {
+    let provider = &entry.provider;
+    ManagedProvider {
+        account: provider.owner.login.clone(),
+        related: provider.related,
+        provider: entry.own_card(),
+    }
+}
+
+fn managed_account(tx: &mut Tx, account: Trader, now: Time) -> Result<ManagedAccount> {
+    let login = &account.account;
+    let (earnings_units, payable_units) = credits::earnings(tx, login, now)?;
+    Ok(ManagedAccount {
+        links: tx.links_of(login)?,
+        balance: tx.wallet(login)?,
+        earnings_units,
+        payable_units,
+        account,
+    })
+}
+
+impl App {
+    /// By slug, from the one `after`.
+    pub async fn managed_providers(
+        &self,
+        who: &Who,
+        listed: Option<bool>,
+        after: &str,
+    ) -> Result<ManagedProviders> {
+        who.require_admin()?;
+        let directory = self.directory().await?;
+        let fitting = directory.entries().filter(|Entry { provider, .. }| {
+            provider.profile.slug.as_str() > after
+                && listed.is_none_or(|listed| listed == provider.listed)
+        });
+        let mut providers = fitting.take(PAGE + 1).map(managed).collect();
+        Ok(ManagedProviders { has_more: has_more(&mut providers), providers })
+    }
+
+    pub async fn managed_accounts(&self, who: &Who, after: String) -> Result<ManagedAccounts> {
+        who.require_admin()?;
+        let now = self.market_now();
+        self.store
+            .scan(move |tx| {
+                let mut traders = tx.traders_after(&after, PAGE + 1)?;
+                let has_more = has_more(&mut traders);
+                let accounts = traders.into_iter().map(|trader| managed_account(tx, trader, now));
+                Ok(ManagedAccounts { accounts: accounts.collect::<Result<_>>()?, has_more })
+            })
+            .await
+    }
+
+    pub async fn disputed_orders(&self, who: &Who) -> Result<Orders> {
+        who.require_admin()?;
+        let mut deals = self.store.scan(|tx| tx.disputed_deals(PAGE + 1)).await?;
+        Ok(Orders {
+            has_more: has_more(&mut deals),
+            orders: deals.into_iter().map(|deal| deal.order).collect(),
+        })
+    }
+
+    pub async fn credit_requests(&self, who: &Who) -> Result<CreditRequests> {
+        who.require_admin()?;
+        Ok(CreditRequests { requests: self.store.scan(|tx| tx.credit_requests(PAGE)).await? })
+    }
+
+    /// `act` gives its answer, what it did and why.
+    pub(crate) async fn manage<T: Send + 'static>(
+        &self,
+        who: &Who,
+        act: impl FnOnce(&mut Tx, Moment) -> Result<(T, String, String)> + Send + 'static,
+    ) -> Result<T> {
+        who.require_admin()?;
+        let who = who.clone();
+        self.trade(move |tx, moment| {
+            let now = moment.now;
+            let (answer, did, why) = act(tx, moment)?;
+            log(tx, &who, &did, &why, now).map(|()| answer)
+        })
+        .await
+    }
+
+    pub async fn decline_credit_request(
+        &self,
+        who: &Who,
+        account: Login,
+        body: ReasonBody,
+    ) -> Result<CreditRequests> {
+        self.manage(who, move |tx, _| {
+            let why = reason(&body.reason)?;
+            Refusal::NotFound.unless(tx.remove_credit_request(&account)?)?;
+            Ok(((), format!("declined {account}'s request for credits"), why))
+        })
+        .await?;
+        self.credit_requests(who).await
+    }
+
+    pub async fn add_platform(&self, who: &Who, body: PlatformBody) -> Result<Platforms> {
+        self.manage(who, move |tx, _| {
+            let (why, id) = (reason(&body.reason)?, Platform::labelled(&body.label).platform_id);
+            let is_new =
+                !id.is_empty() && tx.platforms()?.iter().all(|known| known.platform_id != id);
+            Refusal::field(
+                "label",
+                "must have a letter or digit, and differ from every platform's",
+            )
+            .unless(is_new)?;
+            tx.add_platform(&body.label)?;
+            Ok((
+                Platforms { platforms: tx.platforms()? },
+                format!("added the platform {}", &*body.label),
+                why,
+            ))
+        })
+        .await
+    }
+
+    /// `named` is the provider's id or its slug.
+    pub async fn flag_provider(
+        &self,
+        who: &Who,
+        named: &str,
+        body: Sent<ProviderFlags>,
+    ) -> Result<ManagedProvider> {
+        let (id, slug) =
+            (named.parse::<Id>().ok(), named.parse().or(Err(Refusal::ProviderNotFound))?);
+        let flagged = self.manage(who, move |tx, _| {
+            let mut provider = tx
+                .provider(id.map_or(Whose::Slug(&slug), Whose::Id))?
+                .ok_or(Refusal::ProviderNotFound)?;
+            let body = body?;
+            let why = reason(&body.reason)?;
+            let said = set([
+                ("listed", &mut provider.listed, body.listed),
+                ("verified", &mut provider.verified, body.verified),
+                ("related", &mut provider.related, body.related),
+            ])?;
+            tx.save_provider(&provider)?;
+            if body.related.is_some() {
+                tx.touch_all_providers()?;
+            }
+            Ok((
+                provider.provider_id,
+                format!("set {said} on the provider {}", provider.profile.slug),
+                why,
+            ))
+        });
+        let (id, directory) = (flagged.await?, self.directory().await?);
+        let entry = directory.entries().find(|entry| entry.provider.provider_id == id);
+        Ok(managed(entry.ok_or(Refusal::ProviderNotFound)?))
+    }
+
+    pub async fn flag_account(
+        &self,
+        who: &Who,
+        login: Login,
+        body: Sent<AccountFlags>,
+    ) -> Result<ManagedAccount> {
+        self.manage(who, move |tx, Moment { now, mut dice }| {
+            let (mut account, body) = (trader(tx, &login, &mut dice)?, body?);
+            let (why, was_frozen) = (reason(&body.reason)?, account.frozen);
+            let said = set([
+                ("frozen", &mut account.frozen, body.frozen),
+                ("auditor", &mut account.auditor, body.auditor),
+                ("operator_owned", &mut account.operator_owned, body.operator_owned),
+            ])?;
+            tx.save_trader(&account)?;
+            if body.operator_owned.is_some() {
+                tx.touch_all_providers()?;
+            }
+            if was_frozen && !account.frozen {
+                for order in tx.orders_awaiting(&login)? {
+                    let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
+                    tx.undecided_units(order)?
+                        .into_iter()
+                        .for_each(|unit| drop(turn.restart_window(unit)));
+                    save(tx, &mut turn, None)?;
+                    dice = turn.dice;
+                }
+            }
+            Ok((
+                managed_account(tx, account, now)?,
+                format!("set {said} on the account {login}"),
+                why,
+            ))
+        })
+        .await
+    }
+
+    /// The answer is of the first account.
+    pub async fn link_accounts(&self, who: &Who, body: LinkBody) -> Result<ManagedAccount> {
+        self.manage(who, move |tx, Moment { now, mut dice }| {
+            let (why, [one, other]) = (reason(&body.reason)?, &body.accounts);
+            Refusal::field("accounts", "must be two different accounts").unless(one != other)?;
+            let (account, _) = (trader(tx, one, &mut dice)?, trader(tx, other, &mut dice)?);
+            let linked = body.linked != Some(false);
+            tx.set_link(&body.accounts, linked)?;
+            tx.touch_all_providers()?;
+            let did = format!("{} {one} and {other}", if linked { "linked" } else { "unlinked" });
+            Ok((managed_account(tx, account, now)?, did, why))
+        })
+        .await
+    }
+}

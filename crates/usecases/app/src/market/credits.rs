@@ -1,0 +1,144 @@
+//! An account's credits and earnings, and the operator's grants, revocations and payouts.
+
+use hotpod_market::admin::{CreditRequest, CreditRequestBody, CreditsBody};
+use hotpod_market::answers::{CreditLedger, CreditRequestAnswer, Credits, Earnings, Moved};
+use hotpod_market::credits::{self, ISSUANCE, Line, Move, MoveKind};
+use hotpod_market::document::{LARGEST, filled, idempotency_key, reason};
+use hotpod_market::order::CLAWBACK;
+use hotpod_market::{Refusal, Time};
+use hotpod_primitives::Login;
+use hotpod_store::Tx;
+
+use super::admin::log;
+use super::save::move_credits;
+use super::{Moment, PAGE, Who, has_more, trader};
+use crate::{App, Result};
+
+/// An account's earnings, and the part that no reversal can take back any more.
+pub(super) fn earnings(tx: &mut Tx, account: &Login, now: Time) -> Result<(i64, i64)> {
+    let earned = tx.credits(&credits::earnings(account))?;
+    Ok((earned, earned - tx.earned_since(account, now - CLAWBACK)?))
+}
+
+fn lines(
+    tx: &mut Tx,
+    account: &Login,
+    as_earner: bool,
+    before: Option<i64>,
+) -> Result<(Vec<Line>, bool)> {
+    let mut records = tx.credit_lines(account, as_earner, before.unwrap_or(i64::MAX), PAGE + 1)?;
+    let has_more = has_more(&mut records);
+    Ok((records.into_iter().map(|record| Line::new(record, as_earner)).collect(), has_more))
+}
+
+impl App {
+    pub async fn credits(&self, who: &Who) -> Result<Credits> {
+        let account = who.account()?.clone();
+        Ok(Credits { balance: self.store.read(move |tx| tx.wallet(&account)).await? })
+    }
+
+    pub async fn credit_ledger(&self, who: &Who, before: Option<i64>) -> Result<CreditLedger> {
+        let account = who.account()?.clone();
+        self.store
+            .read(move |tx| {
+                let (entries, has_more) = lines(tx, &account, false, before)?;
+                Ok(CreditLedger {
+                    balance: tx.wallet(&account)?,
+                    entries,
+                    has_more,
+                    request: tx.credit_request(&account)?,
+                })
+            })
+            .await
+    }
+
+    pub async fn earnings(&self, who: &Who, before: Option<i64>) -> Result<Earnings> {
+        let (account, now) = (who.account()?.clone(), self.market_now());
+        self.store
+            .scan(move |tx| {
+                let (earnings_units, payable_units) = earnings(tx, &account, now)?;
+                let (entries, has_more) = lines(tx, &account, true, before)?;
+                Ok(Earnings { earnings_units, payable_units, entries, has_more })
+            })
+            .await
+    }
+
+    pub async fn ask_for_credits(
+        &self,
+        who: &Who,
+        body: CreditRequestBody,
+    ) -> Result<CreditRequestAnswer> {
+        let account = who.account()?.clone();
+        self.trade(move |tx, Moment { now, mut dice }| {
+            trader(tx, &account, &mut dice)?;
+            let request = CreditRequest {
+                account,
+                units: body.units.0,
+                note: filled(body.note),
+                created_at: now,
+            };
+            tx.save_credit_request(&request)?;
+            Ok(CreditRequestAnswer { request })
+        })
+        .await
+    }
+
+    /// `kind` is a grant, a revocation or a payout.
+    pub async fn move_credits(
+        &self,
+        who: &Who,
+        kind: MoveKind,
+        body: CreditsBody,
+    ) -> Result<Moved> {
+        who.require_admin()?;
+        let (once, why) = (idempotency_key(&body.idempotency_key)?, reason(&body.reason)?);
+        let (who, account, units) = (who.clone(), body.account, body.units.0);
+        self.trade(move |tx, Moment { now, mut dice }| {
+            trader(tx, &account, &mut dice)?;
+            let moved = Move::by_operator(kind, account.clone(), units, why.clone());
+            let earlier = tx.credits_moved_once(&once)?;
+            if let Some(earlier) = &earlier {
+                Refusal::IdempotencyConflict.unless(earlier.body.cause == moved)?;
+            } else {
+                require_cover(tx, kind, &account, units, now)?;
+                move_credits(tx, moved, Some(&once), now)?;
+                if kind == MoveKind::Grant {
+                    tx.remove_credit_request(&account)?;
+                }
+                log(
+                    tx,
+                    &who,
+                    &format!("made a {kind} of {units} credits for {account}"),
+                    &why,
+                    now,
+                )?;
+            }
+            let earnings_units = tx.credits(&credits::earnings(&account))?;
+            Ok(Moved { created: earlier.is_none(), balance: tx.wallet(&account)?, earnings_units })
+        })
+        .await
+    }
+}
+
+fn require_cover(
+    tx: &mut Tx,
+    kind: MoveKind,
+    account: &Login,
+    units: i64,
+    now: Time,
+) -> Result<()> {
+    let covered = match kind {
+        // With that bound on all credits, no balance overflows, here or in JavaScript.
+        MoveKind::Grant => Refusal::field("units", "would bring all credits past 2^53")
+            .unless(units - tx.credits(ISSUANCE)? <= LARGEST),
+        MoveKind::Payout => {
+            let (_, payable_units) = earnings(tx, account, now)?;
+            Refusal::InsufficientEarnings { payable_units }.unless(units <= payable_units)
+        }
+        _ => {
+            let missing_units = units - tx.credits(&credits::available(account))?;
+            Refusal::InsufficientCredits { missing_units }.unless(missing_units <= 0)
+        }
+    };
+    Ok(covered?)
+}

@@ -1,0 +1,139 @@
+//! Every provider's card, kept in memory. Each reading checks the database's version, and works
+//! out again only the cards that changed or that have something falling out of their twelve months.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hotpod_market::admin::Ties;
+use hotpod_market::answers::ProviderPage;
+use hotpod_market::directory::{Card, Search};
+use hotpod_market::provider::Provider;
+use hotpod_market::reputation::{Rater, Standing, WINDOW};
+use hotpod_market::unit::Verdict;
+use hotpod_market::{Refusal, Time};
+use hotpod_primitives::{Login, Slug};
+use hotpod_store::{Tx, Whose};
+use parking_lot::Mutex;
+
+use crate::{App, Result};
+
+/// Time alone changes a card once in this many seconds at most.
+const STEP: Time = 60;
+
+#[derive(Default)]
+pub struct Kept {
+    current: Mutex<Arc<Directory>>,
+    renewing: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub provider: Provider,
+    pub page: ProviderPage,
+    holds_until: Time,
+}
+
+#[derive(Default)]
+pub struct Directory {
+    /// Another whenever anything in it may differ.
+    pub edition: i64,
+    version: i64,
+    made_at: Time,
+    entries: BTreeMap<Slug, Arc<Entry>>,
+}
+
+impl Entry {
+    /// With its inactive listings too.
+    pub fn own_card(&self) -> Card {
+        Card { listings: self.provider.listings.clone(), ..self.page.provider.clone() }
+    }
+}
+
+impl Directory {
+    /// By slug, listed or not.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values().map(|entry| &**entry)
+    }
+
+    pub fn search(&self, search: &Search) -> Vec<&Card> {
+        search.run(self.entries().map(|entry| &entry.page.provider))
+    }
+
+    pub fn page(&self, slug: &str) -> Result<&ProviderPage> {
+        let entry = slug.parse().ok().and_then(|slug: Slug| self.entries.get(&slug));
+        Ok(&entry.filter(|entry| entry.provider.listed).ok_or(Refusal::ProviderNotFound)?.page)
+    }
+
+    fn is_current(&self, version: i64, now: Time) -> bool {
+        self.version >= version && (self.made_at..self.made_at + STEP).contains(&now)
+    }
+
+    fn renewed(&self, tx: &mut Tx, now: Time) -> Result<Self> {
+        let made_at = if self.is_current(0, now) { self.made_at } else { now };
+        let (version, mut entries) = (tx.directory_version()?, self.entries.clone());
+        let aged =
+            self.entries().filter(|entry| entry.holds_until < made_at || made_at < self.made_at);
+        let mut stale = BTreeMap::from_iter(
+            aged.map(|entry| (entry.provider.provider_id, entry.provider.clone())),
+        );
+        stale.extend(
+            tx.providers_changed_since(self.version)?.into_iter().map(|one| (one.provider_id, one)),
+        );
+        if made_at != self.made_at {
+            entries.values_mut().for_each(|entry| {
+                Arc::make_mut(entry).page.provider.track_record.since = made_at - WINDOW
+            });
+        }
+        let ties = tx.ties(None)?;
+        let raters = raters(tx, &ties)?;
+        for provider in stale.into_values() {
+            let owner = &provider.owner.login;
+            let deals = tx.deals_of(owner, true, None, usize::MAX)?;
+            let decided = tx.decided_since(owner, made_at - WINDOW)?;
+            let standing = Standing::new(&provider, &deals, &decided, &ties, &raters, made_at);
+            let card = Card::new(&provider, &standing, ties.is_related(&provider));
+            let Standing { reviews, reviews_not_listed, holds_until, .. } = standing;
+            let page = ProviderPage { provider: card, reviews, reviews_not_listed };
+            entries.insert(
+                provider.profile.slug.clone(),
+                Arc::new(Entry { provider, page, holds_until }),
+            );
+        }
+        Ok(Self { edition: self.edition + 1, version, made_at, entries })
+    }
+}
+
+/// Audits of a related provider's units never count against a buyer.
+fn raters(tx: &mut Tx, ties: &Ties) -> Result<BTreeMap<Login, Rater>> {
+    let mut raters = BTreeMap::<_, Rater>::new();
+    for ((buyer, provider, verdict), count) in tx.audited_rejects()? {
+        let is_related =
+            tx.provider(Whose::Account(&provider))?.is_some_and(|one| ties.is_related(&one));
+        if !is_related && !ties.are_linked(&buyer, &provider) {
+            let rater = raters.entry(buyer).or_default();
+            rater.rejects_audited += count;
+            rater.rejects_upheld += if verdict == Verdict::Reject { count } else { 0 };
+        }
+    }
+    Ok(raters)
+}
+
+impl App {
+    pub async fn directory(&self) -> Result<Arc<Directory>> {
+        let version = self.store.peek(|tx| tx.directory_version()).await?;
+        let kept = || self.providers.current.lock().clone();
+        if let Some(current) =
+            Some(kept()).filter(|kept| kept.is_current(version, self.market_now()))
+        {
+            return Ok(current);
+        }
+        let _alone = self.providers.renewing.lock().await;
+        let (old, now) = (kept(), self.market_now());
+        if old.is_current(version, now) {
+            return Ok(old);
+        }
+        let renewed = Arc::new(self.store.scan(move |tx| old.renewed(tx, now)).await?);
+        *self.providers.current.lock() = renewed.clone();
+        Ok(renewed)
+    }
+}

@@ -1,0 +1,148 @@
+//! The market's use cases. Its pages and its two APIs call the same ones.
+
+mod admin;
+mod credits;
+mod deliver;
+mod directory;
+mod keys;
+mod orders;
+mod place;
+mod providers;
+mod read;
+mod save;
+mod tasks;
+mod tick;
+
+pub(crate) use directory::Kept;
+pub use directory::{Directory, Entry};
+use hotpod_market::admin::Trader;
+use hotpod_market::key::Key;
+use hotpod_market::{Dice, Refusal, Time};
+use hotpod_primitives::Login;
+use hotpod_store::Tx;
+pub use hotpod_store::Window;
+pub use read::Sight;
+use serde::Deserialize;
+pub(crate) use tick::next_tick;
+
+use crate::{App, Result, Session, random};
+
+/// How many rows a list gives at once.
+const PAGE: usize = 100;
+
+/// A request's body. Its fault is held back, since a missing order or the wrong party outranks it.
+pub type Sent<T> = Result<T, Refusal>;
+
+/// Who calls the market.
+#[derive(Debug, Clone)]
+pub enum Who {
+    Key(Login, Key),
+    Session { account: Login, operator: bool },
+    AdminToken,
+}
+
+impl From<&Session> for Who {
+    fn from(session: &Session) -> Self {
+        Self::Session { account: session.account.login.clone(), operator: session.operator }
+    }
+}
+
+impl Who {
+    pub fn account(&self) -> Result<&Login> {
+        match self {
+            Self::Key(account, _) | Self::Session { account, .. } => Ok(account),
+            Self::AdminToken => Err(Refusal::ApiKeyRequired.into()),
+        }
+    }
+
+    pub fn key(&self) -> Option<&Key> {
+        if let Self::Key(_, key) = self { Some(key) } else { None }
+    }
+
+    /// A key is never an admin, whoever made it.
+    pub fn is_admin(&self) -> bool {
+        matches!(self, Self::AdminToken | Self::Session { operator: true, .. })
+    }
+
+    fn require_admin(&self) -> Result<()> {
+        Ok(Refusal::AdminRequired.unless(self.is_admin())?)
+    }
+}
+
+/// The `[market]` table of the settings.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default)]
+pub struct MarketSettings {
+    /// Opens the admin routes to `X-Admin-Token`. Without it, only operators' sessions do.
+    pub admin_token: Option<String>,
+    pub cron_token: Option<String>,
+    pub respond_sec: u32,
+    pub json_bytes: usize,
+    pub keys_per_account: usize,
+    /// For each address, and for each account.
+    pub reads_per_minute: u32,
+    pub writes_per_minute: u32,
+}
+
+impl Default for MarketSettings {
+    fn default() -> Self {
+        Self {
+            admin_token: None,
+            cron_token: None,
+            respond_sec: 3 * 86_400,
+            json_bytes: 1 << 20,
+            keys_per_account: 20,
+            reads_per_minute: 240,
+            writes_per_minute: 60,
+        }
+    }
+}
+
+/// The time and the chance of one write.
+pub(crate) struct Moment {
+    pub now: Time,
+    pub dice: Dice,
+}
+
+impl App {
+    pub fn market_now(&self) -> Time {
+        hotpod_market::seconds(self.now())
+    }
+
+    /// One transaction, alone in the market. The clock is read after the wait for that.
+    pub(crate) async fn trade<T: Send + 'static>(
+        &self,
+        act: impl FnOnce(&mut Tx, Moment) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (app, dice) = (self.clone(), Dice::new(random::bytes()?));
+        self.store
+            .write(move |tx| {
+                tx.lock_market()?;
+                act(tx, Moment { now: app.market_now(), dice })
+            })
+            .await
+    }
+}
+
+/// An account's standing, which its first dealing makes.
+pub(crate) fn trader(tx: &mut Tx, account: &Login, dice: &mut Dice) -> Result<Trader> {
+    if let Some(trader) = tx.trader(account)? {
+        return Ok(trader);
+    }
+    Refusal::AccountNotFound.unless(tx.has_account(account)?)?;
+    let account = account.clone();
+    let trader = Trader {
+        account,
+        account_id: dice.id(),
+        frozen: false,
+        auditor: false,
+        operator_owned: false,
+    };
+    tx.save_trader(&trader)?;
+    Ok(trader)
+}
+
+/// Cuts a list that was asked for with one row too many, and says whether that row came.
+fn has_more<T>(rows: &mut Vec<T>) -> bool {
+    rows.drain(PAGE.min(rows.len())..).count() > 0
+}

@@ -1,0 +1,180 @@
+//! What an order's parties and the operators do to it, apart from delivering.
+
+use hotpod_market::admin::ReasonBody;
+use hotpod_market::answers::{Issued, MessageAnswer, OrderAnswer, ReviewAnswer, UnitAnswer};
+use hotpod_market::document::reason;
+use hotpod_market::order::{Role, Status};
+use hotpod_market::review::Opinion;
+use hotpod_market::turn::{CloseBody, DecideBody, MessageBody, RespondBody, SeedsBody};
+use hotpod_market::unit::Unit;
+use hotpod_market::{Id, Turn, seed};
+use hotpod_store::Tx;
+
+use super::admin::log;
+use super::save::{EITHER, is_related, unit};
+use super::{Sent, Who};
+use crate::{App, Result};
+
+fn order(turn: &Turn) -> OrderAnswer {
+    OrderAnswer { order: turn.deal.order.clone() }
+}
+
+pub(crate) fn with_order(unit: Unit, turn: &Turn) -> UnitAnswer {
+    UnitAnswer { order: turn.deal.order.clone(), unit }
+}
+
+/// Being related changes who decides only in a dispute.
+fn is_related_dispute(tx: &mut Tx, turn: &Turn) -> Result<bool> {
+    Ok(turn.deal.order.status == Status::Disputed && is_related(tx, &turn.deal)?)
+}
+
+impl App {
+    pub async fn respond(&self, who: &Who, id: Id, body: Sent<RespondBody>) -> Result<OrderAnswer> {
+        self.take_turn(who, id, &[Role::Provider], |_, turn| {
+            turn.respond(body?)?;
+            Ok(order(turn))
+        })
+        .await
+    }
+
+    pub async fn issue_seeds(&self, who: &Who, id: Id, body: Sent<SeedsBody>) -> Result<Issued> {
+        self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
+            let seeds = turn.issue_seeds(&body?, tx.open_seeds(id, turn.now)?)?;
+            Ok(Issued { seeds, note: seed::HOW_TO_USE.into() })
+        })
+        .await
+    }
+
+    pub async fn decide_unit(
+        &self,
+        who: &Who,
+        id: Id,
+        seq: i64,
+        body: Sent<DecideBody>,
+    ) -> Result<UnitAnswer> {
+        self.take_turn(who, id, &[Role::Buyer], move |tx, turn| {
+            let (unit, related) = (unit(tx, &turn.deal, seq)?, is_related_dispute(tx, turn)?);
+            Ok(with_order(turn.decide(unit, &body?, related)?, turn))
+        })
+        .await
+    }
+
+    pub async fn extend_unit(&self, who: &Who, id: Id, seq: i64) -> Result<UnitAnswer> {
+        self.take_turn(who, id, &[Role::Buyer], move |tx, turn| {
+            let (unit, related) = (unit(tx, &turn.deal, seq)?, is_related_dispute(tx, turn)?);
+            Ok(with_order(turn.extend(unit, related)?, turn))
+        })
+        .await
+    }
+
+    pub async fn cancel_order(&self, who: &Who, id: Id) -> Result<OrderAnswer> {
+        self.take_turn(who, id, EITHER, move |tx, turn| {
+            turn.deal.may_cancel(turn.actor.role(), turn.now)?;
+            turn.cancel(tx.undecided_units(id)?)?;
+            Ok(order(turn))
+        })
+        .await
+    }
+
+    pub async fn dispute_order(
+        &self,
+        who: &Who,
+        id: Id,
+        body: Sent<ReasonBody>,
+    ) -> Result<OrderAnswer> {
+        self.take_turn(who, id, EITHER, |tx, turn| {
+            let related = is_related(tx, &turn.deal)?;
+            turn.dispute(&reason(&body?.reason)?, related)?;
+            Ok(order(turn))
+        })
+        .await
+    }
+
+    pub async fn send_message(
+        &self,
+        who: &Who,
+        id: Id,
+        body: Sent<MessageBody>,
+    ) -> Result<MessageAnswer> {
+        self.take_turn(who, id, EITHER, |_, turn| {
+            Ok(MessageAnswer { message: turn.message(body?)? })
+        })
+        .await
+    }
+
+    pub async fn review_order(
+        &self,
+        who: &Who,
+        id: Id,
+        body: Sent<Opinion>,
+    ) -> Result<ReviewAnswer> {
+        self.take_turn(who, id, EITHER, |_, turn| Ok(ReviewAnswer { review: turn.review(body?)? }))
+            .await
+    }
+
+    /// An operator's turn. `act` gives its answer, what it did and why, for the log.
+    pub(crate) async fn rule_on<T: Send + 'static>(
+        &self,
+        who: &Who,
+        id: Id,
+        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<(T, String, String)> + Send + 'static,
+    ) -> Result<T> {
+        let admin = who.clone();
+        self.take_turn(who, id, &[Role::Admin], move |tx, turn| {
+            let (answer, did, why) = act(tx, turn)?;
+            super::save::save(tx, turn, None)?;
+            log(tx, &admin, &format!("{did} of order {id}"), &why, turn.now).map(|()| answer)
+        })
+        .await
+    }
+
+    pub async fn rule_on_unit(
+        &self,
+        who: &Who,
+        id: Id,
+        seq: i64,
+        body: Sent<DecideBody>,
+    ) -> Result<UnitAnswer> {
+        self.rule_on(who, id, move |tx, turn| {
+            let (unit, body) = (unit(tx, &turn.deal, seq)?, body?);
+            let (why, related) = (reason(&body.reason)?, is_related(tx, &turn.deal)?);
+            let unit = turn.decide(unit, &body, related)?;
+            let did = format!("{} unit {seq}", unit.status);
+            Ok((with_order(unit, turn), did, why))
+        })
+        .await
+    }
+
+    pub async fn reverse_unit(
+        &self,
+        who: &Who,
+        id: Id,
+        seq: i64,
+        body: Sent<ReasonBody>,
+    ) -> Result<UnitAnswer> {
+        self.rule_on(who, id, move |tx, turn| {
+            let (unit, why) = (unit(tx, &turn.deal, seq)?, reason(&body?.reason)?);
+            Ok((
+                with_order(turn.reverse(unit, why.clone())?, turn),
+                format!("reversed unit {seq}"),
+                why,
+            ))
+        })
+        .await
+    }
+
+    pub async fn close_dispute(
+        &self,
+        who: &Who,
+        id: Id,
+        body: Sent<CloseBody>,
+    ) -> Result<OrderAnswer> {
+        self.rule_on(who, id, |_, turn| {
+            let body = body?;
+            let why = reason(&body.reason)?;
+            turn.close_dispute(body.shortfall)?;
+            Ok((order(turn), "closed the dispute".into(), why))
+        })
+        .await
+    }
+}

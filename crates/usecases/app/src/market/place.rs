@@ -1,0 +1,64 @@
+//! Placing an order.
+
+use hotpod_market::answers::Placed;
+use hotpod_market::document::idempotency_key;
+use hotpod_market::turn::{OrderBody, Placing, Wanted};
+use hotpod_market::{DAY, Refusal, Turn, credits};
+use hotpod_store::{Placement, Whose};
+
+use super::save::save;
+use super::{Moment, Who, trader};
+use crate::{App, Result};
+
+impl App {
+    /// A retry is answered before anything else is looked at, and a refusal uses up no key.
+    pub async fn place_order(&self, who: &Who, body: OrderBody) -> Result<Placed> {
+        let (account, key) = (who.account()?.clone(), who.key().cloned());
+        let (once, wanted) = (idempotency_key(&body.idempotency_key)?, body.wanted()?);
+        let respond_sec = self.settings.market.respond_sec.into();
+        self.trade(move |tx, Moment { now, mut dice }| {
+            if let Some(earlier) = tx.deal_by_key(&account, &once)? {
+                Refusal::IdempotencyConflict.unless(earlier.request_sha256 == body.digest())?;
+                return Ok(Placed { created: false, order: earlier.order });
+            }
+            let provider = match &wanted {
+                Wanted::Listing(id) => {
+                    tx.provider(Whose::Listing(*id))?.ok_or(Refusal::ListingNotFound)?
+                }
+                Wanted::Provider(slug) => {
+                    tx.provider(Whose::Slug(slug))?.ok_or(Refusal::ProviderNotFound)?
+                }
+            };
+            let task = match body.task()? {
+                Some(id) => Some(tx.task(&account, id)?.ok_or(Refusal::TaskNotFound)?.template),
+                None => None,
+            };
+            let listing = body.listing(&provider)?;
+            let around = Placing {
+                buyer: &trader(tx, &account, &mut dice)?,
+                provider: &provider,
+                task: task.as_ref(),
+                available_units: tx.credits(&credits::available(&account))?,
+                booked: match listing.offer.max_qty_per_week {
+                    Some(_) => {
+                        tx.booked_after(&provider.owner.login, listing.listing_id, now - 7 * DAY)?
+                    }
+                    None => 0,
+                },
+                key_cap: match key.as_ref().and_then(|key| Some((key.key_id, key.daily_cap_units?)))
+                {
+                    Some((id, cap)) => Some((cap, tx.held_after(&account, id, now - DAY)?)),
+                    None => None,
+                },
+                respond_sec,
+            };
+            let mut turn = Turn::place(body, &around, now, dice)?;
+            let number = tx.last_order_number(&account, &provider.owner.login, now)? + 1;
+            let placement =
+                Placement { idempotency_key: once, api_key: key.map(|key| key.key_id), number };
+            save(tx, &mut turn, Some(&placement))?;
+            Ok(Placed { created: true, order: turn.deal.order })
+        })
+        .await
+    }
+}

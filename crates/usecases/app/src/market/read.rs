@@ -1,0 +1,156 @@
+//! Reading orders.
+
+use hotpod_market::answers::{
+    Can, OrderPage, Orders, ProviderName, Seeds, StoredManifest, UnitCheck, View,
+};
+use hotpod_market::manifest::File;
+use hotpod_market::order::{Deal, Role};
+use hotpod_market::seed::Seed;
+use hotpod_market::{Id, Refusal};
+use hotpod_store::{Tx, Window};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::save::{is_related, load, provider_of};
+use super::{PAGE, Who, has_more};
+use crate::{App, Failure, Result};
+
+/// All that a reader's view of an order depends on. While it is the same, so is the view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sight {
+    pub role: Role,
+    pub can: Can,
+    /// The order's plus its provider's, which covers the provider's name and ties. Both only rise.
+    pub version: i64,
+}
+
+pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
+    let side = who.account().ok().and_then(|account| deal.side_of(account));
+    Ok(side.or(who.is_admin().then_some(Role::Admin)).ok_or(Refusal::Forbidden)?)
+}
+
+fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
+    let deal = load(tx, id)?;
+    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?))?;
+    Ok(deal)
+}
+
+impl App {
+    pub async fn orders(&self, who: &Who, as_provider: bool, before: Option<Id>) -> Result<Orders> {
+        let account = who.account()?.clone();
+        let mut deals =
+            self.store.peek(move |tx| tx.deals_of(&account, as_provider, before, PAGE + 1)).await?;
+        let has_more = has_more(&mut deals);
+        Ok(Orders { orders: deals.into_iter().map(|deal| deal.order).collect(), has_more })
+    }
+
+    pub async fn order_sight(&self, who: &Who, id: Id) -> Result<Sight> {
+        let (who, now) = (who.clone(), self.market_now());
+        self.store
+            .peek(move |tx| {
+                let deal = load(tx, id)?;
+                let role = role_of(&who, &deal)?;
+                let can = Can::new(&deal, role, false, now);
+                Ok(Sight {
+                    role,
+                    can,
+                    version: deal.version + tx.provider_version(deal.order.provider_id)?,
+                })
+            })
+            .await
+    }
+
+    pub async fn order_page(&self, who: &Who, id: Id, window: Window) -> Result<OrderPage> {
+        let who = who.clone();
+        self.store
+            .scan(move |tx| {
+                let deal = load(tx, id)?;
+                let (role, provider) =
+                    (role_of(&who, &deal)?, ProviderName::of(&provider_of(tx, &deal)?));
+                Ok(OrderPage {
+                    role,
+                    provider,
+                    units: tx.units(id, window)?,
+                    counts: deal.counts,
+                    order: deal.order,
+                })
+            })
+            .await
+    }
+
+    /// `window` cuts each list by its own numbering.
+    pub async fn order_view(&self, who: &Who, id: Id, window: Window) -> Result<View> {
+        #[derive(Deserialize)]
+        struct Listed {
+            files: Vec<File>,
+        }
+        let (who, now) = (who.clone(), self.market_now());
+        self.store
+            .scan(move |tx| {
+                let deal = load(tx, id)?;
+                let (role, related) = (role_of(&who, &deal)?, is_related(tx, &deal)?);
+                let (units, mut manifests, mut checks) = (tx.units(id, window)?, vec![], vec![]);
+                for (unit, (canonical, rows)) in units.iter().zip(tx.manifests(id, window)?) {
+                    let (unit_id, seq, manifest_sha256) =
+                        (unit.unit_id, unit.seq, unit.manifest_sha256);
+                    let Listed { files } =
+                        serde_json::from_str(&canonical).map_err(Failure::bug)?;
+                    let manifest = RawValue::from_string(canonical).map_err(Failure::bug)?;
+                    manifests.push(StoredManifest {
+                        unit_id,
+                        seq,
+                        manifest_sha256,
+                        manifest,
+                        files,
+                    });
+                    checks.extend(rows.into_iter().map(|check| UnitCheck { unit_id, seq, check }));
+                }
+                Ok(View {
+                    role,
+                    provider: ProviderName::of(&provider_of(tx, &deal)?),
+                    related_to_latent: related,
+                    counts: deal.counts,
+                    head: deal.head,
+                    units,
+                    seeds: tx.seeds(id, window)?,
+                    manifests,
+                    checks,
+                    events: tx.order_events(id, window)?,
+                    messages: tx.messages(id, window)?,
+                    reviews: deal.reviews_for(role),
+                    can: Can::new(&deal, role, related, now),
+                    buyer: deal.buyer.login,
+                    order: deal.order,
+                })
+            })
+            .await
+    }
+
+    pub async fn order_seeds(&self, who: &Who, id: Id, window: Window) -> Result<Seeds> {
+        let (who, now) = (who.clone(), self.market_now());
+        self.store
+            .scan(move |tx| {
+                let (deal, open) = (as_provider(tx, &who, id)?, tx.open_seeds(id, now)?);
+                let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
+                Ok(Seeds {
+                    seeds: tx.seeds(id, window)?,
+                    open,
+                    delivered: deal.counts.delivered,
+                    room,
+                    now,
+                })
+            })
+            .await
+    }
+
+    /// One seed, for its card.
+    pub async fn order_seed(&self, who: &Who, id: Id, seed: Id) -> Result<Seed> {
+        let who = who.clone();
+        self.store
+            .read(move |tx| {
+                role_of(&who, &load(tx, id)?)?;
+                Ok(tx.seed(id, seed)?.ok_or(Refusal::SeedNotFound)?)
+            })
+            .await
+    }
+}
