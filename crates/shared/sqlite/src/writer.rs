@@ -59,8 +59,20 @@ impl Writer {
 
 fn serve(mut connection: SqliteConnection, queue: &Receiver<Job>, on_foreign_write: impl Fn()) {
     let (mut version, mut watched) = (data_version(&mut connection), Instant::now());
+    let mut quiet = false;
     loop {
-        match queue.recv_timeout(WATCH_EVERY) {
+        // While one connection holds the log's read lock, this process's others take it with no
+        // system call. Each still reads the newest commit. A write ends this, so the log can restart.
+        let holding = quiet && run(&mut connection, "BEGIN").is_ok();
+        if holding {
+            data_version(&mut connection);
+        }
+        let next = queue.recv_timeout(WATCH_EVERY);
+        if holding {
+            drop(run(&mut connection, "ROLLBACK"));
+        }
+        quiet = next.is_err();
+        match next {
             Ok(first) => commit_group(&mut connection, first, queue),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
@@ -68,6 +80,7 @@ fn serve(mut connection: SqliteConnection, queue: &Receiver<Job>, on_foreign_wri
         if watched.elapsed() >= WATCH_EVERY {
             watched = Instant::now();
             if std::mem::replace(&mut version, data_version(&mut connection)) != version {
+                quiet = false;
                 on_foreign_write();
             }
         }
