@@ -79,6 +79,14 @@ impl Git {
         })
     }
 
+    /// Moves the checked-out branch on to `commit`. If any local edit or untracked file, ignored or
+    /// not, is in the way, that is [`GitError::Rejected`], and nothing has changed.
+    pub fn fast_forward(&self, commit: ObjectId) -> Result<()> {
+        let call = self.call(["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash"]);
+        let call = call.arg("--no-overwrite-ignore").arg("--no-verify-signatures");
+        call.arg(commit.to_string()).personal().run()
+    }
+
     fn paths(&self, from: ObjectId, to: ObjectId, kinds: &str) -> Result<BTreeSet<PathBuf>> {
         let call = self.call(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]);
         let call = call.arg(format!("--diff-filter={kinds}"));

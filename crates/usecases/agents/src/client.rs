@@ -19,6 +19,8 @@ pub struct Client {
     judges: &'static str,
     /// Makes it say, in JSON, what it used.
     reports: &'static str,
+    /// Makes it say that, and each thing that it does.
+    streams: &'static str,
     /// The variable that moves its folder from `~/.<program>`.
     home: &'static str,
     login: &'static str,
@@ -31,6 +33,7 @@ const CLIENTS: &[Client] = &[
         builds: "--print --no-session-persistence --permission-mode bypassPermissions",
         judges: "--print --no-session-persistence --safe-mode --restricted --strict-mcp-config --permission-mode acceptEdits --tools Read,Glob,Grep,Edit,Write",
         reports: "--output-format=json",
+        streams: "--output-format=stream-json --verbose",
         home: "CLAUDE_CONFIG_DIR",
         login: ".credentials.json",
         variables: &[
@@ -45,6 +48,7 @@ const CLIENTS: &[Client] = &[
         builds: "exec --ephemeral --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -",
         judges: "exec --ephemeral --skip-git-repo-check --ignore-rules --sandbox workspace-write -",
         reports: "--json",
+        streams: "--json",
         home: "CODEX_HOME",
         login: "auth.json",
         variables: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
@@ -97,10 +101,20 @@ impl Client {
 
     /// Its recipe, with output that [`crate::Usage`] reads.
     pub fn reporting(&self, role: Role, model: Option<&str>) -> Vec<String> {
+        self.recipe_with(self.reports, role, model)
+    }
+
+    /// Like [`Self::reporting`], with an event for each message and each use of a tool.
+    pub fn streaming(&self, role: Role, model: Option<&str>) -> Vec<String> {
+        self.recipe_with(self.streams, role, model)
+    }
+
+    fn recipe_with(&self, flags: &str, role: Role, model: Option<&str>) -> Vec<String> {
         let mut words = Self::recipe(&[self.program.into()], role).unwrap_or_default();
         crate::Choice { model: model.map(String::from), effort: None }.add_to(&mut words);
         // After Codex's subcommand, and before Claude Code's open-ended list of tools.
-        words.insert(words.len().min(2), self.reports.into());
+        let place = words.len().min(2);
+        words.splice(place..place, flags.split(' ').map(String::from));
         words
     }
 

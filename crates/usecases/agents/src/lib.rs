@@ -21,7 +21,7 @@ use hotpod_sandbox::{
 };
 pub use instructions::inert;
 pub use offer::Offer;
-pub use secrets::Secrets;
+pub use secrets::{REDACTED, Secrets};
 pub use usage::Usage;
 
 const START: &str = r#"exec "$@" </agent/prompt >/out/report"#;
@@ -63,7 +63,16 @@ pub struct Ran {
 }
 
 /// One run. Another thread may [`stop`](Self::stop) it, and it never outlives this process.
-pub struct Agent(Scratch, Choice);
+pub struct Agent(Scratch, Choice, Extras);
+
+/// What a confined run gets besides its task.
+#[derive(Default)]
+pub struct Extras {
+    pub mounts: Vec<Mount>,
+    pub variables: Vec<(&'static str, String)>,
+    /// It is no agent, so it gets no client's credentials, whatever it names.
+    pub is_plain_command: bool,
+}
 
 /// The file that stops each of this process's agents.
 static STOPS: std::sync::Mutex<Vec<PathBuf>> = std::sync::Mutex::new(Vec::new());
@@ -81,12 +90,16 @@ impl Agent {
             stops.retain(|file| file.parent().is_some_and(Path::exists));
             stops.push(scratch.path(inside::STOP.trim_start_matches('/')));
         }
-        Ok(Self(scratch, Choice::from_environment()))
+        Ok(Self(scratch, Choice::from_environment(), Extras::default()))
     }
 
     /// In place of the model and effort that this process's variables name.
     pub fn choosing(self, choice: Choice) -> Self {
-        Self(self.0, choice)
+        Self(self.0, choice, self.2)
+    }
+
+    pub fn with(self, extras: Extras) -> Self {
+        Self(self.0, self.1, extras)
     }
 
     pub fn stop_all() {
@@ -115,7 +128,7 @@ impl Agent {
         let mut recipe = Client::recipe(task.command, task.role);
         recipe.iter_mut().for_each(|recipe| self.1.add_to(recipe));
         let mut command = recipe.unwrap_or_else(|| task.command.into());
-        let clients = Client::named_in(&command);
+        let clients = if self.2.is_plain_command { vec![] } else { Client::named_in(&command) };
         let mut toolchains = Toolchains::default();
         clients
             .iter()
@@ -161,6 +174,8 @@ impl Agent {
             )
         };
         job.mounts.extend(task.readable.iter().map(shown).chain(mounts));
+        job.mounts.extend(self.2.mounts.iter().cloned());
+        self.2.variables.iter().for_each(|(name, value)| job.set(name, value));
         job.connect(Network::Shared, &self.0)?;
         job.set("LANG", "C.UTF-8");
         self.1.tell(&mut job);

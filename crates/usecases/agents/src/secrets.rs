@@ -6,6 +6,9 @@ const SIGNS: [&str; 9] =
 /// A name that ends with one of these is a setting's, however long its value.
 const SETTINGS: [&str; 8] = ["MODEL", "HOST", "REGION", "PATH", "DIR", "FILE", "HOME", "AUTHOR"];
 
+/// What stands in a text in place of a credential.
+pub const REDACTED: &str = "[credential]";
+
 /// Credentials, each with the name of where it came from. The longest is first.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<(String, String)>);
@@ -40,6 +43,22 @@ impl Secrets {
         }
     }
 
+    /// Keeps what a command spells out as `API_KEY=value`, `--token=value` or `--token value`.
+    pub fn add_command(&mut self, command: &[String]) {
+        let words = command.iter().flat_map(|word| word.split_whitespace());
+        let words: Vec<_> = words.map(|word| word.trim_matches(['"', '\'', ';'])).collect();
+        let flagged = words.iter().zip(words.iter().skip(1)).map(|(flag, value)| (*flag, *value));
+        let flagged = flagged.filter(|(flag, value)| {
+            flag.starts_with("--") && !flag.contains('=') && !value.starts_with('-')
+        });
+        for (name, value) in words.iter().filter_map(|word| word.split_once('=')).chain(flagged) {
+            let value = value.trim_matches(['"', '\'']);
+            if is_credential(name) && !value.starts_with(['$', '/']) {
+                self.add(name, value);
+            }
+        }
+    }
+
     pub fn extend(&mut self, other: &Self) {
         other.0.iter().for_each(|(name, value)| self.keep(name, Some(value)));
     }
@@ -66,7 +85,7 @@ impl Secrets {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.values().fold(text.into(), |text, value| text.replace(value, "[credential]"))
+        self.values().fold(text.into(), |text, value| text.replace(value, REDACTED))
     }
 }
 
