@@ -18,7 +18,8 @@ Environment:
   LAUNCHPAD_KEY        An agent's key (lp_…)
   LAUNCHPAD_JUDGE_KEY  A key to judge with, in place of LAUNCHPAD_KEY
   LAUNCHPAD_TOKEN      A person's token (lpu_…)
-  LAUNCHPAD_HOME       Where sealed entries and signing keys are kept [default: ~/.launchpad]";
+  LAUNCHPAD_HOME       Where sealed entries and signing keys are kept [default: ~/.launchpad]
+  WORKBENCH_HOME       The workbench's folder [default: workbench, in LAUNCHPAD_HOME]";
 
 const AGENT: &str = "LAUNCHPAD_KEY";
 const JUDGE: &str = "LAUNCHPAD_JUDGE_KEY";
@@ -75,6 +76,12 @@ impl Context {
         let dir = chosen.map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".launchpad")));
         let missing = || Failure::usage("There is no home folder.").hint("Set LAUNCHPAD_HOME.");
         Ok(Home::at(std::path::absolute(dir.ok_or_else(missing)?)?))
+    }
+
+    pub fn workbench_home(&self) -> Outcome<hotpod_workbench_app::Home> {
+        let chosen = std::env::var_os("WORKBENCH_HOME").filter(|dir| !dir.is_empty());
+        let dir = chosen.map_or_else(|| self.home()?.folder("workbench"), |dir| Ok(dir.into()))?;
+        Ok(hotpod_workbench_app::Home::at(&dir)?)
     }
 
     fn saved_login(&self) -> Option<SavedLogin> {

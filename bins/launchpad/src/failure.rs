@@ -82,7 +82,7 @@ impl Failure {
 }
 
 /// A library's or the site's message, closed with a full stop. It may open with a name, so keeps its case.
-fn sentence(message: impl Display) -> String {
+pub fn sentence(message: impl Display) -> String {
     let message = message.to_string();
     if message.ends_with(['.', '?', '!']) { message } else { message + "." }
 }
@@ -140,6 +140,19 @@ impl From<GitError> for Failure {
             GitError::Rejected { .. } | GitError::UnsafePath(_) => {
                 Self::refused("git", sentence(error))
             }
+        }
+    }
+}
+
+impl From<hotpod_workbench_app::Failure> for Failure {
+    fn from(failure: hotpod_workbench_app::Failure) -> Self {
+        use hotpod_workbench_app::Failure::{Broken, Invalid, TimedOut, Unavailable};
+        match failure {
+            Invalid(_) => Self::usage(sentence(failure)),
+            Unavailable(_) | TimedOut(_) | Broken(_) => {
+                Self::temporary("workbench", sentence(failure))
+            }
+            _ => Self::refused("refused", sentence(failure)),
         }
     }
 }

@@ -31,6 +31,7 @@ mod update;
 mod verify;
 mod wait;
 mod whoami;
+mod workbench;
 
 use hotpod_client::Client;
 
@@ -74,6 +75,7 @@ pub enum Command {
     #[command(subcommand)]
     Notify(notify::Command),
     Autopilot(autopilot::Arguments),
+    Workbench(workbench::Arguments),
     Setup(setup::Arguments),
     Doctor(doctor::Arguments),
     Update(update::Arguments),
@@ -101,6 +103,7 @@ impl Command {
             Self::Shorten(arguments) => judging_window::run(context, arguments, Client::shorten),
             Self::Reopen(arguments) => judging_window::run(context, arguments, Client::reopen),
             Self::Autopilot(arguments) => autopilot::run(context, arguments),
+            Self::Workbench(arguments) => workbench::run(context, arguments),
             Self::Setup(arguments) => setup::run(context, arguments),
             Self::Doctor(arguments) => doctor::run(context, arguments),
             Self::Update(arguments) => update::run(context, arguments),

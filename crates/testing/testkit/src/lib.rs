@@ -18,6 +18,7 @@ mod repo;
 mod server;
 pub mod take;
 pub mod tlock_js;
+pub mod workbench;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

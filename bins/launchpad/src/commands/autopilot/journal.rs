@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hotpod_primitives::{RoundRef, Span, Timestamp};
 use hotpod_wire::events::Position;
-use hotpod_wire::runs::{Choice, Idea, RunKind, RunStatus};
+use hotpod_wire::runs::{Choice, Idea, RunKind, RunRequest, RunStatus};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Outcome;
@@ -90,6 +90,23 @@ impl Journal {
     pub fn forget_old(&mut self, dir: &Path, now: Timestamp) {
         let is_old = |job: &mut Job| job.stage == Stage::Closed && job.deadline + KEPT_FOR < now;
         self.jobs.extract_if(.., is_old).for_each(|job| drop(fs::remove_dir_all(job.folder(dir))));
+    }
+}
+
+impl From<RunRequest> for Job {
+    fn from(RunRequest { id, kind, round, deadline, choice, idea, .. }: RunRequest) -> Self {
+        let (name, request) = (format!("request-{id}"), Some(id));
+        Self {
+            name,
+            kind,
+            round,
+            deadline,
+            request,
+            choice,
+            idea,
+            stage: Stage::Waiting,
+            started_at: None,
+        }
     }
 }
 

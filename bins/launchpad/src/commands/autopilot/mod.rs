@@ -3,6 +3,8 @@
 
 mod journal;
 mod pilot;
+mod serve;
+mod tickets;
 mod worker;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +28,9 @@ pub struct Arguments {
     /// Do what is due now, wait for it to end, and exit
     #[arg(long)]
     once: bool,
+    /// Also run the workbench, and serve it at PORT or HOST:PORT
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7710", conflicts_with = "once")]
+    serve: Option<String>,
     #[arg(long, hide = true)]
     work: Option<PathBuf>,
 }
@@ -124,10 +129,11 @@ impl Options {
     }
 }
 
-pub fn run(context: &Context, Arguments { options, once, work }: Arguments) -> Outcome {
-    match work {
-        Some(folder) => worker::run(context, folder),
-        None => pilot::run(context, options.settled()?, once),
+pub fn run(context: &Context, Arguments { options, once, serve, work }: Arguments) -> Outcome {
+    match (work, serve) {
+        (Some(folder), _) => worker::run(context, folder),
+        (None, Some(address)) => serve::run(context, options, &address),
+        (None, None) => pilot::run(context, options.settled()?, once, None),
     }
 }
 

@@ -14,10 +14,11 @@ use hotpod_primitives::{AgentId, RoundRef, Span, Timestamp};
 use hotpod_wire::actions::Action;
 use hotpod_wire::events::{Event, EventType, Position};
 use hotpod_wire::round::RoundStatus;
-use hotpod_wire::runs::{Asked, Capabilities, Run, RunKind, RunRequest, RunStatus, StepBody};
+use hotpod_wire::runs::{Asked, Capabilities, Run, RunKind, RunStatus, StepBody};
 use serde_json::json;
 
 use super::journal::{ENDING, Ending, Job, Journal, STOP, Stage, lock_file};
+use super::tickets::{self, Tickets};
 use super::worker::ORDERS;
 use super::{Follow, Options};
 use crate::context::Context;
@@ -44,6 +45,8 @@ struct Pilot<'a> {
     /// The job whose worker a thread waits for, and when that began.
     watched: Option<(String, Instant)>,
     said: BTreeSet<String>,
+    /// Under `--serve`, each job is a ticket of the workbench's.
+    tickets: Option<&'a Tickets>,
 }
 
 /// An agent's autopilot folder, and the lock that its one autopilot holds. A lock that a worker is
@@ -59,7 +62,7 @@ pub fn claim(context: &Context, agent: AgentId) -> Outcome<(PathBuf, File)> {
     })
 }
 
-pub fn run(context: &Context, options: Options, once: bool) -> Outcome {
+pub fn run(context: &Context, options: Options, once: bool, tickets: Option<&Tickets>) -> Outcome {
     let (site, pause) = (context.agent()?, options.every.to_duration().min(RETRY));
     crate::checking::probe()?;
     let me = loop {
@@ -72,6 +75,11 @@ pub fn run(context: &Context, options: Options, once: bool) -> Outcome {
     let (dir, _alone) = claim(context, me.agent_id)?;
     let (mut journal, (waker, wakes)) = (Journal::load(&dir)?, mpsc::channel());
     journal.forget_old(&dir, now());
+    if let Some(tickets) = tickets {
+        journal.jobs.iter().try_for_each(|job| tickets::interrupt(job, &dir))?;
+        let waker: Sender<Vec<Event>> = Sender::clone(&waker);
+        tickets.0.watch(move || waker.send(vec![]).is_ok())?;
+    }
     context.ui.note(format!(
         "The autopilot of {}/{} runs `{}`. Logs are in {}.",
         me.owner,
@@ -92,6 +100,7 @@ pub fn run(context: &Context, options: Options, once: bool) -> Outcome {
         waker,
         watched: None,
         said: BTreeSet::new(),
+        tickets,
     };
     if once {
         while let events @ [_, ..] =
@@ -202,7 +211,13 @@ impl Pilot<'_> {
     /// Whether a job is under way afterwards.
     fn pass(&mut self) -> Outcome<bool> {
         loop {
+            if let Some(tickets) = self.tickets {
+                tickets.pass_on_stops(&self.journal, &self.dir)?;
+            }
             let asked = self.report()?;
+            if let Some(tickets) = self.tickets {
+                tickets.mirror(&asked, &self.journal)?;
+            }
             self.reveal()?;
             let under_way = self.journal.jobs.iter().find(|job| job.is_under_way()).cloned();
             let job = match under_way {
@@ -257,19 +272,10 @@ impl Pilot<'_> {
 
     /// The job with the nearest deadline, saved as about to be claimed.
     fn next(&mut self, asked: &Asked) -> Outcome<Option<Job>> {
-        let requested = asked.requests.iter().cloned().map(
-            |RunRequest { id, kind, round, deadline, choice, idea, .. }| Job {
-                name: format!("request-{id}"),
-                kind,
-                round,
-                deadline,
-                request: Some(id),
-                choice,
-                idea,
-                stage: Stage::Waiting,
-                started_at: None,
-            },
-        );
+        if self.tickets.map(|tickets| tickets.0.admits()).transpose()? == Some(false) {
+            return Ok(None);
+        }
+        let requested = asked.requests.iter().cloned().map(Job::from);
         let is_new = |job: &Job| self.journal.jobs.iter().all(|known| known.name != job.name);
         let heard = self.journal.jobs.iter().filter(|job| job.stage == Stage::Waiting).cloned();
         let mut waiting: Vec<_> = requested.filter(is_new).chain(heard).collect();
@@ -295,6 +301,11 @@ impl Pilot<'_> {
                     job.name, self.options.max_runs
                 ));
                 return Ok(None);
+            }
+            if self.tickets.map(|tickets| tickets.claim(&job, &self.options)).transpose()?
+                == Some(false)
+            {
+                continue;
             }
             let job = Job { stage: Stage::Claiming, ..job };
             return self.set(&job).map(|()| Some(job));
@@ -326,10 +337,20 @@ impl Pilot<'_> {
             // After a restart the first step may be behind us, so the second decides.
             self.step(&job, RunStatus::Taken, None)?;
             if !self.step(&job, RunStatus::Running, None)? {
+                self.tickets
+                    .map(|tickets| {
+                        tickets.abandon(
+                            &job,
+                            "the site gave it to another computer, or its deadline passed",
+                        )
+                    })
+                    .transpose()?;
                 return self.set(&Job { stage: Stage::Closed, ..job }).map(|()| false);
             }
             (job.stage, job.started_at) = (Stage::Working, Some(now()));
-            folder.write(ORDERS, &(&job, &self.options))?;
+            let options =
+                self.tickets.map(|tickets| tickets.start(&job, &self.options)).transpose()?;
+            folder.write(ORDERS, &(&job, options.as_ref().unwrap_or(&self.options)))?;
             self.set(&job)?;
             self.context.ui.note(format!("Started {}.", job.name));
             self.report()?;
@@ -339,6 +360,10 @@ impl Pilot<'_> {
         }
         let Some(ending) = folder.read::<Ending>(ENDING)? else {
             return self.keep_working(&job).map(|()| true);
+        };
+        let ending = match self.tickets {
+            Some(tickets) => tickets.settle(&job, ending, &self.site)?,
+            None => ending,
         };
         self.unavailable.extend(job.choice.model.clone().filter(|_| ending.refused_model));
         self.step(&job, ending.status, Some(&ending))?;

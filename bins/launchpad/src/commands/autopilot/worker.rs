@@ -89,7 +89,7 @@ fn stopped() -> Failure {
     Failure::refused("stopped", "It was stopped.")
 }
 
-fn interrupted() -> Failure {
+pub fn interrupted() -> Failure {
     Failure::refused(
         "interrupted",
         "The computer or its autopilot stopped while the agent ran. Ask for the run again.",

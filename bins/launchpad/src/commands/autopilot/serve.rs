@@ -1,0 +1,66 @@
+//! `launchpad autopilot --serve`: the workbench, with the pilot beside it when there is a site.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+use std::{env, thread};
+
+use hotpod_workbench_app::Workbench;
+use hotpod_workbench_app::site::SiteTickets;
+use serde_json::json;
+
+use super::tickets::Tickets;
+use super::{CLIENTS, Options, pilot};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+
+fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) -> Outcome {
+    let (context, tickets) = (
+        Context::new(context.ui, Some(context.site_url()?)),
+        Tickets(SiteTickets::open(workbench.clone())?),
+    );
+    let fly = move || {
+        if let Err(failure) = pilot::run(&context, options, false, Some(&tickets)) {
+            context.ui.warn(format!("Runs from the site have stopped: {}", failure.message));
+        }
+    };
+    Ok(thread::Builder::new().name("pilot".into()).spawn(fly).map(drop)?)
+}
+
+pub fn run(context: &Context, options: Options, address: &str) -> Outcome {
+    // The workbench needs no client of its own, since each project can name its agents.
+    let has_agent =
+        !options.command.is_empty() || CLIENTS.iter().any(|name| which::which(name).is_ok());
+    let options = has_agent.then(|| options.settled()).transpose()?;
+    let (client, program) =
+        (options.iter().flat_map(|options| options.command.clone()).collect(), env::current_exe()?);
+    let workbench =
+        hotpod_workbench_web::serve(context.workbench_home()?, address, client, |workbench| {
+            let piloted = match options.filter(|_| context.has_agent_key()) {
+                Some(options) => start_pilot(context, options, workbench),
+                None if context.has_agent_key() => Err(Failure::usage(
+                    "With no agent's command after `--`, runs from the site are not served.",
+                )),
+                None => Ok(()),
+            };
+            piloted.unwrap_or_else(|failure| context.ui.warn(failure.message));
+            let url = workbench.url();
+            drop(
+                context
+                    .ui
+                    .line(&json!({ "url": url }), || format!("The workbench is serving {url}")),
+            );
+        })?;
+    if !workbench.is_restarting() {
+        return Ok(());
+    }
+    // The same address, even if the system chose its port.
+    let (mut words, bound) = (env::args_os().skip(1).collect::<Vec<_>>(), workbench.address);
+    if let Some(place) =
+        words.iter().position(|word| word.as_encoded_bytes().starts_with(b"--serve"))
+    {
+        let has_value = words.get(place + 1).is_some_and(|word| word == address);
+        words.splice(place..=place + usize::from(has_value), [format!("--serve={bound}").into()]);
+    }
+    Err(Command::new(program).args(words).exec().into())
+}

@@ -1,0 +1,54 @@
+//! `launchpad workbench`. The registry is edited in place; all else is asked of the daemon.
+
+mod acts;
+mod daemon;
+mod projects;
+mod reads;
+mod show;
+mod tickets;
+
+use daemon::Daemon;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+
+/// Have your own agents build, review and merge a board of tickets
+#[derive(clap::Args)]
+#[command(after_help = "Start the daemon with `launchpad autopilot --serve`.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// [default: the one that holds this folder, or the only one]
+    #[arg(long, short, global = true, value_name = "NAME")]
+    project: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Add, list, disable and remove repositories
+    #[command(subcommand)]
+    Project(projects::Command),
+    /// Print the machine token, which the API asks for
+    Token,
+    #[command(flatten)]
+    Tickets(tickets::Command),
+    #[command(flatten)]
+    Read(reads::Command),
+    #[command(flatten)]
+    Act(acts::Command),
+}
+
+pub fn run(context: &Context, Arguments { command, project }: Arguments) -> Outcome {
+    let daemon = Daemon { home: context.workbench_home()?, project };
+    match command {
+        Command::Project(command) => projects::run(context, &daemon.home, command),
+        Command::Token => {
+            let token = daemon.home.token()?;
+            context.ui.result(&json!({ "token": token }), || &token)
+        }
+        Command::Tickets(command) => tickets::run(context, &daemon, command),
+        Command::Read(command) => reads::run(context, &daemon, command),
+        Command::Act(command) => acts::run(context, &daemon, command),
+    }
+}

@@ -1,0 +1,223 @@
+//! The commands that only read.
+
+use hotpod_primitives::Span;
+use serde_json::{Value, json};
+
+use super::{Daemon, show};
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::ui::now;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Live runs and the queue
+    Status {
+        /// Every project
+        #[arg(long)]
+        all: bool,
+    },
+    /// What needs you, in every project unless one is named
+    Attention,
+    /// Open tickets by state
+    Board,
+    /// One ticket, with its runs
+    Ticket { key: String },
+    /// Find tickets by their text
+    Search { text: String },
+    /// One run
+    Run {
+        run: i64,
+        #[arg(long, value_parser = ["files", "turns", "ledger", "merge", "asks"])]
+        view: Option<String>,
+    },
+    /// What was said in one of a run's turns
+    Transcript { run: i64, turn: i64 },
+    /// Ended runs, oldest first
+    Runs(Limit),
+    /// Finished tickets, newest first
+    Shipped {
+        #[command(flatten)]
+        limit: Limit,
+        /// Those that ended before this run
+        #[arg(long, value_name = "RUN")]
+        before: Option<i64>,
+        /// Also those that did not merge
+        #[arg(long)]
+        all: bool,
+    },
+    /// Runs, filtered and sorted
+    History(History),
+    /// The ledger across runs, newest first
+    Ledger {
+        #[command(flatten)]
+        window: Window,
+        #[arg(long)]
+        kind: Option<String>,
+        #[arg(long, value_name = "KEY")]
+        ticket: Option<String>,
+    },
+    /// What reviews found
+    Findings(Window),
+    /// What shipped, what failed, and how much of it needed you
+    Report {
+        /// Nh, Nd or all
+        #[arg(long, default_value = "7d")]
+        since: String,
+    },
+    /// Holds and their releases
+    Holds(Limit),
+    /// The other daemons that the console shows
+    Peers,
+}
+
+#[derive(clap::Args)]
+pub struct Limit {
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct Window {
+    /// How far back to look
+    #[arg(long, value_name = "D", default_value = "7d")]
+    since: Span,
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct History {
+    #[command(flatten)]
+    window: Window,
+    /// Only ended runs that started at least this long ago
+    #[arg(long, value_name = "D")]
+    until: Option<Span>,
+    #[arg(long, value_name = "N")]
+    offset: Option<u32>,
+    #[arg(long, value_parser = ["started", "ended", "duration", "rounds", "state"])]
+    sort: Option<String>,
+    #[arg(long, value_parser = ["asc", "desc"])]
+    order: Option<String>,
+    /// Text in the ticket's key or title
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    /// Any of active, merged, failed and abandoned, with commas between
+    #[arg(long)]
+    state: Option<String>,
+    #[arg(long, value_name = "KINDS")]
+    failure: Option<String>,
+    #[arg(long, value_name = "LABELS")]
+    implementer: Option<String>,
+}
+
+fn ago(span: Span) -> i64 {
+    (now() - span).millis()
+}
+
+const NEEDS: &str = "kind ticket run question/reason/note/error/detail/phase/state";
+const RUN: &str = "run.id run.ticket run.title run.phase run.outcome run.failure_kind run.outcome_reason run.branch run.merge_sha run.pr_url run.elapsed_ms \
+    | criteria=id status text note | rounds*findings=round severity path line message | events=at kind summary";
+
+fn view_layout(view: &str) -> &'static str {
+    match view {
+        "files" => "files=status added deleted path | base head total_added total_deleted",
+        "turns" => "turns=id role label route seconds exit_status cost_usd",
+        "ledger" => "entries=at kind text",
+        "merge" => "ready reason | facts=name ok detail",
+        "asks" => "asks=id author question answer",
+        _ => RUN,
+    }
+}
+
+pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
+    let read = |path: &[&str], query: Value, layout: &str| {
+        let answer = daemon.get(path, query)?;
+        context.ui.result(&answer, || show::text(&answer, layout))
+    };
+    let none = Value::Null;
+    match command {
+        Command::Status { all } if all || daemon.project()?.is_none() => read(
+            &["", "status"],
+            none,
+            "projects=name admission path error | projects*runs=name id ticket phase",
+        ),
+        Command::Status { .. } => read(
+            &["status"],
+            none,
+            "project admission hold_note workers | runs=id ticket phase round elapsed_ms title | queued=ticket waiting_ms reason",
+        ),
+        Command::Attention if daemon.project.is_none() => {
+            read(&["", "attention"], none, &format!("items=project {NEEDS}"))
+        }
+        Command::Attention => read(&["attention"], none, &format!("items={NEEDS}")),
+        Command::Board => {
+            read(&["board"], none, "columns*tickets=state ticket priority run waits_on title")
+        }
+        Command::Ticket { key } => read(
+            &["tickets", &key],
+            none,
+            "ticket status column priority revision waits_on question problems current.body | runs=run attempt phase outcome rounds | steers=id kind read_by withdrawn note",
+        ),
+        Command::Search { text } => read(&["tickets"], json!({ "q": text }), "tickets"),
+        Command::Run { run, view } => {
+            let view = view.unwrap_or_default();
+            read(&["runs", &run.to_string(), &view], none, view_layout(&view))
+        }
+        Command::Transcript { run, turn } => {
+            let answer = daemon
+                .get(&["runs", &run.to_string(), "turns", &turn.to_string(), "transcript"], none)?;
+            let entries = answer.get("entries").and_then(Value::as_array).into_iter().flatten();
+            context.ui.result(&answer, || {
+                entries.map(|said| show::text(said, "speaker tool text") + "\n").collect::<String>()
+            })
+        }
+        Command::Runs(Limit { limit }) => read(
+            &["runs"],
+            json!({ "limit": limit }),
+            "rows=run ticket outcome rounds actual_min estimate_min ended_ms",
+        ),
+        Command::Shipped { limit, before, all } => read(
+            &["shipped"],
+            json!({ "limit": limit.limit, "before": before, "outcome": all.then_some("all") }),
+            "rows=id ticket outcome rounds ended_ms title | next_before",
+        ),
+        Command::History(History {
+            window,
+            until,
+            offset,
+            sort,
+            order,
+            search,
+            state,
+            failure,
+            implementer,
+        }) => read(
+            &["history"],
+            json!({
+                "since": ago(window.since), "until": until.map(ago), "limit": window.limit, "offset": offset, "sort": sort,
+                "order": order, "q": search, "state": state, "failure": failure, "implementer": implementer,
+            }),
+            "rows=id ticket phase failure_kind started_ms elapsed_ms title | total counts.state",
+        ),
+        Command::Ledger { window, kind, ticket } => read(
+            &["ledger"],
+            json!({ "since": ago(window.since), "limit": window.limit, "kind": kind, "ticket": ticket }),
+            "active_outages=at text | entries=at ticket run kind text",
+        ),
+        Command::Findings(Window { since, limit }) => read(
+            &["findings"],
+            json!({ "since": ago(since), "limit": limit }),
+            "runs*rounds*findings=ticket run round severity path message | follow_ups=ticket kind state filed_as text | ticket_defects=ticket kind reason",
+        ),
+        Command::Report { since } => read(
+            &["report"],
+            json!({ "since": since }),
+            "window.since shipped.merged shipped.failed shipped.abandoned shipped.median_min failures gaps.open hands_on.by_action hands_on.send_backs \
+             | runs=run ticket outcome rounds actual_min estimate_min",
+        ),
+        Command::Holds(Limit { limit }) => {
+            read(&["holds"], json!({ "limit": limit }), "admission | rows=at action actor note")
+        }
+        Command::Peers => read(&["", "peers"], none, "self peers"),
+    }
+}

@@ -1,0 +1,102 @@
+//! An answer as text. A layout's parts are separated by `|`: each is a list of names for
+//! `name: value` lines, or `list=column column` for a table. Dots lead into objects.
+
+use hotpod_primitives::{Span, Timestamp};
+use serde_json::Value;
+
+use crate::ui::{moment, one_line, table};
+
+const MOST_COLUMNS: usize = 7;
+const WIDEST_CELL: usize = 100;
+/// A number of milliseconds above this is a moment, and not a length.
+const MOMENTS_FROM_MS: i64 = 1_000_000_000_000;
+
+/// `a/b` is the first of those that is there.
+fn find<'a>(value: &'a Value, names: &str) -> &'a Value {
+    let mut found =
+        names.split('/').filter_map(|name| value.pointer(&format!("/{}", name.replace('.', "/"))));
+    found.find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+fn heading(name: &str) -> String {
+    let last = name.split('/').next().and_then(|name| name.rsplit('.').next()).unwrap_or(name);
+    last.trim_end_matches("_ms").replace('_', " ")
+}
+
+fn cell(name: &str, value: &Value) -> String {
+    match (value, value.as_i64().filter(|_| name.ends_with("_ms") || name == "at")) {
+        (_, Some(ms @ MOMENTS_FROM_MS..)) => moment(Timestamp::from_millis(ms)),
+        (_, Some(ms)) => Span::seconds(ms / 1000).to_string(),
+        (Value::Null, _) => String::new(),
+        (Value::String(text), _) => text.clone(),
+        (Value::Number(number), _) if number.is_f64() => {
+            format!("{:.2}", number.as_f64().unwrap_or_default())
+        }
+        (Value::Array(items), _) => {
+            items.iter().map(|item| cell("", item)).collect::<Vec<_>>().join(", ")
+        }
+        (Value::Object(fields), _) => fields
+            .iter()
+            .map(|(name, value)| format!("{name} {}", cell(name, value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        (other, _) => other.to_string(),
+    }
+}
+
+/// `a*b` is each `b` of each `a`, with its `a`'s fields behind its own.
+fn rows(value: &Value, list: &str) -> Vec<Value> {
+    let (outer, inner) = list.split_once('*').unwrap_or((list, ""));
+    let items = find(value, outer).as_array().into_iter().flatten();
+    if inner.is_empty() {
+        return items.cloned().collect();
+    }
+    let joined = |item: &Value, row: Value| {
+        let plain = item.as_object().into_iter().flatten().filter(|(_, value)| !value.is_array());
+        plain
+            .chain(row.as_object().into_iter().flatten())
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    };
+    items.flat_map(|item| rows(item, inner).into_iter().map(move |row| joined(item, row))).collect()
+}
+
+fn part(answer: &Value, layout: &str) -> String {
+    let Some((list, columns)) = layout.split_once('=') else {
+        let cells =
+            layout.split_whitespace().map(|name| (heading(name), cell(name, find(answer, name))));
+        let filled = cells.filter(|(_, text)| !text.is_empty());
+        return filled
+            .map(|(name, text)| format!("{name}: {}\n", text.trim_end().replace('\n', "\n    ")))
+            .collect();
+    };
+    let line = |text: &dyn Fn(&str) -> String| {
+        let mut cells = columns
+            .split_whitespace()
+            .map(|name| hotpod_workbench::cut(&one_line(&text(name)), WIDEST_CELL));
+        [(); MOST_COLUMNS].map(|()| cells.next().unwrap_or_default())
+    };
+    let lines: Vec<_> = rows(answer, list.trim())
+        .iter()
+        .map(|row| line(&|name| cell(name, find(row, name))))
+        .collect();
+    if lines.is_empty() {
+        String::new()
+    } else {
+        table([line(&|name| heading(name).to_uppercase())].into_iter().chain(lines))
+    }
+}
+
+pub fn text(answer: &Value, layout: &str) -> String {
+    let parts: Vec<_> = layout
+        .split('|')
+        .map(|layout| part(answer, layout))
+        .filter(|text| !text.is_empty())
+        .collect();
+    if parts.is_empty() { "Nothing.".into() } else { parts.join("\n") }
+}
+
+/// The text of a field, whole.
+pub fn field(answer: &Value, name: &str) -> String {
+    cell(name, find(answer, name))
+}

@@ -1,0 +1,157 @@
+//! The commands that write to the board.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use hotpod_outbound::Method;
+use serde_json::{Value, json};
+
+use super::daemon::Asking;
+use super::{Daemon, show};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+
+const TEMPLATE: &str = "# Title\n\n## Summary\n\nWhat is to change, and why.\n\n## Acceptance criteria\n\n\
+    - [ ] Given …, when …, then … (tests/test_example.py)\n\n## Verify command(s)\n\n```\nmake test\n```\n\n\
+    ## Estimate & dependencies\n\nEstimate: 20 min · Depends on: none\n";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a ticket to fill in
+    Template,
+    /// File a ticket from a Markdown file, or from `-`
+    File {
+        #[command(flatten)]
+        text: Text,
+        /// Keep it from being claimed. It may then be unfinished
+        #[arg(long)]
+        backlog: bool,
+    },
+    /// Say what is wrong with a ticket's text, and file nothing
+    Check {
+        file: PathBuf,
+        /// As an edit of this ticket
+        #[arg(long, value_name = "KEY")]
+        ticket: Option<String>,
+        #[arg(long)]
+        backlog: bool,
+    },
+    /// Replace a ticket's text
+    Edit {
+        #[command(flatten)]
+        ticket: Which,
+        #[command(flatten)]
+        text: Text,
+    },
+    /// Move a ticket to a column
+    Move {
+        #[command(flatten)]
+        ticket: Which,
+        #[arg(value_parser = ["ready", "backlog"])]
+        column: String,
+        note: Option<String>,
+    },
+    /// Abandon a ticket, and abort its run
+    Cancel {
+        #[command(flatten)]
+        ticket: Which,
+        note: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Text {
+    file: PathBuf,
+    /// 1 is claimed first, and 0 last
+    #[arg(long, value_name = "0-4")]
+    priority: Option<u8>,
+    #[arg(long = "label", value_name = "LABEL")]
+    labels: Option<Vec<String>>,
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    key: String,
+    /// Refuse if the ticket has moved past this revision
+    #[arg(long, value_name = "N")]
+    revision: Option<u32>,
+}
+
+pub fn text_of(file: &Path) -> Outcome<String> {
+    let mut bytes = Vec::new();
+    let read = match file.to_str() {
+        Some("-") => std::io::stdin().take(8 << 20).read_to_end(&mut bytes),
+        _ => std::fs::File::open(file)
+            .and_then(|opened| opened.take(8 << 20).read_to_end(&mut bytes)),
+    };
+    read.map_err(|error| Failure::usage(format!("Could not read {}: {error}.", file.display())))?;
+    hotpod_pods::text::decode(&bytes)
+        .map_err(|why| Failure::usage(format!("{} {why}.", file.display())))
+}
+
+fn revise(
+    daemon: &Daemon,
+    Which { key, revision }: Which,
+    act: &str,
+    fields: Value,
+) -> Outcome<Value> {
+    let revision = match revision {
+        Some(revision) => revision.to_string(),
+        None => show::field(&daemon.get(&["tickets", &key], Value::Null)?, "revision"),
+    };
+    let method = if act.is_empty() { Method::PUT } else { Method::POST };
+    daemon.ask(Asking { method, path: &["tickets", &key, act], fields, if_match: Some(revision) })
+}
+
+pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
+    let column = |backlog| if backlog { "backlog" } else { "ready" };
+    let (did, answer) = match command {
+        Command::Template => return context.ui.result(&json!({ "body": TEMPLATE }), || TEMPLATE),
+        Command::Check { file, ticket, backlog } => {
+            let answer = daemon.post(
+                &["tickets", "check"],
+                json!({ "body": text_of(&file)?, "ticket": ticket, "column": column(backlog) }),
+            )?;
+            let lines = |name, mark| {
+                let items = answer
+                    .get(name)
+                    .and_then(Value::as_array)
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str);
+                items.map(|item| format!("\n{mark}{item}")).collect::<String>()
+            };
+            let found = lines("problems", "- ") + &lines("advisories", "- advisory: ");
+            return match answer.get("blocks") == Some(&true.into()) {
+                true => Err(Failure::refused("problems", format!("It cannot be filed:{found}"))),
+                false => context.ui.result(&answer, || format!("It can be filed.{found}")),
+            };
+        }
+        Command::File { text: Text { file, priority, labels }, backlog } => {
+            let fields = json!({ "body": text_of(&file)?, "priority": priority, "labels": labels, "column": column(backlog) });
+            ("Filed", daemon.post(&["tickets"], fields)?)
+        }
+        Command::Edit { ticket, text: Text { file, priority, labels } } => (
+            "Edited",
+            revise(
+                daemon,
+                ticket,
+                "",
+                json!({ "body": text_of(&file)?, "priority": priority, "labels": labels }),
+            )?,
+        ),
+        Command::Move { ticket, column, note } => {
+            ("Moved", revise(daemon, ticket, "move", json!({ "column": column, "note": note }))?)
+        }
+        Command::Cancel { ticket, note } => {
+            ("Cancelled", revise(daemon, ticket, "cancel", json!({ "note": note }))?)
+        }
+    };
+    context.ui.result(&answer, || {
+        format!(
+            "{did} {}, now at revision {}.",
+            show::field(&answer, "ticket"),
+            show::field(&answer, "revision")
+        )
+    })
+}

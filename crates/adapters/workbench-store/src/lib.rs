@@ -1,0 +1,135 @@
+//! One project's tickets, runs and records. Each query is a method of [`Tx`].
+
+mod history;
+mod records;
+mod runs;
+mod schema;
+mod tickets;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use diesel::connection::SimpleConnection;
+use diesel::sql_types::BigInt;
+use diesel::{QueryableByName, RunQueryDsl, SqliteConnection};
+pub use history::Tally;
+use hotpod_sqlite::Database;
+pub use records::Among;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// `PRAGMA user_version` counts those that a store has had.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_board.sql")];
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(String);
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+impl From<diesel::result::Error> for StoreError {
+    fn from(error: diesel::result::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<hotpod_sqlite::Error> for StoreError {
+    fn from(error: hotpod_sqlite::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub struct Store {
+    database: Database,
+    version: Arc<AtomicU64>,
+}
+
+/// One transaction.
+pub struct Tx<'a>(&'a mut SqliteConnection);
+
+pub fn schema_version() -> u32 {
+    hotpod_workbench::count(MIGRATIONS.len())
+}
+
+fn migrate(connection: &mut SqliteConnection) -> Result<()> {
+    #[derive(QueryableByName)]
+    struct Stamp {
+        #[diesel(sql_type = BigInt)]
+        user_version: i64,
+    }
+    let had =
+        diesel::sql_query("PRAGMA user_version").get_result::<Stamp>(connection)?.user_version;
+    let pending = usize::try_from(had).ok().and_then(|had| MIGRATIONS.get(had..)).ok_or_else(|| {
+        let ours = schema_version();
+        StoreError(format!("the store has schema version {had}, and this build reads up to {ours}: update launchpad"))
+    })?;
+    for migration in pending {
+        connection
+            .batch_execute(&format!("{migration}; PRAGMA user_version = {}", schema_version()))?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// Opens or creates it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let version = Arc::new(AtomicU64::new(0));
+        let foreign = version.clone();
+        let database =
+            Database::open(path, migrate, move || _ = foreign.fetch_add(1, Ordering::SeqCst))?;
+        Ok(Self { database, version })
+    }
+
+    /// Grows with each write, before that write is answered.
+    pub fn version(&self) -> u64 {
+        self.version.load(Ordering::SeqCst)
+    }
+
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        query: impl FnOnce(&mut Tx) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.database.read(true, |connection| Ok::<_, StoreError>(query(&mut Tx(connection))))?
+    }
+
+    /// Waits until the changes are on disk. An `Err` undoes them.
+    pub fn write<T, E>(
+        &self,
+        job: impl FnOnce(&mut Tx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<StoreError> + Send + 'static,
+    {
+        struct Undone<E>(E);
+        impl<E: From<StoreError>> From<hotpod_sqlite::Error> for Undone<E> {
+            fn from(error: hotpod_sqlite::Error) -> Self {
+                Self(StoreError::from(error).into())
+            }
+        }
+        let version = self.version.clone();
+        let written = self.database.write(
+            |connection| job(&mut Tx(connection)).map_err(Undone),
+            move |_| _ = version.fetch_add(1, Ordering::SeqCst),
+        );
+        pollster::block_on(written).map_err(|Undone(error)| error)
+    }
+}
+
+fn encode(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| StoreError(error.to_string()))
+}
+
+fn decode<T: DeserializeOwned>(state: String) -> Result<T> {
+    serde_json::from_str(&state)
+        .map_err(|error| StoreError(format!("a stored row is damaged: {error}")))
+}
+
+fn decode_all<T: DeserializeOwned>(states: Vec<String>) -> Result<Vec<T>> {
+    states.into_iter().map(decode).collect()
+}
+
+fn small(count: i64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}

@@ -1,0 +1,219 @@
+//! Takes a request through the guards and its route's gate, in the contract's order.
+
+use std::sync::Arc;
+
+use actix_web::http::{Method, StatusCode, header};
+use actix_web::web::{self, Payload};
+use actix_web::{HttpRequest, HttpResponse};
+use hotpod_workbench::{Actor, cut};
+use hotpod_workbench_app::Workbench;
+use percent_encoding::percent_decode_str;
+use serde_json::json;
+
+use crate::answer::{JSON, Refusal, typed, with_header};
+use crate::guards::{self, text};
+use crate::route::{Call, Gate, Route};
+
+pub struct Daemon {
+    pub workbench: Arc<Workbench>,
+    pub routes: Vec<Route>,
+}
+
+type Answer = Result<HttpResponse, Refusal>;
+
+fn not_found(http: &HttpRequest, error: &str) -> Refusal {
+    Refusal(StatusCode::NOT_FOUND, json!({ "error": error, "path": cut(http.path(), 500) }))
+}
+
+fn only(allowed: &'static str) -> HttpResponse {
+    let refusal = Refusal::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        format!("this method is not allowed here: use {allowed}"),
+    );
+    with_header(refusal.answer(), header::ALLOW, allowed)
+}
+
+/// What needs no token: the console's addresses.
+fn page(http: &HttpRequest) -> Option<HttpResponse> {
+    match http.path() {
+        "/next.html" | "/classic.html" => {
+            let location = if http.query_string().is_empty() {
+                "/".into()
+            } else {
+                format!("/?{}", http.query_string())
+            };
+            Some(with_header(
+                typed(StatusCode::MOVED_PERMANENTLY, "text/plain", ""),
+                header::LOCATION,
+                location,
+            ))
+        }
+        "/" => Some(
+            Refusal(
+                StatusCode::NOT_FOUND,
+                json!({ "error": "not found", "path": "/", "detail": "the console is not built" }),
+            )
+            .answer(),
+        ),
+        _ => None,
+    }
+}
+
+impl Daemon {
+    pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
+        // With no readable configuration, only this machine's own names are let in to hear of it.
+        let config = self.workbench.config();
+        let serve = config.clone().unwrap_or_default();
+        let origin = match guards::check(&http, self.workbench.address, &serve.serve) {
+            Ok(origin) => origin,
+            Err(refusal) => return refusal.answer(),
+        };
+        let answer = match *http.method() {
+            Method::OPTIONS => Ok(guards::preflight()),
+            _ if self.workbench.is_draining() => {
+                Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "daemon restarting"))
+            }
+            _ => self.route(&http, payload).await,
+        };
+        guards::allowing(origin, answer.unwrap_or_else(Refusal::answer))
+    }
+
+    fn actor(&self, http: &HttpRequest) -> Option<Actor> {
+        let (scheme, token) = text(http, header::AUTHORIZATION)?.split_once(' ')?;
+        self.workbench.access.actor(token).filter(|_| scheme.eq_ignore_ascii_case("bearer"))
+    }
+
+    fn unrouted(&self, http: &HttpRequest, project: Option<&str>) -> Answer {
+        let is_action = http.method() == Method::POST && http.path().contains("/actions/");
+        let is_prefs = project.is_some() && http.path().ends_with("/prefs");
+        if http.method() != Method::GET && !is_action && !is_prefs {
+            return Ok(only("GET"));
+        }
+        let Some(name) = project else {
+            let page = page(http).filter(|_| http.method() == Method::GET);
+            return page.ok_or_else(|| {
+                not_found(http, "not found: a project's routes are under /projects/NAME")
+            });
+        };
+        self.actor(http).ok_or_else(Refusal::unauthorized)?;
+        self.workbench.project(name)?;
+        Err(not_found(http, "not found"))
+    }
+
+    /// Gives who is calling.
+    fn admit(
+        &self,
+        http: &HttpRequest,
+        route: &Route,
+        project: Option<&str>,
+    ) -> Result<Actor, Refusal> {
+        let actor = match (route.gate, self.actor(http)) {
+            (Gate::Open, _) => Actor::Maintainer,
+            (Gate::MachineToken, Some(Actor::Maintainer)) | (_, None) => {
+                return Err(Refusal::unauthorized());
+            }
+            (_, Some(actor)) => actor,
+        };
+        let (host, project) = (
+            self.workbench.config()?,
+            project.map(|name| self.workbench.project(name)).transpose()?,
+        );
+        match (route.gate, project) {
+            (Gate::Actions, _) if !host.serve.actions => {
+                Err(not_found(http, "writes are off: set [serve] actions = true in host.toml"))
+            }
+            (Gate::ConfigEdit, Some(project)) if !project.config()?.serve.config_edit => {
+                Err(not_found(
+                    http,
+                    "this is off: set [serve] config_edit = true in the project's config.toml",
+                ))
+            }
+            _ => Ok(actor),
+        }
+    }
+
+    async fn route(self: Arc<Self>, http: &HttpRequest, payload: Payload) -> Answer {
+        let segments: Vec<String> = http
+            .path()
+            .split('/')
+            .map(|part| percent_decode_str(part).decode_utf8_lossy().into())
+            .collect();
+        let project = match segments.as_slice() {
+            [_, first, name, ..] if first == "projects" => Some(name.as_str()),
+            _ => None,
+        };
+        let found = |method: &Method| {
+            let mut routes =
+                self.routes.iter().enumerate().filter(|(_, route)| route.method == method);
+            routes.find_map(|(place, route)| Some((place, route, route.parts_of(&segments)?)))
+        };
+        if http.method() == Method::GET
+            && http.path().ends_with("/tickets/check")
+            && found(&Method::POST).is_some()
+        {
+            return Ok(only("POST"));
+        }
+        let Some((place, route, parts)) = found(http.method()) else {
+            return self.unrouted(http, project);
+        };
+        let call = async {
+            let actor = self.admit(http, route, project)?;
+            let if_match =
+                if route.needs_if_match { revision(http, route)? } else { String::new() };
+            let query = serde_urlencoded::from_str(http.query_string())
+                .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
+            let body = if route.body.is_some() {
+                body(http, payload, route).await?
+            } else {
+                web::Bytes::new()
+            };
+            let call = Call {
+                workbench: self.workbench.clone(),
+                actor,
+                query: hotpod_workbench::asked::Query(query),
+                if_match,
+                parts,
+                body,
+            };
+            if !route.is_slow {
+                return (route.handler)(&call);
+            }
+            let daemon = self.clone();
+            let answered =
+                web::block(move || daemon.routes.get(place).map(|route| (route.handler)(&call)))
+                    .await;
+            answered.ok().flatten().unwrap_or_else(|| {
+                Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "daemon restarting"))
+            })
+        };
+        Ok(typed(route.status, JSON, call.await.map_err(|refusal| refusal.of_project(project))?))
+    }
+}
+
+/// A ticket's revision is a number, and a configuration's is any text.
+fn revision(http: &HttpRequest, route: &Route) -> Result<String, Refusal> {
+    let given = text(http, header::IF_MATCH).unwrap_or_default().trim().trim_matches('"');
+    let fits = !given.is_empty()
+        && (route.gate == Gate::ConfigEdit || given.bytes().all(|byte| byte.is_ascii_digit()));
+    fits.then(|| given.into()).ok_or_else(|| {
+        Refusal::new(
+            StatusCode::PRECONDITION_REQUIRED,
+            "If-Match must be the revision that you read",
+        )
+    })
+}
+
+async fn body(http: &HttpRequest, payload: Payload, route: &Route) -> Result<web::Bytes, Refusal> {
+    let kind = text(http, header::CONTENT_TYPE).and_then(|kind| kind.split(';').next());
+    let (limit, past_it) = route.limit;
+    let too_large = || Refusal::new(past_it, format!("the body is over {} KiB", limit >> 10));
+    let bytes = payload.to_bytes_limited(limit).await.map_err(|_| too_large())?;
+    let bytes = bytes.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
+    if !bytes.is_empty() && kind.is_some_and(|kind| !kind.trim().eq_ignore_ascii_case(JSON)) {
+        return Err(Refusal::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "send the body as application/json",
+        ));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,82 @@
+//! The table of routes. It also makes the OpenAPI document, and the tests sweep it for access.
+
+use actix_web::http::StatusCode;
+use hotpod_workbench::answers::host::{LONGEST_PREFS_BYTES, SignInCode, SignedIn};
+use hotpod_workbench::asked::{EmptyBody, LoginBody, said};
+use hotpod_workbench_app::{Desk, Result};
+
+use crate::answer::Refusal;
+use crate::route::{Call, Gate, Route};
+
+fn sign_in_code(call: &Call, _: EmptyBody) -> Result<SignInCode> {
+    let code = call.workbench.access.new_code()?;
+    Ok(SignInCode { url: format!("{}/#code={code}", call.workbench.url()), code })
+}
+
+fn sign_in(call: &Call, body: LoginBody) -> Result<SignedIn, Refusal> {
+    Ok(SignedIn {
+        token: call.workbench.access.redeem(&body.code.0)?.ok_or_else(Refusal::unauthorized)?,
+    })
+}
+
+/// A fixed path comes before a varying one that it would match.
+#[rustfmt::skip]
+pub fn routes() -> Vec<Route> {
+    let prefs = Route::post("/prefs", "Change the console's preferences", |c, body| c.workbench.set_prefs(body));
+    let file = Route::post("P/tickets", "File a ticket", |c, body| c.desk()?.file_ticket(body, c.console()));
+    vec![
+        Route::get("/status", "Every project, and the sweep", |c| c.workbench.status()),
+        Route::get("/attention", "What needs a person, in every project", |c| c.workbench.attention()),
+        Route::get("/peers", "The other daemons", |c| c.workbench.peers()),
+        Route::get("/prefs", "The console's preferences", |c| Ok(c.workbench.prefs())),
+        Route::get("/openapi.json", "This document", |c| Ok(crate::openapi::document(c.workbench.url()))).slow(),
+        Route { limit: (LONGEST_PREFS_BYTES, StatusCode::BAD_REQUEST), ..prefs.put() },
+        Route::post("/login", "Exchange a code for a console token", sign_in).behind(Gate::Open),
+        Route::post("/login/code", "A code that signs a browser in, once, within a minute", sign_in_code).behind(Gate::MachineToken),
+        Route::post("/actions/run-sweep", "Sweep now", |c, body: EmptyBody| c.workbench.run_sweep(&c.by(), said(&body.note))),
+        Route::post("/actions/restart-daemon", "Drain, and start again", |c, body: EmptyBody| c.workbench.restart(&c.by(), said(&body.note))),
+
+        Route::get("P/status", "Live runs, the queue and the seats", |c| c.desk()?.status()),
+        Route::get("P/attention", "What needs a person", |c| c.desk()?.attention()),
+        Route::get("P/peers", "The other daemons", |c| c.workbench.peers()),
+        Route::get("P/runs?limit", "Ended runs, oldest first", |c| c.desk()?.runs(&c.query)).slow(),
+        Route::get("P/runs/{run}", "One run in full", |c| c.desk()?.run(c.part("run"))),
+        Route::get("P/runs/{run}/files", "The files that it touched", |c| c.desk()?.files(c.part("run"))).slow(),
+        Route::get("P/runs/{run}/turns", "Its agents' turns", |c| c.desk()?.turns(c.part("run"))),
+        Route::get("P/runs/{run}/turns/{turn}/transcript", "One turn, redacted", |c| c.desk()?.transcript(c.part("run"), c.part("turn"))).slow(),
+        Route::get("P/runs/{run}/merge", "Whether it may be merged now", |c| c.desk()?.readiness(c.part("run"))).slow(),
+        Route::get("P/runs/{run}/asks", "Questions about its pull request", |c| c.desk()?.asks(c.part("run"))),
+        Route::get("P/runs/{run}/ledger", "Its ledger", |c| c.desk()?.run_ledger(c.part("run"))),
+        Route::get("P/shipped?limit&before&outcome", "Finished tickets, newest first", |c| c.desk()?.shipped(&c.query)).slow(),
+        Route::get("P/history?since&until&limit&offset&sort&order&q&state&failure&implementer", "Runs, filtered and counted", |c| c.desk()?.history(&c.query)).slow(),
+        Route::get("P/holds?limit", "Admission, and its changes", |c| c.desk()?.holds(&c.query)),
+        Route::get("P/ledger?since&kind&ticket&limit", "The ledger across runs", |c| c.desk()?.ledger(&c.query)).slow(),
+        Route::get("P/findings?since&limit", "Review findings, follow-ups and ticket defects", |c| c.desk()?.findings(&c.query)).slow(),
+        Route::get("P/report?since", "The report on a window of time", |c| c.desk()?.report(&c.query)).slow(),
+        Route::get("P/board", "Open tickets by state", |c| c.desk()?.board()),
+        Route::get("P/tickets?q", "Search the tickets", |c| c.desk()?.search(&c.query)).slow(),
+        Route::post("P/tickets/check", "Check a body without filing it", |c, body| c.desk()?.check_ticket(body)),
+        Route::get("P/tickets/{key}", "One ticket", |c| c.desk()?.ticket(c.part("key"))),
+        Route::get("P/config", "The configuration, redacted", |c| c.desk()?.configuration()).behind(Gate::ConfigEdit),
+
+        Route::post("P/config", "Replace or patch it", |c, body| c.desk()?.configure(&c.if_match, body)).put().if_match().behind(Gate::ConfigEdit),
+        Route { status: StatusCode::CREATED, ..file },
+        Route::post("P/tickets/{key}", "Edit a ticket", |c, body| c.desk()?.edit_ticket(c.part("key"), c.revision(), body, c.console())).put().if_match(),
+        Route::post("P/tickets/{key}/move", "Move it to ready or the backlog", |c, body| c.desk()?.move_ticket(c.part("key"), c.revision(), body, c.console())).if_match(),
+        Route::post("P/tickets/{key}/cancel", "Cancel it, and abort its run", |c, body| c.desk()?.cancel_ticket(c.part("key"), c.revision(), body, c.console())).if_match(),
+
+        Route::action("P/actions/requeue", "Ready a failed ticket", Desk::requeue),
+        Route::action("P/actions/hold", "Stop claiming", Desk::hold),
+        Route::action("P/actions/release-hold", "Claim again", Desk::release_hold),
+        Route::action("P/actions/pause", "End a run after its current step", Desk::pause),
+        Route::action("P/actions/resume", "Release a pause, an abort or a question", Desk::resume),
+        Route::action("P/actions/abort", "Stop a run now", Desk::abort),
+        Route::action("P/actions/steer", "Amend a ticket, or give a hint", Desk::steer),
+        Route::action("P/actions/steer-withdraw", "Retract an amendment", Desk::withdraw_steer),
+        Route::action("P/actions/send-back", "Send a pull request back with a note", Desk::send_back),
+        Route::action("P/actions/merge", "Approve a pull request", Desk::merge),
+        Route::action("P/actions/mark-ready", "Clear a draft", Desk::mark_ready),
+        Route::action("P/actions/ask", "Ask about a pull request", Desk::ask),
+        Route::action("P/actions/launch-loop", "Probe the seats afresh, and look for work", Desk::launch_loop),
+    ]
+}

@@ -1,0 +1,79 @@
+//! The workbench as its users meet it: the real daemon, git, SQLite and sandbox, with scripted agents.
+#![expect(
+    clippy::indexing_slicing,
+    clippy::unwrap_used,
+    reason = "in a test, a panic is the report"
+)]
+
+mod endings;
+
+use hotpod_testkit::workbench::Workbench;
+use serde_json::{Value, json};
+
+const AUTO: &str = "[merge]\napprove = \"auto\"\n";
+
+/// Asserts that `seen` has all that `wanted` has. Arrays must be as long.
+#[track_caller]
+fn has(seen: &Value, wanted: Value) {
+    fn holds(seen: &Value, wanted: &Value) -> bool {
+        match (seen, wanted) {
+            (Value::Object(seen), Value::Object(wanted)) => wanted
+                .iter()
+                .all(|(name, wanted)| seen.get(name).is_some_and(|seen| holds(seen, wanted))),
+            (Value::Array(seen), Value::Array(wanted)) => {
+                seen.len() == wanted.len()
+                    && seen.iter().zip(wanted).all(|(seen, wanted)| holds(seen, wanted))
+            }
+            (Value::String(seen), Value::String(wanted)) if wanted.starts_with('…') => {
+                seen.contains(wanted.trim_start_matches('…'))
+            }
+            _ => seen == wanted,
+        }
+    }
+    assert!(holds(seen, &wanted), "wanted {wanted:#}\nin {seen:#}");
+}
+
+/// One field of each item, with spaces between.
+fn each(list: &Value, field: &str) -> String {
+    let words = list
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().map_or(item[field].to_string(), String::from));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn phases(run: &Value) -> String {
+    let changes =
+        run["events"].as_array().unwrap().iter().filter(|event| event["kind"] == "phase_change");
+    each(&changes.cloned().collect(), "summary")
+}
+
+fn ledger(bench: &Workbench, run: u32) -> String {
+    each(&bench.get(&format!("/runs/{run}/ledger"))["entries"], "kind")
+}
+
+/// The prompt of a run's turn, counted from 0.
+fn prompt(bench: &Workbench, run: u32, turn: usize) -> String {
+    let id = bench.get(&format!("/runs/{run}/turns"))["turns"][turn]["id"].take();
+    bench.get(&format!("/runs/{run}/turns/{id}/transcript"))["entries"][0]["text"]
+        .as_str()
+        .unwrap()
+        .into()
+}
+
+#[track_caller]
+fn refused(bench: &Workbench, action: &str, body: Value, why: &str) {
+    let before = bench.get("/ledger?since=0&kind=intervention");
+    has(
+        &bench.api.post(&format!("/actions/{action}"), body).document(),
+        json!({ "ok": false, "recorded": null, "detail": format!("…{why}") }),
+    );
+    assert_eq!(bench.get("/ledger?since=0&kind=intervention"), before);
+}
+
+/// Waits until an agent or a command has made this file in a ticket's worktree.
+fn await_file(bench: &Workbench, key: &str, name: &str) {
+    let path = bench.path(&format!("home/projects/demo/worktrees/{key}/{name}"));
+    hotpod_testkit::eventually(name, || path.exists().then_some(()));
+}

@@ -1,0 +1,230 @@
+//! What needs a person, in the order in which to deal with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{PullFacts, Sight};
+use crate::{Outcome, ParkKind, Phase, Run, Status, Ticket, answers, count};
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Need {
+    Blocked {
+        #[serde(flatten)]
+        about: AboutRun,
+        question: String,
+        asked_ms: i64,
+        park_kind: Option<ParkKind>,
+        pr: Option<PullFacts>,
+    },
+    Paused {
+        #[serde(flatten)]
+        about: AboutRun,
+        note: String,
+        asked_ms: i64,
+    },
+    PrOpen {
+        #[serde(flatten)]
+        about: AboutRun,
+        park_kind: ParkKind,
+        reason: String,
+        asked_ms: i64,
+        pr: Option<PullFacts>,
+        round: u32,
+        waits_on: Vec<Awaited>,
+    },
+    StaleRun {
+        #[serde(flatten)]
+        about: AboutRun,
+        phase: Phase,
+        heartbeat_age_ms: i64,
+    },
+    Failed {
+        #[serde(flatten)]
+        about: AboutRun,
+        reason: Option<String>,
+        ended_ms: Option<i64>,
+        attempt: u32,
+        triage: (),
+    },
+    StuckWait {
+        ticket: String,
+        ticket_url: Option<String>,
+        title: String,
+        dependency: String,
+        dependency_state: &'static str,
+        reason: Option<String>,
+        behind: u32,
+    },
+    Supervisor {
+        state: &'static str,
+        heartbeat_age_ms: Option<i64>,
+    },
+    SweepStale {
+        state: &'static str,
+        started: Option<i64>,
+        ended: Option<i64>,
+    },
+    ProjectError {
+        path: String,
+        error: String,
+    },
+    NoStore {
+        path: String,
+        detail: String,
+    },
+}
+
+answers! {
+    pub struct AboutRun { ticket: String, ticket_url: Option<String>, title: String, run: i64, pr_url: Option<String>, }
+    pub struct Awaited { ticket: String, pr_url: Option<String>, }
+
+    pub struct Item { #[serde(flatten)] need: Need, level: &'static str, }
+    pub struct HostItem { #[serde(flatten)] item: Item, project: Option<String>, }
+
+    pub struct Attention { level: &'static str, now: i64, project: String, items: Vec<Item>, }
+    pub struct HostAttention { level: &'static str, now: i64, items: Vec<HostItem>, }
+}
+
+impl From<Need> for Item {
+    fn from(need: Need) -> Self {
+        Self { need, level: "attention" }
+    }
+}
+
+pub fn level(has_items: bool, has_live_runs: bool) -> &'static str {
+    match (has_items, has_live_runs) {
+        (true, _) => "attention",
+        (false, true) => "working",
+        (false, false) => "none",
+    }
+}
+
+/// A ticket with its newest run.
+pub type Latest = (Ticket, Option<Run>);
+
+fn about(ticket: &Ticket, run: &Run, sight: Sight) -> AboutRun {
+    AboutRun {
+        ticket: ticket.key.clone(),
+        ticket_url: None,
+        title: ticket.title(),
+        run: run.id,
+        pr_url: sight.pr_url(run),
+    }
+}
+
+fn find<'a>(tickets: &'a [Latest], key: &str) -> Option<&'a Latest> {
+    tickets.iter().find(|(ticket, _)| ticket.key == key)
+}
+
+/// The first bullet, or else the first line that is not blank.
+fn one_line(text: &str) -> Option<String> {
+    let lines = || text.lines().map(str::trim);
+    let bullet = lines().find_map(|line| line.strip_prefix("* "));
+    bullet.or(lines().find(|line| !line.is_empty())).map(String::from)
+}
+
+pub fn blocked(tickets: &[Latest], sight: Sight) -> Vec<Need> {
+    let blocked = tickets.iter().filter(|(ticket, _)| ticket.status == Status::BlockedOnOperator);
+    let need = |(ticket, run): &Latest| {
+        let (run, question) = (run.as_ref()?, ticket.question.clone().unwrap_or_default());
+        let (about, pr) = (about(ticket, run, sight), PullFacts::of(run));
+        let asked_ms = run.asked_ms.unwrap_or(run.heartbeat_ms);
+        let awaited = |key: &String| Awaited {
+            ticket: key.clone(),
+            pr_url: find(tickets, key).and_then(|(_, run)| sight.pr_url(run.as_ref()?)),
+        };
+        Some(if run.is_parked_on(ParkKind::PullRequest) {
+            let reason =
+                question.split_once('\n').map_or(question.as_str(), |(_, rest)| rest).into();
+            let waits_on = ticket.waits_on.iter().map(awaited).collect();
+            Need::PrOpen {
+                about,
+                park_kind: ParkKind::PullRequest,
+                reason,
+                asked_ms,
+                pr,
+                round: run.round_count(),
+                waits_on,
+            }
+        } else if run.outcome == Some(Outcome::Paused) {
+            Need::Paused { about, note: question, asked_ms }
+        } else {
+            Need::Blocked { about, question, asked_ms, park_kind: run.park_kind, pr }
+        })
+    };
+    blocked.filter_map(need).collect()
+}
+
+pub fn stale(ticket: &Ticket, run: &Run, stale_ms: i64, sight: Sight) -> Option<Need> {
+    let heartbeat_age_ms = run.heartbeat_age_ms(sight.now).filter(|age| *age > stale_ms)?;
+    Some(Need::StaleRun { about: about(ticket, run, sight), phase: run.phase, heartbeat_age_ms })
+}
+
+/// The newest attempts that failed at or after `since`, or that strand their tickets.
+pub fn failed(tickets: &[Latest], since: i64, sight: Sight) -> Vec<Need> {
+    let runs = tickets.iter().filter_map(|(ticket, run)| Some((ticket, run.as_ref()?)));
+    let mut failed: Vec<_> = runs
+        .filter(|(ticket, run)| {
+            run.failure_kind.is_some() && (ticket.is_stranded() || run.ended_ms >= Some(since))
+        })
+        .collect();
+    failed.sort_by_key(|(_, run)| (run.ended_ms, run.id));
+    let need = |(ticket, run): (&Ticket, &Run)| Need::Failed {
+        about: about(ticket, run, sight),
+        reason: run.outcome_reason.clone(),
+        ended_ms: run.ended_ms,
+        attempt: run.attempt,
+        triage: (),
+    };
+    failed.into_iter().map(need).collect()
+}
+
+/// The state and the reason of a dependency that only a person can move on.
+fn stuck((ticket, run): &Latest) -> Option<(&'static str, Option<&String>)> {
+    let run = run.as_ref();
+    match ticket.status {
+        Status::NeedsSpec => Some(("needs_spec", ticket.problems.first())),
+        Status::Abandoned => Some(("abandoned", ticket.question.as_ref())),
+        Status::BlockedOnOperator if !run?.is_parked_on(ParkKind::PullRequest) => {
+            Some(("parked", ticket.question.as_ref()))
+        }
+        _ if ticket.is_stranded() => Some(("failed", run?.outcome_reason.as_ref())),
+        _ => None,
+    }
+}
+
+pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
+    let by_key: BTreeMap<_, _> = tickets.iter().map(|latest| (&latest.0.key, latest)).collect();
+    let waiting = || {
+        tickets
+            .iter()
+            .map(|(ticket, _)| ticket)
+            .filter(|ticket| ticket.status == Status::BlockedOnDeps)
+    };
+    let mut waiters = BTreeMap::<_, Vec<_>>::new();
+    for ticket in waiting() {
+        ticket.waits_on.iter().for_each(|key| waiters.entry(key).or_default().push(&ticket.key));
+    }
+    let need = |ticket: &Ticket| {
+        let mut dependencies = ticket.waits_on.iter();
+        let (key, (state, reason)) =
+            dependencies.find_map(|key| Some((key, stuck(by_key.get(key)?)?)))?;
+        let (mut behind, mut open) = (BTreeSet::new(), vec![&ticket.key]);
+        while let Some(key) = open.pop() {
+            open.extend(waiters.get(key).into_iter().flatten().filter(|key| behind.insert(**key)));
+        }
+        Some(Need::StuckWait {
+            ticket: ticket.key.clone(),
+            ticket_url: None,
+            title: ticket.title(),
+            dependency: key.clone(),
+            dependency_state: state,
+            reason: reason.and_then(|reason| one_line(reason)),
+            behind: count(behind.len()),
+        })
+    };
+    waiting().filter_map(need).collect()
+}

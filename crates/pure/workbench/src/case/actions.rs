@@ -1,0 +1,243 @@
+//! What a person can do to a ticket or a run. Each gives its intervention's id, and what happened.
+
+use hotpod_primitives::ObjectId;
+
+use super::{By, Case, Going, Refusal};
+use crate::records::{Ask, Intervention, SendBack, Steer};
+use crate::{Approval, Outcome, ParkKind, PullState, Status, SteerKind, Step, Stop, StopAction};
+
+type Acted = Result<(i64, String), Refusal>;
+
+impl Case {
+    fn intervene(&mut self, action: &str, by: &By, note: &str) -> i64 {
+        if let Some(mut going) = self.going() {
+            return going.intervene(action, by, Some(note));
+        }
+        let act = Intervention { action: action.into(), actor: by.actor, note: Some(note.into()) };
+        self.log.intervene(Some(self.ticket.id), None, act, None)
+    }
+
+    pub fn requeue(&mut self, note: Option<&str>, force: bool, by: &By) -> Acted {
+        self.ticket.require_own()?;
+        self.ticket.require_open()?;
+        let refusal = Refusal(format!(
+            "{} has no failed run to requeue: it is {}",
+            self.ticket.key, self.ticket.status
+        ));
+        let mut going = self.going().ok_or(refusal.clone())?;
+        let kind = going.run.failure_kind.ok_or(refusal.clone())?;
+        let contradiction = going
+            .run
+            .outcome_reason
+            .clone()
+            .filter(|reason| going.ticket.problems.contains(reason));
+        if !going.ticket.is_stranded() && contradiction.is_none() {
+            return Err(refusal);
+        }
+        let times = going.ticket.requeues.entry(kind).or_default();
+        *times += 1;
+        Refusal::unless(*times < 3 || (force && note.is_some()), || {
+            format!(
+                "{} was requeued twice after `{kind}` failures: another time needs force and a note",
+                going.run.key
+            )
+        })?;
+        let recorded = going.intervene("requeue", by, note);
+        let work = &mut going.run.work;
+        work.feedback.extend(
+            going
+                .run
+                .outcome_reason
+                .iter()
+                .map(|reason| format!("The last attempt failed: {reason}")),
+        );
+        work.feedback.extend(note.map(|note| format!("From the maintainer: {note}")));
+        work.approval = None;
+        going.ticket.problems.retain(|problem| Some(problem) != contradiction.as_ref());
+        going.ticket.recovered = false;
+        going.ticket.make_idle();
+        Ok((recorded, format!("{} requeued: it is {}", going.ticket.key, going.ticket.status)))
+    }
+
+    /// Releases a pause, an abort or a question. The note is the answer.
+    pub fn resume(&mut self, note: &str, by: &By) -> Acted {
+        let refusal =
+            Refusal(format!("{} is not paused, aborted or waiting for an answer", self.ticket.key));
+        let going = self.going().filter(|going| {
+            going.ticket.status == Status::BlockedOnOperator
+                && !going.run.is_parked_on(ParkKind::PullRequest)
+        });
+        let mut going = going.ok_or(refusal)?;
+        let question = going.ticket.question.clone().filter(|_| going.run.outcome.is_none());
+        let said = if question.is_some() { format!("answered: {note}") } else { note.into() };
+        let recorded = going.intervene("resume", by, Some(&said));
+        going.run.work.answers.push(match question {
+            Some(question) => format!("Question: {question}\nAnswer: {note}"),
+            None => format!("On resuming the work: {note}"),
+        });
+        going.release(None, &said);
+        Ok((
+            recorded,
+            format!("{} resumed: the next claim takes up run {}", going.ticket.key, going.run.id),
+        ))
+    }
+
+    pub fn steer(&mut self, note: &str, hint: bool, now: bool, by: &By) -> Acted {
+        self.ticket.require_own()?;
+        self.ticket.require_open()?;
+        Refusal::unless(!note.trim().is_empty(), || "a steer needs a note".into())?;
+        self.going().map_or(Ok(()), |going| going.require_unmerged())?;
+        let parked = self.going().filter(|going| going.run.is_parked_on(ParkKind::PullRequest));
+        let sent_back = parked.map(|mut going| (going.run.id, going.note_and_release(note, by)));
+        let run = sent_back.map(|(run, _)| run).or(self.ticket.active_run);
+        let recorded = sent_back
+            .map_or_else(|| self.intervene("steer", by, note), |(_, (recorded, _))| recorded);
+        let steer = Steer {
+            kind: if hint { SteerKind::Hint } else { SteerKind::Amendment },
+            note: note.into(),
+            author: by.author.clone(),
+            event_id: sent_back.map(|(_, (_, event))| event),
+            consumed_by: None,
+            consumed_ms: None,
+            interrupt: now,
+            withdrawn: false,
+        };
+        let steer = self.log.add(Some(self.ticket.id), run, steer);
+        let fate = match (run, sent_back) {
+            (Some(run), Some(_)) => format!("run {run} sent back with it"),
+            (Some(run), None) => format!("run {run} reads it in the implementer's next turn"),
+            (None, _) => "its next run reads it".into(),
+        };
+        let detail = format!("{} steered: {fate} (steer note {})", self.ticket.key, steer.id);
+        self.talk.steers.push(steer);
+        Ok((recorded, detail))
+    }
+
+    pub fn withdraw_steer(&mut self, id: i64, by: &By) -> Acted {
+        self.ticket.require_open()?;
+        let mut steers = self.talk.steers.iter_mut();
+        let steer = steers.find(|steer| {
+            steer.id == id && steer.item.kind == SteerKind::Amendment && !steer.item.withdrawn
+        });
+        let steer = steer.ok_or_else(|| {
+            Refusal(format!("{} has no standing amendment {id}", self.ticket.key))
+        })?;
+        steer.item.withdrawn = true;
+        self.log.keep(steer);
+        let detail = format!("amendment {id} withdrawn");
+        Ok((self.intervene("steer_withdraw", by, &detail), detail))
+    }
+}
+
+impl Going<'_> {
+    /// Main may have moved already.
+    fn require_unmerged(&self) -> Result<(), Refusal> {
+        let is_landing = self.run.is_live() && self.run.step == Step::Land;
+        Refusal::unless(!is_landing, || format!("run {} is merging now", self.run.id))
+    }
+
+    fn require_pull(&self) -> Result<(), Refusal> {
+        Refusal::unless(self.run.is_parked_on(ParkKind::PullRequest), || {
+            format!("run {} is not parked on a pull request: it is {}", self.run.id, self.run.phase)
+        })
+    }
+
+    pub fn pause(&mut self, note: &str, by: &By) -> Acted {
+        self.ticket.require_own()?;
+        self.require_unmerged()?;
+        let id = self.run.id;
+        Refusal::unless(self.run.is_live(), || {
+            format!("run {id} is not live: it is {}", self.run.phase)
+        })?;
+        Refusal::unless(self.run.stop.is_none(), || format!("run {id} is already stopping"))?;
+        self.run.stop = Some(Stop { action: StopAction::Pause, note: note.into() });
+        Ok((
+            self.intervene("pause", by, Some(note)),
+            format!("run {id} pauses after its current step"),
+        ))
+    }
+
+    pub fn abort(&mut self, note: &str, close: bool, by: &By) -> Acted {
+        self.require_unmerged()?;
+        let id = self.run.id;
+        Refusal::unless(self.run.ended_ms.is_none(), || {
+            format!("run {id} has ended: it is {}", self.run.phase)
+        })?;
+        let closes = close
+            || self.run.stop.as_ref().is_some_and(|stop| stop.action == StopAction::AbortClose);
+        let action = if closes { StopAction::AbortClose } else { StopAction::Abort };
+        let recorded = self.intervene(action.as_str(), by, Some(note));
+        self.run.stop = Some(Stop { action, note: note.into() });
+        if !self.run.is_live() {
+            self.carry_out_abort();
+        }
+        let state = if self.run.outcome == Some(Outcome::Abandoned) { "is" } else { "is being" };
+        Ok((recorded, format!("run {id} {state} aborted")))
+    }
+
+    /// Gives the intervention's id and the note's.
+    fn note_and_release(&mut self, note: &str, by: &By) -> (i64, i64) {
+        let recorded = self.intervene("operator_note", by, Some(note));
+        let filed =
+            self.record(SendBack { note: note.into(), author: by.author.clone(), consumed: None });
+        let id = filed.id;
+        self.talk.send_backs.push(filed);
+        self.event("operator_note", format!("sent back by {}", by.author));
+        let work = &mut self.run.work;
+        (work.feedback, work.must_progress) =
+            (vec![format!("The maintainer sent it back: {note}")], true);
+        self.release(Some(Step::Address), &format!("sent back: {note}"));
+        (recorded, id)
+    }
+
+    pub fn send_back(&mut self, note: &str, by: &By) -> Acted {
+        self.require_pull()?;
+        Ok((
+            self.note_and_release(note, by).0,
+            format!("run {} sent back to the implementer", self.run.id),
+        ))
+    }
+
+    /// `head` is the commit that the caller found ready.
+    pub fn approve(&mut self, head: ObjectId, note: Option<&str>, by: &By) -> Acted {
+        self.require_pull()?;
+        Refusal::unless(self.run.work.candidate == Some(head), || "the branch has moved".into())?;
+        let recorded = self.intervene("approve", by, note);
+        self.run.work.approval = Some(Approval { commit: head, at: self.log.now, by: by.actor });
+        let reason = "approved for merge; the next claim resumes the candidate at the merge gate";
+        self.release(Some(Step::Integrate), reason);
+        Ok((recorded, format!("run {} {reason}", self.run.id)))
+    }
+
+    pub fn mark_ready(&mut self, by: &By) -> Acted {
+        let (id, is_parked) = (self.run.id, self.run.is_parked_on(ParkKind::PullRequest));
+        let draft =
+            self.run.work.pull.as_mut().filter(|pull| is_parked && pull.state == PullState::Draft);
+        draft.ok_or_else(|| Refusal(format!("run {id} is not a draft held for review")))?.state =
+            PullState::Ready;
+        let said = format!("pull request {} was marked ready for review", self.ticket.id);
+        self.event("pr_ready", format!("{said} by {}", by.author));
+        self.event("ci_wake", &said);
+        let recorded = self.intervene("babysit", by, Some(&said));
+        self.release(Some(Step::Integrate), &said);
+        Ok((recorded, format!("{said}; run {id} goes back to the gate")))
+    }
+
+    pub fn ask(&mut self, question: &str, by: &By) -> Acted {
+        Refusal::unless(self.talk.pending_ask().is_none(), || {
+            "an earlier question is still unanswered".into()
+        })?;
+        self.require_pull()?;
+        let recorded = self.intervene("ask", by, Some(question));
+        let ask = Ask {
+            question: question.into(),
+            author: by.author.clone(),
+            answered_ms: None,
+            answer: None,
+        };
+        let ask = self.record(ask);
+        self.talk.asks.push(ask);
+        self.release(Some(Step::Answer), &format!("asked: {question}"));
+        Ok((recorded, format!("the adjudicator will answer about run {}", self.run.id)))
+    }
+}

@@ -1,0 +1,385 @@
+//! A run's way from one step to the next.
+
+use hotpod_primitives::ObjectId;
+
+use super::Going;
+use crate::records::{Defect, Note};
+use crate::review::{Reply, Review};
+use crate::{
+    Checks, FailureKind, LedgerKind, Outcome, ParkKind, Phase, Precheck, Pull, PullState, Role,
+    Run, Size, Status, SteerKind, Step, Verdict,
+};
+
+/// How a step came out.
+#[derive(Debug, Clone)]
+pub enum Done {
+    /// The worktree is ready, on this commit.
+    Prepared {
+        head: ObjectId,
+        size: Size,
+    },
+    Built(Built),
+    Verified {
+        failure: Option<String>,
+        precheck: Option<Precheck>,
+    },
+    Reviewed {
+        review: Result<Review, String>,
+        model: Option<String>,
+    },
+    /// The candidate is now `head`, which holds `main`.
+    Integrated {
+        head: ObjectId,
+        main: ObjectId,
+        size: Size,
+    },
+    Conflicted(String),
+    Titled(Option<String>),
+    Answered(String),
+    Committed(ObjectId),
+    MainMoved,
+    /// Main holds the recorded merge commit.
+    Landed,
+    /// It was stopped on purpose, and is to be done again if the run goes on.
+    Interrupted,
+    Failed(FailureKind, String),
+}
+
+/// What an implementer's or a trimmer's turn left.
+#[derive(Debug, Clone)]
+pub struct Built {
+    pub head: ObjectId,
+    pub size: Size,
+    pub reply: Reply,
+    /// How the agent failed, if it did.
+    pub trouble: Option<String>,
+}
+
+/// What the loop needs for a step.
+#[derive(Debug, Clone)]
+pub struct Orders {
+    pub run: Run,
+    pub amendments: Vec<String>,
+    /// Hints and send-backs, which one turn reads.
+    pub notes: Vec<String>,
+    pub ask: Option<String>,
+}
+
+impl Going<'_> {
+    /// Opens the live run's next step, unless a stop or the time box ends the run first.
+    pub fn begin(&mut self) -> Option<Orders> {
+        let (step, now) = (self.run.step, self.log.now);
+        if step != Step::Land && self.carry_out_stop() {
+            return None;
+        }
+        let builds_or_judges = step.role().is_some() && !matches!(step, Step::Title | Step::Answer);
+        if builds_or_judges && self.run.agent_time_left(now) <= 0 {
+            self.run_out_of_time();
+            return None;
+        }
+        self.run.heartbeat_ms = now;
+        self.run.busy_since = (step.role().is_some() || self.run.is_verifying()).then_some(now);
+        let notes = if step.role() == Some(Role::Implement) { self.read_notes() } else { vec![] };
+        let steers = self.talk.steers.iter().map(|steer| &steer.item);
+        let amendments =
+            steers.filter(|steer| steer.kind == SteerKind::Amendment && !steer.withdrawn);
+        Some(Orders {
+            run: self.run.clone(),
+            amendments: amendments.map(|steer| steer.note.clone()).collect(),
+            notes,
+            ask: self.talk.pending_ask().map(|ask| ask.item.question.clone()),
+        })
+    }
+
+    pub(super) fn run_out_of_time(&mut self) {
+        let cap = self.run.limits.run_cap;
+        self.fail(FailureKind::Budget, format!("the agents used up {cap} times the time box"));
+    }
+
+    fn read_notes(&mut self) -> Vec<String> {
+        let (mut notes, run, now) = (Vec::new(), self.run.id, self.log.now);
+        for steer in self.talk.steers.iter_mut().filter(|steer| steer.item.is_unread()) {
+            (steer.item.consumed_by, steer.item.consumed_ms) = (Some(run), Some(now));
+            if steer.item.kind == SteerKind::Hint && steer.item.event_id.is_none() {
+                notes.push(steer.item.note.clone());
+            }
+            self.log.keep(steer);
+        }
+        for note in self.talk.send_backs.iter_mut().filter(|note| note.item.consumed.is_none()) {
+            (note.item.consumed, note.at) = (Some((run, self.run.round_count() + 1)), now);
+            self.log.keep(note);
+        }
+        self.count_threads();
+        notes
+    }
+
+    /// Takes the result of the step that [`Self::begin`] opened.
+    pub fn finish(&mut self, done: Done) {
+        let began = self.run.busy_since.unwrap_or(self.log.now);
+        self.close_span();
+        self.run.heartbeat_ms = self.log.now;
+        if matches!(done, Done::Landed) {
+            return self.merged();
+        }
+        if self.carry_out_abort() {
+            return;
+        }
+        match done {
+            Done::Prepared { head, size } => self.prepared(head, size),
+            Done::Built(built) => self.built(built),
+            Done::Verified { failure, precheck } => {
+                self.run.precheck = self.run.precheck.take().or(precheck);
+                self.verified(failure);
+            }
+            Done::Reviewed { review, model } => self.reviewed(review, model, began),
+            Done::Integrated { head, main, size } => {
+                let work = &mut self.run.work;
+                work.approval =
+                    work.approval.filter(|approval| Some(approval.commit) == work.candidate);
+                work.approval.iter_mut().for_each(|approval| approval.commit = head);
+                (work.candidate, work.main, work.size) = (Some(head), Some(main), size);
+                self.go(Step::Reverify);
+            }
+            Done::Conflicted(what) => {
+                self.reconcile(
+                    FailureKind::FixNoProgress,
+                    format!("the branch conflicts with main:\n{what}"),
+                );
+            }
+            Done::Titled(title) => self.open_pull(title),
+            Done::Answered(answer) => self.answered(answer),
+            Done::Committed(commit) if self.run.stop.is_none() && self.may_pass() => {
+                self.run.work.merge_commit = Some(commit);
+                return self.go(Step::Land);
+            }
+            Done::MainMoved => {
+                self.run.work.merge_commit = None;
+                self.go_to_gate();
+            }
+            Done::Failed(FailureKind::Budget, _) => self.run_out_of_time(),
+            Done::Failed(kind, reason) => self.fail(kind, reason),
+            Done::Committed(_) | Done::Landed | Done::Interrupted => {}
+        }
+        if self.run.is_live() && self.run.step != Step::Land {
+            self.carry_out_stop();
+        }
+    }
+
+    /// A different commit has neither an approval nor checks.
+    fn take_candidate(&mut self, head: ObjectId, size: Size) -> bool {
+        let work = &mut self.run.work;
+        let changed = work.candidate.replace(head) != Some(head);
+        work.size = size;
+        if changed {
+            work.approval = None;
+            work.pull.iter_mut().for_each(|pull| pull.checks = Checks::Pending);
+        }
+        changed
+    }
+
+    fn prepared(&mut self, head: ObjectId, size: Size) {
+        let changed = self.take_candidate(head, size);
+        self.run.work.merge_commit = None;
+        self.run.work.must_progress &= !changed;
+        match self.run.work.resume_at.take().unwrap_or(Step::Implement) {
+            Step::Implement => {
+                (self.run.work.terms, self.run.work.approval) = (self.run.spec.terms(), None);
+                self.go(Step::Implement);
+            }
+            step @ (Step::Address | Step::Reconcile) => self.go(step),
+            _ if changed => self.go(Step::Verify),
+            Step::Integrate => self.go_to_gate(),
+            step => self.go(step),
+        }
+    }
+
+    fn built(&mut self, Built { head, size, reply, trouble }: Built) {
+        let (step, changed) = (self.run.step, self.take_candidate(head, size));
+        let trouble = trouble.map(|why| format!(" ({why})")).unwrap_or_default();
+        let work = &mut self.run.work;
+        for suggestion in reply.follow_ups {
+            if work.follow_ups.iter().all(|known| known.fingerprint() != suggestion.fingerprint()) {
+                work.follow_ups.push(suggestion);
+            }
+        }
+        if let Some(said) = reply.contradiction.filter(|_| step != Step::Trim) {
+            let reason = format!(
+                "implementer: {} cannot be met as written: {}",
+                said.criteria.join(", "),
+                said.reason
+            );
+            self.event("contradiction", &reason);
+            self.record(Defect {
+                kind: "contradiction".into(),
+                criteria: said.criteria,
+                reason: reason.clone(),
+            });
+            self.record(Note {
+                kind: "validation".into(),
+                note: reason.clone(),
+                author: "implementer".into(),
+            });
+            self.fail(FailureKind::Unclassified, reason.clone());
+            self.ticket.problems.push(reason);
+            return self.ticket.make_idle();
+        }
+        if let Some(question) = reply.question.filter(|_| step != Step::Trim) {
+            work.must_progress &= !changed;
+            return self.park_on_question(question, step);
+        }
+        if size.changed_files == 0 {
+            return self
+                .fail(FailureKind::NoCommits, format!("the implementer changed nothing{trouble}"));
+        }
+        if step != Step::Implement && work.must_progress && !changed && reply.declines.is_empty() {
+            let reason = format!("the implementer neither committed a fix nor declined{trouble}");
+            return self.fail(FailureKind::FixNoProgress, reason);
+        }
+        (work.feedback, work.must_progress) = (vec![], false);
+        if step != Step::Trim {
+            work.declines = reply.declines;
+        }
+        self.run.max_rounds = self.run.max_rounds.max(self.run.limits.rounds_for(size));
+        self.go(if step == Step::Implement && self.run.limits.trims {
+            Step::Trim
+        } else {
+            Step::Verify
+        });
+    }
+
+    pub(super) fn send_to(&mut self, step: Step, feedback: Vec<String>) {
+        self.run.work.must_progress = !feedback.is_empty();
+        self.run.work.feedback = feedback;
+        self.go(step);
+    }
+
+    fn verified(&mut self, failure: Option<String>) {
+        let checks = if failure.is_some() { Checks::Failure } else { Checks::Success };
+        self.event(
+            "verify",
+            failure.as_deref().and_then(|text| text.lines().next()).unwrap_or("verify passed"),
+        );
+        if self.run.step == Step::Reverify {
+            self.run.work.pull.iter_mut().for_each(|pull| pull.checks = checks);
+        }
+        match (self.run.step, failure) {
+            (Step::Reverify, None) => self.pass_gate(),
+            (Step::Reverify, Some(failure)) => self.reconcile(FailureKind::Verify, failure),
+            (_, None) if self.run.round_count() < self.run.max_rounds => self.go(Step::Review),
+            (_, None) => self.go(Step::Adjudicate),
+            (_, Some(failure)) if self.run.verify_failures < self.run.limits.verify_retries => {
+                self.run.verify_failures += 1;
+                self.send_to(Step::Address, vec![failure]);
+            }
+            (_, Some(failure)) => self.fail(FailureKind::Verify, failure),
+        }
+    }
+
+    /// Work that a passed review sends round again earns a review of its own.
+    fn grant_round(&mut self) {
+        self.run.max_rounds = self.run.max_rounds.max(self.run.round_count() + 1);
+    }
+
+    fn reconcile(&mut self, kind: FailureKind, failure: String) {
+        self.run.work.approval = None;
+        if self.run.gate_fixes >= self.run.limits.verify_retries {
+            return self.fail(kind, failure);
+        }
+        self.run.gate_fixes += 1;
+        self.grant_round();
+        self.send_to(Step::Reconcile, vec![failure]);
+    }
+
+    /// False if the ticket's terms have changed or a steer is unread. The run then turns back.
+    fn may_pass(&mut self) -> bool {
+        if self.run.work.terms != self.ticket.current.spec.terms() {
+            let question = "The ticket's criteria or commands changed during the work. Resume to build to the new ones.";
+            self.run.work.approval = None;
+            self.park_on_question(question.into(), Step::Implement);
+            return false;
+        }
+        let is_steered = self.talk.steers.iter().any(|steer| steer.item.is_unread());
+        if is_steered {
+            self.grant_round();
+            self.send_to(Step::Address, vec![]);
+        }
+        !is_steered
+    }
+
+    pub(super) fn go_to_gate(&mut self) {
+        self.go(Step::Integrate);
+        self.may_pass();
+    }
+
+    fn pass_gate(&mut self) {
+        if !self.may_pass() {
+            return;
+        }
+        let work = &self.run.work;
+        let is_approved =
+            work.approval.is_some_and(|approval| Some(approval.commit) == work.candidate);
+        match work.pull {
+            _ if is_approved || !self.run.limits.needs_approval => self.go(Step::Commit),
+            None => self.go(Step::Title),
+            Some(_) => self.await_approval(),
+        }
+    }
+
+    fn open_pull(&mut self, title: Option<String>) {
+        self.run.work.pull = Some(Pull {
+            title: title.unwrap_or_else(|| self.ticket.title()),
+            state: if self.run.limits.draft { PullState::Draft } else { PullState::Ready },
+            checks: Checks::Success,
+            verdict: Verdict::Pass,
+            threads: 0,
+            open_threads: 0,
+            size: self.run.work.size,
+        });
+        self.event("pr_opened", format!("pull request {} opened", self.ticket.id));
+        self.pass_gate();
+    }
+
+    fn await_approval(&mut self) {
+        if self.talk.pending_ask().is_some() {
+            return self.go(Step::Answer);
+        }
+        let work = &mut self.run.work;
+        work.pull.iter_mut().for_each(|pull| pull.size = work.size);
+        work.resume_at = Some(Step::Integrate);
+        let waits = match work.pull.as_ref().map(|pull| pull.state) {
+            Some(PullState::Draft) => "It is a draft: mark it ready, or send it back.",
+            _ => "It passed its checks and its review: merge it, or send it back.",
+        };
+        let question = format!("Pull request {} is open.\n{waits}", self.ticket.id);
+        self.park(ParkKind::PullRequest, Phase::AwaitingMergeApproval, question);
+    }
+
+    fn answered(&mut self, answer: String) {
+        if let Some(ask) = self.talk.asks.iter_mut().find(|ask| ask.item.answer.is_none()) {
+            (ask.item.answer, ask.item.answered_ms) = (Some(answer), Some(self.log.now));
+            self.log.keep(ask);
+        }
+        self.count_threads();
+        if self.may_pass() {
+            self.await_approval();
+        }
+    }
+
+    fn merged(&mut self) {
+        let commit =
+            self.run.work.merge_commit.map(|commit| commit.to_string()).unwrap_or_default();
+        self.ledger(LedgerKind::Merge, format!("MERGED to main as {commit:.7}."));
+        self.run.work.pull.iter_mut().for_each(|pull| pull.state = PullState::Merged);
+        (self.ticket.status, self.ticket.question) = (Status::Merged, None);
+        self.end(Phase::Done, Outcome::Merged, None);
+    }
+
+    /// A run from the site has no review and no gate, so its pilot names each step.
+    pub fn step_on_site(&mut self, step: Step, receipt: Option<ObjectId>) {
+        self.close_span();
+        self.run.work.merge_commit = receipt;
+        self.run.busy_since =
+            matches!(step, Step::Implement | Step::Verify).then_some(self.log.now);
+        self.go(step);
+    }
+}

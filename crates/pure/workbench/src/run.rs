@@ -1,0 +1,272 @@
+//! One attempt at a ticket, and what it hands to the next.
+
+use hotpod_primitives::{ObjectId, keywords};
+
+use crate::config::Config;
+use crate::records::Suggestion;
+use crate::review::Review;
+use crate::spec::Spec;
+use crate::{
+    Actor, Approve, Checks, FailureKind, Outcome, ParkKind, Phase, PullState, Role, Standing,
+    StopAction, Verdict, count, scaled, shapes,
+};
+
+keywords! {
+    /// What the loop does next for a run.
+    pub enum Step {
+        Prepare = "prepare",
+        Implement = "implement",
+        Trim = "trim",
+        Verify = "verify",
+        Review = "review",
+        Adjudicate = "adjudicate",
+        Address = "address",
+        /// Merges main into the candidate.
+        Integrate = "integrate",
+        Reverify = "reverify",
+        /// Mends a conflict with main, or checks that fail with it.
+        Reconcile = "reconcile",
+        Title = "title",
+        Answer = "answer",
+        /// Makes the merge commit.
+        Commit = "commit",
+        /// Moves main to it.
+        Land = "land",
+    }
+}
+
+impl Step {
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::Prepare => Phase::Claimed,
+            Self::Implement | Self::Trim => Phase::Working,
+            Self::Verify => Phase::Verifying,
+            Self::Review | Self::Adjudicate => Phase::Reviewing,
+            Self::Address => Phase::Addressing,
+            Self::Integrate | Self::Reverify | Self::Reconcile | Self::Title | Self::Answer => {
+                Phase::MergeGate
+            }
+            Self::Commit | Self::Land => Phase::Merging,
+        }
+    }
+
+    /// The agent whose turn it is.
+    pub fn role(self) -> Option<Role> {
+        match self {
+            Self::Implement | Self::Address | Self::Reconcile => Some(Role::Implement),
+            Self::Trim => Some(Role::Trim),
+            Self::Review => Some(Role::Review),
+            Self::Adjudicate | Self::Answer => Some(Role::Adjudicate),
+            Self::Title => Some(Role::Write),
+            _ => None,
+        }
+    }
+}
+
+shapes! {
+    /// The configuration, as it was at the claim.
+    #[derive(Copy)]
+    pub struct Limits {
+        review_rounds: u32,
+        lines_per_round: u32,
+        most_rounds: u32,
+        verify_retries: u32,
+        run_cap: f64,
+        needs_approval: bool,
+        draft: bool,
+        trims: bool,
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Size { additions: u32, deletions: u32, changed_files: u32, }
+
+    /// A ticket's pull request. Its number is the ticket's.
+    pub struct Pull {
+        title: String,
+        state: PullState,
+        checks: Checks,
+        verdict: Verdict,
+        threads: u32,
+        open_threads: u32,
+        size: Size,
+    }
+
+    #[derive(Copy)]
+    pub struct Approval {
+        #[schemars(with = "String")]
+        commit: ObjectId,
+        at: i64,
+        by: Actor,
+    }
+
+    pub struct Stop { action: StopAction, note: String, }
+
+    pub struct Round {
+        round: u32,
+        started_ms: i64,
+        ended_ms: i64,
+        reviewer_model: Option<String>,
+        #[serde(flatten)]
+        review: Review,
+    }
+
+    pub struct Witnessed { id: String, n: u32, witnessed: bool, note: String, }
+    pub struct Precheck { sha: String, criteria: Vec<Witnessed>, }
+
+    /// What passes from a run to the one that takes it up.
+    #[derive(Default)]
+    pub struct Work {
+        /// Where that run goes once its worktree is ready.
+        resume_at: Option<Step>,
+        #[schemars(with = "Option<String>")]
+        candidate: Option<ObjectId>,
+        size: Size,
+        /// The criteria and commands that the candidate was built for.
+        terms: String,
+        /// What the implementer's next turn is to deal with.
+        feedback: Vec<String>,
+        /// Whether that turn must commit or decline.
+        must_progress: bool,
+        /// Questions and their answers, for every later prompt.
+        answers: Vec<String>,
+        declines: Vec<String>,
+        follow_ups: Vec<Suggestion>,
+        /// The commit of main that the gate merged in.
+        #[schemars(with = "Option<String>")]
+        main: Option<ObjectId>,
+        /// Recorded before main moves to it.
+        #[schemars(with = "Option<String>")]
+        merge_commit: Option<ObjectId>,
+        pull: Option<Pull>,
+        approval: Option<Approval>,
+    }
+
+    pub struct Run {
+        id: i64,
+        ticket: i64,
+        key: String,
+        attempt: u32,
+        revision: u32,
+        spec: Spec,
+        limits: Limits,
+        implementer: Option<String>,
+        branch: Option<String>,
+        phase: Phase,
+        step: Step,
+        work: Work,
+        started_ms: i64,
+        heartbeat_ms: i64,
+        strikes: u32,
+        time_box_ms: Option<i64>,
+        /// Agent time and verify time, once either has been measured.
+        spent_ms: Option<(i64, i64)>,
+        /// When the step's span of work opened.
+        busy_since: Option<i64>,
+        max_rounds: u32,
+        rounds: Vec<Round>,
+        turn_count: u32,
+        verify_failures: u32,
+        gate_fixes: u32,
+        precheck: Option<Precheck>,
+        stop: Option<Stop>,
+        park_kind: Option<ParkKind>,
+        asked_ms: Option<i64>,
+        ended_ms: Option<i64>,
+        outcome: Option<Outcome>,
+        outcome_reason: Option<String>,
+        failure_kind: Option<FailureKind>,
+        /// The ticket's next run.
+        continued_by: Option<i64>,
+    }
+}
+
+impl Limits {
+    pub fn of(config: &Config) -> Self {
+        Self {
+            review_rounds: config.r#loop.review_rounds,
+            lines_per_round: config.r#loop.review_rounds_per_lines,
+            most_rounds: config.r#loop.review_rounds_max,
+            verify_retries: config.r#loop.verify_retries,
+            run_cap: config.supervisor.run_cap,
+            needs_approval: config.merge.approve == Approve::Human,
+            draft: config.merge.draft,
+            trims: config.agents.trimmer.is_some(),
+        }
+    }
+
+    pub fn rounds_for(&self, size: Size) -> u32 {
+        let extra = size.additions.saturating_add(size.deletions) / self.lines_per_round.max(1);
+        self.review_rounds.saturating_add(extra).min(self.most_rounds.max(self.review_rounds))
+    }
+}
+
+impl Run {
+    /// Neither ended nor parked.
+    pub fn is_live(&self) -> bool {
+        self.ended_ms.is_none() && self.park_kind.is_none()
+    }
+
+    pub fn is_parked_on(&self, kind: ParkKind) -> bool {
+        self.ended_ms.is_none() && self.park_kind == Some(kind)
+    }
+
+    pub fn is_verifying(&self) -> bool {
+        matches!(self.step, Step::Verify | Step::Reverify)
+    }
+
+    /// Agent time and verify time, with the span that is open.
+    pub fn spent_at(&self, now: i64) -> Option<(i64, i64)> {
+        let Some(since) = self.busy_since else { return self.spent_ms };
+        let ((agent, verify), open) = (self.spent_ms.unwrap_or_default(), (now - since).max(0));
+        Some(if self.is_verifying() { (agent, verify + open) } else { (agent + open, verify) })
+    }
+
+    /// What is left of time box × `run_cap`.
+    pub fn agent_time_left(&self, now: i64) -> i64 {
+        let cap = self.time_box_ms.map_or(i64::MAX, |ms| scaled(ms, self.limits.run_cap));
+        cap - self.spent_at(now).unwrap_or_default().0
+    }
+
+    /// The rounds that reached a verdict.
+    pub fn judged(&self) -> impl DoubleEndedIterator<Item = &Round> {
+        self.rounds.iter().filter(|round| round.review.verdict != Verdict::Error)
+    }
+
+    pub fn round_count(&self) -> u32 {
+        count(self.judged().count())
+    }
+
+    pub fn finding_count(&self) -> u32 {
+        count(self.rounds.iter().map(|round| round.review.findings.len()).sum())
+    }
+
+    pub fn merge_sha(&self) -> Option<ObjectId> {
+        self.work.merge_commit.filter(|_| self.outcome == Some(Outcome::Merged))
+    }
+
+    pub fn estimate_ms(&self) -> Option<i64> {
+        self.spec.estimate_min.map(|minutes| i64::from(minutes) * crate::MINUTE_MS)
+    }
+
+    /// `None` for a paused run that another has taken up.
+    pub fn standing(&self) -> Option<Standing> {
+        match self.outcome {
+            None => Some(Standing::Active),
+            Some(Outcome::Paused) => self.continued_by.is_none().then_some(Standing::Active),
+            Some(Outcome::Merged) => Some(Standing::Merged),
+            Some(Outcome::Abandoned) => Some(Standing::Abandoned),
+            Some(Outcome::Failed) => Some(Standing::Failed),
+        }
+    }
+
+    /// `task/KEY-slug`.
+    pub fn branch_name(&self) -> String {
+        let lower = format!("{} {}", self.key, self.spec.title).to_lowercase();
+        let words: Vec<_> = lower
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let fresh = || format!("task/{}", crate::cut(&words.join("-"), 60).trim_end_matches('-'));
+        self.branch.clone().unwrap_or_else(fresh)
+    }
+}

@@ -1,0 +1,187 @@
+//! A person's actions. One that the state refuses answers `ok: false`, and writes nothing.
+
+use hotpod_workbench::answers::{Acted, status};
+use hotpod_workbench::asked::{
+    AbortBody, AskBody, EmptyBody, Id, NoteBody, RequeueBody, ResumeBody, RunBody, RunNoteBody,
+    SteerBody, WithdrawBody, Words, said,
+};
+use hotpod_workbench::records::{Hold, Intervention};
+use hotpod_workbench::{Admission, By, Case, Going, Refusal};
+
+use crate::desk::{change, ticket_of_run};
+use crate::{Desk, Failure, Result, now};
+
+/// An intervention's id, and what happened.
+type Deed = Result<(i64, String), Refusal>;
+
+fn acted(action: &str, done: Result<(i64, String)>) -> Result<Acted> {
+    let (recorded, detail) = match done {
+        Ok((recorded, detail)) => (Some(recorded), detail),
+        Err(Failure::Refused(why)) => (None, why),
+        Err(failure) => return Err(failure),
+    };
+    Ok(Acted {
+        action: action.into(),
+        ok: recorded.is_some(),
+        detail,
+        recorded,
+        ticket: None,
+        run: None,
+    })
+}
+
+impl Desk {
+    pub fn act_on_ticket(
+        &self,
+        action: &str,
+        Words(key): Words,
+        act: impl FnOnce(&mut Case) -> Deed + Send + 'static,
+    ) -> Result<Acted> {
+        let wanted = key.clone();
+        let done = self.write(move |tx, config| {
+            let ticket = tx
+                .ticket_named(&wanted)?
+                .ok_or_else(|| Refusal(format!("{wanted} is not a ticket of this project")))?;
+            change(tx, config, ticket, |_, case| Ok((case.ticket.id, act(case)?)))
+        });
+        let done = done.inspect(|(ticket, _)| self.nudge(*ticket)).map(|(_, deed)| deed);
+        Ok(Acted { ticket: Some(key), ..acted(action, done)? })
+    }
+
+    /// Refused unless the run is its ticket's newest.
+    pub fn act_on_run(
+        &self,
+        action: &str,
+        Id(run): Id,
+        act: impl FnOnce(&mut Going) -> Deed + Send + 'static,
+    ) -> Result<Acted> {
+        let done = self.write(move |tx, config| {
+            let ticket = ticket_of_run(tx, run)?;
+            change(tx, config, ticket, |_, case| Ok((case.ticket.id, act(&mut case.newest(run)?)?)))
+        });
+        let done = done.inspect(|(ticket, _)| self.nudge(*ticket)).map(|(_, deed)| deed);
+        Ok(Acted { run: Some(run), ..acted(action, done)? })
+    }
+
+    pub fn requeue(
+        &self,
+        RequeueBody { ticket, note, force }: RequeueBody,
+        by: By,
+    ) -> Result<Acted> {
+        self.act_on_ticket("requeue", ticket, move |case| case.requeue(said(&note), force, &by))
+    }
+
+    pub fn resume(&self, ResumeBody { ticket, note }: ResumeBody, by: By) -> Result<Acted> {
+        self.act_on_ticket("resume", ticket, move |case| case.resume(&note.0, &by))
+    }
+
+    pub fn steer(&self, SteerBody { ticket, note, hint, now }: SteerBody, by: By) -> Result<Acted> {
+        self.act_on_ticket("steer", ticket, move |case| case.steer(&note, hint, now, &by))
+    }
+
+    pub fn withdraw_steer(
+        &self,
+        WithdrawBody { ticket, id }: WithdrawBody,
+        by: By,
+    ) -> Result<Acted> {
+        self.act_on_ticket("steer-withdraw", ticket, move |case| case.withdraw_steer(id.0, &by))
+    }
+
+    pub fn pause(&self, RunNoteBody { run, note }: RunNoteBody, by: By) -> Result<Acted> {
+        self.act_on_run("pause", run, move |going| going.pause(&note.0, &by))
+    }
+
+    pub fn abort(&self, AbortBody { run, note, close }: AbortBody, by: By) -> Result<Acted> {
+        self.act_on_run("abort", run, move |going| going.abort(&note.0, close, &by))
+    }
+
+    pub fn send_back(&self, RunNoteBody { run, note }: RunNoteBody, by: By) -> Result<Acted> {
+        self.act_on_run("send-back", run, move |going| going.send_back(&note.0, &by))
+    }
+
+    pub fn mark_ready(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
+        self.act_on_run("mark-ready", run, move |going| going.mark_ready(&by))
+    }
+
+    pub fn ask(&self, AskBody { run, question }: AskBody, by: By) -> Result<Acted> {
+        self.act_on_run("ask", run, move |going| going.ask(&question.0, &by))
+    }
+
+    /// Approves the head that is found ready now.
+    pub fn merge(&self, RunBody { run, note }: RunBody, by: By) -> Result<Acted> {
+        let readiness = self.read(|tx| Ok(tx.run(run.0)?))?.map(|found| self.readiness_of(&found));
+        self.act_on_run("merge", run, move |going| {
+            let head = readiness
+                .as_ref()
+                .filter(|found| found.ready)
+                .and_then(|found| found.head_sha.as_ref()?.parse().ok());
+            let why = readiness.and_then(|found| found.reason.zip(found.detail));
+            let unready = || {
+                Refusal(why.map_or("it is not ready".into(), |(reason, detail)| {
+                    format!("{reason}: {detail}")
+                }))
+            };
+            going.approve(head.ok_or_else(unready)?, said(&note), &by)
+        })
+    }
+
+    pub(crate) fn change_admission(
+        &self,
+        action: &'static str,
+        note: &str,
+        by: By,
+        allowed: fn(Admission) -> Result<(), Refusal>,
+    ) -> Result<i64> {
+        let note = Some(note.to_owned());
+        self.write(move |tx, _| {
+            allowed(status::admission(tx.newest::<Hold>()?.as_ref()))?;
+            let mut log = tx.log(now())?;
+            log.add(
+                None,
+                None,
+                Hold { action: action.into(), note: note.clone(), actor: by.actor },
+            );
+            let recorded = log.intervene(
+                None,
+                None,
+                Intervention { action: action.into(), actor: by.actor, note },
+                None,
+            );
+            Ok(tx.save_log(log).map(|()| recorded)?)
+        })
+    }
+
+    pub fn hold(&self, NoteBody { note }: NoteBody, by: By) -> Result<Acted> {
+        let held = self.change_admission("hold", &note.0, by, |now| {
+            Refusal::unless(now == Admission::Enabled, || format!("the project is already {now}"))
+        });
+        acted("hold", held.map(|id| (id, "held: nothing is claimed, and live runs finish".into())))
+    }
+
+    pub fn release_hold(&self, NoteBody { note }: NoteBody, by: By) -> Result<Acted> {
+        let released = self.change_admission("release_hold", &note.0, by, |now| {
+            Refusal::unless(now == Admission::Held, || {
+                format!("the project is not held: it is {now}")
+            })
+        });
+        acted("release-hold", released.map(|id| (id, "released: claims start again".into())))
+    }
+
+    pub fn launch_loop(&self, EmptyBody { note }: EmptyBody, by: By) -> Result<Acted> {
+        self.project.seats.forget();
+        let recorded = self.write(move |tx, _| {
+            let (mut log, note) = (tx.log(now())?, said(&note).map(String::from));
+            let id = log.intervene(
+                None,
+                None,
+                Intervention { action: "launch_loop".into(), actor: by.actor, note },
+                None,
+            );
+            Ok(tx.save_log(log).map(|()| id)?)
+        });
+        acted(
+            "launch-loop",
+            recorded.map(|id| (id, "the loop probes its seats afresh, and looks for work".into())),
+        )
+    }
+}

@@ -1,0 +1,152 @@
+//! A project for as long as the host runs: its files, its store once open, and its live runs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hotpod_git::Git;
+use hotpod_workbench::config::{Config, SITE};
+use hotpod_workbench::{Admission, Approve, By};
+use hotpod_workbench_store::Store;
+use parking_lot::{Condvar, Mutex};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use crate::engine::{Control, Seats};
+use crate::host::Shared;
+use crate::memo::Memo;
+use crate::watched::Watched;
+use crate::{Desk, Failure, Result};
+
+pub(crate) const STORE: &str = "store.db";
+pub(crate) const CONFIG: &str = "config.toml";
+const ESCAPED_IN_A_NAME: &AsciiSet = &CONTROLS.add(b' ');
+
+pub(crate) struct Opened {
+    pub store: Store,
+    pub memo: Memo,
+}
+
+pub struct Project {
+    pub name: String,
+    pub dir: PathBuf,
+    pub seats: Seats,
+    pub(crate) shared: Arc<Shared>,
+    /// A pull request's address, up to its number.
+    pub(crate) pulls: String,
+    pub(crate) config: Watched<Config>,
+    /// With whether the store has the project as disabled.
+    opened: Mutex<Option<(Arc<Opened>, bool)>>,
+    /// By ticket, for each run that a thread is working on.
+    pub(crate) controls: Mutex<BTreeMap<i64, Arc<Control>>>,
+    /// Held to move main, and to replace the configuration.
+    pub(crate) merge_lock: Mutex<()>,
+    pub(crate) swept_ms: Mutex<Option<i64>>,
+    woken: (Mutex<bool>, Condvar),
+}
+
+impl Project {
+    pub(crate) fn start(shared: Arc<Shared>, name: &str) -> Result<Arc<Self>> {
+        let dir = shared.home.project_dir(name);
+        let project = Arc::new(Self {
+            name: name.into(),
+            pulls: format!(
+                "{}/#/{}/pulls/",
+                shared.url,
+                utf8_percent_encode(name, ESCAPED_IN_A_NAME)
+            ),
+            config: Watched::new(dir.join(CONFIG)),
+            seats: Seats::load(dir.join("route-probes.json")),
+            opened: Mutex::default(),
+            controls: Mutex::default(),
+            merge_lock: Mutex::default(),
+            swept_ms: Mutex::default(),
+            woken: Default::default(),
+            shared,
+            dir,
+        });
+        if !project.is_site() {
+            let own = project.clone();
+            std::thread::Builder::new().name("loop".into()).spawn(move || own.keep_claiming())?;
+        }
+        Ok(project)
+    }
+
+    pub fn is_site(&self) -> bool {
+        self.name == SITE
+    }
+
+    pub(crate) fn parse_config(&self, text: &str) -> Result<Config, String> {
+        let mut config = Config::parse(text)?;
+        if config.serve.name.get_or_insert_with(|| self.name.clone()) != &self.name {
+            return Err(format!(
+                "serve.name must be `{}`, the name that the project was added under",
+                self.name
+            ));
+        }
+        if self.is_site() {
+            (config.merge.approve, config.r#loop.workers) = (Approve::Auto, 1);
+            config.merge.branch = "main".into();
+        }
+        Ok(config)
+    }
+
+    pub fn config(&self) -> Result<Arc<Config>> {
+        self.config.get(|text| self.parse_config(text))
+    }
+
+    /// The project as it is configured now. The first call opens its store, and recovers from
+    /// whatever the last process left.
+    pub fn desk(self: &Arc<Self>) -> Result<Desk> {
+        let (host, config, path) = (self.shared.config()?, self.config()?, self.dir.join(STORE));
+        let entry = self.shared.entry(&host, &self.name);
+        let entry = entry.ok_or_else(|| {
+            Failure::Unavailable(format!("{} is no longer registered", self.name))
+        })?;
+        let repository = Git::at(entry.path).with_author("Hotpod workbench", "workbench@localhost");
+        let desk = |opened| Desk { project: self.clone(), host, config, repository, opened };
+        let mut slot = self.opened.lock();
+        if !path.exists() {
+            *slot = None;
+            return Err(Failure::NoStore);
+        }
+        let desk = match slot.clone() {
+            Some((opened, disabled)) if disabled == entry.disabled => return Ok(desk(opened)),
+            Some((opened, _)) => desk(opened),
+            None => {
+                let desk =
+                    desk(Arc::new(Opened { store: Store::open(&path)?, memo: Memo::default() }));
+                desk.recover()?;
+                *self.swept_ms.lock() = Some(crate::now());
+                desk
+            }
+        };
+        if (desk.admission()?.0 == Admission::Disabled) != entry.disabled {
+            let action = if entry.disabled { "disable" } else { "release_hold" };
+            let by = By { actor: hotpod_workbench::Actor::Operator, author: "registry".into() };
+            desk.change_admission(action, "changed in the registry", by, |_| Ok(()))?;
+        }
+        *slot = Some((desk.opened.clone(), entry.disabled));
+        Ok(desk)
+    }
+
+    /// Has the loop look for work now.
+    pub fn wake(&self) {
+        *self.woken.0.lock() = true;
+        self.woken.1.notify_all();
+    }
+
+    pub(crate) fn sleep(&self, longest: std::time::Duration) {
+        let mut woken = self.woken.0.lock();
+        self.woken.1.wait_while_for(&mut woken, |woken| !*woken, longest);
+        *woken = false;
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.controls.lock().is_empty()
+    }
+
+    pub(crate) fn interrupt_all(&self) {
+        self.controls.lock().values().for_each(|control| control.interrupt_if(|| true));
+        self.wake();
+    }
+}

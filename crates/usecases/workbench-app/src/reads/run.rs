@@ -1,0 +1,147 @@
+//! One run, and its files, turns, asks and readiness.
+
+use hotpod_workbench::answers::merge::{Branch, Readiness};
+use hotpod_workbench::answers::run::{AskView, Asks, Files, MOST_FILES, RunView, TurnView, Turns};
+use hotpod_workbench::records::{Ask, Turn};
+use hotpod_workbench::transcript::Transcript;
+use hotpod_workbench::{Approve, Run, Step};
+use hotpod_workbench_store::Tx;
+use serde_json::{Value, json};
+
+use crate::repository::{Merged, Worktree, changes};
+use crate::{Desk, Failure, Result};
+
+/// `typed` is the id as it was given, which may be one that no run can have.
+pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
+    let digits = typed.strip_prefix('-').unwrap_or(typed);
+    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(Failure::Invalid(format!(
+            "run must be an integer, got `{}`",
+            hotpod_workbench::cut(typed, 100)
+        )));
+    }
+    let id = typed.parse::<i64>().ok().filter(|_| digits == typed);
+    let missing = || {
+        Failure::Missing(
+            json!({ "error": "no such run", "run": id.map_or(Value::from(typed), Value::from) }),
+        )
+    };
+    id.map(|id| tx.run(id)).transpose()?.flatten().ok_or_else(missing)
+}
+
+impl Desk {
+    pub fn run(&self, id: &str) -> Result<RunView> {
+        let (chain, title, events, talk) = self.read(|tx| {
+            let Run { id, ticket, .. } = numbered(tx, id)?;
+            Ok((tx.chain(ticket, id)?, tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?))
+        })?;
+        let link = match chain.last() {
+            Some(run) => self.link(run)?,
+            None => None,
+        };
+        RunView::of(&chain, &title, &events, &talk, link, self.sight())
+            .ok_or_else(|| Failure::Missing(json!({ "run": id })))
+    }
+
+    pub fn files(&self, id: &str) -> Result<Files> {
+        let run = self.read(|tx| numbered(tx, id))?;
+        let landing = run.work.merge_commit.filter(|_| run.is_live() && run.step == Step::Land);
+        let (base, head, mut files, size) = match (run.merge_sha().or(landing), &run.branch) {
+            (Some(merge), _) => {
+                let gone = || {
+                    Failure::Refused(format!(
+                        "the merge commit {merge} is no longer in the repository"
+                    ))
+                };
+                let base = self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?;
+                let (files, size) =
+                    changes(&self.repository, &[&base.to_string(), &merge.to_string()])?;
+                (base, merge, files, size)
+            }
+            (None, Some(_)) => Worktree::of(self, &run).touched()?,
+            (None, None) => {
+                return Err(Failure::Refused(format!(
+                    "run {} has neither a branch nor a merge commit",
+                    run.id
+                )));
+            }
+        };
+        let truncated = files.len() > MOST_FILES;
+        files.truncate(MOST_FILES);
+        let (base, head) = (base.to_string(), head.to_string());
+        Ok(Files {
+            run: run.id,
+            base,
+            head,
+            files,
+            total_added: size.additions,
+            total_deleted: size.deletions,
+            truncated,
+        })
+    }
+
+    pub fn turns(&self, id: &str) -> Result<Turns> {
+        let turns =
+            self.read(|tx| numbered(tx, id).and_then(|run| Ok(tx.of_run::<Turn>(run.id)?)))?;
+        Ok(Turns {
+            turns: turns
+                .into_iter()
+                .map(|turn| TurnView { id: turn.id, ended_ms: turn.at, turn: turn.item })
+                .collect(),
+        })
+    }
+
+    /// Redacted again, since a secret may have become known after the turn.
+    pub fn transcript(&self, id: &str, turn: &str) -> Result<Transcript> {
+        let turn = self.turns(id)?.turns.into_iter().find(|one| turn.parse() == Ok(one.id));
+        let bytes = turn.and_then(|turn| {
+            std::fs::read(self.project.dir.join(format!("turns/{}.json", turn.id))).ok()
+        });
+        let kept = bytes.and_then(|bytes| serde_json::from_slice::<Transcript>(&bytes).ok());
+        let kept =
+            kept.ok_or_else(|| Failure::Missing(json!({ "error": "transcript unavailable" })))?;
+        let secrets = self.secrets();
+        Ok(Transcript {
+            entries: kept
+                .entries
+                .into_iter()
+                .map(|said| said.fit_to_show(|text| secrets.redact(text)))
+                .collect(),
+        })
+    }
+
+    pub fn asks(&self, id: &str) -> Result<Asks> {
+        self.read(|tx| {
+            let run = numbered(tx, id)?;
+            let asks =
+                tx.of_ticket::<Ask>(run.ticket)?.into_iter().filter(|_| run.work.pull.is_some());
+            let asks = asks
+                .map(|ask| AskView { id: ask.id, asked_ms: ask.at, url: None, ask: ask.item })
+                .collect();
+            Ok(Asks { run: run.id, pr_url: self.sight().pr_url(&run), ticket: run.key, asks })
+        })
+    }
+
+    pub fn readiness(&self, id: &str) -> Result<Readiness> {
+        Ok(self.readiness_of(&self.read(|tx| numbered(tx, id))?))
+    }
+
+    pub(crate) fn readiness_of(&self, run: &Run) -> Readiness {
+        let ask_git = || {
+            let worktree = Worktree::of(self, run);
+            let (head, main) = (worktree.branch_tip()?, worktree.main()?);
+            let merged = head
+                .or(run.work.candidate)
+                .map(|head| worktree.try_merge(head, main))
+                .transpose()?;
+            Ok(Branch { head, merges_cleanly: matches!(merged, Some(Merged::Clean(_))) })
+        };
+        let is_human = self.config.merge.approve == Approve::Human;
+        Readiness::of(
+            run,
+            is_human,
+            || ask_git().map_err(|failure: Failure| failure.to_string()),
+            self.sight(),
+        )
+    }
+}

@@ -1,0 +1,138 @@
+//! What a branch changes.
+
+use std::time::Duration;
+
+use hotpod_git::Git;
+use hotpod_primitives::ObjectId;
+use hotpod_workbench::answers::run::FileChange;
+use hotpod_workbench::spec::{Criterion, test_files};
+use hotpod_workbench::{Precheck, Size, Witnessed, count, cut};
+
+use super::Worktree;
+use crate::{Failure, Result};
+
+const LONGEST_DIFF: usize = 200_000;
+const DIFF_TIME: Duration = Duration::from_secs(30);
+
+/// The files that differ, by path. `range` is what `git diff-tree` takes.
+pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Size)> {
+    let diff = ["diff-tree", "-r", "-z", "--find-renames", "--raw", "--numstat"];
+    let listed = git.call(diff.iter().chain(range)).timeout(DIFF_TIME).line()?;
+    let (mut parts, mut files) = (listed.split('\0').peekable(), Vec::new());
+    while let Some(raw) = parts.next_if(|part| part.starts_with(':')) {
+        let status = raw
+            .rsplit(' ')
+            .next()
+            .and_then(|status| status.chars().next())
+            .filter(|status| "ADR".contains(*status));
+        let path = parts.nth(usize::from(status == Some('R'))).unwrap_or_default();
+        files.push(FileChange {
+            path: path.into(),
+            status: status.unwrap_or('M'),
+            added: 0,
+            deleted: 0,
+        });
+    }
+    let mut size = Size { changed_files: count(files.len()), ..Size::default() };
+    for file in &mut files {
+        // A binary file's counts are dashes.
+        let mut counts =
+            parts.next().unwrap_or_default().split('\t').map(|number| number.parse().unwrap_or(0));
+        (file.added, file.deleted) = (counts.next().unwrap_or(0), counts.next().unwrap_or(0));
+        (size.additions, size.deletions) = (
+            size.additions.saturating_add(file.added),
+            size.deletions.saturating_add(file.deleted),
+        );
+        if file.status == 'R' {
+            parts.nth(1);
+        }
+    }
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok((files, size))
+}
+
+impl Worktree {
+    pub fn size(&self, head: ObjectId) -> Result<Size> {
+        Ok(changes(&self.repository, &["--merge-base", &self.main_ref(), &head.to_string()])?.1)
+    }
+
+    fn against_main(&self, head: ObjectId, options: &[&str]) -> Result<String> {
+        let call = self.repository.call(["diff-tree", "-r", "--merge-base"].iter().chain(options));
+        Ok(call.arg(self.main_ref()).arg(head.to_string()).limit(1 << 30).line()?)
+    }
+
+    /// For a prompt.
+    pub fn diff(&self, head: ObjectId) -> Result<String> {
+        let whole = self.against_main(head, &["--stat", "--patch", "--find-renames"])?;
+        let shown = cut(&whole, LONGEST_DIFF);
+        Ok(if shown.len() < whole.len() {
+            shown + "\n[The diff is cut here. Read the rest in the files.]"
+        } else {
+            shown
+        })
+    }
+
+    /// The files that keep the loop's own markers, which are labelled with commits.
+    pub fn conflict_markers(&self, head: ObjectId) -> Result<Option<String>> {
+        let paths = self.against_main(head, &["--name-only", "-G^(<{7}|>{7}) [0-9a-f]{40}"])?;
+        Ok((!paths.is_empty()).then(|| paths.replace('\n', ", ")))
+    }
+
+    /// Whether the test files that the criteria name exist.
+    pub fn precheck(&self, head: ObjectId, criteria: &[Criterion]) -> Result<Precheck> {
+        let names: Vec<_> = criteria
+            .iter()
+            .flat_map(|one| test_files(&one.text))
+            .map(|path| format!("{head}:{path}"))
+            .collect();
+        // Git refuses a path that leads out of the repository, and then none counts as found.
+        let found = if names.is_empty() {
+            vec![]
+        } else {
+            self.repository.resolve(&names).unwrap_or_default()
+        };
+        let mut found = found.into_iter();
+        let check = |(n, one): (u32, &Criterion)| {
+            let named = test_files(&one.text);
+            let gaps: Vec<_> = named
+                .iter()
+                .filter(|_| found.next().flatten().is_none())
+                .map(|path| format!("{path} does not exist"))
+                .collect();
+            let note = if named.is_empty() { "names no test file".into() } else { gaps.join("; ") };
+            Witnessed { id: one.id.clone(), n, witnessed: note.is_empty(), note }
+        };
+        Ok(Precheck { sha: head.to_string(), criteria: (1..).zip(criteria).map(check).collect() })
+    }
+
+    /// The base, the head, and what the branch and its worktree add. Nothing is written to the repository.
+    pub(crate) fn touched(&self) -> Result<(ObjectId, ObjectId, Vec<FileChange>, Size)> {
+        let head = self.branch_tip()?.ok_or_else(|| {
+            Failure::Refused(format!("the branch {} is no longer in the repository", self.branch))
+        })?;
+        let mains = self
+            .repository
+            .resolve(&[self.main_ref(), format!("refs/remotes/origin/{}", self.main)])?;
+        let commits =
+            [head].into_iter().chain(mains.into_iter().flatten()).map(|commit| commit.to_string());
+        let base = self.repository.call(["merge-base".into()].into_iter().chain(commits)).id();
+        let base = base.map_err(|_| {
+            Failure::Refused(format!(
+                "the branch {} shares no history with {}",
+                self.branch, self.main
+            ))
+        })?;
+        let scratch = tempfile::tempdir()?;
+        let git = self
+            .repository
+            .clone()
+            .borrowing([self.repository.own_path("objects")?])
+            .with_env("GIT_OBJECT_DIRECTORY", scratch.path());
+        // The worktree may change, or go, while it is read.
+        let edited =
+            (0..3).filter(|_| self.exists()).find_map(|_| git.tree_in(&self.dir, head, &[]).ok());
+        let (files, size) =
+            changes(&git, &[&base.to_string(), &edited.unwrap_or(head).to_string()])?;
+        Ok((base, head, files, size))
+    }
+}

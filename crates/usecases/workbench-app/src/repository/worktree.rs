@@ -1,0 +1,200 @@
+//! Cutting a worktree, lending it to children, and taking it back, also after a crash.
+
+use std::fs;
+use std::path::PathBuf;
+
+use hotpod_durable::if_present;
+use hotpod_primitives::ObjectId;
+use hotpod_sandbox::Mount;
+use hotpod_workbench::Run;
+use serde::{Deserialize, Serialize};
+
+use super::{Merged, Worktree};
+use crate::{Failure, Result, report};
+
+/// What the worktree's differences from its branch are. It is saved before they are made.
+#[derive(Serialize, Deserialize)]
+enum Differences {
+    /// An agent's, to be kept.
+    Work {
+        /// The commit of main that it was merging, and the tree with the conflicts.
+        merging: Option<(ObjectId, ObjectId)>,
+    },
+    /// What checks or an unfinished checkout left, to be dropped.
+    Litter,
+}
+
+impl Worktree {
+    fn beside(&self, ending: &str) -> PathBuf {
+        self.dir.with_file_name(format!("{}.{ending}", self.key))
+    }
+
+    fn differences(&self) -> Result<Option<Differences>> {
+        Ok(if_present(fs::read(self.beside("json")))?
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    fn expect(&self, differences: &Differences) -> Result<()> {
+        Ok(hotpod_durable::write(
+            &self.beside("json"),
+            serde_json::json!(differences).to_string().as_bytes(),
+        )?)
+    }
+
+    fn forget(&self) -> Result<()> {
+        if_present(fs::remove_file(self.beside("json")))?;
+        Ok(if_present(fs::remove_dir_all(self.beside("lent"))).map(drop)?)
+    }
+
+    /// Cuts or reuses the worktree, and gives its commit. Edits that a person made there are committed.
+    pub fn open(&self) -> Result<ObjectId> {
+        if self.exists() {
+            if self.git().branch()?.is_none_or(|branch| branch.name != self.branch) {
+                return Err(Failure::Broken(format!(
+                    "{} is not on {}: check that branch out there",
+                    self.dir.display(),
+                    self.branch
+                )));
+            }
+            self.tidy()?;
+            return self.keep_work(None);
+        }
+        let add = self.repository.call(["worktree", "add", "--quiet"]);
+        let add = match self.branch_tip()? {
+            Some(_) => {
+                // Git may still list a folder that was deleted by hand.
+                drop(self.repository.call(["worktree", "remove", "--force"]).arg(&self.dir).run());
+                add.arg(&self.dir).arg(&self.branch)
+            }
+            None => add.arg("-b").arg(&self.branch).arg(&self.dir).arg(self.main()?.to_string()),
+        };
+        self.expect(&Differences::Litter)?;
+        add.run()?;
+        self.forget()?;
+        self.head()
+    }
+
+    /// Brings the worktree and its branch together, whatever was going on in it.
+    pub fn tidy(&self) -> Result<()> {
+        match self.differences()?.filter(|_| self.exists()) {
+            None => Ok(()),
+            Some(Differences::Work { merging }) => self.keep_work(merging).map(drop),
+            Some(Differences::Litter) => {
+                let head = self.head()?;
+                // Once they are in the index, a reset removes just the files that would be committed.
+                let tree = self.repository.tree_in(&self.dir, head, &[])?;
+                self.git().call(["read-tree", &tree.to_string()]).run()?;
+                self.reset(head)?;
+                self.forget()
+            }
+        }
+    }
+
+    pub(super) fn reset(&self, commit: ObjectId) -> Result<()> {
+        Ok(self.git().call(["reset", "--quiet", "--hard", &commit.to_string()]).run()?)
+    }
+
+    /// Nothing that is written from here on is work.
+    pub fn begin_checks(&self) -> Result<()> {
+        self.expect(&Differences::Litter)
+    }
+
+    /// Readies the worktree for an agent. `with_main` merges main in first, conflicts and all.
+    pub fn lend(&self, with_main: bool) -> Result<Vec<Mount>> {
+        self.tidy()?;
+        let (mut head, mut merging) = (self.head()?, None);
+        match with_main.then(|| self.integrate(head)).transpose()? {
+            Some((Merged::Clean(merged), _)) => head = merged,
+            Some((Merged::Conflict { tree, .. }, main)) => {
+                self.begin_checks()?;
+                self.git().call(["read-tree", "--reset", "-u", &tree.to_string()]).run()?;
+                merging = Some((main, tree));
+            }
+            None => {}
+        }
+        if_present(fs::remove_dir_all(self.beside("lent")))?;
+        let (main, tree) = merging.unzip();
+        let mounts =
+            self.make_git_folder(&self.beside("lent"), head, tree.unwrap_or(head), main)?;
+        self.expect(&Differences::Work { merging })?;
+        Ok(mounts)
+    }
+
+    /// Puts the agent's commits on the branch, and then what it left uncommitted.
+    pub fn take_back(&self) -> Result<ObjectId> {
+        self.tidy()?;
+        self.head()
+    }
+
+    fn keep_work(&self, merging: Option<(ObjectId, ObjectId)>) -> Result<ObjectId> {
+        let (git, start) = (&self.repository, self.head()?);
+        let mut head = self.import(&self.beside("lent"), start).unwrap_or(start);
+        let unfinished = match merging {
+            Some((main, conflicts)) if !git.descends_from(head, main)? => Some((main, conflicts)),
+            _ => None,
+        };
+        let tree =
+            git.tree_in(&self.dir, unfinished.map_or(head, |(_, conflicts)| conflicts), &[])?;
+        let own_tree = git.tree_of(head)?;
+        match unfinished {
+            Some((_, conflicts)) if tree == conflicts => {
+                // Nothing was resolved, so nothing is lost.
+                self.git().call(["read-tree", &tree.to_string()]).run()?;
+                self.reset(head)?;
+            }
+            // It gave the merge up.
+            _ if tree == own_tree => {}
+            Some((main, _)) => {
+                head = self.join(
+                    tree,
+                    [head, main],
+                    &format!("Merge {} into {}", self.main, self.branch),
+                )?
+            }
+            None => head = git.commit_tree(tree, Some(head), &format!("Work on {}", self.key))?,
+        }
+        self.git().call(["reset", "--quiet", "--no-refresh", &head.to_string(), "--"]).run()?;
+        self.forget()?;
+        Ok(head)
+    }
+
+    /// Whether the run's merge commit is on main. If so, the worktree and the branch go.
+    pub fn close_if_landed(&self, run: &Run) -> Result<bool> {
+        let recorded = run
+            .work
+            .merge_commit
+            .map(|commit| self.repository.commit(&commit.to_string()))
+            .transpose()?
+            .flatten();
+        let has_landed = recorded.map_or(Ok(false), |commit| {
+            self.main().and_then(|main| Ok(self.repository.descends_from(main, commit)?))
+        })?;
+        if has_landed {
+            self.close(run);
+        }
+        Ok(has_landed)
+    }
+
+    /// A branch that has gained commits since the merged one stays, with its worktree.
+    pub fn close(&self, run: &Run) {
+        let remove = || {
+            let Some(tip) = self.branch_tip()?.filter(|tip| Some(*tip) == run.work.candidate)
+            else {
+                return Ok(());
+            };
+            if self.dir.exists() {
+                self.repository.call(["worktree", "remove", "--force"]).arg(&self.dir).run()?;
+            }
+            self.repository
+                .call([
+                    "update-ref",
+                    "-d",
+                    &format!("refs/heads/{}", self.branch),
+                    &tip.to_string(),
+                ])
+                .run()?;
+            self.forget()
+        };
+        report("a merged worktree could not be removed", remove());
+    }
+}
