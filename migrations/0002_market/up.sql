@@ -168,3 +168,70 @@ CREATE TABLE order_messages (
     state TEXT NOT NULL,
     PRIMARY KEY (order_id, place)
 );
+
+-- The checks on the files of each unit in custody.
+CREATE TABLE unit_results (
+    order_id TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    -- When they may start. While they run, when that claim runs out.
+    run_at BIGINT,
+    attempts BIGINT NOT NULL,
+    profile TEXT NOT NULL,
+    checks TEXT,
+    PRIMARY KEY (order_id, seq)
+);
+CREATE INDEX unit_results_waiting ON unit_results (run_at) WHERE run_at IS NOT NULL;
+
+-- One for each video. Its id is its unit's, a slash and a number.
+CREATE TABLE fingerprints (
+    id TEXT NOT NULL PRIMARY KEY,
+    sketch TEXT NOT NULL,
+    print TEXT NOT NULL
+);
+CREATE INDEX fingerprints_sketched ON fingerprints (id, sketch);
+
+CREATE TABLE pauses (
+    order_id TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    paused_at BIGINT NOT NULL,
+    PRIMARY KEY (order_id, seq)
+);
+
+CREATE TABLE unit_audits (
+    order_id TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    buyer TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    -- Null once it needs no further verdict.
+    queued_at BIGINT,
+    PRIMARY KEY (order_id, seq)
+);
+CREATE INDEX unit_audits_waiting ON unit_audits (queued_at) WHERE queued_at IS NOT NULL;
+
+CREATE TABLE audit_verdicts (
+    order_id TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    auditor TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (order_id, seq, auditor)
+);
+
+CREATE TABLE anchors (
+    id BIGINT NOT NULL PRIMARY KEY,
+    -- When to ask the authorities that have not answered yet.
+    stamp_at BIGINT,
+    state TEXT NOT NULL,
+    tokens TEXT NOT NULL
+);
+CREATE INDEX anchors_to_stamp ON anchors (stamp_at) WHERE stamp_at IS NOT NULL;
+
+-- A `chain` is an order's id, a round's reference, `points` or `credits`.
+CREATE TABLE anchor_leaves (
+    chain TEXT NOT NULL,
+    length BIGINT NOT NULL,
+    anchor BIGINT NOT NULL REFERENCES anchors (id),
+    head TEXT NOT NULL,
+    proof TEXT NOT NULL,
+    PRIMARY KEY (chain, length)
+);
+CREATE INDEX anchor_leaves_by_anchor ON anchor_leaves (anchor);

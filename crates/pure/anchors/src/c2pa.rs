@@ -1,22 +1,13 @@
 //! An unsigned C2PA manifest definition, which keeps what the site checked apart from what it was told.
 
 use hotpod_inspection::{Level, Row};
-use hotpod_primitives::Digest;
-use serde::Serialize;
 use serde_json::{Value, json};
-
-#[derive(Debug, Clone, Serialize)]
-pub struct File {
-    pub path: String,
-    pub sha256: Digest,
-    pub bytes: u64,
-}
 
 /// A unit in custody.
 pub struct Unit<'a> {
     pub title: &'a str,
     /// Hashed by the site, from the stored bytes.
-    pub files: &'a [File],
+    pub files: Value,
     /// What the site itself issued or witnessed: ids, hashes, the seed's times, a signature's key.
     pub recorded: Value,
     /// Those that the reader may see.

@@ -8,11 +8,8 @@ mod held;
 pub mod timestamp;
 
 pub use held::{Anchor, Held, Mismatch, Token};
+use hotpod_primitives::Digest;
 use hotpod_primitives::merkle::{self, Step};
-use hotpod_primitives::{Digest, Span};
-
-/// The least time between two anchors.
-pub const EVERY: Span = Span::hours(1);
 
 /// A head's place in a tree.
 #[derive(Debug, Clone, PartialEq, Eq)]

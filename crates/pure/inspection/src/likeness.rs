@@ -2,6 +2,8 @@
 //!
 //! Every take from one cell has the same background, so a fingerprint holds only what moves.
 
+use std::collections::BinaryHeap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hotpod_primitives::{Malformed, text_form};
 
@@ -16,6 +18,7 @@ const MOST_MOMENTS: usize = 240;
 const LEAST_MOVING_MOMENTS: usize = 8;
 /// A moment that differs from the background by less than this holds only noise.
 const NOISE: f64 = 10.0;
+const SHORTLISTED: usize = 32;
 const LEAST_SIMILARITY: f64 = 0.85;
 
 /// The cells' brightness at each moment of a video's first minute.
@@ -100,6 +103,29 @@ impl Fingerprint {
 impl Sketch {
     pub fn distance(&self, other: &Self) -> u32 {
         self.0.iter().zip(&other.0).map(|(a, b)| u32::from(a.abs_diff(*b))).sum()
+    }
+}
+
+/// The videos whose sketches are nearest to one, among any number offered.
+pub struct Shortlist {
+    own: Sketch,
+    nearest: BinaryHeap<(u32, String)>,
+}
+
+impl Shortlist {
+    pub fn new(own: Sketch) -> Self {
+        Self { own, nearest: BinaryHeap::new() }
+    }
+
+    pub fn offer(&mut self, id: &str, sketch: &Sketch) {
+        self.nearest.push((self.own.distance(sketch), id.into()));
+        if self.nearest.len() > SHORTLISTED {
+            self.nearest.pop();
+        }
+    }
+
+    pub fn ids(self) -> impl Iterator<Item = String> {
+        self.nearest.into_iter().map(|(_, id)| id)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::order::{Counts, Deal, Message, Order, Role};
 use crate::provider::{Listing, Platform, Provider};
 use crate::reputation::{NotListed, PublicReview};
 use crate::review::Review;
+use crate::scrutiny::UnitResult;
 use crate::seed::Seed;
 use crate::terms::Task;
 use crate::unit::Unit;
@@ -67,7 +68,7 @@ answers! {
     ReviewAnswer { review: Review }
 
     ProviderName { provider_id: Id, slug: Slug, name: String }
-    OrderPage { role: Role, provider: ProviderName, order: Order, counts: Counts, units: Vec<Unit> }
+    OrderPage { role: Role, provider: ProviderName, order: Order, counts: Counts, units: Vec<Unit>, results: Vec<UnitResult> }
     StoredManifest {
         unit_id: Id,
         seq: i64,
@@ -98,6 +99,8 @@ answers! {
         seeds: Vec<Seed>,
         manifests: Vec<StoredManifest>,
         checks: Vec<UnitCheck>,
+        /// The checks on the files of the units in custody.
+        results: Vec<UnitResult>,
         events: Vec<Event>,
         messages: Vec<Message>,
         reviews: Vec<Review>,

@@ -57,6 +57,7 @@ refusals! {
     403 SessionRequired "this needs a signed-in browser, and takes no key";
     403 CsrfTokenInvalid "a session's write needs `X-CSRF-Token`, from `GET /api/market/session`";
     403 AdminRequired "this needs an operator's session, or `X-Admin-Token`";
+    403 AuditorRequired "this is for auditors, whom an operator appoints";
     403 OwnOrder "an operator cannot rule on an order of their own: ask another";
     403 AccountFrozen "this account is frozen: ask the site's operator";
     403 KeyCapReached { daily_cap_units: i64, held_units: i64 } "this key may hold {daily_cap_units} credits a day, and has held {held_units}";
@@ -72,6 +73,8 @@ refusals! {
     404 OrderNotFound "there is no such order";
     404 UnitNotFound "the order has no such unit";
     404 SeedNotFound "the order has no such seed";
+    404 AnchorNotFound "there is no such anchor";
+    404 AuditNotFound "this unit is not in your audit queue";
     404 TaskNotFound "you have no such task";
     404 KeyNotFound "you have no such key";
     405 MethodNotAllowed { allowed: Vec<String> } "this path takes only {allowed:?}";
@@ -91,6 +94,8 @@ refusals! {
     409 NoDeadline "this unit has no deadline: it waits for your decision";
     409 DecideUnitsFirst { undecided: i64 } "decide the {undecided} delivered units first";
     409 UnitNotAccepted { status: UnitStatus } "only an accepted unit is reversed, and this one is {status}";
+    409 UnitNotPaused "this unit's auto-accept is not paused";
+    409 NotInCustody "this unit's files are hosted by its provider, and are not in custody";
     409 ClawbackWindowClosed { clawback_sec: i64 } "more than {clawback_sec} seconds have passed, so this is final";
     409 OrderNotCompleted "an order is reviewed once it is completed or cancelled";
     409 NoChargedUnits "an order is reviewed only if a unit was charged";

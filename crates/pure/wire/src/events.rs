@@ -32,6 +32,8 @@ keywords! {
         UnitAccepted = "market.unit_accepted",
         UnitRejected = "market.unit_rejected",
         DecisionExtended = "market.decision_extended",
+        AutoAcceptPaused = "market.auto_accept_paused",
+        PauseCleared = "market.pause_cleared",
         UnitReversed = "market.unit_reversed",
         OrderCompleted = "market.order_completed",
         OrderCancelled = "market.order_cancelled",

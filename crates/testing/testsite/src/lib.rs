@@ -70,7 +70,10 @@ impl Site {
         let resolver = Arc::new(move |host: &str| {
             Ok(known.lock().unwrap().get(host).into_iter().copied().collect())
         });
-        let world = World { clock: read_clock, resolver };
+        // Tests run from a folder below the programs'.
+        let inspector =
+            std::env::current_exe().unwrap().parent().unwrap().with_file_name("hotpod-server");
+        let world = World { clock: read_clock, resolver, inspector };
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hotpod_beacon::Relays;
 use hotpod_deposits::chain::{self, ChainName};
-use hotpod_primitives::{Slug, Span};
+use hotpod_primitives::{Digest, Slug, Span};
 use serde::Serialize;
 
 use crate::settings::Scheduler;
@@ -59,6 +59,8 @@ impl App {
                 ("forge", app.check_forge(&pods)),
                 ("github", app.check_github()),
                 ("beacon", app.check_beacon()),
+                ("checker", Ok(app.check_checker())),
+                ("timestamps", app.check_timestamps()),
                 ("scheduler", app.check_scheduler(&backlog)),
             ];
             Ok(checks
@@ -147,6 +149,27 @@ impl App {
         let fix = "check this machine's clock, and that it reaches `beacon_relays`; or set `beacon = \"local\"`";
         Relays::new(chain, &self.beacons.relays).fetch(recent).map_err(mend(fix))?;
         Ok(format!("quicknet's round {recent} verifies"))
+    }
+
+    /// A site may well do without one, so this is no fault.
+    fn check_checker(&self) -> String {
+        match self.checker() {
+            Ok(_) => "ffmpeg and the sandbox are here".into(),
+            Err(offline) => format!("off, so units in custody stay unchecked: {}", offline.detail),
+        }
+    }
+
+    fn check_timestamps(&self) -> Checked {
+        let authorities = &self.settings.market.timestamp_authorities;
+        for authority in authorities {
+            authority
+                .stamp(Digest::of("doctor"))
+                .map_err(mend("check `market.timestamp_authorities`"))?;
+        }
+        Ok(match authorities.len() {
+            0 => "no authority is set, so anchors have no tokens".into(),
+            _ => "each authority answers".into(),
+        })
     }
 
     fn check_scheduler(&self, backlog: &Backlog) -> Checked {

@@ -55,11 +55,18 @@ use tokio::sync::Semaphore;
 pub struct World {
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     pub resolver: Arc<dyn Resolve>,
+    /// `hotpod-server`, which opens units' files in the sandbox.
+    pub inspector: std::path::PathBuf,
 }
 
 impl World {
     pub fn real() -> Self {
-        Self { clock: Arc::new(|| SystemTime::now().into()), resolver: Arc::new(SystemResolver) }
+        let inspector = std::env::current_exe().unwrap_or_default().with_file_name("hotpod-server");
+        Self {
+            clock: Arc::new(|| SystemTime::now().into()),
+            resolver: Arc::new(SystemResolver),
+            inspector,
+        }
     }
 }
 
@@ -79,6 +86,8 @@ pub struct Shared {
     shown: rounds::Shown,
     board: notify::KeptBoard,
     providers: market::Kept,
+    anchoring: market::Anchoring,
+    checking: market::Checking,
     sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,

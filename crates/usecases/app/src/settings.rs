@@ -186,7 +186,7 @@ fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>
 }
 
 /// An array in the file, or text with commas in a variable.
-fn list<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
+pub(crate) fn list<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
     from: D,
 ) -> Result<Vec<T>, D::Error> {
     #[derive(Deserialize)]

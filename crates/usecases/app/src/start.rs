@@ -165,6 +165,8 @@ impl App {
                 .map_err(Failure::unavailable)?,
             blobs,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
+            anchoring: Default::default(),
+            checking: Default::default(),
             making_evidence: Default::default(),
             github,
             publishing: Default::default(),

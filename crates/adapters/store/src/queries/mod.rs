@@ -34,7 +34,7 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{Placement, Whose, Window};
+pub use market::{Chain, DueChecks, Placement, Whose, Window};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;

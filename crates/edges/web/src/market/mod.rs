@@ -1,5 +1,6 @@
 //! `/api/v1` and `/api/market`. They have keys, rates and a flat answer shape of their own.
 
+mod anchors;
 mod answer;
 mod gate;
 mod reads;

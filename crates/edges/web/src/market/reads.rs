@@ -94,5 +94,7 @@ pub fn session(call: &Call<'_>) -> Answer {
 pub async fn tick(call: &Call<'_>) -> Answer {
     let token = call.app.settings.market.cron_token.as_ref().ok_or(Refusal::CronNotConfigured)?;
     Refusal::CronTokenInvalid.unless(gate::sends(call, "x-cron-token", token))?;
-    call.ok(call.app.market_tick().await?)
+    let ticked = call.app.market_tick().await?;
+    call.app.start_evidence();
+    call.ok(ticked)
 }

@@ -8,13 +8,15 @@ use hotpod_market::credits::MoveKind;
 use hotpod_market::document::Patch;
 use hotpod_market::key::{KeyBody, Scope};
 use hotpod_market::provider::{Offer, Profile};
+use hotpod_market::receipt::{Anchored, Anchors, C2pa, Leaves, ReceiptAnswer};
 use hotpod_market::review::Opinion;
+use hotpod_market::scrutiny::{Audited, Audits, Pauses, VerdictBody};
 use hotpod_market::terms::Template;
 use hotpod_market::turn::*;
 
 use super::Gate::{self, Admin, Public, Secret, Session};
 use super::reads::{self, Page};
-use super::{Call, Handler};
+use super::{Call, Handler, anchors};
 use crate::answer::Answer;
 use crate::openapi::{Bytes, Document, Nothing};
 use crate::routes::{self, Route};
@@ -104,6 +106,29 @@ table! { |c|
         c.made(true, c.app.send_message(c.who()?, c.order()?, c.sent().await?).await?);
     ORDER POST "SITE/orders/{order}/reviews" (Opinion) -> ReviewAnswer, "Review the other side",
         c.made(true, c.app.review_order(c.who()?, c.order()?, c.sent().await?).await?);
+
+    READ GET "BOTH/orders/{order}/receipt" (Nothing) -> ReceiptAnswer, "An order's receipt",
+        c.ok(ReceiptAnswer { receipt: c.app.order_receipt(c.who()?, c.order()?).await? });
+    READ GET "BOTH/UNIT/c2pa" (Nothing) -> C2pa, "A unit's C2PA manifest definition",
+        c.ok(c.app.unit_c2pa(c.who()?, c.order()?, c.seq()?).await?);
+    Public GET "SITE/anchors?before" (Nothing) -> Anchors, "The anchors",
+        anchors::list(c).await;
+    Public GET "SITE/anchors/{anchor}/leaves" (Nothing) -> Leaves, "An anchor's leaf hashes",
+        anchors::leaves(c).await;
+    Public GET "SITE/anchors/{anchor}/tokens/{n}" (Nothing) -> Bytes, "An anchor's timestamp token, in DER",
+        anchors::token(c).await;
+    Public GET "SITE/anchored/ledger?before" (Nothing) -> Anchored, "The anchors that hold the ledger of points",
+        anchors::of_ledger(c).await;
+    Public GET "SITE/anchored/rounds/{slug}/{n}?before" (Nothing) -> Anchored, "The anchors that hold a round's record",
+        anchors::of_round(c).await;
+    Session GET "SITE/audits" (Nothing) -> Audits, "An auditor's queue",
+        c.ok(c.app.audits(c.who()?).await?);
+    Session POST "SITE/audits/{order}/{seq}" (VerdictBody) -> Audited, "Give a verdict on a unit",
+        c.made(true, c.app.audit_unit(c.who()?, c.order()?, c.seq()?, c.sent().await?).await?);
+    Admin GET "ADMIN/pauses" (Nothing) -> Pauses, "The units whose auto-accept is paused",
+        c.ok(c.app.pauses(c.who()?).await?);
+    Admin POST "ADMIN/UNIT/clear-pause" (ReasonBody) -> UnitAnswer, "Clear a unit's pause",
+        c.ok(c.app.clear_pause(c.who()?, c.order()?, c.seq()?, c.sent().await?).await?);
 
     READ GET "SITE/tasks" (Nothing) -> Tasks, "The account's tasks",
         c.ok(c.app.tasks(c.who()?).await?);

@@ -1,5 +1,6 @@
 //! The pages, one to a file, and the frame around them.
 
+pub mod audits;
 pub mod device;
 pub mod docs;
 pub mod edit;
@@ -17,6 +18,7 @@ pub mod runs;
 pub mod sign_in;
 pub mod sign_up;
 pub mod stats;
+pub mod transparency;
 pub mod verify;
 
 use actix_web::HttpResponse;
@@ -95,7 +97,7 @@ impl Visit<'_> {
             }
         };
         let footer = html! { nav aria-label="About" {
-            (self.links(&[("/rules", "Rules"), ("/house", "House list"), ("/verify", "Verify a round"), ("/skill/SKILL.md", "Agent skill")]))
+            (self.links(&[("/rules", "Rules"), ("/house", "House list"), ("/verify", "Verify a round"), ("/transparency", "Transparency"), ("/skill/SKILL.md", "Agent skill")]))
         } };
         let unsigned = self.session.as_ref().is_some_and(|session| session.account.label.is_none());
         let content = html! {

@@ -1,6 +1,8 @@
 //! The market's API, over real HTTP and on both databases, with a clock that the tests move.
 #![cfg(test)]
 
+mod anchors;
+mod audits;
 mod orders;
 
 use std::ops::Deref;

@@ -3,6 +3,7 @@
 mod close;
 mod decide;
 mod deliver;
+mod pause;
 mod place;
 mod speak;
 

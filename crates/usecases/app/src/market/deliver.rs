@@ -9,6 +9,7 @@ use hotpod_market::{HOUR, Id, Refusal, Time, Turn};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 
+use super::checks::queue_checks;
 use super::save::provider_of;
 use super::{Sent, Who};
 use crate::{App, Result};
@@ -74,13 +75,17 @@ impl App {
         body: Sent<DeliverBody>,
     ) -> Result<Delivered> {
         let sent = delivery(who, body);
+        let audit_percent = self.settings.market.audit_percent;
         // A failing manifest still commits, so that a duplicate is counted.
         let delivered = self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
             let sent = sent?;
             let (seed, checks) = examine(tx, turn, &sent)?;
-            let unit = turn.deliver(&sent, seed, &checks);
-            if let Ok(unit) = &unit {
+            let mut unit = turn.deliver(&sent, seed, &checks);
+            if let Ok(unit) = &mut unit {
                 tx.add_manifest(id, unit, &sent.manifest, &checks)?;
+                if sent.manifest.upload_id().is_some() {
+                    *unit = queue_checks(tx, turn, unit.clone(), None, audit_percent)?;
+                }
             }
             Ok(unit.map(|unit| Delivered { order: turn.deal.order.clone(), unit, checks }))
         });

@@ -1,6 +1,9 @@
 //! The market's use cases. Its pages and its two APIs call the same ones.
 
 mod admin;
+mod anchor;
+mod audits;
+mod checks;
 mod credits;
 mod deliver;
 mod directory;
@@ -9,10 +12,13 @@ mod orders;
 mod place;
 mod providers;
 mod read;
+mod receipts;
 mod save;
 mod tasks;
 mod tick;
 
+pub(crate) use anchor::Anchoring;
+pub(crate) use checks::Checking;
 pub(crate) use directory::Kept;
 pub use directory::{Directory, Entry};
 use hotpod_market::admin::Trader;
@@ -22,6 +28,7 @@ use hotpod_primitives::Login;
 use hotpod_store::Tx;
 pub use hotpod_store::Window;
 pub use read::Sight;
+pub use receipts::Chain;
 use serde::Deserialize;
 pub(crate) use tick::next_tick;
 
@@ -82,6 +89,11 @@ pub struct MarketSettings {
     /// For each address, and for each account.
     pub reads_per_minute: u32,
     pub writes_per_minute: u32,
+    /// The RFC 3161 services that timestamp each anchor.
+    #[serde(deserialize_with = "crate::settings::list")]
+    pub timestamp_authorities: Vec<anchor::Authority>,
+    /// How many in a hundred units in custody are audited.
+    pub audit_percent: u8,
 }
 
 impl Default for MarketSettings {
@@ -94,6 +106,8 @@ impl Default for MarketSettings {
             keys_per_account: 20,
             reads_per_minute: 240,
             writes_per_minute: 60,
+            timestamp_authorities: Vec::new(),
+            audit_percent: 5,
         }
     }
 }

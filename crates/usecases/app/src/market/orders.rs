@@ -11,6 +11,7 @@ use hotpod_market::{Id, Turn, seed};
 use hotpod_store::Tx;
 
 use super::admin::log;
+use super::audits::queue_rejects;
 use super::save::{EITHER, is_related, unit};
 use super::{Sent, Who};
 use crate::{App, Result};
@@ -71,6 +72,7 @@ impl App {
         self.take_turn(who, id, EITHER, move |tx, turn| {
             turn.deal.may_cancel(turn.actor.role(), turn.now)?;
             turn.cancel(tx.undecided_units(id)?)?;
+            queue_rejects(tx, turn)?;
             Ok(order(turn))
         })
         .await

@@ -11,6 +11,7 @@ use hotpod_store::{Tx, Window};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::checks::results;
 use super::save::{is_related, load, provider_of};
 use super::{PAGE, Who, has_more};
 use crate::{App, Failure, Result};
@@ -67,10 +68,12 @@ impl App {
                 let deal = load(tx, id)?;
                 let (role, provider) =
                     (role_of(&who, &deal)?, ProviderName::of(&provider_of(tx, &deal)?));
+                let units = tx.units(id, window)?;
                 Ok(OrderPage {
                     role,
                     provider,
-                    units: tx.units(id, window)?,
+                    results: results(tx, &deal, role, &units)?,
+                    units,
                     counts: deal.counts,
                     order: deal.order,
                 })
@@ -111,6 +114,7 @@ impl App {
                     related_to_latent: related,
                     counts: deal.counts,
                     head: deal.head,
+                    results: results(tx, &deal, role, &units)?,
                     units,
                     seeds: tx.seeds(id, window)?,
                     manifests,

@@ -62,6 +62,9 @@ impl App {
     pub async fn pass(&self) -> Result<Pass> {
         let market = self.tick_until_done().await;
         let rest = self.rounds_pass().await?;
+        // Checks can take minutes, so deadlines and the anchor come first.
+        let anchored = self.anchor().await;
+        self.check_units().await.and(anchored)?;
         Ok(Pass { market: market?, ..rest })
     }
 
@@ -106,7 +109,22 @@ impl App {
 
     /// Sleeps until the next deadline or signal, for ever. A slow job delays no deadline.
     pub async fn schedule(self) {
-        tokio::join!(self.schedule_rounds(), self.schedule_market());
+        tokio::join!(self.schedule_rounds(), self.schedule_market(), self.schedule_evidence());
+    }
+
+    async fn schedule_evidence(&self) {
+        loop {
+            self.start_evidence();
+            tokio::time::sleep(LONGEST_SLEEP.to_duration()).await;
+        }
+    }
+
+    /// Starts the checks on files and the anchoring that are due, and waits for neither.
+    pub fn start_evidence(&self) {
+        let (one, other) = (self.clone(), self.clone());
+        let log = |failure| tracing::error!(%failure, "checking or anchoring failed");
+        tokio::spawn(async move { one.check_units().await.map_err(log) });
+        tokio::spawn(async move { other.anchor().await.map_err(log) });
     }
 
     /// Its deadlines are set days ahead, so it needs no signal.

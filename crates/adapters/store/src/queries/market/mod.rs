@@ -1,15 +1,20 @@
 //! The market's queries, by subject.
 
+mod anchors;
+mod audits;
 mod credits;
 mod orders;
 mod providers;
+mod results;
 mod schema;
 mod seeds;
 mod traders;
 mod units;
 
+pub use anchors::Chain;
 pub use orders::Placement;
 pub use providers::Whose;
+pub use results::DueChecks;
 
 use super::prelude::*;
 
@@ -36,6 +41,15 @@ impl Default for Window {
 }
 
 impl Window {
+    pub fn between(first: i64, last: i64) -> Self {
+        let narrow = |number: i64| number.try_into().unwrap_or(0);
+        Self { after: narrow(first - 1), limit: narrow(last - first + 1) }
+    }
+
+    pub fn only(number: i64) -> Self {
+        Self::between(number, number)
+    }
+
     fn first(self) -> i64 {
         i64::from(self.after) + 1
     }

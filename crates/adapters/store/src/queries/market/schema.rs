@@ -182,3 +182,71 @@ diesel::allow_columns_to_appear_in_same_group_by_clause!(
     units::audit,
     units::reject_code
 );
+
+table! {
+    unit_results (order_id, seq) {
+        order_id -> Text,
+        seq -> BigInt,
+        run_at -> Nullable<BigInt>,
+        attempts -> BigInt,
+        profile -> Text,
+        checks -> Nullable<Text>,
+    }
+}
+
+table! {
+    fingerprints (id) {
+        id -> Text,
+        sketch -> Text,
+        print -> Text,
+    }
+}
+
+table! {
+    pauses (order_id, seq) {
+        order_id -> Text,
+        seq -> BigInt,
+        paused_at -> BigInt,
+    }
+}
+
+table! {
+    unit_audits (order_id, seq) {
+        order_id -> Text,
+        seq -> BigInt,
+        buyer -> Text,
+        provider -> Text,
+        queued_at -> Nullable<BigInt>,
+    }
+}
+
+table! {
+    audit_verdicts (order_id, seq, auditor) {
+        order_id -> Text,
+        seq -> BigInt,
+        auditor -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    anchors (id) {
+        id -> BigInt,
+        stamp_at -> Nullable<BigInt>,
+        state -> Text,
+        tokens -> Text,
+    }
+}
+
+table! {
+    anchor_leaves (chain, length) {
+        chain -> Text,
+        length -> BigInt,
+        anchor -> BigInt,
+        head -> Text,
+        proof -> Text,
+    }
+}
+
+diesel::allow_tables_to_appear_in_same_query!(unit_audits, audit_verdicts);
+diesel::allow_tables_to_appear_in_same_query!(anchors, anchor_leaves);

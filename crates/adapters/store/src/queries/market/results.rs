@@ -1,0 +1,128 @@
+//! The checks on units' files: their queue, their results, videos' fingerprints, and pauses.
+
+use hotpod_inspection::likeness::{Fingerprint, Sketch};
+use hotpod_inspection::{Profile, Row};
+use hotpod_market::{Id, Time};
+
+use super::schema::{fingerprints, pauses, unit_results as results};
+use super::{Window, upsert};
+use crate::queries::prelude::*;
+
+/// A unit whose checks are due.
+#[derive(Debug, Clone)]
+pub struct DueChecks {
+    pub order: Id,
+    pub seq: i64,
+    /// How often they were started before.
+    pub attempts: i64,
+    pub profile: Option<Profile>,
+}
+
+impl Tx<'_> {
+    pub fn add_checks(
+        &mut self,
+        order: Id,
+        seq: i64,
+        profile: Option<&Profile>,
+        now: Time,
+    ) -> Result<()> {
+        let row = (
+            results::order_id.eq(order.to_string()),
+            results::seq.eq(seq),
+            results::run_at.eq(now),
+            results::attempts.eq(0),
+            results::profile.eq(encode(&profile)?),
+        );
+        query!(self, |c| insert_into(results::table).values(row).execute(c)).map(drop)
+    }
+
+    /// Those that have waited longest.
+    pub fn checks_due(&mut self, now: Time) -> Result<Option<DueChecks>> {
+        let due =
+            results::table.filter(results::run_at.le(now)).order((results::run_at, results::seq));
+        let due =
+            due.select((results::order_id, results::seq, results::attempts, results::profile));
+        let found = query!(self, |c| due.first::<(String, i64, i64, String)>(c).optional())?;
+        let read = |(order, seq, attempts, profile): (String, _, _, String)| {
+            Ok(DueChecks { order: parse(order)?, seq, attempts, profile: decode(profile)? })
+        };
+        found.map(read).transpose()
+    }
+
+    /// Counts this attempt, and keeps others from another `until` a time.
+    pub fn put_off_checks(&mut self, due: &DueChecks, until: Time) -> Result<()> {
+        let row = results::table
+            .find((due.order.to_string(), due.seq))
+            .filter(results::run_at.is_not_null());
+        let changes = (results::run_at.eq(until), results::attempts.eq(due.attempts + 1));
+        query!(self, |c| update(row).set(changes).execute(c)).map(drop)
+    }
+
+    /// False if another run's came first.
+    pub fn set_results(&mut self, order: Id, seq: i64, rows: &[Row]) -> Result<bool> {
+        let row =
+            results::table.find((order.to_string(), seq)).filter(results::run_at.is_not_null());
+        let changes = (results::run_at.eq(None::<Time>), results::checks.eq(encode(&rows)?));
+        Ok(query!(self, |c| update(row).set(changes).execute(c))? == 1)
+    }
+
+    /// By the number of each unit in custody. It has no rows until its checks have run.
+    pub fn results(&mut self, order: Id, window: Window) -> Result<Vec<(i64, Option<Vec<Row>>)>> {
+        let own = results::order_id
+            .eq(order.to_string())
+            .and(results::seq.between(window.first(), window.last()));
+        let own =
+            results::table.filter(own).order(results::seq).select((results::seq, results::checks));
+        let rows = query!(self, |c| own.load::<(i64, Option<String>)>(c))?;
+        rows.into_iter().map(|(seq, rows)| Ok((seq, rows.map(decode).transpose()?))).collect()
+    }
+
+    pub fn save_fingerprint(
+        &mut self,
+        id: &str,
+        sketch: &Sketch,
+        print: &Fingerprint,
+    ) -> Result<()> {
+        let changing = (
+            fingerprints::sketch.eq(sketch.to_string()),
+            fingerprints::print.eq(print.to_string()),
+        );
+        upsert!(self, fingerprints::table, fingerprints::id, fingerprints::id.eq(id), changing)
+    }
+
+    /// By id.
+    pub fn sketches_after(&mut self, id: &str, limit: usize) -> Result<Vec<(String, Sketch)>> {
+        let page = fingerprints::table.filter(fingerprints::id.gt(id)).order(fingerprints::id);
+        let page = page.limit(big(limit)).select((fingerprints::id, fingerprints::sketch));
+        let rows = query!(self, |c| page.load::<(String, String)>(c))?;
+        rows.into_iter().map(|(id, sketch)| Ok((id, parse(sketch)?))).collect()
+    }
+
+    pub fn fingerprint(&mut self, id: &str) -> Result<Fingerprint> {
+        let print = fingerprints::table.find(id).select(fingerprints::print);
+        parse(query!(self, |c| print.get_result::<String>(c))?)
+    }
+
+    pub fn add_pause(&mut self, order: Id, seq: i64, now: Time) -> Result<()> {
+        let row = (
+            pauses::order_id.eq(order.to_string()),
+            pauses::seq.eq(seq),
+            pauses::paused_at.eq(now),
+        );
+        query!(self, |c| insert_into(pauses::table).values(row).on_conflict_do_nothing().execute(c))
+            .map(drop)
+    }
+
+    pub fn remove_pause(&mut self, order: Id, seq: i64) -> Result<()> {
+        query!(self, |c| delete(pauses::table.find((order.to_string(), seq))).execute(c)).map(drop)
+    }
+
+    /// Each one's order, number and time, the oldest first.
+    pub fn pauses(&mut self, limit: usize) -> Result<Vec<(Id, i64, Time)>> {
+        let oldest = pauses::table
+            .order((pauses::paused_at, pauses::order_id, pauses::seq))
+            .limit(big(limit));
+        let rows = query!(self, |c| oldest.load::<(String, i64, Time)>(c))?;
+        rows.into_iter().map(|(order, seq, at)| Ok((parse(order)?, seq, at))).collect()
+    }
+}

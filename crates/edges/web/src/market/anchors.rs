@@ -1,0 +1,44 @@
+//! The handlers of anchors, which anyone may read.
+
+use actix_web::http::StatusCode;
+use hotpod_app::Result;
+use hotpod_app::market::Chain;
+use hotpod_market::Refusal;
+use hotpod_primitives::path_number;
+use serde::Deserialize;
+
+use super::Call;
+use crate::answer::{Answer, typed};
+
+#[derive(Deserialize)]
+struct Page {
+    before: Option<u64>,
+}
+
+fn number(call: &Call, name: &str, malformed: Refusal) -> Result<u64> {
+    Ok(path_number(call.param(name)).ok_or(malformed)?.into())
+}
+
+pub async fn list(call: &Call<'_>) -> Answer {
+    call.ok(call.app.anchors(call.query::<Page>()?.before).await?)
+}
+
+pub async fn leaves(call: &Call<'_>) -> Answer {
+    call.ok(call.app.anchor_leaves(number(call, "anchor", Refusal::AnchorNotFound)?).await?)
+}
+
+pub async fn token(call: &Call<'_>) -> Answer {
+    let anchor = number(call, "anchor", Refusal::AnchorNotFound)?;
+    let token = call.app.anchor_token(anchor, number(call, "n", Refusal::NotFound)?).await?;
+    call.other(typed(StatusCode::OK, "application/octet-stream", token))
+}
+
+pub async fn of_ledger(call: &Call<'_>) -> Answer {
+    call.ok(call.app.anchored(Chain::Points, call.query::<Page>()?.before).await?)
+}
+
+pub async fn of_round(call: &Call<'_>) -> Answer {
+    let round =
+        format!("{}/{}", call.param("slug"), call.param("n")).parse().or(Err(Refusal::NotFound))?;
+    call.ok(call.app.anchored(Chain::Round(round), call.query::<Page>()?.before).await?)
+}

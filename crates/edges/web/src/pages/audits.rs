@@ -1,0 +1,121 @@
+//! The auditor's queue, the operators' queue of paused units, and a unit's file checks.
+
+use hotpod_app::market::Who;
+use hotpod_inspection::{Level, Status};
+use hotpod_market::document::Request;
+use hotpod_market::scrutiny::{Case, Pause, UnitResult};
+use hotpod_market::{Id, timestamp};
+use serde_json::json;
+
+use super::prelude::*;
+
+const PATH: &str = "/market/audits";
+
+fn who(visit: &Visit) -> Result<Who> {
+    visit.account()?;
+    visit.session.as_ref().map(Who::from).ok_or_else(|| Failure::bug("an account has no session"))
+}
+
+pub fn file_checks(result: &UnitResult) -> Markup {
+    let tone = |level| match level {
+        Level::Pass => "good",
+        Level::Unchecked => "plain",
+        Level::Warn | Level::Error => "hot",
+        Level::Fail => "bad",
+    };
+    let overall = result.status.as_str().parse().map_or("cool", tone);
+    html! {
+        p { "Checks on the files: " (badge(overall, result.status.as_str())) }
+        @if result.status != Status::Pending {
+            (table(&format!("File checks of {}", result.unit_id), &["Check", "Result", "Finding"], html! { @for row in &result.checks { tr {
+                td { code { (row.check_code) } } td { (badge(tone(row.level), row.level.as_str())) }
+                td { (row.message) @if !row.calibrated && row.level != Level::Unchecked { " " small.soft { "(threshold not calibrated)" } } }
+            } } }))
+        }
+    }
+}
+
+fn unit_form(visit: &Visit, order: Id, seq: i64, fields: Markup) -> Markup {
+    visit.form(PATH, html! { (hidden("order", order)) (hidden("seq", seq)) (fields) })
+}
+
+fn case(visit: &Visit, case: &Case) -> Markup {
+    let (order, seq, terms) = (case.order_id, case.seq, &case.terms);
+    html! { details.item {
+        summary { "Unit " (seq) " of " (format!("{:.8}", order.to_string())) ": " (case.unit_type) " on " (case.platform) }
+        p { (terms.instruction) }
+        @if !terms.rubric.is_empty() { ul { @for step in &terms.rubric { li { code { (step.id) } " " (step.label) } } } }
+        @match (&case.result, &case.evidence_url) {
+            (Some(result), _) => {
+                p { a href=(visit.url(format!("/api/market/orders/{order}/units/{seq}/files"))) { "The files" } }
+                (file_checks(result))
+            }
+            (None, Some(url)) => p { a href=(url) rel="noopener noreferrer" { "The files, hosted by the provider" } },
+            (None, None) => p.soft { "The provider gave no address for the files." },
+        }
+        details { summary { "All terms, and the manifest" } (copyable(&json!(terms).to_string())) (copyable(case.manifest.get())) }
+        (unit_form(visit, order, seq, html! {
+            (field("reason", "What you found").area(2, ""))
+            div.row { button name="act" value="accept" { "It meets the terms" } button name="act" value="reject" { "It does not" } }
+        }))
+    } }
+}
+
+fn pause(visit: &Visit, pause: &Pause) -> Markup {
+    let (order, seq) = (pause.order_id, pause.seq);
+    html! { div.item {
+        p {
+            a href=(visit.url(format!("/market/orders/{order}"))) { "Unit " (seq) " of " (format!("{:.8}", order.to_string())) }
+            " " (badge("plain", pause.status.as_str())) " paused " (time(timestamp(pause.paused_at)))
+        }
+        ul { @for reason in &pause.reasons { li { (reason) } } }
+        (unit_form(visit, order, seq, html! {
+            (field("reason", "Reason").hint("Both sides read it. The buyer gets a fresh window.").text(""))
+            button name="act" value="clear-pause" { "Clear the pause" }
+        }))
+    } }
+}
+
+pub async fn show(visit: &Visit<'_>) -> Answer {
+    let who = who(visit)?;
+    let pauses = if who.is_admin() { Some(visit.app.pauses(&who).await?) } else { None };
+    let audits = match visit.app.audits(&who).await {
+        Err(Failure { kind: Kind::Market(_), .. }) if who.is_admin() => None,
+        audits => Some(audits?),
+    };
+    let more = html! { p.soft { "More wait behind these." } };
+    visit.page(
+        "Audits",
+        html! {
+            (heading("Audits", "A verdict or a pause is a record, and moves no credits."))
+            @if let Some(queue) = &pauses { section.card {
+                h2 { "Paused units" }
+                @if queue.pauses.is_empty() { (empty("No unit is paused.")) }
+                @for one in &queue.pauses { (pause(visit, one)) }
+                @if queue.has_more { (more) }
+            } }
+            @if let Some(queue) = &audits { section.card {
+                h2 { "Units to audit" }
+                @if queue.audits.is_empty() { (empty("Nothing waits for you.")) }
+                @for one in &queue.audits { (case(visit, one)) }
+                @if queue.has_more { (more) }
+            } }
+        },
+    )
+}
+
+pub async fn act(visit: &Visit<'_>) -> Answer {
+    let acted = async {
+        let (who, order, seq) =
+            (who(visit)?, visit.field("order", "order")?, visit.field("seq", "unit")?);
+        let body =
+            json!({ "verdict": visit.text("act"), "reason": visit.text("reason") }).to_string();
+        if visit.text("act") == "clear-pause" {
+            visit.app.clear_pause(&who, order, seq, Request::parse(body.as_bytes())).await?;
+            return Ok(Flash::says("the pause is cleared"));
+        }
+        visit.app.audit_unit(&who, order, seq, Request::parse(body.as_bytes())).await?;
+        Ok(Flash::says("your verdict is recorded"))
+    };
+    visit.back(PATH, acted.await)
+}
