@@ -124,6 +124,18 @@ fn the_card_counts_only_if_it_is_this_seeds_and_comes_early() {
 }
 
 #[test]
+fn a_tilted_card_is_read_in_a_large_noisy_picture() {
+    let small = Take { seconds: 1, ..Take::new(1).showing(NONCE) }.mp4();
+    for (width, noise) in [(330, 8), (720, 25)] {
+        let filmed = format!(
+            "scale={width}:-2,pad=1920:1080:400:100:gray,rotate=0.2:fillcolor=gray,gblur,noise=alls={noise}"
+        );
+        let video = transcode(&small, "", &format!("-vf {filmed} -frames:v 1 {H264}"));
+        Unit::video("top.mp4", video).gets(&["seed_card pass"]);
+    }
+}
+
+#[test]
 fn dropped_frames_pause_above_a_fifth() {
     let dropping = |every: u8, path, format: &str| {
         let options = format!(

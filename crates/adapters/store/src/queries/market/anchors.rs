@@ -32,14 +32,15 @@ impl fmt::Display for Chain {
     }
 }
 
-/// The last link of each chain in a table of links, unless an anchor holds it.
+/// The last link of each chain in a table of links, unless an anchor holds it. Without
+/// `CROSS`, SQLite would read every link.
 fn unanchored(owners: &str, key: &str, links: &str, [chain, place, link]: [&str; 3]) -> String {
     format!(
         "SELECT l.{chain} AS chain, l.{place} AS length, l.{link} AS link
         FROM (SELECT o.{key} AS chain, (SELECT MAX({place}) FROM {links} WHERE {chain} = o.{key}) AS length
             FROM {owners} o) t
-        JOIN {links} l ON l.{chain} = t.chain AND l.{place} = t.length
-        WHERE NOT EXISTS (SELECT 1 FROM anchor_leaves a WHERE a.chain = t.chain AND a.length = t.length)"
+        CROSS JOIN {links} l WHERE l.{chain} = t.chain AND l.{place} = t.length
+        AND NOT EXISTS (SELECT 1 FROM anchor_leaves a WHERE a.chain = t.chain AND a.length = t.length)"
     )
 }
 
