@@ -63,8 +63,12 @@ impl Review {
     }
 
     pub fn seal(&self, salt: &str) -> Digest {
+        Digest::of(self.sealed_text(salt))
+    }
+
+    pub fn sealed_text(&self, salt: &str) -> String {
         let Opinion { overall, quality, communication, timeliness, body } = &self.opinion;
-        canonical::digest(&json!({
+        canonical::text(&json!({
             "review_id": self.review_id, "order_id": self.order_id, "subject_type": self.subject_type,
             "overall": overall, "quality": quality, "communication": communication,
             "timeliness": timeliness, "body": body, "salt": salt,

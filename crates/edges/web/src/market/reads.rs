@@ -17,9 +17,15 @@ use crate::answer::{Answer, typed, with_header};
 #[derive(Deserialize)]
 pub struct Page {
     pub before: Option<i64>,
-    #[serde(default)]
-    pub after: String,
+    /// A login or a slug.
+    pub after: Option<hotpod_primitives::AgentName>,
     pub listed: Option<bool>,
+}
+
+impl Page {
+    pub fn after(&self) -> &str {
+        self.after.as_ref().map_or("", |name| name.as_str())
+    }
 }
 
 pub async fn providers(call: &Call<'_>) -> Answer {

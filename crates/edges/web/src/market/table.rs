@@ -191,11 +191,11 @@ table! { |c|
     Admin POST "ADMIN/platforms" (PlatformBody) -> Platforms, "Add a platform",
         c.made(true, c.app.add_platform(c.who()?, c.body().await?).await?);
     Admin GET "ADMIN/providers?listed&after" (Nothing) -> ManagedProviders, "Every provider, by slug",
-        c.ok(c.app.managed_providers(c.who()?, c.query::<Page>()?.listed, &c.query::<Page>()?.after).await?);
+        c.ok(c.app.managed_providers(c.who()?, c.query::<Page>()?.listed, c.query::<Page>()?.after()).await?);
     Admin POST "ADMIN/providers/{provider}" (ProviderFlags) -> ManagedProvider, "List, verify or relate a provider",
         c.ok(c.app.flag_provider(c.who()?, c.param("provider"), c.sent().await?).await?);
     Admin GET "ADMIN/accounts?after" (Nothing) -> ManagedAccounts, "The accounts that use the market",
-        c.ok(c.app.managed_accounts(c.who()?, c.query::<Page>()?.after).await?);
+        c.ok(c.app.managed_accounts(c.who()?, c.query::<Page>()?.after().into()).await?);
     Admin POST "ADMIN/accounts/{account}" (AccountFlags) -> ManagedAccount, "Freeze an account, or give it a role",
         c.ok(c.app.flag_account(c.who()?, c.account()?, c.sent().await?).await?);
     Admin POST "ADMIN/account-links" (LinkBody) -> ManagedAccount, "Link two accounts, or unlink them",

@@ -3,7 +3,14 @@
 
 mod anchors;
 mod audits;
+mod access;
+mod deadlines;
+mod directory;
+mod endings;
+mod manifests;
 mod orders;
+mod races;
+mod reviews;
 
 use std::ops::Deref;
 
