@@ -51,7 +51,9 @@ fn routes() -> impl Iterator<Item = hotpod_web::Route> {
 /// The route's path, with real ids where the market has them.
 fn filled(route: &str, view: &Value) -> String {
     let fill = |part: &str| match part.split_once('}') {
-        Some(("order", rest)) => format!("{}{rest}", view["order"]["order_id"].as_str().unwrap()),
+        Some(("order" | "task", rest)) => {
+            format!("{}{rest}", view["order"]["order_id"].as_str().unwrap())
+        }
         Some(("seed", rest)) => format!("{}{rest}", view["seeds"][0]["seed_id"].as_str().unwrap()),
         Some(("listing", rest)) => {
             format!("{}{rest}", view["order"]["listing_id"].as_str().unwrap())

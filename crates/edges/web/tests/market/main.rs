@@ -1,9 +1,9 @@
 //! The market's API, over real HTTP and on both databases, with a clock that the tests move.
 #![cfg(test)]
 
+mod access;
 mod anchors;
 mod audits;
-mod access;
 mod deadlines;
 mod directory;
 mod endings;

@@ -176,5 +176,8 @@ fn no_history_breaks_an_invariant() {
         endings.insert(world.deal.order.status);
     }
     assert_eq!(kinds.len(), 16, "only these events happened: {kinds:?}");
-    assert!(endings.len() >= 5, "{endings:?}");
+    assert!(
+        endings.is_superset(&[Status::Declined, Status::Completed, Status::Cancelled].into()),
+        "{endings:?}"
+    );
 }
