@@ -1,10 +1,12 @@
 //! Load from `wrk -t1 -c32` on loopback, and the Node server that is its baseline.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
 
 /// Sends the requests in a file, in turn and for ever, and ends by printing its figures.
 const ROTATE: &str = r#"
@@ -78,6 +80,37 @@ pub fn rate(url: &str, requests: &[String], effort: Effort) -> Rate {
     let mut runs: Vec<_> = (0..effort.runs).map(run).collect();
     runs.sort_by(|a, b| a.per_second.total_cmp(&b.per_second));
     runs[effort.runs / 2]
+}
+
+/// For requests that cannot be repeated: sends each once, over 32 connections, and gives the answers.
+pub fn once(url: &str, requests: &[String]) -> (Rate, Vec<Value>) {
+    let connect =
+        |_| BufReader::new(TcpStream::connect(url.trim_start_matches("http://")).unwrap());
+    let mut connections = Vec::from_iter((0..32).map(connect));
+    let (started, mut sent_at, mut waits, mut answers) = (Instant::now(), vec![], vec![], vec![]);
+    for turn in 0..requests.len() + 32 {
+        let connection = &mut connections[turn % 32];
+        if let Some(earlier) = turn.checked_sub(32) {
+            let head = connection.lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+            let length =
+                head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
+            let mut body = vec![0; length.unwrap()];
+            connection.read_exact(&mut body).unwrap();
+            waits.push(Instant::elapsed(&sent_at[earlier]));
+            answers.push(body);
+        }
+        if let Some(request) = requests.get(turn) {
+            sent_at.push(Instant::now());
+            connection.get_mut().write_all(request.as_bytes()).unwrap();
+        }
+    }
+    let per_second =
+        f64::from(u32::try_from(requests.len()).unwrap()) / started.elapsed().as_secs_f64();
+    waits.sort();
+    let answers =
+        Vec::from_iter(answers.iter().map(|body| serde_json::from_slice::<Value>(body).unwrap()));
+    answers.iter().for_each(|answer| assert!(answer["ok"] == true, "{answer}"));
+    (Rate { per_second, p99_ms: waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0 }, answers)
 }
 
 pub fn baseline(keys: &[String]) -> f64 {

@@ -9,6 +9,7 @@ mod bakeoff;
 mod commands;
 mod large_rounds;
 mod load;
+mod market;
 mod notifications;
 mod requests;
 mod rounds_rows;
@@ -25,6 +26,8 @@ type Section = (&'static str, fn(&mut Table));
 const SECTIONS: &[Section] = &[
     ("sqlite", |table| site::measure(table, Database::Sqlite)),
     ("postgres", |table| site::measure(table, Database::Postgres)),
+    ("market", |table| market::measure(table, Database::Sqlite)),
+    ("market-postgres", |table| market::measure(table, Database::Postgres)),
     ("commands", commands::measure),
     ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),

@@ -3,7 +3,7 @@
 use hotpod_primitives::Digest;
 use hotpod_testkit::Database;
 
-use crate::load::{self, Effort, bearer, request};
+use crate::load::{self, Effort, Rate, bearer, request};
 use crate::rounds_rows;
 use crate::seed::{ENTRIES_PER_ROUND, Seeded};
 use crate::site::Site;
@@ -17,6 +17,17 @@ const POSTGRES_READS: f64 = 0.7 * 6600.0;
 const POSTGRES_WRITES: f64 = 0.7 * 3200.0;
 const WRITE_P99_MS: f64 = 20.0;
 pub const KEPT_AT_TENFOLD: f64 = 0.8;
+
+/// A share of the baseline on SQLite. A write also has a limit on its p99.
+pub struct Target {
+    share: f64,
+    writes: bool,
+}
+
+impl Target {
+    pub const READ: Self = Self { share: 0.2, writes: false };
+    pub const WRITE: Self = Self { share: 0.1, writes: true };
+}
 
 /// Who sends a request. All but the creator are every seeded account in turn.
 #[derive(Clone, Copy)]
@@ -42,11 +53,11 @@ pub struct Row {
 
 impl Row {
     pub const fn get(who: Who, path: &'static str) -> Self {
-        Self { who, path, body: "", share: 0.2, effort: load::QUICK }
+        Self { who, path, body: "", share: Target::READ.share, effort: load::QUICK }
     }
 
     pub const fn post(who: Who, path: &'static str, body: &'static str) -> Self {
-        Self { body, share: 0.1, ..Self::get(who, path) }
+        Self { body, share: Target::WRITE.share, ..Self::get(who, path) }
     }
 
     /// A row with a target of its own is measured for longer.
@@ -90,7 +101,7 @@ impl Row {
 /// Each row on the usual site, and at once on the one of ten times its size.
 pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
     let keys: Vec<_> = sites[0].seeded.accounts.iter().map(|one| one.key.clone()).collect();
-    let node = (database == Database::Sqlite).then(|| load::baseline(&keys));
+    let node = baseline(database, &keys);
     for row in PARTS.iter().copied().flatten() {
         let what = row.name(database);
         if !table.wants(&what) {
@@ -103,25 +114,46 @@ pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
             }
             load::rate(site.server.url(), &row.requests(&site.seeded), row.effort)
         });
-        let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
-        let tail = if row.writes() { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
-        let (baseline, target, met) = match node {
-            Some(node) => (
-                format!("{:.2}× Node's {node:.0}/s", rate / node),
-                format!("{}×{}", row.share, if row.writes() { ", p99 20 ms" } else { "" }),
-                rate / node >= row.share && (!row.writes() || usual.p99_ms < WRITE_P99_MS),
-            ),
-            None => {
-                let least = if row.writes() { POSTGRES_WRITES } else { POSTGRES_READS };
-                (String::new(), format!("{least:.0}/s"), rate >= least)
-            }
-        };
-        table.row(
+        report(
+            table,
             &what,
-            &format!("{rate:.0}/s{tail}; {:.0}% at 10×", kept * 100.0),
-            &baseline,
-            &format!("{target}; 80%"),
-            met && kept >= KEPT_AT_TENFOLD,
+            [usual, tenfold],
+            node,
+            Target { share: row.share, writes: row.writes() },
         );
     }
+}
+
+/// Node's rate, where targets are shares of it.
+pub fn baseline(database: Database, keys: &[String]) -> Option<f64> {
+    (database == Database::Sqlite).then(|| load::baseline(keys))
+}
+
+pub fn report(
+    table: &mut Table,
+    what: &str,
+    [usual, tenfold]: [Rate; 2],
+    node: Option<f64>,
+    Target { share, writes }: Target,
+) {
+    let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
+    let tail = if writes { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
+    let (baseline, target, met) = match node {
+        Some(node) => (
+            format!("{:.2}× Node's {node:.0}/s", rate / node),
+            format!("{}×{}", share, if writes { ", p99 20 ms" } else { "" }),
+            rate / node >= share && (!writes || usual.p99_ms < WRITE_P99_MS),
+        ),
+        None => {
+            let least = if writes { POSTGRES_WRITES } else { POSTGRES_READS };
+            (String::new(), format!("{least:.0}/s"), rate >= least)
+        }
+    };
+    table.row(
+        what,
+        &format!("{rate:.0}/s{tail}; {:.0}% at 10×", kept * 100.0),
+        &baseline,
+        &format!("{target}; 80%"),
+        met && kept >= KEPT_AT_TENFOLD,
+    );
 }

@@ -37,7 +37,7 @@ pub struct Seeded {
     pub entrant: Account,
 }
 
-async fn account(app: &App, login: String) -> Result<Account, Failure> {
+pub async fn account(app: &App, login: String) -> Result<Account, Failure> {
     let made = app.add_account(login.parse().unwrap(), Some(Affiliation::Outside)).await?;
     let (owner, token) = (made.login, made.token);
     let made = app.add_agent(owner.clone(), login.parse().unwrap(), AgentKind::Agent).await?;
@@ -80,11 +80,8 @@ pub fn fill(server: &Server, database: Option<String>, repo: &Repo, times: usize
     let copies = copy_events(100 * times);
     match database {
         Some(url) => {
-            let mut connection = PgConnection::establish(&url).unwrap();
-            // Autovacuum would otherwise do this while the figures are taken.
-            for statement in [&copies, "VACUUM ANALYZE", "CHECKPOINT"] {
-                connection.batch_execute(statement).unwrap();
-            }
+            PgConnection::establish(&url).unwrap().batch_execute(&copies).unwrap();
+            settle_postgres(&url);
         }
         None => {
             let path = server.data().join("hotpod.db");
@@ -95,6 +92,14 @@ pub fn fill(server: &Server, database: Option<String>, repo: &Repo, times: usize
         }
     }
     filled.unwrap()
+}
+
+/// Autovacuum would otherwise do this while the figures are taken.
+pub fn settle_postgres(url: &str) {
+    let mut connection = PgConnection::establish(url).unwrap();
+    ["VACUUM ANALYZE", "CHECKPOINT"]
+        .into_iter()
+        .for_each(|one| connection.batch_execute(one).unwrap());
 }
 
 /// Each account has one event so far. Publishing a million more one by one would take minutes.

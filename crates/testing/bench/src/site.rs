@@ -35,15 +35,16 @@ impl Site {
         let seeded = seed::fill(&server, url, &source, times);
         Self { server, seeded, source, desks: tempfile::tempdir().unwrap() }
     }
+}
 
-    fn memory(&self, table: &mut Table, what: &str, field: &str, most_mib: f64) {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.pid()));
-        let kib = status.unwrap().lines().find_map(|line| {
-            line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok()
-        });
-        let mib = kib.unwrap() / 1024.0;
-        table.row(what, &format!("{mib:.0} MiB"), "", &format!("{most_mib} MiB"), mib <= most_mib);
-    }
+pub fn memory(table: &mut Table, server: &Server, what: &str, field: &str, most_mib: f64) {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid()));
+    let kib = status
+        .unwrap()
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    let mib = kib.unwrap() / 1024.0;
+    table.row(what, &format!("{mib:.0} MiB"), "", &format!("{most_mib} MiB"), mib <= most_mib);
 }
 
 pub fn measure(table: &mut Table, database: Database) {
@@ -54,9 +55,9 @@ pub fn measure(table: &mut Table, database: Database) {
             sites[0].server.api.get("/healthz").data();
         });
         table.within("Server ready", ready, 100.0);
-        sites[0].memory(table, "Its idle memory", "VmRSS:", 25.0);
+        memory(table, &sites[0].server, "Its idle memory", "VmRSS:", 25.0);
     }
     steps::measure(table, database, &sites);
     requests::measure(table, database, &sites);
-    sites[1].memory(table, &format!("Peak memory at 10×, {database:?}"), "VmHWM:", 200.0);
+    memory(table, &sites[1].server, &format!("Peak memory at 10×, {database:?}"), "VmHWM:", 200.0);
 }
