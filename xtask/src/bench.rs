@@ -3,12 +3,10 @@
 use anyhow::Result;
 
 use crate::tools::{BUBBLEWRAP, NPM, POSTGRESQL, RECENT_NODE, Tools, WRK};
-use crate::workspace::{self, cargo};
+use crate::workspace;
 
 pub fn run(sections: &[&str]) -> Result<()> {
     let tools = Tools::provide(&[BUBBLEWRAP, RECENT_NODE, NPM, POSTGRESQL, WRK])?;
-    workspace::run(
-        cargo().args("build --locked --release --workspace --exclude xtask --bins".split(' ')),
-    )?;
+    crate::dist::build()?;
     workspace::run(tools.command(workspace::target("release/hotpod-bench")?).args(sections))
 }

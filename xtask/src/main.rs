@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod demo;
+mod dist;
 mod tools;
 mod workspace;
 
@@ -13,6 +14,7 @@ Usage:
   cargo xtask ci           Check formatting, lints, layers and JavaScript, then run every test
   cargo xtask demo         Play a whole round on a new site, and keep serving it
   cargo xtask demo --once  The same, then stop
+  cargo xtask dist         Build an archive and a Debian package
   cargo xtask bench [SECTION…] [--only WORDS…]
                                 Time the product against its targets";
 
@@ -20,6 +22,7 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["ci"] => ci::run(),
+        ["dist"] => dist::run(),
         ["bench", sections @ ..] => bench::run(sections),
         ["demo"] => demo::run(demo::Then::Serve),
         ["demo", "--once"] => demo::run(demo::Then::Stop),

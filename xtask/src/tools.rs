@@ -87,6 +87,11 @@ pub const SEAWEEDFS: Need = Need {
     relocates: false,
 };
 
+pub const DPKG: Need = Need { program: "dpkg-deb", debian: "dpkg", conda: "dpkg", ..FFMPEG };
+pub const MAKE: Need = Need { program: "make", debian: "make", conda: "make", ..FFMPEG };
+/// Debian's `perl` command lacks the modules that this one comes with.
+pub const PERL: Need = Need { program: "prove", debian: "perl", conda: "perl", ..FFMPEG };
+
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 
@@ -122,7 +127,7 @@ impl Tools {
         }
         eprintln!("Installing {}…", need.debian);
         let mut failures = String::new();
-        for install in [with_apt, with_conda, unpacked_from_apt] {
+        for install in [with_apt, with_conda, unpacked_from_apt, with_pip] {
             if let Err(error) = install(need, &own) {
                 failures += &format!("\n  {error:#}");
             }
@@ -230,6 +235,17 @@ fn unpacked_from_apt(need: &Need, own: &Path) -> Result<()> {
         .arg("--extract")
         .arg(package.context("apt-get fetched nothing")?)
         .arg(own))
+}
+
+/// Debian has no uv, whose makers publish it on PyPI.
+fn with_pip(need: &Need, own: &Path) -> Result<()> {
+    if need.program != UV.program {
+        return Ok(());
+    }
+    // Debian keeps this part of Python apart. Elsewhere it is there already.
+    let _ = with_apt(&Need { debian: "python3-venv", ..PYTHON }, own);
+    output(Command::new("python3").args(["-m", "venv", "--clear"]).arg(own))?;
+    output(Command::new(own.join("bin/pip")).args(["install", "--only-binary=:all:", "uv"])).map(drop)
 }
 
 #[cfg(test)]
