@@ -11,15 +11,14 @@ use hotpod_sandbox::{CERTIFICATES, PROXIES};
 use hotpod_wire::runs::Runner;
 use serde_json::json;
 
-use super::autopilot::{Options, claim};
+use super::autopilot::{Options, SERVE_AT, claim};
 use crate::context::{Context, variable};
 use crate::failure::{Failure, Outcome};
 use crate::home::children;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// What a service needs of this shell, beside its proxies, certificates and client's credentials.
-const INHERITED: &str =
-    "PATH CLAUDE_CONFIG_DIR CODEX_HOME LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS";
+const INHERITED: &str = "PATH CLAUDE_CONFIG_DIR CODEX_HOME LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS WORKBENCH_HOME";
 
 /// Install the autopilot as a service of your user, and wait until the site sees it
 #[derive(clap::Args)]
@@ -30,6 +29,9 @@ pub struct Arguments {
     /// [default: this system's]
     #[arg(long, value_enum)]
     manager: Option<Manager>,
+    /// Also run the workbench, and serve it at PORT or HOST:PORT
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = SERVE_AT)]
+    serve: Option<String>,
     #[command(flatten)]
     options: Options,
 }
@@ -163,7 +165,7 @@ fn name_of(file: &Path) -> String {
     file.file_stem().unwrap_or_default().display().to_string()
 }
 
-pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments) -> Outcome {
+pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arguments) -> Outcome {
     let manager = manager.unwrap_or(if cfg!(target_os = "macos") {
         Manager::Launchd
     } else {
@@ -187,7 +189,7 @@ pub fn run(context: &Context, Arguments { remove, manager, options }: Arguments)
     let file = manager.file(agent)?;
     let (name, path) = (name_of(&file), file.display().to_string());
     crate::checking::probe()?;
-    let words = [vec![env::current_exe()?.display().to_string()], options.words()].concat();
+    let words = [vec![env::current_exe()?.display().to_string()], options.words(serve)].concat();
     let passed = INHERITED
         .split(' ')
         .chain(PROXIES)

@@ -15,4 +15,5 @@ mod notifications;
 mod rounds;
 mod salts;
 mod site;
+mod site_tickets;
 mod transcripts;

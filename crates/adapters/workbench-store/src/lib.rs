@@ -52,19 +52,27 @@ pub fn schema_version() -> u32 {
     hotpod_workbench::count(MIGRATIONS.len())
 }
 
-fn migrate(connection: &mut SqliteConnection) -> Result<()> {
-    #[derive(QueryableByName)]
-    struct Stamp {
-        #[diesel(sql_type = BigInt)]
-        user_version: i64,
+impl Tx<'_> {
+    /// Fails for a store that a newer build has written.
+    pub fn pending_migrations(&mut self) -> Result<&'static [&'static str]> {
+        #[derive(QueryableByName)]
+        struct Stamp {
+            #[diesel(sql_type = BigInt)]
+            user_version: i64,
+        }
+        let had =
+            diesel::sql_query("PRAGMA user_version").get_result::<Stamp>(self.0)?.user_version;
+        usize::try_from(had).ok().and_then(|had| MIGRATIONS.get(had..)).ok_or_else(|| {
+            let ours = schema_version();
+            StoreError(format!(
+                "the store's schema is version {had}, and this build's is {ours}: update launchpad"
+            ))
+        })
     }
-    let had =
-        diesel::sql_query("PRAGMA user_version").get_result::<Stamp>(connection)?.user_version;
-    let pending = usize::try_from(had).ok().and_then(|had| MIGRATIONS.get(had..)).ok_or_else(|| {
-        let ours = schema_version();
-        StoreError(format!("the store has schema version {had}, and this build reads up to {ours}: update launchpad"))
-    })?;
-    for migration in pending {
+}
+
+fn migrate(connection: &mut SqliteConnection) -> Result<()> {
+    for migration in Tx(connection).pending_migrations()? {
         connection
             .batch_execute(&format!("{migration}; PRAGMA user_version = {}", schema_version()))?;
     }

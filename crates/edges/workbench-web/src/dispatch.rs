@@ -174,10 +174,15 @@ impl Daemon {
                 if_match,
                 parts,
                 body,
+                may_wait: !route.is_slow,
             };
-            if !route.is_slow {
-                return (route.handler)(&call);
+            if !route.is_slow || (route.method == Method::GET && project.is_some()) {
+                match (route.handler)(&call) {
+                    Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, _)) if route.is_slow => {}
+                    answered => return answered,
+                }
             }
+            let call = Call { may_wait: true, ..call };
             let daemon = self.clone();
             let answered =
                 web::block(move || daemon.routes.get(place).map(|route| (route.handler)(&call)))

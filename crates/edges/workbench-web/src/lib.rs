@@ -44,11 +44,8 @@ pub fn serve(
 ) -> Result<Arc<Workbench>> {
     let listener = bind(&home, address)?;
     actix_web::rt::System::new().block_on(async {
-        let [mut terminate, mut interrupt, mut hang_up] = [
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::hangup())?,
-        ];
+        let [mut terminate, mut interrupt] =
+            [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
         let workbench = Workbench::start(home, listener.local_addr()?, client)?;
         let daemon = Arc::new(dispatch::Daemon { workbench: workbench.clone(), routes: routes() });
         let service = move || {
@@ -65,7 +62,7 @@ pub fn serve(
             tokio::select! {
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
-                _ = hang_up.recv() => break,
+
                 () = tokio::time::sleep(Duration::from_millis(200)) => {}
             }
         }

@@ -40,7 +40,7 @@ pub struct Route {
     pub(crate) query: Vec<&'static str>,
     pub(crate) summary: &'static str,
     pub(crate) status: StatusCode,
-    /// It may wait, so it runs off the server's own threads.
+    /// It may wait, so it runs off the server's own threads, unless its answer is in memory.
     pub(crate) is_slow: bool,
     /// The largest body, and the status code past it.
     pub(crate) limit: (usize, StatusCode),
@@ -57,6 +57,7 @@ pub struct Call {
     pub if_match: String,
     pub(crate) parts: Vec<(String, String)>,
     pub(crate) body: Bytes,
+    pub(crate) may_wait: bool,
 }
 
 impl Call {
@@ -65,7 +66,8 @@ impl Call {
     }
 
     pub fn desk(&self) -> Result<Desk> {
-        self.workbench.desk(self.part("project"))
+        let desk = self.workbench.desk(self.part("project"))?;
+        Ok(if self.may_wait { desk } else { desk.without_waiting() })
     }
 
     fn object(&self) -> Result<Map<String, Value>> {

@@ -92,12 +92,12 @@ impl Sandbox {
     pub fn find() -> Result<Self, Unavailable> {
         let bubblewrap = which::which("bwrap").map_err(|_| Unavailable::NoBubblewrap)?;
         let backend = Backend::Bubblewrap(bubblewrap.canonicalize()?, None);
-        Ok(Self { backend, helper: std::env::current_exe()? })
+        Ok(Self { backend, helper: own_program()? })
     }
 
     /// For machines on which bubblewrap cannot start.
     pub fn in_engine(image: Pulled) -> Result<Self, Unavailable> {
-        Ok(Self { backend: Backend::Engine(image), helper: std::env::current_exe()? })
+        Ok(Self { backend: Backend::Engine(image), helper: own_program()? })
     }
 
     /// Takes another of our programs as the helper.
@@ -208,6 +208,15 @@ impl Sandbox {
             }
         })
     }
+}
+
+/// Once an update has replaced a running program, Linux marks its path as deleted.
+fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or(path.clone(), PathBuf::from))
 }
 
 fn conclude(finished: &Finished, said: Option<Option<End>>) -> Result<End, Unavailable> {

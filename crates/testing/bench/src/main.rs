@@ -17,6 +17,7 @@ mod seed;
 mod site;
 mod steps;
 mod table;
+mod workbench;
 
 use hotpod_testkit::Database;
 use table::Table;
@@ -32,6 +33,7 @@ const SECTIONS: &[Section] = &[
     ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),
     ("rounds", large_rounds::measure),
+    ("workbench", workbench::measure),
 ];
 
 fn main() {

@@ -72,6 +72,8 @@ pub struct Extras {
     pub variables: Vec<(&'static str, String)>,
     /// It is no agent, so it gets no client's credentials, whatever it names.
     pub is_plain_command: bool,
+    /// Folders of which nothing is shown, whatever its line names.
+    pub hidden: Vec<PathBuf>,
 }
 
 /// The file that stops each of this process's agents.

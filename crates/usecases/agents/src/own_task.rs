@@ -29,7 +29,9 @@ impl Agent {
             if !word.contains('/') && which::which(word).is_ok() {
                 programs.push(word);
             }
-            if is_showable(&path, &home) {
+            if is_showable(&path, &home)
+                && !self.2.hidden.iter().any(|hidden| overlap(&path, hidden))
+            {
                 let inside = place_of(&path);
                 rewritten += &inside.to_string_lossy();
                 mounts.push(Mount::read_only(path, inside.components().collect::<PathBuf>()));
@@ -96,6 +98,11 @@ fn words(line: &str) -> Vec<(&str, &str)> {
         rest = after;
     }
     found
+}
+
+fn overlap(one: &Path, other: &Path) -> bool {
+    let real = one.canonicalize().ok().zip(other.canonicalize().ok());
+    real.is_some_and(|(one, other)| one.starts_with(&other) || other.starts_with(&one))
 }
 
 fn is_showable(path: &Path, home: &Path) -> bool {

@@ -22,6 +22,7 @@ pub struct Desk {
     pub config: Arc<Config>,
     pub repository: Git,
     pub(crate) opened: Arc<Opened>,
+    pub(crate) may_wait: bool,
 }
 
 /// Changes a ticket's case, and does in the same transaction what follows from its merge.
@@ -53,6 +54,11 @@ pub(crate) fn ticket_of_run(tx: &mut Tx, run: i64) -> Result<Ticket> {
 }
 
 impl Desk {
+    /// The same, for a thread that must not block: a read that needs the store fails instead.
+    pub fn without_waiting(self) -> Self {
+        Self { may_wait: false, ..self }
+    }
+
     pub fn sight(&self) -> Sight<'_> {
         Sight { now: now(), host: &self.config.report.host_label, pulls: &self.project.pulls }
     }
@@ -62,7 +68,7 @@ impl Desk {
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.opened.store.read(query)
+        if self.may_wait { self.opened.store.read(query) } else { Err(Failure::NotKept) }
     }
 
     /// Reads once for each state of the store.
@@ -80,9 +86,13 @@ impl Desk {
         key: impl Into<String>,
         query: impl FnOnce(&mut Tx) -> Result<(T, i64)>,
     ) -> Result<Arc<T>> {
-        self.opened
-            .memo
-            .get(self.opened.store.version(), &self.config, key.into(), || self.read(query))
+        self.opened.memo.get(
+            self.opened.store.version(),
+            &self.config,
+            key.into(),
+            self.may_wait,
+            || self.read(query),
+        )
     }
 
     /// One transaction. The loop then looks for work.

@@ -79,6 +79,10 @@ impl Workbench {
         }
         let (url, token) = (format!("http://{reachable}"), home.token()?);
         let (_lock, access) = (home.lock(&url)?, Access::open(&home, &token)?);
+        // What a crash leaves of checkouts and lent logins stays private, and goes at the next start.
+        drop(std::fs::remove_dir_all(home.path("tmp")));
+        hotpod_durable::create_dir(&home.path("tmp"))?;
+        drop(tempfile::env::override_temp_dir(&home.path("tmp")));
         let shared = Arc::new(Shared {
             config: Watched::new(home.path(REGISTRY)),
             daemon: Daemon { started_ms: now(), pid: std::process::id() },

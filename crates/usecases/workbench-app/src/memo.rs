@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hotpod_workbench::config::Config;
 use parking_lot::Mutex;
 
-use crate::Result;
+use crate::{Failure, Result};
 
 const MOST_KEPT: usize = 64;
 
@@ -24,6 +24,7 @@ impl Memo {
         version: u64,
         config: &Arc<Config>,
         key: String,
+        may_wait: bool,
         make: impl FnOnce() -> Result<(T, i64)>,
     ) -> Result<Arc<T>> {
         let slot = {
@@ -33,7 +34,8 @@ impl Memo {
             }
             kept.2.entry(key).or_default().clone()
         };
-        let mut slot = slot.lock();
+        let mut slot =
+            if may_wait { slot.lock() } else { slot.try_lock().ok_or(Failure::NotKept)? };
         let current = slot.as_ref().filter(|(_, until)| crate::now() < *until);
         if let Some(value) = current.and_then(|(value, _)| value.clone().downcast().ok()) {
             return Ok(value);

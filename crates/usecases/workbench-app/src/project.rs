@@ -103,14 +103,28 @@ impl Project {
             Failure::Unavailable(format!("{} is no longer registered", self.name))
         })?;
         let repository = Git::at(entry.path).with_author("Hotpod workbench", "workbench@localhost");
-        let desk = |opened| Desk { project: self.clone(), host, config, repository, opened };
+        let desk = |opened| Desk {
+            project: self.clone(),
+            host,
+            config,
+            repository,
+            opened,
+            may_wait: true,
+        };
         let mut slot = self.opened.lock();
         if !path.exists() {
             *slot = None;
             return Err(Failure::NoStore);
         }
         let desk = match slot.clone() {
-            Some((opened, disabled)) if disabled == entry.disabled => return Ok(desk(opened)),
+            Some((opened, disabled)) if disabled == entry.disabled => {
+                let desk = desk(opened);
+                drop(slot);
+                // Another build may have migrated the store since.
+                return desk
+                    .kept("schema", |tx| Ok(tx.pending_migrations().map(drop)?))
+                    .map(|_| desk);
+            }
             Some((opened, _)) => desk(opened),
             None => {
                 let desk =

@@ -18,6 +18,7 @@ use crate::failure::{Failure, Outcome};
 
 pub use pilot::claim;
 
+pub const SERVE_AT: &str = "127.0.0.1:7710";
 pub const CLIENTS: [&str; 2] = ["claude", "codex"];
 
 /// Enter and judge rounds unattended, and serve the runs asked for on the site
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(long)]
     once: bool,
     /// Also run the workbench, and serve it at PORT or HOST:PORT
-    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7710", conflicts_with = "once")]
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = SERVE_AT, conflicts_with = "once")]
     serve: Option<String>,
     #[arg(long, hide = true)]
     work: Option<PathBuf>,
@@ -115,7 +116,7 @@ impl Options {
     }
 
     /// The command line that starts an autopilot with these options.
-    pub fn words(&self) -> Vec<String> {
+    pub fn words(&self, serve: Option<String>) -> Vec<String> {
         let Self { follow, timeout, max_runs, every, env, trust_local_beacon, command } = self;
         let follow = format!("{follow:?}").to_lowercase();
         let flags = format!(
@@ -124,6 +125,7 @@ impl Options {
         let mut words: Vec<_> = flags.split(' ').map(String::from).collect();
         words.extend(env.iter().map(|name| format!("--env={name}")));
         words.extend(trust_local_beacon.then(|| "--trust-local-beacon".into()));
+        words.extend(serve.map(|address| format!("--serve={address}")));
         words.push("--".into());
         [words, command.clone()].concat()
     }

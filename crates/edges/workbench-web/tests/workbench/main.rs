@@ -5,7 +5,15 @@
     reason = "in a test, a panic is the report"
 )]
 
+mod access;
+mod agents;
+mod board;
+mod commands;
+mod crashes;
 mod endings;
+mod host;
+mod lists;
+mod pulls;
 
 use hotpod_testkit::workbench::Workbench;
 use serde_json::{Value, json};
@@ -76,4 +84,24 @@ fn refused(bench: &Workbench, action: &str, body: Value, why: &str) {
 fn await_file(bench: &Workbench, key: &str, name: &str) {
     let path = bench.path(&format!("home/projects/demo/worktrees/{key}/{name}"));
     hotpod_testkit::eventually(name, || path.exists().then_some(()));
+}
+
+/// Replaces a ticket's body, whatever its revision.
+fn edit(bench: &Workbench, key: &str, body: &str) -> hotpod_testkit::Reply {
+    let path = format!("/tickets/{key}");
+    let at_revision = bench.api.with_header("if-match", &bench.get(&path)["revision"].to_string());
+    at_revision.send("PUT", &path, json!({ "body": body }).to_string().as_bytes())
+}
+
+/// Puts a script on the daemon's `PATH`, from its next start.
+fn install(bench: &mut Workbench, name: &str, script: &str) {
+    use std::os::unix::fs::PermissionsExt;
+    let path = bench.path(&format!("bin/{name}"));
+    std::fs::create_dir_all(bench.path("bin")).unwrap();
+    std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    bench.variables.push((
+        "PATH".into(),
+        format!("{}:{}", bench.path("bin").display(), std::env::var("PATH").unwrap()),
+    ));
 }

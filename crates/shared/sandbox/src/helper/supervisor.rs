@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{
-    DumpableBehavior, Pid, Resource, Rlimit, WaitOptions, set_dumpable_behavior, setrlimit, umask,
-    wait,
+    DumpableBehavior, Pid, Resource, Rlimit, Signal, WaitOptions, getpid, kill_process_group,
+    set_dumpable_behavior, setrlimit, umask, wait,
 };
 
 use super::{as_entry, files, syscalls, usage};
@@ -24,6 +24,8 @@ use crate::protocol::{self, Orders};
 use crate::{End, inside, relay};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
+/// Between asking a command to stop and killing it.
+const TIME_TO_STOP: Duration = Duration::from_secs(10);
 /// The kernel's cap lies a little above ours, so that the watch sees ours passed and can name it.
 const SPARE_PROCESSES: u64 = 16;
 
@@ -119,6 +121,10 @@ fn supervise(orders: &Orders) -> io::Result<End> {
             return Ok(End::TimedOut);
         }
         if orders.persons_own && Path::new(inside::STOP).exists() {
+            // For a namespace's first process, this group stands for every other process in it.
+            if getpid().is_init() && kill_process_group(Pid::INIT, Signal::TERM).is_ok() {
+                drop(exit.recv_timeout(TIME_TO_STOP));
+            }
             return Ok(End::Stopped);
         }
         if nobody_listens() {

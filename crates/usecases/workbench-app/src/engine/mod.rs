@@ -79,8 +79,10 @@ impl Desk {
         else {
             return Ok(false);
         };
-        // A probe takes time, in which the queue may have changed.
-        if self.kept("queue", |tx| Ok(tx.queue(LOOKED_AT)?))? != queue {
+        // A probe takes time, in which the queue or the configuration may have changed.
+        if self.kept("queue", |tx| Ok(tx.queue(LOOKED_AT)?))? != queue
+            || self.project.config()? != self.config
+        {
             return Ok(true);
         }
         let run = match self.claim(ticket, implementer) {

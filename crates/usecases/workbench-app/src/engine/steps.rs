@@ -244,6 +244,9 @@ impl Worker<'_> {
         std::fs::write(&file, serde_json::json!(spoken.transcript).to_string())?;
         self.desk.change_run(self.orders.run.id, move |going| {
             going.run.turn_count += 1;
+            if role == Role::Implement {
+                going.run.implementer.clone_from(&turn.label);
+            }
             let id = going.record(turn).id;
             Ok(file
                 .persist(folder.join(format!("{id}.json")))

@@ -93,10 +93,15 @@ impl Desk {
         control: &Control,
     ) -> Result<Option<Ran>> {
         let Brief { variables, prompt, folder, mounts, time, .. } = brief;
+        let launchpad = std::env::var_os("LAUNCHPAD_HOME")
+            .map(Into::into)
+            .or(std::env::home_dir().map(|home| home.join(".launchpad")));
+        let hidden = launchpad.into_iter().chain([self.project.shared.home.path("")]).collect();
         let agent = Agent::new()?.choosing(Choice::default()).with(Extras {
             mounts,
             variables,
             is_plain_command,
+            hidden,
         });
         let Some(agent) = control.adopt(agent) else { return Ok(None) };
         let (command, variables) =

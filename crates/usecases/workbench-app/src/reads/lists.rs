@@ -60,7 +60,7 @@ impl Desk {
             })?;
             Ok(Frozen::of(&Runs { rows, limit }))
         };
-        // Only one of the long lists is worth its memory.
+        // Of the long lists, only the whole one is worth its memory.
         match limit {
             Some(5001..) => self.read(list),
             _ => Ok(Frozen::clone(&*self.kept(format!("runs {limit:?}"), list)?)),
