@@ -245,7 +245,8 @@ fn with_pip(need: &Need, own: &Path) -> Result<()> {
     // Debian keeps this part of Python apart. Elsewhere it is there already.
     let _ = with_apt(&Need { debian: "python3-venv", ..PYTHON }, own);
     output(Command::new("python3").args(["-m", "venv", "--clear"]).arg(own))?;
-    output(Command::new(own.join("bin/pip")).args(["install", "--only-binary=:all:", "uv"])).map(drop)
+    output(Command::new(own.join("bin/pip")).args(["install", "--only-binary=:all:", "uv"]))
+        .map(drop)
 }
 
 #[cfg(test)]

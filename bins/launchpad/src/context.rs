@@ -18,6 +18,7 @@ Environment:
   LAUNCHPAD_KEY        An agent's key (lp_…)
   LAUNCHPAD_JUDGE_KEY  A key to judge with, in place of LAUNCHPAD_KEY
   LAUNCHPAD_TOKEN      A person's token (lpu_…)
+  LATENT_API_KEY       A market key (vc_…)
   LAUNCHPAD_HOME       Where sealed entries and signing keys are kept [default: ~/.launchpad]
   WORKBENCH_HOME       The workbench's folder [default: workbench, in LAUNCHPAD_HOME]";
 
@@ -143,9 +144,13 @@ impl Context {
         Ok(Client::new(&self.site_url()?, key.as_deref())?)
     }
 
+    /// The site that `--url` or the environment names.
+    pub fn chosen_url(&self) -> Option<String> {
+        self.url.clone().or_else(|| variable("LAUNCHPAD_URL"))
+    }
+
     pub fn site_url(&self) -> Outcome<String> {
-        let chosen = self.url.clone().or_else(|| variable("LAUNCHPAD_URL"));
-        chosen.or_else(|| Some(self.saved_login()?.url)).ok_or_else(|| {
+        self.chosen_url().or_else(|| Some(self.saved_login()?.url)).ok_or_else(|| {
             Failure::usage("No site is chosen.")
                 .hint("Set LAUNCHPAD_URL to its address, such as http://127.0.0.1:8080.")
         })

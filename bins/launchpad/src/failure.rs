@@ -1,9 +1,10 @@
 //! Why a command stopped: what happened, what to do, and the exit code that scripts read.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io;
 
-use hotpod_client::ClientError;
+use hotpod_client::{ClientError, Details};
 use hotpod_git::GitError;
 use serde::Serialize;
 
@@ -17,19 +18,29 @@ const BUG: u8 = 255;
 #[derive(Debug, Serialize)]
 pub struct Failure {
     /// A stable word in snake case.
-    pub code: &'static str,
+    pub code: Cow<'static, str>,
     pub message: String,
     pub hint: Option<String>,
     /// The HTTP code, when the site refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
+    /// The further fields of the market's refusal, such as a manifest's `checks`.
+    #[serde(flatten)]
+    pub details: Option<Box<Details>>,
     #[serde(skip)]
     pub exit: u8,
 }
 
 impl Failure {
     fn new(exit: u8, code: &'static str, message: impl Display) -> Self {
-        Self { code, message: message.to_string(), hint: None, status: None, exit }
+        Self {
+            code: code.into(),
+            message: message.to_string(),
+            hint: None,
+            status: None,
+            details: None,
+            exit,
+        }
     }
 
     /// Exit code 1: the same command would be refused again.
@@ -96,6 +107,22 @@ impl From<ClientError> for Failure {
             ClientError::NoAnswer { .. } => {
                 ("unreachable", Some("Check LAUNCHPAD_URL and the network, then try again."))
             }
+            ClientError::Market { status, refusal } => {
+                let (mut details, message) = (refusal.details.clone(), sentence(&error));
+                details.retain(|name, _| !["ok", "code", "hint"].contains(&name.as_str()));
+                // `status` is the HTTP code here, as in every other failure.
+                let state = details.remove("status");
+                details.extend(state.map(|state| ("state".into(), state)));
+                return Self {
+                    code: refusal.error.clone().into(),
+                    message,
+                    hint: (*status == 401)
+                        .then(|| "Set LATENT_API_KEY, or run `launchpad market login`.".into()),
+                    status: Some(*status),
+                    details: Some(Box::new(details)),
+                    exit: if error.is_temporary() { TEMPORARY } else { REFUSED },
+                };
+            }
             ClientError::Moved { .. } => ("moved", Some("Set LAUNCHPAD_URL to the new address.")),
             ClientError::Unreadable { status: 500.., .. }
             | ClientError::Refused { status: 500.., .. } => {
@@ -120,7 +147,8 @@ impl From<ClientError> for Failure {
             },
         };
         Self {
-            code,
+            code: code.into(),
+            details: None,
             hint: hint.map(str::to_owned),
             status: error.status(),
             exit: if error.is_temporary() { TEMPORARY } else { REFUSED },

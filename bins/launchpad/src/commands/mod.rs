@@ -15,6 +15,7 @@ mod gate;
 mod judge;
 mod judging_window;
 mod login;
+mod market;
 mod notify;
 mod open;
 mod pick;
@@ -74,6 +75,9 @@ pub enum Command {
     /// Choose what you are told, and how
     #[command(subcommand)]
     Notify(notify::Command),
+    /// Order checked work from a provider, or deliver it
+    #[command(subcommand)]
+    Market(Box<market::Command>),
     Autopilot(autopilot::Arguments),
     Workbench(workbench::Arguments),
     Setup(setup::Arguments),
@@ -109,6 +113,7 @@ impl Command {
             Self::Update(arguments) => update::run(context, arguments),
             Self::Completions(arguments) => completions::run(context, arguments),
             Self::Notify(command) => notify::run(context, command),
+            Self::Market(command) => command.run(context),
             Self::Enter(arguments) => enter::run(context, arguments),
             Self::Gate(arguments) => gate::run(context, arguments),
             Self::Commit(arguments) => commit::run(context, arguments),

@@ -13,6 +13,8 @@ use crate::{Client, ClientError, Result};
 const RETRY_DELAYS_MS: [u64; 3] = [50, 300, 1200];
 /// A longer `Retry-After` is left to the caller.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// How long a request waits in all for the market's limits, which count by the minute.
+const MARKET_PATIENCE: Duration = Duration::from_secs(150);
 /// Longer than the site holds a request.
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// An upload gets as long as it needs at this pace.
@@ -62,7 +64,7 @@ impl Client {
         self.data(&self.exchange(method, path, body, Repeat::Safe)?)
     }
 
-    fn exchange(
+    pub(crate) fn exchange(
         &self,
         method: Method,
         path: &str,
@@ -83,12 +85,25 @@ impl Client {
         request.limit_bytes = Some(ANSWER_LIMIT_BYTES);
 
         let mut delays = RETRY_DELAYS_MS.into_iter().map(Duration::from_millis);
+        let mut waited = Duration::ZERO;
         loop {
             let (error, asked) = match self.http.send(&request) {
                 Ok(response) if (200..300).contains(&response.status) => return Ok(response),
                 Ok(response) => (self.refusal(&response), retry_after(&response)),
                 Err(cause) => (ClientError::NoAnswer { url: self.url.clone(), cause }, None),
             };
+            if let ClientError::Market { status: 429, .. } = error {
+                // With no `Retry-After` it is a limit by the hour.
+                let Some(delay) = asked.map(|asked| asked.max(Duration::from_secs(1))) else {
+                    return Err(error);
+                };
+                waited = waited.saturating_add(delay);
+                if waited > MARKET_PATIENCE {
+                    return Err(error);
+                }
+                thread::sleep(delay);
+                continue;
+            }
             // A 429 is given before anything is done.
             let again =
                 error.status() == Some(429) || (repeat == Repeat::Safe && error.is_temporary());
@@ -108,13 +123,16 @@ impl Client {
         if let (300..400, Some(location)) = (response.status, response.header("location")) {
             return ClientError::Moved { url: self.url.clone(), location: location.to_owned() };
         }
+        if let Ok(refusal) = serde_json::from_slice(&response.body) {
+            return ClientError::Market { status: response.status, refusal };
+        }
         match serde_json::from_slice::<Refused>(&response.body) {
             Ok(refused) => ClientError::Refused { status: response.status, message: refused.error },
             Err(error) => self.unreadable(response, &error),
         }
     }
 
-    fn unreadable(&self, response: &Response, error: &serde_json::Error) -> ClientError {
+    pub(crate) fn unreadable(&self, response: &Response, error: &serde_json::Error) -> ClientError {
         let problem = if error.is_data() { error.to_string() } else { "not JSON".to_owned() };
         ClientError::Unreadable { url: self.url.clone(), status: response.status, problem }
     }

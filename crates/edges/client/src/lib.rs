@@ -2,12 +2,14 @@
 
 mod engine;
 mod exchange;
+mod market;
 mod notify;
 mod routes;
 
 use hotpod_outbound::{Http, OutboundError, Url};
 
 pub use exchange::Repeat;
+pub use market::{Details, Market, MarketRefusal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -18,6 +20,8 @@ pub enum ClientError {
     /// The site said no, in these words.
     #[error("{message}")]
     Refused { status: u16, message: String },
+    #[error("{}", refusal.message)]
+    Market { status: u16, refusal: Box<MarketRefusal> },
     /// The request may or may not have taken effect.
     #[error("no answer from {url}: {cause}")]
     NoAnswer { url: String, cause: OutboundError },
@@ -31,7 +35,7 @@ impl ClientError {
     /// The HTTP code of the site's own refusal.
     pub fn status(&self) -> Option<u16> {
         match self {
-            Self::Refused { status, .. } => Some(*status),
+            Self::Refused { status, .. } | Self::Market { status, .. } => Some(*status),
             _ => None,
         }
     }
@@ -40,7 +44,9 @@ impl ClientError {
     pub fn is_temporary(&self) -> bool {
         match self {
             Self::NoAnswer { cause, .. } => !matches!(cause, OutboundError::TooLarge(_)),
-            Self::Refused { status, .. } | Self::Unreadable { status, .. } => {
+            Self::Refused { status, .. }
+            | Self::Market { status, .. }
+            | Self::Unreadable { status, .. } => {
                 matches!(status, 408 | 429 | 500..)
             }
             Self::BadUrl(_) | Self::BadKey | Self::Moved { .. } => false,

@@ -24,6 +24,18 @@ pub fn earnings(account: &Login) -> String {
     format!("earnings:{account}")
 }
 
+/// `12,500` or `-300`.
+pub fn spelled(units: i64) -> String {
+    let sign = if units < 0 { "-" } else { "" };
+    format!("{sign}{}", hotpod_primitives::words::thousands(units.unsigned_abs()))
+}
+
+/// A whole number as people type it. A comma counts only between thousands: `2,5` is no number.
+pub fn read_spelled(typed: &str) -> Option<i64> {
+    let (typed, number) = (typed.trim(), typed.trim().replace(',', "").parse().ok()?);
+    (!typed.contains(',') || typed == spelled(number)).then_some(number)
+}
+
 /// The operator's part of one unit's price.
 pub fn fee(price_units: i64) -> i64 {
     price_units * 15 / 100

@@ -96,7 +96,7 @@ impl Search {
     }
 
     /// The cheapest of a provider's listings that fit.
-    fn price(&self, card: &Card) -> Option<i64> {
+    pub fn price(&self, card: &Card) -> Option<i64> {
         let fitting = card.listings.iter().map(|listing| &listing.offer).filter(|offer| {
             self.unit.is_none_or(|unit| unit == offer.unit_type)
                 && self.platform.as_ref().is_none_or(|platform| **platform == *offer.platform)

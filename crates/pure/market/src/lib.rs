@@ -16,6 +16,7 @@ pub mod manifest;
 pub mod order;
 pub mod provider;
 pub mod receipt;
+pub mod record;
 mod refusal;
 pub mod reputation;
 pub mod review;

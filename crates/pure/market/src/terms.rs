@@ -122,6 +122,17 @@ impl Terms {
         })
     }
 
+    /// What it asks for beyond a manifest, in words.
+    pub fn requirements(&self) -> Vec<&'static str> {
+        let all = [
+            (self.require_custody, "files in the site's custody"),
+            (self.require_signature, "a signature"),
+            (self.require_hardware_key, "a hardware key"),
+            (self.require_physical_checks, "physical checks"),
+        ];
+        all.into_iter().filter(|(asked, _)| *asked).map(|(_, words)| words).collect()
+    }
+
     pub fn needs_custody(&self) -> bool {
         self.require_custody || self.require_physical_checks
     }

@@ -20,6 +20,10 @@ pub fn field<'a>(name: &'a str, label: &'a str) -> Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    pub fn name(self) -> &'a str {
+        self.name
+    }
+
     pub fn hint(self, hint: &'a str) -> Self {
         Self { hint, ..self }
     }

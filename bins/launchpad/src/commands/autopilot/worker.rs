@@ -182,11 +182,11 @@ impl Worker<'_> {
                 };
                 self.refused_model = began.elapsed() < AT_ONCE
                     && self.job.choice.model.as_ref().is_some_and(names_it);
-                Err(Failure::refused(failure.code, last_words(&failure.message)))
+                Err(Failure::refused("agent_failed", last_words(&failure.message)))
             }
             Err(failure)
                 if ["unreachable", "site_failed", "rate_limited", "no_sandbox"]
-                    .contains(&failure.code) =>
+                    .contains(&&*failure.code) =>
             {
                 fs::remove_file(self.folder.join(STARTED))?;
                 Err(failure)

@@ -7,6 +7,7 @@ pub mod edit;
 pub mod home;
 pub mod launch;
 pub mod ledger;
+pub mod market;
 pub mod me;
 pub mod notifications;
 pub mod operator;
@@ -88,7 +89,7 @@ impl Visit<'_> {
         content: Markup,
     ) -> HttpResponse {
         let navigation = html! {
-            nav aria-label="Site" { (self.links(&[("/pods", "Pods"), ("/ledger", "Ledger"), ("/stats", "Setups"), ("/docs", "Docs")])) }
+            nav aria-label="Site" { (self.links(&[("/pods", "Pods"), ("/market", "Market"), ("/ledger", "Ledger"), ("/stats", "Setups"), ("/docs", "Docs")])) }
             nav.account aria-label="Account" {
                 @if let Some(session) = &self.session {
                     @if session.operator { (self.links(&[("/operator", "Operator")])) }
@@ -148,6 +149,9 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
             return sign_in::remember(visit, page);
         }
         Kind::NotFound | Kind::Gone => ("Unavailable", failure.message.as_str()),
+        Kind::Market(_) if status_of(&failure) == StatusCode::NOT_FOUND => {
+            ("Unavailable", failure.message.as_str())
+        }
         Kind::Forbidden => ("Not allowed", failure.message.as_str()),
         Kind::Bug => ("Something broke", "this is a fault in the site, and it has been logged"),
         _ => ("That did not work", failure.message.as_str()),

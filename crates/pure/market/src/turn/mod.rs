@@ -11,7 +11,7 @@ pub use close::{CloseBody, Shortfall};
 pub use decide::DecideBody;
 pub use deliver::{DeliverBody, Delivery, SeedsBody};
 use hotpod_primitives::Digest;
-pub use place::{OrderBody, Placing, RespondBody, Wanted};
+pub use place::{OrderBody, Placing, RespondBody, Response, Wanted};
 use serde_json::Value;
 pub use speak::MessageBody;
 

@@ -76,6 +76,15 @@ impl App {
         self.store.scan(read).await
     }
 
+    pub async fn is_auditor(&self, who: &Who) -> Result<bool> {
+        let account = who.account()?.clone();
+        Ok(self
+            .store
+            .peek(move |tx| tx.trader(&account))
+            .await?
+            .is_some_and(|trader| trader.auditor))
+    }
+
     pub async fn audit_unit(
         &self,
         who: &Who,

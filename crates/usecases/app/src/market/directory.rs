@@ -55,6 +55,10 @@ impl Directory {
         self.entries.values().map(|entry| &**entry)
     }
 
+    pub fn entry(&self, slug: &Slug) -> Option<&Entry> {
+        self.entries.get(slug).map(|entry| &**entry)
+    }
+
     pub fn search(&self, search: &Search) -> Vec<&Card> {
         search.run(self.entries().map(|entry| &entry.page.provider))
     }

@@ -3,8 +3,9 @@
 use hotpod_market::answers::{
     Can, OrderPage, Orders, ProviderName, Seeds, StoredManifest, UnitCheck, View,
 };
+use hotpod_market::event::Event;
 use hotpod_market::manifest::File;
-use hotpod_market::order::{Deal, Role};
+use hotpod_market::order::{Deal, Message, Role};
 use hotpod_market::seed::Seed;
 use hotpod_market::{Id, Refusal};
 use hotpod_store::{Tx, Window};
@@ -128,6 +129,25 @@ impl App {
                 })
             })
             .await
+    }
+
+    pub async fn order_events(&self, who: &Who, id: Id, window: Window) -> Result<Vec<Event>> {
+        self.of_order(who, id, move |tx| Ok(tx.order_events(id, window)?)).await
+    }
+
+    pub async fn order_messages(&self, who: &Who, id: Id, window: Window) -> Result<Vec<Message>> {
+        self.of_order(who, id, move |tx| Ok(tx.messages(id, window)?)).await
+    }
+
+    /// Reads for one who may see the order.
+    async fn of_order<T: Send + 'static>(
+        &self,
+        who: &Who,
+        id: Id,
+        read: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let who = who.clone();
+        self.store.scan(move |tx| role_of(&who, &load(tx, id)?).and_then(|_| read(tx))).await
     }
 
     pub async fn order_seeds(&self, who: &Who, id: Id, window: Window) -> Result<Seeds> {

@@ -1,0 +1,113 @@
+//! `launchpad market decide` and `extend`
+
+use std::collections::BTreeSet;
+
+use hotpod_client::Repeat;
+use hotpod_market::answers::UnitAnswer;
+use hotpod_market::unit::{RejectCode, Verdict};
+use serde_json::{Value, json};
+
+use super::access::OrderName;
+use super::show::{outcome, standing};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::ui::table;
+
+/// Units by their numbers.
+#[derive(Clone)]
+struct Units(Vec<u32>);
+
+fn units(typed: &str) -> Result<Units, &'static str> {
+    let number = |text: &str| text.trim().parse().ok().filter(|seq| (1..=10_000).contains(seq));
+    let range = |part: &str| {
+        let (first, last) = part.split_once(['-', '–']).unwrap_or((part, part));
+        Some(number(first)?..=number(last)?).filter(|range| !range.is_empty())
+    };
+    let ranges: Option<Vec<_>> = typed.split(',').map(range).collect();
+    let all = ranges.map(|ranges| BTreeSet::from_iter(ranges.into_iter().flatten()));
+    all.map(|all| Units(Vec::from_iter(all))).ok_or("must be such as 3, 1-4 or 1,2,7")
+}
+
+/// As a buyer, accept units and pay for them, or reject them
+#[derive(clap::Args)]
+pub struct Decide {
+    #[command(flatten)]
+    order: OrderName,
+    /// accept or reject
+    decision: Verdict,
+    /// Such as 3, 1-4 or 1,2,7
+    #[arg(required = true, value_parser = units)]
+    units: Vec<Units>,
+    /// Why it is rejected: not_as_specified, wrong_platform, missing_streams, truncated, duplicate,
+    /// quality_below_bar, takeover_not_needed, takeover_late or other
+    #[arg(long)]
+    code: Option<RejectCode>,
+    /// The step of the rubric that it fails, such as s1
+    #[arg(long)]
+    step: Option<String>,
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn decide(
+    context: &Context,
+    Decide { order, decision, units, code, step, reason }: Decide,
+) -> Outcome {
+    if decision == Verdict::Reject && code.is_none() {
+        let codes = Vec::from_iter(RejectCode::ALL.iter().map(|code| code.as_str()));
+        return Err(Failure::usage("A reject needs a code.")
+            .hint(format!("Add --code with one of: {}.", codes.join(", "))));
+    }
+    if decision == Verdict::Accept && (code.is_some() || step.is_some() || reason.is_some()) {
+        return Err(Failure::usage("--code, --step and --reason are for a reject."));
+    }
+    let body =
+        json!({ "decision": decision, "reject_code": code, "rubric_step": step, "reason": reason });
+    each(context, &order, units, "decide", &body)
+}
+
+/// As a buyer, take one more decision window for units
+#[derive(clap::Args)]
+pub struct Extend {
+    #[command(flatten)]
+    order: OrderName,
+    /// Such as 3, 1-4 or 1,2,7
+    #[arg(required = true, value_parser = units)]
+    units: Vec<Units>,
+}
+
+pub fn extend(context: &Context, Extend { order, units }: Extend) -> Outcome {
+    each(context, &order, units, "extend", &json!({}))
+}
+
+/// Stops at the first refusal, and says how far it came.
+fn each(
+    context: &Context,
+    order: &OrderName,
+    units: Vec<Units>,
+    act: &str,
+    body: &Value,
+) -> Outcome {
+    let (market, id) = order.open(context)?;
+    let (mut done, mut latest) = (vec![], None);
+    for seq in BTreeSet::from_iter(units.into_iter().flat_map(|units| units.0)) {
+        let answer = market.post(&format!("v1/orders/{id}/units/{seq}/{act}"), body, Repeat::Never);
+        let UnitAnswer { order, unit } = answer.map_err(|error| {
+            let mut failure = Failure::from(error);
+            failure.message = format!("Unit {seq}: {}", failure.message);
+            match done.is_empty() {
+                true => failure,
+                false => {
+                    failure.hint("The units before it are done, and those after it are untouched.")
+                }
+            }
+        })?;
+        done.push(unit);
+        latest = Some(order);
+    }
+    let rows = done
+        .iter()
+        .map(|unit| [format!("Unit {}", unit.seq), unit.status.to_string(), outcome(unit)]);
+    let said = || table(rows) + &latest.as_ref().map(standing).unwrap_or_default();
+    context.ui.result(&json!({ "order": latest, "units": done }), said)
+}

@@ -1,0 +1,194 @@
+//! `launchpad market manifest`: a manifest from a folder, a seed, and what the provider says.
+
+use std::path::{Path, PathBuf};
+
+use hotpod_client::Market;
+use hotpod_market::answers::{OrderPage, Seeds};
+use hotpod_market::manifest::{File, Manifest, SCHEMA};
+use hotpod_market::provider::UnitType;
+use hotpod_market::seed::Seed;
+use hotpod_market::{Id, real};
+use hotpod_primitives::Timestamp;
+use serde_json::{Value, json};
+
+use super::access::OrderName;
+use super::folder::{self, DETAILS};
+use super::{input, seeds};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+
+/// Print the manifest of a recording's folder, without delivering it
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    order: OrderName,
+    /// The folder; its manifest.json, if it has one, holds what the flags do not say
+    dir: PathBuf,
+    #[command(flatten)]
+    episode: Episode,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "The episode")]
+pub struct Episode {
+    /// Its seed's id, nonce, episode id or number [default: the one that the folder is named for, or the only open one]
+    #[arg(long)]
+    pub seed: Option<String>,
+    /// Where you host the files
+    #[arg(long, value_name = "URL")]
+    pub storage_uri: Option<String>,
+    /// lerobot_v3, rlds, mcap or other [default: by the files' names]
+    #[arg(long)]
+    pub format: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub operator: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub robot: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub station: Option<String>,
+    /// When it began: unix seconds, or such as 2027-03-01T09:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = unix_seconds)]
+    pub start: Option<f64>,
+    #[arg(long, value_name = "SECONDS")]
+    pub duration: Option<f64>,
+    #[arg(long, value_name = "N")]
+    pub cameras: Option<u32>,
+}
+
+fn unix_seconds(typed: &str) -> Result<f64, &'static str> {
+    let dated = || typed.trim().parse().ok().map(|at: Timestamp| real(at.millis()) / 1000.0);
+    let seconds = typed.trim().parse().ok().filter(|seconds: &f64| seconds.is_finite());
+    seconds
+        .or_else(dated)
+        .ok_or("must be unix seconds, or a time with its zone, such as 2027-03-01T09:00:00Z")
+}
+
+pub fn run(context: &Context, Arguments { order, dir, episode }: Arguments) -> Outcome {
+    let (market, id) = order.open(context)?;
+    let manifest = build(context, &market, id, &dir, &episode)?;
+    context.ui.result(&manifest, || format!("{manifest:#}"))
+}
+
+/// `written`, under what the flags say.
+pub fn amended(written: Value, episode: &Episode) -> Outcome<Value> {
+    let dated =
+        written.pointer("/episode/start_timestamp").and_then(Value::as_str).map(unix_seconds);
+    let dated = dated.filter(|_| episode.start.is_none()).transpose();
+    let dated = dated
+        .map_err(|why| Failure::refused("bad_file", format!("episode.start_timestamp {why}.")))?;
+    let flags = json!({
+        "storage_uri": episode.storage_uri, "format": episode.format,
+        "episode": {
+            "operator_id": episode.operator, "robot_id": episode.robot, "station_id": episode.station,
+            "start_timestamp": episode.start.or(dated), "duration_s": episode.duration, "camera_count": episode.cameras,
+        },
+    });
+    let manifest = input::overlay(written, flags);
+    match Manifest::new(manifest.clone()).dropped_keys.as_slice() {
+        [] => Ok(manifest),
+        unknown => Err(Failure::refused(
+            "bad_file",
+            format!("A manifest has no field {}.", unknown.join(", ")),
+        )
+        .hint("Check the spelling: the site would drop it.")),
+    }
+}
+
+/// The manifest of the recording in `dir`. Nothing that only the provider knows is guessed.
+pub fn build(
+    context: &Context,
+    market: &Market,
+    order: Id,
+    dir: &Path,
+    episode: &Episode,
+) -> Outcome<Value> {
+    if !dir.is_dir() {
+        return Err(Failure::refused("bad_folder", format!("{} is not a folder.", dir.display())));
+    }
+    let written = folder::details(dir).as_deref().map(input::object).transpose()?;
+    let said = amended(written.unwrap_or_default(), episode)?;
+    require_episode(&said, dir)?;
+    let OrderPage { order, .. } = market.get(&format!("v1/orders/{order}?limit=0"))?;
+    let all: Seeds = market.get(&format!("v1/orders/{}/seeds", order.order_id))?;
+    let written = ["/seed_id", "/nonce"].iter().find_map(|pointer| said.pointer(pointer)?.as_str());
+    let episode_id = said.pointer("/episode/episode_id").and_then(Value::as_str);
+    let seed = choose(&all, episode.seed.as_deref().or(written), episode_id, dir)?;
+    let files = folder::files(context.ui, dir)?;
+    let usual = json!({
+        "schema_version": SCHEMA, "format": format_of(&files),
+        "episode": {
+            "episode_id": seed.episode_id, "episode_index": seed.number() - 1,
+            "is_eval_episode": order.unit_type == UnitType::Intervention,
+        },
+    });
+    let measured = json!({ "seed_id": seed.seed_id, "nonce": seed.nonce, "files": files });
+    Ok(input::overlay(input::overlay(usual, said), measured))
+}
+
+fn require_episode(said: &Value, dir: &Path) -> Outcome {
+    let needed = [
+        ("operator_id", "--operator"),
+        ("robot_id", "--robot"),
+        ("station_id", "--station"),
+        ("start_timestamp", "--start"),
+        ("duration_s", "--duration"),
+        ("camera_count", "--cameras"),
+    ];
+    let missing =
+        needed.into_iter().filter(|(name, _)| said.pointer(&format!("/episode/{name}")).is_none());
+    let (names, flags): (Vec<_>, Vec<_>) = missing.unzip();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let hint = format!(
+        "Add {}, or write them under \"episode\" in {}.",
+        flags.join(", "),
+        dir.join(DETAILS).display()
+    );
+    Err(Failure::usage(format!("The episode lacks {}.", names.join(", "))).hint(hint))
+}
+
+/// The recording shows one seed's card, so it is never a guess among several.
+fn choose<'a>(
+    all: &'a Seeds,
+    named: Option<&str>,
+    episode_id: Option<&str>,
+    dir: &Path,
+) -> Outcome<&'a Seed> {
+    let find = |name: &str| {
+        let name = name.trim().to_ascii_lowercase();
+        all.seeds.iter().find(|seed| {
+            [&seed.seed_id.to_string(), &seed.nonce, &seed.episode_id].contains(&&name)
+        })
+    };
+    let listed =
+        "`launchpad market seeds ORDER` lists the open seeds, and with --count draws more.";
+    if let Some(name) = named {
+        let numbered = || all.seeds.iter().find(|seed| name.trim().parse() == Ok(seed.number()));
+        let unknown = || {
+            Failure::refused("seed_not_found", format!("The order has no seed {name:?}."))
+                .hint(listed)
+        };
+        return find(name).or_else(numbered).ok_or_else(unknown);
+    }
+    let folder =
+        std::path::absolute(dir)?.file_name().map(|name| name.to_string_lossy().into_owned());
+    let implied = [episode_id, folder.as_deref()].into_iter().flatten().find_map(find);
+    match (implied, Vec::from_iter(seeds::open(all)).as_slice()) {
+        (Some(seed), _) | (None, &[seed]) => Ok(seed),
+        (None, []) => Err(Failure::refused(
+            "no_seed",
+            "The order has no open seed, and a recording starts after its seed is drawn.",
+        )
+        .hint(listed)),
+        (None, open) => Err(Failure::usage(format!("The order has {} open seeds.", open.len()))
+            .hint(format!("Add --seed with the one on this recording's card. {listed}"))),
+    }
+}
+
+fn format_of(files: &[File]) -> &'static str {
+    let signs = [("meta/info.json", "lerobot_v3"), (".mcap", "mcap"), (".tfrecord", "rlds")];
+    let found =
+        signs.into_iter().find(|(sign, _)| files.iter().any(|file| file.path.contains(sign)));
+    found.map_or("other", |(_, format)| format)
+}

@@ -1,0 +1,64 @@
+//! `launchpad market`: the table of its commands, for buyers and providers.
+
+mod access;
+mod credits;
+mod decide;
+mod deliver;
+mod directory;
+mod folder;
+mod input;
+mod manifest;
+mod orders;
+mod place;
+mod provider;
+mod seeds;
+mod show;
+mod speak;
+mod tasks;
+mod verify;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+
+/// A row is a command, and the module and function that run it with its arguments.
+macro_rules! commands {
+    ($($name:ident($arguments:ty) => $run:path,)+) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($name($arguments),)+
+        }
+
+        impl Command {
+            pub fn run(self, context: &Context) -> Outcome {
+                match self {
+                    $(Self::$name(arguments) => $run(context, arguments),)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Login(access::Login) => access::login,
+    Logout(access::Logout) => access::logout,
+    Providers(directory::Arguments) => directory::run,
+    Credits(credits::Credits) => credits::credits,
+    Tasks(tasks::Arguments) => tasks::run,
+    Order(place::Arguments) => place::run,
+    Orders(orders::List) => orders::list,
+    Show(show::Arguments) => show::run,
+    Decide(decide::Decide) => decide::decide,
+    Extend(decide::Extend) => decide::extend,
+    Respond(orders::Respond) => orders::respond,
+    Seeds(seeds::Arguments) => seeds::run,
+    Manifest(manifest::Arguments) => manifest::run,
+    Deliver(deliver::Arguments) => deliver::run,
+    Cancel(orders::Cancel) => orders::cancel,
+    Dispute(orders::Dispute) => orders::dispute,
+    Message(speak::Say) => speak::message,
+    Review(speak::Review) => speak::review,
+    Profile(provider::Profile) => provider::profile,
+    Listings(provider::Listings) => provider::listings,
+    Earnings(credits::Earnings) => credits::earnings,
+    Verify(verify::Arguments) => verify::run,
+}

@@ -1,0 +1,65 @@
+//! An order's messages and reviews.
+
+use hotpod_market::answers::View;
+
+use super::chain::Checked;
+use crate::pages::market::prelude::*;
+use crate::pages::market::{or_none, profile, until};
+
+const SHOWN: u32 = 30;
+
+pub async fn messages(visit: &Visit<'_>, view: &View) -> Result<Markup> {
+    let (length, form) = (view.counts.messages, Form::new(visit, "message", ""));
+    let window = super::window(visit, "messages", SHOWN, length - i64::from(SHOWN));
+    let messages = visit.app.order_messages(&who(visit)?, view.order.order_id, window).await?;
+    Ok(html! { @if length > 0 || view.can.message { section.card #messages {
+        h2 { "Messages" }
+        @for message in &messages { div.item {
+            small { strong { (words(message.author_role)) } ", " (when(message.created_at)) }
+            p.said { (message.body) }
+        } }
+        (super::pager("messages", "messages", window, length))
+        @if view.can.message { div.item[length > 0] { (form.around(html! {
+            (form.area(field("body", "Your message").hint("An operator can read it too."), 2, "")) button { "Send" }
+        })) } }
+    } } })
+}
+
+fn review_form(visit: &Visit, view: &View) -> Markup {
+    let form = Form::new(visit, "review", "");
+    let stars = |name, label, none| {
+        form.choice(
+            field(name, label),
+            or_none(none, (1..=5).rev().map(|stars| (stars.to_string(), format!("{stars} of 5")))),
+            "",
+        )
+    };
+    form.around(html! {
+        p.soft {
+            "Yours stays sealed until the other side writes one, or for 14 days."
+            @if let Some(last) = view.order.review_closes_at { " You have until " (until(last)) "." }
+        }
+        div.fields.short {
+            (stars("overall", "Overall", "Choose")) (stars("quality", "Quality", "Skip"))
+            (stars("communication", "Communication", "Skip")) (stars("timeliness", "Timeliness", "Skip"))
+        }
+        (form.area(field("body", "Your review").optional(), 3, ""))
+        button.primary { "Post the review" }
+    })
+}
+
+pub fn reviews(visit: &Visit, view: &View, chain: &Checked) -> Markup {
+    html! { @if view.can.review || !view.reviews.is_empty() { section.card #reviews {
+        h2 { "Reviews" }
+        @for review in &view.reviews { div.item {
+            h3 {
+                "The " (review.author()) "'s review "
+                @if review.published_at.is_none() { (badge("cool", "Sealed: only you see it")) }
+                @else if chain.holds(review) { (badge("good", "Matches its seal")) } @else { (badge("bad", "Does not match its seal")) }
+                @if review.order_cancelled { " " (badge("plain", "Cancelled order")) }
+            }
+            (profile::opinion(&review.opinion))
+        } }
+        @if view.can.review { (review_form(visit, view)) }
+    } } }
+}
