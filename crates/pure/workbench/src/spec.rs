@@ -6,6 +6,7 @@ const SUMMARY: &str = "Summary";
 const CRITERIA: &str = "Acceptance criteria";
 const COMMANDS: &str = "Verify command(s)";
 const ESTIMATE: &str = "Estimate & dependencies";
+const SEPARATORS: [char; 4] = ['·', '|', ';', '•'];
 const MOST_ITEMS: usize = 200;
 
 shapes! {
@@ -86,7 +87,7 @@ impl<'a> Outline<'a> {
 /// The value of `Name: value`, on a line of its own or between `·` marks.
 pub fn field<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, name: &str) -> Option<&'a str> {
     let lines = lines.into_iter().filter(|line| !line.fenced);
-    let mut parts = lines.flat_map(|line| line.text.split(['·', '|', ';', '•']));
+    let mut parts = lines.flat_map(|line| line.text.split(SEPARATORS));
     parts.find_map(|part| {
         let (label, value) = part.split_once(':')?;
         (letters(label) == letters(name)).then(|| value.trim_matches(['*', '`', ' ', '\t', '.']))
@@ -131,6 +132,33 @@ fn commands(lines: &[Line]) -> Vec<String> {
         }
     }
     found
+}
+
+/// What follows `Depends on:`, on its line and in a list below it, up to the next label.
+fn dependencies<'a>(lines: &[Line<'a>]) -> Result<Vec<&'a str>, &'static str> {
+    let parts = || {
+        // A line of prose ends the list, as a label does.
+        let prose =
+            |line: &Line| (item(line.text).is_none() && !line.text.contains(':')).then_some(":");
+        lines.iter().flat_map(move |line| {
+            prose(line).into_iter().chain(item(line.text).unwrap_or(line.text).split(SEPARATORS))
+        })
+    };
+    let value = |part: &'a str| {
+        part.split_once(':')
+            .filter(|(label, _)| letters(label) == "dependson")
+            .map(|(_, value)| value)
+    };
+    let mut rest = parts().skip_while(|part| value(part).is_none());
+    match rest.next().and_then(value) {
+        Some(first) => {
+            Ok([first].into_iter().chain(rest.take_while(|part| !part.contains(':'))).collect())
+        }
+        None if parts().any(|part| part.to_lowercase().contains("depend")) => {
+            Err("write the dependencies as `Depends on: KEY, KEY` or `Depends on: none`")
+        }
+        None => Ok(vec![]),
+    }
 }
 
 fn estimate(text: &str) -> Option<u32> {
@@ -186,9 +214,15 @@ impl Spec {
                 "the estimate must be from 1 to 480 minutes, as in `Estimate: 20 min`".into(),
             );
         }
-        let named = field(lines, "Depends on").unwrap_or_default().split([',', ' ']);
+        let named = dependencies(lines).unwrap_or_else(|problem| {
+            problems.push(problem.into());
+            vec![]
+        });
+        let named = named.iter().flat_map(|part| part.split([',', ' ', '\t']));
         let mut depends_on = Vec::new();
-        for key in named.map(|key| key.trim_matches('`').to_uppercase()).take(4 * MOST_ITEMS) {
+        for key in
+            named.map(|key| key.trim_matches(['`', '*', '.']).to_uppercase()).take(4 * MOST_ITEMS)
+        {
             if !["", "NONE", "AND", "-"].contains(&key.as_str()) && !depends_on.contains(&key) {
                 depends_on.push(key);
             }

@@ -5,7 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use hotpod_process::Process;
 
@@ -131,7 +132,7 @@ fn locate(name: &str) -> Option<PathBuf> {
     let found =
         which::which_all(name).ok()?.filter(absolute).find_map(|found| {
             match manager_of(&found) {
-                Some(manager) => ask(&manager, name),
+                Some(manager) => recall(manager, name),
                 None => Some(found),
             }
         })?;
@@ -156,6 +157,16 @@ fn manager_of(program: &Path) -> Option<PathBuf> {
     let stands_in = MANAGERS.contains(&name) && (folder.ends_with("shims") || name == "volta");
     let beside = Some(root.join("bin").join(name)).filter(|manager| manager.exists());
     stands_in.then(|| beside.or_else(|| which::which(name).ok()))?
+}
+
+/// A manager takes a tenth of a second to answer, so a program that starts many sandboxes keeps
+/// each answer for a minute.
+fn recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
+    type Answers = BTreeMap<(PathBuf, String), (Instant, Option<PathBuf>)>;
+    static ANSWERS: Mutex<Answers> = Mutex::new(BTreeMap::new());
+    let (mut answers, key) = (ANSWERS.lock().ok()?, (manager.clone(), name.to_owned()));
+    answers.retain(|_, (asked, _)| asked.elapsed() < Duration::from_secs(60));
+    answers.entry(key).or_insert_with(|| (Instant::now(), ask(&manager, name))).1.clone()
 }
 
 /// Asked from `/`, so that no project's own version file has a say.

@@ -100,7 +100,8 @@ impl Desk {
     }
 
     pub fn mark_ready(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
-        self.act_on_run("mark-ready", run, move |going| going.mark_ready(&by))
+        let acted = self.act_on_run("mark-ready", run, move |going| going.mark_ready(&by))?;
+        Ok(if acted.ok { acted } else { Acted { detail: Refusal::no_draft(run.0).0, ..acted } })
     }
 
     pub fn ask(&self, AskBody { run, question }: AskBody, by: By) -> Result<Acted> {

@@ -141,7 +141,9 @@ impl Tickets {
         }
         self.0.enter(&name, Step::Verify)?;
         let receipt = json!({ "kind": job.kind, "round": job.round, "startedAt": job.started_at, "endedAt": now(), "exitCode": ending.exit_code });
-        Ok(match (is_on_site(job, site)?, was_cut) {
+        // A seat that has lapsed owes no ranking either.
+        let is_unknown = was_cut && job.kind == RunKind::Judge && job.deadline <= now();
+        Ok(match (is_on_site(job, site)?.filter(|_| !is_unknown), was_cut) {
             (Some(true), _) | (None, false) => self.0.merge(&name, &receipt),
             (_, true) => self.0.fail(&name, FailureKind::Infra, &ending.note),
             (Some(false), false) => {

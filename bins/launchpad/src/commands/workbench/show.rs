@@ -6,6 +6,8 @@ use serde_json::Value;
 
 use crate::ui::{moment, one_line, table};
 
+/// Objects whose names a heading can do without.
+const UNSAID: [&str; 5] = ["run", "current", "window", "shipped", "counts"];
 const MOST_COLUMNS: usize = 7;
 const WIDEST_CELL: usize = 100;
 /// A number of milliseconds above this is a moment, and not a length.
@@ -19,8 +21,12 @@ fn find<'a>(value: &'a Value, names: &str) -> &'a Value {
 }
 
 fn heading(name: &str) -> String {
-    let last = name.split('/').next().and_then(|name| name.rsplit('.').next()).unwrap_or(name);
-    last.trim_end_matches("_ms").replace('_', " ")
+    let first = name.split('/').next().unwrap_or(name);
+    let own = first
+        .split_once('.')
+        .filter(|(object, _)| UNSAID.contains(object))
+        .map_or(first, |(_, own)| own);
+    own.trim_end_matches("_ms").replace(['_', '.'], " ")
 }
 
 fn cell(name: &str, value: &Value) -> String {

@@ -213,8 +213,7 @@ impl Going<'_> {
         let (id, is_parked) = (self.run.id, self.run.is_parked_on(ParkKind::PullRequest));
         let draft =
             self.run.work.pull.as_mut().filter(|pull| is_parked && pull.state == PullState::Draft);
-        draft.ok_or_else(|| Refusal(format!("run {id} is not a draft held for review")))?.state =
-            PullState::Ready;
+        draft.ok_or_else(|| Refusal::no_draft(id))?.state = PullState::Ready;
         let said = format!("pull request {} was marked ready for review", self.ticket.id);
         self.event("pr_ready", format!("{said} by {}", by.author));
         self.event("ci_wake", &said);

@@ -21,6 +21,10 @@ use crate::{
 pub struct Refusal(pub String);
 
 impl Refusal {
+    pub fn no_draft(run: i64) -> Self {
+        Self(format!("run {run} is not a draft held for review"))
+    }
+
     pub fn unless(holds: bool, why: impl FnOnce() -> String) -> Result<(), Self> {
         if holds { Ok(()) } else { Err(Self(why())) }
     }

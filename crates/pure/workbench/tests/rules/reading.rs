@@ -25,6 +25,8 @@ fn a_ticket_reads_the_same_however_it_was_typed() {
         (" & ", " and "),
         ("- [ ] It is", "2. It\n   is"),
         ("- [ ]", "* [x]"),
+        ("WB-1, WB-2", "WB-1; WB-2 · Related: WB-3"),
+        ("WB-1, WB-2", "\n- WB-1\n- `WB-2`\n\nSee WB-3 too."),
         ("```\nmake test\n```", "~~~sh\n# All of them\n$ make test\n~~~"),
         ("```\nmake test\n```", "- `make test`"),
         (
@@ -48,6 +50,7 @@ fn each_problem_is_named() {
         ("make test", "# soon", "no verify command"),
         ("20 min", "481 min", "from 1 to 480"),
         ("20 min", "1.5 h", "from 1 to 480"),
+        ("Depends on:", "Dependencies:", "write the dependencies as"),
         ("They never do.", "a\n## Open questions\nWhich?", "must read `None`"),
         ("They never do.", "Implementer: nobody", "`nobody` is not in"),
     ] {
