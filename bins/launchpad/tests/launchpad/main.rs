@@ -12,6 +12,7 @@ mod launches;
 mod login;
 mod models;
 mod notifications;
+mod receipts;
 mod rounds;
 mod salts;
 mod site;

@@ -81,7 +81,7 @@ pub fn logout(context: &Context, _: Logout) -> Outcome {
 #[derive(clap::Args)]
 pub struct OrderName {
     /// The order's id, or its first 8 characters or more
-    order: String,
+    pub order: String,
 }
 
 impl OrderName {

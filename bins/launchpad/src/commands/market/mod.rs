@@ -11,6 +11,7 @@ mod manifest;
 mod orders;
 mod place;
 mod provider;
+mod receipt;
 mod seeds;
 mod show;
 mod speak;
@@ -61,4 +62,5 @@ commands! {
     Listings(provider::Listings) => provider::listings,
     Earnings(credits::Earnings) => credits::earnings,
     Verify(verify::Arguments) => verify::run,
+    Receipt(receipt::Arguments) => receipt::run,
 }

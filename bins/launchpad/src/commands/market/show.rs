@@ -4,6 +4,7 @@ use hotpod_market::answers::{View, ViewAnswer};
 use hotpod_market::credits::spelled;
 use hotpod_market::manifest::Check;
 use hotpod_market::order::{Order, Status};
+use hotpod_market::scrutiny::UnitResult;
 use hotpod_market::unit::{Unit, UnitStatus};
 use hotpod_market::{Time, timestamp};
 
@@ -119,9 +120,26 @@ fn one_unit(view: &View, unit: &Unit) -> String {
         ("Note", unit.note.clone().unwrap_or_default()),
     ]);
     format!(
-        "{about}\n{}\n{}",
+        "{about}\n{}\n{}{}",
         headed(["SHA-256", "BYTES", "PATH"], files, ""),
-        checks(view.checks.iter().map(|row| &row.check))
+        checks(view.checks.iter().map(|row| &row.check)),
+        view.results.first().map(file_checks).unwrap_or_default(),
+    )
+}
+
+fn file_checks(result: &UnitResult) -> String {
+    let rows = result.checks.iter().map(|row| {
+        let note = if row.calibrated || row.level.as_str() == "unchecked" {
+            ""
+        } else {
+            " (not calibrated)"
+        };
+        [row.check_code.to_string(), row.level.to_string(), format!("{}{note}", row.message)]
+    });
+    format!(
+        "\nChecks on the files: {}\n{}",
+        result.status,
+        headed(["CHECK", "RESULT", "FINDING"], rows, "")
     )
 }
 
