@@ -46,6 +46,13 @@ impl Dice {
         Id(uuid::Builder::from_random_bytes(self.throw()).into_uuid())
     }
 
+    /// One that sorts by its time, so that an index takes many of them on few pages.
+    pub fn id_at(&mut self, now: crate::Time) -> Id {
+        let random = self.throw().first_chunk().copied().unwrap_or_default();
+        Id(uuid::Builder::from_unix_timestamp_millis(now.unsigned_abs() * 1000, &random)
+            .into_uuid())
+    }
+
     /// 32 hex digits.
     pub fn nonce(&mut self) -> String {
         hex::encode(self.throw())

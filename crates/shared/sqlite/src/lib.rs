@@ -8,7 +8,9 @@ use std::path::Path;
 
 use diesel::connection::SimpleConnection;
 use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
-use libsqlite3_sys::{SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_db_config};
+use libsqlite3_sys::{
+    SQLITE_CONFIG_MEMSTATUS, SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_config, sqlite3_db_config,
+};
 use parking_lot::Mutex;
 pub use prepared::{Prepare, Prepared};
 use writer::Writer;
@@ -32,7 +34,19 @@ pub struct Database {
 /// Idle readers beyond this many are closed.
 const KEPT_READERS: usize = 8;
 
+/// Otherwise every connection takes one lock to count each allocation.
+#[expect(unsafe_code, reason = "no pragma, and no method of Diesel's, sets this")]
+fn stop_counting_memory() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: this option takes an int. Each connection is made after this, and once SQLite has
+    // started the call only returns an error.
+    ONCE.call_once(|| unsafe {
+        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    });
+}
+
 fn connect(path: &str) -> Result<SqliteConnection, Error> {
+    stop_counting_memory();
     let mut connection = SqliteConnection::establish(path)
         .map_err(|error| Error(format!("cannot open {path}: {error}")))?;
     connection.batch_execute(
@@ -79,7 +93,8 @@ impl Database {
             private.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
         }
         let mut connection = connect(path)?;
-        connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000")?;
+        // A longer log copies a page that many commits changed only once.
+        connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000")?;
         connection.immediate_transaction(prepare)?;
         let writer = Writer::start(connection, on_foreign_write)?;
         Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })

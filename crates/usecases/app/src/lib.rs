@@ -86,6 +86,7 @@ pub struct Shared {
     shown: rounds::Shown,
     board: notify::KeptBoard,
     providers: market::Kept,
+    reading_large_order: tokio::sync::Mutex<()>,
     anchoring: market::Anchoring,
     checking: market::Checking,
     sender: notify::Sender,

@@ -173,6 +173,7 @@ impl App {
             shown: Default::default(),
             board: Default::default(),
             providers: Default::default(),
+            reading_large_order: Default::default(),
             sender: notify::Sender::new(guard),
             scheduler: Default::default(),
             heavy: Arc::new(Semaphore::new((cores * 2).min(8))),

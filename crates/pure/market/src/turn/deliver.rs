@@ -86,7 +86,7 @@ impl Turn {
         Refusal::NoSeedRoom { quantity: order.quantity, delivered: counts.delivered, open }
             .unless(count > 0)?;
         let seed = |number| Seed {
-            seed_id: self.dice.id(),
+            seed_id: self.dice.id_at(self.now),
             order_id: order.order_id,
             provider_id: order.provider_id,
             nonce: self.dice.nonce(),

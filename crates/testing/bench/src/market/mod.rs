@@ -22,6 +22,13 @@ const READS: &[&str] = &[
     "/api/v1/providers",
     "/api/v1/providers?limit=10&sort=price&unit=intervention",
     "/api/v1/orders/{large}?after=5000&limit=100",
+    "/market",
+    "/market/providers/{slug}",
+    "/market/orders",
+    "/market/orders/{order}",
+    "/market/orders/{large}",
+    "/market/billing",
+    "/market/keys",
 ];
 const LARGE: usize = 10_000;
 
@@ -174,19 +181,6 @@ pub fn measure(table: &mut Table, database: Database) {
             requests::report(table, &what, rates, node, Target::READ);
         }
     }
-    for root in ["v1", "market"] {
-        let (path, buyer) = (format!("/api/{root}/orders/{}", large[0]), &markets[0].traders[0]);
-        let asked = [request(&path, &bearer(&buyer.key), "")];
-        let what =
-            format!("`GET /api/{root}/orders/{{large}}`, whole and not yet kept, {database:?}");
-        table.row(
-            &what,
-            &format!("{:.0} ms", load::once(markets[0].server.url(), &asked).0.p99_ms),
-            "",
-            "",
-            true,
-        );
-    }
     let count = if database == Database::Sqlite { 4000 } else { 600 };
     (0..2).for_each(|size| rates[size].extend(markets[size].small_orders(count)));
     for ((what, usual), (_, tenfold)) in rates[0].iter().zip(&rates[1]) {
@@ -205,4 +199,17 @@ pub fn measure(table: &mut Table, database: Database) {
         "VmHWM:",
         200.0,
     );
+    for root in ["v1", "market"] {
+        let (path, buyer) = (format!("/api/{root}/orders/{}", large[0]), &markets[0].traders[0]);
+        let asked = [request(&path, &bearer(&buyer.key), "")];
+        let what =
+            format!("`GET /api/{root}/orders/{{large}}`, whole and not yet kept, {database:?}");
+        table.row(
+            &what,
+            &format!("{:.0} ms", load::once(markets[0].server.url(), &asked).0.p99_ms),
+            "",
+            "",
+            true,
+        );
+    }
 }

@@ -38,6 +38,24 @@ fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
 }
 
 impl App {
+    /// A few rows are read at once. Thousands take tens of megabytes, so those readings take turns.
+    async fn read_order<T: Send + 'static>(
+        &self,
+        id: Id,
+        window: Window,
+        read: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let counts = self.store.peek(move |tx| load(tx, id)).await?.counts;
+        match counts.events.max(counts.seeds).max(counts.messages).min(window.limit.into()) {
+            ..=32 => self.store.read(read).await,
+            33..=1000 => self.store.scan(read).await,
+            _ => {
+                let _turn = self.reading_large_order.lock().await;
+                self.store.scan(read).await
+            }
+        }
+    }
+
     pub async fn orders(&self, who: &Who, as_provider: bool, before: Option<Id>) -> Result<Orders> {
         let account = who.account()?.clone();
         let mut deals =
@@ -64,22 +82,21 @@ impl App {
 
     pub async fn order_page(&self, who: &Who, id: Id, window: Window) -> Result<OrderPage> {
         let who = who.clone();
-        self.store
-            .scan(move |tx| {
-                let deal = load(tx, id)?;
-                let (role, provider) =
-                    (role_of(&who, &deal)?, ProviderName::of(&provider_of(tx, &deal)?));
-                let units = tx.units(id, window)?;
-                Ok(OrderPage {
-                    role,
-                    provider,
-                    results: results(tx, &deal, role, &units)?,
-                    units,
-                    counts: deal.counts,
-                    order: deal.order,
-                })
+        self.read_order(id, window, move |tx| {
+            let deal = load(tx, id)?;
+            let (role, provider) =
+                (role_of(&who, &deal)?, ProviderName::of(&provider_of(tx, &deal)?));
+            let units = tx.units(id, window)?;
+            Ok(OrderPage {
+                role,
+                provider,
+                results: results(tx, &deal, role, &units)?,
+                units,
+                counts: deal.counts,
+                order: deal.order,
             })
-            .await
+        })
+        .await
     }
 
     /// `window` cuts each list by its own numbering.
@@ -89,46 +106,38 @@ impl App {
             files: Vec<File>,
         }
         let (who, now) = (who.clone(), self.market_now());
-        self.store
-            .scan(move |tx| {
-                let deal = load(tx, id)?;
-                let (role, related) = (role_of(&who, &deal)?, is_related(tx, &deal)?);
-                let (units, mut manifests, mut checks) = (tx.units(id, window)?, vec![], vec![]);
-                for (unit, (canonical, rows)) in units.iter().zip(tx.manifests(id, window)?) {
-                    let (unit_id, seq, manifest_sha256) =
-                        (unit.unit_id, unit.seq, unit.manifest_sha256);
-                    let Listed { files } =
-                        serde_json::from_str(&canonical).map_err(Failure::bug)?;
-                    let manifest = RawValue::from_string(canonical).map_err(Failure::bug)?;
-                    manifests.push(StoredManifest {
-                        unit_id,
-                        seq,
-                        manifest_sha256,
-                        manifest,
-                        files,
-                    });
-                    checks.extend(rows.into_iter().map(|check| UnitCheck { unit_id, seq, check }));
-                }
-                Ok(View {
-                    role,
-                    provider: ProviderName::of(&provider_of(tx, &deal)?),
-                    related_to_latent: related,
-                    counts: deal.counts,
-                    head: deal.head,
-                    results: results(tx, &deal, role, &units)?,
-                    units,
-                    seeds: tx.seeds(id, window)?,
-                    manifests,
-                    checks,
-                    events: tx.order_events(id, window)?,
-                    messages: tx.messages(id, window)?,
-                    reviews: deal.reviews_for(role),
-                    can: Can::new(&deal, role, related, now),
-                    buyer: deal.buyer.login,
-                    order: deal.order,
-                })
+        self.read_order(id, window, move |tx| {
+            let deal = load(tx, id)?;
+            let (role, related) = (role_of(&who, &deal)?, is_related(tx, &deal)?);
+            let (units, mut manifests, mut checks) = (tx.units(id, window)?, vec![], vec![]);
+            for (unit, (canonical, rows)) in units.iter().zip(tx.manifests(id, window)?) {
+                let (unit_id, seq, manifest_sha256) =
+                    (unit.unit_id, unit.seq, unit.manifest_sha256);
+                let Listed { files } = serde_json::from_str(&canonical).map_err(Failure::bug)?;
+                let manifest = RawValue::from_string(canonical).map_err(Failure::bug)?;
+                manifests.push(StoredManifest { unit_id, seq, manifest_sha256, manifest, files });
+                checks.extend(rows.into_iter().map(|check| UnitCheck { unit_id, seq, check }));
+            }
+            Ok(View {
+                role,
+                provider: ProviderName::of(&provider_of(tx, &deal)?),
+                related_to_latent: related,
+                counts: deal.counts,
+                head: deal.head,
+                results: results(tx, &deal, role, &units)?,
+                units,
+                seeds: tx.seeds(id, window)?,
+                manifests,
+                checks,
+                events: tx.order_events(id, window)?,
+                messages: tx.messages(id, window)?,
+                reviews: deal.reviews_for(role),
+                can: Can::new(&deal, role, related, now),
+                buyer: deal.buyer.login,
+                order: deal.order,
             })
-            .await
+        })
+        .await
     }
 
     pub async fn order_events(&self, who: &Who, id: Id, window: Window) -> Result<Vec<Event>> {
@@ -152,19 +161,18 @@ impl App {
 
     pub async fn order_seeds(&self, who: &Who, id: Id, window: Window) -> Result<Seeds> {
         let (who, now) = (who.clone(), self.market_now());
-        self.store
-            .scan(move |tx| {
-                let (deal, open) = (as_provider(tx, &who, id)?, tx.open_seeds(id, now)?);
-                let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
-                Ok(Seeds {
-                    seeds: tx.seeds(id, window)?,
-                    open,
-                    delivered: deal.counts.delivered,
-                    room,
-                    now,
-                })
+        self.read_order(id, window, move |tx| {
+            let (deal, open) = (as_provider(tx, &who, id)?, tx.open_seeds(id, now)?);
+            let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
+            Ok(Seeds {
+                seeds: tx.seeds(id, window)?,
+                open,
+                delivered: deal.counts.delivered,
+                room,
+                now,
             })
-            .await
+        })
+        .await
     }
 
     /// One seed, for its card.
