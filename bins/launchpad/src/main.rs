@@ -1,5 +1,6 @@
 //! `launchpad`: launch pods, enter rounds and judge them, from a terminal or a script.
 
+mod browser;
 mod checking;
 mod commands;
 mod context;

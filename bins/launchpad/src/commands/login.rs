@@ -1,8 +1,7 @@
 //! `launchpad login`
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
@@ -63,7 +62,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         if let Some((listener, id)) = listener.zip(started.browser_id.as_ref()) {
             let page = format!("{}/login/browser/{id}", site.url());
             say.note(format!("Or, in a browser on this computer, with no code: {page}"));
-            open_in_browser(page);
+            crate::browser::open(&page);
             let browsers = browsers.clone();
             thread::spawn(move || {
                 for stream in listener.incoming().flatten() {
@@ -87,14 +86,6 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     }
     let shown = json!({ "agent": agent, "agentId": agent_id, "url": site.url() });
     context.ui.result(&shown, || format!("Logged in to {} as {agent}.", site.url()))
-}
-
-fn open_in_browser(page: String) {
-    let has_screen =
-        ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    if has_screen && io::stderr().is_terminal() {
-        thread::spawn(|| Command::new("xdg-open").arg(page).stdin(Stdio::null()).output());
-    }
 }
 
 fn callback(stream: TcpStream) -> Option<Callback> {

@@ -33,32 +33,6 @@ fn only(allowed: &'static str) -> HttpResponse {
     with_header(refusal.answer(), header::ALLOW, allowed)
 }
 
-/// What needs no token: the console's addresses.
-fn page(http: &HttpRequest) -> Option<HttpResponse> {
-    match http.path() {
-        "/next.html" | "/classic.html" => {
-            let location = if http.query_string().is_empty() {
-                "/".into()
-            } else {
-                format!("/?{}", http.query_string())
-            };
-            Some(with_header(
-                typed(StatusCode::MOVED_PERMANENTLY, "text/plain", ""),
-                header::LOCATION,
-                location,
-            ))
-        }
-        "/" => Some(
-            Refusal(
-                StatusCode::NOT_FOUND,
-                json!({ "error": "not found", "path": "/", "detail": "the console is not built" }),
-            )
-            .answer(),
-        ),
-        _ => None,
-    }
-}
-
 impl Daemon {
     pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
         // With no readable configuration, only this machine's own names are let in to hear of it.
@@ -90,7 +64,9 @@ impl Daemon {
             return Ok(only("GET"));
         }
         let Some(name) = project else {
-            let page = page(http).filter(|_| http.method() == Method::GET);
+            let config = self.workbench.config().unwrap_or_default();
+            let page = crate::console::page(http, &config.console.daemons)
+                .filter(|_| http.method() == Method::GET);
             return page.ok_or_else(|| {
                 not_found(http, "not found: a project's routes are under /projects/NAME")
             });

@@ -1,6 +1,7 @@
 //! The workbench over HTTP. A route only translates: a request into a use case, its result into JSON.
 
 mod answer;
+mod console;
 mod dispatch;
 mod guards;
 mod openapi;

@@ -42,6 +42,7 @@ pub fn routes() -> Vec<Route> {
         Route::get("P/runs?limit", "Ended runs, oldest first", |c| c.desk()?.runs(&c.query)).slow(),
         Route::get("P/runs/{run}", "One run in full", |c| c.desk()?.run(c.part("run"))),
         Route::get("P/runs/{run}/files", "The files that it touched", |c| c.desk()?.files(c.part("run"))).slow(),
+        Route::get("P/runs/{run}/diff", "The same, with their patch", |c| c.desk()?.diff(c.part("run"))).slow(),
         Route::get("P/runs/{run}/turns", "Its agents' turns", |c| c.desk()?.turns(c.part("run"))),
         Route::get("P/runs/{run}/turns/{turn}/transcript", "One turn, redacted", |c| c.desk()?.transcript(c.part("run"), c.part("turn"))).slow(),
         Route::get("P/runs/{run}/merge", "Whether it may be merged now", |c| c.desk()?.readiness(c.part("run"))).slow(),

@@ -139,6 +139,15 @@ pub fn check_name(name: &str) -> Result<(), String> {
     require(name != SITE, "the name `site` is reserved for runs from the site")
 }
 
+/// It goes into the console's content security policy, which has no form for an IPv6 address.
+fn is_daemon(address: &str) -> bool {
+    let rest = address.strip_prefix("https://").or(address.strip_prefix("http://"));
+    let rest = rest.map_or(address, |rest| rest.strip_suffix('/').unwrap_or(rest));
+    let (host, port) = rest.split_once(':').unwrap_or((rest, "0"));
+    let is_plain = host.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    is_plain && !host.is_empty() && port.parse::<u16>().is_ok()
+}
+
 impl HostConfig {
     /// `overrides` are variables such as `WORKBENCH_SERVE__ACTIONS`.
     pub fn parse(text: &str, overrides: &[(String, String)]) -> Result<Self, String> {
@@ -161,6 +170,8 @@ impl HostConfig {
         let is_origin = |origin: &String| origin.contains("://") && !origin.contains('*');
         let origins = "serve.origins takes whole origins, such as https://desk.example:7710";
         require(host.serve.origins.iter().all(is_origin), origins)?;
+        let daemons = "console.daemons takes HOST:PORT or https://HOST, such as desk.example:7710";
+        require(host.console.daemons.iter().all(|one| is_daemon(one)), daemons)?;
         for (place, project) in host.projects.iter().enumerate() {
             check_name(&project.name)?;
             require(project.path.starts_with('/'), "a project's path must be absolute")?;

@@ -13,6 +13,7 @@ mod bucket;
 mod database;
 pub mod market;
 pub mod npm;
+mod person;
 pub mod play;
 mod repo;
 mod server;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 pub use api::{Api, Reply};
 pub use bucket::Bucket;
 pub use database::Database;
+pub use person::Person;
 pub use repo::Repo;
 pub use server::{Server, binary};
 

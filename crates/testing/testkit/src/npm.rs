@@ -30,6 +30,12 @@ pub fn build(folder: &str, files: &[&str]) -> PathBuf {
     dir
 }
 
+/// The folder of the scripts that a [`crate::Person`] follows.
+pub fn browser() -> PathBuf {
+    let files = "package.json package-lock.json tsconfig.json person.ts clicks.ts console.ts console-tickets.ts console-stories.ts";
+    build("crates/testing/testkit/browser", &files.split(' ').collect::<Vec<_>>())
+}
+
 /// The folder of `peer.js`, which holds exchanges to an OpenAPI description.
 pub fn openapi_check() -> PathBuf {
     build(

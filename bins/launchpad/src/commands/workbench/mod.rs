@@ -8,7 +8,7 @@ mod show;
 mod tickets;
 
 use daemon::Daemon;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -29,6 +29,12 @@ enum Command {
     /// Add, list, disable and remove repositories
     #[command(subcommand)]
     Project(projects::Command),
+    /// Open the console in a browser, signed in
+    Open {
+        /// Only print the link, for another browser or another daemon's console
+        #[arg(long)]
+        no_browser: bool,
+    },
     /// Print the machine token, which the API asks for
     Token,
     #[command(flatten)]
@@ -43,6 +49,15 @@ pub fn run(context: &Context, Arguments { command, project }: Arguments) -> Outc
     let daemon = Daemon { home: context.workbench_home()?, project };
     match command {
         Command::Project(command) => projects::run(context, &daemon.home, command),
+        Command::Open { no_browser } => {
+            let link = daemon.post(&["", "login", "code"], json!({}))?;
+            let url = link.get("url").and_then(Value::as_str).unwrap_or_default();
+            if !no_browser {
+                crate::browser::open(url);
+            }
+            context.ui.note("This link signs one browser in, within a minute:");
+            context.ui.result(&link, || url)
+        }
         Command::Token => {
             let token = daemon.home.token()?;
             context.ui.result(&json!({ "token": token }), || &token)

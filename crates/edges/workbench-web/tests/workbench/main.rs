@@ -9,6 +9,7 @@ mod access;
 mod agents;
 mod board;
 mod commands;
+mod console;
 mod crashes;
 mod endings;
 mod host;

@@ -102,6 +102,15 @@ answers! {
         total_deleted: u32,
         truncated: bool,
     }
+    pub struct Diff {
+        #[serde(flatten)]
+        files: Files,
+        /// As git writes it, redacted.
+        patch: String,
+        /// Whether the patch is only the start of a longer one.
+        cut: bool,
+    }
+
     pub struct FileChange { path: String, status: char, added: u32, deleted: u32, }
 
     pub struct Turns { turns: Vec<TurnView>, }

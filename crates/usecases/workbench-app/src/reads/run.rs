@@ -1,14 +1,16 @@
 //! One run, and its files, turns, asks and readiness.
 
 use hotpod_workbench::answers::merge::{Branch, Readiness};
-use hotpod_workbench::answers::run::{AskView, Asks, Files, MOST_FILES, RunView, TurnView, Turns};
+use hotpod_workbench::answers::run::{
+    AskView, Asks, Diff, FileChange, Files, MOST_FILES, RunView, TurnView, Turns,
+};
 use hotpod_workbench::records::{Ask, Turn};
 use hotpod_workbench::transcript::Transcript;
-use hotpod_workbench::{Approve, Run, Step};
+use hotpod_workbench::{Approve, Run, Size, Step};
 use hotpod_workbench_store::Tx;
 use serde_json::{Value, json};
 
-use crate::repository::{Merged, Worktree, changes};
+use crate::repository::{Merged, Reader, Worktree, changes, patch};
 use crate::{Desk, Failure, Result};
 
 /// `typed` is the id as it was given, which may be one that no run can have.
@@ -44,32 +46,46 @@ impl Desk {
     }
 
     pub fn files(&self, id: &str) -> Result<Files> {
+        Ok(self.changed(id, |git, range| Ok((changes(git, range)?, ())))?.0)
+    }
+
+    pub fn diff(&self, id: &str) -> Result<Diff> {
+        let (files, (patch, cut)) =
+            self.changed(id, |git, range| Ok((changes(git, range)?, patch(git, range)?)))?;
+        Ok(Diff { files, patch: self.secrets().redact(&patch), cut })
+    }
+
+    /// A run's files, and whatever else `read` finds in the same range.
+    fn changed<T>(
+        &self,
+        id: &str,
+        read: Reader<((Vec<FileChange>, Size), T)>,
+    ) -> Result<(Files, T)> {
         let run = self.read(|tx| numbered(tx, id))?;
         let landing = run.work.merge_commit.filter(|_| run.is_live() && run.step == Step::Land);
-        let (base, head, mut files, size) = match (run.merge_sha().or(landing), &run.branch) {
-            (Some(merge), _) => {
-                let gone = || {
-                    Failure::Refused(format!(
-                        "the merge commit {merge} is no longer in the repository"
-                    ))
-                };
-                let base = self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?;
-                let (files, size) =
-                    changes(&self.repository, &[&base.to_string(), &merge.to_string()])?;
-                (base, merge, files, size)
-            }
-            (None, Some(_)) => Worktree::of(self, &run).touched()?,
-            (None, None) => {
-                return Err(Failure::Refused(format!(
-                    "run {} has neither a branch nor a merge commit",
-                    run.id
-                )));
-            }
-        };
+        let (base, head, ((mut files, size), more)) =
+            match (run.merge_sha().or(landing), &run.branch) {
+                (Some(merge), _) => {
+                    let gone = || {
+                        Failure::Refused(format!(
+                            "the merge commit {merge} is no longer in the repository"
+                        ))
+                    };
+                    let base = self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?;
+                    (base, merge, read(&self.repository, &[&base.to_string(), &merge.to_string()])?)
+                }
+                (None, Some(_)) => Worktree::of(self, &run).touched(read)?,
+                (None, None) => {
+                    return Err(Failure::Refused(format!(
+                        "run {} has neither a branch nor a merge commit",
+                        run.id
+                    )));
+                }
+            };
         let truncated = files.len() > MOST_FILES;
         files.truncate(MOST_FILES);
         let (base, head) = (base.to_string(), head.to_string());
-        Ok(Files {
+        let files = Files {
             run: run.id,
             base,
             head,
@@ -77,7 +93,8 @@ impl Desk {
             total_added: size.additions,
             total_deleted: size.deletions,
             truncated,
-        })
+        };
+        Ok((files, more))
     }
 
     pub fn turns(&self, id: &str) -> Result<Turns> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hotpod_git::Git;
+use hotpod_git::{Git, GitError};
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::answers::run::FileChange;
 use hotpod_workbench::spec::{Criterion, test_files};
@@ -13,6 +13,10 @@ use crate::{Failure, Result};
 
 const LONGEST_DIFF: usize = 200_000;
 const DIFF_TIME: Duration = Duration::from_secs(30);
+const LONGEST_PATCH_BYTES: u64 = 1 << 20;
+
+/// Reads the difference between two trees.
+pub(crate) type Reader<T> = fn(&Git, &[&str]) -> Result<T>;
 
 /// The files that differ, by path. `range` is what `git diff-tree` takes.
 pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Size)> {
@@ -49,6 +53,19 @@ pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Siz
     }
     files.sort_by(|one, other| one.path.cmp(&other.path));
     Ok((files, size))
+}
+
+/// The start of the patch, in whole lines, and whether there is more.
+pub(crate) fn patch(git: &Git, range: &[&str]) -> Result<(String, bool)> {
+    let (diff, mut bytes) = (["diff-tree", "--patch", "--find-renames"], Vec::new());
+    let call = git.call(diff.iter().chain(range)).config("core.quotePath", "false");
+    let is_cut = match call.timeout(DIFF_TIME).limit(LONGEST_PATCH_BYTES).stream(&mut bytes) {
+        Err(GitError::TooLarge(_)) => true,
+        ended => ended.map(|()| false)?,
+    };
+    bytes.truncate(LONGEST_PATCH_BYTES.try_into().unwrap_or(usize::MAX));
+    bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
+    Ok((String::from_utf8_lossy(&bytes).into(), is_cut))
 }
 
 impl Worktree {
@@ -106,7 +123,7 @@ impl Worktree {
     }
 
     /// The base, the head, and what the branch and its worktree add. Nothing is written to the repository.
-    pub(crate) fn touched(&self) -> Result<(ObjectId, ObjectId, Vec<FileChange>, Size)> {
+    pub(crate) fn touched<T>(&self, read: Reader<T>) -> Result<(ObjectId, ObjectId, T)> {
         let head = self.branch_tip()?.ok_or_else(|| {
             Failure::Refused(format!("the branch {} is no longer in the repository", self.branch))
         })?;
@@ -131,8 +148,6 @@ impl Worktree {
         // The worktree may change, or go, while it is read.
         let edited =
             (0..3).filter(|_| self.exists()).find_map(|_| git.tree_in(&self.dir, head, &[]).ok());
-        let (files, size) =
-            changes(&git, &[&base.to_string(), &edited.unwrap_or(head).to_string()])?;
-        Ok((base, head, files, size))
+        Ok((base, head, read(&git, &[&base.to_string(), &edited.unwrap_or(head).to_string()])?))
     }
 }

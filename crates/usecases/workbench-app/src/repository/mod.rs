@@ -10,7 +10,7 @@ mod worktree;
 
 use std::path::PathBuf;
 
-pub(crate) use changes::changes;
+pub(crate) use changes::{Reader, changes, patch};
 pub use checkout::Checkout;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;

@@ -3,40 +3,9 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { createInterface } from "node:readline";
-import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { agents, audit, click, fill, finish, given, page, see } from "./person.js";
 
-const [executablePath, site, invitation] = process.argv.slice(2);
-const replies = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-const page = await browser.newPage({ timezoneId: "Asia/Singapore", locale: "en-GB" });
-const faults: string[] = [];
-page.on("pageerror", (error) => faults.push(error.message));
-page.on("console", (message) => message.text().includes("Content Security") && faults.push(message.text()));
-
-const click = (name: string) => page.getByRole("button", { name, exact: true }).or(page.getByRole("link", { name, exact: true })).first().click();
-const fill = (label: string, text: string) => page.getByLabel(label).first().fill(text);
-const see = (text: string | RegExp) => page.getByText(text).first().waitFor();
-
-async function agents(step: string): Promise<void> {
-  console.log(step);
-  await replies.next();
-}
-
-/** Holds the page to axe, wide and light, then narrow and dark. */
-async function audit(name: string): Promise<void> {
-  await page.waitForLoadState();
-  await page.evaluate(axe.source);
-  for (const [width, colorScheme] of [[1200, "light"], [375, "dark"]] as const) {
-    await page.setViewportSize({ width, height: 760 });
-    await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'], preload: false })");
-    faults.push(...violations.map(({ id, nodes }) => `${name} at ${width}: ${id}: ${nodes[0].html}`));
-    if (await page.evaluate("document.documentElement.scrollWidth > innerWidth")) faults.push(`${name} overflows at ${width}`);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${width}.png`, fullPage: true });
-  }
-}
+const [site, invitation] = given;
 
 async function tour(...paths: string[]): Promise<void> {
   for (const path of paths) {
@@ -145,6 +114,4 @@ await see("ranks every round of this pod");
 await tour("me/notifications", "ledger", "rules", "operator", "docs/judging");
 if (process.env.SCREENSHOTS) await tour("pods", "stats", "house", "docs", "operator/pods", "operator/audit", "nowhere");
 
-await browser.close();
-assert.deepEqual(faults, []);
-process.exit(0);
+await finish();

@@ -1,0 +1,68 @@
+// Stories: the open ones, and one with its plan, witnesses and decisions.
+
+import { instant } from "../actions.js";
+import { h, make } from "../dom.js";
+import { newChild, newStory } from "../editor.js";
+import { word } from "../format.js";
+import { badge, bar, card, dotted, empty, fold, heading, link, notice, row, said, sha, ticketLink, when } from "../parts.js";
+
+/** @import { Board, Child, Story } from "../answers.js" */
+/** @import { Project } from "../daemon.js" */
+/** @import { Place } from "../place.js" */
+
+/** @param {Place} place */
+export async function stories({ project }) {
+  /** @type {Board} */
+  const board = await project.get("/board");
+  const cards = board.stories.map(({ ticket, title, merged, total }) => h("article.card",
+    h("h2", link(project.href("stories", ticket), title)), bar("Merged", merged, total, "good"), dotted(ticket, `${merged} of ${total} merged`)));
+  return [
+    heading("Stories", h("p.lead", "A goal that takes several tickets. Its witnesses are commands that show when it is reached."), newStory(project)),
+    cards.length ? h("div.grid", cards) : empty("No story is open."),
+  ];
+}
+
+/** The children in stages, each of which needs only earlier ones. @param {Child[]} children */
+function stages(children) {
+  /** @type {Child[][]} */
+  const found = [];
+  for (let left = children; left.length; left = left.filter((child) => !found.at(-1)?.includes(child))) {
+    const waiting = new Set(left.map(({ ticket }) => ticket));
+    const free = left.filter(({ depends_on }) => !depends_on.some((key) => waiting.has(key)));
+    found.push(free.length ? free : left);
+  }
+  return found;
+}
+
+/** @param {Project} project @param {Child[]} children */
+const plan = (project, children) => h("div.board", stages(children).map((stage, place) => h("section.column",
+  h("h3", place ? "Then" : "First"),
+  h("ul", stage.map(({ ticket, title, status, role, witness_keys, depends_on }) => make("li.ticket", { "data-key": ticket },
+    dotted(ticket, `${role} ${witness_keys.join(", ")}`),
+    link(project.href("tickets", ticket), title), row(badge(status), depends_on.map((key) => badge("after", `After ${key}`)))))))));
+
+/** @param {Place} place */
+export async function story({ project, status, id }) {
+  /** @type {Story} */
+  const { ticket, title, state, generation, children, witnesses, decisions } = await project.get(`/stories/${id}`);
+  const uncovered = witnesses.find(({ key }) => !children.some(({ role, witness_keys }) => role === "completes" && witness_keys.includes(key)));
+  const isOpen = state !== "closed" && state !== "abandoned";
+  const decided = decisions.filter(({ answer }) => answer);
+  return [
+    heading(title, [badge(state), ticketLink(project, ticket), h("span.soft", `Plan ${generation}`)], [
+      isOpen && newChild(project, ticket, (uncovered ?? witnesses[0])?.key ?? "W1"),
+      state === "planned" && !uncovered && instant(project, "Approve the plan", "story-approve", { ticket }, "primary"),
+    ]),
+    state === "planned" && notice("cool", uncovered ? `Before you can approve the plan, add a ticket that completes ${uncovered.key}.` : "Its tickets start once you approve the plan."),
+    decisions.filter(({ answer }) => !answer).map((one) => make("article.card.need.hot", { "data-key": one.id },
+      h("div", row(badge("parked", word(one.kind)), dotted(when(one.at))), said(one.question)),
+      row(one.options.map((answer) =>
+        instant(project, word(answer), "story-decide", { ticket, decision: one.id, answer }, answer === one.default_option ? "primary" : ""))))),
+    card("Witnesses", h("ul.marked", witnesses.map(({ key, criterion, verdict, main_sha, at, output }) => h("li",
+      badge(status.witnesses?.story === ticket ? "running" : verdict ?? "not_run"),
+      h("div", h("div", h("b", key), " ", criterion), dotted(main_sha && ["on ", sha(main_sha)], at && when(at)),
+        output?.trim() && fold("Its output", h("pre", output))))))),
+    card("Plan", children.length ? plan(project, children) : empty("It has no tickets yet.")),
+    decided.length > 0 && card("Decisions", decided.map(({ question, answer, answered_by }) => h("div.item", said(question), dotted(word(answer ?? ""), answered_by)))),
+  ];
+}

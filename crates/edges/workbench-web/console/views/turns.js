@@ -1,0 +1,54 @@
+// The agents' turns, and the transcript of the one that is chosen.
+
+import { h, lasting } from "../dom.js";
+import { span, word } from "../format.js";
+import { badge, card, empty, fold, link, table } from "../parts.js";
+import { varied } from "../place.js";
+
+/** @import { Said, Turn } from "../answers.js" */
+/** @import { Project } from "../daemon.js" */
+
+/** @param {Said} entry */
+function spoken({ speaker, text, tool, summary, failed, cut }) {
+  const whole = cut ? `${text}\n[The rest is cut.]` : text;
+  if (speaker === "assistant" || speaker === "error") return h(`li.said.${failed ? "notice.bad" : "speech"}`, whole);
+  const title = speaker === "user" ? "The prompt" : speaker === "command" ? [tool, " ", h("code", summary ?? text.split("\n")[0])] : failed ? "It failed" : "Its output";
+  return h(`li.${speaker === "tool" ? "result" : ""}`, fold(title, h("pre", whole)));
+}
+
+/** @param {Turn} turn */
+const ending = ({ timed_out, exit_status }) =>
+  timed_out ? badge("failed", "Timed out") : exit_status !== 0 && badge("failed", exit_status === null ? "Stopped" : `Exit ${exit_status}`);
+
+/** @type {{key: string, entries: Said[] | null} | null} */
+let kept = null;
+
+/** @param {Project} project @param {number[]} runs A chain, oldest first. @param {string | undefined} chosen A turn's id; else the newest. */
+export async function turns(project, runs, chosen) {
+  /** @type {{turns: Turn[]}[]} */
+  const lists = await Promise.all(runs.map((run) => project.get(`/runs/${run}/turns`)));
+  const all = lists.flatMap((list, place) => list.turns.map((turn) => ({ ...turn, run: runs[place] })));
+  const shown = all.find((turn) => String(turn.id) === chosen) ?? all.at(-1);
+  if (!shown) return empty("A turn is listed here when it ends.");
+
+  const path = `/runs/${shown.run}/turns/${shown.id}/transcript`;
+  if (kept?.key !== project.label + path) {
+    const transcript = await project.get(path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    kept = { key: project.label + path, entries: transcript?.entries };
+  }
+  const { entries } = kept;
+  const rows = all.map((turn, place) => {
+    const name = `${place + 1}. ${word(turn.role)}`;
+    return [
+      [turn === shown ? h("b", name) : link(varied({ turn: turn.id }), name), " ", ending(turn)],
+      [turn.label, " ", turn.route === "fallback" && badge("paused", "Fallback")],
+      span(turn.seconds * 1000), turn.input_tokens?.toLocaleString() ?? "–", turn.output_tokens?.toLocaleString() ?? "–",
+      turn.cost_usd === null ? "–" : `$${turn.cost_usd.toFixed(2)}`,
+    ];
+  });
+  return [
+    card("Turns", table("Turns", ["Turn", "Agent", "#Took", "#Tokens in", "#Out", "#Cost"], rows)),
+    card(`Transcript of turn ${all.indexOf(shown) + 1}`,
+      entries ? lasting(path, () => h("ol.transcript", entries.map(spoken))) : empty("No transcript was kept.")),
+  ];
+}
