@@ -15,6 +15,8 @@ Usage:
   cargo xtask demo         Play a whole round on a new site, and keep serving it
   cargo xtask demo --once  The same, then stop
   cargo xtask dist         Build an archive and a Debian package
+  cargo xtask demo workbench [--once]
+                           Have scripted agents work a board of tickets, and serve the console
   cargo xtask bench [SECTION…] [--only WORDS…]
                                 Time the product against its targets";
 
@@ -26,6 +28,8 @@ fn main() -> ExitCode {
         ["bench", sections @ ..] => bench::run(sections),
         ["demo"] => demo::run(demo::Then::Serve),
         ["demo", "--once"] => demo::run(demo::Then::Stop),
+        ["demo", "workbench"] => demo::workbench::run(demo::Then::Serve),
+        ["demo", "workbench", "--once"] => demo::workbench::run(demo::Then::Stop),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

@@ -2,15 +2,17 @@
 
 mod judge;
 mod site;
+pub mod workbench;
 
 use std::fs::{self, File};
 use std::net::TcpListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::tools::{BUBBLEWRAP, NODE, Tools};
 use crate::workspace::{self, root};
@@ -33,15 +35,30 @@ pub enum Then {
     Stop,
 }
 
+/// An empty folder for a demo's data. One that is served stays in `target`, until the next such demo.
+struct Folder {
+    path: PathBuf,
+    _held: (File, TempDir),
+}
+
+impl Folder {
+    fn take(name: &str, then: Then) -> Result<Self> {
+        let (kept, temporary) = (workspace::target(name)?, tempfile::tempdir()?);
+        let lock = File::create(kept.with_extension("lock"))?;
+        let is_kept = then == Then::Serve && lock.try_lock().is_ok();
+        let path = if is_kept { kept } else { temporary.path().into() };
+        if path.exists() {
+            fs::remove_dir_all(&path)?;
+        }
+        Ok(Self { path, _held: (lock, temporary) })
+    }
+}
+
 pub fn run(then: Then) -> Result<()> {
     let tools = Tools::provide(&[BUBBLEWRAP, NODE])?;
     let binaries = workspace::build()?;
-    let (kept, temporary) = (workspace::target("demo")?, tempfile::tempdir()?);
-    let lock = File::create(kept.with_extension("lock"))?;
-    let dir = if then == Then::Serve && lock.try_lock().is_ok() { &kept } else { temporary.path() };
-    if dir.exists() {
-        fs::remove_dir_all(dir)?;
-    }
+    let folder = Folder::take("demo", then)?;
+    let dir = folder.path.as_path();
     let is_free = then == Then::Serve && TcpListener::bind(USUAL_ADDRESS).is_ok();
     let site =
         Site::start(dir, &binaries, &tools, if is_free { USUAL_ADDRESS } else { "127.0.0.1:0" })?;

@@ -12,7 +12,7 @@ use crate::tools::Tools;
 use crate::workspace::output;
 
 /// Stops the server when its input closes, which it does however this program ends.
-const WATCHER: &str =
+pub const WATCHER: &str =
     r#""$@" & exec >&-; trap 'kill $! 2>/dev/null; wait' EXIT; trap exit INT TERM HUP; read _"#;
 
 pub struct Site<'a> {
@@ -105,26 +105,29 @@ impl User<'_> {
 
     /// Copies a folder over this user's, and commits the result.
     pub fn commit(&self, files: &Path) -> Result<()> {
-        std::fs::create_dir_all(&self.dir)?;
-        output(Command::new("cp").arg("-R").arg(files.join(".")).arg(&self.dir))?;
-        let author =
-            [format!("user.name={}", self.name), format!("user.email={}@example.com", self.name)];
-        for line in
-            ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message Work"]
-        {
-            let mut git = isolated(Command::new("git"));
-            git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
-            git.args(author.iter().flat_map(|setting| ["-c", setting]));
-            output(git.args(line.split(' ')).current_dir(&self.dir))?;
-        }
-        Ok(())
+        commit(files, &self.dir, self.name)
     }
 }
 
+/// Copies `files` over `dir`, and commits the result as `name`.
+pub fn commit(files: &Path, dir: &Path, name: &str) -> Result<()> {
+    std::fs::create_dir_all(dir)?;
+    output(Command::new("cp").arg("-R").arg(files.join(".")).arg(dir))?;
+    let author = [format!("user.name={name}"), format!("user.email={name}@example.com")];
+    for line in ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message Work"]
+    {
+        let mut git = isolated(Command::new("git"));
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args(author.iter().flat_map(|setting| ["-c", setting]));
+        output(git.args(line.split(' ')).current_dir(dir))?;
+    }
+    Ok(())
+}
+
 /// Without the settings of any other site or repository that the person works with.
-fn isolated(mut command: Command) -> Command {
+pub fn isolated(mut command: Command) -> Command {
     let steers = |name: &str| {
-        ["HOTPOD_", "LAUNCHPAD_", "GIT_"].iter().any(|start| name.starts_with(start))
+        ["HOTPOD_", "LAUNCHPAD_", "WORKBENCH_", "GIT_"].iter().any(|start| name.starts_with(start))
             && name != "GIT_EXEC_PATH"
     };
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers)) {
