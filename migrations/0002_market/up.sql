@@ -109,6 +109,8 @@ CREATE TABLE seeds (
     order_id TEXT NOT NULL,
     number BIGINT NOT NULL,
     open_until BIGINT,
+    -- The robot that drew it.
+    cell TEXT,
     state TEXT NOT NULL
 );
 CREATE UNIQUE INDEX seeds_by_order ON seeds (order_id, number);
@@ -235,3 +237,68 @@ CREATE TABLE anchor_leaves (
     PRIMARY KEY (chain, length)
 );
 CREATE INDEX anchor_leaves_by_anchor ON anchor_leaves (anchor);
+
+CREATE TABLE uploads (
+    id TEXT NOT NULL PRIMARY KEY,
+    provider TEXT NOT NULL,
+    seed TEXT NOT NULL,
+    -- Null once it is purged.
+    bytes BIGINT,
+    purge_after BIGINT,
+    state TEXT NOT NULL
+);
+CREATE INDEX uploads_by_seed ON uploads (seed);
+CREATE INDEX uploads_kept ON uploads (provider, bytes) WHERE bytes IS NOT NULL;
+CREATE INDEX uploads_by_purge ON uploads (purge_after) WHERE purge_after IS NOT NULL;
+
+CREATE TABLE upload_files (
+    upload TEXT NOT NULL,
+    place BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (upload, place)
+);
+
+-- Parts of the blob store that no row names, and that go once no backup needs them.
+CREATE TABLE trash (
+    id TEXT NOT NULL PRIMARY KEY,
+    scope TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    bytes BIGINT NOT NULL
+);
+CREATE INDEX trash_by_provider ON trash (provider);
+
+CREATE TABLE cell_keys (
+    id TEXT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE UNIQUE INDEX cell_keys_by_account ON cell_keys (account, fingerprint);
+
+CREATE TABLE cells (
+    id TEXT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX cells_by_account ON cells (account);
+
+CREATE TABLE pairings (
+    id TEXT NOT NULL PRIMARY KEY,
+    device TEXT NOT NULL UNIQUE,
+    user_code TEXT NOT NULL UNIQUE,
+    invited_by TEXT,
+    address TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX pairings_by_inviter ON pairings (invited_by) WHERE invited_by IS NOT NULL;
+CREATE INDEX pairings_by_address ON pairings (address, started_at);
+CREATE INDEX pairings_by_start ON pairings (started_at);
+
+-- Challenges and connect tokens that are unused, and proofs' nonces that are used.
+CREATE TABLE single_uses (
+    hash TEXT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX single_uses_by_expiry ON single_uses (expires_at);

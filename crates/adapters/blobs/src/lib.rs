@@ -1,12 +1,14 @@
 //! A durable store of bytes, named by their SHA-256, on local files or in an S3 bucket. Every call blocks.
 
 mod folder;
+mod hasher;
 mod s3;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use hasher::Hasher;
 use hotpod_primitives::Digest;
 pub use s3::S3Settings;
 

@@ -225,8 +225,10 @@ impl Document {
         };
         let refused = response("Refused", self.answers.subschema_for::<MarketRefused>());
         let schemes: &[_] = match gate {
-            Gate::Scoped(_) if target.starts_with("/api/v1") => &["key"],
-            Gate::Scoped(_) => &["key", "session"],
+            Gate::Scoped(_) | Gate::Working(_) | Gate::Robot if target.starts_with("/api/v1") => {
+                &["key"]
+            }
+            Gate::Scoped(_) | Gate::Working(_) => &["key", "session"],
             Gate::Session => &["session"],
             Gate::Admin => &["adminToken", "session"],
             _ => &[],

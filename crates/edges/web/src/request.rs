@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use actix_web::HttpRequest;
 use actix_web::http::header;
-use actix_web::web::Payload;
+use actix_web::web::{Bytes, Payload};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
 use hotpod_app::{Account, Agent, App, Body, Caller, Failure, Result};
@@ -154,28 +154,50 @@ impl Request<'_> {
         {
             return Err(too_large());
         }
-        let (mut payload, mut length) =
-            (self.payload.take().ok_or_else(|| Failure::bug("a body was read twice"))?, 0);
-        let started = Instant::now();
-        while length <= drained {
-            let earned =
-                Duration::from_secs((length / SLOWEST_BYTES_PER_SECOND).try_into().unwrap_or(0));
-            let left =
-                (LONGEST_PAUSE + earned).saturating_sub(started.elapsed()).min(LONGEST_PAUSE);
-            let piece = match tokio::time::timeout(left, payload.next()).await {
-                Ok(None) => break,
-                Ok(Some(Ok(piece))) => piece,
-                _ => {
-                    return Err(Failure::invalid(
-                        "the body was cut off, or stalled: send it again",
-                    ));
-                }
-            };
-            length += piece.len();
-            if length <= limit {
+        let mut body = self.incoming()?;
+        while body.length <= drained
+            && let Some(piece) = body.next().await?
+        {
+            if body.length <= limit {
                 into.write_all(&piece)?;
             }
         }
-        if length > limit { Err(too_large()) } else { Ok(()) }
+        if body.length > limit { Err(too_large()) } else { Ok(()) }
+    }
+
+    pub fn incoming(&self) -> Result<Incoming> {
+        let payload = self.payload.take().ok_or_else(|| Failure::bug("a body was read twice"))?;
+        Ok(Incoming { payload: Some(payload), length: 0, started: None })
+    }
+}
+
+/// A body as it arrives. It fails when it stalls or crawls.
+pub struct Incoming {
+    /// None once it has ended, in either way.
+    payload: Option<Payload>,
+    length: usize,
+    started: Option<Instant>,
+}
+
+impl Incoming {
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        let Some(mut payload) = self.payload.take() else { return Ok(None) };
+        let earned = (self.length / SLOWEST_BYTES_PER_SECOND).try_into().unwrap_or(0);
+        let spent = self.started.get_or_insert_with(Instant::now).elapsed();
+        let left = (LONGEST_PAUSE + Duration::from_secs(earned)).saturating_sub(spent);
+        match tokio::time::timeout(left.min(LONGEST_PAUSE), payload.next()).await {
+            Ok(None) => Ok(None),
+            Ok(Some(Ok(piece))) => {
+                (self.payload, self.length) = (Some(payload), self.length + piece.len());
+                Ok(Some(piece))
+            }
+            _ => Err(Failure::invalid("the body was cut off, or stalled: send it again")),
+        }
+    }
+
+    /// Reads and drops some of what is left, so that its sender can read an early answer.
+    pub async fn drain(mut self) {
+        let most = self.length + DRAINED_BYTES;
+        while self.length <= most && matches!(self.next().await, Ok(Some(_))) {}
     }
 }

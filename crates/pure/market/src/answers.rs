@@ -110,7 +110,7 @@ answers! {
 
     CronStatus { configured: bool }
     #[derive(Copy, Default)]
-    Ticked { auto_accepted: usize, reviews_published: usize, orders_expired: usize, ran_at: Time }
+    Ticked { auto_accepted: usize, reviews_published: usize, orders_expired: usize, uploads_purged: usize, ran_at: Time }
 
     /// `created` is false for a retry.
     Moved { created: bool, balance: Balance, earnings_units: i64 }
@@ -124,7 +124,7 @@ answers! {
 
 impl Ticked {
     pub fn total(self) -> usize {
-        self.auto_accepted + self.reviews_published + self.orders_expired
+        self.auto_accepted + self.reviews_published + self.orders_expired + self.uploads_purged
     }
 }
 

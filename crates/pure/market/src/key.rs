@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Few, LARGEST, Request, Text, Whole, filled};
+use crate::robot::Bound;
 use crate::{Id, Refusal, Result, Time};
 
 pub const PREFIX: &str = "vc_";
@@ -31,6 +32,9 @@ pub struct Key {
     /// The most that its orders may hold in any 24 hours.
     pub daily_cap_units: Option<i64>,
     pub revoked_at: Option<Time>,
+    /// For a robot's credential, which is useless without that robot's proof.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cell: Option<Bound>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -45,7 +49,25 @@ pub struct KeyBody {
 
 impl Request for KeyBody {}
 
+fn prefix_of(secret: &str) -> String {
+    secret.chars().take(PREFIX.len() + 6).collect()
+}
+
 impl Key {
+    pub fn of_robot(key_id: Id, secret: &str, cell: Bound, now: Time) -> Self {
+        Self {
+            key_id,
+            name: cell.robot_id.clone(),
+            prefix: prefix_of(secret),
+            scopes: vec![Scope::Read, Scope::Order],
+            created_at: now,
+            expires_at: None,
+            daily_cap_units: None,
+            revoked_at: None,
+            cell: Some(cell),
+        }
+    }
+
     pub fn new(key_id: Id, secret: &str, body: KeyBody, now: Time) -> Result<Self> {
         let scope = |name: &String| match name.as_str() {
             "rent" => Ok(Scope::Order),
@@ -58,12 +80,13 @@ impl Key {
         let key = Self {
             key_id,
             name: filled(body.name).unwrap_or_else(|| "API key".into()),
-            prefix: secret.chars().take(PREFIX.len() + 6).collect(),
+            prefix: prefix_of(secret),
             scopes,
             created_at: now,
             expires_at: body.expires_at.map(|at| at.0),
             daily_cap_units: body.daily_cap_units.map(|cap| cap.0),
             revoked_at: None,
+            cell: None,
         };
         Refusal::field("expires_at", "must be in the future").unless(key.is_active(now))?;
         Ok(key)

@@ -6,7 +6,9 @@
 
 pub mod admin;
 pub mod answers;
+pub mod cell_key;
 pub mod credits;
+pub mod custody;
 pub mod directory;
 pub mod document;
 pub mod event;
@@ -20,6 +22,7 @@ pub mod record;
 mod refusal;
 pub mod reputation;
 pub mod review;
+pub mod robot;
 pub mod scrutiny;
 pub mod seed;
 pub mod terms;

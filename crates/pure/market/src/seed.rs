@@ -23,6 +23,9 @@ pub struct Seed {
     pub issued_at: Time,
     pub expires_at: Time,
     pub used_by_unit: Option<Id>,
+    /// The robot that drew it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cell_id: Option<Id>,
 }
 
 impl Seed {

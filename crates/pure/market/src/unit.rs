@@ -4,6 +4,7 @@ use hotpod_primitives::{Digest, keywords};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::cell_key::Signed;
 use crate::manifest::Level;
 use crate::{HOUR, Id, Time};
 
@@ -97,6 +98,8 @@ pub struct Unit {
     pub success_claim: Option<bool>,
     pub policy_version: Option<String>,
     pub delivered_by_key: Option<Id>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Box<Signed>>,
     /// Null once its robot is revoked as compromised.
     pub decide_by: Option<Time>,
     pub extended_once: bool,

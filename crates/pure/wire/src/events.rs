@@ -32,6 +32,7 @@ keywords! {
         UnitAccepted = "market.unit_accepted",
         UnitRejected = "market.unit_rejected",
         DecisionExtended = "market.decision_extended",
+        RobotCompromised = "market.robot_compromised",
         AutoAcceptPaused = "market.auto_accept_paused",
         PauseCleared = "market.pause_cleared",
         UnitReversed = "market.unit_reversed",

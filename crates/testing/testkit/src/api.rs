@@ -1,5 +1,6 @@
 //! Calls a site over HTTP, and holds every answer under `/api` to the envelope, or to the market's shape.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -14,7 +15,11 @@ pub struct Api {
     /// Servers to try in turn, when one gives no answer or a 503.
     spares: Vec<String>,
     headers: Vec<(&'static str, String)>,
+    stamp: Option<(&'static str, Arc<Stamp>)>,
 }
+
+/// Makes a header's value from a request's method, path and body.
+type Stamp = dyn Fn(&str, &str, &[u8]) -> String + Send + Sync;
 
 pub struct Reply {
     pub status: u16,
@@ -26,7 +31,14 @@ pub struct Reply {
 
 impl Api {
     pub fn new(url: &str) -> Self {
-        Self { url: url.into(), http: Http::trusting(), key: None, spares: vec![], headers: vec![] }
+        Self {
+            url: url.into(),
+            http: Http::trusting(),
+            key: None,
+            spares: vec![],
+            headers: vec![],
+            stamp: None,
+        }
     }
 
     /// The same site, as the holder of `key`.
@@ -44,6 +56,14 @@ impl Api {
             headers: [self.headers.clone(), vec![(name, value.into())]].concat(),
             ..self.clone()
         }
+    }
+
+    pub fn stamping(
+        &self,
+        name: &'static str,
+        stamp: impl Fn(&str, &str, &[u8]) -> String + Send + Sync + 'static,
+    ) -> Self {
+        Self { stamp: Some((name, Arc::new(stamp))), ..self.clone() }
     }
 
     pub fn key(&self) -> &str {
@@ -85,6 +105,10 @@ impl Api {
             .headers
             .extend(self.key.iter().map(|key| ("authorization", format!("Bearer {key}"))));
         request.headers.extend(self.headers.clone());
+        let body = if method == "GET" { b"" } else { body };
+        request
+            .headers
+            .extend(self.stamp.iter().map(|(name, stamp)| (*name, stamp(method, path, body))));
         (request.body, request.timeout, request.limit_bytes) =
             (body, Duration::from_secs(120), Some(1 << 30));
         let response = self.http.send(&request).map_err(|error| error.to_string())?;

@@ -10,6 +10,7 @@
 mod api;
 pub mod authority;
 mod bucket;
+pub mod cells;
 mod database;
 pub mod market;
 pub mod npm;

@@ -89,6 +89,8 @@ pub struct Shared {
     reading_large_order: tokio::sync::Mutex<()>,
     anchoring: market::Anchoring,
     checking: market::Checking,
+    custody: market::Custody,
+    relying_party: market::RelyingParty,
     sender: notify::Sender,
     scheduler: scheduler::State,
     heavy: Arc<Semaphore>,

@@ -167,6 +167,8 @@ impl App {
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
             anchoring: Default::default(),
             checking: Default::default(),
+            custody: crate::market::Custody::new(&signing_seed),
+            relying_party: crate::market::RelyingParty::new(&site.url, &settings)?,
             making_evidence: Default::default(),
             github,
             publishing: Default::default(),

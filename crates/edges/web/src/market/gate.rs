@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use hotpod_app::Result;
-use hotpod_app::market::Who;
+use hotpod_app::market::{Proof, Who};
 use hotpod_app::settings::Settings;
 use hotpod_market::Refusal;
 use hotpod_market::key::{PREFIX, Scope};
@@ -20,11 +20,17 @@ pub enum Gate {
     Public,
     /// A key with this scope or, outside `/api/v1`, a session.
     Scoped(Scope),
+    /// The same, or under `/api/v1` a robot's credential.
+    Working(Scope),
+    /// Only a robot's credential.
+    Robot,
     Session,
     /// The admin token or an operator's session, and never a key.
     Admin,
     /// Its handler checks a secret of its own.
     Secret,
+    /// The signed link is the credential, and no rate applies.
+    Link,
 }
 
 pub struct Rates {
@@ -55,15 +61,32 @@ pub fn csrf_token(request: &Request) -> String {
     visit::seal("form", visit::cookie(request.http, visit::SESSION).unwrap_or_default())
 }
 
-/// `gate` is none where there is no such route.
+/// The request as a robot's proof covers it. The path is the route's, from `/api` on.
+pub(super) async fn proof(request: &Request<'_>) -> Result<Proof> {
+    let http = request.http;
+    let target = http.uri().path_and_query().map_or("", |target| target.as_str());
+    let body = request.bytes(request.app.settings.market.json_bytes).await;
+    Ok(Proof {
+        header: request.header(hotpod_cells::proof::HEADER).map(String::from),
+        method: http.method().to_string(),
+        path: target.strip_prefix(request.root).unwrap_or(target).into(),
+        body: body.map_err(super::cut_off)?,
+    })
+}
+
+/// Who calls, and a robot's body, which had to be read for its proof. `gate` is none where there is
+/// no such route.
 pub(super) async fn identify(
     request: &Request<'_>,
     rates: &Rates,
     reads: bool,
     gate: Option<Gate>,
     keys_only: bool,
-) -> Result<Option<Who>> {
+) -> Result<(Option<Who>, Option<Vec<u8>>)> {
     let app = request.app;
+    if gate == Some(Gate::Link) {
+        return Ok((None, None));
+    }
     if let Some(limiter) = either(&rates.by_address, reads) {
         limiter.check(&client_address(request.http, &app.settings.trusted_proxies), "address")?;
     }
@@ -96,20 +119,38 @@ pub(super) async fn identify(
         Ok(Some(who)) => who,
         Ok(None) if !is_open => return Err(Refusal::ApiKeyRequired.into()),
         Err(failure) if !is_open => return Err(failure),
-        _ => return Ok(None),
+        _ => return Ok((None, None)),
     };
+    let mut body = None;
+    if let Some((key, robot)) = who.key().zip(who.robot()) {
+        let proof = proof(request).await?;
+        app.check_proof(&proof, &robot.public_key, &key.key_id.to_string()).await?;
+        body = Some(proof.body);
+    }
     if let Some((limiter, account)) =
         either(&rates.by_account, reads).and_then(|limiter| Some((limiter, who.account().ok()?)))
     {
         limiter.check(account, "account")?;
     }
-    Ok(Some(who))
+    Ok((Some(who), body))
 }
 
 impl Gate {
-    pub(super) fn admit(self, request: &Request, who: Option<&Who>, reads: bool) -> Result<()> {
-        match (self, who) {
-            (Self::Public | Self::Secret, _) => return Ok(()),
+    pub(super) fn admit(
+        self,
+        request: &Request,
+        who: Option<&Who>,
+        reads: bool,
+        in_v1: bool,
+    ) -> Result<()> {
+        if who.and_then(Who::robot).is_some() {
+            let is_for_robots = in_v1 && matches!(self, Self::Working(_) | Self::Robot);
+            return Ok(Refusal::CellKeyForbidden.unless(is_for_robots)?);
+        }
+        let gate = if let Self::Working(scope) = self { Self::Scoped(scope) } else { self };
+        match (gate, who) {
+            (Self::Public | Self::Secret | Self::Link, _) => return Ok(()),
+            (Self::Robot, _) => Refusal::CellKeyRequired.unless(false)?,
             (Self::Admin, who) => Refusal::AdminRequired.unless(who.is_some_and(Who::is_admin))?,
             (Self::Scoped(scope), Some(Who::Key(_, key))) => key.require(scope)?,
             (Self::Session, Some(Who::Key(..))) => Refusal::SessionRequired.unless(false)?,

@@ -2,6 +2,7 @@
 
 mod anchors;
 mod answer;
+mod files;
 mod gate;
 mod reads;
 mod table;
@@ -13,7 +14,7 @@ pub use answer::refused;
 use futures_util::future::LocalBoxFuture;
 pub use gate::{Gate, Rates};
 use hotpod_app::market::{Sent, Who};
-use hotpod_app::{Kind, Result};
+use hotpod_app::{Failure, Kind, Result};
 use hotpod_market::document::Request as Body;
 use hotpod_market::{Id, Refusal};
 use hotpod_primitives::{Login, path_number};
@@ -38,6 +39,8 @@ pub fn owns(path: &str) -> bool {
 pub struct Call<'a> {
     request: Request<'a>,
     who: Option<Who>,
+    /// A robot's, as its proof covered it.
+    body: Option<Vec<u8>>,
 }
 
 impl<'a> Deref for Call<'a> {
@@ -56,10 +59,19 @@ pub async fn serve(
 ) -> Answer {
     let reads = matches!(*request.http.method(), Method::GET | Method::HEAD);
     let gate = route.as_ref().map(|(gate, _)| *gate).ok();
-    let who = gate::identify(&request, rates, reads, gate, is_below(path, "/api/v1")).await?;
+    let in_v1 = is_below(path, "/api/v1");
+    let (who, body) = gate::identify(&request, rates, reads, gate, in_v1).await?;
     let (gate, handler) = route?;
-    gate.admit(&request, who.as_ref(), reads)?;
-    handler(&Call { request, who }).await
+    gate.admit(&request, who.as_ref(), reads, in_v1)?;
+    handler(&Call { request, who, body }).await
+}
+
+/// A body that did not arrive whole is not JSON.
+fn cut_off(failure: Failure) -> Failure {
+    match failure.kind {
+        Kind::Invalid => Refusal::BadJson { why: failure.message }.into(),
+        _ => failure,
+    }
 }
 
 impl Call<'_> {
@@ -98,13 +110,12 @@ impl Call<'_> {
 
     /// The body, with its fault held back for the use case to give in its turn.
     pub async fn sent<T: Body>(&self) -> Result<Sent<T>> {
-        match self.bytes(self.app.settings.market.json_bytes).await {
-            Ok(bytes) => Ok(T::parse(&bytes)),
-            Err(failure) if failure.kind == Kind::Invalid => {
-                Ok(Err(Refusal::BadJson { why: failure.message }))
+        Ok(match &self.body {
+            Some(bytes) => T::parse(bytes),
+            None => {
+                T::parse(&self.bytes(self.app.settings.market.json_bytes).await.map_err(cut_off)?)
             }
-            Err(failure) => Err(failure),
-        }
+        })
     }
 
     pub async fn body<T: Body>(&self) -> Result<T> {

@@ -53,7 +53,9 @@ pub async fn orders(call: &Call<'_>) -> Answer {
     }
     let Query { role, before } = call.query()?;
     Refusal::field("role", "must be buyer or provider").unless(role <= Some(Role::Provider))?;
-    call.ok(call.app.orders(call.who()?, role == Some(Role::Provider), before).await?)
+    let (who, is_robot) = (call.who()?, call.who()?.robot().is_some());
+    Refusal::CellKeyForbidden.unless(!is_robot || role != Some(Role::Buyer))?;
+    call.ok(call.app.orders(who, is_robot || role == Some(Role::Provider), before).await?)
 }
 
 /// With `full`, the site's view of it.
@@ -90,6 +92,11 @@ pub async fn card(call: &Call<'_>) -> Answer {
         header::CONTENT_DISPOSITION,
         name,
     ))
+}
+
+pub async fn pair(call: &Call<'_>) -> Answer {
+    let address = crate::limits::client_address(call.http, &call.app.settings.trusted_proxies);
+    call.made(true, call.app.start_pairing(address, gate::proof(call).await?).await?)
 }
 
 pub fn session(call: &Call<'_>) -> Answer {

@@ -4,25 +4,38 @@ use actix_web::http::Method;
 use hotpod_market::Refusal;
 use hotpod_market::admin::*;
 use hotpod_market::answers::*;
+use hotpod_market::cell_key::{
+    CellKeyAnswer, CellKeyBody, CellKeys, Challenge, ProfileBody, SecurityChallenge,
+    SecurityKeyBody,
+};
 use hotpod_market::credits::MoveKind;
+use hotpod_market::custody::{Received, Storage, UnitFiles, UploadAnswer, UploadBody};
 use hotpod_market::document::Patch;
 use hotpod_market::key::{KeyBody, Scope};
 use hotpod_market::provider::{Offer, Profile};
 use hotpod_market::receipt::{Anchored, Anchors, C2pa, Leaves, ReceiptAnswer};
 use hotpod_market::review::Opinion;
+use hotpod_market::robot::{
+    ApproveBody, CellAnswer, Cells, ConnectToken, HeartbeatBody, PairBody, PairStarted, Paired,
+    PollBody, RevokeBody, Revoked, WaitingAnswer,
+};
 use hotpod_market::scrutiny::{Audited, Audits, Pauses, VerdictBody};
 use hotpod_market::terms::Template;
 use hotpod_market::turn::*;
 
-use super::Gate::{self, Admin, Public, Secret, Session};
+use super::Gate::{self, Admin, Link, Public, Robot, Secret, Session};
 use super::reads::{self, Page};
-use super::{Call, Handler, anchors};
+use super::{Call, Handler, anchors, files, gate};
 use crate::answer::Answer;
 use crate::openapi::{Bytes, Document, Nothing};
 use crate::routes::{self, Route};
 
 const READ: Gate = Gate::Scoped(Scope::Read);
 const ORDER: Gate = Gate::Scoped(Scope::Order);
+const KEYS: Gate = Gate::Scoped(Scope::Keys);
+/// `READ` and `ORDER`, for the routes that robots use too.
+const WATCH: Gate = Gate::Working(Scope::Read);
+const WORK: Gate = Gate::Working(Scope::Order);
 
 /// A row's paths. `BOTH` is served under each of the two roots.
 fn paths(target: &str) -> Vec<String> {
@@ -74,25 +87,25 @@ table! { |c|
     ORDER POST "SITE/credits/requests" (CreditRequestBody) -> CreditRequestAnswer, "Ask for a grant",
         c.made(true, c.app.ask_for_credits(c.who()?, c.body().await?).await?);
 
-    READ GET "BOTH/orders?role&before" (Nothing) -> Orders, "The account's orders",
+    WATCH GET "BOTH/orders?role&before" (Nothing) -> Orders, "The account's orders",
         reads::orders(c).await;
     ORDER POST "BOTH/orders" (OrderBody) -> Placed, "Place an order",
         c.app.place_order(c.who()?, c.body().await?).await.and_then(|placed| c.made(placed.created, placed));
-    READ GET "V1/orders/{order}?after&limit" (Nothing) -> OrderPage, "An order and its units",
+    WATCH GET "V1/orders/{order}?after&limit" (Nothing) -> OrderPage, "An order and its units",
         reads::order(c, false).await;
     READ GET "SITE/orders/{order}?after&limit" (Nothing) -> ViewAnswer, "An order's full view",
         reads::order(c, true).await;
     ORDER POST "BOTH/orders/{order}/respond" (RespondBody) -> OrderAnswer, "Accept or decline an order",
         c.ok(c.app.respond(c.who()?, c.order()?, c.sent().await?).await?);
-    READ GET "BOTH/orders/{order}/seeds?after&limit" (Nothing) -> Seeds, "An order's seeds",
+    WATCH GET "BOTH/orders/{order}/seeds?after&limit" (Nothing) -> Seeds, "An order's seeds",
         c.ok(c.app.order_seeds(c.who()?, c.order()?, c.query()?).await?);
-    ORDER POST "BOTH/orders/{order}/seeds" (SeedsBody) -> Issued, "Draw seeds",
+    WORK POST "BOTH/orders/{order}/seeds" (SeedsBody) -> Issued, "Draw seeds",
         c.made(true, c.app.issue_seeds(c.who()?, c.order()?, c.sent().await?).await?);
     READ GET "SITE/orders/{order}/seeds/{seed}/card" (Nothing) -> Bytes, "A seed's card, as an SVG image",
         reads::card(c).await;
-    ORDER POST "BOTH/orders/{order}/manifest/preview" (DeliverBody) -> Preview, "Check a manifest, and get its hash",
+    WORK POST "BOTH/orders/{order}/manifest/preview" (DeliverBody) -> Preview, "Check a manifest, and get its hash",
         c.ok(c.app.preview_manifest(c.who()?, c.order()?, c.sent().await?).await?);
-    ORDER POST "BOTH/orders/{order}/deliver" (DeliverBody) -> Delivered, "Deliver a unit",
+    WORK POST "BOTH/orders/{order}/deliver" (DeliverBody) -> Delivered, "Deliver a unit",
         c.ok(c.app.deliver_unit(c.who()?, c.order()?, c.sent().await?).await?);
     ORDER POST "BOTH/UNIT/decide" (DecideBody) -> UnitAnswer, "Accept or reject a unit",
         c.ok(c.app.decide_unit(c.who()?, c.order()?, c.seq()?, c.sent().await?).await?);
@@ -106,6 +119,57 @@ table! { |c|
         c.made(true, c.app.send_message(c.who()?, c.order()?, c.sent().await?).await?);
     ORDER POST "SITE/orders/{order}/reviews" (Opinion) -> ReviewAnswer, "Review the other side",
         c.made(true, c.app.review_order(c.who()?, c.order()?, c.sent().await?).await?);
+
+    WATCH GET "BOTH/storage" (Nothing) -> Storage, "Whether custody is on, and its limits",
+        c.ok(c.app.storage(c.who()?).await?);
+    WORK POST "BOTH/uploads" (UploadBody) -> UploadAnswer, "Open an upload for one seed",
+        c.app.open_upload(c.who()?, c.body().await?).await.and_then(|opened| c.made(opened.created, opened));
+    WATCH GET "BOTH/uploads/{upload}" (Nothing) -> UploadAnswer, "An upload, with fresh slots",
+        c.ok(c.app.upload(c.who()?, c.param("upload")).await?);
+    WORK POST "BOTH/uploads/{upload}/complete" (Nothing) -> UploadAnswer, "Complete an upload",
+        c.ok(c.app.complete_upload(c.who()?, c.param("upload")).await?);
+    READ GET "BOTH/UNIT/files" (Nothing) -> UnitFiles, "Links to a custody unit's files",
+        c.ok(c.app.unit_files(c.who()?, c.order()?, c.seq()?).await?);
+    Link PUT "SITE/blobs/{token}" (Bytes) -> Received, "Send a file to its slot, or with Content-Range some parts of it",
+        files::receive(c).await;
+    Link GET "SITE/blobs/{token}" (Nothing) -> Bytes, "Fetch a file, or with Range some of it",
+        files::send(c).await;
+
+    KEYS GET "BOTH/cell-keys" (Nothing) -> CellKeys, "The provider's cell keys",
+        c.ok(c.app.cell_keys(c.who()?).await?);
+    KEYS POST "BOTH/cell-keys/challenge" (Nothing) -> Challenge, "A challenge for a new Ed25519 key",
+        c.ok(c.app.cell_key_challenge(c.who()?).await?);
+    KEYS POST "BOTH/cell-keys" (CellKeyBody) -> CellKeyAnswer, "Register an Ed25519 key",
+        c.made(true, c.app.add_cell_key(c.who()?, c.body().await?).await?);
+    KEYS POST "BOTH/cell-keys/{key}/revoke" (Nothing) -> CellKeyAnswer, "Revoke a cell key",
+        c.ok(c.app.revoke_cell_key(c.who()?, c.param("key")).await?);
+    Session POST "SITE/cell-keys/{key}/activate" (Nothing) -> CellKeyAnswer, "Activate a pending key",
+        c.ok(c.app.activate_cell_key(c.who()?, c.param("key")).await?);
+    Session POST "SITE/cell-keys/{key}/profile" (ProfileBody) -> CellKeyAnswer, "Set a key's cell profile",
+        c.ok(c.app.set_cell_profile(c.who()?, c.param("key"), c.sent().await?).await?);
+    Session POST "SITE/security-keys/challenge" (Nothing) -> SecurityChallenge, "A challenge for a new security key",
+        c.ok(c.app.security_key_challenge(c.who()?).await?);
+    Session POST "SITE/security-keys/register" (SecurityKeyBody) -> CellKeyAnswer, "Register a security key",
+        c.made(true, c.app.add_security_key(c.who()?, c.body().await?).await?);
+
+    Secret POST "V1/cells/pair" (PairBody) -> PairStarted, "Ask to pair a robot; send Latent-Cell-Proof",
+        reads::pair(c).await;
+    Secret POST "V1/cells/pair/poll" (PollBody) -> Paired, "Collect its credential; send Latent-Cell-Proof",
+        c.ok(c.app.poll_pairing(gate::proof(c).await?).await?);
+    Robot GET "V1/cells/me" (Nothing) -> CellAnswer, "The robot that calls",
+        c.ok(c.app.own_cell(c.who()?).await?);
+    Robot POST "V1/cells/heartbeat" (HeartbeatBody) -> CellAnswer, "Say that it is there",
+        c.ok(c.app.heartbeat(c.who()?, c.body().await?).await?);
+    Session GET "SITE/cells" (Nothing) -> Cells, "The provider's robots, and those that wait",
+        c.ok(c.app.cells(c.who()?).await?);
+    Session POST "SITE/cells" (Nothing) -> ConnectToken, "Make a connect token",
+        c.made(true, c.app.connect_token(c.who()?).await?);
+    Session POST "SITE/cells/{cell}/approve" (ApproveBody) -> WaitingAnswer, "Approve a waiting robot, by its id or code",
+        c.ok(c.app.answer_robot(c.who()?, c.param("cell"), Some(c.sent().await?)).await?);
+    Session POST "SITE/cells/{cell}/deny" (Nothing) -> WaitingAnswer, "Deny one",
+        c.ok(c.app.answer_robot(c.who()?, c.param("cell"), None).await?);
+    Session POST "SITE/cells/{cell}/revoke" (RevokeBody) -> Revoked, "Revoke a robot",
+        c.ok(c.app.revoke_robot(c.who()?, c.id("cell", Refusal::CellNotFound)?, c.sent().await?).await?);
 
     READ GET "BOTH/orders/{order}/receipt" (Nothing) -> ReceiptAnswer, "An order's receipt",
         c.ok(ReceiptAnswer { receipt: c.app.order_receipt(c.who()?, c.order()?).await? });

@@ -3,14 +3,18 @@
 
 use std::process::Command;
 
-use hotpod_testkit::market::{Trader, manifest};
+use hotpod_testkit::cells::{listed, noise};
+use hotpod_testkit::market::{Trader, manifest, merged};
 use hotpod_testkit::{Api, Database, npm, output_of};
 use serde_json::{Value, json};
 
 use crate::{Market, has};
 
 /// What a caller who is not admitted gets.
-const SHUT: [&str; 8] = [
+const SHUT: [&str; 11] = [
+    "cell_proof_invalid",
+    "cell_key_forbidden",
+    "cell_key_required",
     "api_key_required",
     "unauthorized",
     "forbidden",
@@ -21,7 +25,16 @@ const SHUT: [&str; 8] = [
     "cron_token_invalid",
 ];
 
+/// All that a robot's credential opens, below `/api/v1/`.
+const FOR_ROBOTS: &str = "GET orders, GET orders/{order}, GET orders/{order}/seeds, POST orders/{order}/seeds, \
+    POST orders/{order}/manifest/preview, POST orders/{order}/deliver, GET storage, POST uploads, \
+    GET uploads/{upload}, POST uploads/{upload}/complete, GET cells/me, POST cells/heartbeat";
+
 fn admits(who: &str, caller: &str, route: &hotpod_web::Route, members: bool) -> bool {
+    if caller.starts_with("robot") {
+        let name = format!("{} {}", route.method, route.path.trim_start_matches("/api/v1/"));
+        return caller == "robot" && FOR_ROBOTS.split(", ").any(|open| open == name);
+    }
     let (holder, credential) = caller.split_once(' ').unwrap_or(("", caller));
     let (is_site, reads) = (route.path.starts_with("/api/market"), route.method == "GET");
     let is_session = is_site && (credential == "session" || credential == "cookie" && reads);
@@ -39,7 +52,7 @@ fn admits(who: &str, caller: &str, route: &hotpod_web::Route, members: bool) -> 
         "viewers" => is_admin || acts && ["buyer", "provider"].contains(&holder),
         "admins" => is_admin,
         // What needs a role or a secret that none of these callers has.
-        "others" => false,
+        "others" | "robots" => false,
         _ => panic!("access.txt has no audience {who}"),
     }
 }
@@ -55,6 +68,7 @@ fn filled(route: &str, view: &Value) -> String {
             format!("{}{rest}", view["order"]["order_id"].as_str().unwrap())
         }
         Some(("seed", rest)) => format!("{}{rest}", view["seeds"][0]["seed_id"].as_str().unwrap()),
+        Some(("upload", rest)) => format!("{}{rest}", view["upload_id"].as_str().unwrap_or("1")),
         Some(("listing", rest)) => {
             format!("{}{rest}", view["order"]["listing_id"].as_str().unwrap())
         }
@@ -70,7 +84,10 @@ fn sweep(members: bool) {
         Database::Sqlite,
         &[("HOTPOD_ACCESS", if members { "members" } else { "public" })],
     );
-    let view = market.order(2).accepted().delivered(1).view();
+    let (order, robot) = (market.order(2).accepted().delivered(1), market.cell.robot("robot-1"));
+    let files = listed(&[("take.mcap".into(), noise(8))]);
+    let upload = order.open_upload(&order.seed(), files).ok()["upload"].take();
+    let view = merged(order.view(), json!({ "upload_id": upload["upload_id"] }));
     let (stranger, operator) =
         (Trader::new(&market.person("stranger")), Trader::new(&market.operator()));
     let revoked =
@@ -88,6 +105,8 @@ fn sweep(members: bool) {
         ("agent-key", market.agent("agent")),
         ("person-token", market.creator.clone()),
         ("revoked-key", market.api.with_key(revoked["key"].as_str().unwrap())),
+        ("robot", robot.api.clone()),
+        ("robot-without-proof", market.api.with_key(robot.api.key())),
         ("admin-token", market.admin.0.clone()),
         ("wrong-token", market.api.with_header("x-admin-token", "guess")),
     ]

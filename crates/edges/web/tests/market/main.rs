@@ -4,6 +4,8 @@
 mod access;
 mod anchors;
 mod audits;
+mod cell_keys;
+mod custody;
 mod deadlines;
 mod directory;
 mod endings;
@@ -11,6 +13,7 @@ mod manifests;
 mod orders;
 mod races;
 mod reviews;
+mod robots;
 
 use std::ops::Deref;
 

@@ -7,9 +7,12 @@ use serde_json::Value;
 
 use super::Level::{Fail, Pass, Warn};
 use super::{Check, FAILURE_CLASSES, FORMATS, MOST_FILES, Manifest, SCHEMA, paths};
+use crate::cell_key::CellKey;
+use crate::custody::{Upload, UploadStatus, digest_of};
 use crate::document::is_web_address;
 use crate::order::Order;
 use crate::provider::UnitType;
+use crate::robot::Cell;
 use crate::seed::{LIFETIME, Seed};
 use crate::{DAY, Time, count, real};
 
@@ -25,7 +28,19 @@ pub struct Facts<'a> {
     pub delivered: &'a BTreeSet<Digest>,
     /// The provider's listed latency.
     pub latency_ms: Option<i64>,
+    pub cell: CellFacts<'a>,
     pub now: Time,
+}
+
+/// What it knows of where the files are, and of who vouches for them.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CellFacts<'a> {
+    /// The one that `storage_uri` names.
+    pub upload: Option<&'a Upload>,
+    /// The key whose signature holds, or why the signature does not.
+    pub signer: Option<Result<&'a CellKey, &'a str>>,
+    /// The robot that delivers.
+    pub robot: Option<&'a Cell>,
 }
 
 /// A check of the document's form gives a row only when it fails.
@@ -63,8 +78,9 @@ pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
                 "with no storage_uri, the buyer cannot fetch the files",
             )
         }),
-        Some(custody(manifest, facts.order)),
-        Some(signature(manifest, facts.order)),
+        Some(custody(manifest, facts)),
+        Some(signature(facts)),
+        facts.cell.robot.map(|robot| identity(manifest, robot)),
     ];
     rows.into_iter().flatten().collect()
 }
@@ -288,10 +304,14 @@ fn latency(manifest: &Manifest, listed: Option<i64>) -> Option<Check> {
     )
 }
 
-fn custody(manifest: &Manifest, order: &Order) -> Check {
+fn custody(manifest: &Manifest, facts: &Facts) -> Check {
     match manifest.upload_id() {
-        Some(_) => Check::new("custody", Fail, "this order has no such upload"),
-        None if order.terms.needs_custody() => {
+        Some(_) => verdict(
+            "custody",
+            uploaded(manifest, facts),
+            "the site holds the files, and computed each hash from their bytes",
+        ),
+        None if facts.order.terms.needs_custody() => {
             Check::new("custody", Fail, "this order needs the files uploaded to the site")
         }
         None => Check::new(
@@ -302,12 +322,46 @@ fn custody(manifest: &Manifest, order: &Order) -> Check {
     }
 }
 
-fn signature(manifest: &Manifest, order: &Order) -> Check {
-    match manifest.cell_signature {
-        Some(_) => Check::new("cell_signature", Fail, "the provider has no such cell key"),
-        None if order.terms.needs_signature() => {
-            Check::new("cell_signature", Fail, "this order needs a cell key's signature")
+fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
+    let upload = facts.cell.upload.filter(|upload| upload.order_id == facts.order.order_id);
+    let upload = upload.ok_or("this order has no such upload")?;
+    require(manifest.seed_id() == Some(upload.seed_id), "the upload is for another seed")?;
+    require(
+        upload.files_sha256 == digest_of(&manifest.files()),
+        "the manifest's files must be the upload's: the same paths, hashes and sizes",
+    )?;
+    require(
+        upload.episode_index.is_none_or(|index| *manifest.at("/episode/episode_index") == index),
+        "the upload is for another episode_index",
+    )?;
+    require(
+        upload.status == UploadStatus::Verified,
+        format!("the upload is {}: only a completed one is delivered, once", upload.status),
+    )
+}
+
+fn signature(facts: &Facts) -> Check {
+    let (terms, robot) = (&facts.order.terms, facts.cell.robot);
+    let (level, words) = match facts.cell.signer {
+        Some(Err(why)) => (Fail, why),
+        Some(Ok(key)) if robot.is_some_and(|robot| robot.key_id != key.key_id) => {
+            (Fail, "a robot's delivery must be signed by that robot's own key")
         }
-        None => Check::new("cell_signature", Warn, "no cell key signed this manifest"),
-    }
+        Some(Ok(key)) => key.suits(terms).map_or_else(|why| (Fail, why), |()| (Pass, key.proves())),
+        None if robot.is_some() => (Fail, "a robot must sign what it delivers"),
+        None if terms.needs_signature() => (Fail, "this order needs a cell key's signature"),
+        None => (Warn, "no cell key signed this manifest"),
+    };
+    Check::new("cell_signature", level, words)
+}
+
+fn identity(manifest: &Manifest, robot: &Cell) -> Check {
+    let (level, words) = if *manifest.at("/episode/robot_id") != robot.robot_id {
+        (Fail, format!("episode.robot_id must be this robot's, {:?}", robot.robot_id))
+    } else if *manifest.at("/episode/station_id") != robot.station_id {
+        (Warn, format!("episode.station_id is not this robot's, {:?}", robot.station_id))
+    } else {
+        (Pass, "the robot and its station are those that were paired".into())
+    };
+    Check::new("cell_identity", level, words)
 }

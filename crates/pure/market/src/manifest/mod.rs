@@ -3,7 +3,7 @@
 mod checks;
 pub mod paths;
 
-pub use checks::{Facts, check};
+pub use checks::{CellFacts, Facts, check};
 use hotpod_primitives::{Digest, canonical, keywords};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

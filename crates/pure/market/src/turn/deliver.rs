@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Turn;
+use crate::cell_key::{Signature, Signed};
 use crate::document::{Request, Text, Whole, filled, is_web_address};
 use crate::manifest::{Check, Level, Manifest, status_of};
 use crate::order::{Deal, Status};
@@ -34,6 +35,9 @@ pub struct DeliverBody {
     pub note: Option<Text<0, 2000>>,
     /// Used only when the manifest has no `storage_uri`.
     pub evidence_url: Option<Text<0, 1000>>,
+    /// By a cell key. The manifest may carry it instead, as `cell_signature`.
+    #[schemars(with = "Option<Signature>")]
+    pub signature: Option<Value>,
 }
 
 impl Request for DeliverBody {
@@ -49,6 +53,10 @@ pub struct Delivery {
     pub note: Option<String>,
     pub evidence_url: Option<String>,
     pub key: Option<Id>,
+    /// The one that it carries, or why that cannot be read.
+    pub signature: Result<Option<Signature>, String>,
+    /// That signature, once it is known to hold.
+    pub signed: Option<Signed>,
     /// How long ago the robot that delivers it was connected.
     pub robot_age_sec: Option<Time>,
 }
@@ -58,7 +66,9 @@ impl Delivery {
         let (manifest, sent) = (Manifest::new(body.manifest), filled(body.evidence_url));
         Refusal::BadEvidenceUrl.unless(sent.as_deref().is_none_or(is_web_address))?;
         let evidence_url = manifest.storage_uri().map(String::from).or(sent);
-        Ok(Self { manifest, note: filled(body.note), evidence_url, key, robot_age_sec: None })
+        let (signature, note) =
+            (Signature::sent(body.signature.as_ref(), &manifest), filled(body.note));
+        Ok(Self { manifest, note, evidence_url, key, signature, signed: None, robot_age_sec: None })
     }
 }
 
@@ -80,6 +90,16 @@ impl Deal {
 
 impl Turn {
     pub fn issue_seeds(&mut self, body: &SeedsBody, open: i64) -> Result<Vec<Seed>> {
+        self.issue_seeds_to(None, body, open)
+    }
+
+    /// `cell_id` is the robot that draws them.
+    pub fn issue_seeds_to(
+        &mut self,
+        cell_id: Option<Id>,
+        body: &SeedsBody,
+        open: i64,
+    ) -> Result<Vec<Seed>> {
         self.deal.may_record()?;
         let count = body.count.map_or(1, |count| count.0).min(self.deal.seed_room(open));
         let Deal { order, counts, .. } = &mut self.deal;
@@ -97,6 +117,7 @@ impl Turn {
             issued_at: self.now,
             expires_at: self.now + LIFETIME,
             used_by_unit: None,
+            cell_id,
         };
         let seeds: Vec<_> = (counts.seeds + 1..=counts.seeds + count).map(seed).collect();
         counts.seeds += count;
@@ -140,6 +161,7 @@ impl Turn {
             success_claim: sent.manifest.at("/episode/success").as_bool(),
             policy_version: sent.manifest.policy_version(order.unit_type),
             delivered_by_key: sent.key,
+            signature: sent.signed.clone().map(Box::new),
             decide_by: Some(self.now + order.decide_within_sec + extra),
             extended_once: false,
             auto_accept_paused: false,

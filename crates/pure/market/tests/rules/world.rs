@@ -130,6 +130,7 @@ impl World {
         let sent = Delivery { robot_age_sec, ..Delivery::new(body(sent), None)? };
         let unit = self.act(Actor::Provider, |turn, world| {
             let facts = Facts {
+                cell: Default::default(),
                 order: &world.deal.order,
                 seed: Some(&seed),
                 delivered: &world.hashes,

@@ -110,6 +110,11 @@ fn named_blobs(tx: &mut Tx) -> Result<HashSet<Digest>> {
             named.extend(hotpod_forge::pieces_of(&step)?);
         }
     }
+    let mut last = None;
+    while let files @ [.., end] = tx.stored_files_after(last.as_ref())?.as_slice() {
+        named.extend(files.iter().flat_map(|file| &file.parts));
+        last = Some(end.clone());
+    }
     Ok(named)
 }
 

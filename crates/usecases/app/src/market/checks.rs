@@ -6,6 +6,7 @@ use std::time::Duration;
 use hotpod_checker::{Checker, Folder, NotRun};
 use hotpod_inspection::likeness::{Fingerprint, Shortlist, similarity};
 use hotpod_inspection::{Brief, Expected, Format, Level, Observed, Profile, Row, judge, not_run};
+use hotpod_market::custody::Stored;
 use hotpod_market::manifest::Manifest;
 use hotpod_market::order::{Deal, Role};
 use hotpod_market::scrutiny::UnitResult;
@@ -15,6 +16,7 @@ use hotpod_market::{HOUR, Id, Refusal, Time, Turn};
 use hotpod_store::{DueChecks, Tx, Window};
 
 use super::Moment;
+use super::custody::files_in_custody;
 use super::save::{load, save, unit};
 use crate::{App, Failure, Result};
 
@@ -131,17 +133,19 @@ impl App {
         let (order, seq) = (due.order, due.seq);
         let read = self.store.read(move |tx| -> Result<_> {
             let deal = load(tx, order)?;
-            Ok((unit(tx, &deal, seq)?.unit_id, manifest_of(tx, order, seq)?, deal.order.terms))
+            let unit = unit(tx, &deal, seq)?;
+            let files = files_in_custody(tx, &unit)?;
+            Ok((unit.unit_id, files, manifest_of(tx, order, seq)?, deal.order.terms))
         });
-        let (unit_id, manifest, terms) = read.await?;
+        let (unit_id, files, manifest, terms) = read.await?;
         let format = manifest.at("/format").as_str().and_then(|format| format.parse().ok());
         let brief = Brief {
             format: format.unwrap_or(Format::Other),
             episode_index: manifest.at("/episode/episode_index").as_u64().unwrap_or(0),
             profile: due.profile.clone(),
         };
-        let asked = (manifest.clone(), brief.clone());
-        let seen = match self.blocking(move |app| app.inspect(&asked.0, &asked.1)).await? {
+        let asked = brief.clone();
+        let seen = match self.blocking(move |app| app.inspect(&files, &asked)).await? {
             Ok(seen) => seen,
             Err(NotRun { level, why, detail }) => {
                 tracing::warn!(%order, seq, why, ?detail, "a unit's files were not inspected");
@@ -158,23 +162,20 @@ impl App {
         Ok(judge(expected, &seen, nearest))
     }
 
-    fn inspect(&self, manifest: &Manifest, brief: &Brief) -> Result<Result<Observed, NotRun>> {
+    fn inspect(&self, files: &[Stored], brief: &Brief) -> Result<Result<Observed, NotRun>> {
         let checker = match self.checker() {
             Ok(checker) => checker,
             Err(offline) => return Ok(Err(offline)),
         };
         let copies = self.settings.data.join("checking");
         tidy(&copies);
-        let (folder, files) = (Folder::within(&copies)?, manifest.files());
+        let folder = Folder::within(&copies)?;
         for (number, file) in files.iter().enumerate() {
-            std::fs::write(
-                folder.place(number),
-                self.blobs.within("custody").require(&file.sha256)?,
-            )?;
+            self.copy_stored_file(file, &mut std::fs::File::create(folder.place(number))?)?;
         }
         Ok(checker.inspect(
             &folder,
-            &Vec::from_iter(files.into_iter().map(|file| file.path)),
+            &Vec::from_iter(files.iter().map(|stored| stored.file.path.clone())),
             brief,
         ))
     }

@@ -1,8 +1,11 @@
 //! Previewing and delivering a manifest.
 
 use hotpod_market::answers::{Delivered, Preview};
-use hotpod_market::manifest::{self, Check, Facts};
+use hotpod_market::cell_key::Verified;
+use hotpod_market::custody::{Upload, UploadStatus};
+use hotpod_market::manifest::{self, CellFacts, Check, Facts};
 use hotpod_market::order::Role;
+use hotpod_market::robot::Robot;
 use hotpod_market::seed::Seed;
 use hotpod_market::turn::{DeliverBody, Delivery};
 use hotpod_market::{HOUR, Id, Refusal, Time, Turn};
@@ -10,6 +13,7 @@ use hotpod_primitives::Login;
 use hotpod_store::Tx;
 
 use super::checks::queue_checks;
+use super::robots::calling_robot;
 use super::save::provider_of;
 use super::{Sent, Who};
 use crate::{App, Result};
@@ -29,21 +33,13 @@ pub(crate) fn probe(tx: &mut Tx, account: &Login, refused: bool, now: Time) -> R
     Ok(())
 }
 
-fn examine(tx: &mut Tx, turn: &Turn, sent: &Delivery) -> Result<(Option<Seed>, Vec<Check>)> {
-    let (deal, manifest) = (&turn.deal, &sent.manifest);
-    deal.may_deliver()?;
-    let seed = manifest.seed_id().map(|id| tx.seed(deal.order.order_id, id)).transpose()?.flatten();
-    let delivered = tx.delivered_hashes(manifest.files().into_iter().map(|file| file.sha256))?;
-    probe(tx, &deal.provider.login, !delivered.is_empty(), turn.now)?;
-    let facts = Facts {
-        order: &deal.order,
-        seed: seed.as_ref(),
-        delivered: &delivered,
-        latency_ms: provider_of(tx, deal)?.profile.latency_ms.map(|listed| listed.0),
-        now: turn.now,
-    };
-    let checks = manifest::check(manifest, &facts);
-    Ok((seed, checks))
+/// A delivery's checks, and the records that they read.
+struct Examined {
+    checks: Vec<Check>,
+    seed: Option<Seed>,
+    upload: Option<Upload>,
+    verified: Option<Verified>,
+    robot: Option<Robot>,
 }
 
 fn delivery(who: &Who, body: Sent<DeliverBody>) -> Sent<Delivery> {
@@ -51,16 +47,51 @@ fn delivery(who: &Who, body: Sent<DeliverBody>) -> Sent<Delivery> {
 }
 
 impl App {
+    fn examine(&self, tx: &mut Tx, who: &Who, turn: &Turn, sent: &Delivery) -> Result<Examined> {
+        let (deal, manifest) = (&turn.deal, &sent.manifest);
+        deal.may_deliver()?;
+        let seed =
+            manifest.seed_id().map(|id| tx.seed(deal.order.order_id, id)).transpose()?.flatten();
+        let delivered =
+            tx.delivered_hashes(manifest.files().into_iter().map(|file| file.sha256))?;
+        probe(tx, &deal.provider.login, !delivered.is_empty(), turn.now)?;
+        let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();
+        let verified = match sent.signature.clone() {
+            Ok(Some(signature)) => {
+                let key = tx.cell_key(&deal.provider.login, &signature.key_id)?;
+                Some(signature.verify(manifest, key, self.relying_party.site()))
+            }
+            unread => unread.err().map(Err),
+        };
+        let robot = calling_robot(tx, who)?;
+        let facts = Facts {
+            order: &deal.order,
+            seed: seed.as_ref(),
+            delivered: &delivered,
+            latency_ms: provider_of(tx, deal)?.profile.latency_ms.map(|listed| listed.0),
+            cell: CellFacts {
+                upload: upload.as_ref(),
+                signer: verified
+                    .as_ref()
+                    .map(|it| it.as_ref().map(|it| &it.key).map_err(String::as_str)),
+                robot: robot.as_ref().map(|robot| &robot.cell),
+            },
+            now: turn.now,
+        };
+        let checks = manifest::check(manifest, &facts);
+        Ok(Examined { checks, seed, upload, verified: verified.and_then(Result::ok), robot })
+    }
+
     pub async fn preview_manifest(
         &self,
         who: &Who,
         id: Id,
         body: Sent<DeliverBody>,
     ) -> Result<Preview> {
-        let sent = delivery(who, body);
-        self.take_turn(who, id, &[Role::Provider], |tx, turn| {
+        let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
+        self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
             let sent = sent?;
-            let (_, checks) = examine(tx, turn, &sent)?;
+            let checks = app.examine(tx, &caller, turn, &sent)?.checks;
             let manifest::Manifest { sha256, canonical, dropped_keys, .. } = sent.manifest;
             let status = manifest::status_of(&checks);
             Ok(Preview { manifest_sha256: sha256, canonical, dropped_keys, checks, status })
@@ -74,21 +105,42 @@ impl App {
         id: Id,
         body: Sent<DeliverBody>,
     ) -> Result<Delivered> {
-        let sent = delivery(who, body);
-        let audit_percent = self.settings.market.audit_percent;
-        // A failing manifest still commits, so that a duplicate is counted.
-        let delivered = self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
-            let sent = sent?;
-            let (seed, checks) = examine(tx, turn, &sent)?;
-            let mut unit = turn.deliver(&sent, seed, &checks);
-            if let Ok(unit) = &mut unit {
-                tx.add_manifest(id, unit, &sent.manifest, &checks)?;
-                if sent.manifest.upload_id().is_some() {
-                    *unit = queue_checks(tx, turn, unit.clone(), None, audit_percent)?;
-                }
-            }
-            Ok(unit.map(|unit| Delivered { order: turn.deal.order.clone(), unit, checks }))
-        });
-        Ok(delivered.await??)
+        let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
+        let deliver = move |tx: &mut Tx, turn: &mut Turn| app.deliver(tx, &caller, turn, sent?);
+        Ok(self.take_turn(who, id, &[Role::Provider], deliver).await??)
+    }
+
+    /// A failing manifest still commits, so that a duplicate is counted.
+    fn deliver(
+        &self,
+        tx: &mut Tx,
+        who: &Who,
+        turn: &mut Turn,
+        mut sent: Delivery,
+    ) -> Result<Sent<Delivered>> {
+        let Examined { checks, seed, upload, verified, robot } =
+            self.examine(tx, who, turn, &sent)?;
+        let (signed, key) = verified.map(|Verified { signed, key }| (signed, key)).unzip();
+        sent.signed = signed;
+        sent.robot_age_sec = robot.as_ref().map(|robot| turn.now - robot.cell.connected_at);
+        let mut unit = match turn.deliver(&sent, seed, &checks) {
+            Ok(unit) => unit,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let provider = who.account()?;
+        if let Some(mut robot) = robot {
+            robot.count_delivery(turn.now)?;
+            tx.save_robot(provider, &robot)?;
+        }
+        // A security key's counter has risen.
+        key.iter().try_for_each(|key| tx.save_cell_key(provider, key))?;
+        tx.add_manifest(turn.deal.order.order_id, &unit, &sent.manifest, &checks)?;
+        if let Some(upload) = upload {
+            let (status, unit_seq) = (UploadStatus::Delivered, Some(unit.seq));
+            tx.save_upload(provider, &Upload { status, unit_seq, ..upload })?;
+            let profile = key.as_ref().and_then(|key| key.profile.as_ref());
+            unit = queue_checks(tx, turn, unit, profile, self.settings.market.audit_percent)?;
+        }
+        Ok(Ok(Delivered { order: turn.deal.order.clone(), unit, checks }))
     }
 }

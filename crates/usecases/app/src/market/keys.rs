@@ -9,7 +9,7 @@ use super::{Moment, Who, trader};
 use crate::{App, Result, random};
 
 /// So that a key which leaks cannot make another.
-fn signed_in(who: &Who) -> Result<Login> {
+pub(crate) fn signed_in(who: &Who) -> Result<Login> {
     Refusal::SessionRequired.unless(who.key().is_none())?;
     who.account().cloned()
 }
@@ -22,7 +22,7 @@ impl App {
         let found = self.store.peek(move |tx| tx.market_key(hash)).await?;
         let (account, key) =
             found.filter(|(_, key)| key.is_active(now)).ok_or(Refusal::Unauthorized)?;
-        Ok(Who::Key(account, key))
+        Ok(Who::Key(account, key.into()))
     }
 
     /// Newest first.

@@ -3,32 +3,44 @@
 mod admin;
 mod anchor;
 mod audits;
+mod cell_keys;
 mod checks;
 mod credits;
+mod custody;
 mod deliver;
 mod directory;
 mod keys;
 mod orders;
+mod pairing;
 mod place;
 mod providers;
 mod read;
 mod receipts;
+mod robots;
 mod save;
 mod tasks;
 mod tick;
 
 pub(crate) use anchor::Anchoring;
+pub(crate) use cell_keys::RelyingParty;
 pub(crate) use checks::Checking;
+pub(crate) use custody::Custody;
+pub use custody::{Receiving, Sending};
 pub(crate) use directory::Kept;
 pub use directory::{Directory, Entry};
 use hotpod_market::admin::Trader;
+use hotpod_market::custody::Limits;
+use hotpod_market::document::LARGEST;
 use hotpod_market::key::Key;
+use hotpod_market::order::Deal;
+use hotpod_market::robot::Bound;
 use hotpod_market::{Dice, Refusal, Time};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 pub use hotpod_store::Window;
 pub use read::Sight;
 pub use receipts::Chain;
+pub use robots::Proof;
 use serde::Deserialize;
 pub(crate) use tick::next_tick;
 
@@ -43,7 +55,7 @@ pub type Sent<T> = Result<T, Refusal>;
 /// Who calls the market.
 #[derive(Debug, Clone)]
 pub enum Who {
-    Key(Login, Key),
+    Key(Login, Box<Key>),
     Session { account: Login, operator: bool },
     AdminToken,
 }
@@ -64,6 +76,17 @@ impl Who {
 
     pub fn key(&self) -> Option<&Key> {
         if let Self::Key(_, key) = self { Some(key) } else { None }
+    }
+
+    /// The cell that a robot's credential is bound to.
+    pub fn robot(&self) -> Option<&Bound> {
+        self.key()?.cell.as_ref()
+    }
+
+    /// A robot sees only the orders of its provider whose list names it.
+    fn may_see(&self, deal: &Deal) -> bool {
+        let provides = self.account().is_ok_and(|account| *account == deal.provider.login);
+        self.robot().is_none_or(|robot| provides && robot.works_on(&deal.order))
     }
 
     /// A key is never an admin, whoever made it.
@@ -94,6 +117,15 @@ pub struct MarketSettings {
     pub timestamp_authorities: Vec<anchor::Authority>,
     /// How many in a hundred units in custody are audited.
     pub audit_percent: u8,
+    /// Whether providers may upload their files, and how much.
+    pub custody: bool,
+    pub file_bytes: u64,
+    pub upload_bytes: u64,
+    pub provider_bytes: u64,
+    /// How long a link to a file works.
+    pub link_sec: u32,
+    /// A PEM file, from the data folder, of the security key vendors to trust.
+    pub attestation_roots: Option<std::path::PathBuf>,
 }
 
 impl Default for MarketSettings {
@@ -108,7 +140,22 @@ impl Default for MarketSettings {
             writes_per_minute: 60,
             timestamp_authorities: Vec::new(),
             audit_percent: 5,
+            custody: true,
+            file_bytes: 2 << 30,
+            upload_bytes: 10 << 30,
+            provider_bytes: 100 << 30,
+            link_sec: 900,
+            attestation_roots: None,
         }
+    }
+}
+
+impl MarketSettings {
+    fn storage(&self) -> Limits {
+        let [file_bytes, upload_bytes, provider_bytes] =
+            [self.file_bytes, self.upload_bytes, self.provider_bytes]
+                .map(|bytes| bytes.try_into().unwrap_or(LARGEST).min(LARGEST));
+        Limits { file_bytes, upload_bytes, provider_bytes }
     }
 }
 

@@ -7,7 +7,7 @@ use hotpod_market::order::{Role, Status};
 use hotpod_market::review::Opinion;
 use hotpod_market::turn::{CloseBody, DecideBody, MessageBody, RespondBody, SeedsBody};
 use hotpod_market::unit::Unit;
-use hotpod_market::{Id, Turn, seed};
+use hotpod_market::{Id, Turn, robot, seed};
 use hotpod_store::Tx;
 
 use super::admin::log;
@@ -39,8 +39,13 @@ impl App {
     }
 
     pub async fn issue_seeds(&self, who: &Who, id: Id, body: Sent<SeedsBody>) -> Result<Issued> {
+        let cell = who.robot().map(|robot| robot.cell_id);
         self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
-            let seeds = turn.issue_seeds(&body?, tx.open_seeds(id, turn.now)?)?;
+            let mut body = body?;
+            if let Some(cell) = cell {
+                body = robot::seeds_for(&body, tx.open_seeds_of(cell, id, turn.now)?)?;
+            }
+            let seeds = turn.issue_seeds_to(cell, &body, tx.open_seeds(id, turn.now)?)?;
             Ok(Issued { seeds, note: seed::HOW_TO_USE.into() })
         })
         .await

@@ -27,13 +27,16 @@ pub struct Sight {
 }
 
 pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
+    if who.robot().is_some() {
+        return Ok(Refusal::Forbidden.unless(who.may_see(deal)).map(|()| Role::Provider)?);
+    }
     let side = who.account().ok().and_then(|account| deal.side_of(account));
     Ok(side.or(who.is_admin().then_some(Role::Admin)).ok_or(Refusal::Forbidden)?)
 }
 
-fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
+pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
     let deal = load(tx, id)?;
-    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?))?;
+    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(&deal))?;
     Ok(deal)
 }
 
@@ -57,9 +60,19 @@ impl App {
     }
 
     pub async fn orders(&self, who: &Who, as_provider: bool, before: Option<Id>) -> Result<Orders> {
-        let account = who.account()?.clone();
-        let mut deals =
-            self.store.peek(move |tx| tx.deals_of(&account, as_provider, before, PAGE + 1)).await?;
+        let (account, who) = (who.account()?.clone(), who.clone());
+        let read = move |tx: &mut Tx| -> Result<_> {
+            let (mut deals, mut before) = (vec![], before);
+            loop {
+                let page = tx.deals_of(&account, as_provider, before, PAGE + 1)?;
+                before = page.get(PAGE).map(|last| last.order.order_id);
+                deals.extend(page.into_iter().filter(|deal| who.may_see(deal)));
+                if before.is_none() || deals.len() > PAGE {
+                    return Ok(deals);
+                }
+            }
+        };
+        let mut deals = self.store.peek(read).await?;
         let has_more = has_more(&mut deals);
         Ok(Orders { orders: deals.into_iter().map(|deal| deal.order).collect(), has_more })
     }

@@ -48,6 +48,7 @@ fn actor(
         return Ok(Actor::Admin(Some(trader(tx, account, &mut moment.dice)?.account_id)));
     }
     let account = who.account()?;
+    Refusal::Forbidden.unless(who.may_see(deal))?;
     match sides.iter().find(|side| deal.is(**side, account)) {
         Some(Role::Buyer) => Ok(Actor::Buyer),
         Some(_) => Ok(Actor::Provider),

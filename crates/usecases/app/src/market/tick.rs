@@ -1,4 +1,5 @@
-//! What time does to orders: units are accepted, requests expire, and lone reviews are published.
+//! What time does to orders: units are accepted, requests expire, lone reviews are published, and
+//! files are purged.
 
 use futures_util::future::join_all;
 use hotpod_market::answers::Ticked;
@@ -18,7 +19,12 @@ const AFTER_A_FAULT: Time = 60;
 
 /// When the tick next has work.
 pub(crate) fn next_tick(tx: &mut Tx) -> Result<Option<Timestamp>> {
-    let last = tx.next_order_wake()?.into_iter().chain(tx.next_unit_deadline()?).min();
+    let last = tx
+        .next_order_wake()?
+        .into_iter()
+        .chain(tx.next_unit_deadline()?)
+        .chain(tx.next_purge()?)
+        .min();
     Ok(last.map(|last| timestamp(last + 1)))
 }
 
@@ -45,6 +51,7 @@ impl App {
                 None => {}
             }
         }
+        ticked.uploads_purged = self.purge_uploads(now).await?;
         Ok(ticked)
     }
 

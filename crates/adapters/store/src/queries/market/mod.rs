@@ -2,6 +2,7 @@
 
 mod anchors;
 mod audits;
+mod cells;
 mod credits;
 mod orders;
 mod providers;
@@ -10,6 +11,7 @@ mod schema;
 mod seeds;
 mod traders;
 mod units;
+mod uploads;
 
 pub use anchors::Chain;
 pub use orders::Placement;

@@ -113,6 +113,7 @@ table! {
         order_id -> Text,
         number -> BigInt,
         open_until -> Nullable<BigInt>,
+        cell -> Nullable<Text>,
         state -> Text,
     }
 }
@@ -250,3 +251,68 @@ table! {
 
 diesel::allow_tables_to_appear_in_same_query!(unit_audits, audit_verdicts);
 diesel::allow_tables_to_appear_in_same_query!(anchors, anchor_leaves);
+
+table! {
+    uploads (id) {
+        id -> Text,
+        provider -> Text,
+        seed -> Text,
+        bytes -> Nullable<BigInt>,
+        purge_after -> Nullable<BigInt>,
+        state -> Text,
+    }
+}
+
+table! {
+    upload_files (upload, place) {
+        upload -> Text,
+        place -> BigInt,
+        state -> Text,
+    }
+}
+
+table! {
+    trash (id) {
+        id -> Text,
+        scope -> Text,
+        provider -> Text,
+        bytes -> BigInt,
+    }
+}
+
+table! {
+    cell_keys (id) {
+        id -> Text,
+        account -> Text,
+        fingerprint -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    cells (id) {
+        id -> Text,
+        account -> Text,
+        state -> Text,
+    }
+}
+
+table! {
+    pairings (id) {
+        id -> Text,
+        device -> Text,
+        user_code -> Text,
+        invited_by -> Nullable<Text>,
+        address -> Text,
+        started_at -> BigInt,
+        state -> Text,
+    }
+}
+
+table! {
+    single_uses (hash) {
+        hash -> Text,
+        account -> Text,
+        expires_at -> BigInt,
+    }
+}

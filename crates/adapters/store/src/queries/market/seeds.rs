@@ -32,6 +32,7 @@ impl Tx<'_> {
             seeds::id.eq(seed.seed_id.to_string()),
             seeds::order_id.eq(seed.order_id.to_string()),
             seeds::number.eq(seed.number()),
+            seeds::cell.eq(seed.cell_id.map(|id| id.to_string())),
         );
         let changing = (seeds::open_until.eq(seed.open_until()), seeds::state.eq(encode(seed)?));
         upsert!(self, seeds::table, seeds::id, fixed, changing)

@@ -103,13 +103,11 @@ impl Tx<'_> {
         row.map(|(account, key)| Ok((parse(account)?, decode(key)?))).transpose()
     }
 
+    /// Without its robots' credentials.
     pub fn market_keys_of(&mut self, account: &Login) -> Result<Vec<Key>> {
-        all!(
-            self,
-            market_keys::table
-                .filter(market_keys::account.eq(account.as_str()))
-                .select(market_keys::state)
-        )
+        let own = market_keys::table.filter(market_keys::account.eq(account.as_str()));
+        let keys: Result<Vec<Key>> = all!(self, own.select(market_keys::state));
+        Ok(keys?.into_iter().filter(|key| key.cell.is_none()).collect())
     }
 
     pub fn task(&mut self, account: &Login, id: Id) -> Result<Option<Task>> {

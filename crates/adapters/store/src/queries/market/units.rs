@@ -59,6 +59,9 @@ impl Tx<'_> {
             units::earning.eq(if unit.status == UnitStatus::Accepted { earning } else { 0 }),
             units::state.eq(encode(unit)?),
         );
+        if let Some(upload) = unit.upload_id() {
+            self.set_purge_after(upload, unit.files_kept_until())?;
+        }
         upsert!(self, units::table, (units::order_id, units::seq), fixed, changing)
     }
 

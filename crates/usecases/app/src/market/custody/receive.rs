@@ -1,0 +1,163 @@
+//! Taking a file's bytes, part by part. Each part is stored and then recorded with the hasher's state.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use hotpod_blobs::Hasher;
+use hotpod_market::Refusal;
+use hotpod_market::count;
+use hotpod_market::custody::{FileStatus, PART_BYTES, Received, Stored};
+use hotpod_primitives::{Digest, Login};
+use hotpod_store::Tx;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::link::{Link, PUT};
+use super::uploads::own_upload;
+use crate::market::{Moment, Sent};
+use crate::{App, Result};
+
+/// A PUT that is under way.
+pub struct Receiving {
+    app: App,
+    provider: Login,
+    stored: Stored,
+    /// The bytes of the file that its body carries.
+    pub span: Range<i64>,
+    _turn: OwnedSemaphorePermit,
+}
+
+/// Drops what has arrived of a file.
+fn start_over(
+    tx: &mut Tx,
+    provider: &Login,
+    stored: &mut Stored,
+    status: FileStatus,
+    moment: &mut Moment,
+) -> Result<()> {
+    tx.add_trash(moment.dice.id(), &stored.scope(), provider, stored.received_bytes())?;
+    stored.start_over(status);
+    Ok(tx.save_stored_file(stored)?)
+}
+
+impl App {
+    pub async fn receive_file(
+        &self,
+        token: &str,
+        content_range: Option<&str>,
+    ) -> Result<Receiving> {
+        let (link, range) = (self.open_link(PUT, token)?, content_range.map(String::from));
+        let (_turn, app) = (self.custody.turn_of(link.account.clone()).await?, self.clone());
+        let begin = move |tx: &mut Tx, moment| app.begin_file(tx, &link, range.as_deref(), moment);
+        let (provider, stored, span) = self.trade(begin).await?;
+        if stored.attempt > 0 && span.start == 0 {
+            self.empty_trash().await;
+        }
+        self.require_disk(span.end - span.start)?;
+        Ok(Receiving { app: self.clone(), provider, stored, span, _turn })
+    }
+
+    fn begin_file(
+        &self,
+        tx: &mut Tx,
+        link: &Link,
+        content_range: Option<&str>,
+        mut moment: Moment,
+    ) -> Result<(Login, Stored, Range<i64>)> {
+        let who = self.holder(tx, link)?;
+        let (upload, deal) = own_upload(tx, &who, &link.upload)?;
+        let provider = deal.provider.login.clone();
+        upload.require_kept()?;
+        let mut stored = tx.stored_file(&link.upload, link.place)?.ok_or(Refusal::NotFound)?;
+        if stored.status == FileStatus::Verified {
+            let whole = 0..stored.file.bytes;
+            return Ok((provider, stored, whole));
+        }
+        upload.require_open(moment.now)?;
+        deal.may_deliver()?;
+        let span = stored.span(content_range)?;
+        if span.start == 0 {
+            // A backup keeps what was dropped, so that counts too.
+            if let trashed @ 1.. = tx.trashed_bytes(&provider)? {
+                self.settings
+                    .market
+                    .storage()
+                    .require_room(tx.uploaded_bytes(&provider)?, trashed)?;
+            }
+            if !stored.parts.is_empty() {
+                start_over(tx, &provider, &mut stored, FileStatus::Pending, &mut moment)?;
+            }
+        }
+        Ok((provider, stored, span))
+    }
+}
+
+impl Receiving {
+    pub fn received(&self) -> Received {
+        (&self.stored).into()
+    }
+
+    /// A verified file takes no more bytes.
+    pub fn is_verified(&self) -> bool {
+        self.stored.status == FileStatus::Verified
+    }
+
+    /// Takes the next part, which is a whole one unless it ends the file.
+    pub async fn take(&mut self, part: Bytes) -> Result<()> {
+        let before = self.stored.clone();
+        let mut hasher = before.hashed.as_deref().map_or(Ok(Hasher::default()), Hasher::resume)?;
+        let is_last = before.received_bytes() + count(part.len()) == before.file.bytes;
+        let (scope, copy) = (before.scope(), part.clone());
+        let (name, hasher) = tokio::join!(
+            self.app.blocking(move |app| Ok(app.blobs.within(&scope).put(&copy)?)),
+            self.app.blocking(move |_| {
+                hasher.update(&part);
+                Ok(hasher)
+            }),
+        );
+        let (name, hasher, provider) = (name?, hasher?, self.provider.clone());
+        let recorded = self.app.trade(move |tx, mut moment| {
+            record(tx, &provider, before, name, hasher, is_last, &mut moment)
+        });
+        match recorded.await? {
+            Ok(stored) => self.stored = stored,
+            Err(refusal) => {
+                self.app.empty_trash().await;
+                return Err(refusal.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Of two PUTs of one file, the first to record a part goes on. The inner refusal is committed.
+fn record(
+    tx: &mut Tx,
+    provider: &Login,
+    before: Stored,
+    part: Digest,
+    hasher: Hasher,
+    is_last: bool,
+    moment: &mut Moment,
+) -> Result<Sent<Stored>> {
+    let mut stored = match tx.stored_file(&before.upload_id, before.place)? {
+        Some(stored) if stored == before => stored,
+        Some(ahead) if ahead.attempt == before.attempt => return Ok(Err(ahead.wrong_offset())),
+        other => {
+            tx.add_trash(moment.dice.id(), &before.scope(), provider, PART_BYTES)?;
+            let purged = Refusal::FilesPurged { purged_at: moment.now };
+            return Ok(Err(other.map_or(purged, |stored| stored.wrong_offset())));
+        }
+    };
+    stored.parts.push(part);
+    (stored.status, stored.hashed) = (FileStatus::Pending, (!is_last).then(|| hasher.state()));
+    if is_last {
+        let received_sha256 = hasher.finish();
+        if received_sha256 != stored.file.sha256 {
+            start_over(tx, provider, &mut stored, FileStatus::Failed, moment)?;
+            return Ok(Err(Refusal::HashMismatch { path: stored.file.path, received_sha256 }));
+        }
+        stored.status = FileStatus::Verified;
+    }
+    tx.save_stored_file(&stored)?;
+    Ok(Ok(stored))
+}
