@@ -18,6 +18,11 @@ fn the_workbench_admits_stops_recovers_and_receipts_site_runs() {
     // The site hears the first `done`, and its answer is lost.
     let is_first = std::sync::atomic::AtomicBool::new(true);
     let proxy = site.proxy(move |seen, site| {
+        // The site takes this entry, and the worker never hears so.
+        if seen.line.contains("/late/rounds/1/commit") {
+            drop(seen.relay(site));
+            return Some(hotpod_loopback::Reply::Stall);
+        }
         let is_done = seen.line.contains("/requests/")
             && String::from_utf8_lossy(&seen.body).contains("\"done\"");
         (is_done && is_first.swap(false, std::sync::atomic::Ordering::SeqCst))
@@ -118,4 +123,15 @@ fn the_workbench_admits_stops_recovers_and_receipts_site_runs() {
         [&json!("enter"), &json!(ROUND), &json!(0)]
     );
     assert_eq!(bench.get("/runs/4/files")["files"][0]["path"], format!("receipts/SITE-{id}.json"));
+
+    site.launch(&tiny_pod(), "late", LONG);
+    person
+        .post("/api/person/runs", json!({ "agent": "bot", "kind": "enter", "round": "late/1" }))
+        .data();
+    eventually("the entry", || {
+        bot.get("/api/projects/late/rounds/1").data()["yourEntry"].as_object().map(drop)
+    });
+    start(&mut bench, "false");
+    assert_eq!(told("done")["note"], "It was done before the computer stopped.");
+    assert_eq!(bench.get("/runs/5")["run"]["outcome"], "merged");
 }

@@ -1,6 +1,7 @@
 //! A project for as long as the host runs: its files, its store once open, and its live runs.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ const ESCAPED_IN_A_NAME: &AsciiSet = &CONTROLS.add(b' ');
 pub(crate) struct Opened {
     pub store: Store,
     pub memo: Memo,
+    /// Tells the file from one that has replaced it.
+    inode: u64,
 }
 
 pub struct Project {
@@ -112,10 +115,9 @@ impl Project {
             may_wait: true,
         };
         let mut slot = self.opened.lock();
-        if !path.exists() {
-            *slot = None;
-            return Err(Failure::NoStore);
-        }
+        let inode = path.metadata().ok().map(|file| file.ino());
+        slot.take_if(|(opened, _)| Some(opened.inode) != inode);
+        let inode = inode.ok_or(Failure::NoStore)?;
         let desk = match slot.clone() {
             Some((opened, disabled)) if disabled == entry.disabled => {
                 let desk = desk(opened);
@@ -127,8 +129,11 @@ impl Project {
             }
             Some((opened, _)) => desk(opened),
             None => {
-                let desk =
-                    desk(Arc::new(Opened { store: Store::open(&path)?, memo: Memo::default() }));
+                let desk = desk(Arc::new(Opened {
+                    store: Store::open(&path)?,
+                    memo: Memo::default(),
+                    inode,
+                }));
                 desk.recover()?;
                 *self.swept_ms.lock() = Some(crate::now());
                 desk

@@ -214,3 +214,19 @@ fn an_agent_is_asked_to_stop_before_it_is_killed() {
     bench.reaches(1, "killed");
     assert_eq!(bench.repo.git(&["show", "task/wb-1-polite:last"]), "tidied");
 }
+
+#[test]
+fn work_that_quotes_a_credential_does_not_merge() {
+    let mut bench = Workbench::unstarted();
+    let leaks = format!(
+        "echo $DEPLOY_TOKEN > notes; git add .; git commit -qm Notes; git rm -q notes; {BUILDS}"
+    );
+    bench.configure(&leaks, "pass", &format!("pass_env = ['DEPLOY_TOKEN']\n{AUTO}"));
+    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
+    bench.restart();
+    bench.file(&ticket("Leak", BUILT, "none"));
+    has(
+        &bench.reaches(1, "failed")["run"],
+        json!({ "outcome_reason": "…quotes a credential (DEPLOY_TOKEN)" }),
+    );
+}

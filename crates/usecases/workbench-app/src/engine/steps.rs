@@ -262,7 +262,16 @@ impl Worker<'_> {
         // Whatever became of the turn, its work is kept.
         let head = worktree.take_back()?;
         let (reply, trouble) = match turned? {
-            Turned::Spoke(spoken, _) => (Reply::read(&spoken.answer), spoken.trouble()),
+            Turned::Spoke(spoken, _) => match worktree.leak(head, &spoken.credentials)? {
+                None => (Reply::read(&spoken.answer), spoken.trouble()),
+                Some(name) => {
+                    let branch = run.branch_name();
+                    let why = format!(
+                        "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
+                    );
+                    return Ok(Done::Failed(FailureKind::Unclassified, why));
+                }
+            },
             Turned::Over(done) => return Ok(done),
             Turned::Vacant(why) if role == Role::Trim => (Reply::default(), Some(why)),
             Turned::Vacant(why) => return Ok(Done::Failed(FailureKind::Infra, why)),

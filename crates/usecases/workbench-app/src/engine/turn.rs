@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use hotpod_agents::{Agent, Choice, Client, End, Extras, Ran, Role, Task};
+use hotpod_agents::{Agent, Choice, Client, End, Extras, Ran, Role, Secrets, Task};
 use hotpod_sandbox::Mount;
 use hotpod_workbench::config::{Command, label, model};
 use hotpod_workbench::records::Turn;
@@ -30,6 +30,8 @@ pub struct Spoken {
     pub end: End,
     pub answer: String,
     pub transcript: Transcript,
+    /// Those that it was given.
+    pub credentials: Secrets,
     log: String,
     label: Option<String>,
     seconds: f64,
@@ -116,9 +118,7 @@ impl Desk {
             time,
         });
         control.release();
-        let mut ran = ran?;
-        ran.secrets.extend(&self.secrets());
-        Ok(Some(ran))
+        Ok(Some(ran?))
     }
 
     /// One turn of an agent. `None` if the step was interrupted first.
@@ -133,7 +133,8 @@ impl Desk {
         let Some(mut ran) = self.confined(whole, brief, false, control)? else { return Ok(None) };
         let Stream { session_id, output_tokens, mut entries } =
             Stream::read(&String::from_utf8_lossy(&ran.stdout));
-        let usage = ran.take_usage();
+        let (usage, credentials) = (ran.take_usage(), ran.secrets.clone());
+        ran.secrets.extend(&self.secrets());
         let (answer, log) =
             (ran.redact(&String::from_utf8_lossy(&ran.stdout)), ran.redact(&ran.log));
         if entries.is_empty() && !answer.trim().is_empty() {
@@ -155,6 +156,7 @@ impl Desk {
                 .zip(output_tokens)
                 .map(|(all, output)| (all.saturating_sub(output), output)),
             cost_usd: usage.cost_usd,
+            credentials,
             label: label(command),
             seconds: began.elapsed().as_secs_f64(),
             end: ran.end,
@@ -168,7 +170,7 @@ impl Desk {
     pub fn shell(&self, line: &str, brief: Brief, control: &Control) -> Result<(End, String)> {
         let command = vec!["sh".into(), "-c".into(), format!("exec >&2\n{line}")];
         Ok(match self.confined(command, brief, true, control)? {
-            Some(ran) => (ran.end.clone(), ran.redact(&ran.log)),
+            Some(ran) => (ran.end, self.secrets().redact(&ran.log)),
             None => (End::Stopped, String::new()),
         })
     }

@@ -34,8 +34,11 @@ pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
 impl Desk {
     pub fn run(&self, id: &str) -> Result<RunView> {
         let (chain, title, events, talk) = self.read(|tx| {
-            let Run { id, ticket, .. } = numbered(tx, id)?;
-            Ok((tx.chain(ticket, id)?, tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?))
+            let run = numbered(tx, id)?;
+            let (id, ticket) = (run.id, run.ticket);
+            let mut chain = if run.attempt > 1 { tx.chain(ticket, id - 1)? } else { vec![] };
+            chain.push(run);
+            Ok((chain, tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?))
         })?;
         let link = match chain.last() {
             Some(run) => self.link(run)?,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hotpod_agents::Secrets;
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::answers::run::FileChange;
@@ -87,6 +88,33 @@ impl Worktree {
         } else {
             shown
         })
+    }
+
+    /// The name of a credential that any of the branch's commits adds, or has in its message.
+    pub fn leak(&self, head: ObjectId, credentials: &Secrets) -> Result<Option<String>> {
+        if credentials.values().next().is_none() {
+            return Ok(None);
+        }
+        let log = [
+            "log",
+            "--patch",
+            "--cc",
+            "--text",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            "--no-show-signature",
+            "--unified=0",
+            "--format=medium",
+        ];
+        let log = self
+            .repository
+            .call(log)
+            .arg(format!("{}..{head}", self.main_ref()))
+            .limit(1 << 30)
+            .line()?;
+        let written = log.lines().filter(|line| !line.starts_with('-'));
+        Ok(written.filter_map(|line| credentials.found_in(line)).map(String::from).next())
     }
 
     /// The files that keep the loop's own markers, which are labelled with commits.
