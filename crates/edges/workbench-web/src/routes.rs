@@ -58,6 +58,10 @@ pub fn routes() -> Vec<Route> {
         Route::get("P/tickets?q", "Search the tickets", |c| c.desk()?.search(&c.query)).slow(),
         Route::post("P/tickets/check", "Check a body without filing it", |c, body| c.desk()?.check_ticket(body)),
         Route::get("P/tickets/{key}", "One ticket", |c| c.desk()?.ticket(c.part("key"))),
+        Route::get("P/stories/{key}", "One story, with its children, witnesses and decisions", |c| c.desk()?.story(c.part("key"))).slow(),
+        Route::get("P/scouts?limit", "Scouts, newest first", |c| c.desk()?.scouts(&c.query)).slow(),
+        Route::get("P/scouts/routes", "The leads and helpers that a launch can name", |c| c.workbench.project(c.part("project"))?.scout_routes()),
+        Route::get("P/scouts/{scout}", "One scout in full", |c| c.desk()?.scout(c.part("scout"))).slow(),
         Route::get("P/config", "The configuration, redacted", |c| c.desk()?.configuration()).behind(Gate::ConfigEdit),
 
         Route::post("P/config", "Replace or patch it", |c, body| c.desk()?.configure(&c.if_match, body)).put().if_match().behind(Gate::ConfigEdit),
@@ -79,5 +83,11 @@ pub fn routes() -> Vec<Route> {
         Route::action("P/actions/mark-ready", "Clear a draft", Desk::mark_ready),
         Route::action("P/actions/ask", "Ask about a pull request", Desk::ask),
         Route::action("P/actions/launch-loop", "Probe the seats afresh, and look for work", Desk::launch_loop),
+        Route::action("P/actions/story-approve", "Approve a story's plan, and run its baseline", Desk::approve_story),
+        Route::action("P/actions/story-decide", "Answer a parked story's decision", Desk::decide_story),
+        Route::action("P/actions/scout", "Queue an investigation", Desk::launch_scout),
+        Route::action("P/actions/scout-file", "File an action item to the backlog", Desk::file_scout_item),
+        Route::action("P/actions/scout-stop", "Stop a scout, or one of its tasks", Desk::stop_scout),
+        Route::action("P/actions/scout-message", "Ask a done scout, or steer it into another pass", Desk::message_scout),
     ]
 }

@@ -166,6 +166,7 @@ impl HostConfig {
         }
         let host: Self = typed(whole)?;
         require(host.supervisor.sweep_sec > 0, "supervisor.sweep_sec must be at least 1")?;
+        require(host.scout.max_parallel > 0, "scout.max_parallel must be at least 1")?;
         require(host.site.max_minutes > 0, "site.max_minutes must be at least 1")?;
         let is_origin = |origin: &String| origin.contains("://") && !origin.contains('*');
         let origins = "serve.origins takes whole origins, such as https://desk.example:7710";
@@ -239,6 +240,7 @@ impl Config {
             let message = format!("agents.{} and its fallback must name a program", seat.name);
             require(commands.all(|command| !command.is_empty()), message)?;
         }
+        crate::scout::asked::check_config(&config)?;
         Ok(config)
     }
 

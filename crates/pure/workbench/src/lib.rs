@@ -9,7 +9,9 @@ pub mod prompt;
 pub mod records;
 pub mod review;
 mod run;
+pub mod scout;
 pub mod spec;
+pub mod story;
 mod ticket;
 pub mod transcript;
 mod words;
@@ -57,6 +59,11 @@ pub fn scaled(ms: i64, factor: f64) -> i64 {
 
 pub fn count(items: usize) -> u32 {
     items.try_into().unwrap_or(u32::MAX)
+}
+
+/// The last `most` characters, trimmed.
+pub fn tail(text: &str, most: usize) -> String {
+    text.trim().chars().skip(text.trim().chars().count().saturating_sub(most)).collect()
 }
 
 /// The first `most` characters.

@@ -16,7 +16,7 @@ End your answer with a fenced block marked json, of this form:
  "findings": [{"path": text, "line": number, "severity": "p0" or "p1" or "p2" or "nit", "criterion": an id or null, "message": text}]}
 A pass needs every criterion met, and no p0 or p1."#;
 
-fn section(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn section(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines: String = items
         .into_iter()
         .map(|item| format!("- {}\n", item.as_ref().replace('\n', "\n  ")))

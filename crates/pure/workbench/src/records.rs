@@ -4,6 +4,8 @@ use hotpod_primitives::Digest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::scout::{Covered, OPEN, Scout};
+use crate::story::Due;
 use crate::{
     Actor, FailureKind, FollowUpKind, LedgerKind, Revision, Role, Route, Source, SteerKind, shapes,
 };
@@ -214,4 +216,7 @@ shelves! {
     FollowUp: "follow_up", |follow_up| follow_up.suggestion.fingerprint();
     Gap: "gap", |gap| format!("{} {}", gap.layer.as_deref().unwrap_or("none"), gap.found_by);
     Defect: "defect", |defect| defect.kind;
+    Due: "witness_pass", |call| if call.is_done { "done" } else { PENDING };
+    Scout: "scout", |scout| if scout.is_open() { OPEN } else { "ended" };
+    Covered: "covered", |covered| covered.row;
 }

@@ -1,6 +1,7 @@
 //! Reads a ticket's body: what it asks for, and what is wrong with it.
 
 use crate::shapes;
+use crate::story::{self, Part, Witness};
 
 const SUMMARY: &str = "Summary";
 const CRITERIA: &str = "Acceptance criteria";
@@ -21,6 +22,10 @@ shapes! {
         depends_on: Vec<String>,
         /// The profile that is to implement it.
         implementer: Option<String>,
+        /// These make it a story.
+        witnesses: Option<Vec<Witness>>,
+        /// Its place in a story.
+        part: Option<Part>,
     }
 }
 
@@ -195,14 +200,18 @@ impl Spec {
             problems.push("the title is missing: start with `# Title`".into());
         }
         outline.required(SUMMARY, &mut problems);
-        let lines = outline.required(CRITERIA, &mut problems);
+        let witnesses = story::text::witnesses(&outline, &mut problems);
+        let part = story::text::part(&outline, &mut problems).filter(|_| witnesses.is_none());
+        let lines =
+            if witnesses.is_some() { &[] } else { outline.required(CRITERIA, &mut problems) };
         let mut criteria = items(lines);
         if criteria.is_empty() && !lines.is_empty() {
             problems.push(
                 "there is no criterion: write each as `- [ ] Given …, when …, then …`".into(),
             );
         }
-        let lines = outline.required(COMMANDS, &mut problems);
+        let lines =
+            if witnesses.is_some() { &[] } else { outline.required(COMMANDS, &mut problems) };
         let mut commands = commands(lines);
         if commands.is_empty() && !lines.is_empty() {
             problems.push("there is no verify command: write one on each line".into());
@@ -253,6 +262,8 @@ impl Spec {
             estimate_min,
             depends_on,
             implementer: implementer.map(String::from),
+            witnesses,
+            part,
         };
         (spec, problems)
     }
@@ -262,7 +273,7 @@ impl Spec {
         if self.criteria.len() > 5 {
             found.push("there are over five criteria: consider splitting the ticket".into());
         }
-        if self.estimate_min > Some(30) {
+        if self.estimate_min > Some(30) && self.witnesses.is_none() {
             found.push("the estimate is over 30 minutes: consider splitting the ticket".into());
         }
         for command in &self.commands {

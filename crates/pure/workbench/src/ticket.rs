@@ -39,6 +39,10 @@ shapes! {
         /// Whether a crash has already requeued it.
         recovered: bool,
         from_site: bool,
+        story: Option<crate::story::Story>,
+        /// Whether the story that it belongs to lets it be claimed.
+        #[serde(default)]
+        is_released: bool,
         written_ms: i64,
     }
 }
@@ -102,6 +106,8 @@ impl Ticket {
             requeues: BTreeMap::new(),
             recovered: false,
             from_site: false,
+            story: None,
+            is_released: false,
             written_ms: now,
         };
         ticket.make_idle();
@@ -150,12 +156,14 @@ impl Ticket {
     /// Its rank among the tickets that can be claimed, lowest first. The number breaks ties.
     pub fn rank(&self) -> Option<i64> {
         let priority = self.current.priority.filter(|priority| *priority > 0).unwrap_or(5);
-        let is_claimable = self.status == Status::Ready && self.current.column == Column::Ready;
+        let is_claimable = self.status == Status::Ready
+            && self.current.column == Column::Ready
+            && self.story_allows_claim();
         is_claimable.then_some(i64::from(priority) + if self.resumes { 0 } else { 10 })
     }
 
     /// Its last run failed, and only a person will move it on.
     pub fn is_stranded(&self) -> bool {
-        self.status == Status::InFlight && self.active_run.is_none()
+        self.status == Status::InFlight && self.active_run.is_none() && self.story.is_none()
     }
 }

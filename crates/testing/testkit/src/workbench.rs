@@ -26,6 +26,22 @@ pub const BUILDS: &str = r#"echo "run $WORKBENCH_RUN" >> "$WORKBENCH_TICKET""#;
 /// The verify command that goes with it.
 pub const BUILT: &str = r#"test -s "$WORKBENCH_TICKET""#;
 
+/// A lead that sets two tasks, reports one finding and one fix, and answers; and its helpers.
+pub const SCOUTS: &str = r#"case $WORKBENCH_ROLE in
+plan) block '{"tasks": [{"title": "Read it", "question": "What does it say?", "paths": ["README"], "mode": "read"},
+    {"question": "Count the lines, please.", "mode": "run"}]}'; exit;;
+help) echo "Task $WORKBENCH_TASK saw: $(head -1 README)"; echo scribble > README; exit;;
+answer) echo 'See the finding.'; block '{"blocks": [{"type": "finding", "pass": 1, "index": 1}, {"type": "action", "position": 9}]}'; exit;;
+synthesize) block '{"report": {"title": "The README\u0027s lines", "headline": "It has two lines.", "summary": "Both helpers read it.",
+    "bullets": ["One", "Two", "No third"], "mood": "left out",
+    "findings": [{"title": "Two lines", "status": "shown", "evidence": [{"file": "README", "line": 2}, {"file": "README", "line": 3, "verified": true},
+        {"file": "../outside"}, {"command": "wc -l README", "output": "2"}, {"url": "https://example.test/7"}, "It looks short"]}],
+    "actions": [{"title": "Add a line", "why": "Two are too few.", "kind": "fix", "body": "Write a third."}],
+    "reproduction": {"level": "command", "hypotheses": [{"hypothesis": "It is short", "separates": "wc", "verdict": "supported"}]},
+    "prior": [{"scout": 1, "finding": 1, "verdict": "holds", "why": "Unchanged"}]}}'; exit;;
+esac
+"#;
+
 pub struct Workbench {
     /// With the machine token.
     pub root: Api,
@@ -43,6 +59,22 @@ pub fn ticket(title: &str, verify: &str, depends_on: &str) -> String {
         "# {title}\n\n## Summary\n\nMake it so.\n\n## Acceptance criteria\n\n- [ ] It works (tests/it.sh)\n\n\
          ## Verify command(s)\n\n```\n{verify}\n```\n\n## Estimate & dependencies\n\nEstimate: 10 min · Depends on: {depends_on}\n"
     )
+}
+
+/// A story with a witness for each command.
+pub fn story(title: &str, commands: &[&str]) -> String {
+    let witnesses: String = (1..)
+        .zip(commands)
+        .map(|(n, command)| format!("- W{n}: It holds · `{command}`\n"))
+        .collect();
+    format!(
+        "# {title}\n\n## Summary\n\nAll of it.\n\n## Witnesses\n\n{witnesses}\n## Estimate & dependencies\n\nEstimate: 60 min · Depends on: none\n"
+    )
+}
+
+/// A story's child. `role` is as in `completes W1`.
+pub fn child(title: &str, verify: &str, depends_on: &str, parent: &str, role: &str) -> String {
+    format!("{}\n## Story\n\nParent: {parent} · Role: {role}\n", ticket(title, verify, depends_on))
 }
 
 impl Workbench {

@@ -14,7 +14,7 @@ use crate::{Desk, Failure, Result, now};
 /// An intervention's id, and what happened.
 type Deed = Result<(i64, String), Refusal>;
 
-fn acted(action: &str, done: Result<(i64, String)>) -> Result<Acted> {
+pub(crate) fn acted(action: &str, done: Result<(i64, String)>) -> Result<Acted> {
     let (recorded, detail) = match done {
         Ok((recorded, detail)) => (Some(recorded), detail),
         Err(Failure::Refused(why)) => (None, why),

@@ -30,6 +30,10 @@ pub(crate) fn draft(
     if body.contains('\0') {
         draft.blockers.push("the body holds a NUL character: save it as UTF-8".into());
     }
+    let mut find = |key: Option<&str>| key.map(|key| tx.ticket_named(key)).transpose();
+    let (edited, parent) =
+        (find(own)?, find(draft.spec.part.as_ref().map(|part| part.parent.as_str()))?);
+    draft.check_story(edited.flatten().as_ref(), parent.flatten().as_ref());
     let mut seen = BTreeSet::new();
     for key in &draft.spec.depends_on {
         match tx.ticket_named(key)? {
@@ -82,6 +86,7 @@ pub(crate) fn file(
     log.add(Some(id), None, ticket.current.clone());
     tx.save_ticket(&ticket)?;
     tx.save_log(log)?;
+    crate::stories::after_change(tx, None, id)?;
     Ok(ticket)
 }
 

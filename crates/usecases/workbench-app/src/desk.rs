@@ -33,14 +33,20 @@ pub(crate) fn change<T>(
     act: impl FnOnce(&mut Tx, &mut Case) -> Result<T>,
 ) -> Result<T> {
     let was_open = !ticket.status.is_closed();
+    let (id, before) = (ticket.id, ticket.story_key().map(|_| ticket.clone()));
+    let mut is_kin = before.is_some();
     let (answer, merged) = tx.change(ticket, now(), |tx, case| {
         let answer = act(tx, case)?;
+        is_kin |= case.ticket.story_key().is_some();
         Ok::<_, Failure>((
             answer,
             case.run.clone().filter(|_| was_open && case.ticket.status == Status::Merged),
         ))
     })?;
     merged.map_or(Ok(()), |run| crate::engine::after_merge(tx, config, &run))?;
+    if is_kin {
+        crate::stories::after_change(tx, before.as_ref(), id)?;
+    }
     Ok(answer)
 }
 
@@ -142,7 +148,8 @@ impl Desk {
             .flat_map(|seat| [seat.primary, seat.fallback.unwrap_or_default()]);
         let written =
             seats.chain([self.config.agents.wrapper.clone(), self.config.worktree.setup.clone()]);
-        written.for_each(|command| secrets.add_command(&command));
+        let scouts = self.config.scout.leads.values().chain(self.config.scout.helpers.values());
+        written.chain(scouts.cloned()).for_each(|command| secrets.add_command(&command));
         secrets
     }
 }

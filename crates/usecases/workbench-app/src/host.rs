@@ -36,6 +36,8 @@ pub(crate) struct Shared {
     pub draining: AtomicBool,
     /// Live runs are cut short.
     pub halting: AtomicBool,
+    /// How many scouts are running, in every project.
+    pub scouting: std::sync::atomic::AtomicU32,
 }
 
 pub struct Workbench {
@@ -88,6 +90,7 @@ impl Workbench {
             daemon: Daemon { started_ms: now(), pid: std::process::id() },
             draining: false.into(),
             halting: false.into(),
+            scouting: 0.into(),
             home,
             url,
             client,

@@ -14,8 +14,10 @@ mod prefs;
 mod project;
 mod reads;
 pub mod repository;
+mod scouts;
 mod settings;
 pub mod site;
+mod stories;
 mod sweep;
 mod watched;
 

@@ -12,7 +12,7 @@ use hotpod_workbench_store::Store;
 use parking_lot::{Condvar, Mutex};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use crate::engine::{Control, Seats};
+use crate::engine::{Control, Errands, Seats};
 use crate::host::Shared;
 use crate::memo::Memo;
 use crate::watched::Watched;
@@ -41,6 +41,7 @@ pub struct Project {
     opened: Mutex<Option<(Arc<Opened>, bool)>>,
     /// By ticket, for each run that a thread is working on.
     pub(crate) controls: Mutex<BTreeMap<i64, Arc<Control>>>,
+    pub(crate) errands: Errands,
     /// Held to move main, and to replace the configuration.
     pub(crate) merge_lock: Mutex<()>,
     pub(crate) swept_ms: Mutex<Option<i64>>,
@@ -61,6 +62,7 @@ impl Project {
             seats: Seats::load(dir.join("route-probes.json")),
             opened: Mutex::default(),
             controls: Mutex::default(),
+            errands: Errands::default(),
             merge_lock: Mutex::default(),
             swept_ms: Mutex::default(),
             woken: Default::default(),
@@ -161,10 +163,15 @@ impl Project {
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        !self.controls.lock().is_empty()
+        !self.controls.lock().is_empty() || !self.errands.controls.lock().is_empty()
+    }
+
+    pub(crate) fn is_halting(&self) -> bool {
+        self.shared.halting.load(std::sync::atomic::Ordering::SeqCst)
     }
 
     pub(crate) fn interrupt_all(&self) {
+        self.errands.interrupt(|_| true);
         self.controls.lock().values().for_each(|control| control.interrupt_if(|| true));
         self.wake();
     }

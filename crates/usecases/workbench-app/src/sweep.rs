@@ -13,7 +13,7 @@ use crate::{Desk, Failure, Result, VERSION, Workbench, now, report};
 const BEAT_EVERY: Duration = Duration::from_secs(10);
 
 /// A run that has ended in the meantime needs nothing more.
-fn unless_ended(changed: Result<()>) -> Result<()> {
+pub(crate) fn unless_ended(changed: Result<()>) -> Result<()> {
     changed.or_else(
         |failure| if matches!(failure, Failure::Refused(_)) { Ok(()) } else { Err(failure) },
     )
@@ -39,6 +39,14 @@ impl Workbench {
                         Ok(())
                     });
                     report("a heartbeat failed", unless_ended(beat));
+                }
+                for desk in self
+                    .known()
+                    .iter()
+                    .filter(|project| project.is_busy())
+                    .filter_map(|project| project.desk().ok())
+                {
+                    report("a scout's heartbeat failed", desk.beat_scouts());
                 }
             }
             let every = self.config().map_or(60, |config| config.supervisor.sweep_sec);
@@ -113,6 +121,7 @@ impl Desk {
     /// Children need no killing: each sandbox ends with the process that started it. Runs from the
     /// site are their pilot's to recover, since only the site knows how far they came.
     pub(crate) fn recover(&self) -> Result<()> {
+        self.fail_lost_scouts()?;
         let live = self.read(|tx| Ok(tx.live_runs()?))?;
         let mut left = live.iter().filter(|run| !self.project.is_site() && !self.is_worked_on(run));
         left.try_for_each(|run| unless_ended(self.recover_run(run)))

@@ -151,6 +151,10 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         Command::RunSweep => ("run-sweep", json!({})),
         Command::RestartDaemon => ("restart-daemon", json!({})),
     };
+    act(context, daemon, action, fields)
+}
+
+pub fn act(context: &Context, daemon: &Daemon, action: &str, fields: Value) -> Outcome {
     let is_hosts = matches!(action, "run-sweep" | "restart-daemon");
     let answer = if is_hosts {
         daemon.post(&["", "actions", action], fields)

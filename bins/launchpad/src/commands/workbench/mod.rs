@@ -4,7 +4,9 @@ mod acts;
 mod daemon;
 mod projects;
 mod reads;
+mod scouts;
 mod show;
+mod stories;
 mod tickets;
 
 use daemon::Daemon;
@@ -37,6 +39,17 @@ enum Command {
     },
     /// Print the machine token, which the API asks for
     Token,
+    /// Show, approve and decide stories
+    #[command(subcommand)]
+    Story(stories::Command),
+    /// Investigations, newest first
+    Scouts {
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+    },
+    /// Have a lead and its helpers investigate something
+    #[command(subcommand)]
+    Scout(scouts::Command),
     #[command(flatten)]
     Tickets(tickets::Command),
     #[command(flatten)]
@@ -62,6 +75,9 @@ pub fn run(context: &Context, Arguments { command, project }: Arguments) -> Outc
             let token = daemon.home.token()?;
             context.ui.result(&json!({ "token": token }), || &token)
         }
+        Command::Story(command) => stories::run(context, &daemon, command),
+        Command::Scouts { limit } => scouts::list(context, &daemon, limit),
+        Command::Scout(command) => scouts::run(context, &daemon, command),
         Command::Tickets(command) => tickets::run(context, &daemon, command),
         Command::Read(command) => reads::run(context, &daemon, command),
         Command::Act(command) => acts::run(context, &daemon, command),

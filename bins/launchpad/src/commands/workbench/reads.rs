@@ -144,15 +144,17 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         Command::Status { .. } => read(
             &["status"],
             none,
-            "project admission hold_note workers | runs=id ticket phase round elapsed_ms title | queued=ticket waiting_ms reason",
+            "project admission hold_note workers witnesses.story witnesses.keys | runs=id ticket phase round elapsed_ms title | queued=ticket waiting_ms reason",
         ),
         Command::Attention if daemon.project.is_none() => {
             read(&["", "attention"], none, &format!("items=project {NEEDS}"))
         }
         Command::Attention => read(&["attention"], none, &format!("items={NEEDS}")),
-        Command::Board => {
-            read(&["board"], none, "columns*tickets=state ticket priority run waits_on title")
-        }
+        Command::Board => read(
+            &["board"],
+            none,
+            "columns*tickets=state ticket priority run waits_on title | stories=ticket merged total title",
+        ),
         Command::Ticket { key } => read(
             &["tickets", &key],
             none,

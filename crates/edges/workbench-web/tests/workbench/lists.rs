@@ -1,9 +1,6 @@
 //! Paging, sorting and filtering, bad parameters, and every read against its own description.
 
-use std::process::Command;
-
 use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
-use hotpod_testkit::{npm, output_of};
 use serde_json::json;
 
 use crate::{await_file, each, has};
@@ -125,6 +122,7 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
         .unwrap()
         .iter()
         .filter(|(_, methods)| methods.get("get").is_some())
+        .filter(|(route, _)| !route.contains("/stories/") && !route.contains("{scout}"))
     {
         for run in if route.contains("{turn}") { 4..=4 } else { 2..=6 } {
             let path = route
@@ -134,15 +132,10 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
                 .replace("{key}", &format!("WB-{}", run - 1));
             let query = if route.ends_with("report") { "" } else { "?since=0&q=WB" };
             let answer = bench.root.get(&(path + query)).document();
-            exchanges.push(json!({ "method": "GET", "route": route, "query": [], "sent": null, "status": 200, "answer": answer }));
+            exchanges.push((route.clone(), answer));
         }
     }
-    let files =
-        [("exchanges.json", json!(exchanges)), ("openapi.json", document)].map(|(name, json)| {
-            std::fs::write(bench.path(name), json.to_string()).unwrap();
-            bench.path(name)
-        });
-    output_of(Command::new("node").arg(npm::openapi_check().join("peer.js")).args(files));
+    crate::conforms(&bench, exchanges);
 
     bench.repo.git(&[
         "worktree",

@@ -15,6 +15,8 @@ mod endings;
 mod host;
 mod lists;
 mod pulls;
+mod scouts;
+mod stories;
 
 use hotpod_testkit::workbench::Workbench;
 use serde_json::{Value, json};
@@ -105,4 +107,36 @@ fn install(bench: &mut Workbench, name: &str, script: &str) {
         "PATH".into(),
         format!("{}:{}", bench.path("bin").display(), std::env::var("PATH").unwrap()),
     ));
+}
+
+/// What `launchpad workbench WORDS` prints. It must succeed.
+#[track_caller]
+fn cli(bench: &Workbench, words: &str) -> String {
+    let words: Vec<_> = ["workbench"].into_iter().chain(words.split(' ')).collect();
+    String::from_utf8(hotpod_testkit::output_of(&mut bench.launchpad(&words))).unwrap()
+}
+
+/// Holds each route's answer to the OpenAPI document.
+fn conforms(bench: &Workbench, answers: Vec<(String, Value)>) {
+    let exchanges = answers.into_iter().map(|(route, answer)| json!({ "method": "GET", "route": route, "query": [], "sent": null, "status": 200, "answer": answer }));
+    let document = bench.root.get("/openapi.json").document();
+    let files = [("exchanges.json", exchanges.collect()), ("openapi.json", document)].map(
+        |(name, json)| {
+            std::fs::write(bench.path(name), json.to_string()).unwrap();
+            bench.path(name)
+        },
+    );
+    let peer = hotpod_testkit::npm::openapi_check().join("peer.js");
+    hotpod_testkit::output_of(std::process::Command::new("node").arg(peer).args(files));
+}
+
+/// The same, for a project's routes, each with a path of its own.
+fn conforms_at(bench: &Workbench, reads: &[(&str, &str)]) {
+    conforms(
+        bench,
+        reads
+            .iter()
+            .map(|(route, path)| (format!("/projects/{{project}}{route}"), bench.get(path)))
+            .collect(),
+    );
 }

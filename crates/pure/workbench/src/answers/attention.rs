@@ -19,6 +19,20 @@ pub enum Need {
         park_kind: Option<ParkKind>,
         pr: Option<PullFacts>,
     },
+    /// A story that waits on a decision. No run is behind it.
+    #[serde(rename = "blocked")]
+    StoryParked {
+        ticket: String,
+        ticket_url: Option<String>,
+        title: String,
+        question: String,
+        run: (),
+        asked_ms: (),
+        pr_url: (),
+        park_kind: (),
+        pr: (),
+        decision: crate::story::Decision,
+    },
     Paused {
         #[serde(flatten)]
         about: AboutRun,
@@ -129,6 +143,22 @@ fn one_line(text: &str) -> Option<String> {
 pub fn blocked(tickets: &[Latest], sight: Sight) -> Vec<Need> {
     let blocked = tickets.iter().filter(|(ticket, _)| ticket.status == Status::BlockedOnOperator);
     let need = |(ticket, run): &Latest| {
+        if let Some(decision) =
+            ticket.story.as_ref().and_then(|story| story.open_decisions().next())
+        {
+            return Some(Need::StoryParked {
+                ticket: ticket.key.clone(),
+                ticket_url: None,
+                title: ticket.title(),
+                question: decision.question.clone(),
+                run: (),
+                asked_ms: (),
+                pr_url: (),
+                park_kind: (),
+                pr: (),
+                decision: decision.clone(),
+            });
+        }
         let (run, question) = (run.as_ref()?, ticket.question.clone().unwrap_or_default());
         let (about, pr) = (about(ticket, run, sight), PullFacts::of(run));
         let asked_ms = run.asked_ms.unwrap_or(run.heartbeat_ms);
@@ -188,7 +218,9 @@ fn stuck((ticket, run): &Latest) -> Option<(&'static str, Option<&String>)> {
     match ticket.status {
         Status::NeedsSpec => Some(("needs_spec", ticket.problems.first())),
         Status::Abandoned => Some(("abandoned", ticket.question.as_ref())),
-        Status::BlockedOnOperator if !run?.is_parked_on(ParkKind::PullRequest) => {
+        Status::BlockedOnOperator
+            if run.is_none_or(|run| !run.is_parked_on(ParkKind::PullRequest)) =>
+        {
             Some(("parked", ticket.question.as_ref()))
         }
         _ if ticket.is_stranded() => Some(("failed", run?.outcome_reason.as_ref())),
@@ -209,9 +241,18 @@ pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
         ticket.waits_on.iter().for_each(|key| waiters.entry(key).or_default().push(&ticket.key));
     }
     let need = |ticket: &Ticket| {
+        let ended_story = || {
+            let (parent, _) = by_key
+                .get(&ticket.parent()?.to_owned())
+                .filter(|(parent, _)| parent.status.is_closed())?;
+            Some((&parent.key, (parent.story.as_ref()?.state.as_str(), parent.question.as_ref())))
+        };
         let mut dependencies = ticket.waits_on.iter();
-        let (key, (state, reason)) =
-            dependencies.find_map(|key| Some((key, stuck(by_key.get(key)?)?)))?;
+        let (key, (state, reason)) = if ticket.status == Status::Ready {
+            ended_story()
+        } else {
+            dependencies.find_map(|key| Some((key, stuck(by_key.get(key)?)?)))
+        }?;
         let (mut behind, mut open) = (BTreeSet::new(), vec![&ticket.key]);
         while let Some(key) = open.pop() {
             open.extend(waiters.get(key).into_iter().flatten().filter(|key| behind.insert(**key)));
@@ -226,5 +267,9 @@ pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
             behind: count(behind.len()),
         })
     };
-    waiting().filter_map(need).collect()
+    let held = tickets
+        .iter()
+        .map(|(ticket, _)| ticket)
+        .filter(|ticket| matches!(ticket.status, Status::BlockedOnDeps | Status::Ready));
+    held.filter_map(need).collect()
 }

@@ -23,6 +23,8 @@ answers! {
         priority: Option<u8>,
         labels: Vec<String>,
         revision: u32,
+        /// The story that it is, or that it belongs to.
+        story: Option<String>,
     }
 
     pub struct TicketView {
@@ -100,6 +102,7 @@ impl Card {
             priority: current.priority,
             labels: current.labels.clone(),
             revision: current.revision,
+            story: ticket.story_key().map(String::from),
         }
     }
 }

@@ -8,7 +8,9 @@ pub mod ledger;
 pub mod merge;
 pub mod report;
 pub mod run;
+pub mod scout;
 pub mod status;
+pub mod story;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

@@ -1,22 +1,25 @@
 //! The loop: it claims tickets, and gives each run a thread that takes it from step to step.
 
 mod control;
+mod errands;
 mod seats;
 mod settle;
 mod steps;
 mod turn;
+mod witness;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use control::Control;
+pub(crate) use errands::{Errand, Errands, together};
 use hotpod_workbench::answers::status::admission;
 use hotpod_workbench::config::label;
 use hotpod_workbench::records::Hold;
 use hotpod_workbench::{Admission, Done, FailureKind, Orders, Refusal, Role, Step, Ticket};
 pub use seats::Seats;
-pub(crate) use settle::after_merge;
+pub(crate) use settle::{after_merge, release_dependants};
 use steps::Worker;
 pub use turn::{Brief, Spoken};
 
@@ -33,8 +36,10 @@ impl Project {
     pub(crate) fn keep_claiming(self: Arc<Self>) {
         while !self.shared.draining.load(Ordering::SeqCst) {
             // A project that cannot be opened says so in every answer.
-            let claimed =
-                self.desk().ok().and_then(|desk| report("a claim failed", desk.claim_next()));
+            let claimed = self.desk().ok().and_then(|desk| {
+                report("an errand could not start", desk.start_errands());
+                report("a claim failed", desk.claim_next())
+            });
             if claimed != Some(true) {
                 self.sleep(LOOK_EVERY);
             }

@@ -7,14 +7,18 @@ use hotpod_workbench_store::{Among, Tx};
 
 use crate::{Failure, Result, now};
 
-pub(crate) fn after_merge(tx: &mut Tx, config: &Config, run: &Run) -> Result<()> {
-    for mut ticket in
-        tx.open_tickets()?.into_iter().filter(|ticket| ticket.waits_on.contains(&run.key))
+pub(crate) fn release_dependants(tx: &mut Tx, key: &String) -> Result<()> {
+    for mut ticket in tx.open_tickets()?.into_iter().filter(|ticket| ticket.waits_on.contains(key))
     {
-        ticket.dependency_merged(&run.key);
+        ticket.dependency_merged(key);
         ticket.written_ms = now();
         tx.save_ticket(&ticket)?;
     }
+    Ok(())
+}
+
+pub(crate) fn after_merge(tx: &mut Tx, config: &Config, run: &Run) -> Result<()> {
+    release_dependants(tx, &run.key)?;
     run.work.follow_ups.iter().try_for_each(|suggestion| settle(tx, config, run, suggestion))
 }
 

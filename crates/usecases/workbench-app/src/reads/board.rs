@@ -1,7 +1,7 @@
 //! The board, one ticket, and the search.
 
 use hotpod_workbench::answers::Frozen;
-use hotpod_workbench::answers::board::{Board, Found, TicketView, columns};
+use hotpod_workbench::answers::board::{Board, BoardStory, Found, TicketView, columns};
 use hotpod_workbench::asked::Query;
 
 use crate::desk::named;
@@ -9,9 +9,16 @@ use crate::{Desk, Result, now};
 
 impl Desk {
     pub fn board(&self) -> Result<Board> {
-        let columns = self.kept("board", |tx| Ok(Frozen::of(&columns(&tx.open_tickets()?))))?;
+        let kept = self.kept("board", |tx| {
+            let open = tx.open_tickets()?;
+            Ok((
+                Frozen::of(&columns(&open)),
+                open.iter().filter_map(BoardStory::of).collect::<Vec<_>>(),
+            ))
+        })?;
+        let (columns, stories) = Clone::clone(&*kept);
         let editable = self.host.serve.actions && !self.project.is_site();
-        Ok(Board { now: now(), editable, columns: Frozen::clone(&columns), stories: vec![] })
+        Ok(Board { now: now(), editable, columns, stories })
     }
 
     pub fn ticket(&self, key: &str) -> Result<TicketView> {

@@ -103,7 +103,7 @@ impl Desk {
                 .iter()
                 .filter_map(|(ticket, run)| Queued::of(ticket, run.as_ref()?, sight))
                 .collect(),
-            witnesses: None,
+            witnesses: self.running_witnesses(sight.now),
         })
     }
 
@@ -113,7 +113,9 @@ impl Desk {
         let mut tickets: BTreeMap<_, _> =
             tx.open_tickets()?.into_iter().map(|ticket| (ticket.key.clone(), ticket)).collect();
         let failed = tx.failed_runs(since)?;
-        let awaited = tickets.values().flat_map(|ticket| ticket.waits_on.clone());
+        let awaited = tickets.values().flat_map(|ticket| {
+            ticket.waits_on.iter().cloned().chain(ticket.parent().map(String::from))
+        });
         for key in awaited.chain(failed.iter().map(|run| run.key.clone())).collect::<Vec<_>>() {
             if !tickets.contains_key(&key) {
                 tickets.extend(tx.ticket_named(&key)?.map(|ticket| (key, ticket)));

@@ -1,0 +1,116 @@
+//! The loop's work beside runs: witness passes and scouts. Each has a thread, and takes no worker.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use hotpod_primitives::ObjectId;
+use hotpod_workbench::Admission;
+use hotpod_workbench::answers::status::RunningWitnesses;
+use parking_lot::Mutex;
+
+use super::Control;
+use crate::repository::{Checkout, Worktree};
+use crate::{Desk, Result, report};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Errand {
+    Witnesses,
+    Scout(i64),
+    /// A scout, and one of its tasks.
+    Task(i64, i64),
+}
+
+#[derive(Default)]
+pub(crate) struct Errands {
+    pub controls: Mutex<BTreeMap<Errand, Arc<Control>>>,
+    pub witnessing: Mutex<Option<RunningWitnesses>>,
+}
+
+/// An errand is in its project's table until this is dropped.
+pub(crate) struct Duty {
+    pub desk: Desk,
+    pub control: Arc<Control>,
+    errand: Errand,
+}
+
+impl Errands {
+    pub fn has(&self, errand: Errand) -> bool {
+        self.controls.lock().contains_key(&errand)
+    }
+
+    pub fn interrupt(&self, is_meant: impl Fn(Errand) -> bool) {
+        let controls = self.controls.lock().clone();
+        controls.iter().for_each(|(errand, control)| control.interrupt_if(|| is_meant(*errand)));
+    }
+}
+
+impl Drop for Duty {
+    fn drop(&mut self) {
+        let project = &self.desk.project;
+        project.errands.controls.lock().remove(&self.errand);
+        if let Errand::Scout(_) = self.errand {
+            project.shared.scouting.fetch_sub(1, Ordering::SeqCst);
+        }
+        project.wake();
+    }
+}
+
+impl Duty {
+    pub fn spawn(self, work: impl FnOnce(&Self) -> Result<()> + Send + 'static) -> Result<()> {
+        let thread = std::thread::Builder::new().name("errand".into());
+        Ok(thread.spawn(move || report("an errand failed", work(&self))).map(drop)?)
+    }
+}
+
+impl Desk {
+    /// `None` for a scout when the host runs as many as it may.
+    pub(crate) fn take_duty(&self, errand: Errand) -> Option<Duty> {
+        if let Errand::Scout(_) = errand {
+            let one_more =
+                |running| (running < self.host.scout.max_parallel).then_some(running + 1);
+            self.project
+                .shared
+                .scouting
+                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more)
+                .ok()?;
+        }
+        let control = Arc::new(Control::default());
+        self.project.errands.controls.lock().insert(errand, control.clone());
+        Some(Duty { desk: self.clone(), control, errand })
+    }
+
+    /// Only the loop's thread calls this. A hold stops claims, and not these.
+    pub(super) fn start_errands(&self) -> Result<()> {
+        self.fail_lost_scouts()?;
+        if self.admission()?.0 == Admission::Disabled {
+            return Ok(());
+        }
+        self.start_witnesses()?;
+        self.start_scouts()
+    }
+
+    fn trunk(&self) -> Worktree {
+        Worktree::named(self, "main", self.config.merge.branch.clone())
+    }
+
+    pub(crate) fn main(&self) -> Result<ObjectId> {
+        self.trunk().main()
+    }
+
+    pub(crate) fn throwaway(&self, commit: ObjectId) -> Result<Checkout> {
+        Checkout::throwaway(&self.trunk(), commit)
+    }
+}
+
+/// Gives each job a thread, and waits for them all.
+pub(crate) fn together<T: Send>(
+    jobs: impl Iterator<Item = impl FnOnce() -> Result<T> + Send>,
+) -> Result<Vec<T>> {
+    std::thread::scope(|scope| {
+        let started: Vec<_> =
+            jobs.map(|job| std::thread::Builder::new().spawn_scoped(scope, job)).collect();
+        let lost = || crate::Failure::Broken("a thread was lost".into());
+        started.into_iter().map(|thread| thread?.join().map_err(|_| lost())?).collect()
+    })
+}
