@@ -14,7 +14,10 @@ use crate::{Git, GitError, Result};
 /// These say where git and its trusted certificates are installed, and change no answer.
 const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
 
-const ENVIRONMENT: [(&str, &str); 7] = [
+const ENVIRONMENT: [(&str, &str); 9] = [
+    // Git 3 would make new repositories with SHA-256 and reftables.
+    ("GIT_DEFAULT_HASH", "sha1"),
+    ("GIT_DEFAULT_REF_FORMAT", "files"),
     ("GIT_CONFIG_NOSYSTEM", "1"),
     ("GIT_CONFIG_GLOBAL", "/dev/null"),
     ("GIT_ATTR_NOSYSTEM", "1"),
@@ -25,7 +28,7 @@ const ENVIRONMENT: [(&str, &str); 7] = [
 ];
 
 /// These outrank the repository's own configuration.
-const CONFIGURATION: [(&str, &str); 8] = [
+const CONFIGURATION: [(&str, &str); 9] = [
     ("core.hooksPath", "/dev/null"),
     ("core.fsmonitor", "false"),
     ("core.attributesFile", "/dev/null"),
@@ -35,6 +38,8 @@ const CONFIGURATION: [(&str, &str); 8] = [
     ("maintenance.auto", "false"),
     // A container's checkout often has another owner, and the setting that allows it is ignored here.
     ("safe.directory", "*"),
+    // Git 3 would not see the bare repository that it is started in.
+    ("safe.bareRepository", "all"),
 ];
 
 const OUTPUT_LIMIT_BYTES: u64 = 64 << 20;
@@ -123,7 +128,7 @@ impl<'a> Call<'a> {
     pub(crate) fn personal(mut self) -> Self {
         self.command.env_remove("GIT_CONFIG_NOSYSTEM").env_remove("GIT_CONFIG_GLOBAL");
         self.configuration
-            .retain(|(key, _)| key != "safe.directory" && key != "core.attributesFile");
+            .retain(|(key, _)| !key.starts_with("safe.") && key != "core.attributesFile");
         self
     }
 

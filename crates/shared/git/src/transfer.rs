@@ -1,6 +1,6 @@
 //! Moves commits between repositories: by bundle, and over HTTP.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use base64::Engine;
@@ -133,9 +133,13 @@ impl Git {
 
     /// Checks a bundle file's objects, takes them in, and points `to_ref` at its [`ENTRY_REF`].
     pub fn unbundle(&self, file: &Path, to_ref: &str) -> Result<ObjectId> {
+        // Before 2.46, a fetch checks no object of a bundle, whatever its settings say.
+        let mut pack = BufReader::new(std::fs::File::open(file)?);
+        while pack.skip_until(b'\n')? > 1 {}
+        self.call(["index-pack", "--stdin", "--fix-thin", "--strict"]).stdin(pack).run()?;
         let call = self.call(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--"]);
         let call = call.arg(std::path::absolute(file)?).arg(format!("+{ENTRY_REF}:{to_ref}"));
-        call.config("transfer.fsckObjects", "true").run()?;
+        call.run()?;
         self.call(["rev-parse", "--verify", to_ref]).id()
     }
 }

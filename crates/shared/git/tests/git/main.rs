@@ -98,3 +98,30 @@ fn commits_travel_by_push_clone_and_bundle_and_no_hook_runs() {
         assert_eq!(clone.unbundle(&file, "refs/entries/a").unwrap(), head);
     }
 }
+
+#[test]
+fn no_git_takes_an_unsound_bundle() {
+    let (dir, git) = repository();
+    let base = commit(&git, &[("a", "1")]);
+    let remote = Remote { url: git.dir().to_str().unwrap(), key: None };
+    let clone = Git::clone_from(remote, &dir.path().join("clone")).unwrap();
+    let text = format!("tree {}\nparent {base}\n\nNo author.\n", git.tree_of(base).unwrap());
+    let write = git.call(["hash-object", "-w", "--literally", "-t", "commit", "--stdin"]);
+    let (unsound, file) = (write.stdin(text.as_bytes()).id().unwrap(), dir.path().join("bundle"));
+    fs::write(&file, git.bundle(unsound, base, 1 << 20).unwrap()).unwrap();
+    let error = clone.unbundle(&file, "refs/entry").unwrap_err().to_string();
+    assert!(error.contains("missingAuthor"), "{error}");
+}
+
+#[test]
+fn the_defaults_of_git_3_change_nothing() {
+    let dir = tempfile::tempdir().unwrap();
+    let git = Git::at(dir.path()).with_config(&[
+        ("init.defaultObjectFormat", "sha256"),
+        ("init.defaultRefFormat", "reftable"),
+    ]);
+    git.call(["init", "--bare", "."]).run().unwrap();
+    assert_eq!(git.call(["rev-parse", "--show-object-format"]).line().unwrap(), "sha1");
+    assert!(!dir.path().join("reftable").exists());
+    assert_eq!(git.call(["config", "safe.bareRepository"]).line().unwrap(), "all");
+}
