@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use hotpod_outbound::{Http, Method, Request, Url};
+use hotpod_outbound::{Http, Method, Request, Response, Url};
 use rusty_s3::actions::ListObjectsV2;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use crate::Shelf;
 const SIGNED_FOR: Duration = Duration::from_secs(900);
 const TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_BLOB: u64 = 1 << 30;
-/// S3 answers 500 or 503 now and then, and asks its clients to try again.
+/// The last outlasts the second for which some stores lock a key after a write.
 const PAUSES_MS: [u64; 3] = [50, 250, 1000];
 
 #[derive(Debug, Clone, Deserialize)]
@@ -30,6 +30,19 @@ pub struct S3 {
     bucket: Bucket,
     credentials: Credentials,
     http: Http,
+}
+
+/// The rest of an error can repeat the request's signature.
+fn code(answer: &Response) -> Option<&str> {
+    str::from_utf8(&answer.body).ok()?.split("<Code>").nth(1)?.split('<').next()
+}
+
+/// Whether the store asks for another try. S3 calls an idle connection a bad request.
+fn is_passing(answer: &Response) -> bool {
+    match answer.status {
+        400 | 409 => matches!(code(answer), Some("RequestTimeout" | "OperationAborted")),
+        status => matches!(status, 408 | 429 | 500..),
+    }
 }
 
 impl S3 {
@@ -55,7 +68,7 @@ impl S3 {
         let mut pauses = PAUSES_MS.into_iter();
         let answer = loop {
             let answer = self.http.send(&request);
-            match pauses.next().filter(|_| !answer.as_ref().is_ok_and(|sent| sent.status < 500)) {
+            match pauses.next().filter(|_| !answer.as_ref().is_ok_and(|sent| !is_passing(sent))) {
                 Some(pause) => std::thread::sleep(Duration::from_millis(pause)),
                 None => break answer,
             }
@@ -65,9 +78,7 @@ impl S3 {
         if (200..300).contains(&answer.status) {
             return Ok(Some(answer.body));
         }
-        // The rest of an error can repeat the request's signature.
-        let text = String::from_utf8_lossy(&answer.body);
-        match text.split("<Code>").nth(1).and_then(|rest| rest.split('<').next()) {
+        match code(&answer) {
             Some("NoSuchKey") => Ok(None),
             code => Err(failed(format!("it answered {} {}", answer.status, code.unwrap_or("")))),
         }
@@ -105,6 +116,39 @@ impl Shelf for S3 {
                 Some(token) => list.with_continuation_token(token),
                 None => return Ok(keys),
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hotpod_loopback::{Reply, Server};
+
+    use super::*;
+
+    #[test]
+    fn only_a_passing_refusal_is_tried_again() {
+        for (status, code, passes) in [
+            (400, "RequestTimeout", true),
+            (409, "OperationAborted", true),
+            (429, "TooManyRequests", true),
+            (503, "SlowDown", true),
+            (400, "InvalidRequest", false),
+            (403, "AccessDenied", false),
+        ] {
+            let store = Server::start(move |_, before| match before {
+                0 => Reply::new(status, &[], format!("<Error><Code>{code}</Code></Error>")),
+                _ => Reply::new(200, &[], ""),
+            });
+            let (store, [bucket, access_key, secret_key]) =
+                (store.unwrap(), ["b"; 3].map(String::from));
+            let settings =
+                S3Settings { endpoint: store.url(), bucket, region: None, access_key, secret_key };
+            assert_eq!(
+                S3::new(&settings).unwrap().write("key", b"bytes").is_ok(),
+                passes,
+                "{code}"
+            );
         }
     }
 }

@@ -70,7 +70,7 @@ pub fn pull(address: &Address, guard: Guard, cache: &Path) -> Result<Image> {
     let mut root = layer::Root::new(&scratch.path("image/root"))?;
     for layer in &manifest.layers {
         let file = scratch.path("layer");
-        registry.fetch("blobs", layer.digest()?, layer.size, &mut File::create(&file)?)?;
+        registry.fetch("blobs", layer.digest()?, layer.size, || File::create(&file))?;
         root.apply(&layer.media_type, File::open(file)?)?;
     }
     let environment = config.environment();

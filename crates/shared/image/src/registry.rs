@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::time::Duration;
 
-use hotpod_outbound::{Guard, Http, Method, Request, Url};
+use hotpod_outbound::{Guard, Http, Method, OutboundError, Request, Url};
 use hotpod_primitives::Digest;
 use http_auth::ChallengeParser;
 use ring::digest::{Context, SHA256};
@@ -11,10 +11,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::manifest::MEDIA_TYPES;
-use crate::{Address, Result, unusable};
+use crate::{Address, ImageError, Result, unusable};
 
 const LARGEST_DOCUMENT: u64 = 4 << 20;
 const MOST_REQUESTS: usize = 8;
+const PAUSES: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
 
 pub(crate) struct Registry<'a> {
     address: &'a Address,
@@ -34,14 +36,32 @@ impl<'a> Registry<'a> {
     }
 
     pub fn document<T: DeserializeOwned>(&mut self, kind: &str, digest: Digest) -> Result<T> {
-        let mut bytes = Vec::new();
-        self.fetch(kind, digest, LARGEST_DOCUMENT, &mut bytes)?;
+        let bytes = self.fetch(kind, digest, LARGEST_DOCUMENT, || Ok(Vec::new()))?;
         serde_json::from_slice(&bytes)
             .or_else(|why| unusable(format!("sha256:{digest} is not an image's document: {why}")))
     }
 
-    /// What `to` has taken is only to be used after a success.
-    pub fn fetch(
+    /// Each try writes to a `fresh` sink, and the one that holds the whole is given back.
+    pub fn fetch<W: Write>(
+        &mut self,
+        kind: &str,
+        digest: Digest,
+        most_bytes: u64,
+        fresh: impl Fn() -> std::io::Result<W>,
+    ) -> Result<W> {
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let mut sink = fresh()?;
+            match (self.fetch_once(kind, digest, most_bytes, &mut sink), pauses.next()) {
+                (Err(ImageError::Unreachable(OutboundError::Unreachable(_))), Some(pause)) => {
+                    std::thread::sleep(pause);
+                }
+                (done, _) => return done.map(|()| sink),
+            }
+        }
+    }
+
+    fn fetch_once(
         &mut self,
         kind: &str,
         digest: Digest,
@@ -51,7 +71,7 @@ impl<'a> Registry<'a> {
         let mut body =
             self.open(&format!("{}/{kind}/sha256:{digest}", self.address.api()), most_bytes)?;
         let (mut hash, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
-        while let count @ 1.. = body.read(&mut buffer)? {
+        while let count @ 1.. = body.read(&mut buffer).map_err(passing)? {
             let piece = buffer.get(..count).unwrap_or_default();
             hash.update(piece);
             to.write_all(piece)?;
@@ -84,6 +104,7 @@ impl<'a> Registry<'a> {
                 }
                 (401 | 403, ..) => return unusable("its registry does not let everyone pull it"),
                 (404, ..) => return unusable("its registry has nothing with that digest"),
+                (status @ (408 | 429 | 500..), ..) => return Err(busy(status)),
                 (status, ..) => return unusable(format!("its registry answered {status}")),
             }
         }
@@ -107,6 +128,9 @@ impl<'a> Registry<'a> {
             .extend_pairs(parameter("service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:pull", self.address.repository));
         let answer = self.http.send(&Request::new(Method::GET, url.as_str()))?;
+        if matches!(answer.status, 408 | 429 | 500..) {
+            return Err(busy(answer.status));
+        }
         let grant = serde_json::from_slice::<Grant>(&answer.body).ok();
         let token = grant.and_then(|grant| grant.token.or(grant.access_token));
         token.map_or_else(
@@ -114,6 +138,18 @@ impl<'a> Registry<'a> {
             Ok,
         )
     }
+}
+
+/// A failure that another try may not meet.
+fn passing(why: impl ToString) -> ImageError {
+    OutboundError::Unreachable(why.to_string()).into()
+}
+
+fn busy(status: u16) -> ImageError {
+    passing(match status {
+        429 => "it limits anonymous pulls from this address, so try again later".into(),
+        _ => format!("it answered {status}"),
+    })
 }
 
 fn parse(base: Option<&Url>, text: &str) -> Result<Url> {

@@ -168,6 +168,20 @@ fn checks_run_in_an_image_of_many_layers_and_a_wrong_one_is_refused() {
     let host = front.address.to_string();
     gate(&pod(&host, &digest, run), &host).passed();
     gate(&pod(&host, &absent, run), &host).blamed_the_machine("does not have the digest");
+
+    // And one that fails now and then: twice at first, and once in the middle of a layer.
+    let fresh =
+        registry.push(&[layer("cp --parents -L /bin/sh $(ldd /bin/sh | grep -o '/[^ ]*') .")]);
+    let unsteady = Server::start(move |seen, before| match (before, seen.relay(real).unwrap()) {
+        (0, _) => Reply::new(503, &[], ""),
+        (2, _) => Reply::new(429, &[], ""),
+        (5, Reply::Raw(whole)) => Reply::Raw(whole[..whole.len() / 2].into()),
+        (_, whole) => whole,
+    });
+    let unsteady = unsteady.unwrap();
+    let host = unsteady.address.to_string();
+    gate(&pod(&host, &fresh, "true"), &host).passed();
+    assert_eq!(unsteady.seen().len(), 7);
     drop(registry);
     gate(&pinned, "").passed();
 }
