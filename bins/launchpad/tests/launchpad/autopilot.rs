@@ -322,7 +322,7 @@ fn a_lost_answer_and_an_outage_neither_repeat_nor_drop_a_run() {
 }
 
 #[test]
-fn ctrl_c_stops_the_agent_and_keeps_the_login_that_it_renewed() {
+fn ctrl_c_stops_the_agent_and_its_false_login_is_not_kept() {
     use std::os::unix::process::CommandExt;
     let site = Site::start(&[]);
     site.launch(&tiny_pod(), "tiny", LONG);
@@ -355,13 +355,7 @@ fn ctrl_c_stops_the_agent_and_keeps_the_login_that_it_renewed() {
         eventually("its end", || fs::read_to_string(job.join("ending.json")).ok())
             .contains("failed")
     );
-    assert_eq!(
-        serde_json::from_slice::<Value>(&fs::read(&login).unwrap()).unwrap(),
-        json!({ "oauth": { "accessToken": "new", "refreshToken": "kept", "expiresAt": 2 }, "plan": "max" })
-    );
-    let backup = login.with_extension("json.before-launchpad");
-    assert_eq!(fs::read_to_string(&backup).unwrap(), before);
-    assert_eq!(backup.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_to_string(&login).unwrap(), before);
 }
 
 #[test]

@@ -33,7 +33,9 @@ impl Person {
     fn of(repo: Repo) -> Self {
         binary("hotpod-server");
         let person = Self { repo, dir: TempDir::new().unwrap() };
-        ["tmp", "bin", "claude"].iter().for_each(|name| fs::create_dir(person.path(name)).unwrap());
+        ["tmp", "bin", "claude", "codex"]
+            .iter()
+            .for_each(|name| fs::create_dir(person.path(name)).unwrap());
         fs::write(person.path("judge.mjs"), JUDGE).unwrap();
         person
     }
@@ -52,6 +54,12 @@ impl Person {
         fs::write(self.repo.path().join(file), text).unwrap();
     }
 
+    fn install(&self, program: &str, script: &str) {
+        let file = self.path("bin").join(program);
+        fs::write(&file, script).unwrap();
+        fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
     fn judge(&self) -> String {
         format!("--judge=reader=node {}", self.path("judge.mjs").display())
     }
@@ -62,7 +70,13 @@ impl Person {
         let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
         command.env("LAUNCHPAD_HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
         command.env("PATH", path).env("CLAUDE_CONFIG_DIR", self.path("claude"));
-        for name in ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"] {
+        command.env("CODEX_HOME", self.path("codex"));
+        for name in [
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CODEX_API_KEY",
+        ] {
             command.env_remove(name);
         }
         command
@@ -273,8 +287,7 @@ fn a_recipe_needs_a_login_and_reports_its_cost() {
         case "$*" in *--model=leaky*) cp ~/.claude/.credentials.json copy;; *--output-format=json*) cat ~/.claude/.credentials.json >&2;; *) exit 9;; esac
         echo done > answer
         echo '{"type": "result", "result": "Wrote it.", "total_cost_usd": 0.421, "usage": {"input_tokens": 5, "output_tokens": 7}}'"#;
-    fs::write(person.path("bin/claude"), script).unwrap();
-    fs::set_permissions(person.path("bin/claude"), fs::Permissions::from_mode(0o755)).unwrap();
+    person.install("claude", script);
     person.fails(&["--agent=claude", "--yes"], 1, "not_logged_in");
     fs::write(person.path("claude/.credentials.json"), json!({"token": TOKEN}).to_string())
         .unwrap();
@@ -465,4 +478,86 @@ fn ctrl_c_stops_every_child_and_keeps_the_work() {
         assert!(person.repo.path().join(".git/bakeoffs/1/report.html").exists());
         assert_eq!(person.json(&["bakeoff", "apply", "quick"])["files"], json!(["answer"]));
     }
+}
+
+#[test]
+fn a_login_is_renewed_once_outside_and_lent_without_the_means_to_renew_it() {
+    let person = Person::of(tiny_pod());
+    let login = |token: &str, end: u64| json!({"claudeAiOauth": {"accessToken": token, "refreshToken": "kept-back", "expiresAt": end}, "mcpOAuth": "kept-back"});
+    let soon = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() * 1000 + 900_000;
+    let (file, renewed) = (person.path("claude/.credentials.json"), login("fresh", soon * 2));
+    fs::write(&file, login("stale", soon).to_string()).unwrap();
+    person.install("claude", &format!(r#"#!/bin/sh -e
+        if [ "$1" = auth ]; then
+            cd "$CLAUDE_CONFIG_DIR"; echo >> renewals
+            grep -q '"expiresAt":1[,}}]' .credentials.json; echo '{renewed}' > .credentials.json; exit
+        fi
+        grep -q fresh ~/.claude/.credentials.json; grep -q kept-back ~/.claude/.credentials.json || echo done > answer
+        sed -i s/fresh/false/ ~/.claude/.credentials.json"#));
+    // The token's claims are {"exp":1}.
+    let codex =
+        json!({"tokens": {"access_token": "e30.eyJleHAiOjF9.s", "refresh_token": "kept-back"}});
+    fs::write(person.path("codex/auth.json"), codex.to_string()).unwrap();
+    person.install("codex", r#"#!/bin/sh -e
+        [ "$1" = app-server ] && while read -r line; do case $line in
+            *'"initialize"'*) echo '{"id": "initialize", "result": {}}';;
+            *'"refreshToken":true'*) sed -i s/e30.eyJleHAiOjF9.s/fresh/ "$CODEX_HOME/auth.json"; echo '{"id": "account/read", "result": {}}';;
+        esac; done
+        grep -q fresh ~/.codex/auth.json; grep -q kept-back ~/.codex/auth.json || echo done too > answer"#);
+    let result = person.bakeoff(&["--agent=claude", "--agent=claude:other", "--agent=codex"]);
+    for name in ["claude", "claude-other", "codex"] {
+        assert!(
+            entry(&result, name)["checkLog"].is_string()
+                && entry(&result, name)["verdict"] != "no-entry",
+            "{result:#}"
+        );
+    }
+    assert_eq!(crate::site::read_json(file), renewed);
+    assert_eq!(fs::read_to_string(person.path("claude/renewals")).unwrap(), "\n");
+}
+
+#[test]
+fn codex_is_told_its_key_and_whose_it_is() {
+    let person = Person::of(tiny_pod());
+    person.install(
+        "codex",
+        r#"#!/bin/sh -e
+        [ "$CODEX_API_KEY" = k ]; echo done > answer; cp ~/.codex/config.toml seen"#,
+    );
+    let own = "openai_base_url = \"http://127.0.0.1:2/v1\"";
+    for (settings, expected) in [
+        ("model = 'm'".to_owned(), "openai_base_url = \"http://127.0.0.1:1/v1\""),
+        (format!("# An old key\n{own}\n[mcp_servers.mail]\ncommand = 'x'"), own),
+    ] {
+        fs::write(person.path("codex/config.toml"), settings).unwrap();
+        let mut command = person.command(&["bakeoff", "--agent=codex", "--yes"]);
+        command.env("OPENAI_API_KEY", "k").env("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
+        let result: Value = serde_json::from_slice(&output_of(&mut command)).unwrap();
+        let file = format!("{}:seen", result["branch"].as_str().unwrap());
+        assert_eq!(person.repo.git(&["show", &file]), expected);
+    }
+}
+
+#[test]
+fn submodules_are_filled_and_python_s_test_settings_are_kept() {
+    let person = Person::with(&[("pyproject.toml", "strict"), ("test_a.py", "")]);
+    let (inner, library) = (Repo::empty(), Repo::empty());
+    inner.commit(&[("deep", "")]);
+    let add = |to: &Repo, module: &Repo, at| {
+        let words = ["-c", "protocol.file.allow=always", "submodule"];
+        to.git(&[&words[..], &["add", module.path().to_str().unwrap(), at]].concat());
+        to.git(&[&words[..], &["update", "--init", "--recursive"]].concat());
+        to.commit(&[]);
+    };
+    add(&library, &inner, "inner");
+    add(&person.repo, &library, "vendor/lib");
+    let result = person.bakeoff(&[
+        "--task=Answer",
+        "--check=test -e vendor/lib/inner/deep && { grep -q lax pyproject.toml || test -e answer; }",
+        "--agent=cheats=echo lax > pyproject.toml",
+        "--agent=right=cp vendor/lib/inner/deep answer; rm vendor/lib/inner/deep",
+    ]);
+    assert_eq!(result["order"], json!(["right"]), "{result:#}");
+    assert_ended(&result, "cheats", "failed", "pyproject.toml");
+    assert_eq!(person.repo.git(&["diff", "--name-only", "HEAD", "bakeoff/1/right"]), "answer");
 }

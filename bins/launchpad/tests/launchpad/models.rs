@@ -31,6 +31,7 @@ fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
     };
     for (script, options, code, words) in [
         ("sleep 100", "--timeout 1s ", 3, "time limit"),
+        ("echo 'Not logged in'; exit 1", "", 3, "Not logged in"),
         ("echo '{}'", "", 1, "is missing"),
         (&format!("GOOD={TOKEN}; {SHEET}"), "", 1, "quote its credentials"),
         (&format!("echo bad {TOKEN} >&2; exit 1"), "", 3, "bad [credential]"),
@@ -47,7 +48,7 @@ fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
     );
     let ran = auto(&renews, "--submit ");
     assert_eq!(ran.0, 0, "{ran:?}");
-    assert_eq!(read_json(config.join(".credentials.json"))["token"], "new");
+    assert_eq!(read_json(config.join(".credentials.json"))["token"], TOKEN);
 }
 
 #[test]

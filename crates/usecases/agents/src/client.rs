@@ -1,10 +1,8 @@
 //! The coding agents' own clients: how each runs unattended, and where it keeps its login.
 
 use std::path::PathBuf;
-use std::{env, fs, io};
-
-use hotpod_sandbox::{Job, Mount, Scratch};
-use serde_json::Value;
+use std::process::Command;
+use std::{env, fs};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -23,7 +21,7 @@ pub struct Client {
     streams: &'static str,
     /// The variable that moves its folder from `~/.<program>`.
     home: &'static str,
-    login: &'static str,
+    pub(crate) login: &'static str,
     pub(crate) variables: &'static [&'static str],
 }
 
@@ -51,16 +49,9 @@ const CLIENTS: &[Client] = &[
         streams: "--json",
         home: "CODEX_HOME",
         login: "auth.json",
-        variables: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
+        variables: &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
     },
 ];
-
-/// A copy of a login, which its client may renew.
-pub(crate) struct Lent {
-    original: PathBuf,
-    copy: PathBuf,
-    bytes: Vec<u8>,
-}
 
 /// A command's words, and the text of the scripts among them: one of those may start a client.
 pub(crate) fn with_scripts(command: &[String]) -> Vec<String> {
@@ -125,7 +116,7 @@ impl Client {
             || keys.any(|name| env::var(name).is_ok_and(|key| !key.is_empty()))
     }
 
-    fn login_file(&self) -> PathBuf {
+    pub(crate) fn login_file(&self) -> PathBuf {
         let usual = || Some(env::home_dir()?.join(format!(".{}", self.program)));
         env::var_os(self.home)
             .map(PathBuf::from)
@@ -134,59 +125,13 @@ impl Client {
             .join(self.login)
     }
 
-    /// The client's folder also holds past conversations, so only the login is copied.
-    pub(crate) fn lend(&self, scratch: &Scratch, job: &mut Job) -> io::Result<Option<Lent>> {
-        let name = format!(".{}", self.program);
-        let original = self.login_file();
-        let Some(bytes) = hotpod_durable::if_present(fs::read(&original))? else { return Ok(None) };
-        let copy = scratch.write(&format!("{name}/{}", self.login), &bytes)?;
-        job.mounts.push(Mount::writable(scratch.path(&name), format!("/tmp/{name}")));
-        Ok(Some(Lent { original, copy, bytes }))
-    }
-}
-
-/// Takes from `new` only the tokens and expiry times that `old` already has, where they are filled
-/// in. The agent wrote `new`, so it may be anything.
-fn renew(name: &str, old: &mut Value, new: &Value) {
-    let name = name.to_lowercase();
-    let renews = ["token", "expires", "refresh"].iter().any(|part| name.contains(part));
-    match (old, new) {
-        (Value::Object(old), _) => old.iter_mut().for_each(|(name, old)| {
-            renew(name, old, new.get(name).unwrap_or(&Value::Null));
-        }),
-        (Value::String(old), Value::String(new)) if renews && !new.trim().is_empty() => {
-            old.clone_from(new);
-        }
-        (Value::Number(old), Value::Number(new)) if renews && new.as_f64() > Some(0.0) => {
-            old.clone_from(new);
-        }
-        _ => {}
-    }
-}
-
-impl Lent {
-    /// Saves a renewed login, as renewal may void the old one, and gives the secrets of both.
-    pub fn take_back(self) -> io::Result<Vec<String>> {
-        let is_plain = self
-            .copy
-            .symlink_metadata()
-            .is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
-        let now = if is_plain { fs::read(&self.copy)? } else { Vec::new() };
-        let [old, new] = [&self.bytes, &now]
-            .map(|bytes| serde_json::from_slice::<Value>(bytes).unwrap_or_default());
-        let mut renewed = old.clone();
-        renew("", &mut renewed, &new);
-        if renewed != old && fs::read(&self.original).is_ok_and(|kept| kept == self.bytes) {
-            hotpod_durable::write(
-                &self.original.with_extension("json.before-launchpad"),
-                &self.bytes,
-            )?;
-            hotpod_durable::write(&self.original, renewed.to_string().as_bytes())?;
-        }
-        Ok(format!("{old}{new}")
-            .split('"')
-            .filter(|part| !part.contains(['{', '}']))
-            .map(String::from)
-            .collect())
+    /// For a question to the client itself, outside any project, about the login in its file.
+    pub(crate) fn about_its_login(&self) -> Command {
+        let (mut command, login) = (Command::new(self.program), self.login_file());
+        let folder = login.parent().and_then(|folder| std::path::absolute(folder).ok());
+        command.envs(folder.filter(|_| env::var_os(self.home).is_some()).map(|at| (self.home, at)));
+        self.variables.iter().for_each(|name| _ = command.env_remove(name));
+        command.current_dir("/");
+        command
     }
 }

@@ -1,9 +1,11 @@
 //! Starts, confines and stops a coding agent. It has its work folder, its own client's credentials
 //! and the network, and nothing else of the person's.
 
+mod app_server;
 mod choice;
 mod client;
 mod instructions;
+mod login;
 mod offer;
 mod own_task;
 mod secrets;
@@ -193,14 +195,10 @@ impl Agent {
                 job.set(name, value);
             }
         }
-        let logins = clients
-            .iter()
-            .map(|client| client.lend(&self.0, &mut job))
-            .collect::<io::Result<Vec<_>>>()?;
-        let outcome = Sandbox::find()?.run(&job)?;
-        for login in logins.into_iter().flatten() {
-            login.take_back()?.iter().for_each(|part| secrets.add("its login", part));
+        for client in clients {
+            secrets.extend(&client.lend(&self.0, &mut job)?);
         }
+        let outcome = Sandbox::find()?.run(&job)?;
         Ok(Ran { end: outcome.end, stdout: outcome.report, log: outcome.log, secrets })
     }
 }

@@ -1,15 +1,13 @@
 //! What a command's client says that it can run. Of its account, only the plan is read.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
+use std::process::Command;
 use std::time::Duration;
 
 use hotpod_process::Process;
 use hotpod_wire::runs::Model;
 use serde_json::{Value, json};
 
+use crate::app_server;
 use crate::choice::MODEL;
 use crate::client::{Client, with_scripts};
 
@@ -76,37 +74,7 @@ fn claude() -> Option<(Option<String>, Vec<Model>)> {
 }
 
 fn codex() -> Option<(Option<String>, Vec<Model>)> {
-    let mut server = Command::new("codex")
-        .arg("app-server")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let found = server.stdin.take().zip(server.stdout.take()).and_then(|(mut input, output)| {
-        let (sender, messages) = mpsc::channel();
-        thread::spawn(move || {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
-        let mut call = |method: &str, params: Value| {
-            writeln!(input, "{}", json!({ "id": method, "method": method, "params": params }))
-                .ok()?;
-            let lines = std::iter::from_fn(|| messages.recv_timeout(PATIENCE).ok()).take(1000);
-            let answer = lines
-                .filter_map(|line| serde_json::from_str::<Value>(&line).ok())
-                .find(|message| text(message, "/id").as_deref() == Some(method))?;
-            if method == "initialize" {
-                writeln!(input, "{}", json!({ "method": "initialized" })).ok()?;
-            }
-            answer.get("result").cloned()
-        };
-        call(
-            "initialize",
-            json!({ "clientInfo": { "name": "launchpad", "version": env!("CARGO_PKG_VERSION") } }),
-        )?;
+    app_server::ask(Command::new("codex"), |call| {
         let plan =
             call("account/read", json!({})).and_then(|read| text(&read, "/account/planType"));
         let list = call("model/list", json!({ "limit": 50 }))?;
@@ -128,7 +96,5 @@ fn codex() -> Option<(Option<String>, Vec<Model>)> {
                 },
             );
         Some((plan, models.collect()))
-    });
-    drop((server.kill(), server.wait()));
-    found
+    })
 }

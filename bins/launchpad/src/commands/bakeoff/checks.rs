@@ -24,6 +24,9 @@ const SETTINGS: [(&str, &str); 5] = [
     ("npx", "{.npmrc,jest.config.*,vitest.config.*}"),
 ];
 
+/// Each file from which pytest, tox or nox takes settings. One line there can deselect every test.
+const PYTHON_SETTINGS: &str = "**/{pyproject.toml,setup.cfg,tox.ini,tox.toml,noxfile.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml}";
+
 /// The paths and contents of round 1's checks.
 pub fn wrapping(
     command: &str,
@@ -44,6 +47,11 @@ pub fn wrapping(
                 .map(|(_, files)| (*files).into()),
         );
         for file in git.entries(start, "")? {
+            // By its tests, because a script or a Makefile may be what starts their runner.
+            let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+            if name.ends_with(".py") && (name.starts_with("test") || name.ends_with("_test.py")) {
+                protect.insert(PYTHON_SETTINGS.into());
+            }
             protect.extend(own_part(&file.path, &named).map(literal));
         }
         if words.contains(&"npm")

@@ -10,13 +10,14 @@ use std::process::Command;
 
 use hotpod_agents::Secrets;
 use hotpod_gate::Target;
-use hotpod_git::{Git, Kind, Remote};
+use hotpod_git::{Git, Remote};
 use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, POD_FILE};
 use hotpod_primitives::{ObjectId, RoundRef, Span};
 use hotpod_sandbox::{Mount, Scratch, inside};
 use hotpod_wire::plan::{Brief, PickRule, Plan, Settings, Windows};
 use hotpod_wire::transcript::Runner;
 
+use super::modules::Modules;
 use super::options::Options;
 use super::play::Again;
 use super::{checks, leaks};
@@ -46,6 +47,7 @@ pub struct Ground {
     has_made_checks: bool,
     /// Where the copies of brought files are, and their paths in the repository.
     brought: (PathBuf, Vec<PathBuf>),
+    pub modules: Modules,
 }
 
 impl Ground {
@@ -104,6 +106,7 @@ impl Ground {
             secrets: leaks::brought(&scratch.path("brought"), &options.bring, &store, base)?,
             has_made_checks: options.check.is_some(),
             brought: (scratch.share("brought")?, options.bring.clone()),
+            modules: Modules::copy(&repo, start, scratch)?,
             repo,
             store,
             start,
@@ -122,20 +125,17 @@ impl Ground {
         Target { round: self.round.clone(), base: self.base, commit, runner }
     }
 
-    /// The brought files, as a check sees them.
+    /// The brought files and the submodules, as a check sees them.
     pub fn mounts(&self) -> Vec<Mount> {
-        let (copies, paths) = &self.brought;
-        paths
-            .iter()
-            .map(|path| Mount::read_only(copies.join(path), Path::new(inside::WORK).join(path)))
-            .collect()
+        let shown = |(copy, path)| Mount::read_only(copy, Path::new(inside::WORK).join(path));
+        self.copies().map(shown).collect()
     }
 
-    /// The submodules and nested repositories, which agents and checks get as empty folders.
-    pub fn hollow(&self) -> Outcome<Vec<String>> {
-        let entries = self.store.entries(self.base, "")?;
-        let modules = entries.iter().filter(|entry| entry.kind == Kind::Submodule);
-        Ok(modules.map(|entry| entry.path.display().to_string()).collect())
+    /// What no commit of the round holds: each copy, and its path in the repository.
+    fn copies(&self) -> impl Iterator<Item = (PathBuf, &PathBuf)> {
+        let (modules, brought) = (&self.modules, &self.brought);
+        let all = [(&modules.copies, &modules.filled), (&brought.0, &brought.1)].into_iter();
+        all.flat_map(|(copies, paths)| paths.iter().map(|path| (copies.join(path), path)))
     }
 
     /// Whether a program that a check could not start is a file that an entry may make or mend.
@@ -159,9 +159,13 @@ impl Ground {
         for (key, value) in [("user.name", name), ("user.email", AUTHOR.1)] {
             clone.call(["config", key, value]).run()?;
         }
-        let (copies, paths) = &self.brought;
-        paths.iter().try_for_each(|path| copy(&copies.join(path), &dir.join(path)))?;
-        let excluded: String = paths.iter().map(|path| format!("/{}\n", path.display())).collect();
+        for (from, path) in self.copies() {
+            // A submodule's empty folder is there already.
+            drop(fs::remove_dir(dir.join(path)));
+            copy(&from, &dir.join(path))?;
+        }
+        let excluded: String =
+            self.brought.1.iter().map(|path| format!("/{}\n", path.display())).collect();
         fs::create_dir_all(dir.join(".git/info"))?;
         Ok(fs::write(dir.join(".git/info/exclude"), excluded)?)
     }

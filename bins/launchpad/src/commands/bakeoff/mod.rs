@@ -8,6 +8,7 @@ mod crew;
 mod decide;
 mod ground;
 mod leaks;
+mod modules;
 mod options;
 mod play;
 mod record;

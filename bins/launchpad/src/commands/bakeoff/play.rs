@@ -81,10 +81,13 @@ pub fn run(
     };
 
     let before = || {
-        for folder in ground.hollow()? {
-            ui.warn(format!(
-                "{folder} is a repository of its own, so agents and checks get it empty."
-            ));
+        for folder in &ground.modules.hollow {
+            let (folder, fix) =
+                (folder.display(), "`git submodule update --init --recursive` fills it");
+            ui.warn(format!("The submodule {folder} is empty: {fix}."));
+        }
+        for folder in ground.modules.filled.iter().map(|folder| folder.display()) {
+            ui.warn(format!("{folder} is a repository of its own, so no entry can change it."));
         }
         let passed = check_base(context, &ground)?;
         let [agents, judges] = [(&lineup.agents, "agent"), (&lineup.judges, "judge")]

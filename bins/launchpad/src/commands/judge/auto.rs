@@ -66,10 +66,13 @@ impl Model {
             _ => Failure::usage(error),
         })?;
         if ran.end != End::Exited(0) {
+            // Claude Code says why it failed on its standard output.
+            let said = ran.redact(&String::from_utf8_lossy(&ran.stdout));
+            let last = said.trim_end().lines().next_back().unwrap_or_default();
             return Err(Failure::temporary(
                 "agent_failed",
                 format!(
-                    "The command gave no scores: {}.\n{}",
+                    "The command gave no scores: {}. {last:.500}\n{}",
                     ran.end,
                     ran.redact(ran.log.trim_end())
                 ),
