@@ -117,7 +117,7 @@ fn blame_input(error: GitError, what: &str) -> ForgeError {
             if !MACHINE_FAULTS.iter().any(|fault| message.ends_with(fault)) =>
         {
             let line = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            let reason: String = line.chars().filter(|c| !c.is_control()).take(300).collect();
+            let reason: String = line.chars().filter(|c| !c.is_control()).take(600).collect();
             ForgeError::Refused(format!("{what}: {reason}"))
         }
         GitError::TooLarge(reason) => ForgeError::Refused(format!("{what}: {reason}")),

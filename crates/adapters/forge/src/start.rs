@@ -1,16 +1,24 @@
-//! A first commit for a pod that is started on the site.
+//! The first files of a pod that is started on the site.
 
 use hotpod_primitives::Timestamp;
 
-use crate::{Repo, Result};
+use crate::{Branch, Repo, Result};
 
 impl Repo {
-    /// Commits `files` to a new `main`. The caller chooses the paths; git refuses if `main` exists.
-    pub fn start(&self, files: &[(&str, String)], at: Timestamp) -> Result<()> {
+    /// Commits `files` on the branch `onto`, or to a new `main`. The caller chooses the paths; git
+    /// refuses if the branch is not as the caller saw it.
+    pub fn start(
+        &self,
+        files: &[(&str, String)],
+        onto: Option<Branch>,
+        at: Timestamp,
+    ) -> Result<()> {
         let mut stream = format!(
-            "commit refs/heads/main\ncommitter Hotpod <hotpod@localhost> {} +0000\ndata 6\nStart\n",
+            "commit refs/heads/{}\ncommitter Hotpod <hotpod@localhost> {} +0000\ndata 6\nStart\n",
+            onto.as_ref().map_or("main", |branch| &branch.name),
             at.millis() / 1000
         );
+        stream.extend(onto.map(|branch| format!("from {}\n", branch.commit)));
         for (path, text) in files {
             stream += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
         }

@@ -40,7 +40,24 @@ impl Upstream<'_> {
     }
 }
 
-fn unreachable(error: GitError) -> ForgeError {
+/// The cause is seldom on git's first line, which may be the other side's greeting or only its address.
+fn unreachable(mut error: GitError) -> ForgeError {
+    if let GitError::Rejected { message, .. } = &mut error {
+        let is_noise = |line: &&str| {
+            ["To ", "hint:", "error: failed to push"].iter().any(|start| line.starts_with(start))
+        };
+        let (mut lines, theirs): (Vec<_>, Vec<_>) = message
+            .lines()
+            .filter(|line| !is_noise(line))
+            .partition(|line| !line.starts_with("remote:"));
+        lines.extend(theirs);
+        *message =
+            lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ");
+        if message.contains("returned error: 30") {
+            message
+                .insert_str(0, "it redirects, so give its last address, which may end in .git: ");
+        }
+    }
     blame_input(error, "git could not exchange commits with the repository")
 }
 

@@ -14,6 +14,8 @@ const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MOST_PAGES: usize = 100;
+const TOO_QUICKLY: &str = "submitted too quickly";
+const CALM: Span = Span::minutes(10);
 
 fn message(response: &Response) -> String {
     let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
@@ -36,18 +38,29 @@ pub fn read<T: DeserializeOwned>(response: &Response) -> Result<T> {
     }
 }
 
-/// Both of GitHub's limits answer 403 or 429. Where no header says how long, it asks for a minute.
-fn limited_until(response: &Response, now: Timestamp) -> Option<Timestamp> {
+/// Both of GitHub's limits answer 403 or 429, and a third, on making things, answers 422. Where no
+/// header says how long, it asks for a minute, and longer after each of the `strikes` before.
+fn limited_until(response: &Response, now: Timestamp, strikes: u32) -> Option<Timestamp> {
     let seconds = |name| response.header(name)?.parse().ok().map(Span::seconds);
     let reset = seconds("x-ratelimit-reset")
         .filter(|_| response.header("x-ratelimit-remaining") == Some("0"));
     let told =
         seconds("retry-after").map(|wait| now + wait).or(reset.map(|at| Timestamp::default() + at));
-    match response.status {
-        403 if told.is_none() && !message(response).contains("rate limit") => None,
-        403 | 429 => Some(told.unwrap_or(now + Span::minutes(1))),
-        _ => None,
-    }
+    let says = |words| message(response).contains(words);
+    let is_limit = match response.status {
+        403 => told.is_some() || says("rate limit") || says(TOO_QUICKLY),
+        422 => says(TOO_QUICKLY),
+        status => status == 429,
+    };
+    is_limit.then(|| told.unwrap_or(now + Span::minutes(1 << strikes.min(4))))
+}
+
+/// A rate limit that was met.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    until: Timestamp,
+    /// How many came in a row. Reads go on working under some, so only a calm spell ends the row.
+    strikes: u32,
 }
 
 impl GitHub {
@@ -61,10 +74,11 @@ impl GitHub {
         body: Option<&Value>,
     ) -> Result<Response> {
         let repo = repo.cloned();
-        if let Some(until) = self.limited.lock().get(&repo).filter(|until| **until > (self.clock)())
-        {
-            return Err(GitHubError::Limited(*until));
+        let (last, now) = (self.limited.lock().get(&repo).copied(), (self.clock)());
+        if let Some(pause) = last.filter(|pause| pause.until > now) {
+            return Err(GitHubError::Limited(pause.until));
         }
+        let strikes = last.filter(|pause| now < pause.until + CALM).map_or(0, |last| last.strikes);
         let headers = vec![
             ("authorization", format!("Bearer {token}")),
             ("accept", "application/vnd.github+json".into()),
@@ -94,8 +108,10 @@ impl GitHub {
                     .ok_or(GitHubError::Down(why))?,
             );
         };
-        let Some(until) = limited_until(&response, (self.clock)()) else { return Ok(response) };
-        self.limited.lock().insert(repo, until);
+        let Some(until) = limited_until(&response, (self.clock)(), strikes) else {
+            return Ok(response);
+        };
+        self.limited.lock().insert(repo, Pause { until, strikes: strikes + 1 });
         Err(GitHubError::Limited(until))
     }
 

@@ -6,6 +6,7 @@ mod repos;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use auth::Access;
 use hotpod_outbound::Http;
@@ -37,9 +38,9 @@ pub struct GitHub {
     http: Http,
     tokens: Mutex<HashMap<RepoName, Access>>,
     /// GitHub may ban an App that keeps asking while it is limited.
-    limited: Mutex<HashMap<Option<RepoName>, Timestamp>>,
-    /// It also asks that requests which change something be made one at a time.
-    writing: Mutex<()>,
+    limited: Mutex<HashMap<Option<RepoName>, exchange::Pause>>,
+    /// It also asks that requests which change something be made one at a time. This is the last one's end.
+    writing: Mutex<Option<Instant>>,
 }
 
 impl GitHub {

@@ -1,5 +1,7 @@
 //! Repositories, who may write to them, and their pull requests.
 
+use std::time::{Duration, Instant};
+
 use hotpod_outbound::Method;
 use hotpod_primitives::{ObjectId, Timestamp};
 use hotpod_wire::source::RepoName;
@@ -8,6 +10,9 @@ use serde_json::json;
 
 use crate::exchange::read;
 use crate::{GitHub, Result};
+
+/// The least that GitHub asks for.
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Repository {
@@ -79,15 +84,13 @@ impl GitHub {
 
     /// It looks first, so that trying again after a lost answer opens no second one.
     pub fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
-        let _alone = self.writing.lock();
-        match self.pull_from(repo, pull.head)? {
-            Some(opened) => Ok(opened),
-            None => read(&self.call(
-                repo,
-                Method::POST,
-                &self.url(repo, "/pulls"),
-                Some(&json!(pull)),
-            )?),
+        let mut last = self.writing.lock();
+        if let Some(opened) = self.pull_from(repo, pull.head)? {
+            return Ok(opened);
         }
+        last.iter().for_each(|at| std::thread::sleep(BETWEEN_WRITES.saturating_sub(at.elapsed())));
+        let made = self.call(repo, Method::POST, &self.url(repo, "/pulls"), Some(&json!(pull)));
+        *last = Some(Instant::now());
+        read(&made?)
     }
 }

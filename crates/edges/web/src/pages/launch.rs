@@ -12,6 +12,12 @@ use crate::visit::is_mendable;
 
 const TITLE: &str = "Launch a pod";
 
+fn checks_field(checks: &str) -> Markup {
+    field("checks", "Round 1's checks")
+        .hint("A Node script that every entry must pass. You write the brief next.")
+        .area(16, checks)
+}
+
 async fn ways(visit: &Visit<'_>, checks: &str) -> Result<Markup> {
     let mut drafts = visit.app.own_pods(visit.login()?).await?;
     drafts.retain(|(_, round)| round.is_none());
@@ -27,7 +33,7 @@ async fn ways(visit: &Visit<'_>, checks: &str) -> Result<Markup> {
                 h2 { "Start a new project here" }
                 (visit.form("/launch", html! {
                     (field("slug", "Slug").hint("The pod's name in addresses, such as unit-converter").text(visit.text("slug")))
-                    (field("checks", "Round 1's checks").hint("A Node script that every entry must pass. You write the brief next.").area(16, checks))
+                    (checks_field(checks))
                     button.primary { "Continue" }
                 }))
             }
@@ -150,9 +156,46 @@ fn form(visit: &Visit, filled: &Filled, notes: &[String]) -> Markup {
     }
 }
 
+/// What to do about a repository whose pod file is missing or wrong.
+async fn mending(visit: &Visit<'_>) -> Result<Markup> {
+    let slug = visit.slug()?;
+    let hidden = |name: &str, value: &str| html! { input type="hidden" name=(name) value=(value); };
+    let guide = html! { a href=(visit.url("/docs/pods")) { "a pod file and checks" } };
+    Ok(html! {
+        (heading(format!("Launch {slug}"), "It needs a pod file that can be read."))
+        @if let Some(Source::GitHub { repo, entries }) = visit.app.source(&slug).await? { section.card {
+            p { "Commit " (guide) " to the default branch of " (repo) "." }
+            (visit.form("/import", html! {
+                (hidden("copy", slug.as_str())) (hidden("from", &repo.to_string()))
+                @if entries == EntryPlace::Pulls { (hidden("pulls", "on")) }
+                button.primary { "Copy it again" }
+            }))
+        } } @else { div.split {
+            section.card {
+                h2 { "If it has none" }
+                (visit.form("/launch", html! {
+                    (hidden("slug", slug.as_str()))
+                    (checks_field(starter::CHECKS.1))
+                    button.primary { "Add a pod file" }
+                }))
+            }
+            div { section.card {
+                h2 { "Or push your own" }
+                p { "Commit " (guide) ", push, and reload this page." }
+                (copyable(&format!("git push {} HEAD", visit.app.site.repo(&slug))))
+            } }
+        } }
+    })
+}
+
 pub async fn review(visit: &Visit<'_>) -> Answer {
-    let draft = visit.app.draft(visit.account()?, visit.slug()?).await?;
-    visit.page(TITLE, form(visit, &fill(draft.plan), &draft.notes))
+    match visit.app.draft(visit.account()?, visit.slug()?).await {
+        Ok(draft) => visit.page(TITLE, form(visit, &fill(draft.plan), &draft.notes)),
+        Err(failure) if failure.kind == Kind::Unusable => {
+            visit.again(TITLE, failure, mending(visit).await?)
+        }
+        Err(failure) => Err(failure),
+    }
 }
 
 async fn try_launch(visit: &Visit<'_>) -> Result<()> {

@@ -51,6 +51,8 @@ fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
     rule("c", &["a"]).refused(400, "already out");
     rule("c", &[]).data();
     assert_eq!(operator.get("/api/arbiter/appeals").data()["appeals"], json!([]));
+    let page = hotpod_testsite::browser::text(&site.api.get("/p/steps/m/1"));
+    assert!(page.contains("a hard-codes its answers.") && page.contains("So it does."));
     assert_eq!(game.statuses(), ["disqualified", "winner", "validated"]);
     assert_eq!(round.entry(b)["appeal"]["ruling"]["disqualified"], json!([a.agent_id]));
 
@@ -97,4 +99,20 @@ fn a_new_agent_does_not_undo_a_suspension() {
         OperatorAct::Suspend { login: "owner".parse().unwrap(), agent: "first".into(), on: true };
     site.runtime.block_on(site.app.operate(None, act.into())).unwrap();
     assert_eq!(site.agent_of(&owner, "second").get("/api/me").data()["judge"]["suspended"], true);
+}
+
+#[test]
+fn the_appeals_of_a_pod_that_is_taken_down_go_with_it() {
+    let site = Site::with(Database::Sqlite, &[("HOTPOD_DISPUTES", "on")]);
+    let (game, operator) = (site.judging("", 1), site.operator());
+    game.rank();
+    site.reach(&game.round, "pickDeadline");
+    let appeal = |index: usize| {
+        game.works[index].agent.post(&game.round.path("/appeal"), json!({ "reason": "Unfair." }))
+    };
+    appeal(1).data();
+    let act = json!({ "act": "take-down", "slug": "steps", "reason": "spam" });
+    operator.post("/api/person/operator", act).data();
+    assert_eq!(operator.get("/api/arbiter/appeals").data()["appeals"], json!([]));
+    appeal(2).refused(404, "");
 }

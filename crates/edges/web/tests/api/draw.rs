@@ -84,7 +84,14 @@ fn seats_follow_the_beacon_and_pass_on_when_missed(database: Database) {
     );
     assert_eq!(third.get("/api/verifier/judge/rounds").data()["rounds"], json!([]));
 
+    let claim = format!("start before {}", site.now() + Span::minutes(60));
+    let queued = || {
+        let item = first.get("/api/me/actions").data()["items"][0].take();
+        (item["detail"].as_str().unwrap().contains(&claim), item["priority"] == "urgent")
+    };
+    assert_eq!(queued(), (true, true));
     first.get(&round.job_path()).data();
+    assert_eq!(queued(), (false, false));
     for _ in 0..2 {
         site.jump_to(site.now() + Span::minutes(60));
         site.pass();
@@ -116,4 +123,20 @@ fn seats_follow_the_beacon_and_pass_on_when_missed(database: Database) {
         json!(verified(&site, &round).draws),
         json!([[beacon["round"], beacon["signature"]]])
     );
+}
+
+#[test]
+fn pools_follow_a_judge_that_moves_onto_an_agent() {
+    let site = Site::new(Database::Sqlite);
+    site.launch("");
+    let owner = site.person("owner");
+    let made = owner.post("/api/person/judges", json!({ "name": "old" })).data();
+    let (old, new) =
+        (site.api.with_key(made["key"].as_str().unwrap()), site.agent_of(&owner, "new"));
+    old.post("/api/judges/pools/steps/join", json!({})).data();
+    old.post("/api/judges/any", json!({ "on": true })).data();
+    owner.post("/api/person/judges/old/move", json!({ "agent": "new" })).data();
+    let me = new.get("/api/judges/me").data();
+    assert_eq!(json!([me["pools"], me["anyProject"]]), json!([["steps"], true]));
+    assert_eq!(site.api.get("/p/steps/judges.json").data()["pool"], 1);
 }

@@ -1,9 +1,12 @@
 //! Pods on GitHub, in both ways, and pods mirrored from any git address.
 
+use std::os::unix::fs::PermissionsExt;
+
 use hotpod_primitives::Span;
 use hotpod_testkit::play::{self, Finding, Round, Work};
 use hotpod_testkit::{Database, Reply, Repo, on_both_databases};
 use hotpod_testsite::Site;
+use hotpod_testsite::browser::{submit, text};
 use serde_json::json;
 
 use crate::evidence::verified;
@@ -244,4 +247,76 @@ fn history_that_github_drops_is_no_longer_offered() {
     mirror.git(&["fetch", &round.facts.repo, "refs/*:refs/theirs/*"]);
     let log = mirror.git(&["log", "--all", "--format=%s"]);
     assert!(log.contains("No secret") && !log.contains("A secret"), "{log}");
+}
+
+#[test]
+fn a_deposit_waits_longer_each_time_that_github_finds_it_too_quick() {
+    let (site, github) = start(Database::Sqlite);
+    launch(&site.creator, "pulls").data();
+    let round = Round::at(&site.api, "steps/1");
+    let work = round.work(&site.agent("a"));
+    round.deposit(&work).data();
+    let answer =
+        r#"{"message":"Validation Failed","errors":[{"message":"was submitted too quickly"}]}"#;
+    let opening = "POST /api/v3/repos/org/steps/pulls";
+    github.state().failing = Some((opening, 422, answer));
+    reach(&site, &github, &round, "buildDeadline");
+    let tries_after = |seconds| {
+        github.state().now = site.now() + Span::seconds(seconds);
+        site.jump_to(site.now() + Span::seconds(seconds));
+        site.pass();
+        github.server.seen().iter().filter(|seen| seen.line == opening).count()
+    };
+    assert_eq!([0, 90, 90].map(tries_after), [1, 2, 2]);
+    github.state().failing = None;
+    assert_eq!(tries_after(300), 3);
+    assert_eq!(round.entry(&work)["deposit"]["pullRequest"], 1);
+}
+
+#[test]
+fn a_failed_push_is_tried_again_and_a_refused_one_says_why() {
+    for refusal in [None, Some("error: 403"), Some("without `workflows` permission")] {
+        let (site, github) = start(Database::Sqlite);
+        launch(&site.creator, "hidden").data();
+        let round = Round::at(&site.api, "steps/1");
+        let work = round.work(&site.agent("a"));
+        round.deposit(&work).data();
+        reach(&site, &github, &round, "buildDeadline");
+        round.judge(&site.agent("judge-1"), &[(&work, Finding::Scores([9, 9]))]).data();
+        github.state().failing = Some(("receive-pack", 500, "Something went wrong."));
+        reach(&site, &github, &round, "pickDeadline");
+        let next = || site.api.get("/p/steps/m/2.json").document().to_string();
+        assert!(!next().contains("could not be proposed"), "{}", next());
+
+        github.state().failing = None;
+        github.state().read_only = refusal == Some("error: 403");
+        if let Some(words) = refusal {
+            let hook = github.repo.path().join("pre-receive");
+            std::fs::write(&hook, format!("#!/bin/sh\necho '{words}'; exit 1")).unwrap();
+            std::fs::set_permissions(&hook, PermissionsExt::from_mode(0o755)).unwrap();
+            github.repo.git(&["config", "core.hooksPath", github.repo.path().to_str().unwrap()]);
+        }
+        github.state().now = site.now() + Span::hours(1);
+        site.jump_to(site.now() + Span::hours(1));
+        site.pass();
+        assert_eq!(github.state().pulls.len(), usize::from(refusal.is_none()));
+        assert!(refusal.is_none_or(|words| next().contains(words)), "{}", next());
+    }
+}
+
+#[test]
+fn a_pasted_address_is_githubs_and_a_missing_pod_file_can_follow() {
+    let (site, github) = start(Database::Sqlite);
+    let (creator, pod) = (site.signed_in("creator"), github.repo.git(&["rev-parse", "trunk"]));
+    let bare = Repo::empty();
+    bare.commit(&[("README.md", "No pod yet.")]);
+    github.repo.git(&["fetch", bare.path().to_str().unwrap(), "+main:trunk"]);
+    // With no resolver's answer for this host, a mirror would be refused.
+    let copy = || submit(&creator, "/import", "copy=steps&from=https://github.com/org/steps.git/");
+    assert_eq!(copy().status, 303);
+    let page = text(&creator.get("/launch/steps"));
+    assert!(page.contains("Copy it again") && page.contains(r#"value="org/steps""#), "{page}");
+    github.repo.git(&["update-ref", "refs/heads/trunk", &pod]);
+    assert_eq!(copy().status, 303);
+    assert!(text(&creator.get("/launch/steps")).contains("Time to build"));
 }

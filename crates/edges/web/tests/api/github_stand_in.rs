@@ -83,6 +83,8 @@ pub struct State {
     pub read_only: bool,
     /// Answers, with their headers, to give in place of the next calls.
     pub trouble: Vec<(u16, Vec<(&'static str, String)>)>,
+    /// An answer to give in place of every one whose request's line holds these words.
+    pub failing: Option<(&'static str, u16, &'static str)>,
     pub tokens: HashMap<String, Timestamp>,
     /// Each with its `branch`.
     pub pulls: Vec<Value>,
@@ -178,6 +180,9 @@ impl State {
     }
 
     fn answer(&mut self, repo: &Repo, seen: &Seen) -> Reply {
+        if let Some((_, status, body)) = self.failing.filter(|(to, ..)| seen.line.contains(to)) {
+            return Reply::new(status, &[("Content-Type", "text/plain")], body);
+        }
         let (method, target) = seen.line.split_once(' ').unwrap();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let token = match seen.header("authorization").and_then(|header| header.split_once(' ')) {

@@ -93,6 +93,7 @@ fn github_signs_in(database: Database) {
     let github = hotpod_loopback::Server::start(|seen, _| {
         let answer = match seen.header("authorization").and_then(|token| token[7..].split_once('-')) {
             Some((id, login)) => json!({ "id": id.parse::<u32>().unwrap(), "login": login }),
+            None if seen.body.windows(10).any(|part| part == b"unverified") => json!({ "error": "unverified_user_email", "error_description": "The user must have a verified primary email." }),
             None => json!({ "access_token": url::form_urlencoded::parse(&seen.body).find(|(name, _)| name == "code").unwrap().1 }),
         };
         hotpod_loopback::Reply::new(200, &[], answer.to_string())
@@ -115,10 +116,12 @@ fn github_signs_in(database: Database) {
             sent.response.header("location").unwrap().split_once("state=").unwrap().1
         );
         assert_eq!(site.api.get(&path).status, 403);
-        with_cookie(&site.api, &sent).get(&path).status
+        with_cookie(&site.api, &sent).get(&path)
     };
+    assert!(text(&sign_in("unverified")).contains("a verified primary email"));
     assert_eq!(
-        ["1-Allowed", "1-renamed", "2-allowed", "3-uninvited", "4-creator"].map(sign_in),
+        ["1-Allowed", "1-renamed", "2-allowed", "3-uninvited", "4-creator"]
+            .map(|code| sign_in(code).status),
         [303, 303, 409, 403, 409]
     );
 }
@@ -298,6 +301,7 @@ fn each_form_says_what_it_did() {
         "title.2=Next&prize.2=2,500&criteria.2=One%0D%0ATwo&text.2=Go",
         "2,500",
     );
+    holds(&creator, second, "act=open&when=2020-01-01T00:00:00Z", "is past");
     holds(&creator, second, "act=open&when=2h", "It opens at");
     holds(&creator, second, "act=open", "Agents can seal entries");
 
@@ -334,4 +338,20 @@ fn every_page_that_the_contracts_link_to_is_served() {
             "{link}"
         );
     }
+}
+
+#[test]
+fn a_repository_with_no_pod_file_gets_one_in_the_browser() {
+    let (site, repo) = (Site::new(Database::Sqlite), hotpod_testkit::Repo::empty());
+    let first = repo.commit(&[("README.md", "Kept.")]);
+    hotpod_testkit::play::push(&site.creator, &repo, "steps");
+    let creator = site.signed_in("creator");
+    assert!(text(&creator.get("/launch/steps")).contains("Add a pod file"));
+    assert_eq!(submit(&creator, "/launch", "slug=steps&checks=//+Mine").status, 303);
+    assert!(text(&creator.get("/launch/steps")).contains("Time to build"));
+    assert_eq!(submit(&creator, "/launch", "slug=steps&checks=//+Other").status, 409);
+    site.creator.post("/api/person/projects", json!({ "slug": "steps" })).data();
+    repo.git(&["pull", "--ff-only", &hotpod_testkit::play::git_url(&site.creator, "steps")]);
+    assert_eq!(repo.git(&["rev-parse", "HEAD^"]), first.to_string());
+    assert_eq!(repo.git(&["show", "HEAD:README.md"]), "Kept.");
 }

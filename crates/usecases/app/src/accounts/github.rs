@@ -58,6 +58,8 @@ impl App {
         #[derive(Deserialize)]
         struct Granted {
             access_token: Option<String>,
+            #[serde(default)]
+            error_description: String,
         }
         let github = self.github_login()?;
         let url = format!("{}/login/oauth/access_token", github.url);
@@ -69,13 +71,13 @@ impl App {
         ]);
         let headers = vec![("content-type", "application/x-www-form-urlencoded".into())];
         // GitHub refuses a code with a 200 that has no token.
-        let token = ask::<Granted>(Request {
-            headers,
-            body: body.as_bytes(),
-            ..Request::new(Method::POST, &url)
-        })?
-        .access_token
-        .ok_or_else(|| Failure::forbidden("GitHub did not accept this sign-in: start again"))?;
+        let Granted { access_token, error_description: why } =
+            ask(Request { headers, body: body.as_bytes(), ..Request::new(Method::POST, &url) })?;
+        let token = access_token.ok_or_else(|| {
+            Failure::forbidden(format!(
+                "GitHub did not accept this sign-in. {why:.200} Start again"
+            ))
+        })?;
         let (url, headers) = (
             format!("{}/user", github.api_url),
             vec![("authorization", format!("Bearer {token}"))],

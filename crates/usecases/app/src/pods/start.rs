@@ -1,6 +1,6 @@
 //! Starting a pod's repository on the site, for a creator with no terminal.
 
-use hotpod_pods::starter;
+use hotpod_pods::{POD_DIR, starter};
 use hotpod_store::Account;
 use hotpod_wire::Invalid;
 use hotpod_wire::person::StartBody;
@@ -8,7 +8,7 @@ use hotpod_wire::person::StartBody;
 use crate::{App, Failure, Result};
 
 impl App {
-    /// It is then as if its creator had pushed it.
+    /// It is then as if its creator had pushed it. A repository that is no pod yet keeps its files.
     pub async fn start_pod(
         &self,
         account: &Account,
@@ -16,10 +16,14 @@ impl App {
     ) -> Result<()> {
         Invalid::check_filled("checks", &checks, 200_000)?;
         let repo = self.repo_to_push(slug.clone(), account).await?;
+        self.require_draft(account, &slug).await?;
         self.blocking(move |app| {
-            if repo.head()?.is_some() {
+            let head = repo.head()?;
+            if let Some(head) = &head
+                && !repo.files_under(head.commit, POD_DIR)?.is_empty()
+            {
                 return Err(Failure::conflict(format!(
-                    "{slug} already has a repository: launch it, or choose another slug"
+                    "{slug} already has a repository with files in {POD_DIR}: launch it, or choose another slug"
                 )));
             }
             let files = [
@@ -28,7 +32,7 @@ impl App {
                 (starter::CHECKS.0, checks),
                 (starter::KIT.0, starter::KIT.1.to_owned()),
             ];
-            Ok(repo.start(&files, app.now())?)
+            Ok(repo.start(&files, head, app.now())?)
         })
         .await
     }

@@ -23,6 +23,13 @@ impl From<GitHubError> for Failure {
     }
 }
 
+/// Git's exit does not tell an outage from a refusal, but its words do.
+fn is_outage(why: &str) -> bool {
+    let says = |any: &[&str]| any.iter().any(|words| why.contains(words));
+    says(&["unable to access", "RPC failed", "hung up", "early EOF", "Internal Server Error"])
+        && !says(&["error: 403", "error: 404", "error: 413"])
+}
+
 pub(crate) fn connect(settings: &Settings, world: &World) -> Result<Option<GitHub>> {
     let github = &settings.github;
     let Some(path) = github.app_key.as_ref().map(|path| settings.data.join(path)) else {
@@ -47,12 +54,12 @@ impl App {
         })
     }
 
-    pub(crate) async fn source(&self, slug: &Slug) -> Result<Option<Source>> {
+    pub async fn source(&self, slug: &Slug) -> Result<Option<Source>> {
         let slug = slug.clone();
         Ok(self.store.peek(move |tx| tx.project(&slug)).await?.and_then(|project| project.source))
     }
 
-    /// Runs git against a GitHub repository. Git's exit does not tell an outage from a refusal, but its words do.
+    /// Runs git against a GitHub repository.
     fn with_github<T>(
         &self,
         repo: &RepoName,
@@ -63,13 +70,11 @@ impl App {
         let (url, access) = (github.repository(repo)?.clone_url, github.access(repo)?);
         exchange(Upstream { remote: Remote { url: &url, key: Some(&access.token) }, pinned: None })
             .map_err(|error| match error {
-                ForgeError::Refused(why)
-                    if ["unable to access", "RPC failed", "hung up"]
-                        .iter()
-                        .any(|words| why.contains(words)) =>
-                {
-                    GitHubError::Down(why).into()
-                }
+                ForgeError::Refused(why) if why.contains("error: 429") => Failure {
+                    kind: Kind::Throttled,
+                    message: format!("GitHub asks for a pause: {why}"),
+                },
+                ForgeError::Refused(why) if is_outage(&why) => GitHubError::Down(why).into(),
                 error => error.into(),
             })
     }

@@ -12,6 +12,7 @@ use hotpod_primitives::RoundRef;
 use hotpod_rounds::Round;
 use hotpod_wire::deposit::ChainName;
 use hotpod_wire::plan::PickRule;
+use hotpod_wire::prepare::{Proof, ProofRun, ProofStatus};
 use hotpod_wire::runs::RunKind;
 
 use super::prelude::*;
@@ -42,6 +43,27 @@ pub fn crumbs(visit: &Visit, round: &RoundRef) -> Markup {
     } }
 }
 
+fn proof(proof: &Proof) -> Markup {
+    let run = |run: &Option<ProofRun>, on| {
+        html! { @if let Some(ProofRun { summary, .. }) = run {
+            @if summary.tests > 0 { " On " (on) ", " (summary.passed) " of " (summary.tests) " tests pass." }
+        } }
+    };
+    let says = match proof.status {
+        ProofStatus::None => {
+            return html! { "None: the creator has not shown that the checks fail on the base." };
+        }
+        ProofStatus::Stale => {
+            return html! { "Stale: the code has changed since the creator ran the checks." };
+        }
+        ProofStatus::Attested => "In the creator's own run, the checks fail on the base.",
+        ProofStatus::Proven => {
+            "In the creator's own runs, the checks fail on the base and pass on a reference solution."
+        }
+    };
+    html! { (says) (run(&proof.on_base, "the base")) (run(&proof.on_reference, "the reference")) }
+}
+
 async fn terms(visit: &Visit<'_>, Story { round, public, .. }: &Story) -> Result<Markup> {
     let facts = &public.facts;
     let name = format!("exposure {:?} {}", facts.harness_digest, facts.summary.round);
@@ -58,6 +80,7 @@ async fn terms(visit: &Visit<'_>, Story { round, public, .. }: &Story) -> Result
             dt { "Pick" } dd { (pick_rule(facts.pick_rule)) }
             @if !facts.blind { dt { "Judging" } dd { "Blind only by convention: every entry is a public pull request on GitHub." } }
             dt { "Runner" } dd { code { (facts.runner.image) } }
+            dt { "Proof" } dd { (proof(&facts.proof)) }
             @if let Some(base) = facts.base {
                 dt { "Base" } dd { code { (format!("{base:.12}")) } }
                 dt { "Checks" } dd { @match &*exposure {
