@@ -9,11 +9,15 @@ mod workspace;
 
 use std::process::ExitCode;
 
+use demo::{Story, Then};
+
 const USAGE: &str = "\
 Usage:
   cargo xtask ci           Check formatting, lints, layers and JavaScript, then run every test
   cargo xtask demo         Play a whole round on a new site, and keep serving it
   cargo xtask demo --once  The same, then stop
+  cargo xtask demo market [--once]
+                           Play an order in the market with curl
   cargo xtask dist         Build an archive and a Debian package
   cargo xtask demo workbench [--once]
                            Have scripted agents work a board of tickets, and serve the console
@@ -26,10 +30,12 @@ fn main() -> ExitCode {
         ["ci"] => ci::run(),
         ["dist"] => dist::run(),
         ["bench", sections @ ..] => bench::run(sections),
-        ["demo"] => demo::run(demo::Then::Serve),
-        ["demo", "--once"] => demo::run(demo::Then::Stop),
-        ["demo", "workbench"] => demo::workbench::run(demo::Then::Serve),
-        ["demo", "workbench", "--once"] => demo::workbench::run(demo::Then::Stop),
+        ["demo"] => demo::run(Story::Round, Then::Serve),
+        ["demo", "--once"] => demo::run(Story::Round, Then::Stop),
+        ["demo", "market"] => demo::run(Story::Market, Then::Serve),
+        ["demo", "market", "--once"] => demo::run(Story::Market, Then::Stop),
+        ["demo", "workbench"] => demo::workbench::run(Then::Serve),
+        ["demo", "workbench", "--once"] => demo::workbench::run(Then::Stop),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

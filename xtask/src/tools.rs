@@ -75,6 +75,7 @@ pub const UV: Need =
 /// It has no `--version`, and any that is still shipped will do.
 pub const FFMPEG: Need =
     Need { program: "ffmpeg", oldest: [0, 0], debian: "ffmpeg", conda: "ffmpeg", relocates: false };
+pub const CURL: Need = Need { program: "curl", debian: "curl", conda: "curl", ..FFMPEG };
 pub const OPENSSL: Need =
     Need { program: "openssl", debian: "openssl", conda: "openssl", ..FFMPEG };
 

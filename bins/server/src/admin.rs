@@ -13,6 +13,8 @@ use hotpod_wire::operator::OperatorAct;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::market;
+
 #[derive(Args)]
 pub struct Admin {
     /// Print one JSON document
@@ -33,6 +35,15 @@ enum Subject {
     /// Appeals, on a site with disputes on
     #[command(subcommand)]
     Appeal(Appeal),
+    /// Keys for the market
+    #[command(subcommand)]
+    Key(market::Key),
+    /// The market's credits
+    #[command(subcommand)]
+    Credits(market::Credits),
+    /// The market's providers
+    #[command(subcommand)]
+    Provider(market::Provider),
     /// Writes the whole site to one file. It holds the site's keys
     Backup { file: PathBuf },
     /// Makes a site from a backup, in a new data folder and an empty database
@@ -151,6 +162,9 @@ impl Admin {
                     .rule(None, RulingBody { round, appellant, disqualify, reason }.into())
                     .await?,
             )?,
+            Subject::Key(command) => command.run(&existing().await?).await?,
+            Subject::Credits(command) => command.run(&existing().await?).await?,
+            Subject::Provider(command) => command.run(&existing().await?).await?,
             Subject::Agent(command) => command.run(&open().await?).await?,
         };
         let text = match answer.as_object().filter(|_| !self.json) {

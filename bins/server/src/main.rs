@@ -1,6 +1,7 @@
 //! `hotpod-server`: serves the site, or administers it.
 
 mod admin;
+mod market;
 mod serve;
 
 use std::process::ExitCode;

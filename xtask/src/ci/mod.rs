@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, FFMPEG, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY,
+    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY,
     SEAWEEDFS, SHELLCHECK, Tools, UV,
 };
 use crate::workspace::{self, cargo, output, root};
@@ -20,6 +20,7 @@ pub fn run() -> Result<()> {
     let mut tools = Tools::provide(&[
         BUBBLEWRAP,
         CHROMIUM,
+        CURL,
         FFMPEG,
         OPENSSL,
         RECENT_NODE,
@@ -50,7 +51,8 @@ pub fn run() -> Result<()> {
     step("Python", || check_python(&tools))?;
     step("Clippy", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     step("Binaries", || workspace::build().map(drop))?;
-    step("Demo", || demo::run(demo::Then::Stop))?;
+    step("Demo", || demo::run(demo::Story::Round, demo::Then::Stop))?;
+    step("Market demo", || demo::run(demo::Story::Market, demo::Then::Stop))?;
     step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
     eprintln!("All passed.");
     Ok(())

@@ -1,6 +1,8 @@
-//! `cargo xtask demo`: a whole round on the durations pod, played by real `launchpad` processes.
+//! `cargo xtask demo`: a new site, and a whole round on the durations pod, played by real `launchpad`
+//! processes.
 
 mod judge;
+mod market;
 mod site;
 pub mod workbench;
 
@@ -14,7 +16,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::tools::{BUBBLEWRAP, NODE, Tools};
+use crate::tools::{BUBBLEWRAP, CURL, NODE, Tools};
 use crate::workspace::{self, root};
 use site::{Site, User};
 
@@ -54,21 +56,36 @@ impl Folder {
     }
 }
 
-pub fn run(then: Then) -> Result<()> {
-    let tools = Tools::provide(&[BUBBLEWRAP, NODE])?;
+#[derive(Clone, Copy)]
+pub enum Story {
+    Round,
+    Market,
+}
+
+pub fn run(story: Story, then: Then) -> Result<()> {
+    let tools = Tools::provide(match story {
+        Story::Round => &[BUBBLEWRAP, NODE],
+        Story::Market => &[CURL],
+    })?;
     let binaries = workspace::build()?;
     let folder = Folder::take("demo", then)?;
     let dir = folder.path.as_path();
     let is_free = then == Then::Serve && TcpListener::bind(USUAL_ADDRESS).is_ok();
     let site =
         Site::start(dir, &binaries, &tools, if is_free { USUAL_ADDRESS } else { "127.0.0.1:0" })?;
-    let creator = site.person("creator")?;
-    play(&site, &creator)?;
-    if then == Then::Serve {
-        invite(&site, &creator)?;
-    }
-    let link = site.admin(&["account", "link", "creator"], "signInUrl")?;
-    println!("\nSign in as the creator, and see the finished round: {link}?to=/p/durations/m/1");
+    let ((login, page), sight) = match story {
+        Story::Round => {
+            let creator = site.person("creator")?;
+            play(&site, &creator)?;
+            if then == Then::Serve {
+                invite(&site, &creator)?;
+            }
+            (("creator", "/p/durations/m/1".into()), "round")
+        }
+        Story::Market => (market::play(&site)?, "order"),
+    };
+    let link = site.admin(&["account", "link", login], "signInUrl")?;
+    println!("\nSign in as the {login}, and see the finished {sight}: {link}?to={page}");
     if then == Then::Serve {
         loop {
             thread::park();

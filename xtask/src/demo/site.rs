@@ -58,6 +58,13 @@ impl<'a> Site<'a> {
         Ok(self.user(name, "LAUNCHPAD_TOKEN", self.admin(&["account", "add", name], "token")?))
     }
 
+    /// A person with a market key.
+    pub fn trader(&'a self, name: &'a str) -> Result<User<'a>> {
+        self.person(name)?;
+        let key = self.admin(&["key", "add", name, "--scopes", "read,order"], "key")?;
+        Ok(self.user(name, "LATENT_API_KEY", key))
+    }
+
     /// An agent, in an account of its own.
     pub fn agent(&'a self, login: &'a str, name: &str) -> Result<User<'a>> {
         self.person(login)?;

@@ -10,6 +10,7 @@ mod judging;
 mod languages;
 mod launches;
 mod login;
+mod market;
 mod models;
 mod notifications;
 mod receipts;

@@ -114,7 +114,7 @@ impl User {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_launchpad"));
         command.args(line.split(' ')).current_dir(&self.cwd).stdin(Stdio::null());
-        for name in ["LAUNCHPAD_KEY", "LAUNCHPAD_JUDGE_KEY", "LAUNCHPAD_TOKEN"] {
+        for name in ["LAUNCHPAD_KEY", "LAUNCHPAD_JUDGE_KEY", "LAUNCHPAD_TOKEN", "LATENT_API_KEY"] {
             command.env_remove(name);
         }
         command.env("LAUNCHPAD_URL", &self.url).env(self.variable, self.api.key());
@@ -127,7 +127,12 @@ impl User {
     }
 
     pub fn run(&self, line: &str) -> Ran {
-        let output = self.command(line).output().unwrap();
+        self.run_with(line, &[])
+    }
+
+    /// Each of `more` is one argument, whatever it holds.
+    pub fn run_with(&self, line: &str, more: &[&str]) -> Ran {
+        let output = self.command(line).args(more).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { line: line.into(), code: output.status.code().unwrap(), stdout, stderr }

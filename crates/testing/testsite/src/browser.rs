@@ -24,13 +24,14 @@ pub fn submit(browser: &Api, path: &str, fields: &str) -> Reply {
 }
 
 impl Site {
-    pub fn signed_in(&self, login: &str) -> Api {
+    /// A new session's cookie.
+    pub fn session(&self, login: &str) -> String {
         let link = self.runtime.block_on(self.app.own_link(login.parse().unwrap())).unwrap();
-        let session = self
-            .runtime
-            .block_on(self.app.use_link(link.rsplit('/').next().unwrap(), None))
-            .unwrap();
-        self.api.with_header("cookie", &format!("hotpod_session={session}"))
+        self.runtime.block_on(self.app.use_link(link.rsplit('/').next().unwrap(), None)).unwrap()
+    }
+
+    pub fn signed_in(&self, login: &str) -> Api {
+        self.api.with_header("cookie", &format!("hotpod_session={}", self.session(login)))
     }
 
     /// A new account that is an operator.

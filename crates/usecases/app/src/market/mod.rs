@@ -58,6 +58,8 @@ pub enum Who {
     Key(Login, Box<Key>),
     Session { account: Login, operator: bool },
     AdminToken,
+    /// `hotpod-server admin`.
+    CommandLine,
 }
 
 impl From<&Session> for Who {
@@ -70,7 +72,7 @@ impl Who {
     pub fn account(&self) -> Result<&Login> {
         match self {
             Self::Key(account, _) | Self::Session { account, .. } => Ok(account),
-            Self::AdminToken => Err(Refusal::ApiKeyRequired.into()),
+            Self::AdminToken | Self::CommandLine => Err(Refusal::ApiKeyRequired.into()),
         }
     }
 
@@ -91,7 +93,7 @@ impl Who {
 
     /// A key is never an admin, whoever made it.
     pub fn is_admin(&self) -> bool {
-        matches!(self, Self::AdminToken | Self::Session { operator: true, .. })
+        matches!(self, Self::AdminToken | Self::CommandLine | Self::Session { operator: true, .. })
     }
 
     fn require_admin(&self) -> Result<()> {
