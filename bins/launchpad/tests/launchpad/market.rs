@@ -16,8 +16,8 @@ use crate::site::{Site, User, lose_answer};
 const ORDER: &str = "market order cell --unit episode --instruction Stack --quantity";
 
 /// A buyer with 20,000 credits, and a listed provider `cell` whose episodes cost 2,500.
-fn market(variables: &[(&str, &str)]) -> (Site, User, User) {
-    let site = Site::start(variables);
+fn market() -> (Site, User, User) {
+    let site = Site::start(&[]);
     let [buyer, cell] = ["buyer", "cell"].map(|login| {
         site.server.person(login);
         let made = site.server.admin(&["key", "add", login, "--scopes", "read,order"]);
@@ -63,7 +63,7 @@ fn details(seed: &Value) -> Value {
 
 #[test]
 fn both_sides_play_an_order() {
-    let (_site, buyer, cell) = market(&[]);
+    let (_site, buyer, cell) = market();
     says(&buyer, "market providers --unit episode --sort price", &["cell", "2,500"]);
     says(&buyer, "market providers --country de", &["No provider fits"]);
     let task =
@@ -156,7 +156,7 @@ fn both_sides_play_an_order() {
 
 #[test]
 fn a_manifest_comes_from_a_folder_and_guesses_nothing() {
-    let (_site, buyer, cell) = market(&[]);
+    let (_site, buyer, cell) = market();
     let order = order(&buyer, &cell, 2).accepted();
     let ([_, seed], line) =
         ([order.seed(), order.seed()], format!("market manifest {} take", order.id));
@@ -213,7 +213,7 @@ fn a_manifest_comes_from_a_folder_and_guesses_nothing() {
 
 #[test]
 fn verify_fails_on_any_changed_or_shortened_record() {
-    let (site, mut buyer, cell) = market(&[]);
+    let (site, mut buyer, cell) = market();
     let order = order(&buyer, &cell, 1).accepted().delivered(1);
     let earlier = order.view();
     order.decide(1, "accept").ok();
@@ -264,7 +264,7 @@ fn verify_fails_on_any_changed_or_shortened_record() {
 
 #[test]
 fn a_saved_key_is_private_and_goes_only_to_its_site() {
-    let (site, buyer, _) = market(&[]);
+    let (site, buyer, _) = market();
     let visitor = site.visitor();
     let login = |key: &str| {
         write(&visitor, "key", format!("\u{feff}{key}\r\n"));
@@ -304,7 +304,7 @@ fn a_saved_key_is_private_and_goes_only_to_its_site() {
 
 #[test]
 fn an_order_outlasts_a_rate_limit_and_a_lost_answer_and_is_placed_once() {
-    let (site, mut buyer, _) = market(&[]);
+    let (site, mut buyer, _) = market();
     let calls = AtomicUsize::new(0);
     let limited =
         json!({ "ok": false, "error": "rate_limited", "message": "wait", "request_id": "1" })

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use hotpod_primitives::{Digest, canonical};
 use serde_json::{Value, json};
 
-use crate::answers::View;
+use crate::answers::{StoredManifest, View};
 use crate::event::{self, Broken, Event};
+use crate::manifest::Manifest;
 use crate::order::Order;
 use crate::review::{self, Review};
 use crate::{Id, count};
@@ -65,8 +66,20 @@ pub fn check_seals(reviews: &[Review], events: &[Event]) -> Result<usize, Mismat
     Ok(published().count())
 }
 
+/// Whether the hash and the files that are shown beside a manifest are its own.
+fn is_consistent(stored: &StoredManifest) -> bool {
+    serde_json::from_str(stored.manifest.get()).map(Manifest::new).is_ok_and(|manifest| {
+        manifest.sha256 == stored.manifest_sha256
+            && manifest.dropped_keys.is_empty()
+            && manifest.files() == stored.files
+    })
+}
+
 fn check_manifests(view: &View) -> Result<(), Mismatch> {
-    let texts = view.manifests.iter().map(|stored| (stored.seq, Digest::of(stored.manifest.get())));
+    for stored in &view.manifests {
+        require(is_consistent(stored), Mismatch::Manifest(stored.seq))?;
+    }
+    let texts = view.manifests.iter().map(|stored| (stored.seq, stored.manifest_sha256));
     let named = view.units.iter().map(|unit| (unit.seq, unit.manifest_sha256));
     let shown = [BTreeMap::from_iter(texts), BTreeMap::from_iter(named)];
     for Event { payload, .. } in view.events.iter().filter(|event| event.kind == "unit_delivered") {

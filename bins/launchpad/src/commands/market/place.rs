@@ -85,6 +85,7 @@ pub fn run(context: &Context, asked: Arguments) -> Outcome {
         "objects": asked.object, "formats": asked.formats, "min_active_s": seconds(asked.min_active),
         "decide_within_sec": seconds(asked.decide_within),
     });
+    let is_own_key = asked.idempotency_key.is_some();
     let key = asked
         .idempotency_key
         .map_or_else(|| random().map(|salt| format!("{:.32}", salt.to_string())), Ok)?;
@@ -101,7 +102,7 @@ pub fn run(context: &Context, asked: Arguments) -> Outcome {
         false => failure,
     })?;
     let order = &placed.order;
-    context.ui.result(&placed, || match placed.created {
+    context.ui.result(&placed, || match placed.created || !is_own_key {
         true => format!(
             "Placed order {}: {} × {} credits, so {} are held.\nThe provider has until {} to answer.",
             order.order_id,
