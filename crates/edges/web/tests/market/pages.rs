@@ -287,8 +287,10 @@ fn a_kept_page_is_its_readers_own_and_never_stale() {
         &format!("{path}?units=21"),
         &[("act", "decide"), ("about", "22"), ("decision", "accept")],
     );
-    assert_eq!(accepted.response.header("location"), Some(&*format!("{path}?units=21")));
+    assert_eq!(accepted.response.header("location"), Some(&*format!("{path}?units=21#unit-22")));
     assert_eq!(units("?units=21"), 4);
+    (1..=20).for_each(|seq| drop(order.decide(seq, "accept").ok()));
+    assert_eq!(units(""), 4);
     let head = order.view()["head"].as_str().unwrap().to_owned();
     let chain = page(buyer, &format!("{path}/chain"));
     assert!(chain.contains("The chain is intact") && chain.contains(&format!("--head {head}")));

@@ -161,6 +161,11 @@ impl App {
         self.of_order(who, id, move |tx| Ok(tx.messages(id, window)?)).await
     }
 
+    pub async fn first_undecided(&self, who: &Who, id: Id) -> Result<Option<i64>> {
+        self.of_order(who, id, move |tx| Ok(tx.first_undecided_unit(id)?.map(|unit| unit.seq)))
+            .await
+    }
+
     /// Reads for one who may see the order.
     async fn of_order<T: Send + 'static>(
         &self,

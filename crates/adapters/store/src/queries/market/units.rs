@@ -31,6 +31,12 @@ impl Tx<'_> {
         all!(self, own.order(units::seq).select(units::state))
     }
 
+    pub fn first_undecided_unit(&mut self, order: Id) -> Result<Option<Unit>> {
+        let own = units::table
+            .filter(units::order_id.eq(order.to_string()).and(units::decided_at.is_null()));
+        one!(self, own.order(units::seq).limit(1).select(units::state))
+    }
+
     /// The orders on which a buyer has something to decide.
     pub fn orders_awaiting(&mut self, buyer: &Login) -> Result<Vec<Id>> {
         let waiting =

@@ -136,6 +136,11 @@ impl<'a> Sent<'a> {
     }
 }
 
+/// For a form whose buttons do opposite things: Enter in a field would press the first.
+pub fn no_enter() -> Markup {
+    html! { button disabled hidden {} }
+}
+
 pub fn lines(typed: &str) -> impl Iterator<Item = &str> {
     typed.lines().map(str::trim).filter(|line| !line.is_empty())
 }
@@ -143,6 +148,19 @@ pub fn lines(typed: &str) -> impl Iterator<Item = &str> {
 /// The id that a posted form is about.
 pub fn about(visit: &Visit, otherwise: Refusal) -> Result<Id> {
     Ok(visit.text("about").parse().or(Err(otherwise))?)
+}
+
+/// Words for the refusals whose own speak to a program.
+fn for_people(refusal: &Refusal) -> Option<&'static str> {
+    match refusal {
+        Refusal::IdempotencyConflict => Some(
+            "this form was already sent with other values: send it again only if you want both",
+        ),
+        Refusal::RejectCodeRequired { .. } => Some("choose why the unit is rejected"),
+        Refusal::MissingInstruction => Some("say what to record, or choose a task"),
+        Refusal::BadField { field, .. } if field == "overall" => Some("choose an overall rating"),
+        _ => None,
+    }
 }
 
 /// Ends a post. One that was `done` goes back to its page, so that a refresh repeats nothing; one
@@ -154,9 +172,8 @@ pub async fn settle(
 ) -> Answer {
     match done {
         Err(mut failure) if is_mendable(&failure) => {
-            if matches!(&failure.kind, Kind::Market(refusal) if **refusal == Refusal::IdempotencyConflict)
-            {
-                failure.message = "this form was already sent with other values: send it again only if you want both".into();
+            if let Kind::Market(refusal) = &failure.kind {
+                failure.message = for_people(refusal).map_or(failure.message, String::from);
             }
             let Shown(title, content) = page.await?;
             visit.again(&title, failure, content)

@@ -22,7 +22,7 @@ pub mod prelude {
     pub use hotpod_market::credits::spelled;
     pub use hotpod_market::{Id, Refusal};
 
-    pub use super::form::{Form, Sent, settle};
+    pub use super::form::{Form, Sent, no_enter, settle};
     pub use super::{Shown, asked, frame, when, who, words};
     pub use crate::pages::prelude::*;
     pub use crate::pages::unknown_act;

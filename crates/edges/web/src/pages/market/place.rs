@@ -59,9 +59,9 @@ pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Mark
             summary { "More terms" }
             (form.area(field("rubric", "Rubric").hint("One step to a line. Steps count equally, unless a line ends with a share, such as (40%).").optional(), 3, ""))
             (form.area(field("required_streams", "Required streams").hint("One to a line. Each unit needs a file whose path starts so.").optional(), 2, ""))
-            (form.area(field("objects", "Objects").hint("One to a line. Each seed shuffles them.").optional(), 2, ""))
+            (form.area(field("objects", "Objects").hint("One to a line. Each seed shuffles them.").optional(), 3, ""))
             div.fields {
-                (form.text(field("min_active_s", "Shortest episode, in seconds").optional(), ""))
+                (form.text(field("min_active_s", "Fewest seconds").optional(), ""))
                 (form.choice(field("decide_within_sec", "Your time to decide"), days.into(), &(7 * DAY).to_string()))
                 (form.text(field("formats", "Formats").optional(), ""))
                 (form.choice(field("rights", "Rights"), or_none("Undecided", [(NON_EXCLUSIVE.into(), NON_EXCLUSIVE.into())]), ""))

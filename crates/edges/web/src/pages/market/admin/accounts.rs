@@ -50,7 +50,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
             section.card {
                 h2 { "Link two accounts" } p.soft { "Orders between linked accounts count in no score or rating." }
                 (link.around(html! {
-                    (link.text(field("one", "One account"), "")) (link.text(field("other", "The other"), "")) (reason(&link))
+                    (no_enter()) (link.text(field("one", "One account"), "")) (link.text(field("other", "The other"), "")) (reason(&link))
                     div.row { button name="set" value="linked true" { "Link" } button name="set" value="linked false" { "Unlink" } }
                 }))
             }

@@ -44,7 +44,7 @@ fn request(visit: &Visit, request: &CreditRequest) -> Markup {
         small { (when(request.created_at)) }
         @if let Some(note) = &request.note { blockquote.said { (note) } }
         (form.around(html! {
-            (form.once()) (hidden("account", &request.account))
+            (no_enter()) (form.once()) (hidden("account", &request.account))
             div.fields { (form.text(field("units", "Credits"), &request.units.to_string())) (reason(&form)) }
             div.row { button.primary { "Grant" } button.danger name="decline" value="on" { "Decline" } }
         }))

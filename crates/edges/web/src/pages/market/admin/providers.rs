@@ -10,8 +10,7 @@ use crate::pages::market::profile;
 /// change to a different flag is then never undone.
 pub fn switches(flags: &[(&str, bool, [&str; 2])]) -> Markup {
     html! {
-        // Enter in the reason's field would press the first button.
-        button disabled hidden {}
+        (no_enter())
         div.row { @for (name, is, [on, off]) in flags { button name="set" value={ (name) " " (!is) } { (if *is { off } else { on }) } } }
     }
 }

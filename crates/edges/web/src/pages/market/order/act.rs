@@ -6,6 +6,7 @@ use hotpod_market::manifest::Level;
 use hotpod_market::turn::DeliverBody;
 
 use super::units::checks;
+use crate::pages::market::form::here;
 use crate::pages::market::prelude::*;
 
 /// What is pasted is a manifest, or the API's whole body around one.
@@ -97,6 +98,17 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
             }
         }
     };
+    // A long page goes back to where its reader was, unless the order's end is now the news.
+    let place = match (visit.text("act"), visit.text("about").parse::<u32>()) {
+        ("message", _) => Some("messages".into()),
+        (_, Ok(seq)) if done.is_ok() && !super::sight(visit).await?.can.review => {
+            Some(format!("unit-{seq}"))
+        }
+        _ => None,
+    };
+    if let (Ok(says), Some(place)) = (&done, place) {
+        return visit.back(format!("{}#{place}", here(visit)), Ok(Flash::says(says)));
+    }
     let report = match &done {
         Err(Failure { kind: Kind::Market(refusal), .. }) => match &**refusal {
             Refusal::ManifestInvalid { checks: rows } => {

@@ -64,15 +64,15 @@ pub async fn checked(visit: &Visit<'_>, sight: Sight) -> Result<Arc<Checked>> {
 fn row(place: u64, event: &Event) -> Markup {
     let facts =
         event.payload.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    html! { tr {
-        td.num { (place) } td { (when(event.created_at)) } td { (words(event.actor_role)) }
-        td { details {
-            summary { (words(&event.kind)) @if let Some(seq) = event.payload.get("seq") { ", unit " (seq) } }
-            dl {
-                @for (name, value) in facts { dt { (name) } dd { code { @match value.as_str() { Some(text) => (text), None => (value) } } } }
-                dt { "hash" } dd { code { (event.hash) } }
-            }
-        } }
+    html! { details.event {
+        summary {
+            (place) ". " (words(&event.kind)) @if let Some(seq) = event.payload.get("seq") { " (" (seq) ")" } " "
+            small { (words(event.actor_role)) ", " (when(event.created_at)) }
+        }
+        dl {
+            @for (name, value) in facts { dt { (name) } dd { code { @match value.as_str() { Some(text) => (text), None => (value) } } } }
+            dt { "hash" } dd { code { (event.hash) } }
+        }
     } }
 }
 
@@ -88,7 +88,7 @@ async fn content(visit: &Visit<'_>, sight: Sight, window: Window) -> Result<Mark
         div.split {
             div { section.card #events {
                 h2 { "Events" }
-                (table("Events", &["#Number", "When", "Who", "What"], html! { @for (place, event) in (u64::from(window.after) + 1..).zip(&events) { (row(place, event)) } }))
+                @for (place, event) in (u64::from(window.after) + 1..).zip(&events) { (row(place, event)) }
                 (super::pager("events", "events", window, view.counts.events))
             } }
             div { section.card {

@@ -127,7 +127,9 @@ fn credits(order: &Order) -> Markup {
 /// `report` is what came of a manifest that was just posted.
 async fn content(visit: &Visit<'_>, sight: Sight, report: Markup) -> Result<Markup> {
     let (who, id) = (who(visit)?, id(visit)?);
-    let window = window(visit, "units", units::SHOWN, 0);
+    // It opens at the window that holds the first undecided unit.
+    let passed = visit.app.first_undecided(&who, id).await?.map_or(0, |seq| seq - 1);
+    let window = window(visit, "units", units::SHOWN, passed - passed % i64::from(units::SHOWN));
     let view = visit.app.order_view(&who, id, window).await?;
     let needs_chain = view.order.status == hotpod_market::order::Status::Disputed
         || view.reviews.iter().any(|review| review.published_at.is_some());

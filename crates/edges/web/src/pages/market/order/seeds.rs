@@ -18,7 +18,7 @@ fn card(seed: &Seed) -> Result<Markup> {
         p.said { (seed.instruction) }
         dl {
             @if !seed.objects.is_empty() { dt { "Objects" } dd { (seed.objects.join(", ")) } }
-            dt { "Nonce" } dd { code { (seed.nonce) } }
+            dt { "Task code" } dd { code { "[latent:" (seed.nonce) "]" } }
             dt { "Seed" } dd { code { (seed.seed_id) } }
             dt { "Expires" } dd { (when(seed.expires_at)) }
         }

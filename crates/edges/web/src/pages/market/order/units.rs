@@ -26,9 +26,9 @@ pub fn checks<'a>(name: &str, checks: impl Iterator<Item = &'a Check>) -> Markup
     checks.sort_by_key(|check| std::cmp::Reverse(check.level));
     table(
         name,
-        &["Result", "Check", "What it found"],
+        &["Result", "What it found"],
         html! { @for check in checks { tr {
-            td { (badge(tone(check.level), words(check.level))) } td { code { (check.check_code) } } td { (sentence(&check.message)) }
+            td { (badge(tone(check.level), words(check.level))) } td { (sentence(&check.message)) " " small { (check.check_code) } }
         } } },
     )
 }
@@ -83,7 +83,7 @@ fn decisions(visit: &Visit, view: &View, unit: &Unit) -> Markup {
         @if is_open && view.role == Role::Admin {
             @let rule = form("rule");
             (rule.folded(&format!("Rule on unit {seq}"), html! {
-                (rule.text(field("reason", "Reason"), "")) (reject_fields(&rule, view))
+                (no_enter()) (rule.text(field("reason", "Reason"), "")) (reject_fields(&rule, view))
                 div.row {
                     button.danger name="decision" value="reject" { "Reject" }
                     @if !view.related_to_latent { button name="decision" value="accept" { "Accept" } }
