@@ -164,7 +164,7 @@ fn a_manifest_comes_from_a_folder_and_guesses_nothing() {
     write(&cell, "take/.DS_Store", "x");
     assert!(cell.fails(&line, 2, "usage")["hint"].as_str().unwrap().contains("--start"));
     let mut written = details(&seed);
-    written["episode"]["start_timestamp"] = "2027-03-01T10:00:00+01:00".into();
+    written["episode"]["start_timestamp"] = "2027-03-01T10:00:00+0100".into();
     let wide = format!("\u{feff}{written:#}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -181,6 +181,8 @@ fn a_manifest_comes_from_a_folder_and_guesses_nothing() {
     assert_eq!([&made["nonce"], &made["format"]], [&seed["nonce"], &json!("lerobot_v3")]);
     assert_eq!(made["episode"]["start_timestamp"].as_f64(), Some(1_803_891_600.0));
     assert_eq!(made["episode"]["camera_count"], 3);
+
+    cell.fails(&format!("{line} --duration 0"), 1, "manifest_invalid");
 
     for (name, content, cause) in [("a b.mp4", "x", "only letters"), ("empty.mp4", "", "is empty")]
     {

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use hotpod_client::Market;
-use hotpod_market::answers::{OrderPage, Seeds};
-use hotpod_market::manifest::{File, Manifest, SCHEMA};
+use chrono::{DateTime, FixedOffset};
+use hotpod_client::{Market, Repeat};
+use hotpod_market::answers::{OrderPage, Preview, Seeds};
+use hotpod_market::manifest::{File, Level, Manifest, SCHEMA};
 use hotpod_market::provider::UnitType;
 use hotpod_market::seed::Seed;
 use hotpod_market::{Id, real};
-use hotpod_primitives::Timestamp;
 use serde_json::{Value, json};
 
 use super::access::OrderName;
@@ -16,6 +16,7 @@ use super::folder::{self, DETAILS};
 use super::{input, seeds};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::ui::one_line;
 
 /// Print the manifest of a recording's folder, without delivering it
 #[derive(clap::Args)]
@@ -56,7 +57,8 @@ pub struct Episode {
 }
 
 fn unix_seconds(typed: &str) -> Result<f64, &'static str> {
-    let dated = || typed.trim().parse().ok().map(|at: Timestamp| real(at.millis()) / 1000.0);
+    let at = || typed.trim().parse::<DateTime<FixedOffset>>().ok();
+    let dated = || at().map(|at| real(at.timestamp_millis()) / 1000.0);
     let seconds = typed.trim().parse().ok().filter(|seconds: &f64| seconds.is_finite());
     seconds
         .or_else(dated)
@@ -66,6 +68,23 @@ fn unix_seconds(typed: &str) -> Result<f64, &'static str> {
 pub fn run(context: &Context, Arguments { order, dir, episode }: Arguments) -> Outcome {
     let (market, id) = order.open(context)?;
     let manifest = build(context, &market, id, &dir, &episode)?;
+    let body = json!({ "manifest": manifest });
+    let preview: Preview =
+        market.post(&format!("v1/orders/{id}/manifest/preview"), &body, Repeat::Safe)?;
+    for check in preview.checks.iter().filter(|check| check.level == Level::Fail) {
+        // The others depend on the order, and may pass by the time that it is delivered.
+        if ["format", "storage", "pi_columns"].contains(&&*check.check_code) {
+            return Err(Failure::refused(
+                "manifest_invalid",
+                format!("{}.", one_line(&check.message)),
+            ));
+        }
+        context.ui.warn(format_args!(
+            "It fails the check {}: {}.",
+            check.check_code,
+            one_line(&check.message)
+        ));
+    }
     context.ui.result(&manifest, || format!("{manifest:#}"))
 }
 

@@ -31,7 +31,7 @@ pub fn list(context: &Context, List { provider, before }: List) -> Outcome {
         [
             order.order_id.to_string(),
             order.status.to_string(),
-            format!("{} {}", spelled(order.quantity), order.unit_type),
+            format!("{} × {}", spelled(order.quantity), order.unit_type),
             spelled(order.charged_units),
             when(order.requested_at),
             format!("{:.40}", order.terms.instruction),

@@ -166,7 +166,7 @@ fn describe(view: &View) -> String {
         (
             "Units",
             format!(
-                "{} {} on {}, at {} credits each",
+                "{} × {} on {}, at {} credits each",
                 spelled(order.quantity),
                 order.unit_type,
                 order.platform,
