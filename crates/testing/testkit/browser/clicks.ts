@@ -3,16 +3,9 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { agents, audit, click, fill, finish, given, page, see } from "./person.js";
+import { agents, audit, click, fill, finish, given, page, see, tour } from "./person.js";
 
 const [site, invitation] = given;
-
-async function tour(...paths: string[]): Promise<void> {
-  for (const path of paths) {
-    await page.goto(`${site}/${path}`);
-    await audit(path.replaceAll("/", "-") || "home");
-  }
-}
 
 async function terminal(path: string, body: object): Promise<Record<string, string>> {
   const answer = await fetch(`${site}/api/login/${path}`, { method: "POST", body: JSON.stringify(body) });

@@ -1,7 +1,7 @@
 // An order from its request to its published reviews, by clicking, as each of three people in turn.
 // The Rust test that starts this gives their sessions, and plays the robot when asked.
 import assert from "node:assert/strict";
-import { agents, audit, click, fill, finish, given, page, see } from "./person.js";
+import { agents, audit, click, fill, finish, given, page, see, tour } from "./person.js";
 
 const [site, buyer, provider, operator] = given;
 const choose = (label: string, option: string) => page.getByLabel(label).first().selectOption({ label: option });

@@ -36,6 +36,14 @@ export async function audit(name: string): Promise<void> {
   }
 }
 
+/** Audits pages of the site, whose address is given first. */
+export async function tour(...paths: string[]): Promise<void> {
+  for (const path of paths) {
+    await page.goto(`${given[0]}/${path}`);
+    await audit(path.replaceAll("/", "-") || "home");
+  }
+}
+
 export async function finish(): Promise<never> {
   await browser.close();
   assert.deepEqual(faults, []);

@@ -1,7 +1,7 @@
 //! The market in headless Chromium. The test kit's `market.ts` is the people, and this is the robot.
 
-use hotpod_testkit::{Database, Person, npm};
 use hotpod_testkit::market::manifest;
+use hotpod_testkit::{Database, Person, npm};
 use hotpod_testsite::Site;
 use serde_json::json;
 
@@ -11,13 +11,18 @@ use crate::{each, has};
 fn an_order_goes_from_request_to_published_reviews_by_clicking() {
     let site = Site::starting_at(Database::Sqlite, &[], std::time::SystemTime::now().into());
     drop([site.person("buyer"), site.person("provider"), site.operator()]);
-    let [buyer, provider, operator] = ["buyer", "provider", "operator"].map(|login| site.session(login));
-    let mut person = Person::start(&npm::browser().join("market.js"), &[&site.api.url, &buyer, &provider, &operator]);
+    let [buyer, provider, operator] =
+        ["buyer", "provider", "operator"].map(|login| site.session(login));
+    let mut person = Person::start(
+        &npm::browser().join("market.js"),
+        &[&site.api.url, &buyer, &provider, &operator],
+    );
     let (provider, mut path) = (site.signed_in("provider"), String::new());
     for take in 0..2 {
         person.asks_for("record");
         let received = provider.get("/api/market/orders?role=provider").ok();
-        path = format!("/api/market/orders/{}", received["orders"][0]["order_id"].as_str().unwrap());
+        path =
+            format!("/api/market/orders/{}", received["orders"][0]["order_id"].as_str().unwrap());
         person.tell(&manifest(&provider.get(&path).ok()["view"]["seeds"][take]).to_string());
     }
     person.finish();
