@@ -4,9 +4,9 @@
 mod access;
 mod anchors;
 mod audits;
+mod browser;
 mod cell_keys;
 mod custody;
-mod browser;
 mod deadlines;
 mod directory;
 mod endings;

@@ -56,7 +56,10 @@ pub type Sent<T> = Result<T, Refusal>;
 #[derive(Debug, Clone)]
 pub enum Who {
     Key(Login, Box<Key>),
-    Session { account: Login, operator: bool },
+    Session {
+        account: Login,
+        operator: bool,
+    },
     AdminToken,
     /// `hotpod-server admin`.
     CommandLine,
