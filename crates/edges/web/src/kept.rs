@@ -20,8 +20,8 @@ struct Rendering {
 struct BySize;
 
 impl Weighter<String, Rendering> for BySize {
-    fn weight(&self, _: &String, rendering: &Rendering) -> u64 {
-        u64::try_from(rendering.bytes).unwrap_or(KEPT_BYTES) + 1024
+    fn weight(&self, name: &String, rendering: &Rendering) -> u64 {
+        u64::try_from(name.len() + rendering.bytes).unwrap_or(KEPT_BYTES) + 1024
     }
 }
 

@@ -180,7 +180,7 @@ impl Can {
             issue_seeds: provides && deal.may_record().is_ok(),
             deliver: provides && deal.may_deliver().is_ok(),
             decide: (buys || rules) && decides,
-            extend: buys && decides,
+            extend: buys && decides && deal.counts.extended < deal.counts.undecided(),
             cancel: !rules && deal.may_cancel(role, now).is_ok(),
             dispute: !rules && deal.may_dispute(role, related, now).is_ok(),
             message: !rules && deal.may_message().is_ok(),

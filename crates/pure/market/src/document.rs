@@ -49,6 +49,10 @@ impl Request for Patch {}
 impl Patch {
     pub fn apply<T: Request + Serialize>(self, record: &T) -> Result<T> {
         let mut fields = serde_json::json!(record).as_object().cloned().unwrap_or_default();
+        if let Some(name) = self.0.keys().find(|name| !fields.contains_key(*name)) {
+            let known = Vec::from_iter(fields.keys().map(String::as_str)).join(", ");
+            return Err(Refusal::field(format!("{name:.80}"), format!("is not one of: {known}")));
+        }
         fields.extend(self.0);
         fields.retain(|_, value| !value.is_null());
         T::read(&fields.into())
@@ -144,7 +148,11 @@ impl<'de> Visitor<'de> for Strict {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
-        while let Some(key) = fields.next_key()? {
+        while let Some(key) = fields.next_key::<String>()? {
+            // serde_json would read the value of such a key again, as JSON that nothing has checked.
+            if key.starts_with("$serde_json::private") {
+                return Err(de::Error::custom("a key has a reserved name"));
+            }
             if object.insert(self.text(key)?, fields.next_value_seed(self)?).is_some() {
                 return Err(de::Error::custom("an object repeats a key"));
             }

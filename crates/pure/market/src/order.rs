@@ -87,6 +87,8 @@ pub struct Counts {
     pub rejected: i64,
     pub reversed: i64,
     pub voided: i64,
+    /// Of the undecided.
+    pub extended: i64,
     pub events: i64,
     pub messages: i64,
 }

@@ -202,6 +202,11 @@ impl Provider {
         let old = self.listings.iter().find(|one| one.listing_id == id);
         let old = &old.ok_or(Refusal::ListingNotFound)?.offer;
         let listing = self.checked(id, patch?.apply(old)?)?;
+        // A buyer who has chosen a listing guards only its price.
+        Refusal::field("unit_type", "cannot change: add another listing")
+            .unless(listing.offer.unit_type == old.unit_type)?;
+        Refusal::field("platform", "cannot change: add another listing")
+            .unless(listing.offer.platform == old.platform)?;
         let places = self.listings.iter_mut().filter(|one| one.listing_id == id);
         places.for_each(|place| *place = listing.clone());
         Ok(listing)

@@ -76,7 +76,7 @@ refusals! {
     403 CsrfTokenInvalid "a session's write needs `X-CSRF-Token`, from `GET /api/market/session`";
     403 AdminRequired "this needs an operator's session, or `X-Admin-Token`";
     403 AuditorRequired "this is for auditors, whom an operator appoints";
-    403 OwnOrder "an operator cannot rule on an order of their own: ask another";
+    403 OwnOrder "an operator cannot rule on an order of their own: ask another, or use `X-Admin-Token`";
     403 AccountFrozen "this account is frozen: ask the site's operator";
     403 KeyCapReached { daily_cap_units: i64, held_units: i64 } "this key may hold {daily_cap_units} credits a day, and has held {held_units}";
     403 LatentProviderCannotDispute "a provider related to the operator cannot dispute: the buyer's decision stands";

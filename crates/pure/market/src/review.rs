@@ -18,8 +18,12 @@ pub struct Opinion {
     pub quality: Option<Whole<1, 5>>,
     pub communication: Option<Whole<1, 5>>,
     pub timeliness: Option<Whole<1, 5>>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "text_or_null")]
     pub body: String,
+}
+
+fn text_or_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 impl Request for Opinion {

@@ -39,10 +39,15 @@ pub async fn providers(call: &Call<'_>) -> Answer {
 
 pub async fn provider(call: &Call<'_>) -> Answer {
     let (slug, directory) = (call.param("slug"), call.app.directory().await?);
-    call.kept(format!("providers/{slug}"), directory.edition, async || {
-        Opening::new(directory.page(slug)?)
-    })
-    .await
+    let Window { after, limit } = call.query()?;
+    let read = async || {
+        let mut page = directory.page(slug)?.clone();
+        let numbered =
+            (0..).zip(page.reviews).filter(|(place, _)| *place >= after && place - after < limit);
+        page.reviews = numbered.map(|(_, review)| review).collect();
+        Opening::new(&page)
+    };
+    call.kept(format!("providers/{slug}?{after}&{limit}"), directory.edition, read).await
 }
 
 pub async fn orders(call: &Call<'_>) -> Answer {

@@ -75,7 +75,7 @@ macro_rules! table {
 table! { |c|
     Public GET "BOTH/providers?unit&platform&country&verified&sort&q&limit" (Nothing) -> Providers, "The directory",
         reads::providers(c).await;
-    Public GET "SITE/providers/{slug}" (Nothing) -> ProviderPage, "A provider and its reviews",
+    Public GET "SITE/providers/{slug}?after&limit" (Nothing) -> ProviderPage, "A provider and its reviews",
         reads::provider(c).await;
     Public GET "SITE/platforms" (Nothing) -> Platforms, "The robot platforms",
         c.ok(c.app.platforms().await?);

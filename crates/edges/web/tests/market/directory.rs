@@ -172,6 +172,10 @@ fn a_record_grows_and_ages(database: Database) {
         },
     } }),
     );
+    has(
+        &market.api.get("/api/market/providers/cell?after=1&limit=1").ok(),
+        json!({ "reviews": [{ "overall": 5 }] }),
+    );
     // Another server's change shows at once.
     let link =
         serde_json::from_value(json!({ "accounts": ["third", "cell"], "reason": "One firm." }))

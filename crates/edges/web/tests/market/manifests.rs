@@ -77,6 +77,9 @@ fn each_check_refuses_what_it_should_and_nothing_is_written() {
         |more: Vec<Value>| json!([good["files"].as_array().unwrap().clone(), more].concat());
     let mut cases = vec![
         ("/schema_version", json!("latent-manifest/2"), "schema"),
+        ("/correction", json!("x".repeat(301)), "schema"),
+        ("/correction/failed_log_ref", json!([1]), "schema"),
+        ("/episode/checkpoint_path", json!(" ".repeat(301)), "schema"),
         ("/format", json!("zip"), "format"),
         ("/storage_uri", json!("javascript:alert(1)"), "storage"),
         ("/storage_uri", json!("https://user:secret@example.com/"), "storage"),
@@ -128,6 +131,13 @@ fn each_check_refuses_what_it_should_and_nothing_is_written() {
             "{pointer}: {failed}"
         );
     }
+    let reserved = good
+        .to_string()
+        .replace("4096", r#"{"$serde_json::private::RawValue":"9223372036854775807"}"#);
+    order
+        .provider
+        .send("POST", &order.path("/deliver"), format!(r#"{{"manifest":{reserved}}}"#).as_bytes())
+        .error(400, "bad_json");
     order.deliver(&json!(null)).error(400, "manifest_invalid");
     let deliver = |manifest: &Value, url: &str| {
         order

@@ -114,6 +114,13 @@ fn retries_and_limits(database: Database) {
         .try_order(cell, json!({ "listing_id": older, "unit_type": "correction" }))
         .error(404, "listing_not_found");
     buyer.try_order(buyer, json!({ "listing_id": older })).error(404, "listing_not_found");
+    for patch in [
+        r#"{"unit_type": "correction"}"#,
+        r#"{"platform": "Other", "active": false}"#,
+        r#"{"price": 5}"#,
+    ] {
+        cell.key.send("PATCH", &listing, patch.as_bytes()).error(400, "bad_field");
+    }
     cell.key.send("PATCH", &listing, br#"{"active": false, "price_units": 7}"#).ok();
     buyer.try_order(cell, json!({ "listing_id": older })).error(404, "listing_not_found");
     has(&order.view()["order"], json!({ "unit_price_units": 99 }));

@@ -74,7 +74,7 @@ fn reviews_stay_sealed_until_both_are_in(database: Database) {
     assert!(!order.view().to_string().contains("salt"));
     has(&market.api.get("/api/market/providers/cell").ok(), json!({ "reviews": [] }));
 
-    review(&order, &order.provider, r#"{"overall": 4}"#).ok();
+    review(&order, &order.provider, r#"{"overall": 4, "body": null}"#).ok();
     assert_eq!(
         each(&order.view()["reviews"], "published_at"),
         json!([market.seconds(), market.seconds()])

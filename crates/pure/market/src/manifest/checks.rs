@@ -49,11 +49,7 @@ pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
     let is_one_of =
         |pointer, allowed: &[&str]| allowed.iter().any(|word| manifest.at(pointer) == word);
     let rows = [
-        failed(
-            "schema",
-            (!is_one_of("/schema_version", &[SCHEMA]))
-                .then(|| format!("manifest.schema_version must be {SCHEMA}")),
-        ),
+        failed("schema", schema(manifest).err()),
         failed(
             "format",
             (!is_one_of("/format", &FORMATS))
@@ -104,6 +100,29 @@ fn is_blank(value: &Value) -> bool {
 fn is_hex(value: &Value, digits: usize) -> bool {
     let is_digit = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
     value.as_str().is_some_and(|text| text.len() == digits && text.bytes().all(is_digit))
+}
+
+/// A part that the order's unit type does not need is still stored, so it is held to a size too.
+fn schema(manifest: &Manifest) -> Result<(), String> {
+    require(
+        *manifest.at("/schema_version") == SCHEMA,
+        format!("manifest.schema_version must be {SCHEMA}"),
+    )?;
+    let is_small = |value: &Value| match value {
+        Value::Array(_) | Value::Object(_) => false,
+        value => value.as_str().is_none_or(|text| text.chars().count() <= 300),
+    };
+    ["/episode", "/intervention", "/correction"].into_iter().try_for_each(|part| {
+        let fields = manifest.at(part);
+        require(
+            fields.is_null()
+                || fields.as_object().is_some_and(|fields| fields.values().all(is_small)),
+            format!(
+                "{} must be an object of plain values, with no text over 300 characters",
+                part.trim_start_matches('/')
+            ),
+        )
+    })
 }
 
 fn storage(manifest: &Manifest) -> Option<String> {

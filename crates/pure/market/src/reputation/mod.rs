@@ -24,7 +24,6 @@ const WINDOW_DAYS: i64 = 365;
 pub const WINDOW: Time = WINDOW_DAYS * DAY;
 const MIN_UNITS: i64 = 20;
 const MIN_BUYERS: i64 = 3;
-const REVIEWS_SHOWN: usize = 100;
 
 /// So many units of one order that ended alike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +71,7 @@ pub struct NotListed {
 pub struct Standing {
     pub stats: Stats,
     pub track_record: TrackRecord,
-    /// The newest of those that the rating counts.
+    /// Those that the rating counts, newest first.
     pub reviews: Vec<PublicReview>,
     pub reviews_not_listed: NotListed,
     /// The last second before something in it is twelve months old.
@@ -142,7 +141,6 @@ impl Standing {
         let holds_until =
             moments.filter(|at| *at >= since).min().map_or(Time::MAX, |at| at + WINDOW);
         reviews.sort_by_key(|review| (-review.published_at, review.review_id));
-        reviews.truncate(REVIEWS_SHOWN);
         let track_record = TrackRecord::new(&counted, related, rater, since);
         Self { stats, track_record, reviews, reviews_not_listed: not_listed, holds_until }
     }

@@ -95,6 +95,7 @@ impl Turn {
             return self.decline();
         }
         for unit in undecided {
+            self.deal.counts.extended -= i64::from(unit.extended_once);
             self.void(unit, DecidedBy::ProviderCancel);
             self.deal.counts.voided += 1;
         }

@@ -105,6 +105,7 @@ impl Turn {
 
     fn decided(&mut self, unit: Unit, by: DecidedBy) -> Unit {
         self.changes.reputation = true;
+        self.deal.counts.extended -= i64::from(unit.extended_once);
         if self.deal.is_all_decided() {
             self.complete();
         }
@@ -117,6 +118,7 @@ impl Turn {
         let decide_by =
             unit.decide_by.ok_or(Refusal::NoDeadline)? + self.deal.order.decide_within_sec;
         Refusal::AlreadyExtended.unless(!unit.extended_once)?;
+        self.deal.counts.extended += 1;
         self.record(
             "decision_extended",
             Some(&unit),

@@ -112,6 +112,12 @@ fn check(world: &World) {
         (earned, fees, accepted)
     );
     assert_eq!(deal.counts.undecided(), count(world.units_that_are(UnitStatus::Delivered).len()));
+    let extended = world
+        .units_that_are(UnitStatus::Delivered)
+        .iter()
+        .filter(|unit| unit.extended_once)
+        .count();
+    assert_eq!(deal.counts.extended, count(extended));
     for kind in [MoveKind::Charge, MoveKind::Reversal] {
         let mut seen = BTreeSet::new();
         assert!(
