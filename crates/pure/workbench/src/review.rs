@@ -53,7 +53,8 @@ pub fn last_block<T: DeserializeOwned>(answer: &str) -> Result<T, String> {
             (None, _) => {}
         }
     }
-    let block = last.ok_or("the answer has no fenced json block")?;
+    // An unclosed block is still the last, so that an earlier one, perhaps quoted, never stands in.
+    let block = open.or(last).ok_or("the answer has no fenced json block")?;
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&block)).map_err(
         |error| format!("the answer's json block is malformed: {}", cut(&error.to_string(), 300)),
     )
@@ -134,7 +135,8 @@ impl Reply {
             question: question.filter(|text| !text.is_empty()).map(|text| cut(text, LONGEST_TEXT)),
             contradiction: block
                 .get("contradiction")
-                .and_then(|one| Contradiction::deserialize(one).ok()),
+                .and_then(|one| Contradiction::deserialize(one).ok())
+                .map(|one| Contradiction { reason: cut(&one.reason, LONGEST_TEXT), ..one }),
             declines: list("declines").map(text).collect(),
             follow_ups: suggestions
                 .filter(|one| !one.text.trim().is_empty())

@@ -43,7 +43,7 @@ pub struct Line<'a> {
 
 /// A heading, whatever its case, spacing and plural.
 fn letters(heading: &str) -> String {
-    let lower = heading.to_lowercase().replace(" and ", " ");
+    let lower = heading.to_lowercase().replace(char::is_whitespace, " ").replace(" and ", " ");
     lower.chars().filter(|c| c.is_alphanumeric()).collect::<String>().trim_end_matches('s').into()
 }
 
@@ -95,7 +95,8 @@ pub fn field<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, name: &str) -> O
     let mut parts = lines.flat_map(|line| line.text.split(SEPARATORS));
     parts.find_map(|part| {
         let (label, value) = part.split_once(':')?;
-        (letters(label) == letters(name)).then(|| value.trim_matches(['*', '`', ' ', '\t', '.']))
+        (letters(label) == letters(name))
+            .then(|| value.trim_matches(|c: char| c.is_whitespace() || "*`.".contains(c)))
     })
 }
 
@@ -227,7 +228,8 @@ impl Spec {
             problems.push(problem.into());
             vec![]
         });
-        let named = named.iter().flat_map(|part| part.split([',', ' ', '\t']));
+        let named =
+            named.iter().flat_map(|part| part.split(|c: char| c == ',' || c.is_whitespace()));
         let mut depends_on = Vec::new();
         for key in
             named.map(|key| key.trim_matches(['`', '*', '.']).to_uppercase()).take(4 * MOST_ITEMS)

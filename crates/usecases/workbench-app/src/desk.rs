@@ -1,19 +1,24 @@
 //! A project at one moment, and the ways in which its use cases read and write.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hotpod_agents::{Secrets, credential_variables};
 use hotpod_git::Git;
-use hotpod_workbench::answers::{Sight, status};
+use hotpod_workbench::answers::{Frozen, Sight, status};
 use hotpod_workbench::config::{Config, HostConfig};
 use hotpod_workbench::records::Hold;
 use hotpod_workbench::{Admission, Case, Going, Status, Ticket};
 use hotpod_workbench_store::Tx;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::project::Opened;
+use crate::watched::stamp;
 use crate::{Failure, Project, Result, now};
+
+const LARGEST_SINGLE_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]
 pub struct Desk {
@@ -73,6 +78,22 @@ impl Desk {
         self.repository.dir().display().to_string()
     }
 
+    /// The folder of the repository's objects, refs and settings.
+    pub(crate) fn git_dir(&self) -> Result<PathBuf> {
+        let usual = self.repository.dir().join(".git");
+        if usual.is_dir() {
+            return Ok(usual);
+        }
+        let objects = || self.repository.own_path("objects").unwrap_or_default();
+        Ok(self.kept("objects", |_| Ok(objects()))?.with_file_name(""))
+    }
+
+    /// Differs once any of these names in that folder has changed.
+    pub(crate) fn git_stamp(&self, names: &[&str]) -> Result<String> {
+        let dir = self.git_dir()?;
+        Ok(format!("{:?}", names.iter().map(|name| stamp(&dir.join(name))).collect::<Vec<_>>()))
+    }
+
     pub fn read<T>(&self, query: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         if self.may_wait { self.opened.store.read(query) } else { Err(Failure::NotKept) }
     }
@@ -99,6 +120,23 @@ impl Desk {
             self.may_wait,
             || self.read(query),
         )
+    }
+
+    /// For one run or ticket. These are many, so they are kept apart from the lists, and only if
+    /// they are small. `query` also says whether its answer stands still as time passes.
+    pub(crate) fn kept_single<T: Any + Serialize>(
+        &self,
+        key: String,
+        query: impl FnOnce(&mut Tx) -> Result<(T, bool)>,
+    ) -> Result<Frozen<T>> {
+        let make = || {
+            let (answer, stands) = self.read(query)?;
+            let answer = Frozen::of(&answer);
+            let is_kept = stands && answer.bytes() <= LARGEST_SINGLE_BYTES;
+            Ok((answer, if is_kept { i64::MAX } else { 0 }))
+        };
+        let Opened { store, singles, .. } = &*self.opened;
+        Ok(Frozen::clone(&*singles.get(store.version(), &self.config, key, self.may_wait, make)?))
     }
 
     /// One transaction. The loop then looks for work.

@@ -124,6 +124,7 @@ impl Home {
                 return Err(Failure::Refused(taken));
             }
             hotpod_durable::create_dir(&self.project_dir(name))?;
+            self.tie(name, repository, path)?;
             Store::open(&self.project_dir(name).join(crate::project::STORE))?;
             if let Some(known) = projects.iter_mut().find(|table| has(table, "name", name)) {
                 known.remove("disabled");
@@ -139,6 +140,27 @@ impl Home {
             Ok(())
         })?;
         Ok(Registered { name: name.into(), path: path.into(), disabled: false })
+    }
+
+    /// A removed project's records stay. They follow a repository that has moved, and no other.
+    fn tie(&self, name: &str, repository: &Git, path: &str) -> Result<()> {
+        let dir = self.project_dir(name);
+        let earlier = text_of(&dir.join("repository"))?;
+        if earlier != path
+            && Path::new(&earlier).is_absolute()
+            && Path::new(&earlier).join(".git").exists()
+        {
+            return Err(Failure::Refused(format!(
+                "{} holds the tickets of {earlier}: give another --name",
+                dir.display()
+            )));
+        }
+        let left = fs::read_dir(dir.join("worktrees")).into_iter().flatten().flatten();
+        for worktree in left.map(|entry| entry.path()).filter(|dir| dir.join(".git").is_file()) {
+            // The run that next needs one that cannot be mended says so.
+            drop(repository.call(["worktree", "repair"]).arg(worktree).run());
+        }
+        Ok(hotpod_durable::write(&dir.join("repository"), path.as_bytes())?)
     }
 
     fn edit_project(&self, name: &str, edit: impl FnOnce(&mut ArrayOfTables, usize)) -> Result<()> {

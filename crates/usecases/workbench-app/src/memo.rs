@@ -9,15 +9,13 @@ use parking_lot::Mutex;
 
 use crate::{Failure, Result};
 
-const MOST_KEPT: usize = 64;
-
 /// A value, and the time at which it stops being true.
 type Slot = Arc<Mutex<Option<(Arc<dyn Any + Send + Sync>, i64)>>>;
 
 #[derive(Default)]
-pub struct Memo(Mutex<(u64, Arc<Config>, HashMap<String, Slot>)>);
+pub struct Memo<const MOST_KEPT: usize>(Mutex<(u64, Arc<Config>, HashMap<String, Slot>)>);
 
-impl Memo {
+impl<const MOST_KEPT: usize> Memo<MOST_KEPT> {
     /// Of callers who miss together, one reads and the others wait for it.
     pub fn get<T: Any + Send + Sync>(
         &self,
@@ -42,7 +40,10 @@ impl Memo {
         }
         let (value, until) = make()?;
         let value = Arc::new(value);
-        *slot = Some((value.clone(), until));
+        *slot = None;
+        if crate::now() < until {
+            *slot = Some((value.clone(), until));
+        }
         Ok(value)
     }
 }

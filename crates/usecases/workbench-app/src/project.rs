@@ -24,7 +24,8 @@ const ESCAPED_IN_A_NAME: &AsciiSet = &CONTROLS.add(b' ');
 
 pub(crate) struct Opened {
     pub store: Store,
-    pub memo: Memo,
+    pub memo: Memo<64>,
+    pub singles: Memo<2048>,
     /// Tells the file from one that has replaced it.
     inode: u64,
 }
@@ -134,6 +135,7 @@ impl Project {
                 let desk = desk(Arc::new(Opened {
                     store: Store::open(&path)?,
                     memo: Memo::default(),
+                    singles: Memo::default(),
                     inode,
                 }));
                 desk.recover()?;

@@ -15,6 +15,7 @@ mod endings;
 mod host;
 mod lists;
 mod pulls;
+mod repositories;
 mod scouts;
 mod stories;
 

@@ -27,6 +27,7 @@ answers! {
 }
 
 /// What git says of a run's branch.
+#[derive(Clone, Copy)]
 pub struct Branch {
     pub head: Option<ObjectId>,
     pub merges_cleanly: bool,

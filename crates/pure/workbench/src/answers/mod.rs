@@ -215,7 +215,7 @@ impl Run {
         self.outcome_reason.as_deref().map(|reason| crate::cut(reason, 400))
     }
 
-    fn merge_text(&self) -> Option<String> {
+    pub fn merge_text(&self) -> Option<String> {
         self.merge_sha().map(|commit| commit.to_string())
     }
 }

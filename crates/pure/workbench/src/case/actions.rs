@@ -4,7 +4,9 @@ use hotpod_primitives::ObjectId;
 
 use super::{By, Case, Going, Refusal};
 use crate::records::{Ask, Intervention, SendBack, Steer};
-use crate::{Approval, Outcome, ParkKind, PullState, Status, SteerKind, Step, Stop, StopAction};
+use crate::{
+    Approval, Column, Outcome, ParkKind, PullState, Status, SteerKind, Step, Stop, StopAction,
+};
 
 type Acted = Result<(i64, String), Refusal>;
 
@@ -206,7 +208,11 @@ impl Going<'_> {
         self.run.work.approval = Some(Approval { commit: head, at: self.log.now, by: by.actor });
         let reason = "approved for merge; the next claim resumes the candidate at the merge gate";
         self.release(Some(Step::Integrate), reason);
-        Ok((recorded, format!("run {} {reason}", self.run.id)))
+        let wait = match self.ticket.current.column {
+            Column::Backlog => ", once the ticket is moved out of the backlog",
+            _ => "",
+        };
+        Ok((recorded, format!("run {} {reason}{wait}", self.run.id)))
     }
 
     pub fn mark_ready(&mut self, by: &By) -> Acted {

@@ -34,6 +34,8 @@ pub enum Done {
         size: Size,
     },
     Conflicted(String),
+    /// Main has dropped commits that the candidate holds, so the change is no longer the one reviewed.
+    MainRewritten,
     Titled(Option<String>),
     Answered(String),
     Committed(ObjectId),
@@ -146,6 +148,15 @@ impl Going<'_> {
                     format!("the branch conflicts with main:\n{what}"),
                 );
             }
+            Done::MainRewritten => {
+                self.event(
+                    "main_rewritten",
+                    "main has dropped commits that the branch would bring back",
+                );
+                (self.run.work.main, self.run.work.approval) = (None, None);
+                self.grant_round();
+                self.go(Step::Verify);
+            }
             Done::Titled(title) => self.open_pull(title),
             Done::Answered(answer) => self.answered(answer),
             Done::Committed(commit) if self.run.stop.is_none() && self.may_pass() => {
@@ -186,7 +197,7 @@ impl Going<'_> {
                 (self.run.work.terms, self.run.work.approval) = (self.run.spec.terms(), None);
                 self.go(Step::Implement);
             }
-            step @ (Step::Address | Step::Reconcile) => self.go(step),
+            step @ (Step::Trim | Step::Address | Step::Reconcile) => self.go(step),
             _ if changed => self.go(Step::Verify),
             Step::Integrate => self.go_to_gate(),
             step => self.go(step),

@@ -77,8 +77,11 @@ impl Case {
 
     /// The run with this id, unless a later one has replaced it.
     pub fn newest(&mut self, run: i64) -> Result<Going<'_>, Refusal> {
+        let newest = self.ticket.last_run.unwrap_or_default();
         let going = self.going().filter(|going| going.run.id == run);
-        going.ok_or_else(|| Refusal(format!("run {run} is not its ticket's newest run")))
+        going.ok_or_else(|| {
+            Refusal(format!("run {run} is not its ticket's newest run, which is {newest}"))
+        })
     }
 
     pub fn live(&mut self, run: i64) -> Result<Going<'_>, Refusal> {
@@ -159,7 +162,7 @@ impl Going<'_> {
         self.run.work.resume_at = match self.run.step {
             Step::Prepare => self.run.work.resume_at,
             Step::Reverify | Step::Title | Step::Commit | Step::Land => Some(Step::Integrate),
-            Step::Trim | Step::Adjudicate => Some(Step::Verify),
+            Step::Adjudicate => Some(Step::Verify),
             step => Some(step),
         };
     }

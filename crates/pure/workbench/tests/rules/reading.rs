@@ -23,6 +23,7 @@ fn a_ticket_reads_the_same_however_it_was_typed() {
         ("Acceptance criteria", "ACCEPTANCE  Criteria:"),
         ("Verify command(s)", "Verify commands"),
         (" & ", " and "),
+        (": ", ":\u{a0}"),
         ("- [ ] It is", "2. It\n   is"),
         ("- [ ]", "* [x]"),
         ("WB-1, WB-2", "WB-1; WB-2 · Related: WB-3"),
@@ -85,6 +86,16 @@ fn a_pass_stands_only_with_every_criterion_met_and_nothing_blocking() {
         Ok(Verdict::ChangesRequested)
     );
     assert!(verdict(met, "grave").unwrap_err().contains("findings[0].severity"));
+}
+
+#[test]
+fn a_quoted_pass_does_not_stand_in_for_an_unclosed_block() {
+    let answer =
+        "```json\n{\"verdict\": \"pass\"}\n```\n```json\n{\"verdict\": \"changes_requested\"}";
+    for end in ["", "```"] {
+        let review = Review::read(&format!("{answer}{end}"), &[]).unwrap();
+        assert_eq!(review.verdict, Verdict::ChangesRequested);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hotpod_agents::End;
+use hotpod_agents::{End, Secrets};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Mount;
 use hotpod_workbench::config::{label, model};
@@ -48,6 +48,9 @@ impl Worker<'_> {
             Step::Adjudicate => self.review(Role::Adjudicate),
             Step::Title => self.title(),
             Step::Answer => self.answer(),
+            Step::Integrate if worktree.has_left_main(run.work.main, self.candidate()?)? => {
+                Ok(Done::MainRewritten)
+            }
             Step::Integrate => Ok(match worktree.integrate(self.candidate()?)? {
                 (Merged::Clean(head), main) => {
                     Done::Integrated { head, main, size: worktree.size(head)? }
@@ -166,6 +169,8 @@ impl Worker<'_> {
                 "verify failed: conflict markers are left in {paths}"
             ))));
         }
+        // What earlier checks wrote is no part of the candidate.
+        self.worktree.tidy()?;
         self.worktree.begin_checks()?;
         let seconds = self.desk.config.r#loop.verify_timeout_sec;
         Ok(self
@@ -185,12 +190,14 @@ impl Worker<'_> {
     }
 
     /// A turn that fails has its command probed again. If that fails too, the fallback takes the turn.
+    /// `given` gains the credentials of each command that ran.
     fn turn(
         &self,
         role: Role,
         folder: &std::path::Path,
         mounts: Vec<Mount>,
         diff: &str,
+        given: &mut Secrets,
     ) -> Result<Turned> {
         let (desk, run) = (self.desk, &self.orders.run);
         let (seat, prompt) = (
@@ -217,6 +224,7 @@ impl Worker<'_> {
             let Some(spoken) = desk.speak(&command, brief, self.control)? else {
                 return Ok(Turned::Over(Done::Interrupted));
             };
+            given.extend(&spoken.credentials);
             self.record(&spoken, role, route)?;
             match spoken.end {
                 End::Stopped => return Ok(Turned::Over(Done::Interrupted)),
@@ -258,20 +266,19 @@ impl Worker<'_> {
     fn build(&self, role: Role) -> Result<Done> {
         let (run, worktree) = (&self.orders.run, self.worktree);
         let mounts = worktree.lend(run.step == Step::Reconcile)?;
-        let turned = self.turn(role, &worktree.dir, mounts, "");
+        let mut given = Secrets::default();
+        let turned = self.turn(role, &worktree.dir, mounts, "", &mut given);
         // Whatever became of the turn, its work is kept.
         let head = worktree.take_back()?;
+        if let Some(name) = worktree.leak(head, &given)? {
+            let branch = run.branch_name();
+            let why = format!(
+                "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
+            );
+            return Ok(Done::Failed(FailureKind::Unclassified, why));
+        }
         let (reply, trouble) = match turned? {
-            Turned::Spoke(spoken, _) => match worktree.leak(head, &spoken.credentials)? {
-                None => (Reply::read(&spoken.answer), spoken.trouble()),
-                Some(name) => {
-                    let branch = run.branch_name();
-                    let why = format!(
-                        "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
-                    );
-                    return Ok(Done::Failed(FailureKind::Unclassified, why));
-                }
-            },
+            Turned::Spoke(spoken, _) => (Reply::read(&spoken.answer), spoken.trouble()),
             Turned::Over(done) => return Ok(done),
             Turned::Vacant(why) if role == Role::Trim => (Reply::default(), Some(why)),
             Turned::Vacant(why) => return Ok(Done::Failed(FailureKind::Infra, why)),
@@ -282,7 +289,9 @@ impl Worker<'_> {
     fn read_change(&self, role: Role) -> Result<Turned> {
         let head = self.candidate()?;
         let checkout = Checkout::throwaway(self.worktree, head)?;
-        self.turn(role, &checkout.dir, checkout.mounts.clone(), &self.worktree.diff(head)?)
+        self.worktree.disarm(head, &checkout.dir)?;
+        let diff = self.worktree.diff(head)?;
+        self.turn(role, &checkout.dir, checkout.mounts.clone(), &diff, &mut Secrets::default())
     }
 
     fn review(&self, role: Role) -> Result<Done> {

@@ -98,7 +98,10 @@ impl Desk {
         let launchpad = std::env::var_os("LAUNCHPAD_HOME")
             .map(Into::into)
             .or(std::env::home_dir().map(|home| home.join(".launchpad")));
-        let hidden = launchpad.into_iter().chain([self.project.shared.home.path("")]).collect();
+        let home = &self.project.shared.home;
+        let token = self.host.serve.machine_token_file.as_deref().map(|file| home.path(file));
+        let hidden = [Some(home.path("")), Some(self.git_dir()?), launchpad, token];
+        let hidden = hidden.into_iter().flatten().collect();
         let agent = Agent::new()?.choosing(Choice::default()).with(Extras {
             mounts,
             variables,

@@ -3,6 +3,7 @@
 use hotpod_workbench::answers::Frozen;
 use hotpod_workbench::answers::board::{Board, BoardStory, Found, TicketView, columns};
 use hotpod_workbench::asked::Query;
+use hotpod_workbench_store::Tx;
 
 use crate::desk::named;
 use crate::{Desk, Result, now};
@@ -21,19 +22,19 @@ impl Desk {
         Ok(Board { now: now(), editable, columns, stories })
     }
 
+    fn ticket_in(&self, tx: &mut Tx, key: &str) -> Result<TicketView> {
+        let ticket = named(tx, key)?;
+        let (id, runs) = (ticket.id, tx.chain(ticket.id, i64::MAX)?);
+        let (revisions, steers, notes) = (tx.of_ticket(id)?, tx.of_ticket(id)?, tx.of_ticket(id)?);
+        Ok(TicketView::of(ticket, &runs, revisions, steers, notes, self.sight()))
+    }
+
     pub fn ticket(&self, key: &str) -> Result<TicketView> {
-        self.read(|tx| {
-            let ticket = named(tx, key)?;
-            let (id, runs) = (ticket.id, tx.chain(ticket.id, i64::MAX)?);
-            Ok(TicketView::of(
-                ticket,
-                &runs,
-                tx.of_ticket(id)?,
-                tx.of_ticket(id)?,
-                tx.of_ticket(id)?,
-                self.sight(),
-            ))
-        })
+        self.read(|tx| self.ticket_in(tx, key))
+    }
+
+    pub fn kept_ticket(&self, key: &str) -> Result<Frozen<TicketView>> {
+        self.kept_single(format!("ticket {key}"), |tx| Ok((self.ticket_in(tx, key)?, true)))
     }
 
     pub fn search(&self, query: &Query) -> Result<Frozen<Found>> {

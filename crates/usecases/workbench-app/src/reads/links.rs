@@ -7,7 +7,6 @@ use hotpod_primitives::ObjectId;
 use hotpod_workbench::Run;
 use hotpod_workbench::answers::history::commit_pages;
 
-use crate::watched::stamp;
 use crate::{Desk, Result};
 
 /// By commit.
@@ -26,17 +25,7 @@ impl Desk {
 
     /// Differs once the origin or its main has changed. Whatever holds links is kept under it.
     pub(super) fn origin_stamp(&self) -> Result<String> {
-        let mut dir = self.repository.dir().join(".git");
-        if !dir.is_dir() {
-            let objects = self
-                .kept("objects", |_| Ok(self.repository.own_path("objects").unwrap_or_default()))?;
-            dir = objects.with_file_name("");
-        }
-        Ok(format!(
-            "{:?}",
-            ["config", "packed-refs", "reftable", &self.origin_main()]
-                .map(|name| stamp(&dir.join(name)))
-        ))
+        self.git_stamp(&["config", "packed-refs", "reftable", &self.origin_main()])
     }
 
     fn commit_pages(&self, stamp: &str) -> Result<Option<String>> {
@@ -44,18 +33,6 @@ impl Desk {
         let pages = self
             .kept(format!("origin {stamp}"), |_| Ok(origin().as_deref().and_then(commit_pages)))?;
         Ok(Option::clone(&pages))
-    }
-
-    /// For one run, which a page asks about again and again.
-    pub(super) fn link(&self, run: &Run) -> Result<Option<String>> {
-        let Some(commit) = run.merge_sha() else { return Ok(None) };
-        let stamp = self.origin_stamp()?;
-        if self.commit_pages(&stamp)?.is_none() {
-            return Ok(None);
-        }
-        Ok(Option::clone(
-            &*self.kept(format!("link {commit} {stamp}"), |_| Ok(self.links([run])?.to(run)))?,
-        ))
     }
 
     /// A failure of git's leaves no link, and is no error.

@@ -1,5 +1,8 @@
 //! One run, and its files, turns, asks and readiness.
 
+use std::any::Any;
+
+use hotpod_workbench::answers::Frozen;
 use hotpod_workbench::answers::merge::{Branch, Readiness};
 use hotpod_workbench::answers::run::{
     AskView, Asks, Diff, FileChange, Files, MOST_FILES, RunView, TurnView, Turns,
@@ -32,39 +35,52 @@ pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
 }
 
 impl Desk {
-    pub fn run(&self, id: &str) -> Result<RunView> {
-        let (chain, title, events, talk) = self.read(|tx| {
+    pub fn run(&self, id: &str) -> Result<Frozen<RunView>> {
+        self.kept_single(format!("run {id} {}", self.origin_stamp()?), |tx| {
             let run = numbered(tx, id)?;
-            let (id, ticket) = (run.id, run.ticket);
+            let (id, ticket, has_ended) = (run.id, run.ticket, run.ended_ms.is_some());
+            let link = self.links([&run])?.to(&run);
             let mut chain = if run.attempt > 1 { tx.chain(ticket, id - 1)? } else { vec![] };
             chain.push(run);
-            Ok((chain, tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?))
-        })?;
-        let link = match chain.last() {
-            Some(run) => self.link(run)?,
-            None => None,
-        };
-        RunView::of(&chain, &title, &events, &talk, link, self.sight())
-            .ok_or_else(|| Failure::Missing(json!({ "run": id })))
+            let (title, events, talk) = (tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?);
+            let view = RunView::of(&chain, &title, &events, &talk, link, self.sight());
+            Ok((view.ok_or_else(|| Failure::Missing(json!({ "run": id })))?, has_ended))
+        })
     }
 
     pub fn files(&self, id: &str) -> Result<Files> {
-        Ok(self.changed(id, |git, range| Ok((changes(git, range)?, ())))?.0)
+        self.once_merged("files", id, |run| {
+            Ok(self.changed(run, |git, range| Ok((changes(git, range)?, ())))?.0)
+        })
     }
 
     pub fn diff(&self, id: &str) -> Result<Diff> {
-        let (files, (patch, cut)) =
-            self.changed(id, |git, range| Ok((changes(git, range)?, patch(git, range)?)))?;
-        Ok(Diff { files, patch: self.secrets().redact(&patch), cut })
+        self.once_merged("diff", id, |run| {
+            let (files, (patch, cut)) =
+                self.changed(run, |git, range| Ok((changes(git, range)?, patch(git, range)?)))?;
+            Ok(Diff { files, patch: self.secrets().redact(&patch), cut })
+        })
+    }
+
+    /// What git says of a merge commit is kept, for as long as nothing can have pruned that commit.
+    fn once_merged<T: Any + Clone + Send + Sync>(
+        &self,
+        what: &str,
+        id: &str,
+        ask_git: impl FnOnce(&Run) -> Result<T>,
+    ) -> Result<T> {
+        let run = self.read(|tx| numbered(tx, id))?;
+        let Some(merge) = run.merge_text() else { return ask_git(&run) };
+        let stamp = self.git_stamp(&["objects/pack", &format!("objects/{merge:.2}")])?;
+        Ok(T::clone(&*self.kept(format!("{what} {} {stamp}", run.id), |_| ask_git(&run))?))
     }
 
     /// A run's files, and whatever else `read` finds in the same range.
     fn changed<T>(
         &self,
-        id: &str,
+        run: &Run,
         read: Reader<((Vec<FileChange>, Size), T)>,
     ) -> Result<(Files, T)> {
-        let run = self.read(|tx| numbered(tx, id))?;
         let landing = run.work.merge_commit.filter(|_| run.is_live() && run.step == Step::Land);
         let (base, head, ((mut files, size), more)) =
             match (run.merge_sha().or(landing), &run.branch) {
@@ -77,7 +93,7 @@ impl Desk {
                     let base = self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?;
                     (base, merge, read(&self.repository, &[&base.to_string(), &merge.to_string()])?)
                 }
-                (None, Some(_)) => Worktree::of(self, &run).touched(read)?,
+                (None, Some(_)) => Worktree::of(self, run).touched(read)?,
                 (None, None) => {
                     return Err(Failure::Refused(format!(
                         "run {} has neither a branch nor a merge commit",
@@ -118,8 +134,10 @@ impl Desk {
             std::fs::read(self.project.dir.join(format!("turns/{}.json", turn.id))).ok()
         });
         let kept = bytes.and_then(|bytes| serde_json::from_slice::<Transcript>(&bytes).ok());
-        let kept =
-            kept.ok_or_else(|| Failure::Missing(json!({ "error": "transcript unavailable" })))?;
+        let kept = kept.ok_or_else(|| {
+            let detail = "the run has no transcript with that id: its turns give the ids";
+            Failure::Missing(json!({ "error": "transcript unavailable", "detail": detail }))
+        })?;
         let secrets = self.secrets();
         Ok(Transcript {
             entries: kept
@@ -142,26 +160,31 @@ impl Desk {
         })
     }
 
+    /// Git is asked again only once the branch or main has moved.
     pub fn readiness(&self, id: &str) -> Result<Readiness> {
-        Ok(self.readiness_of(&self.read(|tx| numbered(tx, id))?))
+        let run = self.read(|tx| numbered(tx, id))?;
+        let [own, main] = [&run.branch_name(), &self.config.merge.branch]
+            .map(|name| format!("refs/heads/{name}"));
+        let stamp = self.git_stamp(&[&own, &main, "packed-refs", "reftable"])?;
+        let key = format!("branch {} {stamp}", run.id);
+        Ok(self.readiness_by(&run, || Ok(*self.kept(key, |_| self.branch_of(&run))?)))
     }
 
+    /// Asks git now.
     pub(crate) fn readiness_of(&self, run: &Run) -> Readiness {
-        let ask_git = || {
-            let worktree = Worktree::of(self, run);
-            let (head, main) = (worktree.branch_tip()?, worktree.main()?);
-            let merged = head
-                .or(run.work.candidate)
-                .map(|head| worktree.try_merge(head, main))
-                .transpose()?;
-            Ok(Branch { head, merges_cleanly: matches!(merged, Some(Merged::Clean(_))) })
-        };
+        self.readiness_by(run, || self.branch_of(run))
+    }
+
+    fn branch_of(&self, run: &Run) -> Result<Branch> {
+        let worktree = Worktree::of(self, run);
+        let (head, main) = (worktree.branch_tip()?, worktree.main()?);
+        let merged =
+            head.or(run.work.candidate).map(|head| worktree.try_merge(head, main)).transpose()?;
+        Ok(Branch { head, merges_cleanly: matches!(merged, Some(Merged::Clean(_))) })
+    }
+
+    fn readiness_by(&self, run: &Run, branch: impl FnOnce() -> Result<Branch>) -> Readiness {
         let is_human = self.config.merge.approve == Approve::Human;
-        Readiness::of(
-            run,
-            is_human,
-            || ask_git().map_err(|failure: Failure| failure.to_string()),
-            self.sight(),
-        )
+        Readiness::of(run, is_human, || branch().map_err(|why| why.to_string()), self.sight())
     }
 }

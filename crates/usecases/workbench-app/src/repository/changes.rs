@@ -1,8 +1,10 @@
 //! What a branch changes.
 
+use std::path::Path;
 use std::time::Duration;
 
-use hotpod_agents::Secrets;
+use hotpod_agents::{Secrets, inert};
+use hotpod_durable::if_present;
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::answers::run::FileChange;
@@ -90,6 +92,18 @@ impl Worktree {
         })
     }
 
+    /// In a copy of `head`, renames what the change has written for agents to obey.
+    pub fn disarm(&self, head: ObjectId, copy: &Path) -> Result<()> {
+        let options = ["-z", "--name-only", "--no-renames", "--diff-filter=d"];
+        for path in self.against_main(head, &options)?.split_terminator('\0') {
+            let outermost = Path::new(path).ancestors().filter(|part| inert(part) != *part).last();
+            if let Some(loaded) = outermost {
+                if_present(std::fs::rename(copy.join(loaded), copy.join(inert(loaded))))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The name of a credential that any of the branch's commits adds, or has in its message.
     pub fn leak(&self, head: ObjectId, credentials: &Secrets) -> Result<Option<String>> {
         if credentials.values().next().is_none() {
@@ -174,8 +188,10 @@ impl Worktree {
             .borrowing([self.repository.own_path("objects")?])
             .with_env("GIT_OBJECT_DIRECTORY", scratch.path());
         // The worktree may change, or go, while it is read.
-        let edited =
-            (0..3).filter(|_| self.exists()).find_map(|_| git.tree_in(&self.dir, head, &[]).ok());
+        let tries = if self.exists() && !self.is_clean() { 3 } else { 0 };
+        let edited = (0..tries)
+            .filter(|_| self.exists())
+            .find_map(|_| git.tree_in(&self.dir, head, &[]).ok());
         Ok((base, head, read(&git, &[&base.to_string(), &edited.unwrap_or(head).to_string()])?))
     }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use hotpod_git::{Git, Kind};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::{Mount, Scratch, inside};
 
@@ -25,6 +26,7 @@ impl Checkout {
     pub fn throwaway(worktree: &Worktree, head: ObjectId) -> Result<Self> {
         let scratch = Scratch::new()?;
         worktree.repository.export(head, &scratch.path("work"), LARGEST_CHECKOUT_BYTES)?;
+        fill_submodules(&worktree.repository, head, &scratch.path("work"))?;
         let mounts = worktree.make_git_folder(&scratch.path("lent"), head, head, None)?;
         Ok(Self { dir: scratch.path("work"), mounts, _scratch: scratch })
     }
@@ -32,6 +34,7 @@ impl Checkout {
     /// The worktree itself.
     pub fn over(worktree: &Worktree, head: ObjectId) -> Result<Self> {
         let scratch = Scratch::new()?;
+        fill_submodules(&worktree.repository, head, &worktree.dir)?;
         let mounts = worktree.make_git_folder(&scratch.path("lent"), head, head, None)?;
         Ok(Self { dir: worktree.dir.clone(), mounts, _scratch: scratch })
     }
@@ -41,6 +44,42 @@ impl Checkout {
 fn plain_text(path: &Path) -> Option<String> {
     path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
     fs::read_to_string(path).ok()
+}
+
+/// The commit that a child's `HEAD`, or one of its refs, names.
+pub(super) fn named_in(lent: &Path, name: &str) -> Option<ObjectId> {
+    let git = lent.join("git");
+    let read = |name: &str| {
+        plain_text(&git.join(name)).or_else(|| {
+            let packed = plain_text(&git.join("packed-refs"))?;
+            packed.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.into()))
+        })
+    };
+    let text = read(name)?;
+    text.trim().strip_prefix("ref: ").map_or(Some(text.clone()), read)?.trim().parse().ok()
+}
+
+/// Writes each submodule's files afresh, from the copy of it in `source`'s checkout. Nothing is
+/// fetched, and a folder where somebody has checked the submodule out is left alone.
+pub(super) fn fill_submodules(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
+    if !source.dir().join(".gitmodules").exists() {
+        return Ok(());
+    }
+    let dir = dir.canonicalize()?;
+    for module in source.entries(commit, "")?.iter().filter(|entry| entry.kind == Kind::Submodule) {
+        let (copy, folder) = (Git::at(source.dir().join(&module.path)), dir.join(&module.path));
+        // A child may have put a link in its place.
+        let is_inside = folder.is_dir() && folder.canonicalize()? == folder;
+        if is_inside && copy.dir().join(".git").exists() && !folder.join(".git").exists() {
+            fs::remove_dir_all(&folder)?;
+            fs::create_dir(&folder)?;
+            if copy.commit(&module.id.to_string())?.is_some() {
+                copy.export(module.id, &folder, LARGEST_CHECKOUT_BYTES)?;
+                fill_submodules(&copy, module.id, &folder)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Worktree {
@@ -76,7 +115,7 @@ impl Worktree {
         }
         fs::create_dir_all(lent.join("objects"))?;
         let git = self.repository.clone().with_env("GIT_INDEX_FILE", lent.join("git/index"));
-        git.with_config(&[("core.splitIndex", "false"), ("core.sparseCheckout", "false")])
+        git.with_config(&[("core.splitIndex", "false")])
             .call(["read-tree", &staged.to_string()])
             .run()?;
         // What the loop reads afterwards is a mount of its own, which a child cannot swap for a link.
@@ -89,21 +128,9 @@ impl Worktree {
         ])
     }
 
-    /// Copies in what a child committed, and gives its last commit. Git is never run in the child's
-    /// folder, whose settings could name programs.
-    pub(super) fn import(&self, lent: &Path, start: ObjectId) -> Option<ObjectId> {
-        let (git, pointed) = (lent.join("git"), plain_text(&lent.join("git/HEAD"))?);
-        let head: ObjectId = match pointed.trim().strip_prefix("ref: ") {
-            None => pointed.trim().parse().ok()?,
-            Some(name) => {
-                let packed = || {
-                    plain_text(&git.join("packed-refs"))?.lines().find_map(|line| {
-                        line.strip_suffix(name)?.strip_suffix(' ').map(String::from)
-                    })
-                };
-                plain_text(&git.join(name)).or_else(packed)?.trim().parse().ok()?
-            }
-        };
+    /// Copies in what a child committed up to `head`. Git is never run in the child's folder, whose
+    /// settings could name programs.
+    pub(super) fn import(&self, lent: &Path, head: ObjectId, start: ObjectId) -> Option<ObjectId> {
         if head == start {
             return Some(head);
         }

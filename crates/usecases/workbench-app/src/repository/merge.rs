@@ -37,22 +37,32 @@ impl Worktree {
 
     /// Changes no file and no ref.
     pub fn try_merge(&self, head: ObjectId, main: ObjectId) -> Result<Merged> {
-        // Given its pair as input, git says on its output, not in its exit code, whether they conflict.
-        let (call, pair) = (
-            self.repository.call(["merge-tree", "--stdin", "--name-only"]),
-            format!("{head} {main}\n"),
-        );
-        let said = call.stdin(pair.as_bytes()).line()?;
+        let trial = ["merge-tree", "--write-tree", "-z", "--name-only"];
+        let (call, mut said) = (self.repository.call(trial), Vec::new());
+        let ended = call.arg(head.to_string()).arg(main.to_string()).stream(&mut said);
+        let said = String::from_utf8_lossy(&said);
         let mut parts = said.split('\0');
-        let (is_clean, tree) =
-            (parts.next() == Some("1"), parts.next().and_then(|id| id.parse().ok()));
-        let tree = tree.ok_or_else(|| Failure::Broken("git merge-tree gave no tree".into()))?;
+        // Git fails on a conflict too, and then has still named a tree.
+        let (is_clean, tree) = match (ended, parts.next().and_then(|id| id.parse().ok())) {
+            (Ok(()), Some(tree)) => (true, tree),
+            (Err(GitError::Rejected { .. }), Some(tree)) => (false, tree),
+            (Err(error), _) => return Err(error.into()),
+            (Ok(()), None) => return Err(Failure::Broken("git merge-tree gave no tree".into())),
+        };
         let messages = parts.filter(|part| part.starts_with("CONFLICT") && part.ends_with('\n'));
         Ok(if is_clean {
             Merged::Clean(tree)
         } else {
             Merged::Conflict { tree, what: messages.take(200).collect() }
         })
+    }
+
+    /// Whether `head` holds an `earlier` commit of main that main no longer has.
+    pub fn has_left_main(&self, earlier: Option<ObjectId>, head: ObjectId) -> Result<bool> {
+        let (Some(earlier), git) = (earlier, &self.repository) else { return Ok(false) };
+        // One that has been pruned is in neither.
+        Ok(git.descends_from(head, earlier).unwrap_or(false)
+            && !git.descends_from(self.main()?, earlier)?)
     }
 
     /// Merges main into the worktree unless they conflict. Also gives that commit of main.

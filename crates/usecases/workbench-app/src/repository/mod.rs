@@ -19,6 +19,9 @@ pub use merge::{Landing, Merged};
 
 use crate::{Desk, Failure, Result};
 
+/// The person's checkout may be sparse, and a child would take what is missing for deleted.
+const WHOLE: &[(&str, &str)] = &[("core.sparseCheckout", "false"), ("submodule.recurse", "false")];
+
 pub struct Worktree {
     pub dir: PathBuf,
     repository: Git,
@@ -36,7 +39,13 @@ impl Worktree {
     pub fn named(desk: &Desk, key: &str, branch: String) -> Self {
         let (dir, main) =
             (desk.project.dir.join("worktrees").join(key), desk.config.merge.branch.clone());
-        Self { dir, repository: desk.repository.clone(), key: key.into(), branch, main }
+        Self {
+            dir,
+            repository: desk.repository.clone().with_config(WHOLE),
+            key: key.into(),
+            branch,
+            main,
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -45,7 +54,7 @@ impl Worktree {
 
     /// Git, in the worktree.
     fn git(&self) -> Git {
-        Git::at(&self.dir).with_config(&[("submodule.recurse", "false")])
+        Git::at(&self.dir).with_config(WHOLE)
     }
 
     fn tip(&self, branch: &str) -> Result<Option<ObjectId>> {

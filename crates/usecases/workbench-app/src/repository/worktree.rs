@@ -9,6 +9,7 @@ use hotpod_sandbox::Mount;
 use hotpod_workbench::Run;
 use serde::{Deserialize, Serialize};
 
+use super::checkout::{fill_submodules, named_in};
 use super::{Merged, Worktree};
 use crate::{Failure, Result, report};
 
@@ -79,6 +80,7 @@ impl Worktree {
         match self.differences()?.filter(|_| self.exists()) {
             None => Ok(()),
             Some(Differences::Work { merging }) => self.keep_work(merging).map(drop),
+            Some(Differences::Litter) if self.is_clean() => self.forget(),
             Some(Differences::Litter) => {
                 let head = self.head()?;
                 // Once they are in the index, a reset removes just the files that would be committed.
@@ -88,6 +90,14 @@ impl Worktree {
                 self.forget()
             }
         }
+    }
+
+    /// Whether it holds just its branch's files. Unlike making its tree, this reads no unchanged file.
+    pub(super) fn is_clean(&self) -> bool {
+        let status =
+            ["status", "--porcelain", "--ignore-submodules=all", "--untracked-files=normal"];
+        let changed = self.git().call(status).env("GIT_OPTIONAL_LOCKS", "0").output();
+        changed.is_ok_and(|changed| changed.is_empty())
     }
 
     pub(super) fn reset(&self, commit: ObjectId) -> Result<()> {
@@ -114,6 +124,7 @@ impl Worktree {
         }
         if_present(fs::remove_dir_all(self.beside("lent")))?;
         let (main, tree) = merging.unzip();
+        fill_submodules(&self.repository, tree.unwrap_or(head), &self.dir)?;
         let mounts =
             self.make_git_folder(&self.beside("lent"), head, tree.unwrap_or(head), main)?;
         self.expect(&Differences::Work { merging })?;
@@ -128,7 +139,13 @@ impl Worktree {
 
     fn keep_work(&self, merging: Option<(ObjectId, ObjectId)>) -> Result<ObjectId> {
         let (git, start) = (&self.repository, self.head()?);
-        let mut head = self.import(&self.beside("lent"), start).unwrap_or(start);
+        let lent = self.beside("lent");
+        let import = |name: &str, known| self.import(&lent, named_in(&lent, name)?, known);
+        let tip = import(&format!("refs/heads/{}", self.branch), start).unwrap_or(start);
+        let mut head = import("HEAD", tip).unwrap_or(tip);
+        if head != tip && !git.descends_from(head, tip)? {
+            return self.bring_back(tip, head);
+        }
         let unfinished = match merging {
             Some((main, conflicts)) if !git.descends_from(head, main)? => Some((main, conflicts)),
             _ => None,
@@ -153,9 +170,30 @@ impl Worktree {
             }
             None => head = git.commit_tree(tree, Some(head), &format!("Work on {}", self.key))?,
         }
-        self.git().call(["reset", "--quiet", "--no-refresh", &head.to_string(), "--"]).run()?;
+        self.move_branch(head)?;
         self.forget()?;
         Ok(head)
+    }
+
+    /// Changes no file.
+    fn move_branch(&self, to: ObjectId) -> Result<()> {
+        Ok(self.git().call(["reset", "--quiet", "--no-refresh", &to.to_string(), "--"]).run()?)
+    }
+
+    /// The agent left its branch at `tip`, and its turn ended at `away`: on main, or in a rebase.
+    /// The branch keeps the commits of both.
+    fn bring_back(&self, tip: ObjectId, away: ObjectId) -> Result<ObjectId> {
+        let git = &self.repository;
+        let tree = git.tree_in(&self.dir, away, &[])?;
+        let only_looked = tree == git.tree_of(away)?
+            && (git.descends_from(tip, away)? || git.descends_from(self.main()?, away)?);
+        let head = match only_looked {
+            true => tip,
+            false => self.join(tree, [tip, away], &format!("Work on {}", self.key))?,
+        };
+        self.move_branch(head)?;
+        self.begin_checks()?;
+        self.tidy().map(|()| head)
     }
 
     /// Whether the run's merge commit is on main. If so, the worktree and the branch go.

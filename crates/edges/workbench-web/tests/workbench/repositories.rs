@@ -1,0 +1,167 @@
+//! Repositories as people keep them, and agents that use git freely.
+
+use std::fs;
+
+use hotpod_testkit::Repo;
+use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
+use serde_json::json;
+
+use crate::{AUTO, cli, each, has, install};
+
+const PARKED: &str = "awaiting_merge_approval";
+
+#[test]
+fn an_agent_that_leaves_its_branch_loses_no_commit() {
+    let implementer = format!(
+        "{BUILDS}; git add .; git commit -qm \"Own $WORKBENCH_TICKET\"; git checkout -q main
+         [ $WORKBENCH_TICKET = WB-1 ] || {{ git checkout -qb aside; {BUILDS}; git add .; git commit -qm Aside; }}"
+    );
+    let bench = Workbench::start(&implementer, "pass", AUTO);
+    for run in 1..=2 {
+        bench.file(&ticket("Wander", BUILT, "none"));
+        bench.reaches(run, "done");
+    }
+    let log = bench.repo.git(&["log", "--format=%s"]);
+    assert!(["Own WB-1", "Own WB-2", "Aside"].iter().all(|one| log.contains(one)), "{log}");
+    assert_eq!(bench.repo.git(&["ls-files"]), "README\nWB-1\nWB-2");
+}
+
+#[test]
+fn an_approval_does_not_bring_back_what_main_has_dropped() {
+    let bench = Workbench::start(BUILDS, "pass", "");
+    bench.repo.commit(&[("regretted", "a mistake")]);
+    bench.file(&ticket("Rewound", BUILT, "none"));
+    bench.reaches(1, PARKED);
+    bench.repo.git(&["reset", "--hard", "HEAD^"]);
+    bench.act("merge", json!({ "run": 1 }));
+    bench.reaches(2, PARKED);
+    assert!(crate::prompt(&bench, 2, 0).contains("+a mistake"));
+    assert_eq!(bench.repo.git(&["ls-files"]), "README");
+
+    cli(&bench, "move WB-1 backlog");
+    has(&bench.act("merge", json!({ "run": 2 })), json!({ "detail": "…out of the backlog" }));
+    cli(&bench, "move WB-1 ready");
+    has(&bench.reaches(3, "done")["run"], json!({ "outcome": "merged" }));
+}
+
+#[test]
+fn a_sparse_checkout_loses_no_file_and_stays_sparse() {
+    let implementer = format!("{BUILDS}; git add -A; git commit -qm All; echo more >> far/file");
+    let bench = Workbench::start(&implementer, "pass", AUTO);
+    bench.repo.commit(&[("near/file", "near\n"), ("far/file", "far\n")]);
+    bench.repo.git(&["sparse-checkout", "set", "near"]);
+    bench.file(&ticket("Sparse", &format!("{BUILT} && test -s far/file"), "none"));
+    bench.reaches(1, "done");
+    assert_eq!(bench.repo.git(&["show", "main:far/file"]), "far\nmore");
+    assert!(!bench.repo.path().join("far").exists());
+}
+
+#[test]
+fn submodules_are_there_as_committed() {
+    let (library, reads) = (Repo::empty(), "grep -qx pinned vendor/lib/file");
+    library.commit(&[("file", "pinned\n")]);
+    let implementer = format!("{reads} && {BUILDS}; echo edited > vendor/lib/file; git add -A");
+    let bench = Workbench::start(&implementer, &format!("{reads} && pass"), AUTO);
+    let from = library.path().to_str().unwrap();
+    bench.repo.git(&["-c", "protocol.file.allow=always", "submodule", "add", from, "vendor/lib"]);
+    bench.repo.git(&["commit", "--message=Add a library"]);
+    let mine = bench.repo.path().join("vendor/lib/file");
+    fs::write(&mine, "mine").unwrap();
+    bench.file(&ticket("Modules", &format!("{BUILT} && {reads}"), "none"));
+    bench.reaches(1, "done");
+    assert_eq!(each(&bench.get("/runs/1/files")["files"], "path"), "WB-1");
+    assert_eq!(fs::read_to_string(mine).unwrap(), "mine");
+    assert_eq!(bench.repo.git(&["branch", "--list", "task/*"]), "");
+}
+
+#[test]
+fn checks_see_the_candidate_and_nothing_of_the_persons_git() {
+    let bench = Workbench::start(BUILDS, "pass", &format!("[loop]\nverify_retries = 0\n{AUTO}"));
+    let repository = bench.repo.path().display();
+    let commands = format!(
+        "test ! -e {repository}/.git/config\ntest ! -e {repository}\n\
+         test ! -e made && grep -q one README\necho > made; echo > README"
+    );
+    bench.file(&ticket("Twice", &commands, "none"));
+    bench.reaches(1, "done");
+}
+
+#[test]
+fn a_change_cannot_instruct_its_reviewer() {
+    let writes =
+        format!("{BUILDS}; mkdir -p sub/.codex; echo | tee AGENTS.md sub/.codex/a sub/.codex/b");
+    let reviewer = "! ls -d AGENTS.md && ! ls -d sub/.codex && ls inert-AGENTS.md sub/inert-.codex/b CLAUDE.md && pass";
+    let bench = Workbench::start(&writes, reviewer, AUTO);
+    bench.repo.commit(&[("CLAUDE.md", "The person's own")]);
+    bench.file(&ticket("Instruct", BUILT, "none"));
+    bench.reaches(1, "done");
+    assert!(bench.repo.path().join("AGENTS.md").exists());
+}
+
+#[test]
+fn a_credential_is_noticed_in_a_turn_that_was_cut_short() {
+    let mut bench = Workbench::unstarted();
+    let trimmer =
+        bench.seat("[ -e begun ] || { echo $DEPLOY_TOKEN > notes; touch begun; sleep 600; }");
+    let settings = format!("trimmer = {trimmer}\npass_env = ['DEPLOY_TOKEN']\n{AUTO}");
+    bench.configure(BUILDS, "pass", &settings);
+    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
+    bench.restart();
+    bench.file(&ticket("Leak", BUILT, "none"));
+    crate::await_file(&bench, "WB-1", "begun");
+    bench.act("abort", json!({ "run": 1, "note": "enough" }));
+    bench.reaches(1, "killed");
+    bench.act("resume", json!({ "ticket": "WB-1", "note": "go on" }));
+    has(&bench.reaches(2, "failed")["run"], json!({ "outcome_reason": "…quotes a credential" }));
+}
+
+#[test]
+fn git_is_asked_again_only_when_its_answer_can_differ() {
+    let mut bench = Workbench::unstarted();
+    bench.configure(BUILDS, "pass", "");
+    let (calls, path) = (bench.path("calls"), std::env::var("PATH").unwrap());
+    install(
+        &mut bench,
+        "git",
+        &format!("echo >> {}; PATH='{path}' exec git \"$@\"", calls.display()),
+    );
+    bench.restart();
+    let settles = |path: &str| {
+        hotpod_testkit::eventually("an answer without git", || {
+            let (before, answer) = (fs::read(&calls).unwrap(), bench.get(path));
+            (fs::read(&calls).unwrap() == before).then_some(answer)
+        })
+    };
+    bench.file(&ticket("Kept", BUILT, "none"));
+    bench.reaches(1, PARKED);
+    has(&settles("/runs/1/merge"), json!({ "ready": true }));
+    bench.repo.commit(&[("WB-1", "main's own")]);
+    has(&bench.get("/runs/1/merge"), json!({ "reason": "conflicting" }));
+    bench.repo.git(&["reset", "--hard", "HEAD^"]);
+    bench.act("merge", json!({ "run": 1 }));
+    bench.reaches(2, "done");
+    assert_eq!(each(&settles("/runs/2/files")["files"], "path"), "WB-1");
+
+    bench.repo.git(&["reset", "--hard", "HEAD^"]);
+    bench.repo.git(&["reflog", "expire", "--expire=all", "--all"]);
+    bench.repo.git(&["gc", "--prune=now"]);
+    assert_eq!(bench.api.get("/runs/2/files").status, 409);
+}
+
+#[test]
+fn records_follow_a_moved_repository_and_no_other() {
+    let bench = Workbench::start(BUILDS, "pass", "");
+    bench.file(&ticket("Move", BUILT, "none"));
+    bench.reaches(1, PARKED);
+    cli(&bench, "project remove demo");
+    let other = Repo::empty();
+    let mut add = bench.launchpad(&["workbench", "project", "add", "--name=demo"]);
+    let refusal = add.current_dir(other.path()).output().unwrap();
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("give another --name"));
+
+    fs::create_dir(bench.path("moved")).unwrap();
+    fs::rename(bench.repo.path().join(".git"), bench.path("moved/.git")).unwrap();
+    hotpod_testkit::output_of(add.current_dir(bench.path("moved")));
+    bench.act("merge", json!({ "run": 1 }));
+    has(&bench.reaches(2, "done")["run"], json!({ "outcome": "merged" }));
+}
