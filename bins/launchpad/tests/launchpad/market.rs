@@ -326,3 +326,41 @@ fn an_order_outlasts_a_rate_limit_and_a_lost_answer_and_is_placed_once() {
     );
     assert_eq!(buyer.json("market credits")["balance"]["reserved_units"], 7500);
 }
+
+#[test]
+fn a_seed_is_found_without_fetching_them_all() {
+    let (site, buyer, mut cell) = market();
+    site.server.admin(&["credits", "grant", "buyer", "500000"]);
+    let order = order(&buyer, &cell, 120).accepted();
+    let seed =
+        order.provider.post(&order.path("/seeds"), json!({ "count": 120 })).ok()["seeds"][2].take();
+    write(&cell, "take/manifest.json", details(&seed).to_string());
+    write(&cell, "take/a.mp4", "a");
+    let proxy = site.proxy(|_, _| None);
+    cell.url = proxy.url();
+    for name in ["episode_id", "seed_id", "nonce"] {
+        let made = cell.json(&format!(
+            "market manifest {} take --seed {}",
+            order.id,
+            seed[name].as_str().unwrap()
+        ));
+        assert_eq!(made["seed_id"], seed["seed_id"]);
+    }
+    assert!(proxy.seen().iter().all(|seen| !seen.line.contains("/seeds ")));
+}
+
+#[test]
+fn prices_follow_the_search_and_a_dispute_shows_its_reason() {
+    let (_site, buyer, cell) = market();
+    assert_eq!(
+        cell.run_with("market listings --unit intervention --price 7000 --platform", &[PLATFORM])
+            .code,
+        0
+    );
+    says(&buyer, "market providers --unit intervention", &["7,000"]);
+    let id = order(&buyer, &cell, 1).accepted().delivered(1).id;
+    buyer.json(&format!("market dispute {id} --reason Dark"));
+    assert!(
+        !says(&cell, &format!("market show {id}"), &["By the buyer: Dark"]).contains("decide by")
+    );
+}

@@ -63,6 +63,7 @@ answers! {
     Delivered { order: Order, unit: Unit, checks: Vec<Check> }
     Preview { manifest_sha256: Digest, canonical: String, dropped_keys: Vec<String>, checks: Vec<Check>, status: Level }
     Issued { seeds: Vec<Seed>, note: String }
+    SeedAnswer { seed: Seed }
     Seeds { seeds: Vec<Seed>, open: i64, delivered: i64, room: i64, now: Time }
     MessageAnswer { message: Message }
     ReviewAnswer { review: Review }

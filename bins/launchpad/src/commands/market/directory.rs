@@ -2,7 +2,7 @@
 
 use hotpod_market::answers::{ProviderPage, Providers};
 use hotpod_market::credits::spelled;
-use hotpod_market::directory::{Card, Sort};
+use hotpod_market::directory::{Card, Search, Sort};
 use hotpod_market::provider::{Listing, UnitType};
 use hotpod_primitives::Slug;
 
@@ -59,8 +59,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     }
     let query = serde_urlencoded::to_string(&arguments).map_err(Failure::bug)?;
     let found: Providers = market.get(&format!("v1/providers?{query}"))?;
+    let search = Search::new(&query).map_err(Failure::bug)?;
     let rows = found.providers.iter().map(|card| {
-        let from = card.stats.price_from_units.map_or("-".into(), spelled);
+        let from = search.price(card).map_or("-".into(), spelled);
         [
             card.profile.slug.to_string(),
             score(card),

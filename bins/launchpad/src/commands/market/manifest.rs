@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, FixedOffset};
 use hotpod_client::{Market, Repeat};
-use hotpod_market::answers::{OrderPage, Preview, Seeds};
+use hotpod_market::answers::{OrderPage, Preview};
 use hotpod_market::manifest::{File, Level, Manifest, SCHEMA};
 use hotpod_market::provider::UnitType;
-use hotpod_market::seed::Seed;
 use hotpod_market::{Id, real};
 use serde_json::{Value, json};
 
@@ -127,11 +126,11 @@ pub fn build(
     let written = folder::details(dir).as_deref().map(input::object).transpose()?;
     let said = amended(written.unwrap_or_default(), episode)?;
     require_episode(&said, dir)?;
-    let OrderPage { order, .. } = market.get(&format!("v1/orders/{order}?limit=0"))?;
-    let all: Seeds = market.get(&format!("v1/orders/{}/seeds", order.order_id))?;
+    let OrderPage { order, counts, .. } = market.get(&format!("v1/orders/{order}?limit=0"))?;
+    let drawn = seeds::Drawn { market, order: order.order_id, count: counts.seeds };
     let written = ["/seed_id", "/nonce"].iter().find_map(|pointer| said.pointer(pointer)?.as_str());
     let episode_id = said.pointer("/episode/episode_id").and_then(Value::as_str);
-    let seed = choose(&all, episode.seed.as_deref().or(written), episode_id, dir)?;
+    let seed = drawn.choose(episode.seed.as_deref().or(written), episode_id, dir)?;
     let files = folder::files(context.ui, dir)?;
     let usual = json!({
         "schema_version": SCHEMA, "format": format_of(&files),
@@ -165,44 +164,6 @@ fn require_episode(said: &Value, dir: &Path) -> Outcome {
         dir.join(DETAILS).display()
     );
     Err(Failure::usage(format!("The episode lacks {}.", names.join(", "))).hint(hint))
-}
-
-/// The recording shows one seed's card, so it is never a guess among several.
-fn choose<'a>(
-    all: &'a Seeds,
-    named: Option<&str>,
-    episode_id: Option<&str>,
-    dir: &Path,
-) -> Outcome<&'a Seed> {
-    let find = |name: &str| {
-        let name = name.trim().to_ascii_lowercase();
-        all.seeds.iter().find(|seed| {
-            [&seed.seed_id.to_string(), &seed.nonce, &seed.episode_id].contains(&&name)
-        })
-    };
-    let listed =
-        "`launchpad market seeds ORDER` lists the open seeds, and with --count draws more.";
-    if let Some(name) = named {
-        let numbered = || all.seeds.iter().find(|seed| name.trim().parse() == Ok(seed.number()));
-        let unknown = || {
-            Failure::refused("seed_not_found", format!("The order has no seed {name:?}."))
-                .hint(listed)
-        };
-        return find(name).or_else(numbered).ok_or_else(unknown);
-    }
-    let folder =
-        std::path::absolute(dir)?.file_name().map(|name| name.to_string_lossy().into_owned());
-    let implied = [episode_id, folder.as_deref()].into_iter().flatten().find_map(find);
-    match (implied, Vec::from_iter(seeds::open(all)).as_slice()) {
-        (Some(seed), _) | (None, &[seed]) => Ok(seed),
-        (None, []) => Err(Failure::refused(
-            "no_seed",
-            "The order has no open seed, and a recording starts after its seed is drawn.",
-        )
-        .hint(listed)),
-        (None, open) => Err(Failure::usage(format!("The order has {} open seeds.", open.len()))
-            .hint(format!("Add --seed with the one on this recording's card. {listed}"))),
-    }
 }
 
 fn format_of(files: &[File]) -> &'static str {

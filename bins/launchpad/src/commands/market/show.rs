@@ -99,6 +99,20 @@ pub fn outcome(unit: &Unit) -> String {
     }
 }
 
+/// No deadline counts during a dispute.
+fn outcome_in(view: &View, unit: &Unit) -> String {
+    match (view.order.status, unit.status) {
+        (Status::Disputed, UnitStatus::Delivered) => "waits for a decision in the dispute".into(),
+        _ => outcome(unit),
+    }
+}
+
+fn dispute(view: &View) -> Option<String> {
+    let opened = view.events.iter().rfind(|event| event.kind == "dispute_opened");
+    let opened = opened.filter(|_| view.order.status == Status::Disputed)?;
+    Some(format!("By the {}: {}", opened.actor_role, opened.payload.get("reason")?.as_str()?))
+}
+
 fn facts<const N: usize>(facts: [(&str, String); N]) -> String {
     table(
         facts
@@ -113,7 +127,7 @@ fn one_unit(view: &View, unit: &Unit) -> String {
     let files = files.map(|file| [file.sha256.to_string(), spelled(file.bytes), file.path.clone()]);
     let about = facts([
         ("Unit", format!("{}, {}", unit.seq, unit.status)),
-        ("Decision", outcome(unit)),
+        ("Decision", outcome_in(view, unit)),
         ("Delivered", when(unit.delivered_at)),
         ("Files at", unit.evidence_url.clone().unwrap_or_default()),
         ("Manifest", unit.manifest_sha256.to_string()),
@@ -177,6 +191,7 @@ fn describe(view: &View) -> String {
             "Answer by",
             if order.status == Status::Requested { when(order.respond_by) } else { String::new() },
         ),
+        ("Dispute", dispute(view).unwrap_or_default()),
         ("Instruction", terms.instruction.clone()),
         ("Rubric", Vec::from_iter(rubric).join("; ")),
         ("Streams", terms.required_streams.join(", ")),
@@ -197,7 +212,7 @@ fn describe(view: &View) -> String {
             unit.seq.to_string(),
             unit.status.to_string(),
             unit.check_status.to_string(),
-            outcome(unit),
+            outcome_in(view, unit),
         ]
     });
     let messages = view.messages.iter().map(|message| {

@@ -101,6 +101,8 @@ table! { |c|
         c.ok(c.app.order_seeds(c.who()?, c.order()?, c.query()?).await?);
     WORK POST "BOTH/orders/{order}/seeds" (SeedsBody) -> Issued, "Draw seeds",
         c.made(true, c.app.issue_seeds(c.who()?, c.order()?, c.sent().await?).await?);
+    READ GET "SITE/orders/{order}/seeds/{seed}" (Nothing) -> SeedAnswer, "One seed",
+        c.ok(SeedAnswer { seed: c.app.order_seed(c.who()?, c.order()?, c.id("seed", Refusal::SeedNotFound)?).await? });
     READ GET "SITE/orders/{order}/seeds/{seed}/card" (Nothing) -> Bytes, "A seed's card, as an SVG image",
         reads::card(c).await;
     WORK POST "BOTH/orders/{order}/manifest/preview" (DeliverBody) -> Preview, "Check a manifest, and get its hash",

@@ -390,3 +390,31 @@ fn no_field_or_query_breaks_a_page() {
         }
     }
 }
+
+#[test]
+fn a_request_is_granted_once_from_two_tabs() {
+    let market = Market::new(Database::Sqlite);
+    let operator = operator(&market);
+    done(&market.buyer.session, "/market/billing", &[("units", "50")]);
+    for tab in [(); 2].map(|()| page(&operator, "/market/admin")) {
+        assert!(tab.contains("The account sees it"));
+        let once = value(&tab, "name=\"idempotency_key\"");
+        let grant = [
+            ("act", "request"),
+            ("account", "buyer"),
+            ("units", "50"),
+            ("reason", "paid"),
+            ("idempotency_key", &once),
+        ];
+        done(&operator, "/market/admin", &grant);
+    }
+    assert_eq!(market.buyer.balance(), [100_050, 0, 0]);
+}
+
+#[test]
+fn a_new_platform_is_in_the_filter_at_once() {
+    let market = Market::new(Database::Sqlite);
+    assert!(!page(&market.api, "/market").contains("New Arm"));
+    market.admin.act("platforms", json!({ "label": "New Arm" })).ok();
+    assert!(page(&market.api, "/market").contains("New Arm"));
+}

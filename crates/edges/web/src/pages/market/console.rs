@@ -123,13 +123,12 @@ pub async fn save_profile(visit: &Visit<'_>) -> Answer {
 
 fn offer_fields(form: &Form, card: &Card, offer: Option<&Offer>) -> Markup {
     let was = |field: fn(&Offer) -> Option<String>| offer.and_then(field).unwrap_or_default();
-    let mut platforms = card.profile.platforms.clone().strings();
-    platforms.extend(
-        offer.map(|offer| offer.platform.0.clone()).filter(|label| !card.profile.runs(label)),
-    );
+    let platforms = card.profile.platforms.clone().strings();
     html! { div.fields {
-        (form.choice(field("unit_type", "Unit"), options(UnitType::ALL), &was(|offer| Some(offer.unit_type.to_string()))))
-        (form.choice(field("platform", "Platform"), platforms.into_iter().map(|label| (label.clone(), label)).collect(), &was(|offer| Some(offer.platform.0.clone()))))
+        @if offer.is_none() {
+            (form.choice(field("unit_type", "Unit"), options(UnitType::ALL), ""))
+            (form.choice(field("platform", "Platform"), platforms.into_iter().map(|label| (label.clone(), label)).collect(), ""))
+        }
         (form.text(field("price_units", "Credits for a unit"), &was(|offer| Some(offer.price_units.0.to_string()))))
         (form.text(field("min_qty", "Smallest order").optional(), &was(|offer| Some(offer.min_qty.0.to_string()))))
         (form.text(field("max_qty_per_week", "Most units a week").optional(), &was(|offer| Some(offer.max_qty_per_week?.0.to_string()))))
@@ -168,14 +167,10 @@ pub async fn listings(visit: &Visit<'_>) -> Answer {
 
 pub async fn save_listing(visit: &Visit<'_>) -> Answer {
     let (app, who) = (visit.app, who(visit)?);
-    let sent = Sent::new(visit).texts(&["unit_type", "platform"]).numbers(&[
-        "price_units",
-        "min_qty",
-        "max_qty_per_week",
-    ]);
+    let sent = Sent::new(visit).numbers(&["price_units", "min_qty", "max_qty_per_week"]);
     let done = async {
         match visit.text("act") {
-            "add" => app.add_listing(&who, sent.read()).await,
+            "add" => app.add_listing(&who, sent.texts(&["unit_type", "platform"]).read()).await,
             "edit" => {
                 app.edit_listing(
                     &who,

@@ -2,7 +2,7 @@
 
 use hotpod_app::market::Directory;
 use hotpod_market::directory::{Card, Search, Sort};
-use hotpod_market::provider::UnitType;
+use hotpod_market::provider::{Platform, UnitType};
 
 use super::prelude::*;
 use super::{figures, options, or_none, profile};
@@ -17,10 +17,10 @@ fn card(visit: &Visit, search: &Search, card: &Card) -> Markup {
     } }
 }
 
-async fn content(visit: &Visit<'_>, directory: &Directory) -> Result<Markup> {
+fn content(visit: &Visit, directory: &Directory, platforms: &[Platform]) -> Result<Markup> {
     let search = Search::new(visit.http.query_string())?;
-    let (found, platforms) = (directory.search(&search), visit.app.platforms().await?.platforms);
-    let platforms = platforms.into_iter().map(|one| (one.label.clone(), one.label));
+    let found = directory.search(&search);
+    let platforms = platforms.iter().map(|one| (one.label.clone(), one.label.clone()));
     let sorts = Sort::ALL.iter().map(|sort| {
         let name = match sort {
             Sort::Score => "Best score",
@@ -60,10 +60,14 @@ async fn content(visit: &Visit<'_>, directory: &Directory) -> Result<Markup> {
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (directory, name) =
-        (visit.app.directory().await?, format!("market?{}", visit.http.query_string()));
-    let content =
-        visit.kept.html(name, directory.edition, async || content(visit, &directory).await).await?;
+    let (directory, platforms) =
+        (visit.app.directory().await?, visit.app.platforms().await?.platforms);
+    // Platforms are only ever added.
+    let name = format!("market {} {}", platforms.len(), visit.http.query_string());
+    let content = visit
+        .kept
+        .html(name, directory.edition, async || content(visit, &directory, &platforms))
+        .await?;
     let is_auditor = match who(visit) {
         Ok(who) => visit.app.is_auditor(&who).await?,
         Err(_) => false,

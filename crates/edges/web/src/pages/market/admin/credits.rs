@@ -2,7 +2,7 @@
 
 use hotpod_market::credits::MoveKind;
 
-use super::{administration, reason};
+use super::administration;
 use crate::pages::market::prelude::*;
 
 const KINDS: [(MoveKind, &str, &str); 3] = [
@@ -18,6 +18,13 @@ const KINDS: [(MoveKind, &str, &str); 3] = [
         "For earnings that you paid outside the site. Only those older than 14 days count.",
     ),
 ];
+
+pub fn reason(form: &Form) -> Markup {
+    form.text(
+        field("reason", "Reason").hint("The account sees it beside the credits that move."),
+        "",
+    )
+}
 
 pub async fn moved(visit: &Visit<'_>, kind: MoveKind) -> Result<Flash> {
     let body =

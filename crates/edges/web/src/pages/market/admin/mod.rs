@@ -39,13 +39,15 @@ pub fn account(visit: &Visit) -> Result<hotpod_primitives::Login> {
 
 fn request(visit: &Visit, request: &CreditRequest) -> Markup {
     let form = Form::new(visit, "request", &request.account);
+    // The request's own key, so that it is granted once from however many tabs.
+    let once = format!("request {} {} {}", request.account, request.created_at, request.units);
     html! { div.item {
         h3 { (request.account) " asks for " (many(request.units, "credit")) }
         small { (when(request.created_at)) }
         @if let Some(note) = &request.note { blockquote.said { (note) } }
         (form.around(html! {
-            (no_enter()) (form.once()) (hidden("account", &request.account))
-            div.fields { (form.text(field("units", "Credits"), &request.units.to_string())) (reason(&form)) }
+            (no_enter()) (hidden("idempotency_key", once)) (hidden("account", &request.account))
+            div.fields { (form.text(field("units", "Credits"), &request.units.to_string())) (credits::reason(&form)) }
             div.row { button.primary { "Grant" } button.danger name="decline" value="on" { "Decline" } }
         }))
     } }
