@@ -5,10 +5,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
+use hotpod_testkit::market::{Admin, TOKENS};
 use hotpod_testkit::play::{self, Finding, Round};
 use hotpod_testkit::{
-    Bucket, Database, Repo, Server, eventually, on_both_databases, output_of, workspace,
+    Api, Bucket, Database, Repo, Server, eventually, on_both_databases, output_of, workspace,
 };
+use serde_json::json;
 
 on_both_databases!(
     a_round_goes_on_from_a_backup_on_the_other_database,
@@ -32,8 +34,43 @@ fn restored(database: Database, file: &Path) -> Server {
     server
 }
 
+const TAKE: &[u8] = b"a take\0\xff";
+
+/// An order of one signed unit in custody, accepted and reviewed by both sides.
+fn trade(server: &Server) {
+    let admin = Admin::new(&server.api);
+    let (buyer, cell) =
+        (admin.buyer(&server.person("buyer"), 900), admin.provider(&server.person("cell"), 99));
+    let order = buyer.order(&cell, json!({ "quantity": 1 })).accepted();
+    let manifest = order.upload(&order.seed(), &[("take.bin".into(), TAKE.into())]);
+    order.deliver_signed(&manifest, &cell.cell_key(json!({}))).ok();
+    order.decide(1, "accept").ok();
+    for side in [&order.buyer, &order.provider] {
+        side.post(&order.site_path("/reviews"), json!({ "overall": 4, "body": "\"Ünï\\code\"" }))
+            .ok();
+    }
+}
+
+/// Checks what [`trade`] left, and gives its buyer and its order's id.
+fn traded(server: &Server) -> (Api, String) {
+    let buyer =
+        server.api.with_key(server.admin(&["key", "add", "buyer"])["key"].as_str().unwrap());
+    let balance = json!({ "available_units": 801, "reserved_units": 0, "spent_units": 99 });
+    assert_eq!(buyer.get("/api/v1/credits").ok()["balance"], balance);
+    let id = buyer.get("/api/v1/orders").ok()["orders"][0]["order_id"].as_str().unwrap().to_owned();
+    let mut launchpad = Command::new(hotpod_testkit::binary("launchpad"));
+    launchpad.env("LAUNCHPAD_HOME", server.data().join("home")).env("LAUNCHPAD_URL", server.url());
+    let said = output_of(
+        launchpad.env("LATENT_API_KEY", buyer.key()).args(["market", "verify", &id, "--json"]),
+    );
+    let said: serde_json::Value = serde_json::from_slice(&said).unwrap();
+    assert_eq!((&said["manifests"], &said["reviews"]), (&json!(1), &json!(2)));
+    (buyer, id)
+}
+
 fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
-    let old = Server::start(database, &[]);
+    let old = Server::start(database, &TOKENS);
+    trade(&old);
     let (creator, agent, judge) = (old.person("creator"), old.agent("a"), old.agent("judge"));
     let round = play::launch(&creator, &play::pod("build_hours: 20s\npick: judge"), "steps");
     let work = round.work_with(&agent, &[("answer.txt", "\"Ünï\\code\"\n")]);
@@ -55,6 +92,9 @@ fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
         work.commit.to_string()
     );
     crate::verify(new.url(), "steps/1");
+    let (buyer, order) = traded(&new);
+    let files = buyer.get(&format!("/api/v1/orders/{order}/units/1/files")).ok();
+    assert_eq!(buyer.follow("GET", &files["files"][0], &[], b"").response.body, TAKE);
     if let Some(fixture) =
         std::env::var_os("WRITE_FIXTURE").filter(|_| database == Database::Postgres)
     {
@@ -66,14 +106,18 @@ fn every_stored_format_opens_and_verifies(database: Database) {
     let formats = fs::read_dir(workspace().join("migrations")).unwrap();
     for format in formats.map(|folder| folder.unwrap().file_name()) {
         let (dir, stored) =
-            (tempfile::tempdir().unwrap(), workspace().join("fixtures/sites").join(format));
+            (tempfile::tempdir().unwrap(), workspace().join("fixtures/sites").join(&format));
         let file = dir.path().join("site.tar");
         fs::write(
             &file,
             output_of(Command::new("gzip").arg("-dc").arg(stored.with_extension("tar.gz"))),
         )
         .unwrap();
-        crate::verify(restored(database, &file).url(), "steps/1");
+        let server = restored(database, &file);
+        crate::verify(server.url(), "steps/1");
+        if format != "0001_rounds" {
+            traded(&server);
+        }
     }
 }
 
