@@ -6,6 +6,7 @@ mod anchors;
 mod audits;
 mod browser;
 mod cell_keys;
+mod checks;
 mod custody;
 mod deadlines;
 mod directory;
