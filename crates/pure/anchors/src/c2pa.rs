@@ -16,7 +16,7 @@ pub struct Unit<'a> {
     pub declared: Value,
 }
 
-/// It has no `c2pa.actions`: nobody here saw the recording being made.
+/// It has no `c2pa.actions`: nobody here saw the recording being made. A signer adds `c2pa.opened`.
 pub fn definition(unit: &Unit) -> Value {
     let ran = |row: &&Row| !matches!(row.level, Level::Unchecked | Level::Error);
     let assertion = |name: &str, source: &str, facts: Value| {

@@ -136,6 +136,7 @@ await tour("market/billing");
 await become(operator, "/market/admin/accounts");
 await unfold("buyer");
 await audit("market-accounts");
+await tour("transparency", "market/audits");
 if (process.env.SCREENSHOTS) await tour("market/tasks", "market/admin/credits", "market/admin/providers", "market/providers/axol-cell", "docs/market-buyers");
 
 await finish();

@@ -2,6 +2,7 @@
 
 use hotpod_app::market::Who;
 use hotpod_inspection::{Level, Status};
+use hotpod_market::custody::Download;
 use hotpod_market::document::Request;
 use hotpod_market::scrutiny::{Case, Pause, UnitResult};
 use hotpod_market::{Id, timestamp};
@@ -10,6 +11,7 @@ use serde_json::json;
 use super::prelude::*;
 
 const PATH: &str = "/market/audits";
+const CASES_SHOWN: usize = 10;
 
 fn who(visit: &Visit) -> Result<Who> {
     visit.account()?;
@@ -39,7 +41,7 @@ fn unit_form(visit: &Visit, order: Id, seq: i64, fields: Markup) -> Markup {
     visit.form(PATH, html! { (hidden("order", order)) (hidden("seq", seq)) (fields) })
 }
 
-fn case(visit: &Visit, case: &Case) -> Markup {
+fn case(visit: &Visit, case: &Case, files: &[Download]) -> Markup {
     let (order, seq, terms) = (case.order_id, case.seq, &case.terms);
     html! { details.item {
         summary { "Unit " (seq) " of " (format!("{:.8}", order.to_string())) ": " (case.unit_type) " on " (case.platform) }
@@ -47,7 +49,10 @@ fn case(visit: &Visit, case: &Case) -> Markup {
         @if !terms.rubric.is_empty() { ul { @for step in &terms.rubric { li { code { (step.id) } " " (step.label) } } } }
         @match (&case.result, &case.evidence_url) {
             (Some(result), _) => {
-                p { a href=(visit.url(format!("/api/market/orders/{order}/units/{seq}/files"))) { "The files" } }
+                @if files.is_empty() { p.soft { "Its files are no longer kept." } } @else {
+                    ul { @for one in files { li { a href=(one.url) { (one.file.path) } } } }
+                    p.soft { "These links expire. Reload the page for new ones." }
+                }
                 (file_checks(result))
             }
             (None, Some(url)) => p { a href=(url) rel="noopener noreferrer" { "The files, hosted by the provider" } },
@@ -83,6 +88,14 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         Err(Failure { kind: Kind::Market(_), .. }) if who.is_admin() => None,
         audits => Some(audits?),
     };
+    let mut cases = Vec::new();
+    for one in audits.iter().flat_map(|queue| &queue.audits).take(CASES_SHOWN) {
+        let files = match visit.app.unit_files(&who, one.order_id, one.seq).await {
+            Err(Failure { kind: Kind::Market(_), .. }) => Vec::new(),
+            found => found?.files,
+        };
+        cases.push(case(visit, one, &files));
+    }
     let more = html! { p.soft { "More wait behind these." } };
     visit.page(
         "Audits",
@@ -97,8 +110,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
             @if let Some(queue) = &audits { section.card {
                 h2 { "Units to audit" }
                 @if queue.audits.is_empty() { (empty("Nothing waits for you.")) }
-                @for one in &queue.audits { (case(visit, one)) }
-                @if queue.has_more { (more) }
+                @for one in &cases { (one) }
+                @if queue.audits.len() > CASES_SHOWN { (more) }
             } }
         },
     )

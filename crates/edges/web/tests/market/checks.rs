@@ -179,6 +179,7 @@ fn an_auditors_reject_pauses_and_then_counts_against_the_provider(database: Data
     has(&queue(&auditor), json!([{ "seq": 1, "result": { "status": "pass" } }]));
     let files = || auditor.session.get(&order.site_path("/units/1/files"));
     files().ok();
+    assert!(text(&auditor.session.get("/market/audits")).contains(">top.mp4</a>"));
     give(&auditor, &order, 1, "reject").ok();
     files().error(403, "forbidden");
     let pauses = market.admin.0.get("/api/market/admin/pauses").ok();
