@@ -116,7 +116,7 @@ impl Home {
         let not_text = || Failure::Invalid("the repository's path is not UTF-8".into());
         let path = repository.dir().to_str().ok_or_else(not_text)?;
         let name = name.or(path.rsplit('/').next()).unwrap_or_default();
-        check_name(name)?;
+        check_name(name).map_err(|why| format!("{name} will not do, so give a --name: {why}"))?;
         self.edit_registry(|projects| {
             let has = |table: &Table, key, text| table.get(key).and_then(|item| item.as_str()) == Some(text);
             if projects.iter().any(|table| has(table, "name", name) != has(table, "path", path)) {

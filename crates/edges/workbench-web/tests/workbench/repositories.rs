@@ -154,6 +154,8 @@ fn records_follow_a_moved_repository_and_no_other() {
     bench.file(&ticket("Move", BUILT, "none"));
     bench.reaches(1, PARKED);
     cli(&bench, "project remove demo");
+    let unfit = bench.launchpad(&["workbench", "project", "add", "--name=c++"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&unfit.stderr).contains("give a --name"));
     let other = Repo::empty();
     let mut add = bench.launchpad(&["workbench", "project", "add", "--name=demo"]);
     let refusal = add.current_dir(other.path()).output().unwrap();
