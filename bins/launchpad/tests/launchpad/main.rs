@@ -3,6 +3,7 @@
 
 mod autopilot;
 mod bakeoff;
+mod custody;
 mod deposits;
 mod evidence;
 mod gate;

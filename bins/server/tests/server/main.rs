@@ -3,6 +3,7 @@
 
 mod admin;
 mod backups;
+mod custody;
 mod faults;
 mod kills;
 mod observing;

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use hotpod_outbound::{Method, Request, Response};
+use hotpod_outbound::{Method, OutboundError, Request, Response};
 use hotpod_wire::envelope::{Done, Refused};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -71,8 +71,19 @@ impl Client {
         body: Option<(&str, &[u8])>,
         repeat: Repeat,
     ) -> Result<Response> {
+        self.exchange_with(vec![], method, path, body, repeat)
+    }
+
+    pub(crate) fn exchange_with(
+        &self,
+        headers: Vec<(&'static str, String)>,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &[u8])>,
+        repeat: Repeat,
+    ) -> Result<Response> {
         let url = format!("{}{path}", self.url);
-        let mut request = Request::new(method, &url);
+        let mut request = Request { headers, ..Request::new(method, &url) };
         request
             .headers
             .extend(self.key.iter().map(|key| ("authorization", format!("Bearer {key}"))));
@@ -87,7 +98,7 @@ impl Client {
         let mut delays = RETRY_DELAYS_MS.into_iter().map(Duration::from_millis);
         let mut waited = Duration::ZERO;
         loop {
-            let (error, asked) = match self.http.send(&request) {
+            let (error, asked) = match self.send(&request, path) {
                 Ok(response) if (200..300).contains(&response.status) => return Ok(response),
                 Ok(response) => (self.refusal(&response), retry_after(&response)),
                 Err(cause) => (ClientError::NoAnswer { url: self.url.clone(), cause }, None),
@@ -112,6 +123,18 @@ impl Client {
                 _ => return Err(error),
             }
         }
+    }
+
+    /// A robot sends a new proof each time, and once more if it learns that its clock was wrong.
+    fn send(&self, request: &Request, path: &str) -> std::result::Result<Response, OutboundError> {
+        let Some(prover) = &self.prover else { return self.http.send(request) };
+        let proven = || {
+            let mut request = request.clone();
+            request.headers.push(prover.header(request.method.as_str(), path, request.body));
+            self.http.send(&request)
+        };
+        let response = proven()?;
+        if prover.set_clock(&response) { proven() } else { Ok(response) }
     }
 
     fn data<T: DeserializeOwned>(&self, response: &Response) -> Result<T> {

@@ -4,12 +4,14 @@ mod engine;
 mod exchange;
 mod market;
 mod notify;
+mod proofs;
 mod routes;
 
 use hotpod_outbound::{Http, OutboundError, Url};
 
 pub use exchange::Repeat;
 pub use market::{Details, Market, MarketRefusal};
+pub use proofs::Prover;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -62,6 +64,7 @@ pub struct Client {
     http: Http,
     url: String,
     key: Option<String>,
+    prover: Option<std::sync::Arc<Prover>>,
 }
 
 impl Client {
@@ -80,7 +83,12 @@ impl Client {
             return Err(ClientError::BadKey);
         }
         let url = parsed.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { http: Http::trusting(), url, key: key.map(str::to_owned) })
+        Ok(Self { http: Http::trusting(), url, key: key.map(str::to_owned), prover: None })
+    }
+
+    /// As a robot.
+    pub fn proving(self, prover: Prover) -> Self {
+        Self { prover: Some(prover.into()), ..self }
     }
 
     /// With no final slash.

@@ -1,4 +1,4 @@
-// Local times, countdowns, copy buttons and live pages. Every page works without it.
+// Local times, countdowns, copy buttons, live pages and security keys. Only the last need it.
 /// <reference lib="dom" />
 /// <reference lib="dom.iterable" />
 "use strict";
@@ -47,6 +47,35 @@ async function refresh() {
   main.replaceWith(next);
   enhance();
 }
+
+/**
+ * Has a security key register or sign.
+ * @param {string | PublicKeyCredentialRequestOptionsJSON} asks Where to get a challenge, or what to sign.
+ * @param {string} token
+ */
+async function askKey(asks, token) {
+  if (!window.PublicKeyCredential?.parseCreationOptionsFromJSON) throw new Error("it needs HTTPS and a current browser.");
+  /** @param {Credential | null} made */
+  const answer = (made) => /** @type {PublicKeyCredential} */ (made).toJSON();
+  if (typeof asks !== "string") return answer(await navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(asks) }));
+  const { ok, message, challenge, options } = await (await fetch(asks, { method: "POST", headers: { "x-csrf-token": token } })).json();
+  if (!ok) throw new Error(message);
+  return { challenge, ...answer(await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options) })) };
+}
+
+addEventListener("submit", async (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const [field, alert] = [form.querySelector("[data-security-key]"), form.querySelector("[role=alert]")];
+  if (!(field instanceof HTMLInputElement) || !alert) return;
+  event.preventDefault();
+  try {
+    field.value = JSON.stringify(await askKey(JSON.parse(field.dataset.securityKey ?? ""), String(new FormData(form).get("csrf"))));
+    form.submit();
+  } catch (error) {
+    alert.textContent = `The security key was not used: ${error instanceof Error ? error.message : error}`;
+    alert.removeAttribute("hidden");
+  }
+});
 
 addEventListener("input", () => (edited = true));
 enhance();

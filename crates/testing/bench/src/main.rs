@@ -7,6 +7,7 @@
 
 mod bakeoff;
 mod commands;
+mod custody;
 mod large_rounds;
 mod load;
 mod market;
@@ -29,6 +30,7 @@ const SECTIONS: &[Section] = &[
     ("postgres", |table| site::measure(table, Database::Postgres)),
     ("market", |table| market::measure(table, Database::Sqlite)),
     ("market-postgres", |table| market::measure(table, Database::Postgres)),
+    ("custody", custody::measure),
     ("commands", commands::measure),
     ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),

@@ -36,8 +36,16 @@ impl Trader {
     pub fn new(person: &Api) -> Self {
         let site = Api::new(&person.url);
         let link = person.post("/api/person/sign-in-link", json!({})).data();
-        let opened =
-            site.send("POST", link["url"].as_str().unwrap().strip_prefix(&site.url).unwrap(), b"");
+        let opened = site.send(
+            "POST",
+            link["url"]
+                .as_str()
+                .unwrap()
+                .replace("localhost", "127.0.0.1")
+                .strip_prefix(&site.url)
+                .unwrap(),
+            b"",
+        );
         let cookie = opened
             .response
             .all_headers("set-cookie")

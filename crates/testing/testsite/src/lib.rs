@@ -52,13 +52,16 @@ impl Site {
         Self::starting_at(database, variables, "2027-03-01T09:00:00.250Z".parse().unwrap())
     }
 
+    /// `{port}` in a variable stands for the site's own.
     pub fn starting_at(database: Database, variables: &[(&str, &str)], now: Timestamp) -> Self {
         let dir = tempfile::tempdir().unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port().to_string();
         let usual = [("HOTPOD_BEACON", "local"), ("HOTPOD_RATE_LIMITS", "off")];
         let variables = usual
             .iter()
             .chain(variables)
-            .map(|(name, value)| (name.to_string(), value.to_string()));
+            .map(|(name, value)| (name.to_string(), value.replace("{port}", &port)));
         let place = Place { data: dir.path().into(), database: database.create() };
         let settings = Settings::load_with(&place, variables.collect()).unwrap();
         let clock = Arc::new(AtomicI64::new(now.millis()));
@@ -75,7 +78,6 @@ impl Site {
             std::env::current_exe().unwrap().parent().unwrap().with_file_name("hotpod-server");
         let world = World { clock: read_clock, resolver, inspector };
 
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)

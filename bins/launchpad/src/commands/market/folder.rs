@@ -69,17 +69,35 @@ fn list(dir: &Path) -> Outcome<Vec<(String, u64)>> {
     Ok(found)
 }
 
-/// The hash of all that `source` gives, and its length.
-pub fn hash(mut source: impl Read) -> io::Result<(Digest, i64)> {
-    let (mut hasher, mut bytes) = (ring::digest::Context::new(&ring::digest::SHA256), 0);
-    let mut buffer = vec![0; 1 << 20];
-    loop {
-        let length = source.read(&mut buffer)?;
-        if length == 0 {
-            return Ok((Digest(hasher.finish().as_ref().try_into().unwrap_or_default()), bytes));
+pub struct Hasher {
+    context: ring::digest::Context,
+    /// How many it has taken.
+    pub bytes: i64,
+}
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self { context: ring::digest::Context::new(&ring::digest::SHA256), bytes: 0 }
+    }
+}
+
+impl Hasher {
+    pub fn update(&mut self, bytes: &[u8]) {
+        self.context.update(bytes);
+        self.bytes += hotpod_market::count(bytes.len());
+    }
+
+    /// Takes all that `source` gives.
+    pub fn read(&mut self, mut source: impl Read) -> io::Result<()> {
+        let mut buffer = vec![0; 1 << 20];
+        while let length @ 1.. = source.read(&mut buffer)? {
+            self.update(buffer.get(..length).unwrap_or_default());
         }
-        hasher.update(buffer.get(..length).unwrap_or_default());
-        bytes += hotpod_market::count(length);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Digest {
+        Digest(self.context.finish().as_ref().try_into().unwrap_or_default())
     }
 }
 
@@ -91,8 +109,9 @@ pub fn files(ui: Ui, dir: &Path) -> Outcome<Vec<File>> {
     );
     let hashed = listed.into_iter().map(|(path, _)| {
         let whole = dir.join(&path);
-        let read = fs::File::open(&whole).and_then(|file| hash(bar.wrap_read(file)));
-        read.map(|(sha256, bytes)| File { path, sha256, bytes })
+        let mut hasher = Hasher::default();
+        let read = fs::File::open(&whole).and_then(|file| hasher.read(bar.wrap_read(file)));
+        read.map(|()| File { path, bytes: hasher.bytes, sha256: hasher.finish() })
             .map_err(|error| Failure::file(&whole, error))
     });
     hashed.collect()

@@ -34,7 +34,7 @@ pub struct Episode {
     /// Its seed's id, nonce, episode id or number [default: the one that the folder is named for, or the only open one]
     #[arg(long)]
     pub seed: Option<String>,
-    /// Where you host the files
+    /// Where you host the files [default: `deliver` uploads them to the site]
     #[arg(long, value_name = "URL")]
     pub storage_uri: Option<String>,
     /// lerobot_v3, rlds, mcap or other [default: by the files' names]

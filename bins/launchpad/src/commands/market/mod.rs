@@ -5,17 +5,22 @@ mod credits;
 mod decide;
 mod deliver;
 mod directory;
+mod download;
 mod folder;
 mod input;
+mod key;
 mod manifest;
 mod orders;
 mod place;
 mod provider;
 mod receipt;
+mod robot;
 mod seeds;
 mod show;
 mod speak;
 mod tasks;
+mod transfer;
+mod upload;
 mod verify;
 
 use crate::context::Context;
@@ -54,6 +59,9 @@ commands! {
     Seeds(seeds::Arguments) => seeds::run,
     Manifest(manifest::Arguments) => manifest::run,
     Deliver(deliver::Arguments) => deliver::run,
+    Download(download::Arguments) => download::run,
+    Key(key::Arguments) => key::run,
+    Robot(robot::Arguments) => robot::run,
     Cancel(orders::Cancel) => orders::cancel,
     Dispute(orders::Dispute) => orders::dispute,
     Message(speak::Say) => speak::message,

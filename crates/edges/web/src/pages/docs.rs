@@ -41,3 +41,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     } }));
     visit.page(&title(text), html! { (content.await?) })
 }
+
+/// The address that the market's contract gives for a robot's install, updates and rollback.
+pub async fn robot(visit: &Visit<'_>) -> Answer {
+    Ok(visit.redirect("/docs/robots"))
+}

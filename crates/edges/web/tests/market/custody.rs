@@ -365,3 +365,18 @@ fn files_are_purged_after_their_time_unless_something_holds_them() {
     assert!(market.stored().is_empty());
     has(&order.provider.get("/api/v1/storage").ok(), json!({ "used_bytes": 0 }));
 }
+
+#[test]
+fn a_pause_keeps_a_rejected_units_files_until_it_is_cleared() {
+    let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__AUDIT_PERCENT", "100")]);
+    let (order, auditor) = (market.order(2).accepted(), Trader::new(&market.person("auditor")));
+    deliver(&market, &order);
+    market.admin.act("accounts/auditor", json!({ "auditor": true })).ok();
+    let verdict = json!({ "verdict": "reject", "reason": "It shows no robot." });
+    auditor.session.post(&format!("/api/market/audits/{}/1", order.id), verdict).ok();
+    order.decide(1, "reject").ok();
+    market.wait(40 * DAY);
+    has(&market.admin.tick(), json!({ "uploads_purged": 0 }));
+    market.admin.act(&format!("orders/{}/units/1/clear-pause", order.id), json!({})).ok();
+    has(&market.admin.tick(), json!({ "uploads_purged": 1 }));
+}

@@ -18,6 +18,7 @@ mod pages;
 mod races;
 mod reviews;
 mod robots;
+mod security_keys;
 
 use std::ops::Deref;
 

@@ -46,7 +46,7 @@ impl App {
     pub async fn connect_token(&self, who: &Who) -> Result<ConnectToken> {
         let (account, (connect_token, _)) = (signed_in(who)?, random::secret("ct_")?);
         let line =
-            format!("launchpad market robot pair --url {} --token {connect_token}", self.site.url);
+            format!("launchpad market robot --url {} --token {connect_token}", self.site.url);
         self.trade(move |tx, Moment { now, .. }| {
             profile_of(tx, &account)?;
             let expires_at = now + CONNECT_TOKEN_LIFETIME;

@@ -13,6 +13,8 @@ const TABS: &[(&str, &str)] = &[
     ("/market/provider", "Profile"),
     ("/market/provider/listings", "Listings"),
     ("/market/provider/orders", "Orders"),
+    ("/market/provider/robots", "Robots"),
+    ("/market/provider/keys", "Cell keys"),
     ("/market/provider/earnings", "Earnings"),
 ];
 

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod billing;
+pub mod cell_keys;
 pub mod console;
 pub mod directory;
 pub mod form;
@@ -10,6 +11,7 @@ pub mod order;
 pub mod orders;
 pub mod place;
 pub mod profile;
+pub mod robots;
 pub mod tasks;
 
 use hotpod_market::order::Status;

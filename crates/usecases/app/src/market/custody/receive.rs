@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::link::{Link, PUT};
 use super::uploads::own_upload;
 use crate::market::{Moment, Sent};
-use crate::{App, Result};
+use crate::{App, Failure, Result};
 
 /// A PUT that is under way.
 pub struct Receiving {
@@ -103,30 +103,34 @@ impl Receiving {
 
     /// Takes the next part, which is a whole one unless it ends the file.
     pub async fn take(&mut self, part: Bytes) -> Result<()> {
-        let before = self.stored.clone();
-        let mut hasher = before.hashed.as_deref().map_or(Ok(Hasher::default()), Hasher::resume)?;
-        let is_last = before.received_bytes() + count(part.len()) == before.file.bytes;
-        let (scope, copy) = (before.scope(), part.clone());
-        let (name, hasher) = tokio::join!(
-            self.app.blocking(move |app| Ok(app.blobs.within(&scope).put(&copy)?)),
-            self.app.blocking(move |_| {
-                hasher.update(&part);
-                Ok(hasher)
-            }),
-        );
-        let (name, hasher, provider) = (name?, hasher?, self.provider.clone());
-        let recorded = self.app.trade(move |tx, mut moment| {
-            record(tx, &provider, before, name, hasher, is_last, &mut moment)
-        });
-        match recorded.await? {
-            Ok(stored) => self.stored = stored,
-            Err(refusal) => {
-                self.app.empty_trash().await;
-                return Err(refusal.into());
-            }
-        }
+        // Its own task, so that a sender who hangs up leaves no blob that is neither named nor trash.
+        let keeping = keep(self.app.clone(), self.provider.clone(), self.stored.clone(), part);
+        self.stored = tokio::spawn(keeping).await.map_err(Failure::bug)??;
         Ok(())
     }
+}
+
+async fn keep(app: App, provider: Login, before: Stored, part: Bytes) -> Result<Stored> {
+    let mut hasher = before.hashed.as_deref().map_or(Ok(Hasher::default()), Hasher::resume)?;
+    let is_last = before.received_bytes() + count(part.len()) == before.file.bytes;
+    let (scope, copy) = (before.scope(), part.clone());
+    let (name, hasher) = tokio::join!(
+        app.blocking(move |app| Ok(app.blobs.within(&scope).put(&copy)?)),
+        app.blocking(move |_| {
+            hasher.update(&part);
+            Ok(hasher)
+        }),
+    );
+    let (name, hasher) = (name?, hasher?);
+    let recorded = app
+        .trade(move |tx, mut moment| {
+            record(tx, &provider, before, name, hasher, is_last, &mut moment)
+        })
+        .await?;
+    if recorded.is_err() {
+        app.empty_trash().await;
+    }
+    Ok(recorded?)
 }
 
 /// Of two PUTs of one file, the first to record a part goes on. The inner refusal is committed.

@@ -10,7 +10,7 @@ use crate::pages::market::form::here;
 use crate::pages::market::prelude::*;
 
 /// What is pasted is a manifest, or the API's whole body around one.
-fn delivery(visit: &Visit) -> Result<DeliverBody, Refusal> {
+pub(super) fn delivery(visit: &Visit) -> Result<DeliverBody, Refusal> {
     let pasted =
         document::parse(visit.text("manifest").as_bytes(), false).map_err(
             |refusal| match refusal {
@@ -109,14 +109,13 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
     if let (Ok(says), Some(place)) = (&done, place) {
         return visit.back(format!("{}#{place}", here(visit)), Ok(Flash::says(says)));
     }
-    let report = match &done {
-        Err(Failure { kind: Kind::Market(refusal), .. }) => match &**refusal {
-            Refusal::ManifestInvalid { checks: rows } => {
-                checks("The manifest's checks", rows.iter())
-            }
-            _ => html! {},
-        },
-        _ => html! {},
-    };
+    let report = done.as_ref().err().map(report).unwrap_or_default();
     settle(visit, done.map(Flash::says), page(report)).await
+}
+
+/// The checks that a manifest failed, if that is the failure.
+pub(super) fn report(failure: &Failure) -> Markup {
+    html! { @if let Kind::Market(refusal) = &failure.kind { @if let Refusal::ManifestInvalid { checks: rows } = &**refusal {
+        (checks("The manifest's checks", rows.iter()))
+    } } }
 }

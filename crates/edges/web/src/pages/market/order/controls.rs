@@ -45,6 +45,7 @@ fn deliver(visit: &Visit, view: &View, report: Markup) -> Markup {
         p { a.button.primary[view.counts.seeds == 0] href=(visit.url(format!("{}/seeds", super::path(id)))) { "Draw seeds and print cards" } }
         p.soft { "Deliver each recording's folder from a terminal, or paste its manifest here." }
         (copyable(&format!("launchpad market deliver {id} DIR")))
+        p { a href=(visit.url(format!("{}/sign", super::path(id)))) { "Deliver with a security key" } }
         (form.folded("Deliver a manifest", html! {
             (report)
             (form.area(field("manifest", "Manifest, as JSON"), 10, ""))

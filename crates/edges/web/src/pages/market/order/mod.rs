@@ -4,7 +4,9 @@
 pub mod act;
 pub mod chain;
 mod controls;
+pub mod files;
 pub mod seeds;
+pub mod sign;
 mod talk;
 mod units;
 

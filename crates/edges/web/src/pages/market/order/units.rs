@@ -130,6 +130,9 @@ fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
         @if let Some(url) = unit.evidence_url.as_deref().filter(|url| is_web_address(url)) {
             p { "The provider hosts the files: " a.address href=(url) rel="nofollow noopener noreferrer" { (url) } }
         }
+        @if unit.upload_id().is_some() && (unit.access_revoked_at.is_none() || view.role != Role::Buyer || view.order.practice) {
+            p { a href=(visit.url(format!("{}/units/{seq}", super::path(view.order.order_id)))) { "Download the files of unit " (seq) } }
+        }
         @if let Some(result) = view.results.iter().find(|result| result.seq == seq) { details open[unit.auto_accept_paused] {
             summary { "Checks on the files: " (result.status.as_str()) }
             (crate::pages::audits::file_checks(result))
