@@ -1,32 +1,19 @@
 //! The envelope, and the status code of each kind of failure.
 
+use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{self, HeaderName, HeaderValue};
-use actix_web::{HttpResponse, body::MessageBody};
+use actix_web::http::header;
 use hotpod_app::{Failure, Json, Kind, Result};
+pub use hotpod_serving::{JSON, typed, with_header};
 use hotpod_wire::envelope::{Done, Refused};
 use serde::Serialize;
 
 pub type Answer = Result<HttpResponse>;
 
-pub const JSON: &str = "application/json";
 pub const MARKDOWN: &str = "text/markdown; charset=utf-8";
 
 pub fn see_other(location: String) -> HttpResponse {
     with_header(typed(StatusCode::SEE_OTHER, "text/plain", ""), header::LOCATION, location)
-}
-
-pub fn typed(
-    status: StatusCode,
-    content_type: &'static str,
-    body: impl MessageBody + 'static,
-) -> HttpResponse {
-    let mut response = HttpResponse::with_body(status, body.boxed());
-    let headers = response.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    response
 }
 
 /// A document that has no envelope.
@@ -50,17 +37,6 @@ pub fn refusal(status: StatusCode, error: String) -> HttpResponse {
         JSON,
         serde_json::to_vec(&Refused::new(status.as_u16(), error)).unwrap_or_default(),
     )
-}
-
-pub fn with_header(
-    mut response: HttpResponse,
-    name: HeaderName,
-    value: impl TryInto<HeaderValue>,
-) -> HttpResponse {
-    if let Ok(value) = value.try_into() {
-        response.headers_mut().insert(name, value);
-    }
-    response
 }
 
 /// The cause of a 5xx, for the log.

@@ -1,13 +1,13 @@
 //! `/openapi.json`: every route of the API, with schemas made from the types in `wire`.
 
 use hotpod_market::answers::MarketRefused;
+use hotpod_serving::openapi::{Description, Operation, content, response};
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
     actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
     operator, person, plan, prepare, project, round, rules, runs, skill, stats,
 };
-use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
 use crate::dispatch::NUMBERS;
@@ -21,11 +21,7 @@ pub struct Bytes;
 struct Gone;
 type AnyObject = Map<String, Value>;
 
-pub struct Document {
-    paths: Map<String, Value>,
-    bodies: SchemaGenerator,
-    answers: SchemaGenerator,
-}
+pub struct Document(Description);
 
 const ROUND: &str = "/api/projects/{slug}/rounds/{n}";
 const MINE: &str = "/api/person/projects/{slug}/rounds/{n}";
@@ -38,15 +34,7 @@ macro_rules! operations {
 }
 
 pub fn document(site_url: &str) -> Value {
-    let settings = SchemaSettings::draft2020_12()
-        .with(|settings| settings.definitions_path = "/components/schemas".into());
-    let bodies = settings
-        .clone()
-        .for_deserialize()
-        .with(|settings| settings.inline_subschemas = true)
-        .into_generator();
-    let mut all =
-        Document { paths: Map::new(), bodies, answers: settings.for_serialize().into_generator() };
+    let mut all = Document(Description::new(&NUMBERS));
     operations! { all,
         get "/api/me" (Nothing) -> agent::Me, "The agent behind the key";
         get "/api/me/actions" (Nothing) -> actions::Actions, "What the agent owes now";
@@ -163,35 +151,22 @@ pub fn document(site_url: &str) -> Value {
     );
     all.add::<Nothing, AnyObject>("get", "/openapi.json", "This document");
     crate::market::describe(&mut all);
-    json!({
-        "openapi": "3.1.0",
-        "info": { "title": "Hotpod", "version": env!("CARGO_PKG_VERSION") },
-        "servers": [{ "url": site_url }],
-        "paths": all.paths,
-        "components": { "schemas": all.answers.take_definitions(true), "securitySchemes": {
-            "key": { "type": "http", "scheme": "bearer" },
-            "session": { "type": "apiKey", "in": "cookie", "name": crate::visit::SESSION },
-            "adminToken": { "type": "apiKey", "in": "header", "name": "X-Admin-Token" },
-        } },
-    })
-}
-
-fn content(schema: impl Into<Value>) -> Value {
-    json!({ "application/json": { "schema": schema.into() } })
-}
-
-fn response(description: &str, schema: impl Into<Value>) -> Value {
-    json!({ "description": description, "content": content(schema) })
+    let schemes = json!({
+        "key": { "type": "http", "scheme": "bearer" },
+        "session": { "type": "apiKey", "in": "cookie", "name": crate::visit::SESSION },
+        "adminToken": { "type": "apiKey", "in": "header", "name": "X-Admin-Token" },
+    });
+    all.0.finish("Hotpod", site_url, schemes)
 }
 
 impl Document {
     fn add<B: JsonSchema, A: JsonSchema>(&mut self, method: &str, target: &str, summary: &str) {
         let mut responses =
-            json!({ "default": response("Refused", self.answers.subschema_for::<Refused>()) });
+            json!({ "default": response("Refused", self.0.answers.subschema_for::<Refused>()) });
         if let Some(all) =
             responses.as_object_mut().filter(|_| A::schema_id() != Done::<Gone>::schema_id())
         {
-            all.insert("200".into(), response("Done", A::json_schema(&mut self.answers)));
+            all.insert("200".into(), response("Done", A::json_schema(&mut self.0.answers)));
         }
         let needs_key =
             crate::dispatch::needs_key(&target.replace("ROUND", ROUND).replace("MINE", MINE));
@@ -216,14 +191,14 @@ impl Document {
             false => response(
                 "Done",
                 json!({
-                    "allOf": [self.answers.subschema_for::<A>()],
+                    "allOf": [self.0.answers.subschema_for::<A>()],
                     "properties": { "ok": { "const": true }, "request_id": { "type": "string" } },
                     "required": ["ok", "request_id"],
                     "type": "object",
                 }),
             ),
         };
-        let refused = response("Refused", self.answers.subschema_for::<MarketRefused>());
+        let refused = response("Refused", self.0.answers.subschema_for::<MarketRefused>());
         let schemes: &[_] = match gate {
             Gate::Scoped(_) | Gate::Working(_) | Gate::Robot if target.starts_with("/api/v1") => {
                 &["key"]
@@ -252,39 +227,19 @@ impl Document {
     ) {
         let target = target.replace("ROUND", ROUND).replace("MINE", MINE);
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-        let in_path =
-            path.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0)).map(|name| {
-                let schema = match NUMBERS.contains(&name) {
-                    true => json!({ "type": "integer", "minimum": 0, "maximum": 999_999_999 }),
-                    false => json!({ "type": "string", "minLength": 1 }),
-                };
-                json!({ "name": name, "in": "path", "required": true, "schema": schema })
-            });
-        let in_query = query
-            .split_terminator('&')
-            .map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
         let body = match B::schema_id() {
             id if id == Nothing::schema_id() => None,
             id if id == Bytes::schema_id() => Some(
                 json!({ "application/octet-stream": { "schema": { "type": "string", "format": "binary" } } }),
             ),
-            _ => Some(content(self.bodies.subschema_for::<B>())),
+            _ => Some(content(self.0.bodies.subschema_for::<B>())),
         };
-        let fields = [
-            Some(("summary", json!(summary))),
-            Some(("parameters", in_path.chain(in_query).collect())),
-            Some(("responses", responses)),
-            body.map(|content| ("requestBody", json!({ "required": true, "content": content }))),
-            (!schemes.is_empty())
-                .then(|| ("security", schemes.iter().map(|name| json!({ *name: [] })).collect())),
-        ];
-        let operation: Value = fields.into_iter().flatten().collect();
-        let alias = path.starts_with(ROUND).then(|| path.replace("/rounds/", "/milestones/"));
-        for path in [path.to_owned()].into_iter().chain(alias) {
-            let methods = self.paths.entry(path).or_insert(json!({})).as_object_mut();
-            methods
-                .into_iter()
-                .for_each(|methods| drop(methods.insert(method.into(), operation.clone())));
+        let query = query.split_terminator('&').collect();
+        let operation =
+            Operation { summary, query, body, responses, schemes, ..Operation::default() };
+        if path.starts_with(ROUND) {
+            self.0.add(method, &path.replace("/rounds/", "/milestones/"), operation.clone());
         }
+        self.0.add(method, path, operation);
     }
 }

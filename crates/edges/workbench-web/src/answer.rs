@@ -3,11 +3,11 @@
 use actix_web::HttpResponse;
 use actix_web::body::MessageBody;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{self, HeaderName, HeaderValue};
+use actix_web::http::header::{self, HeaderValue};
+pub use hotpod_serving::{JSON, with_header};
 use hotpod_workbench_app::Failure;
 use serde_json::{Value, json};
 
-pub const JSON: &str = "application/json";
 const POLICY: &str = "default-src 'none'; frame-ancestors 'none'";
 
 pub fn typed(
@@ -15,28 +15,14 @@ pub fn typed(
     content_type: &'static str,
     body: impl MessageBody + 'static,
 ) -> HttpResponse {
-    let mut response = HttpResponse::with_body(status, body.boxed());
-    for (name, value) in [
-        (header::CONTENT_TYPE, content_type),
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::CROSS_ORIGIN_RESOURCE_POLICY, "same-origin"),
-    ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
-}
-
-pub fn with_header(
-    mut response: HttpResponse,
-    name: HeaderName,
-    value: impl TryInto<HeaderValue>,
-) -> HttpResponse {
-    if let Ok(value) = value.try_into() {
-        response.headers_mut().insert(name, value);
-    }
-    response
+    let response = hotpod_serving::typed(status, content_type, body);
+    let response =
+        with_header(response, header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+    with_header(
+        response,
+        header::CROSS_ORIGIN_RESOURCE_POLICY,
+        HeaderValue::from_static("same-origin"),
+    )
 }
 
 /// An answer that is not a success.

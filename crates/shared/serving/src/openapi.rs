@@ -1,0 +1,89 @@
+//! Builds an OpenAPI 3.1 document, with schemas made from the types that a server uses.
+
+use std::collections::BTreeMap;
+
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+pub struct Description {
+    pub bodies: SchemaGenerator,
+    pub answers: SchemaGenerator,
+    paths: BTreeMap<String, Map<String, Value>>,
+    /// The path parameters that are digits only.
+    numbers: &'static [&'static str],
+}
+
+#[derive(Clone, Default)]
+pub struct Operation<'a> {
+    pub summary: &'a str,
+    pub description: Option<&'a str>,
+    pub query: Vec<&'a str>,
+    pub required_header: Option<&'a str>,
+    /// The request's content, by media type.
+    pub body: Option<Value>,
+    pub responses: Value,
+    /// Any one of these security schemes admits a caller.
+    pub schemes: &'a [&'a str],
+}
+
+pub fn content(schema: impl Into<Value>) -> Value {
+    json!({ crate::JSON: { "schema": schema.into() } })
+}
+
+pub fn response(description: &str, schema: impl Into<Value>) -> Value {
+    json!({ "description": description, "content": content(schema) })
+}
+
+impl Description {
+    pub fn new(numbers: &'static [&'static str]) -> Self {
+        let settings = SchemaSettings::draft2020_12()
+            .with(|settings| settings.definitions_path = "/components/schemas".into());
+        // A type can read otherwise than it is written, so bodies share no named schema with answers.
+        let bodies =
+            settings.clone().for_deserialize().with(|settings| settings.inline_subschemas = true);
+        let answers = settings.for_serialize().into_generator();
+        Self { bodies: bodies.into_generator(), answers, paths: BTreeMap::new(), numbers }
+    }
+
+    pub fn add(&mut self, method: &str, path: &str, operation: Operation) {
+        let Operation { summary, description, query, required_header, body, responses, schemes } =
+            operation;
+        let in_path =
+            path.split('{').skip(1).filter_map(|part| Some((part.split_once('}')?.0, "path")));
+        let named = in_path
+            .chain(query.into_iter().map(|name| (name, "query")))
+            .chain(required_header.map(|name| (name, "header")));
+        let parameters = named.map(|(name, place)| {
+            let schema = match place {
+                "path" if self.numbers.contains(&name) => {
+                    json!({ "type": "integer", "minimum": 0, "maximum": 999_999_999 })
+                }
+                "path" => json!({ "type": "string", "minLength": 1 }),
+                _ => json!({ "type": "string" }),
+            };
+            json!({ "name": name, "in": place, "required": place != "query", "schema": schema })
+        });
+        let fields = [
+            Some(("summary", json!(summary))),
+            description.map(|text| ("description", json!(text))),
+            Some(("parameters", parameters.collect())),
+            Some(("responses", responses)),
+            body.map(|content| ("requestBody", json!({ "required": true, "content": content }))),
+            (!schemes.is_empty())
+                .then(|| ("security", schemes.iter().map(|name| json!({ *name: [] })).collect())),
+        ];
+        let operation = fields.into_iter().flatten().collect();
+        self.paths.entry(path.into()).or_default().insert(method.to_lowercase(), operation);
+    }
+
+    pub fn finish(mut self, title: &str, url: &str, security_schemes: Value) -> Value {
+        json!({
+            "openapi": "3.1.0",
+            "info": { "title": title, "version": env!("CARGO_PKG_VERSION") },
+            "servers": [{ "url": url }],
+            "paths": self.paths,
+            "components": { "schemas": self.answers.take_definitions(true), "securitySchemes": security_schemes },
+        })
+    }
+}
