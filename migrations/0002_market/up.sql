@@ -180,9 +180,14 @@ CREATE TABLE unit_results (
     attempts BIGINT NOT NULL,
     profile TEXT NOT NULL,
     checks TEXT,
+    -- Paid units go first, and among them each provider has one in a turn.
+    provider TEXT NOT NULL,
+    practice BOOLEAN NOT NULL,
+    turn BIGINT NOT NULL,
     PRIMARY KEY (order_id, seq)
 );
-CREATE INDEX unit_results_waiting ON unit_results (run_at) WHERE run_at IS NOT NULL;
+CREATE INDEX unit_results_waiting ON unit_results (practice, turn) WHERE run_at IS NOT NULL;
+CREATE INDEX unit_results_by_provider ON unit_results (provider, practice, turn) WHERE run_at IS NOT NULL;
 
 -- One for each video. Its id is its unit's, a slash and a number.
 CREATE TABLE fingerprints (

@@ -47,6 +47,7 @@ fn a_saved_receipt_verifies_offline_and_a_changed_one_does_not() {
     assert!(user.run(&trusting(&authority)).stdout.contains("The first 2 existed by 20"));
     assert!(user.run("market receipt late.json").stdout.contains("No time is proven"));
     user.fails(&trusting(&other), 1, "mismatch");
+    user.fails(&trusting(&authority).replace("late", "early"), 1, "not_timestamped");
     user.fails("market receipt early.json --earlier late.json", 1, "mismatch");
     user.fails("market receipt late.json --authority early.json", 1, "bad_file");
     user.fails("market receipt missing.json", 1, "bad_file");

@@ -19,6 +19,9 @@ pub const LIMITS: Limits = Limits {
     report_bytes: 16 << 20,
 };
 
+/// A copy leaves the database this much of the disk.
+const SPARE_BYTES: u64 = 1 << 30;
+
 /// Why there is nothing to judge.
 #[derive(Debug)]
 pub struct NotRun {
@@ -28,6 +31,8 @@ pub struct NotRun {
     pub why: String,
     /// For the operator.
     pub detail: String,
+    /// Whether the fault is this machine's, and may be gone on another try.
+    pub may_pass: bool,
 }
 
 pub struct Checker {
@@ -40,8 +45,14 @@ pub struct Checker {
 pub struct Folder(Scratch);
 
 impl Folder {
-    pub fn within(folder: &Path) -> io::Result<Self> {
+    /// Fails unless the disk has room for so many `bytes`.
+    pub fn within(folder: &Path, bytes: u64) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
+        let disk = rustix::fs::statvfs(folder)?;
+        if disk.f_bavail.saturating_mul(disk.f_frsize) < bytes.saturating_add(SPARE_BYTES) {
+            let why = format!("{} has no room for {bytes} bytes", folder.display());
+            return Err(io::Error::new(io::ErrorKind::StorageFull, why));
+        }
         let scratch = Scratch::within(folder)?;
         std::fs::create_dir(scratch.path("files"))?;
         Ok(Self(scratch))
@@ -58,12 +69,12 @@ impl Checker {
     pub fn find(program: &Path) -> Result<Self, NotRun> {
         let mut toolchains = Toolchains::default();
         if !(toolchains.add("ffmpeg") && toolchains.add("ffprobe")) {
-            return Err(offline("`ffmpeg` and `ffprobe` must be on PATH."));
+            return Err(absent("`ffmpeg` and `ffprobe` must be on PATH."));
         }
         if !program.is_file() {
-            return Err(offline(format!("{} is missing.", program.display())));
+            return Err(absent(format!("{} is missing.", program.display())));
         }
-        let sandbox = Sandbox::find().map_err(|why| offline(format!("{why} {}", why.hint())))?;
+        let sandbox = Sandbox::find().map_err(|why| absent(format!("{why} {}", why.hint())))?;
         let sandbox = sandbox.helped_by(program);
         sandbox.probe(LIMITS).map_err(|why| offline(format!("{why} {}", why.hint())))?;
         Ok(Self { sandbox, toolchains, limits: LIMITS })
@@ -85,6 +96,8 @@ impl Checker {
             level: Level::Error,
             why: format!("the checker did not finish: {why}"),
             detail: outcome.log.clone(),
+            // The inspector exits with 1 when ffmpeg fails its trial.
+            may_pass: outcome.end == End::Exited(1),
         };
         match &outcome.end {
             End::Exited(0) => serde_json::from_slice(&outcome.report)
@@ -96,5 +109,9 @@ impl Checker {
 
 fn offline(detail: impl ToString) -> NotRun {
     let why = "no checker is online".into();
-    NotRun { level: Level::Unchecked, why, detail: detail.to_string() }
+    NotRun { level: Level::Unchecked, why, detail: detail.to_string(), may_pass: true }
+}
+
+fn absent(detail: impl ToString) -> NotRun {
+    NotRun { may_pass: false, ..offline(detail) }
 }

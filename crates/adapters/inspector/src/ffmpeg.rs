@@ -1,7 +1,7 @@
 //! Runs ffprobe and ffmpeg, each allowed only the protocols, demuxers and decoders that it needs.
 
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
@@ -15,10 +15,17 @@ const CODECS: &str = "h264 hevc av1 vp8 vp9 mpeg4 mjpeg png ffv1 prores rawvideo
 const LAST_WORDS_BYTES: u64 = 4096;
 
 pub enum Source {
-    File(PathBuf),
+    /// With the number of one of its video tracks.
+    File(PathBuf, usize),
     Channel(Channel),
     /// A picture of our own.
     Trial,
+}
+
+impl Source {
+    fn track(&self) -> usize {
+        if let Self::File(_, track) = self { *track } else { 0 }
+    }
 }
 
 /// Which frames to decode, by their number.
@@ -117,12 +124,27 @@ impl Ffmpeg {
         CODECS.split(' ').any(|allowed| allowed == codec) && self.codecs.lines().any(decodes)
     }
 
-    /// The first video track, and for a file its packets.
+    /// How many video tracks a file has. None if it cannot be opened.
+    pub fn tracks(&self, place: &Path) -> Option<usize> {
+        let source = Source::File(place.into(), 0);
+        let mut command = command("ffprobe", &source);
+        command.args(["-select_streams", "V", "-of", "json", "-show_entries", "stream=index"]);
+        let read = |said: &mut dyn Read| serde_json::from_reader::<_, Probe>(said);
+        Some(run(command, &source, read).ok()?.ok()?.streams.len())
+    }
+
+    /// The video track, and for a file its packets.
     pub fn probe(&self, source: &Source) -> Result<Probe, Fault> {
         let packets =
-            if let Source::File(_) = source { ":packet=pts_time,dts_time,flags" } else { "" };
+            if let Source::File(..) = source { ":packet=pts_time,dts_time,flags" } else { "" };
         let mut command = command("ffprobe", source);
-        command.args(["-select_streams", "V:0", "-of", "json=compact=1", "-show_entries"]);
+        command.args([
+            "-select_streams",
+            &format!("V:{}", source.track()),
+            "-of",
+            "json=compact=1",
+            "-show_entries",
+        ]);
         command.arg(format!("stream=codec_name,width,height,duration:stream_tags{packets}"));
         let read = |said: &mut dyn Read| serde_json::from_reader(io::BufReader::new(said));
         run(command, source, read)?.map_err(|why| Fault::Unread(why.to_string()))
@@ -138,7 +160,14 @@ impl Ffmpeg {
         // A rate of our own numbers the frames, so that ffmpeg neither repeats nor drops any.
         let mut command = command("ffmpeg", source);
         let chosen = format!("select='gte(n,{first})*not(mod(n-{first},{step}))',setpts=N/25/TB");
-        command.args(["-map", "0:V:0", "-filter_threads", "1", "-frames:v", &count.to_string()]);
+        command.args([
+            "-map",
+            &format!("0:V:{}", source.track()),
+            "-filter_threads",
+            "1",
+            "-frames:v",
+            &count.to_string(),
+        ]);
         command.args(["-vf", &format!("{chosen},scale={width}:{height}:flags=area,format=gray")]);
         command.args(["-threads", "1", "-f", "rawvideo", "pipe:1"]);
         let mut frame = vec![0; width * height];
@@ -156,7 +185,7 @@ fn command(program: &str, source: &Source) -> Command {
     }
     let piped = ["-protocol_whitelist", "pipe"];
     match source {
-        Source::File(path) => command
+        Source::File(path, _) => command
             .args(["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS, "-i"])
             .arg(path),
         Source::Channel(channel) => {
@@ -180,7 +209,7 @@ fn run<T>(
     let answer = thread::scope(|scope| {
         // ffmpeg hangs up once it has the frames that it wants.
         scope.spawn(move || match source {
-            Source::File(_) => {}
+            Source::File(..) => {}
             Source::Channel(channel) => channel.pour(&mut input),
             Source::Trial => drop(input.write_all(b"P5 2 2 255 abcd")),
         });

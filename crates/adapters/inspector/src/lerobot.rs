@@ -115,7 +115,7 @@ impl<'a> Dataset<'a> {
         let place = self.files.require(&format!("{}{path}", self.root))?;
         let from_s = episode.number(&format!("videos/{key}/from_timestamp"))?;
         let part = Episode { from_s, frames: episode.count("length")?, fps: self.info.fps };
-        Ok(Camera { name: key.into(), source: Source::File(place), episode: Some(part) })
+        Ok(Camera { name: key.into(), source: Source::File(place, 0), episode: Some(part) })
     }
 
     /// Each task's text by its number. pandas keeps the text in the index, under any name.
@@ -150,7 +150,12 @@ impl<'a> Dataset<'a> {
         })?;
         let span = times.last().zip(times.first()).map_or(0.0, |(last, first)| last - first);
         let expected = whole((span * self.info.fps).round()).saturating_add(1).max(present);
-        seen.log = Some(Frames { present, expected, seconds: real(expected) / self.info.fps });
+        seen.log = Some(Frames {
+            present,
+            expected,
+            seconds: real(expected) / self.info.fps,
+            irregular: false,
+        });
         seen.motion = Motion {
             joint_speed: logs.joints.finish(),
             torque_change: logs.torque.finish(),

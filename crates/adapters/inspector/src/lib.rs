@@ -20,6 +20,11 @@ use hotpod_sandbox::inside;
 use video::{Camera, Video};
 
 const VIDEO_ENDINGS: [&str; 6] = [".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"];
+const UNREAD_ENDINGS: [&str; 23] = [
+    ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc", ".mpg", ".mpeg", ".m2v",
+    ".mjpeg", ".mjpg", ".flv", ".wmv", ".ogv", ".3gp", ".mxf", ".ivf", ".obu", ".y4m", ".svo",
+    ".svo2",
+];
 const MOST_CAMERAS: usize = 64;
 
 /// Returns only when the program was started neither as a sandbox's helper nor to inspect.
@@ -96,11 +101,17 @@ fn inspect(ffmpeg: &Ffmpeg, brief: &Brief, files: &Files) -> Observed {
     // Parquet's reader panics at some damage, which must not spare the videos their checks.
     let upset = |_| Err(Fault::Unread("the dataset's reader gave up".into()));
     seen.dataset = finding(catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(upset));
-    let loose = files.ending(&VIDEO_ENDINGS).filter(|(_, place)| {
-        !cameras.iter().any(|it: &Camera| matches!(&it.source, Source::File(own) if own == place))
-    });
-    let loose: Vec<_> = loose.map(|(path, place)| Camera::whole(path, place)).collect();
-    cameras.extend(loose);
+    for (path, place) in files.ending(&VIDEO_ENDINGS) {
+        let is_here = |it: &Camera| matches!(&it.source, Source::File(own, _) if *own == place);
+        // One that cannot be opened fails as a video, and one with only sound is none.
+        let tracks = usize::from(cameras.iter().any(is_here))..ffmpeg.tracks(&place).unwrap_or(1);
+        cameras.extend(tracks.map(|track| Camera::whole(path, place.clone(), track)));
+    }
+    seen.streams.extend(files.ending(&UNREAD_ENDINGS).map(|(path, _)| Stream {
+        name: path.into(),
+        codec: None,
+        decoded: Finding::Unread("the checker does not open this kind of video file".into()),
+    }));
 
     let mut videos = Vec::new();
     for (number, camera) in cameras.into_iter().enumerate() {

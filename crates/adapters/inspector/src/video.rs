@@ -34,8 +34,9 @@ pub struct Episode {
 }
 
 impl Camera {
-    pub fn whole(name: &str, place: PathBuf) -> Self {
-        Self { name: name.into(), source: Source::File(place), episode: None }
+    pub fn whole(path: &str, place: PathBuf, track: usize) -> Self {
+        let name = if track == 0 { path.into() } else { format!("{path}, track {}", track + 1) };
+        Self { name, source: Source::File(place, track), episode: None }
     }
 }
 
@@ -82,7 +83,7 @@ impl<'a> Video<'a> {
                 let (first, end) = (before(0.0), before(real(*frames)));
                 times = times.get(first..end).unwrap_or_default().to_vec();
                 let counted = Frames::at(&times, None);
-                (first, *from_s, Frames { expected: *frames, ..counted })
+                (first, *from_s, Frames { expected: *frames, irregular: false, ..counted })
             }
             (None, Source::Channel(_)) => (0, 0.0, Frames::at(&times, None)),
             (None, _) => (0, starts, Frames::at(&times, track.seconds(starts))),

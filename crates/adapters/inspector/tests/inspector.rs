@@ -64,7 +64,7 @@ impl Unit {
     }
 
     fn inspect(&self, checker: &Checker) -> Result<Observed, NotRun> {
-        let folder = Folder::within(&std::env::temp_dir()).unwrap();
+        let folder = Folder::within(&std::env::temp_dir(), 0).unwrap();
         for (number, bytes) in self.files.values().enumerate() {
             std::fs::write(folder.place(number), bytes).unwrap();
         }
@@ -334,4 +334,33 @@ fn sound_videos_of_the_usual_kinds_lose_no_frame() {
         let frames = stream.sound().map(|decoded| decoded.frames);
         assert!(frames.is_some_and(|it| it.loss() < 0.1), "{}: {frames:?}", stream.name);
     }
+}
+
+#[test]
+fn no_video_passes_unopened_and_sound_alone_is_no_video() {
+    let top = Take { seconds: 1, ..Take::new(1) }.mp4();
+    let beside = |path, bytes| Unit {
+        excluded: vec!["mpeg4".into()],
+        ..Unit::of(Format::Other, [("top.mp4", top.clone()), (path, bytes)])
+    };
+    let two = transcode(&top, "", "-map 0 -map 0 -c:v:0 copy -c:v:1 mpeg4 -f mp4");
+    beside("two.mp4", two).gets(&["codec fail two.mp4, track 2", "decode pass 3 videos"]);
+    let stream = transcode(&top, "", "-c:v mpeg4 -f mpegts");
+    beside("wrist.ts", stream).gets(&["codec unchecked", "decode unchecked wrist.ts"]);
+    let sound = transcode(&top, "", "-f lavfi -i sine=d=1 -map 1 -f mp4");
+    beside("mic.mp4", sound).gets(&["codec pass", "decode pass 1 video"]);
+}
+
+#[test]
+fn a_copy_that_would_fill_the_disk_is_not_begun() {
+    let refused = Folder::within(&std::env::temp_dir(), u64::MAX).err().unwrap();
+    assert_eq!(refused.kind(), std::io::ErrorKind::StorageFull);
+}
+
+#[test]
+fn frames_dropped_from_an_unsteady_clock_pause() {
+    let filter = "settb=1/90000,setpts=(N/10+(random(0)-0.5)*0.024)/TB,select=gt(random(1)\\,0.5)";
+    let options = format!("-vf {filter} -fps_mode vfr -enc_time_base 1/90000 {H264}");
+    let video = Take { seconds: 18, ..Take::new(1) }.encode(&options);
+    Unit::video("top.mp4", video).gets(&["frame_loss fail"]);
 }

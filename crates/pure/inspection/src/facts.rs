@@ -84,7 +84,9 @@ fn frame_loss(seen: &Observed) -> Row {
     let videos = seen.decoded().map(|(name, decoded)| (name, decoded.frames));
     let all = videos.chain(seen.log.map(|log| ("the joint log", log)));
     let worst = all.max_by(|(_, a), (_, b)| a.loss().total_cmp(&b.loss()));
-    match (worst, gap(seen)) {
+    let irregular = seen.decoded().find(|(_, decoded)| decoded.frames.irregular);
+    let irregular = irregular.map(|(name, _)| format!("the frames of {name} keep to no rate"));
+    match (worst, gap(seen).or(irregular)) {
         (Some((name, frames)), gap) if gap.is_none() || frames.loss() > MOST_LOSS => {
             let level = if frames.loss() > MOST_LOSS { Fail } else { Pass };
             let message = format!("{name} has {} of {} frames", frames.present, frames.expected);

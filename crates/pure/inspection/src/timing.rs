@@ -1,17 +1,23 @@
 //! Frame loss: how many frames a recording should have, from the times of those that it has.
 
+use std::f64::consts::TAU;
+
 use serde::{Deserialize, Serialize};
 
 use crate::numbers::{mean, quantile, real, whole};
 
-/// Frames that follow each other sooner than this, in seconds, arrived in a burst.
+/// The periods that a camera may have, in seconds. Anything shorter is a burst.
 const FASTEST: f64 = 0.004;
+const SLOWEST: f64 = 10.0;
+const MOST_SAMPLES: usize = 2000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frames {
     pub present: usize,
     pub expected: usize,
     pub seconds: f64,
+    /// The times show no rate, so only long holes are counted as loss.
+    pub irregular: bool,
 }
 
 impl Frames {
@@ -19,12 +25,13 @@ impl Frames {
     pub fn at(times: &[f64], lasts: Option<f64>) -> Self {
         let gaps = times.iter().zip(times.iter().skip(1)).map(|(a, b)| b - a);
         let gaps: Vec<f64> = gaps.filter(|gap| *gap > 0.0).collect();
-        let Some(period) = period(&gaps) else {
-            return Self { present: times.len(), expected: times.len(), seconds: 0.0 };
+        let (present, tick) = (times.len(), tick(&gaps));
+        let Some(period) = tick.or_else(|| usual_gap(&gaps)) else {
+            return Self { present, expected: present, seconds: 0.0, irregular: true };
         };
         let seconds = gaps.iter().sum::<f64>() + period;
         let expected = whole((seconds.max(lasts.unwrap_or(0.0)) / period).round());
-        Self { present: times.len(), expected: expected.max(times.len()), seconds }
+        Self { present, expected: expected.max(present), seconds, irregular: tick.is_none() }
     }
 
     /// From 0 to 1.
@@ -33,17 +40,28 @@ impl Frames {
     }
 }
 
-/// The time between frames when none is lost.
-fn period(gaps: &[f64]) -> Option<f64> {
-    // A steady clock shows it even through heavy loss, since every gap is a multiple of it.
-    let shortest = quantile(gaps.to_vec(), 0.1)?;
-    let tick = mean(gaps.iter().copied().filter(|gap| (gap / shortest - 1.0).abs() <= 0.15));
-    let is_multiple =
-        |gap: &f64| gap / tick > 0.5 && (gap / tick - (gap / tick).round()).abs() < 0.1;
-    if tick > FASTEST && mean(gaps.iter().map(|gap| f64::from(is_multiple(gap)))) >= 0.95 {
-        return Some(tick);
-    }
-    // Otherwise frames come late or in bursts, and only a gap far longer than most is a hole.
+/// The camera's period. Through jitter and heavy loss, the gaps still gather at its multiples.
+fn tick(gaps: &[f64]) -> Option<f64> {
+    let gaps: Vec<f64> = gaps.iter().copied().step_by(gaps.len() / MOST_SAMPLES + 1).collect();
+    let shortest = (quantile(gaps.clone(), 0.05)? * 0.9).max(FASTEST);
+    let longest = (quantile(gaps.clone(), 0.75)? * 1.5).min(SLOWEST);
+    let share = |period: f64, steps: f64| {
+        mean(gaps.iter().map(|gap| f64::from((gap / period).round() == steps)))
+    };
+    let fit = |period: f64| mean(gaps.iter().map(|gap| (TAU * gap / period).cos()));
+    let (period, fit) = std::iter::successors(Some(shortest), |period| Some(period * 1.01))
+        .take_while(|period| *period <= longest)
+        .filter(|period| share(*period, 1.0) >= 0.1 && share(*period, 0.0) <= 0.1)
+        .map(|period| (period, fit(period)))
+        .max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    let by_chance = (3.0 / real(gaps.len()).sqrt()).clamp(0.25, 0.9);
+    let short = || gaps.iter().filter(|gap| **gap < period * 4.5);
+    let steps: f64 = short().map(|gap| (gap / period).round()).sum();
+    (fit > by_chance).then(|| short().sum::<f64>() / steps)
+}
+
+/// For frames that come late or in bursts, where only a gap far longer than most is surely a hole.
+fn usual_gap(gaps: &[f64]) -> Option<f64> {
     let hole = quantile(gaps.to_vec(), 0.9)? * 2.0;
     Some(mean(gaps.iter().copied().filter(|gap| *gap <= hole)))
 }

@@ -13,7 +13,7 @@ use proptest::test_runner::RngSeed;
 const NONCE: &str = "3b9d2f6e8a1c4d7e9f0a1b2c3d4e5f60";
 
 fn rows(present: usize, change: Vec<f64>, joint_speed: Vec<f64>) -> Vec<Row> {
-    let frames = Frames { present, expected: 100, seconds: 10.0 };
+    let frames = Frames { present, expected: 100, seconds: 10.0, irregular: present == 99 };
     let decoded = Decoded { frames, codes: vec![NONCE.to_uppercase()], fingerprint: None, change };
     let mut seen = Observed::new(Finding::Sound(()));
     seen.streams.push(Stream { name: "top".into(), codec: None, decoded: Finding::Sound(decoded) });
@@ -31,6 +31,14 @@ fn rows(present: usize, change: Vec<f64>, joint_speed: Vec<f64>) -> Vec<Row> {
 fn loss_pauses_only_above_a_fifth() {
     let pauses = |present| rows(present, vec![], vec![]).iter().any(|row| row.pauses);
     assert_eq!([100, 80, 79].map(pauses), [false, false, true]);
+}
+
+#[test]
+fn frames_that_keep_to_no_rate_do_not_pass() {
+    assert_eq!(
+        [100, 99].map(|it| status(&rows(it, vec![], vec![]))),
+        [Status::Pass, Status::Unchecked]
+    );
 }
 
 #[test]
@@ -69,6 +77,16 @@ proptest! {
         let time = |(frame, _): (i32, _)| (f64::from(frame) * 1e3 / f64::from(fps)).round() / 1e3;
         let counted = Frames::at(&frames.map(time).collect::<Vec<_>>(), None);
         prop_assert!(counted.expected.abs_diff(202) <= 2, "{counted:?}");
+    }
+
+    #[test]
+    fn jitter_hides_no_loss(frames in vec((any::<bool>(), -1.0..1.0), 180), jitter in 0.0..0.016) {
+        let time = |(frame, (_, off)): (i32, &(bool, f64))| f64::from(frame) / 30.0 + off * jitter;
+        let whole = Frames::at(&(0..).zip(&frames).map(time).collect::<Vec<_>>(), None);
+        prop_assert!(whole.loss() < 0.1 && (jitter > 0.007 || !whole.irregular), "{whole:?}");
+        let kept = (0..).zip(&frames).filter(|(_, (kept, _))| *kept);
+        let half = Frames::at(&kept.map(time).collect::<Vec<_>>(), None);
+        prop_assert!(half.loss() > 0.2 || (jitter > 0.005 && half.irregular), "{half:?}");
     }
 
     #[test]

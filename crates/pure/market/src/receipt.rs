@@ -33,6 +33,8 @@ pub enum Unsound {
     Events,
     #[error("its terms are not those that the order was placed with")]
     Terms,
+    #[error("it says that it is timestamped, but has no token")]
+    NoToken,
     #[error("anchor {0} does not hold: {1}")]
     Anchor(u64, Mismatch),
 }
@@ -59,6 +61,9 @@ impl Receipt {
         let terms_sha256 = canonical::digest(&self.terms).to_string();
         if first.payload.get("terms_sha256").and_then(Value::as_str) != Some(&terms_sha256) {
             return Err(Unsound::Terms);
+        }
+        if self.timestamped && self.anchors.iter().all(|held| held.tokens.is_empty()) {
+            return Err(Unsound::NoToken);
         }
         let hashes = Vec::from_iter(self.events.iter().map(|event| event.hash));
         let mut proven = Proven { events: hashes.len(), ..Proven::default() };

@@ -101,6 +101,10 @@ pub fn run(
             format!("The receipt of order {} fails: {why}.", receipt.order_id),
         )
     })?;
+    if trust.is_some() && proven.timestamped_at.is_none() {
+        return Err(Failure::refused("not_timestamped", "The receipt has no timestamp, so your authority vouches for none of it.")
+            .hint("Fetch it again after the site's next anchor. Without --authority, the rest is checked."));
+    }
     let report = Report { order_id: receipt.order_id, head: receipt.head, proven };
     context.ui.result(&report, || describe(&receipt, proven))
 }

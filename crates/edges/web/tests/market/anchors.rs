@@ -67,6 +67,7 @@ fn a_receipt_verifies_offline_and_by_its_openssl_steps(database: Database) {
     };
     assert_eq!(changed(|it| it.terms["instruction"] = "Other.".into()), Unsound::Terms);
     assert_eq!(changed(|it| it.events.truncate(4)), Unsound::Events);
+    assert_eq!(changed(|it| it.anchors.clear()), Unsound::NoToken);
     assert!(matches!(changed(|it| it.events[1].created_at += 1), Unsound::Chain(Broken::At(_))));
     let rewritten = changed(|it| {
         it.events.truncate(4);

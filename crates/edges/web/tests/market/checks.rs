@@ -16,6 +16,8 @@ on_both_databases!(
     an_auditors_reject_pauses_and_then_counts_against_the_provider,
     the_terms_and_the_signing_keys_profile_reach_the_checker,
     files_that_cannot_be_fetched_are_tried_again_and_then_are_an_error,
+    a_sandbox_that_does_not_start_is_tried_again,
+    paid_units_go_first_and_providers_take_turns,
 );
 
 /// Uploads what `record` makes of a new seed's nonce, and delivers it.
@@ -235,4 +237,39 @@ fn files_that_cannot_be_fetched_are_tried_again_and_then_are_an_error(database: 
     assert_eq!([status(1, 12), status(1, 1)], ["pending", "error"]);
     assert_eq!(each(&order.view()["units"], "auto_accept_paused"), json!([true, false]));
     assert_eq!(blobs.with_file_name("checking").read_dir().unwrap().count(), 0);
+}
+
+fn a_sandbox_that_does_not_start_is_tried_again(database: Database) {
+    let market = Market::new(database);
+    let order = market.order(1).accepted();
+    let world = hotpod_app::World { inspector: "/bin/false".into(), ..market.app.world.clone() };
+    let faulty = hotpod_app::App::open(market.app.settings.clone(), world, None);
+    deliver(&order, |_| b"one".into());
+    market.runtime.block_on(async { faulty.await.unwrap().pass().await }).unwrap();
+    assert_eq!(results(&order.buyer, &order)[0]["status"], "pending");
+    market.wait(300);
+    market.pass();
+    assert_eq!(results(&order.buyer, &order)[0]["status"], "fail");
+}
+
+fn paid_units_go_first_and_providers_take_turns(database: Database) {
+    let market = Market::new(database);
+    let other = market.admin.provider(&market.person("other"), 10);
+    let practice = other.order(&other, json!({ "practice": true })).accepted();
+    let (busy, late) =
+        (market.order(4).accepted(), market.buyer.order(&other, json!({})).accepted());
+    for order in [&practice, &busy, &busy, &busy, &busy, &late] {
+        deliver(order, |nonce| nonce.into());
+    }
+    let now = market.seconds();
+    let take = || {
+        let taken = market.app.store.write(move |tx| -> hotpod_app::Result<_> {
+            let due = tx.checks_due(now)?.unwrap();
+            tx.set_results(due.order, due.seq, &[])?;
+            Ok(due.order.to_string())
+        });
+        market.runtime.block_on(taken).unwrap()
+    };
+    let taken = [(); 6].map(|()| take());
+    assert!(taken[..3].contains(&late.id) && taken[5] == practice.id, "{taken:?}");
 }

@@ -37,7 +37,7 @@ pub(crate) fn queue_checks(
     profile: Option<&Profile>,
     audit_percent: u8,
 ) -> Result<Unit> {
-    tx.add_checks(turn.deal.order.order_id, unit.seq, profile, turn.now)?;
+    tx.add_checks(&turn.deal, unit.seq, profile, turn.now)?;
     if turn.deal.samples(audit_percent, &mut turn.dice) {
         tx.queue_audit(&turn.deal, unit.seq, turn.now)?;
     }
@@ -147,7 +147,10 @@ impl App {
         let asked = brief.clone();
         let seen = match self.blocking(move |app| app.inspect(&files, &asked)).await? {
             Ok(seen) => seen,
-            Err(NotRun { level, why, detail }) => {
+            Err(NotRun { detail, may_pass: true, .. }) if due.attempts + 1 < MOST_ATTEMPTS => {
+                return Err(Failure::unavailable(detail));
+            }
+            Err(NotRun { level, why, detail, .. }) => {
                 tracing::warn!(%order, seq, why, ?detail, "a unit's files were not inspected");
                 return Ok(not_run(level, &why));
             }
@@ -169,7 +172,8 @@ impl App {
         };
         let copies = self.settings.data.join("checking");
         tidy(&copies);
-        let folder = Folder::within(&copies)?;
+        let bytes = files.iter().map(|stored| stored.file.bytes.unsigned_abs()).sum();
+        let folder = Folder::within(&copies, bytes)?;
         for (number, file) in files.iter().enumerate() {
             self.copy_stored_file(file, &mut std::fs::File::create(folder.place(number))?)?;
         }

@@ -1,7 +1,9 @@
 //! The checks on units' files: their queue, their results, videos' fingerprints, and pauses.
 
+use diesel::dsl::{max, min};
 use hotpod_inspection::likeness::{Fingerprint, Sketch};
 use hotpod_inspection::{Profile, Row};
+use hotpod_market::order::Deal;
 use hotpod_market::{Id, Time};
 
 use super::schema::{fingerprints, pauses, unit_results as results};
@@ -19,15 +21,26 @@ pub struct DueChecks {
 }
 
 impl Tx<'_> {
+    /// They wait behind their own provider's units, and behind one of each other's.
     pub fn add_checks(
         &mut self,
-        order: Id,
+        deal: &Deal,
         seq: i64,
         profile: Option<&Profile>,
         now: Time,
     ) -> Result<()> {
+        let (provider, practice) = (deal.provider.login.as_str(), deal.order.practice);
+        let waiting = results::table
+            .filter(results::run_at.is_not_null().and(results::practice.eq(practice)));
+        let front: Option<i64> =
+            query!(self, |c| waiting.select(min(results::turn)).get_result(c))?;
+        let own = waiting.filter(results::provider.eq(provider)).select(max(results::turn));
+        let last: Option<i64> = query!(self, |c| own.get_result(c))?;
         let row = (
-            results::order_id.eq(order.to_string()),
+            results::provider.eq(provider),
+            results::practice.eq(practice),
+            results::turn.eq(last.or(front).map_or(0, |turn| turn + 1)),
+            results::order_id.eq(deal.order.order_id.to_string()),
             results::seq.eq(seq),
             results::run_at.eq(now),
             results::attempts.eq(0),
@@ -36,10 +49,11 @@ impl Tx<'_> {
         query!(self, |c| insert_into(results::table).values(row).execute(c)).map(drop)
     }
 
-    /// Those that have waited longest.
+    /// Those whose turn it is.
     pub fn checks_due(&mut self, now: Time) -> Result<Option<DueChecks>> {
-        let due =
-            results::table.filter(results::run_at.le(now)).order((results::run_at, results::seq));
+        let due = results::table
+            .filter(results::run_at.le(now))
+            .order((results::practice, results::turn));
         let due =
             due.select((results::order_id, results::seq, results::attempts, results::profile));
         let found = query!(self, |c| due.first::<(String, i64, i64, String)>(c).optional())?;

@@ -192,6 +192,9 @@ table! {
         attempts -> BigInt,
         profile -> Text,
         checks -> Nullable<Text>,
+        provider -> Text,
+        practice -> Bool,
+        turn -> BigInt,
     }
 }
 
