@@ -109,6 +109,12 @@ impl Daemon {
     }
 
     async fn route(self: Arc<Self>, http: &HttpRequest, payload: Payload) -> Answer {
+        if http.path() == crate::mcp::PATH {
+            crate::mcp::admit(http, self.actor(http))?;
+            if http.method() != Method::POST {
+                return Ok(only("POST"));
+            }
+        }
         let segments: Vec<String> = http
             .path()
             .split('/')
@@ -148,6 +154,8 @@ impl Daemon {
                 actor,
                 query: hotpod_workbench::asked::Query(query),
                 if_match,
+                protocol: text(http, header::HeaderName::from_static("mcp-protocol-version"))
+                    .map(String::from),
                 parts,
                 body,
                 may_wait: !route.is_slow,
@@ -167,7 +175,8 @@ impl Daemon {
                 Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "daemon restarting"))
             })
         };
-        Ok(typed(route.status, JSON, call.await.map_err(|refusal| refusal.of_project(project))?))
+        let answer = call.await.map_err(|refusal| refusal.of_project(project))?;
+        Ok(typed(if answer.is_empty() { StatusCode::ACCEPTED } else { route.status }, JSON, answer))
     }
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod console;
 mod dispatch;
 mod guards;
+mod mcp;
 mod openapi;
 mod route;
 mod routes;

@@ -55,6 +55,8 @@ pub struct Call {
     pub actor: Actor,
     pub query: Query,
     pub if_match: String,
+    /// The `MCP-Protocol-Version` header.
+    pub(crate) protocol: Option<String>,
     pub(crate) parts: Vec<(String, String)>,
     pub(crate) body: Bytes,
     pub(crate) may_wait: bool,
@@ -150,7 +152,7 @@ impl Route {
         Self::post(target, summary, move |call, body| act(&call.desk()?, body, call.by()))
     }
 
-    fn new<A: JsonSchema>(
+    pub(crate) fn new<A: JsonSchema>(
         method: Method,
         target: &'static str,
         summary: &'static str,

@@ -33,6 +33,7 @@ pub fn routes() -> Vec<Route> {
         Route { limit: (LONGEST_PREFS_BYTES, StatusCode::BAD_REQUEST), ..prefs.put() },
         Route::post("/login", "Exchange a code for a console token", sign_in).behind(Gate::Open),
         Route::post("/login/code", "A code that signs a browser in, once, within a minute", sign_in_code).behind(Gate::MachineToken),
+        crate::mcp::route(),
         Route::post("/actions/run-sweep", "Sweep now", |c, body: EmptyBody| c.workbench.run_sweep(&c.by(), said(&body.note))),
         Route::post("/actions/restart-daemon", "Drain, and start again", |c, body: EmptyBody| c.workbench.restart(&c.by(), said(&body.note))),
 

@@ -7,5 +7,5 @@ pub mod sheet;
 mod statement;
 mod tally;
 
-pub use statement::{Assessor, Candidate, Mark, Remarks, Rerun, Seen, out_of};
+pub use statement::{Assessor, Candidate, Mark, Remarks, Rerun, Seen, out_of, points};
 pub use tally::{Standing, Verdict, tally};

@@ -180,7 +180,7 @@ impl Assessor<'_> {
 }
 
 /// What a score comes to, or the field of it that is wrong.
-pub(crate) fn points(weights: &[u32], score: &Score) -> Result<u32, Invalid> {
+pub fn points(weights: &[u32], score: &Score) -> Result<u32, Invalid> {
     let count = weights.len();
     if score.scores.len() != count || score.scores.iter().any(|score| *score > TOP_SCORE) {
         let problem = format!(

@@ -81,6 +81,7 @@ tables! {
         trimmer: Option<Command>,
         trimmer_fallback: Option<Command>,
         implementer_profiles: BTreeMap<String, Command>,
+        judges: BTreeMap<String, Command>,
         wrapper: Command,
         budget_scale: f64 = 1.0,
         pass_env: Vec<String>,
@@ -235,7 +236,8 @@ impl Config {
             let is_name = !name.is_empty() && !name.contains(['=', '\0']);
             require(is_name, "agents.pass_env takes variables' names, without their values")?;
         }
-        for seat in config.seats(&[]) {
+        require(agents.judges.len() <= 9, "agents.judges takes up to 9 judges")?;
+        for seat in config.seats(&[]).into_iter().chain(config.judges(&[])) {
             let mut commands = seat.fallback.iter().chain(seat.is_set.then_some(&seat.primary));
             let message = format!("agents.{} and its fallback must name a program", seat.name);
             require(commands.all(|command| !command.is_empty()), message)?;
@@ -287,6 +289,18 @@ impl Config {
         };
         let fallback = fallback.clone().or(shared_fallback);
         Seat { name: name.into(), is_set: own.is_some(), primary, fallback }
+    }
+
+    /// A bake-off's judges. With none configured, the reviewer judges.
+    pub fn judges(&self, client: &[String]) -> Vec<Seat> {
+        let seat = |(name, command): (&String, &Command)| Seat {
+            name: format!("judges.{name}"),
+            is_set: true,
+            primary: command.clone(),
+            fallback: None,
+        };
+        let reviewer = self.agents.judges.is_empty().then(|| self.seat(Role::Review, None, client));
+        self.agents.judges.iter().map(seat).chain(reviewer).collect()
     }
 
     pub fn seats(&self, client: &[String]) -> Vec<Seat> {

@@ -3,8 +3,10 @@
 
 pub mod answers;
 pub mod asked;
+pub mod bakeoff;
 mod case;
 pub mod config;
+pub mod mcp;
 pub mod prompt;
 pub mod records;
 pub mod review;
@@ -18,7 +20,7 @@ mod words;
 
 use std::time::Duration;
 
-pub use case::{Built, By, Case, Done, Going, Orders, Refusal, Talk};
+pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk};
 pub use run::{Approval, Limits, Precheck, Pull, Round, Run, Size, Step, Stop, Witnessed, Work};
 pub use ticket::{Draft, Revision, Ticket};
 pub use words::*;

@@ -16,6 +16,11 @@ keywords! {
     pub enum Step {
         Prepare = "prepare",
         Implement = "implement",
+        /// A bake-off: its entrants build, the loop verifies each entry, judges score, and the winner is taken.
+        Compete = "compete",
+        Screen = "screen",
+        Judge = "judge",
+        Crown = "crown",
         Trim = "trim",
         Verify = "verify",
         Review = "review",
@@ -39,9 +44,9 @@ impl Step {
     pub fn phase(self) -> Phase {
         match self {
             Self::Prepare => Phase::Claimed,
-            Self::Implement | Self::Trim => Phase::Working,
-            Self::Verify => Phase::Verifying,
-            Self::Review | Self::Adjudicate => Phase::Reviewing,
+            Self::Implement | Self::Compete | Self::Crown | Self::Trim => Phase::Working,
+            Self::Verify | Self::Screen => Phase::Verifying,
+            Self::Judge | Self::Review | Self::Adjudicate => Phase::Reviewing,
             Self::Address => Phase::Addressing,
             Self::Integrate | Self::Reverify | Self::Reconcile | Self::Title | Self::Answer => {
                 Phase::MergeGate
@@ -53,9 +58,11 @@ impl Step {
     /// The agent whose turn it is.
     pub fn role(self) -> Option<Role> {
         match self {
-            Self::Implement | Self::Address | Self::Reconcile => Some(Role::Implement),
+            Self::Compete | Self::Implement | Self::Address | Self::Reconcile => {
+                Some(Role::Implement)
+            }
             Self::Trim => Some(Role::Trim),
-            Self::Review => Some(Role::Review),
+            Self::Judge | Self::Review => Some(Role::Review),
             Self::Adjudicate | Self::Answer => Some(Role::Adjudicate),
             Self::Title => Some(Role::Write),
             _ => None,
@@ -139,6 +146,7 @@ shapes! {
         merge_commit: Option<ObjectId>,
         pull: Option<Pull>,
         approval: Option<Approval>,
+        bakeoff: Option<crate::bakeoff::Bakeoff>,
     }
 
     pub struct Run {
@@ -211,7 +219,7 @@ impl Run {
     }
 
     pub fn is_verifying(&self) -> bool {
-        matches!(self.step, Step::Verify | Step::Reverify)
+        matches!(self.step, Step::Verify | Step::Reverify | Step::Screen)
     }
 
     /// Agent time and verify time, with the span that is open.

@@ -22,7 +22,10 @@ shapes! {
         depends_on: Vec<String>,
         /// The profile that is to implement it.
         implementer: Option<String>,
-        /// These make it a story.
+        /// The profiles that are to compete for it.
+#[serde(default)]
+bakeoff: Vec<String>,
+/// These make it a story.
         witnesses: Option<Vec<Witness>>,
         /// Its place in a story.
         part: Option<Part>,
@@ -256,6 +259,11 @@ impl Spec {
             problems
                 .push(format!("the implementer `{name}` is not in [agents.implementer_profiles]"));
         }
+        let line = field(outline.sections.iter().flat_map(|(_, lines)| lines), "Bake-off");
+        let bakeoff = crate::bakeoff::entrants(line, profiles, &mut problems);
+        if line.and(implementer).is_some() {
+            problems.push("a ticket takes `Bake-off:` or `Implementer:`, not both".into());
+        }
         let criteria = (1..).zip(criteria).map(|(n, text)| Criterion { id: format!("C{n}"), text });
         let spec = Self {
             title: crate::cut(outline.title.unwrap_or("Untitled"), 300),
@@ -264,6 +272,7 @@ impl Spec {
             estimate_min,
             depends_on,
             implementer: implementer.map(String::from),
+            bakeoff,
             witnesses,
             part,
         };

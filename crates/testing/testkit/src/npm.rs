@@ -43,3 +43,11 @@ pub fn openapi_check() -> PathBuf {
         &["package.json", "package-lock.json", "peer.ts", "tsconfig.json"],
     )
 }
+
+/// The folder of `client.js`, which drives the official MCP client.
+pub fn mcp_check() -> PathBuf {
+    build(
+        "crates/testing/testkit/mcp-check",
+        &["package.json", "package-lock.json", "client.ts", "tsconfig.json"],
+    )
+}

@@ -6,6 +6,7 @@ use hotpod_agents::Secrets;
 use hotpod_workbench::answers::board::{Cancelled, Checked, Revised};
 use hotpod_workbench::asked::{CheckBody, EditBody, FileBody, MoveBody, NoteBody, said};
 use hotpod_workbench::config::Config;
+use hotpod_workbench::records::Note;
 use hotpod_workbench::{By, Case, Column, Draft, Status, Ticket};
 use hotpod_workbench_store::Tx;
 
@@ -88,6 +89,14 @@ pub(crate) fn file(
     tx.save_log(log)?;
     crate::stories::after_change(tx, None, id)?;
     Ok(ticket)
+}
+
+/// Files what an agent wrote. It goes to the backlog, with a first note.
+pub(crate) fn propose(tx: &mut Tx, config: &Config, draft: Draft, note: Note) -> Result<Ticket> {
+    let ticket = file(tx, config, draft, Column::Backlog, &note.author, |_| {})?;
+    let mut log = tx.log(now())?;
+    log.add(Some(ticket.id), None, note);
+    Ok(tx.save_log(log).map(|()| ticket)?)
 }
 
 fn open_column(column: Option<Column>) -> Result<Column> {

@@ -186,7 +186,13 @@ impl Desk {
             .flat_map(|seat| [seat.primary, seat.fallback.unwrap_or_default()]);
         let written =
             seats.chain([self.config.agents.wrapper.clone(), self.config.worktree.setup.clone()]);
-        let scouts = self.config.scout.leads.values().chain(self.config.scout.helpers.values());
+        let scouts = self
+            .config
+            .scout
+            .leads
+            .values()
+            .chain(self.config.scout.helpers.values())
+            .chain(self.config.agents.judges.values());
         written.chain(scouts.cloned()).for_each(|command| secrets.add_command(&command));
         secrets
     }

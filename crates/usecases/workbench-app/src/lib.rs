@@ -19,6 +19,7 @@ mod settings;
 pub mod site;
 mod stories;
 mod sweep;
+mod tools;
 mod watched;
 
 pub use access::Access;

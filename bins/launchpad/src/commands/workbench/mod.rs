@@ -2,6 +2,7 @@
 
 mod acts;
 mod daemon;
+mod mcp;
 mod projects;
 mod reads;
 mod scouts;
@@ -39,6 +40,8 @@ enum Command {
     },
     /// Print the machine token, which the API asks for
     Token,
+    /// Serve the workbench's tools to an agent, as MCP on standard input and output
+    Mcp,
     /// Show, approve and decide stories
     #[command(subcommand)]
     Story(stories::Command),
@@ -75,6 +78,7 @@ pub fn run(context: &Context, Arguments { command, project }: Arguments) -> Outc
             let token = daemon.home.token()?;
             context.ui.result(&json!({ "token": token }), || &token)
         }
+        Command::Mcp => mcp::run(&daemon),
         Command::Story(command) => stories::run(context, &daemon, command),
         Command::Scouts { limit } => scouts::list(context, &daemon, limit),
         Command::Scout(command) => scouts::run(context, &daemon, command),

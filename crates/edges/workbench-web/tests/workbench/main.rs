@@ -7,6 +7,7 @@
 
 mod access;
 mod agents;
+mod bakeoff;
 mod board;
 mod commands;
 mod console;
@@ -14,6 +15,7 @@ mod crashes;
 mod endings;
 mod host;
 mod lists;
+mod mcp;
 mod pulls;
 mod repositories;
 mod scouts;

@@ -18,12 +18,12 @@ fn launch(bench: &Workbench, ask: &str, mut more: Value) -> Value {
 }
 
 #[track_caller]
-fn once(bench: &Workbench, id: u32, holds: impl Fn(&Value) -> bool) -> Value {
+pub fn once(bench: &Workbench, id: u32, holds: impl Fn(&Value) -> bool) -> Value {
     eventually("a scout to get there", || Some(bench.get(&format!("/scouts/{id}"))).filter(&holds))
 }
 
 #[track_caller]
-fn ends(bench: &Workbench, id: u32, phase: &str) -> Value {
+pub fn ends(bench: &Workbench, id: u32, phase: &str) -> Value {
     let seen = once(bench, id, |seen| {
         ["done", "failed", "stopped"].contains(&seen["scout"]["phase"].as_str().unwrap())
     });
@@ -245,7 +245,7 @@ fn spent_budgets_force_the_report() {
     bench.configure(&script, "true", "[scout]\nwaves = 1");
     launch(&bench, "Go on", json!({}));
     assert_eq!(each(&ends(&bench, 2, "done")["tasks"], "wave"), "1 1");
-    bench.configure(&script, "true", "budget_scale = 0.07");
+    bench.configure(&script, "true", "budget_scale = 0.13");
     launch(&bench, "Not in time", json!({ "minutes": 1, "swarm": 1 }));
     has(
         &ends(&bench, 3, "done"),
@@ -351,5 +351,31 @@ fn a_defect_is_revised_and_a_guardrail_covers_its_rows() {
     has(
         &ends(&bench, 5, "done")["actions"],
         json!([{ "kind": "investigate", "layer": null, "covers": null }]),
+    );
+}
+
+#[test]
+fn usage_is_counted_and_a_crash_under_an_answer_keeps_the_report() {
+    let mut bench = Workbench::unstarted();
+    let said = json!({ "type": "result", "result": "Seen", "total_cost_usd": 0.25, "usage": { "input_tokens": 40, "output_tokens": 2 } });
+    crate::install(&mut bench, "claude", &format!("cat > /dev/null; echo '{said}'"));
+    let script = format!("[ $WORKBENCH_ROLE = answer ] && await never\n{SCOUTS}");
+    bench.configure(&script, "true", "[scout]\nhelper = 'paid'\nhelpers.paid = ['claude']");
+    bench.restart();
+    launch(&bench, "Why?", json!({}));
+    let paid = json!({ "excerpt": "Seen", "tokens": 42, "cost_usd": 0.25 });
+    has(
+        &ends(&bench, 1, "done"),
+        json!({ "tasks": [paid, paid], "scout": { "totals": { "tokens": 84, "cost_usd": 0.5 } } }),
+    );
+    bench.act("scout-message", json!({ "scout": 1, "mode": "ask", "text": "Sure?" }));
+    has(
+        &once(&bench, 1, |seen| seen["thread"][0]["consumed_by"].is_i64())["scout"],
+        json!({ "phase": "answering" }),
+    );
+    bench.restart();
+    has(
+        &bench.get("/scouts/1"),
+        json!({ "scout": { "phase": "done", "findings": 1 }, "thread": [{}, { "text": "…Ask again", "answers": 1 }] }),
     );
 }

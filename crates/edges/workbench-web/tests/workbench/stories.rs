@@ -154,8 +154,17 @@ fn a_changed_plan_stops_claims_until_it_is_accepted() {
     ] {
         bench.api.post("/tickets", json!({ "body": body })).refused(422, problem);
     }
+    refused(&bench, "steer", json!({ "ticket": "WB-1", "note": "x" }), "its children");
     edit(&bench, "WB-1", &ticket("Plain", BUILT, "none")).refused(422, "is a story");
-    has(&approve(&bench), json!({ "detail": "…W1 error" }));
+    std::thread::scope(|scope| {
+        scope.spawn(|| has(&approve(&bench), json!({ "detail": "…W1 error" })));
+        // The status never shows a baseline.
+        eventually("the baseline", || {
+            assert!(bench.get("/status")["witnesses"].is_null());
+            bench.get("/stories/WB-1")["witnesses"][0]["at"].as_i64()
+        });
+    });
+    bench.configure(BUILDS, "pass", AUTO);
     edit(&bench, "WB-2", &child("Reworded", BUILT, "none", "WB-1", "completes W1")).document();
     has(&bench.get("/stories/WB-1"), json!({ "state": "approved" }));
     edit(&bench, "WB-2", &child("Lesser", BUILT, "none", "WB-1", "advances W1")).document();

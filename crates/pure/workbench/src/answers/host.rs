@@ -136,3 +136,37 @@ impl Prefs {
         Ok(Self { day_log, updated_ms: Some(now), error: None })
     }
 }
+
+answers! {
+    pub struct SweepPreview { now: i64, runs: Vec<Swept>, }
+
+    pub struct Swept {
+        run: i64,
+        ticket: String,
+        phase: crate::Phase,
+        heartbeat_age_ms: Option<i64>,
+        /// `none`, `strike` or `fail`.
+        action: &'static str,
+        strikes: u32,
+        reason: Option<String>,
+    }
+}
+
+impl Swept {
+    pub fn of(before: &crate::Run, after: &crate::Run, now: i64) -> Self {
+        let action = match (after.ended_ms, after.strikes) {
+            (Some(_), _) => "fail",
+            (None, 0) => "none",
+            (None, _) => "strike",
+        };
+        Self {
+            run: before.id,
+            ticket: before.key.clone(),
+            phase: before.phase,
+            heartbeat_age_ms: before.heartbeat_age_ms(now),
+            action,
+            strikes: after.strikes,
+            reason: after.outcome_reason.clone(),
+        }
+    }
+}

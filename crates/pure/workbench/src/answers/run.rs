@@ -20,6 +20,7 @@ answers! {
         steer_notes: Vec<SteerNote>,
         criteria: Vec<JudgedCriterion>,
         precheck: Option<Precheck>,
+        bakeoff: Option<crate::bakeoff::Bakeoff>,
     }
 
     pub struct RunBasics {
@@ -247,6 +248,7 @@ impl RunView {
             steer_notes: steers.collect(),
             criteria: criteria(chain).unwrap_or_default(),
             precheck: run.precheck.clone(),
+            bakeoff: run.work.bakeoff.clone(),
         })
     }
 }

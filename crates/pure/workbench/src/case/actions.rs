@@ -87,6 +87,9 @@ impl Case {
     pub fn steer(&mut self, note: &str, hint: bool, now: bool, by: &By) -> Acted {
         self.ticket.require_own()?;
         self.ticket.require_open()?;
+        Refusal::unless(self.ticket.story.is_none(), || {
+            "a story never runs: steer one of its children".into()
+        })?;
         Refusal::unless(!note.trim().is_empty(), || "a steer needs a note".into())?;
         self.going().map_or(Ok(()), |going| going.require_unmerged())?;
         let parked = self.going().filter(|going| going.run.is_parked_on(ParkKind::PullRequest));

@@ -19,6 +19,7 @@ pub enum Done {
         size: Size,
     },
     Built(Built),
+    Contested(super::Contest),
     Verified {
         failure: Option<String>,
         precheck: Option<Precheck>,
@@ -129,6 +130,7 @@ impl Going<'_> {
         match done {
             Done::Prepared { head, size } => self.prepared(head, size),
             Done::Built(built) => self.built(built),
+            Done::Contested(contest) => self.contested(contest),
             Done::Verified { failure, precheck } => {
                 self.run.precheck = self.run.precheck.take().or(precheck);
                 self.verified(failure);
@@ -195,16 +197,18 @@ impl Going<'_> {
         match self.run.work.resume_at.take().unwrap_or(Step::Implement) {
             Step::Implement => {
                 (self.run.work.terms, self.run.work.approval) = (self.run.spec.terms(), None);
-                self.go(Step::Implement);
+                self.go(self.first_step());
             }
             step @ (Step::Trim | Step::Address | Step::Reconcile) => self.go(step),
+            Step::Compete => self.go(self.first_step()),
+            step @ (Step::Screen | Step::Judge | Step::Crown) => self.go(step),
             _ if changed => self.go(Step::Verify),
             Step::Integrate => self.go_to_gate(),
             step => self.go(step),
         }
     }
 
-    fn built(&mut self, Built { head, size, reply, trouble }: Built) {
+    pub(super) fn built(&mut self, Built { head, size, reply, trouble }: Built) {
         let (step, changed) = (self.run.step, self.take_candidate(head, size));
         let trouble = trouble.map(|why| format!(" ({why})")).unwrap_or_default();
         let work = &mut self.run.work;
@@ -242,7 +246,8 @@ impl Going<'_> {
             return self
                 .fail(FailureKind::NoCommits, format!("the implementer changed nothing{trouble}"));
         }
-        if step != Step::Implement && work.must_progress && !changed && reply.declines.is_empty() {
+        let is_first = matches!(step, Step::Implement | Step::Crown);
+        if !is_first && work.must_progress && !changed && reply.declines.is_empty() {
             let reason = format!("the implementer neither committed a fix nor declined{trouble}");
             return self.fail(FailureKind::FixNoProgress, reason);
         }
@@ -251,11 +256,7 @@ impl Going<'_> {
             work.declines = reply.declines;
         }
         self.run.max_rounds = self.run.max_rounds.max(self.run.limits.rounds_for(size));
-        self.go(if step == Step::Implement && self.run.limits.trims {
-            Step::Trim
-        } else {
-            Step::Verify
-        });
+        self.go(if is_first && self.run.limits.trims { Step::Trim } else { Step::Verify });
     }
 
     pub(super) fn send_to(&mut self, step: Step, feedback: Vec<String>) {

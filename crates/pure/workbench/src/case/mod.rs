@@ -2,12 +2,14 @@
 
 mod actions;
 mod advance;
+mod bakeoff;
 mod board;
 mod claim;
 mod rounds;
 mod watch;
 
 pub use advance::{Built, Done, Orders};
+pub use bakeoff::Contest;
 
 use crate::records::{Ask, Entry, Event, Filed, Intervention, Log, Note, Record, SendBack, Steer};
 use crate::{

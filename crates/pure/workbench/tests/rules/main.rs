@@ -6,7 +6,9 @@
 )]
 
 mod reading;
+mod scouts;
 mod simulation;
+mod stories;
 
 const BODY: &str = "# Expire leases\n\n## Summary\n\nThey never do.\n\n## Acceptance criteria\n\n\
     - [ ] It expires (tests/test_lease.py::test_expiry)\n- [ ] It is logged\n\n\

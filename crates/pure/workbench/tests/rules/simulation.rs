@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use hotpod_primitives::ObjectId;
+use hotpod_workbench::Contest;
+use hotpod_workbench::bakeoff::{self, Sheet};
 use hotpod_workbench::config::Config;
 use hotpod_workbench::records::{Entry, Log, Record};
 use hotpod_workbench::review::{Contradiction, Finding, Judged, Reply, Review};
@@ -40,6 +42,23 @@ fn commit(number: u32) -> ObjectId {
     format!("{number:040x}").parse().unwrap()
 }
 
+/// Two, which fail at high rolls.
+fn entries(roll: u8) -> Vec<bakeoff::Entry> {
+    let entry = |n: u8| bakeoff::Entry {
+        n: n.into(),
+        profile: "implementer".into(),
+        branch: String::new(),
+        commit: commit(0),
+        size: SIZE,
+        reply: Reply::default(),
+        failure: (roll > 70 + 10 * n).then(|| "failed".into()),
+        verdict: None,
+        rank: None,
+        points: None,
+    };
+    [1, 2].map(entry).into()
+}
+
 fn review(passes: bool, message: u8) -> Review {
     let (verdict, status) =
         if passes { (Verdict::Pass, Met::Yes) } else { (Verdict::ChangesRequested, Met::No) };
@@ -60,8 +79,15 @@ impl World {
         config.merge.approve = if is_human { Approve::Human } else { Approve::Auto };
         (config.merge.draft, config.agents.trimmer) =
             (is_draft, is_draft.then(|| vec!["trim".into()]));
-        let ticket =
-            Ticket::new(1, "WB-1".into(), Draft::read(BODY, &[]), Column::Ready, "console", 0);
+        let contest = if is_human == is_draft { "" } else { "Bake-off: implementer, implementer" };
+        let ticket = Ticket::new(
+            1,
+            "WB-1".into(),
+            Draft::read(&format!("{BODY}{contest}"), &[]),
+            Column::Ready,
+            "console",
+            0,
+        );
         let case = Case {
             ticket,
             run: None,
@@ -114,6 +140,21 @@ impl World {
             (Step::Prepare, _) => {
                 Done::Prepared { head: if roll < 90 { before } else { self.commit() }, size: SIZE }
             }
+            (Step::Compete, _) => Done::Contested(Contest::Entered(entries(roll))),
+            (Step::Screen, _) => Done::Contested(Contest::Screened(entries(roll))),
+            (Step::Judge, _) => {
+                let answer = "```json\n{\"A\": {\"scores\": [1, 1, 1], \"reason\": \"r\"}, \"B\": {\"scores\": [2, 2, 2], \"reason\": \"r\"}}\n```";
+                let entries = entries(0);
+                let dealt: Vec<_> =
+                    ["A", "B"].map(String::from).into_iter().zip(&entries).collect();
+                let scores = Sheet::read(answer, &dealt, &[1; 3]).unwrap();
+                Done::Contested(Contest::Judged(vec![Sheet {
+                    judge: "judge".into(),
+                    scores,
+                    error: None,
+                }]))
+            }
+            (Step::Crown, _) => built(self.commit(), Reply::default()),
             (Step::Implement | Step::Trim | Step::Address | Step::Reconcile, _) => match roll {
                 0..80 => built(self.commit(), Reply::default()),
                 80..85 => built(before, Reply::default()),

@@ -13,6 +13,8 @@ pub struct Control {
     pub(crate) run: Option<(Desk, i64)>,
     /// Whether the step is interrupted, and its latest child.
     step: Mutex<(bool, Option<Arc<Agent>>)>,
+    /// Those of the threads that the step has started.
+    branches: Mutex<Vec<Arc<Control>>>,
 }
 
 impl Control {
@@ -21,16 +23,30 @@ impl Control {
         let mut step = self.step.lock();
         if is_wanted() {
             step.0 = true;
+            self.branches.lock().iter().for_each(|branch| branch.interrupt());
             step.1.iter().for_each(|agent| {
                 _ = report("a child could not be stopped", agent.stop().map_err(Into::into))
             });
         }
     }
 
+    fn interrupt(&self) {
+        self.interrupt_if(|| true);
+    }
+
     pub fn between_steps<T>(&self, open_next: impl FnOnce() -> T) -> T {
         let mut step = self.step.lock();
         *step = (false, None);
+        self.branches.lock().clear();
         open_next()
+    }
+
+    /// For one of several children that run at once. It is interrupted with the step.
+    pub(super) fn branch(&self) -> Arc<Self> {
+        let step = self.step.lock();
+        let branch = Arc::new(Self { step: Mutex::new((step.0, None)), ..Self::default() });
+        self.branches.lock().push(branch.clone());
+        branch
     }
 
     /// `None` if the step is interrupted already.
@@ -47,7 +63,7 @@ impl Control {
 
 impl Desk {
     pub(crate) fn take_control(&self, ticket: i64, run: i64) -> Arc<Control> {
-        let control = Arc::new(Control { run: Some((self.clone(), run)), step: Mutex::default() });
+        let control = Arc::new(Control { run: Some((self.clone(), run)), ..Control::default() });
         self.project.controls.lock().insert(ticket, control.clone());
         control
     }

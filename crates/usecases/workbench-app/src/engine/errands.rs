@@ -59,7 +59,12 @@ impl Drop for Duty {
 impl Duty {
     pub fn spawn(self, work: impl FnOnce(&Self) -> Result<()> + Send + 'static) -> Result<()> {
         let thread = std::thread::Builder::new().name("errand".into());
-        Ok(thread.spawn(move || report("an errand failed", work(&self))).map(drop)?)
+        // The loop starts an unfinished errand again as soon as its duty is dropped.
+        let work = move || {
+            report("an errand failed", work(&self))
+                .unwrap_or_else(|| std::thread::sleep(super::LOOK_EVERY))
+        };
+        Ok(thread.spawn(work).map(drop)?)
     }
 }
 

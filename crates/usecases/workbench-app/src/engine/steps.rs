@@ -1,11 +1,13 @@
 //! Does one step of a run. What follows from it is the rules' to say.
 
+mod bakeoff;
+
 use std::time::Duration;
 
 use hotpod_agents::{End, Secrets};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Mount;
-use hotpod_workbench::config::{label, model};
+use hotpod_workbench::config::{Seat, label, model};
 use hotpod_workbench::review::{Reply, Review, last_block};
 use hotpod_workbench::{
     Built, Done, FailureKind, MINUTE_MS, Orders, Revision, Role, Step, cut, duration, prompt,
@@ -36,12 +38,27 @@ enum Turned {
     Vacant(String),
 }
 
+/// How the step ends if the branch holds a credential that its agent was given.
+fn leaked(worktree: &Worktree, head: ObjectId, given: &Secrets) -> Result<Option<Done>> {
+    Ok(worktree.leak(head, given)?.map(|name| {
+        let branch = worktree.branch();
+        let why = format!(
+            "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
+        );
+        Done::Failed(FailureKind::Unclassified, why)
+    }))
+}
+
 impl Worker<'_> {
     pub fn perform(&self) -> Result<Done> {
         let (run, worktree) = (&self.orders.run, self.worktree);
         match run.step {
             Step::Prepare => self.prepare(),
             Step::Implement | Step::Address | Step::Reconcile => self.build(Role::Implement),
+            Step::Compete => self.compete(),
+            Step::Screen => self.screen(),
+            Step::Judge => self.judge(),
+            Step::Crown => self.crown(),
             Step::Trim => self.build(Role::Trim),
             Step::Verify | Step::Reverify => self.verify(),
             Step::Review => self.review(Role::Review),
@@ -189,8 +206,6 @@ impl Worker<'_> {
             .body)
     }
 
-    /// A turn that fails has its command probed again. If that fails too, the fallback takes the turn.
-    /// `given` gains the credentials of each command that ran.
     fn turn(
         &self,
         role: Role,
@@ -199,27 +214,48 @@ impl Worker<'_> {
         diff: &str,
         given: &mut Secrets,
     ) -> Result<Turned> {
-        let (desk, run) = (self.desk, &self.orders.run);
-        let (seat, prompt) = (
-            desk.seat(role, run.spec.implementer.as_deref()),
-            prompt::of(self.orders, &self.claimed_body()?, diff),
-        );
-        let mut filled = desk.fill(&seat);
+        let run = &self.orders.run;
+        let prompt = prompt::of(self.orders, &self.claimed_body()?, diff);
+        let time_ms = if matches!(run.step, Step::Title | Step::Answer) {
+            ASIDE_MS
+        } else {
+            run.agent_time_left(now())
+        };
+        self.turn_in(
+            &self.desk.seat(role, run.profile()),
+            role,
+            &prompt,
+            (folder, mounts),
+            time_ms,
+            given,
+        )
+    }
+
+    /// A turn that fails has its command probed again. If that fails too, the fallback takes the turn.
+    /// `given` gains the credentials of each command that ran.
+    fn turn_in(
+        &self,
+        seat: &Seat,
+        role: Role,
+        prompt: &str,
+        (folder, mounts): (&std::path::Path, Vec<Mount>),
+        time_ms: i64,
+        given: &mut Secrets,
+    ) -> Result<Turned> {
+        let (desk, until) = (self.desk, now().saturating_add(time_ms));
+        let name = if self.orders.run.step == Step::Judge { "judge" } else { role.as_str() };
+        let mut filled = desk.fill(seat);
         loop {
             let (route, command) = match filled {
                 Ok(filled) => filled,
                 Err(why) => return Ok(Turned::Vacant(why)),
             };
-            let time = if matches!(run.step, Step::Title | Step::Answer) {
-                ASIDE_MS
-            } else {
-                run.agent_time_left(now())
-            };
+
             let builds = matches!(role, Role::Implement | Role::Trim);
             let brief = Brief {
-                prompt: &prompt,
+                prompt,
                 builds,
-                ..self.brief(role.as_str(), folder, mounts.clone(), duration(time))
+                ..self.brief(name, folder, mounts.clone(), duration(until - now()))
             };
             let Some(spoken) = desk.speak(&command, brief, self.control)? else {
                 return Ok(Turned::Over(Done::Interrupted));
@@ -234,7 +270,7 @@ impl Worker<'_> {
                 End::Exited(0) => {}
                 _ => desk.project.seats.doubt(&command),
             }
-            filled = desk.fill(&seat);
+            filled = desk.fill(seat);
             if spoken.end == End::Exited(0) || filled.as_ref().is_ok_and(|(next, _)| *next <= route)
             {
                 return Ok(Turned::Spoke(
@@ -270,12 +306,8 @@ impl Worker<'_> {
         let turned = self.turn(role, &worktree.dir, mounts, "", &mut given);
         // Whatever became of the turn, its work is kept.
         let head = worktree.take_back()?;
-        if let Some(name) = worktree.leak(head, &given)? {
-            let branch = run.branch_name();
-            let why = format!(
-                "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
-            );
-            return Ok(Done::Failed(FailureKind::Unclassified, why));
+        if let Some(failed) = leaked(worktree, head, &given)? {
+            return Ok(failed);
         }
         let (reply, trouble) = match turned? {
             Turned::Spoke(spoken, _) => (Reply::read(&spoken.answer), spoken.trouble()),

@@ -36,7 +36,7 @@ fn toil(tx: &mut Tx, span_ms: i64) -> Result<(ToilWindow, i64)> {
 
 impl Desk {
     /// None while the project is disabled.
-    pub(super) fn live(&self) -> Result<Arc<Live>> {
+    pub(crate) fn live(&self) -> Result<Arc<Live>> {
         if self.admission()?.0 == Admission::Disabled {
             return Ok(Arc::default());
         }

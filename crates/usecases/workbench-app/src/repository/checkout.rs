@@ -12,7 +12,7 @@ use crate::Result;
 
 const SETTINGS: &str = "[core]\nrepositoryformatversion = 0\nbare = false\n[gc]\nauto = 0\n\
     [maintenance]\nauto = false\n[user]\nname = Workbench agent\nemail = agent@localhost\n";
-const LARGEST_CHECKOUT_BYTES: u64 = 16 << 30;
+pub(crate) const LARGEST_CHECKOUT_BYTES: u64 = 16 << 30;
 
 /// Files for a child whose commits nobody wants.
 pub struct Checkout {

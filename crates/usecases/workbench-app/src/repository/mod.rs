@@ -5,6 +5,7 @@
 
 mod changes;
 mod checkout;
+mod entries;
 mod merge;
 mod worktree;
 
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 pub(crate) use changes::{Reader, changes, patch};
 pub use checkout::Checkout;
+pub(crate) use checkout::LARGEST_CHECKOUT_BYTES;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::Run;

@@ -234,5 +234,6 @@ impl Worktree {
             self.forget()
         };
         report("a merged worktree could not be removed", remove());
+        report("a bake-off's branches could not be removed", self.drop_entries(run));
     }
 }

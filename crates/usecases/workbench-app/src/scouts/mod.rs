@@ -14,7 +14,7 @@ use hotpod_workbench::config::{Config, model};
 use hotpod_workbench::records::{Intervention, Note};
 use hotpod_workbench::scout::asked::{FileItemBody, MessageBody, ScoutBody, StopBody};
 use hotpod_workbench::scout::{Budget, Post, Scout};
-use hotpod_workbench::{Admission, By, Column, Refusal, count, cut};
+use hotpod_workbench::{Admission, By, Refusal, count, cut};
 use hotpod_workbench_store::{Among, Tx};
 use serde_json::json;
 
@@ -195,14 +195,15 @@ impl Desk {
             Refusal::unless(draft.blockers.is_empty(), || {
                 format!("the item cannot be filed: {}", draft.blockers.join("; "))
             })?;
-            let ticket = board::file(tx, config, draft, Column::Backlog, &by.author, |_| {})?;
             let origin = format!("Item {} of scout {}", item.position, scout.id);
-            let (mut log, note) = (tx.log(now())?, said(&note).map_or(origin, String::from));
-            log.add(
-                Some(ticket.id),
-                None,
+            let note = said(&note).map_or(origin, |note| secrets.redact(note));
+            let ticket = board::propose(
+                tx,
+                config,
+                draft,
                 Note { kind: "filed".into(), note, author: by.author.clone() },
-            );
+            )?;
+            let mut log = tx.log(now())?;
             offer::cover(tx, &mut log, &item.proposal)?;
             tx.save_log(log)?;
             Ok((scout.filed(item.position, &ticket.key, by, now()), Some(ticket.key)))

@@ -1,0 +1,133 @@
+//! `POST /mcp`: MCP's Streamable HTTP transport, stateless and in JSON. Each tool calls a route's use case.
+
+use actix_web::HttpRequest;
+use actix_web::http::{Method, StatusCode, header};
+use hotpod_workbench::asked::{Id, Query, Words};
+use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, result_of};
+use hotpod_workbench::{Actor, By, cut};
+use hotpod_workbench_app::{Desk, Failure, Result, VERSION, Workbench};
+use schemars::SchemaGenerator;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::answer::Refusal;
+use crate::route::{Call, Gate, Route};
+
+pub const PATH: &str = "/mcp";
+
+/// Comes before the method is looked at. No page may call it, not even the console.
+pub fn admit(http: &HttpRequest, actor: Option<Actor>) -> Result<(), Refusal> {
+    if actor != Some(Actor::Operator) {
+        return Err(Refusal::unauthorized());
+    }
+    match http.headers().contains_key(header::ORIGIN) {
+        true => Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "a request with an Origin is a browser's, and MCP takes none",
+        )),
+        false => Ok(()),
+    }
+}
+
+pub fn route() -> Route {
+    let summary = "MCP, as one JSON-RPC message. A notification gets a 202 with no body.";
+    let route = Route::new::<Value>(Method::POST, PATH, summary, Box::new(answer));
+    Route {
+        body: Some(SchemaGenerator::subschema_for::<Value>),
+        ..route.slow().behind(Gate::MachineToken)
+    }
+}
+
+fn answer(call: &Call) -> Result<Vec<u8>, Refusal> {
+    let tool =
+        |name, arguments| result_of(perform(&call.workbench, name, arguments).map_err(in_words));
+    let server =
+        Server { version: VERSION, writes: call.workbench.config()?.serve.actions, call: &tool };
+    match server.answer(&call.body, call.protocol.as_deref()) {
+        Reply::Nothing => Ok(vec![]),
+        Reply::Answer(answer) => Ok(answer.to_string().into()),
+        Reply::Malformed(answer) => Err(Refusal(StatusCode::BAD_REQUEST, answer)),
+    }
+}
+
+fn in_words(failure: Failure) -> String {
+    match &failure {
+        Failure::Missing(body) => {
+            body.get("error").and_then(Value::as_str).unwrap_or("no such ticket").into()
+        }
+        _ => failure.to_string(),
+    }
+}
+
+fn told(answer: Result<impl Serialize>) -> Result<Value> {
+    serde_json::to_value(answer?).map_err(|error| Failure::Broken(error.to_string()))
+}
+
+/// Calls an action with the arguments as its body, and with `more` laid over them.
+fn act<B: DeserializeOwned, A: Serialize>(
+    (desk, mut arguments, by): (Desk, Arguments, By),
+    action: fn(&Desk, B, By) -> Result<A>,
+    more: &[(&str, &str)],
+) -> Result<Value> {
+    arguments.extend(more.iter().map(|(name, text)| ((*name).into(), json!(text))));
+    let body = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| cut(&error.to_string(), 500))?;
+    told(action(&desk, body, by))
+}
+
+fn perform(workbench: &Workbench, name: Name, mut arguments: Arguments) -> Result<Value> {
+    arguments.retain(|_, value| !value.is_null());
+    let texts = arguments.iter().map(|(name, value)| {
+        (name.clone(), value.as_str().map_or(value.to_string(), String::from))
+    });
+    let query = Query(texts.collect());
+    let text = |name| query.text(name).unwrap_or_default();
+    let desk = match (workbench.project_meant(query.text("project"))?, name) {
+        (Some(project), _) => workbench.desk(&project)?,
+        (None, Name::Status) => return told(workbench.status()),
+        (None, Name::Attention) => return told(workbench.attention()),
+        (None, _) => return Err("give `project`: the `status` tool lists them".to_owned().into()),
+    };
+    let by = By { actor: Actor::Operator, author: format!("{} via MCP", cut(text("author"), 100)) };
+    // A hold and a requeue have no author of their own, so their note names it.
+    let (note, signed) = (text("note"), format!("{}: {}", by.author, text("note")));
+    let call = (desk.clone(), arguments, by.clone());
+    match name {
+        Name::Status => told(desk.status()),
+        Name::Attention => told(desk.attention()),
+        Name::Report => told(desk.report(&query)),
+        Name::Runs => told(desk.runs(&query)),
+        Name::Run => match text("view") {
+            "files" => told(desk.files(text("run"))),
+            "ledger" => told(desk.run_ledger(text("run"))),
+            "turns" => told(desk.turns(text("run"))),
+            _ => told(desk.run(text("run"))),
+        },
+        Name::Board => told(desk.board()),
+        Name::Ticket => told(desk.ticket(text("key"))),
+        Name::BoardDiff => Ok(json!({ "board": "native", "differences": [] })),
+        Name::SweepPreview => told(desk.preview_sweep()),
+        Name::Scouts => told(desk.scouts(&query)),
+        Name::ScoutShow => told(desk.scout(text("scout"))),
+        Name::FileTicket => told(desk.propose_ticket(text("body"), note, by)),
+        Name::SendBack => act(call, Desk::send_back, &[]),
+        Name::Babysit => {
+            let last = desk.ticket(text("ticket"))?.runs.first().map(|run| Id(run.run));
+            let run =
+                last.ok_or_else(|| Failure::Refused(format!("{} has not run", text("ticket"))))?;
+            told(desk.send_back(
+                hotpod_workbench::asked::RunNoteBody { run, note: Words(note.into()) },
+                by,
+            ))
+        }
+        Name::Requeue => act(call, Desk::requeue, &[("note", &signed)]),
+        Name::Hold => act(call, Desk::hold, &[("note", &signed)]),
+        Name::Steer => act(call, Desk::steer, &[]),
+        Name::Scout => act(call, Desk::launch_scout, &[("ask", note)]),
+        Name::ScoutFile => act(call, Desk::file_scout_item, &[]),
+        Name::ScoutStop => act(call, Desk::stop_scout, &[]),
+        Name::ScoutAsk => act(call, Desk::message_scout, &[("mode", "ask"), ("text", note)]),
+        Name::ScoutSteer => act(call, Desk::message_scout, &[("mode", "steer"), ("text", note)]),
+    }
+}

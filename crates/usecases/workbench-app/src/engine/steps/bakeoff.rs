@@ -1,0 +1,255 @@
+//! Does a bake-off's steps: entrants build side by side, the loop verifies, and judges score blind.
+
+use hotpod_agents::Secrets;
+use hotpod_primitives::Salt;
+use hotpod_sandbox::Scratch;
+use hotpod_workbench::bakeoff::{Bakeoff, Entry, Sheet, weights};
+use hotpod_workbench::config::{Seat, label};
+use hotpod_workbench::review::Reply;
+use hotpod_workbench::{Built, Contest, Done, Role, cut, prompt};
+
+use super::{Turned, Worker, leaked};
+use crate::engine::together;
+use crate::repository::LARGEST_CHECKOUT_BYTES;
+use crate::{Failure, Result, now};
+
+/// What entrants may use of the agent time that is left. The judges and the review need the rest.
+const ENTRANTS_SHARE: f64 = 2.0 / 3.0;
+const LONGEST_DIFFS: usize = 200_000;
+
+impl Worker<'_> {
+    fn bakeoff(&self) -> Result<&Bakeoff> {
+        self.orders
+            .run
+            .work
+            .bakeoff
+            .as_ref()
+            .ok_or(Failure::Broken("the run has no bake-off".into()))
+    }
+
+    /// One entrant's turn, with what it said and why it is no entry. `None` if it was interrupted.
+    fn enter(
+        &self,
+        profile: &str,
+        time_ms: i64,
+        given: &mut Secrets,
+    ) -> Result<Option<(Reply, Option<String>)>> {
+        let (tree, settings) = (self.worktree, &self.desk.config.worktree);
+        let failed = |why| Done::Failed(hotpod_workbench::FailureKind::Infra, why);
+        match self.run_each(
+            "setup",
+            &settings.setup,
+            tree.open()?,
+            settings.setup_timeout_sec,
+            failed,
+        )? {
+            Ok(()) => {}
+            Err(Done::Failed(_, why)) => return Ok(Some((Reply::default(), Some(why)))),
+            Err(_) => return Ok(None),
+        }
+        let (seat, prompt) = (
+            self.desk.seat(Role::Implement, Some(profile)),
+            prompt::of(self.orders, &self.claimed_body()?, ""),
+        );
+        if seat.name == "implementer" && profile != seat.name {
+            return Ok(Some((
+                Reply::default(),
+                Some("its profile is no longer configured".into()),
+            )));
+        }
+        Ok(
+            match self.turn_in(
+                &seat,
+                Role::Implement,
+                &prompt,
+                (&tree.dir, tree.lend(false)?),
+                time_ms,
+                given,
+            )? {
+                Turned::Over(Done::Interrupted) => None,
+                Turned::Spoke(spoken, _) => Some((Reply::read(&spoken.answer), spoken.trouble())),
+                Turned::Over(_) => Some((Reply::default(), Some("it ran out of time".into()))),
+                Turned::Vacant(why) => Some((Reply::default(), Some(why))),
+            },
+        )
+    }
+
+    pub(super) fn compete(&self) -> Result<Done> {
+        let (run, start) = (&self.orders.run, self.candidate()?);
+        let entrants: Vec<_> = (1..)
+            .zip(&run.spec.bakeoff)
+            .map(|(n, profile)| (n, profile, self.worktree.entry(n)))
+            .collect();
+        entrants.iter().try_for_each(|(_, _, tree)| tree.open_at(start))?;
+        let time_ms = hotpod_workbench::scaled(run.agent_time_left(now()), ENTRANTS_SHARE);
+        let mut given: Vec<_> = entrants.iter().map(|_| Secrets::default()).collect();
+        let turns =
+            together(entrants.iter().zip(&mut given).map(|((_, profile, worktree), given)| {
+                move || {
+                    Worker { worktree, control: &self.control.branch(), ..*self }
+                        .enter(profile, time_ms, given)
+                }
+            }));
+        // Every child can read the repository's objects, so none is copied in until all have finished.
+        let commits =
+            entrants.iter().map(|(_, _, tree)| tree.take_back()).collect::<Result<Vec<_>>>()?;
+        for (((_, _, tree), commit), given) in entrants.iter().zip(&commits).zip(&given) {
+            if let Some(failed) = leaked(tree, *commit, given)? {
+                return Ok(failed);
+            }
+        }
+        let Some(turns) = turns?.into_iter().collect::<Option<Vec<_>>>() else {
+            return Ok(Done::Interrupted);
+        };
+        let mut entries = Vec::new();
+        for (((n, profile, tree), commit), (reply, trouble)) in
+            entrants.into_iter().zip(commits).zip(turns)
+        {
+            let (size, asked) = (
+                tree.size(commit)?,
+                reply.question.as_ref().map(|question| format!("it asked: {question}")),
+            );
+            let failure = asked
+                .or(reply
+                    .contradiction
+                    .as_ref()
+                    .map(|said| format!("it found a contradiction: {}", said.reason)))
+                .or((size.changed_files == 0)
+                    .then(|| trouble.unwrap_or("it changed nothing".into())));
+            let (profile, branch) = (profile.clone(), tree.branch().into());
+            entries.push(Entry {
+                n,
+                profile,
+                branch,
+                commit,
+                size,
+                reply,
+                failure,
+                verdict: None,
+                rank: None,
+                points: None,
+            });
+        }
+        Ok(Done::Contested(Contest::Entered(entries)))
+    }
+
+    /// One at a time, so that no entry's commands trip over another's.
+    pub(super) fn screen(&self) -> Result<Done> {
+        let (mut entries, seconds) =
+            (self.bakeoff()?.entries.clone(), self.desk.config.r#loop.verify_timeout_sec);
+        for entry in entries.iter_mut().filter(|entry| entry.failure.is_none()) {
+            let worktree = &self.worktree.entry(entry.n);
+            (entry.commit, entry.size) =
+                worktree.open().and_then(|head| Ok((head, worktree.size(head)?)))?;
+            worktree.begin_checks()?;
+            let failed = |why| Done::Verified { failure: Some(why), precheck: None };
+            let checked = Worker { worktree, ..*self }.run_each(
+                "verify",
+                &self.orders.run.spec.commands,
+                entry.commit,
+                seconds,
+                failed,
+            );
+            worktree.tidy()?;
+            match checked? {
+                Ok(()) => {}
+                Err(Done::Verified { failure, .. }) => entry.failure = failure,
+                Err(done) => return Ok(done),
+            }
+        }
+        Ok(Done::Contested(Contest::Screened(entries)))
+    }
+
+    /// A judge gets each entry's files and diff under a label, and no commit, branch or profile.
+    fn sheet(&self, seat: &Seat, dealt: &[(String, &Entry)]) -> Result<Option<Sheet>> {
+        let (scratch, run) = (Scratch::new()?, &self.orders.run);
+        let (folder, mut diffs) = (scratch.path("work"), String::new());
+        std::fs::create_dir_all(&folder)?;
+        for (label, entry) in dealt {
+            self.desk.repository.export(
+                entry.commit,
+                &folder.join(label),
+                LARGEST_CHECKOUT_BYTES,
+            )?;
+            self.worktree.disarm(entry.commit, &folder.join(label))?;
+            let diff = self.worktree.diff(entry.commit)?;
+            diffs += &format!("\nEntry {label}:\n\n{}\n", cut(&diff, LONGEST_DIFFS / dealt.len()));
+            std::fs::write(folder.join(format!("{label}.diff")), diff)?;
+        }
+        let labels: Vec<_> = dealt.iter().map(|(label, _)| label.as_str()).collect();
+        let (body, mut error) = (self.claimed_body()?, None);
+        for _ in 0..2 {
+            let prompt = prompt::for_judge(self.orders, &body, &labels, error.as_deref(), &diffs);
+            let read = match self.turn_in(
+                seat,
+                Role::Review,
+                &prompt,
+                (&folder, vec![]),
+                run.agent_time_left(now()),
+                &mut Secrets::default(),
+            )? {
+                Turned::Over(Done::Interrupted) => return Ok(None),
+                Turned::Over(_) => {
+                    return Ok(Some(Sheet {
+                        judge: seat.name.clone(),
+                        scores: vec![],
+                        error: Some("it ran out of time".into()),
+                    }));
+                }
+                Turned::Spoke(spoken, _) => spoken
+                    .trouble()
+                    .map_or_else(|| Sheet::read(&spoken.answer, dealt, &weights(&run.spec)), Err),
+                Turned::Vacant(why) => Err(why),
+            };
+            match read {
+                Ok(scores) => {
+                    return Ok(Some(Sheet { judge: seat.name.clone(), scores, error: None }));
+                }
+                Err(why) => error = Some(why),
+            }
+        }
+        Ok(Some(Sheet { judge: seat.name.clone(), scores: vec![], error }))
+    }
+
+    pub(super) fn judge(&self) -> Result<Done> {
+        let seed = ring::rand::generate(&ring::rand::SystemRandom::new());
+        let seed = &Salt(
+            seed.map_err(|_| Failure::Broken("the system gave no randomness".into()))?.expose(),
+        );
+        let (bakeoff, judges) =
+            (self.bakeoff()?, self.desk.config.judges(&self.desk.project.shared.client));
+        let sheets = together(judges.iter().enumerate().map(|(place, seat)| {
+            move || {
+                Worker { control: &self.control.branch(), ..*self }
+                    .sheet(seat, &bakeoff.dealt(seed, place))
+            }
+        }))?;
+        Ok(sheets
+            .into_iter()
+            .collect::<Option<_>>()
+            .map_or(Done::Interrupted, |sheets| Done::Contested(Contest::Judged(sheets))))
+    }
+
+    pub(super) fn crown(&self) -> Result<Done> {
+        let winner = self
+            .bakeoff()?
+            .winning()
+            .ok_or(Failure::Broken("the bake-off has no winner".into()))?;
+        let head = self.worktree.adopt(winner.commit)?;
+        self.bakeoff()?
+            .entries
+            .iter()
+            .try_for_each(|entry| self.worktree.entry(entry.n).put_away())?;
+        let implementer = label(&self.desk.seat(Role::Implement, Some(&winner.profile)).primary);
+        self.desk.change_run(self.orders.run.id, move |going| {
+            going.run.implementer = implementer;
+            Ok(())
+        })?;
+        Ok(Done::Built(Built {
+            head,
+            size: self.worktree.size(head)?,
+            reply: winner.reply.clone(),
+            trouble: None,
+        }))
+    }
+}

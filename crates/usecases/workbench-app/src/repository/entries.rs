@@ -1,0 +1,75 @@
+//! A bake-off's entries, each on a branch and in a worktree beside its ticket's.
+
+use hotpod_primitives::ObjectId;
+use hotpod_workbench::Run;
+
+use super::{Merged, Worktree};
+use crate::{Failure, Result};
+
+impl Worktree {
+    pub fn entry(&self, n: u32) -> Self {
+        let (key, branch) =
+            (format!("{}-entry-{n}", self.key), format!("{}-entry-{n}", self.branch));
+        Self {
+            dir: self.dir.with_file_name(&key),
+            repository: self.repository.clone(),
+            key,
+            branch,
+            main: self.main.clone(),
+        }
+    }
+
+    pub fn branch(&self) -> &str {
+        &self.branch
+    }
+
+    /// A branch that is there already keeps its work.
+    pub fn open_at(&self, start: ObjectId) -> Result<()> {
+        if self.branch_tip()?.is_none() {
+            self.repository
+                .call(["branch", "--no-track", &self.branch, &start.to_string()])
+                .run()?;
+        }
+        self.open().map(drop)
+    }
+
+    /// Puts the winner on the ticket's branch, beside whatever has been committed there since.
+    pub fn adopt(&self, winner: ObjectId) -> Result<ObjectId> {
+        let head = self.open()?;
+        let adopted = match self.try_merge(head, winner)? {
+            _ if self.repository.descends_from(head, winner)? => head,
+            _ if self.repository.descends_from(winner, head)? => winner,
+            Merged::Clean(tree) => {
+                self.join(tree, [head, winner], &format!("Take the winner of {}", self.key))?
+            }
+            Merged::Conflict { what, .. } => {
+                return Err(Failure::Broken(format!(
+                    "the winner, {winner}, conflicts with {}:\n{what}",
+                    self.branch
+                )));
+            }
+        };
+        self.begin_checks()?;
+        self.reset(adopted).map(|()| adopted)
+    }
+
+    /// Removes the folder. Its work stays on its branch.
+    pub fn put_away(&self) -> Result<()> {
+        if self.exists() {
+            self.open()?;
+            self.repository.call(["worktree", "remove", "--force"]).arg(&self.dir).run()?;
+        }
+        Ok(())
+    }
+
+    /// After the merge. A branch that has gained commits stays.
+    pub(super) fn drop_entries(&self, run: &Run) -> Result<()> {
+        for entry in run.work.bakeoff.iter().flat_map(|bakeoff| &bakeoff.entries) {
+            self.entry(entry.n).put_away()?;
+            if self.tip(&entry.branch)? == Some(entry.commit) {
+                self.repository.call(["branch", "--quiet", "-D", &entry.branch]).run()?;
+            }
+        }
+        Ok(())
+    }
+}

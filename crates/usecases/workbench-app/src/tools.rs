@@ -1,0 +1,62 @@
+//! The use cases that only agents' tools need.
+
+use std::path::Path;
+
+use hotpod_workbench::answers::board::Revised;
+use hotpod_workbench::answers::host::{SweepPreview, Swept};
+use hotpod_workbench::records::Note;
+use hotpod_workbench::{By, Refusal};
+
+use crate::desk::ticket_of_run;
+use crate::{Desk, Result, Workbench, board, now};
+
+impl Workbench {
+    /// The name of the project with this name, or that holds this path. With neither, of the only one.
+    pub fn project_meant(&self, said: Option<&str>) -> Result<Option<String>> {
+        let projects = &self.config()?.projects;
+        let Some(said) = said else {
+            return Ok(projects
+                .first()
+                .filter(|_| projects.len() == 1)
+                .map(|only| only.name.clone()));
+        };
+        let holding = projects.iter().filter(|project| Path::new(said).starts_with(&project.path));
+        Ok(Some(
+            holding
+                .max_by_key(|project| project.path.len())
+                .map_or(said, |project| &project.name)
+                .into(),
+        ))
+    }
+}
+
+impl Desk {
+    /// Files to the backlog, so that no command in it runs until a person has moved it.
+    pub fn propose_ticket(&self, body: &str, note: &str, by: By) -> Result<Revised> {
+        Refusal::unless(!self.project.is_site(), || {
+            "this project's tickets come from the site".into()
+        })?;
+        let (body, secrets) = (body.to_owned(), self.secrets());
+        let note = Note { kind: "filed".into(), note: secrets.redact(note), author: by.author };
+        self.write(move |tx, config| {
+            let draft = board::draft(tx, config, &secrets, &body, None)?;
+            Ok(Revised::of(&board::propose(tx, config, draft, note)?))
+        })
+    }
+
+    /// Sweeps a copy of each live run.
+    pub fn preview_sweep(&self) -> Result<SweepPreview> {
+        let (live, now) = (self.live()?, now());
+        self.read(|tx| {
+            let mut runs = Vec::new();
+            for run in live.iter().filter_map(|(_, chain)| chain.last()) {
+                let ticket = ticket_of_run(tx, run.id)?;
+                if let Ok(mut going) = tx.case(ticket, now)?.live(run.id) {
+                    going.sweep(&self.config);
+                    runs.push(Swept::of(run, going.run, now));
+                }
+            }
+            Ok(SweepPreview { now, runs })
+        })
+    }
+}
