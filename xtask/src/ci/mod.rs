@@ -53,6 +53,7 @@ pub fn run() -> Result<()> {
     step("Binaries", || workspace::build().map(drop))?;
     step("Demo", || demo::run(demo::Story::Round, demo::Then::Stop))?;
     step("Market demo", || demo::run(demo::Story::Market, demo::Then::Stop))?;
+    step("Workbench demo", || demo::workbench::run(demo::Then::Stop))?;
     step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
     eprintln!("All passed.");
     Ok(())

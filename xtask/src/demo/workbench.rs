@@ -15,6 +15,10 @@ use super::{Folder, Then};
 use crate::tools::{BUBBLEWRAP, Tools};
 use crate::workspace::{self, output, root};
 
+const STORY: &str = "# Cook from an American recipe\n\n## Summary\nConvert what a kitchen measures.\n\n\
+    ## Witnesses\n- W1: Weights convert · `sh units/ounces.sh 1`\n- W2: Volumes convert · `sh units/cups.sh 1`\n\n\
+    ## Estimate & dependencies\nEstimate: 30 min · Depends on: none\n";
+
 struct Bench<'a> {
     dir: &'a Path,
     binaries: &'a Path,
@@ -122,6 +126,16 @@ impl Bench<'_> {
             "# Convert temperatures\n\n## Summary\nA factor is not enough.\n",
             &["--backlog"],
         )?;
+        let story = self.file(STORY, &[])?;
+        let part = |witness| format!("\n## Story\nParent: {story} · Role: completes {witness}\n");
+        let ounces = ticket("ounces", "grams", "28.35", "2835.00", "none") + &part("W1");
+        let ounces = self.file(&ounces, &[])?;
+        self.file(&(ticket("cups", "litres", "0.2366", "23.66", &ounces) + &part("W2")), &[])?;
+        println!("{story} is a story of two tickets, which start once you approve its plan.");
+        self.ask(&["scout", "start", "bug", "What does a converter do with no argument?"])?;
+        self.until(&["scout", "show", "1"], "/scout/phase", "done")?;
+        println!("A scout has reported, and proposes a ticket.");
+
         let acres = self.file(&ticket("acres", "hectares", "0.4047", "40.47", "none"), &[])?;
         self.reaches(&acres, "working")?;
         println!("{acres} takes ten minutes, so there is a live run to steer, pause or abort.");

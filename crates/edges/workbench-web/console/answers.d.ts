@@ -47,7 +47,7 @@ export interface Status {
 
 export interface Card {
   ticket: string; title: string; time_box_ms: Maybe<number>; run: Maybe<number>; question: Maybe<string>;
-  waits_on: string[]; column: string; priority: Maybe<number>; labels: string[]; revision: number;
+  waits_on: string[]; column: string; priority: Maybe<number>; labels: string[]; revision: number; story: Maybe<string>;
 }
 
 export interface Board {
@@ -80,11 +80,17 @@ export interface RunFacts {
   elapsed_ms: number; max_rounds: number; merge_sha: Maybe<string>; commit_url: Maybe<string>; pr_url: Maybe<string>;
 }
 
+export interface Bakeoff {
+  winner: Maybe<number>; out_of: number;
+  entries: { n: number; profile: string; size: { additions: number; deletions: number }; failure: Maybe<string>; verdict: Maybe<string>; rank: Maybe<number>; points: Maybe<number> }[];
+  sheets: { judge: string; error: Maybe<string>; scores: { entry: number; points: number; good: string; fix: string; reason: string; flag: Maybe<string> }[] }[];
+}
+
 export interface Event { at: number; kind: string; summary: string }
 
 export interface Run {
   run: RunFacts & Clocks & { branch: Maybe<string>; heartbeat_age_ms: Maybe<number>; approved_at: Maybe<number>; approved_by: Maybe<string> };
-  rounds: Round[]; events: Event[];
+  rounds: Round[]; events: Event[]; bakeoff: Maybe<Bakeoff>;
   criteria: (Judged & { text: string })[];
   precheck: Maybe<{ criteria: { id: string; witnessed: boolean; note: string }[] }>;
   chain: { agent_ms: Maybe<number>; verify_ms: Maybe<number>; elapsed_ms: number; runs: { id: number; turn_count: number; rounds: unknown[] }[] };
@@ -143,7 +149,7 @@ export interface Child { ticket: string; title: string; status: string; run: May
 
 export interface Story {
   ticket: string; title: string; state: string; generation: number; children: Child[];
-  witnesses: { key: string; criterion: string; verdict: Maybe<string>; main_sha: Maybe<string>; at: Maybe<number>; output: Maybe<string> }[];
+  witnesses: { key: string; criterion: string; command: string; verdict: Maybe<string>; main_sha: Maybe<string>; at: Maybe<number>; output: Maybe<string> }[];
   decisions: { id: number; kind: string; question: string; options: string[]; default_option: string; answer: Maybe<string>; answered_by: Maybe<string>; at: number }[];
 }
 

@@ -26,7 +26,7 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const NAMES = new Map(Object.entries({
   blocked_on_deps: "waiting", blocked_on_operator: "needs you", awaiting_merge_approval: "awaiting approval",
-  killed: "aborted", pr_open: "pull request", blocked: "question", release_hold: "released",
+  killed: "aborted", synthesizing: "reporting", pr_open: "pull request", blocked: "question", release_hold: "released",
 }));
 
 const TONES = new Map(Object.entries({

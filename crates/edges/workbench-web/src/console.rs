@@ -14,7 +14,8 @@ const FILES: &[(&str, &str)] = embedded! {
     "format.js" "main.js" "pages/board.js" "pages/daemons.js" "pages/findings.js"
     "pages/history.js" "pages/overview.js" "pages/pulls.js" "pages/report.js" "pages/run.js"
     "pages/scout.js" "pages/scouts.js" "pages/settings.js" "pages/stories.js" "pages/ticket.js"
-    "parts.js" "place.js" "views/diff.js" "views/log.js" "views/needs.js" "views/plots.js"
+    "parts.js" "place.js" "views/bakeoff.js"
+    "views/diff.js" "views/log.js" "views/needs.js" "views/plots.js"
     "views/progress.js" "views/review.js" "views/turns.js"
 };
 

@@ -1,4 +1,4 @@
-// A story and a scout in the workbench's console.
+// A story, a scout and a bake-off in the workbench's console.
 import { act, auditHostile, dialog, heading, hostile, shown, submit, tab, ticket } from "./console.js";
 import { agents, audit, click, finish, page } from "./person.js";
 
@@ -16,7 +16,7 @@ await click("Approve the plan");
 await shown("Unmet");
 await shown("Green");
 await audit("story");
-await click("Accept");
+await act("Accept");
 await shown("Closed");
 
 await tab("Scouts");
@@ -36,7 +36,14 @@ await auditHostile("scout");
 await act("Steer", { "Your message": "Look again" });
 await shown("Pass 2");
 await tab("Scouts");
-await auditHostile("scouts");
+await shown("1 to file");
 await tab("Board");
 await page.getByRole("region", { name: "Backlog" }).getByText("Add a third line").waitFor();
+
+await act("New ticket", { Ticket: ticket("Compete", "\nBake-off: implementer, implementer\n") });
+await tab("Pull requests");
+await click("Compete");
+await shown("Winner");
+await page.getByText("15 of 20").click();
+await auditHostile("bake-off");
 await finish();

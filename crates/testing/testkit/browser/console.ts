@@ -5,6 +5,9 @@ import { audit, click, given, page } from "./person.js";
 /** The daemon's address, and the markup that its agents put into everything they say. */
 export const [daemon, hostile] = given;
 
+// Today's log must not empty at midnight.
+await page.clock.setFixedTime(Date.now());
+
 export const dialog = page.getByRole("dialog");
 export const heading = (name: string) => page.getByRole("heading", { name, level: 1 }).waitFor();
 export const shown = (text: string | RegExp) => page.getByRole("main").getByText(text).filter({ visible: true }).first().waitFor();

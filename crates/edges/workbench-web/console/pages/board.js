@@ -17,7 +17,7 @@ let dragged = null;
 /** @param {Place} place @param {Board} board @param {string} state @param {Card} one */
 function ticketCard({ project, status }, { stories }, state, one) {
   const [live, need] = [status.runs.find((run) => run.id === one.run), project.needs.find((item) => item.ticket === one.ticket)];
-  const story = stories.find(({ ticket, children }) => ticket === one.ticket || children.includes(one.ticket));
+  const story = stories.find(({ ticket }) => ticket === one.story);
   const canMove = IDLE.includes(state) && !project.isReadOnly && !project.isSite;
   return make("li.ticket", { "data-key": one.ticket, draggable: canMove && "true", ondragstart: () => void (dragged = canMove ? one : null) },
     dotted(one.ticket, one.time_box_ms && span(one.time_box_ms)),

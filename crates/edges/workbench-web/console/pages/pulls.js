@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { capital, count, span, standing, word } from "../format.js";
 import { badge, card, dotted, empty, heading, link, notice, said, table, ticketLink, when } from "../parts.js";
 import { varied } from "../place.js";
+import { bakeoffCard } from "../views/bakeoff.js";
 import { changes } from "../views/diff.js";
 import { needCard } from "../views/needs.js";
 import { liveCard } from "../views/progress.js";
@@ -81,7 +82,8 @@ export async function pull({ project, status, id }) {
     live && liveCard(project, live, status.thresholds.run_cap),
     need && !isParked && needCard(project.daemon, need),
     h("div.split",
-      h("div", asks.length > 0 && card("Questions", asks.map(exchange)), card("Changes", diff), criteria(ticket, seen),
+      h("div", asks.length > 0 && card("Questions", asks.map(exchange)), card("Changes", diff),
+        seen.bakeoff && bakeoffCard(seen.bakeoff), criteria(ticket, seen),
         rounds.length > 0 && card(count(rounds.length, "review round"), rounds.map(reviewRound))),
       h("div",
         isParked && card("Ready to merge?", h("ul.marked.ticks", readiness.facts.map(({ name, ok, detail }) =>

@@ -4,6 +4,7 @@ import { abort, pause, steer } from "../actions.js";
 import { h } from "../dom.js";
 import { capital, span, standing, word } from "../format.js";
 import { badge, card, choices, empty, eventList, facts, heading, link, notice, sha, ticketLink, when } from "../parts.js";
+import { bakeoffCard } from "../views/bakeoff.js";
 import { changes } from "../views/diff.js";
 import { needCard } from "../views/needs.js";
 import { phases, timeBox } from "../views/progress.js";
@@ -30,7 +31,8 @@ async function viewOf({ project, query }, seen, ticket, view) {
     return [card("Events", eventList(seen.events)), ledger.length > 0 && card("Ledger", h("ol.log", ledger))];
   }
   const rounds = await chainRounds(project, seen);
-  return [criteria(ticket, seen), rounds.length ? card("Findings", rounds.map(reviewRound)) : empty("It has not been reviewed.")];
+  const findings = rounds.length ? card("Findings", rounds.map(reviewRound)) : !seen.bakeoff && empty("It has not been reviewed.");
+  return [seen.bakeoff && bakeoffCard(seen.bakeoff), criteria(ticket, seen), findings];
 }
 
 /** @param {Place} place */

@@ -1,6 +1,6 @@
 // Stories: the open ones, and one with its plan, witnesses and decisions.
 
-import { instant } from "../actions.js";
+import { formButton, instant } from "../actions.js";
 import { h, make } from "../dom.js";
 import { newChild, newStory } from "../editor.js";
 import { word } from "../format.js";
@@ -56,11 +56,13 @@ export async function story({ project, status, id }) {
     state === "planned" && notice("cool", uncovered ? `Before you can approve the plan, add a ticket that completes ${uncovered.key}.` : "Its tickets start once you approve the plan."),
     decisions.filter(({ answer }) => !answer).map((one) => make("article.card.need.hot", { "data-key": one.id },
       h("div", row(badge("parked", word(one.kind)), dotted(when(one.at))), said(one.question)),
-      row(one.options.map((answer) =>
-        instant(project, word(answer), "story-decide", { ticket, decision: one.id, answer }, answer === one.default_option ? "primary" : ""))))),
-    card("Witnesses", h("ul.marked", witnesses.map(({ key, criterion, verdict, main_sha, at, output }) => h("li",
+      row(one.options.map((answer) => formButton(project, word(answer), () => ({
+        title: `${word(answer)} ${ticket}`, submit: word(answer), about: one.question,
+        send: () => project.act("story-decide", { ticket, decision: one.id, answer }),
+      }), answer === one.default_option ? "primary" : ""))))),
+    card("Witnesses", h("ul.marked", witnesses.map(({ key, criterion, command, verdict, main_sha, at, output }) => h("li",
       badge(status.witnesses?.story === ticket ? "running" : verdict ?? "not_run"),
-      h("div", h("div", h("b", key), " ", criterion), dotted(main_sha && ["on ", sha(main_sha)], at && when(at)),
+      h("div", h("div", h("b", key), " ", criterion), dotted(h("code", command), main_sha && ["on ", sha(main_sha)], at && when(at)),
         output?.trim() && fold("Its output", h("pre", output))))))),
     card("Plan", children.length ? plan(project, children) : empty("It has no tickets yet.")),
     decided.length > 0 && card("Decisions", decided.map(({ question, answer, answered_by }) => h("div.item", said(question), dotted(word(answer ?? ""), answered_by)))),

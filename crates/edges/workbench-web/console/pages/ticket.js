@@ -32,15 +32,15 @@ export async function ticket({ project, id }) {
   /** @type {Ticket} */
   const seen = await project.get(`/tickets/${id}`);
   const [newest] = seen.runs;
-  const [run, story] = await Promise.all([newest && project.get(`/runs/${newest.run}`), /witnesses/i.test(seen.current.body) && project.get(`/stories/${id}`).catch(() => null)]);
+  const [run, story] = [newest && (await project.get(`/runs/${newest.run}`)), seen.story];
   const isIdle = ["needs_spec", "blocked_on_deps", "ready"].includes(seen.status);
   const buttons = !isClosed(seen) && [
-    !project.isSite && [editTicket(project, seen), isIdle && moveButton(project, seen), !story && steer(project, seen.ticket), newScout(project, `ticket:${seen.ticket}`)],
+    !project.isSite && [editTicket(project, seen), isIdle && moveButton(project, seen), story !== seen.ticket && steer(project, seen.ticket), newScout(project, `ticket:${seen.ticket}`)],
     cancelTicket(project, seen),
   ];
   return [
     heading(seen.title || "Untitled", [h("span.key", seen.ticket), badge(isIdle && seen.column === "backlog" ? "backlog" : seen.status),
-      story && link(project.href("stories", seen.ticket), "Open the story"),
+      story && link(project.href("stories", story), "Open the story"),
       newest?.pr_url && link(project.href("pulls", seen.ticket.split("-")[1]), "Open the pull request")], buttons),
     project.needs.filter((need) => need.ticket === seen.ticket).map((need) => needCard(project.daemon, { ...need, title: undefined })),
     seen.problems.length > 0 && !isClosed(seen) && notice("bad", h("b", "To fix before it can start"), h("ul", seen.problems.map((one) => h("li", sentence(one))))),

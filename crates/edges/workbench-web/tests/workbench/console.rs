@@ -90,6 +90,36 @@ fn a_ticket_goes_from_filing_to_merge_by_clicking() {
 }
 
 #[test]
+fn a_story_a_scout_and_a_bake_off_run_by_clicking() {
+    let tasks = json!({ "tasks": [{ "title": HOSTILE, "question": "How long is it?", "paths": ["README"], "mode": "read" }] });
+    let evidence = json!([{ "file": "README", "line": 1 }, { "command": HOSTILE, "output": HOSTILE }, { "url": "https://example.com/" }]);
+    let report = json!({ "report": {
+        "title": HOSTILE, "headline": "It counts to two.", "summary": HOSTILE, "bullets": ["One", "Two", HOSTILE],
+        "findings": [{ "title": "It has two lines", "status": "confirmed", "evidence": evidence }],
+        "actions": [{ "title": "Add a third line", "why": HOSTILE, "kind": "fix", "body": ticket("Add a third line", BUILT, "none") }],
+    } });
+    let agent = format!(
+        r#"case $WORKBENCH_ROLE in
+        plan) block '{tasks}' ;; help) await help; echo '{HOSTILE}' ;; synthesize) block '{report}' ;;
+        answer) echo 'Quite {HOSTILE}' ;; *) {BUILDS} ;; esac"#
+    );
+    let scores = json!({ "A": { "scores": [8, 7], "reason": HOSTILE }, "B": { "scores": [3, 4], "reason": "Thin" } });
+    let judge = format!("if [ $WORKBENCH_ROLE = judge ]; then block '{scores}'; else pass; fi");
+    let bench = Workbench::start(&agent, &judge, crate::AUTO);
+    let mut person = person(&bench, "console-stories.js");
+    person.asks_for("help");
+    bench.open_gate("help");
+    person.tell("");
+    person.finish();
+
+    has(
+        &bench.get("/stories/WB-1"),
+        json!({ "state": "closed", "decisions": [{ "answer": "accept", "answered_by": "maintainer" }] }),
+    );
+    has(&bench.get("/scouts"), json!({ "scouts": [{ "kind": "recon", "filed": 1 }] }));
+}
+
+#[test]
 fn every_file_is_served_to_anyone_under_a_policy_that_names_only_the_peers() {
     let bench = Workbench::start("true", "true", "");
     let (anyone, folder) =
