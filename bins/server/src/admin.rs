@@ -142,8 +142,14 @@ fn document(value: impl Serialize) -> Result<Value> {
 
 impl Admin {
     pub async fn run(self, settings: Settings) -> Result<()> {
-        let open = async || App::open(settings.clone(), World::real(), None).await;
         let existing = async || App::existing(settings.clone(), World::real()).await;
+        let open = async || match existing().await {
+            Err(failure) if failure.kind == hotpod_app::Kind::NotFound => {
+                eprintln!("There was no site in {}, so this makes one.", settings.data.display());
+                App::open(settings.clone(), World::real(), None).await
+            }
+            found => found,
+        };
         let answer = match self.subject {
             Subject::Backup { file } => document(existing().await?.back_up(file).await?)?,
             Subject::Restore { file } => document(hotpod_app::restore(&settings, &file)?)?,
@@ -154,10 +160,11 @@ impl Admin {
                 document(existing().await?.move_to(to).await?)?
             }
             Subject::Doctor => return doctor(&existing().await?, self.json).await,
-            Subject::Account(command) => command.run(&open().await?).await?,
-            Subject::Appeal(Appeal::List) => document(open().await?.appeals(None).await?)?,
+            Subject::Account(command @ Account::Add { .. }) => command.run(&open().await?).await?,
+            Subject::Account(command) => command.run(&existing().await?).await?,
+            Subject::Appeal(Appeal::List) => document(existing().await?.appeals(None).await?)?,
             Subject::Appeal(Appeal::Rule { round, appellant, disqualify, reason }) => document(
-                open()
+                existing()
                     .await?
                     .rule(None, RulingBody { round, appellant, disqualify, reason }.into())
                     .await?,
@@ -165,7 +172,7 @@ impl Admin {
             Subject::Key(command) => command.run(&existing().await?).await?,
             Subject::Credits(command) => command.run(&existing().await?).await?,
             Subject::Provider(command) => command.run(&existing().await?).await?,
-            Subject::Agent(command) => command.run(&open().await?).await?,
+            Subject::Agent(command) => command.run(&existing().await?).await?,
         };
         let text = match answer.as_object().filter(|_| !self.json) {
             Some(fields) => {

@@ -40,8 +40,7 @@ fn clients() -> Outcome<String> {
         installed.partition(|name| Client::called(name).is_some_and(Client::has_login));
     match (ready.join(", "), out.join(" or ")) {
         (ready, out) if ready.is_empty() && out.is_empty() => {
-            Err(Failure::refused("no_client", "Neither claude nor codex is installed.")
-                .hint("Install one, unless your agent is another command."))
+            Ok("Neither claude nor codex is installed. Unattended work needs one, or a command of your own.".into())
         }
         (ready, out) if ready.is_empty() => {
             Err(Failure::refused("no_login", format!("There is no login file for {out}."))

@@ -57,6 +57,11 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
     notes.extend(obstacles.iter().map(|obstacle| format!("The pod cannot launch yet: {obstacle}")));
     for check in &checks {
         notes.extend(advice::notes(&harness, check, |path| dir.join(path).exists()));
+        let asked = check.recipe.as_ref().ok().and_then(|recipe| recipe.timeout_seconds);
+        if asked.is_some_and(|seconds| seconds > runner.timeout_seconds.into()) {
+            let (round, most) = (check.round, runner.timeout_seconds);
+            notes.push(format!("Round {round}'s `timeoutSeconds` is cut to {most}; `timeout` in {POD_FILE} raises that"));
+        }
     }
     if let Some(number) = last.filter(|_| !no_run && obstacles.is_empty()) {
         let round = RoundRef::new("pod".parse().map_err(Failure::bug)?, number);

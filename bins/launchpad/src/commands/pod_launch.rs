@@ -54,10 +54,12 @@ pub fn run(
         .map_err(|invalid| Failure::usage(format!("--{} {}.", invalid.field, invalid.problem)))?;
     let github = github.map(|repo| Source::GitHub { repo, entries: entries.unwrap_or_default() });
     let source = github.or(mirror.map(|url| Source::Mirror { url }));
+    let mut said = vec![];
     let local = source
         .is_none()
         .then(|| {
-            repository(&dir).and_then(|git| Ok((launchable_branch(context, &git, &dir)?, git)))
+            repository(&dir)
+                .and_then(|git| Ok((launchable_branch(context, &git, &dir, &mut said)?, git)))
         })
         .transpose()?;
     let person = site.person()?;
@@ -99,7 +101,8 @@ pub fn run(
         },
         answer => answer?,
     };
-    launched.notes.iter().for_each(|note| ui.note(format!("Note: {note}")));
+    let unsaid = launched.notes.iter().filter(|note| !said.contains(note));
+    unsaid.for_each(|note| ui.note(format!("Note: {note}")));
     ui.result(&launched, || {
         let round = &launched.project.summary.current_round;
         let (standing, round) = (describe::standing(round), &round.reference);
@@ -110,7 +113,12 @@ pub fn run(
 }
 
 /// The branch to push, once it is sure that what the person sees is what would be launched.
-fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch> {
+fn launchable_branch(
+    context: &Context,
+    git: &Git,
+    dir: &Path,
+    said: &mut Vec<String>,
+) -> Outcome<Branch> {
     let top = git.dir().display();
     if dir.canonicalize()? != git.dir().canonicalize()? {
         let message = format!("{} is only a part of the repository {top}.", dir.display());
@@ -130,7 +138,8 @@ fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch
             Failure::refused("uncommitted", format!("{path} is not committed.")).hint(commit_it)
         );
     }
-    check_pod(git, commit)?;
+    *said = check_pod(git, commit)?;
+    said.iter().for_each(|note| context.ui.note(format!("Note: {note}")));
     if git.is_shallow()? {
         let message = format!("{top} is a shallow clone, and a pod needs its whole history.");
         return Err(Failure::refused("shallow", message).hint("Run `git fetch --unshallow`."));
@@ -141,23 +150,31 @@ fn launchable_branch(context: &Context, git: &Git, dir: &Path) -> Outcome<Branch
     Ok(git.branch()?.unwrap_or(Branch { name: "main".into(), commit }))
 }
 
-/// The site asks the same, but only after the push, and pushed history cannot be amended.
-fn check_pod(git: &Git, commit: ObjectId) -> Outcome {
+/// The site asks the same, but only after the push, and pushed history cannot be amended. It
+/// gives the notes, and refuses a mistyped key, which would leave a default in force for the round.
+fn check_pod(git: &Git, commit: ObjectId) -> Outcome<Vec<String>> {
     const MEND: &str = "Mend it, try it with `launchpad pod check`, and commit.";
     let file = git.file(commit, POD_FILE, POD_LIMIT_BYTES)?.ok_or_else(|| {
         let message = format!("The last commit of {} has no {POD_FILE}.", git.dir().display());
         Failure::refused("no_pod", message).hint("Make one with `launchpad pod init`.")
     })?;
-    hotpod_pods::parse(&file)
+    let parsed = hotpod_pods::parse(&file)
         .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")).hint(MEND))?;
-    let problems =
-        Harness::from_files(git.files_under(commit, CHECKS_DIR, POD_LIMIT_BYTES)?).problems(1);
+    let harness = Harness::from_files(git.files_under(commit, CHECKS_DIR, POD_LIMIT_BYTES)?);
+    let problems = harness.problems(1);
     if !problems.is_empty() {
         return Err(
             Failure::refused("invalid_checks", format!("{}.", problems.join(".\n"))).hint(MEND)
         );
     }
-    Ok(())
+    let checks = harness.checks(parsed.plan.rounds.len().try_into().unwrap_or(u32::MAX));
+    let notes = Vec::from_iter(
+        parsed.notes.into_iter().chain(checks.into_iter().flat_map(|check| check.notes)),
+    );
+    match notes.iter().find(|note| hotpod_pods::text::is_near_miss(note)) {
+        Some(typo) => Err(Failure::refused("invalid_pod", typo).hint(MEND)),
+        None => Ok(notes),
+    }
 }
 
 /// Asked before the push, which would otherwise move the branch of the person's earlier pod.

@@ -33,6 +33,11 @@ fn nothing_is_pushed_until_the_pod_is_sound_and_the_person_agrees() {
     site.creator.fails(&agreed, 1, "uncommitted");
     pod.commit(&[]);
     site.creator.fails(&agreed, 1, "invalid_checks");
+    pod.commit(&[(
+        ".launchpad/checks/round-1/check.json",
+        r#"{"run": "true", "protected": ["tests"]}"#,
+    )]);
+    site.creator.fails(&agreed, 1, "invalid_pod");
     pod.commit(&[(".launchpad/project.md", "No front matter")]);
     site.creator.fails(&agreed, 1, "invalid_pod");
     assert!(proxy.seen().iter().all(|seen| !seen.line.contains("/git/")));

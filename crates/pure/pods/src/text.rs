@@ -18,6 +18,13 @@ pub fn known_key<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
     known.iter().copied().find(|name| letters(name) == key)
 }
 
+const SUGGESTS: &str = "did you mean";
+
+/// Whether a note of [`unknown_key`] found a key that was probably meant.
+pub fn is_near_miss(note: &str) -> bool {
+    note.contains(SUGGESTS)
+}
+
 /// Says that `key` is not one of `known`, and which one was probably meant.
 pub fn unknown_key(key: &str, known: &[&str]) -> String {
     let typed: String = letters(key).chars().take(40).collect();
@@ -28,7 +35,7 @@ pub fn unknown_key(key: &str, known: &[&str]) -> String {
     };
     let near = known.iter().map(|name| (likeness(name), name)).filter(|(alike, _)| *alike >= 0.7);
     match near.max_by(|one, other| one.0.total_cmp(&other.0)) {
-        Some((_, meant)) => format!("{} is not a known key; did you mean `{meant}`?", quoted(key)),
+        Some((_, meant)) => format!("{} is not a known key; {SUGGESTS} `{meant}`?", quoted(key)),
         None => format!("{} is not a known key", quoted(key)),
     }
 }

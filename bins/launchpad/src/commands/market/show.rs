@@ -87,7 +87,7 @@ pub fn standing(order: &Order) -> String {
 pub fn outcome(unit: &Unit) -> String {
     match (unit.status, unit.decide_by, unit.decided_by) {
         (UnitStatus::Delivered, Some(last), _) if !unit.auto_accept_paused => {
-            format!("decide by {}", when(last))
+            format!("the buyer is to decide by {}", when(last))
         }
         (_, _, None) => "waits for a decision".into(),
         (_, _, Some(by)) => {

@@ -169,16 +169,20 @@ fn columns(manifest: &Manifest) -> Result<(), String> {
     let lasts = |seconds| seconds > 0.0 && seconds <= real(DAY);
     let rules = [
         name("episode_id"),
-        ("episode_index", at("episode_index").is_u64(), "a whole number from 0"),
+        ("episode_index", at("episode_index").is_u64(), "a whole number from 0, with no quotes"),
         name("operator_id"),
         name("robot_id"),
         name("station_id"),
-        ("start_timestamp", at("start_timestamp").is_number(), "unix seconds"),
-        ("duration_s", at("duration_s").as_f64().is_some_and(lasts), "above 0 and at most 86,400"),
+        ("start_timestamp", at("start_timestamp").is_number(), "unix seconds, with no quotes"),
+        (
+            "duration_s",
+            at("duration_s").as_f64().is_some_and(lasts),
+            "a number, with no quotes, above 0 and at most 86,400",
+        ),
         (
             "camera_count",
             matches!(at("camera_count").as_u64(), Some(1..=16)),
-            "a whole number from 1 to 16",
+            "a whole number from 1 to 16, with no quotes",
         ),
         ("is_eval_episode", at("is_eval_episode").is_boolean(), "true or false"),
         ("checkpoint_path", optional("checkpoint_path", 300), "text of at most 300 characters"),
@@ -217,7 +221,7 @@ fn files(manifest: &Manifest) -> Result<(), String> {
         at("bytes")
             .as_i64()
             .filter(|bytes| *bytes > 0)
-            .ok_or_else(|| wrong("bytes must be a whole number from 1"))?;
+            .ok_or_else(|| wrong("bytes must be a whole number from 1, with no quotes"))?;
     }
     paths::check(names).map_err(|bad| bad.to_string())
 }

@@ -46,6 +46,14 @@ pub(super) fn read<'a>(lines: &[Line<'a>], notes: &mut Notes) -> Result<Outline<
                     line.error(format!("a round's heading has one `#`: `# Round {number}: …`"))
                 );
             }
+            (Some((1, text)), None)
+                if text.to_lowercase().starts_with("round") && opens_with_fields(lines.clone()) =>
+            {
+                let next = outline.rounds.len() + 1;
+                return Err(
+                    line.error(format!("a round's number is in digits: `# Round {next}: …`"))
+                );
+            }
             _ => match outline.rounds.last_mut().filter(|_| !in_pitch) {
                 Some(round) => round.lines.push(line),
                 None => outline.pitch.push(line),

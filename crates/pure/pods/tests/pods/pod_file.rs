@@ -181,3 +181,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_round_numbered_in_words_is_refused() {
+    let round = |number| format!("# Round {number}: Title\nprize: 10\ncriteria: Right\n\nDo it.\n");
+    let file = format!("---\ntitle: Pod\n---\n{}{}", round("1"), round("two"));
+    let said = hotpod_pods::parse(file.as_bytes()).unwrap_err().to_string();
+    assert!(said.contains("in digits: `# Round 2"), "{said}");
+}
