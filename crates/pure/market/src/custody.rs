@@ -16,7 +16,9 @@ pub const KEPT_AFTER_REJECT: Time = 30 * DAY;
 pub const KEPT_AFTER_ACCEPT: Time = 365 * DAY;
 /// From the expiry of its seed.
 const KEPT_UNDELIVERED: Time = DAY;
-/// One more drops the oldest.
+/// From its delivery, whatever becomes of the unit.
+pub const KEPT_FOR_PRACTICE: Time = 7 * DAY;
+/// Of one opener. One more drops the oldest, a pending one first.
 pub const UPLOADS_PER_SEED: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -25,14 +27,30 @@ pub struct Limits {
     pub file_bytes: i64,
     pub upload_bytes: i64,
     pub provider_bytes: i64,
+    /// How much of that may be for practice orders.
+    pub practice_bytes: i64,
 }
 
 impl Limits {
     /// Refuses `bytes` more for a provider who has `used_bytes`.
     pub fn require_room(&self, used_bytes: i64, bytes: i64) -> Result<()> {
-        Refusal::StorageQuotaExceeded { max_bytes: self.provider_bytes, used_bytes }
-            .unless(used_bytes.saturating_add(bytes) <= self.provider_bytes)
+        require_room(self.provider_bytes, used_bytes, bytes)
     }
+
+    /// Holds a `new` upload to the smaller quotas: for practice, and for what a robot has not delivered.
+    pub fn require_share(&self, new: &Upload, others: &[Upload]) -> Result<()> {
+        let within = |max_bytes, counts: &dyn Fn(&Upload) -> bool| {
+            let used = others.iter().filter(|other| counts(other)).map(|other| other.bytes).sum();
+            if counts(new) { require_room(max_bytes, used, new.bytes) } else { Ok(()) }
+        };
+        within(self.practice_bytes, &|upload| upload.practice)?;
+        within(2 * self.upload_bytes, &|upload| new.cell_id.is_some_and(|cell| upload.awaits(cell)))
+    }
+}
+
+pub fn require_room(max_bytes: i64, used_bytes: i64, bytes: i64) -> Result<()> {
+    Refusal::StorageQuotaExceeded { max_bytes, used_bytes }
+        .unless(used_bytes.saturating_add(bytes) <= max_bytes)
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -96,6 +114,10 @@ pub struct Upload {
     pub order_id: Id,
     pub seed_id: Id,
     pub episode_index: Option<i64>,
+    /// The robot that opened it.
+    pub cell_id: Option<Id>,
+    #[serde(default)]
+    pub practice: bool,
     pub status: UploadStatus,
     pub bytes: i64,
     /// Of its paths, sizes and hashes together.
@@ -115,6 +137,8 @@ impl Upload {
             order_id: seed.order_id,
             seed_id: seed.seed_id,
             episode_index: body.episode_index.map(|index| index.0),
+            cell_id: None,
+            practice: false,
             status: UploadStatus::Pending,
             bytes,
             files_sha256: digest_of(&body.files.0),
@@ -123,6 +147,11 @@ impl Upload {
             unit_seq: None,
             purged_at: None,
         }
+    }
+
+    /// Whether this robot opened it, and has yet to deliver it.
+    pub fn awaits(&self, cell: Id) -> bool {
+        self.cell_id == Some(cell) && self.unit_seq.is_none()
     }
 
     /// Whether it may still take bytes.
@@ -137,7 +166,9 @@ impl Upload {
 
     /// The last second in which its files are kept, disputes aside. `unit` is what it became.
     pub fn kept_until(&self, unit: Option<&Unit>) -> Option<Time> {
-        let last = unit.map_or(Some(self.expires_at + KEPT_UNDELIVERED), Unit::files_kept_until);
+        let last = unit.map_or(Some(self.expires_at + KEPT_UNDELIVERED), |unit| {
+            unit.files_kept_until(self.practice)
+        });
         last.filter(|_| self.purged_at.is_none())
     }
 }
@@ -149,7 +180,10 @@ impl Unit {
     }
 
     /// None while it is undecided, paused or being checked.
-    pub fn files_kept_until(&self) -> Option<Time> {
+    pub fn files_kept_until(&self, practice: bool) -> Option<Time> {
+        if practice {
+            return Some(self.delivered_at + KEPT_FOR_PRACTICE);
+        }
         let last = match self.status {
             UnitStatus::Delivered => return None,
             UnitStatus::Accepted => self.decided_at? + KEPT_AFTER_ACCEPT,
@@ -293,6 +327,6 @@ pub struct UnitFiles {
     pub files: Vec<Download>,
     /// When the links stop working.
     pub expires_at: Time,
-    /// Null while the unit is undecided or paused.
+    /// Null while the unit is undecided or paused, and for an auditor.
     pub kept_until: Option<Time>,
 }

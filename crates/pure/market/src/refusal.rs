@@ -129,7 +129,7 @@ refusals! {
     409 UploadDuplicate { path: String } "{path} is a file of another unit: send only new recordings";
     409 UploadIncomplete { missing: Vec<String> } "some files have not arrived: ask for the upload's slots, and send them";
     409 WrongOffset { received_bytes: i64 } "the site has {received_bytes} bytes of this file: go on from there, with one PUT at a time";
-    409 StorageQuotaExceeded { max_bytes: i64, used_bytes: i64 } "a provider may keep {max_bytes} bytes here, and you keep {used_bytes}: ask the site's operator for more";
+    409 StorageQuotaExceeded { max_bytes: i64, used_bytes: i64 } "uploads like this one may take {max_bytes} bytes, and yours take {used_bytes}: deliver those that wait, or ask the site's operator for more";
     409 CellKeyExists { key_id: String } "this key was registered before, as {key_id}: use that, or make a new key";
     409 CellKeyRevoked "this cell key is revoked: register a new one";
     409 RobotIdTaken "another of your robots has this `robot_id`: revoke that one, or give this one another";

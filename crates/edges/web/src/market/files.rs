@@ -59,26 +59,28 @@ async fn take_all(file: &mut Receiving, parts: &mut Parts) -> Result<()> {
 }
 
 pub async fn receive(call: &Call<'_>) -> Answer {
-    let (mut body, length) = (call.incoming()?, call.header("content-length"));
-    let received =
-        match call.app.receive_file(call.param("token"), call.header("content-range")).await {
-            Ok(mut file) => {
-                let bytes = file.span.end - file.span.start;
-                let wrong_length = Refusal::SizeMismatch { bytes };
-                let taken = if file.is_verified() {
-                    Ok(())
-                } else if length.is_some_and(|length| length.parse() != Ok(bytes)) {
-                    Err(wrong_length.into())
-                } else {
-                    let mut parts = Parts { body, spare: Bytes::new(), left: bytes, wrong_length };
-                    let taken = take_all(&mut file, &mut parts).await;
-                    body = parts.body;
-                    taken
-                };
-                taken.map(|()| file.received())
-            }
-            Err(failure) => Err(failure),
-        };
+    let (mut body, length) =
+        (call.incoming()?, call.header("content-length").and_then(|it| it.parse().ok()));
+    let received = match call
+        .app
+        .receive_file(call.param("token"), call.header("content-range"), length)
+        .await
+    {
+        Ok(mut file) => {
+            let bytes = file.span.end - file.span.start;
+            let wrong_length = Refusal::SizeMismatch { bytes };
+            let taken = if file.is_verified() {
+                Ok(())
+            } else {
+                let mut parts = Parts { body, spare: Bytes::new(), left: bytes, wrong_length };
+                let taken = take_all(&mut file, &mut parts).await;
+                body = parts.body;
+                taken
+            };
+            taken.map(|()| file.received())
+        }
+        Err(failure) => Err(failure),
+    };
     body.drain().await;
     call.ok(received?)
 }

@@ -157,6 +157,8 @@ fn a_cut_off_upload_resumes_from_its_last_part() {
     };
     has(&put(2 * PART, bytes.len()).error(409, "wrong_offset"), json!({ "received_bytes": PART }));
     put(PART, PART + 10).error(400, "bad_range");
+    // A refused PUT loses nothing.
+    cell.follow("PUT", &slot, &[], &bytes[PART..]).error(400, "size_mismatch");
     has(&put(PART, 2 * PART).ok(), json!({ "status": "pending", "received_bytes": 2 * PART }));
     has(
         &put(2 * PART, bytes.len()).ok(),
@@ -323,7 +325,7 @@ fn transfers_are_exempt_from_rates() {
 
 #[test]
 fn files_are_purged_after_their_time_unless_something_holds_them() {
-    let market = Market::new(Database::Postgres);
+    let market = Market::with(Database::Postgres, &[("HOTPOD_MARKET__AUDIT_PERCENT", "0")]);
     let (order, disputed) = (market.order(4).accepted(), market.order(2).accepted());
     for order in [&order, &order, &disputed] {
         deliver(&market, order);
@@ -379,4 +381,44 @@ fn a_pause_keeps_a_rejected_units_files_until_it_is_cleared() {
     has(&market.admin.tick(), json!({ "uploads_purged": 0 }));
     market.admin.act(&format!("orders/{}/units/1/clear-pause", order.id), json!({})).ok();
     has(&market.admin.tick(), json!({ "uploads_purged": 1 }));
+}
+
+#[test]
+fn a_queued_audit_keeps_a_reject_and_its_auditor_is_not_told_of_the_decision() {
+    let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__AUDIT_PERCENT", "100")]);
+    let (order, auditor) = (market.order(2).accepted(), Trader::new(&market.person("auditor")));
+    deliver(&market, &order);
+    market.admin.act("accounts/auditor", json!({ "auditor": true })).ok();
+    order.decide(1, "reject").ok();
+    market.admin.act(&format!("orders/{}/units/1/clear-pause", order.id), json!({}));
+    let kept_until = |api: &hotpod_testkit::Api| {
+        api.get(&order.path("/units/1/files")).ok()["kept_until"].as_i64()
+    };
+    assert_eq!(
+        [&order.provider, &auditor.key].map(kept_until),
+        [Some(market.seconds() + 30 * DAY), None]
+    );
+    for (days, purged) in [(31, 0), (335, 1)] {
+        market.wait(days * DAY);
+        has(&market.admin.tick(), json!({ "uploads_purged": purged }));
+    }
+}
+
+#[test]
+fn practice_gets_little_room_for_a_week() {
+    let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__PRACTICE_BYTES", "150")]);
+    let practice = market.cell.order(&market.cell, json!({ "practice": true })).accepted();
+    deliver(&market, &practice);
+    let more = |order: &Order| order.open_upload(&order.seed(), listed(&take(&[51])));
+    has(
+        &more(&practice).error(409, "storage_quota_exceeded"),
+        json!({ "max_bytes": 150, "used_bytes": 100 }),
+    );
+    more(&market.order(1).accepted()).ok();
+    for (wait, kept) in [(7 * DAY, 1), (1, 0)] {
+        market.wait(wait);
+        market.admin.tick();
+        assert_eq!(market.stored().len(), kept);
+    }
+    more(&practice).ok();
 }

@@ -1,7 +1,7 @@
 //! Pairing a robot, its proofs, its limits, and revoking it.
 
 use hotpod_cells::proof;
-use hotpod_testkit::cells::{Robot, noise, proving, signer};
+use hotpod_testkit::cells::{Robot, listed, noise, proving, signer};
 use hotpod_testkit::market::{Order, manifest};
 use hotpod_testkit::{Api, Database};
 use serde_json::{Value, json};
@@ -157,12 +157,13 @@ fn a_robot_works_only_on_its_orders_and_within_its_limits() {
         [2, 2, 2, 1]
     );
     draw(1).error(409, "cell_seed_limit");
-    worked_by(&other, &open).seed();
+    let others = manifest(&worked_by(&other, &open).seed());
+    fails(own.deliver_signed(&others, &robot.key), "seed", "that it drew");
 
     let mut sent = own.upload(&seed, &[("overview.mp4".into(), noise(64))]);
     fails(own.deliver(&sent), "cell_signature", "must sign");
     fails(own.deliver_signed(&sent, &other.key), "cell_signature", "own key");
-    fails(worked_by(&other, &open).deliver_signed(&sent, &other.key), "cell_identity", "robot-2");
+    fails(worked_by(&other, &open).deliver_signed(&others, &other.key), "cell_identity", "robot-2");
     sent["episode"]["station_id"] = json!("elsewhere");
     let delivered = own.deliver_signed(&sent, &robot.key).ok();
     has(
@@ -186,11 +187,9 @@ fn a_robot_delivers_240_units_an_hour() {
     let robot = market.cell.robot("robot-1");
     let order =
         market.cell.order(&market.cell, json!({ "practice": true, "quantity": 241 })).accepted();
-    let (own, seeds) = (worked_by(&robot, &order), || {
-        order.provider.post(&order.path("/seeds"), json!({ "count": 120 })).ok()["seeds"].take()
-    });
-    for seed in [seeds(), seeds()].iter().flat_map(|seeds| seeds.as_array().unwrap()) {
-        own.deliver_signed(&manifest(seed), &robot.key).ok();
+    let own = worked_by(&robot, &order);
+    for _ in 0..240 {
+        own.deliver_signed(&manifest(&own.seed()), &robot.key).ok();
     }
     let last = manifest(&own.seed());
     own.deliver_signed(&last, &robot.key).error(429, "cell_delivery_limit");
@@ -238,4 +237,37 @@ fn a_compromised_robots_units_wait_for_their_buyer() {
     order.decide(2, "accept").ok();
     // Its name is free again.
     market.cell.robot("robot-1");
+}
+
+#[test]
+fn a_robot_reaches_only_its_own_uploads_and_they_go_with_it() {
+    let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__UPLOAD_BYTES", "100")]);
+    let (robot, order) = (market.cell.robot("robot-1"), market.order(4).accepted());
+    let own = worked_by(&robot, &order);
+    let open = |by: &Order, seed: &Value, size| {
+        by.open_upload(seed, listed(&[("take.bin".into(), noise(size))]))
+    };
+    open(&own, &order.seed(), 8).error(403, "forbidden");
+    let seed = own.seed();
+    let path = |manifest: Value| {
+        manifest["storage_uri"].as_str().unwrap().replace("latent://", "/api/v1/uploads/")
+    };
+    let [providers, robots] =
+        [&order, &own].map(|by| path(by.upload(&seed, &[("take.bin".into(), noise(8))])));
+    robot.api.get(&providers).error(403, "forbidden");
+    for _ in 0..5 {
+        market.wait(1);
+        open(&own, &seed, 8).ok();
+    }
+    let statuses =
+        || [&providers, &robots].map(|path| order.provider.get(path).ok()["status"].take());
+    assert_eq!(statuses(), ["verified", "verified"]);
+    open(&own, &own.seed(), 100).ok();
+    has(
+        &open(&own, &own.seed(), 100).error(409, "storage_quota_exceeded"),
+        json!({ "max_bytes": 200 }),
+    );
+    revoke(&market, &robot, false);
+    assert_eq!(statuses(), ["verified", "purged"]);
+    has(&order.provider.get("/api/v1/storage").ok(), json!({ "used_bytes": 8 }));
 }

@@ -146,6 +146,10 @@ fn seed(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
     )?;
     require(is_hex(manifest.at("/nonce"), 32), "nonce must be the seed's 32 lowercase hex digits")?;
     let seed = facts.seed.ok_or("this order has no such seed")?;
+    require(
+        facts.cell.robot.is_none_or(|robot| seed.cell_id == Some(robot.cell_id)),
+        "a robot uses only the seeds that it drew",
+    )?;
     require(seed.used_by_unit.is_none(), "another unit has used this seed")?;
     require(
         facts.now <= seed.expires_at,

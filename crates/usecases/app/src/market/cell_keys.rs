@@ -163,12 +163,12 @@ impl App {
         &self,
         account: Login,
         id: &str,
-        change: impl FnOnce(&mut Tx, &Login, &mut CellKey, Time) -> Result<()> + Send + 'static,
+        change: impl FnOnce(&mut Tx, &Login, &mut CellKey, &mut Moment) -> Result<()> + Send + 'static,
     ) -> Result<CellKeyAnswer> {
         let id = id.to_owned();
-        self.trade(move |tx, moment| {
+        self.trade(move |tx, mut moment| {
             let mut key = tx.cell_key(&account, &id)?.ok_or(Refusal::CellKeyNotFound)?;
-            change(tx, &account, &mut key, moment.now)?;
+            change(tx, &account, &mut key, &mut moment)?;
             tx.save_cell_key(&account, &key)?;
             Ok(CellKeyAnswer { key })
         })
@@ -176,7 +176,8 @@ impl App {
     }
 
     pub async fn activate_cell_key(&self, who: &Who, id: &str) -> Result<CellKeyAnswer> {
-        self.change_cell_key(signed_in(who)?, id, |_, _, key, now| Ok(key.activate(now)?)).await
+        self.change_cell_key(signed_in(who)?, id, |_, _, key, moment| Ok(key.activate(moment.now)?))
+            .await
     }
 
     pub async fn set_cell_profile(
@@ -194,10 +195,10 @@ impl App {
 
     /// A robot cannot work without its key, and so is revoked with it.
     pub async fn revoke_cell_key(&self, who: &Who, id: &str) -> Result<CellKeyAnswer> {
-        self.change_cell_key(who.account()?.clone(), id, |tx, account, key, now| {
-            key.revoke(now);
+        self.change_cell_key(who.account()?.clone(), id, |tx, account, key, moment| {
+            key.revoke(moment.now);
             let robot =
-                key.cell_id.map(|cell| super::robots::revoke(tx, account, cell, false, now));
+                key.cell_id.map(|cell| super::robots::revoke(tx, account, cell, false, moment));
             robot.transpose().map(drop)
         })
         .await

@@ -127,6 +127,7 @@ pub struct MarketSettings {
     pub file_bytes: u64,
     pub upload_bytes: u64,
     pub provider_bytes: u64,
+    pub practice_bytes: u64,
     /// How long a link to a file works.
     pub link_sec: u32,
     /// A PEM file, from the data folder, of the security key vendors to trust.
@@ -149,6 +150,7 @@ impl Default for MarketSettings {
             file_bytes: 2 << 30,
             upload_bytes: 10 << 30,
             provider_bytes: 100 << 30,
+            practice_bytes: 1 << 30,
             link_sec: 900,
             attestation_roots: None,
         }
@@ -157,10 +159,10 @@ impl Default for MarketSettings {
 
 impl MarketSettings {
     fn storage(&self) -> Limits {
-        let [file_bytes, upload_bytes, provider_bytes] =
-            [self.file_bytes, self.upload_bytes, self.provider_bytes]
+        let [file_bytes, upload_bytes, provider_bytes, practice_bytes] =
+            [self.file_bytes, self.upload_bytes, self.provider_bytes, self.practice_bytes]
                 .map(|bytes| bytes.try_into().unwrap_or(LARGEST).min(LARGEST));
-        Limits { file_bytes, upload_bytes, provider_bytes }
+        Limits { file_bytes, upload_bytes, provider_bytes, practice_bytes }
     }
 }
 

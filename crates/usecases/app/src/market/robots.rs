@@ -4,7 +4,7 @@ use hotpod_cells::proof;
 use hotpod_market::document::filled;
 use hotpod_market::robot::{Cell, CellAnswer, Cells, HeartbeatBody, RevokeBody, Revoked, Robot};
 use hotpod_market::turn::Actor;
-use hotpod_market::{Id, Refusal, Time, Turn};
+use hotpod_market::{Id, Refusal, Turn};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 
@@ -29,14 +29,15 @@ pub(super) fn calling_robot(tx: &mut Tx, who: &Who) -> Result<Option<Robot>> {
     Ok(Some(robot.filter(|robot| robot.cell.revoked_at.is_none()).ok_or(Refusal::Unauthorized)?))
 }
 
-/// Revokes a robot with its credential and its key.
+/// Revokes a robot with its credential and its key, and drops what it has not delivered.
 pub(super) fn revoke(
     tx: &mut Tx,
     account: &Login,
     id: Id,
     compromised: bool,
-    now: Time,
+    moment: &mut Moment,
 ) -> Result<Cell> {
+    let now = moment.now;
     let mut robot = tx.robot(account, id)?.ok_or(Refusal::CellNotFound)?;
     robot.cell.revoke(compromised, now);
     tx.save_robot(account, &robot)?;
@@ -47,6 +48,9 @@ pub(super) fn revoke(
     if let Some(mut key) = tx.cell_key(account, &robot.cell.key_id)? {
         key.revoke(now);
         tx.save_cell_key(account, &key)?;
+    }
+    for upload in tx.passing_uploads(account, now)?.into_iter().filter(|upload| upload.awaits(id)) {
+        super::custody::discard(tx, account, upload, moment)?;
     }
     Ok(robot.cell)
 }
@@ -112,10 +116,12 @@ impl App {
 
     pub async fn revoke_robot(&self, who: &Who, id: Id, body: Sent<RevokeBody>) -> Result<Revoked> {
         let account = signed_in(who)?;
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, mut moment| {
             tx.robot(&account, id)?.ok_or(Refusal::CellNotFound)?;
             let compromised = body?.compromised == Some(true);
-            let (cell, mut units_stopped) = (revoke(tx, &account, id, compromised, now)?, 0);
+            let (cell, mut units_stopped) =
+                (revoke(tx, &account, id, compromised, &mut moment)?, 0);
+            let Moment { now, mut dice } = moment;
             let orders = if compromised { tx.orders_undecided_for(&account)? } else { vec![] };
             for order in orders {
                 let mut turn = Turn::new(load(tx, order)?, Actor::Provider, now, dice);

@@ -66,7 +66,7 @@ impl Tx<'_> {
             units::state.eq(encode(unit)?),
         );
         if let Some(upload) = unit.upload_id() {
-            self.set_purge_after(upload, unit.files_kept_until())?;
+            self.set_purge_after(upload, unit.files_kept_until(deal.order.practice))?;
         }
         upsert!(self, units::table, (units::order_id, units::seq), fixed, changing)
     }

@@ -4,7 +4,7 @@ use diesel::dsl::min;
 use hotpod_market::custody::{Stored, Upload};
 use hotpod_market::{Id, Time};
 
-use super::schema::{trash, upload_files, uploads};
+use super::schema::{trash, unit_audits, upload_files, uploads};
 use super::{all, one, total, upsert};
 use crate::queries::prelude::*;
 
@@ -42,6 +42,24 @@ impl Tx<'_> {
     pub fn uploads_due(&mut self, now: Time, limit: usize) -> Result<Vec<String>> {
         let due = uploads::table.filter(uploads::purge_after.lt(now)).order(uploads::purge_after);
         query!(self, |c| due.limit(big(limit)).select(uploads::id).load(c))
+    }
+
+    /// A provider's uploads that are soon purged, which include all that are undelivered or for practice.
+    pub fn passing_uploads(&mut self, provider: &Login, now: Time) -> Result<Vec<Upload>> {
+        let soon = uploads::purge_after.le(now + hotpod_market::custody::KEPT_FOR_PRACTICE);
+        all!(
+            self,
+            uploads::table
+                .filter(uploads::provider.eq(provider.as_str()).and(soon))
+                .select(uploads::state)
+        )
+    }
+
+    pub fn awaits_audit(&mut self, order: Id, seq: i64) -> Result<bool> {
+        let row = unit_audits::table
+            .find((order.to_string(), seq))
+            .filter(unit_audits::queued_at.is_not_null());
+        Ok(query!(self, |c| row.count().get_result::<i64>(c))? > 0)
     }
 
     pub fn next_purge(&mut self) -> Result<Option<Time>> {

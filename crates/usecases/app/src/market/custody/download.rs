@@ -59,7 +59,10 @@ impl App {
                 file: stored.file,
             };
             let files = files_in_custody(tx, &unit)?.into_iter().map(link).collect();
-            Ok(UnitFiles { files, expires_at, kept_until: unit.files_kept_until() })
+            // It would show an auditor what the buyer decided.
+            let kept_until =
+                role_of(&who, &deal).ok().and(unit.files_kept_until(deal.order.practice));
+            Ok(UnitFiles { files, expires_at, kept_until })
         };
         self.store.scan(read).await
     }

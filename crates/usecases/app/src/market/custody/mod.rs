@@ -14,6 +14,7 @@ pub use download::Sending;
 pub(crate) use download::files_in_custody;
 use hotpod_primitives::{Digest, Login};
 use parking_lot::Mutex;
+pub(super) use purge::discard;
 pub use receive::Receiving;
 use ring::hmac;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

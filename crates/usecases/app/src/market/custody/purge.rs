@@ -1,7 +1,8 @@
 //! Purging. A row stops naming its blobs first, and they go afterwards, when no backup is under way.
 
-use hotpod_market::custody::{Upload, UploadStatus, scope_of};
+use hotpod_market::custody::{KEPT_AFTER_ACCEPT, Upload, UploadStatus, scope_of};
 use hotpod_market::order::Status;
+use hotpod_market::unit::UnitStatus;
 use hotpod_market::{HOUR, Time};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
@@ -11,10 +12,10 @@ use crate::market::save::{load, unit};
 use crate::{App, Result};
 
 const BATCH: usize = 100;
-/// When an upload that a dispute or a fault kept is looked at again.
+/// When an upload that a dispute, an audit or a fault kept is looked at again.
 const PUT_OFF: Time = HOUR;
 
-pub(super) fn discard(
+pub(crate) fn discard(
     tx: &mut Tx,
     provider: &Login,
     upload: Upload,
@@ -32,8 +33,20 @@ fn purge_if_due(tx: &mut Tx, id: &str, mut moment: Moment) -> Result<bool> {
     let Some(upload) = tx.upload(id)? else { return Ok(false) };
     let deal = load(tx, upload.order_id)?;
     let unit = upload.unit_seq.map(|seq| unit(tx, &deal, seq)).transpose()?;
+    // A site may have no auditor, so an audit holds a reject no longer than an accept is kept.
+    let is_held = match &unit {
+        _ if upload.practice => false,
+        _ if deal.order.status == Status::Disputed => true,
+        Some(unit)
+            if unit.status == UnitStatus::Rejected
+                && unit.decided_at >= Some(moment.now - KEPT_AFTER_ACCEPT) =>
+        {
+            unit.audit.is_none() && tx.awaits_audit(upload.order_id, unit.seq)?
+        }
+        _ => false,
+    };
     let again = match upload.kept_until(unit.as_ref()) {
-        Some(_) if deal.order.status == Status::Disputed => Some(moment.now + PUT_OFF),
+        Some(_) if is_held => Some(moment.now + PUT_OFF),
         Some(last) if last < moment.now => {
             return discard(tx, &deal.provider.login, upload, &mut moment).map(|()| true);
         }

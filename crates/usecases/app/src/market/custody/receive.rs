@@ -6,7 +6,7 @@ use bytes::Bytes;
 use hotpod_blobs::Hasher;
 use hotpod_market::Refusal;
 use hotpod_market::count;
-use hotpod_market::custody::{FileStatus, PART_BYTES, Received, Stored};
+use hotpod_market::custody::{FileStatus, PART_BYTES, Received, Stored, require_room};
 use hotpod_primitives::{Digest, Login};
 use hotpod_store::Tx;
 use tokio::sync::OwnedSemaphorePermit;
@@ -44,15 +44,17 @@ impl App {
         &self,
         token: &str,
         content_range: Option<&str>,
+        length: Option<i64>,
     ) -> Result<Receiving> {
         let (link, range) = (self.open_link(PUT, token)?, content_range.map(String::from));
         let (_turn, app) = (self.custody.turn_of(link.account.clone()).await?, self.clone());
-        let begin = move |tx: &mut Tx, moment| app.begin_file(tx, &link, range.as_deref(), moment);
+        let begin =
+            move |tx: &mut Tx, moment| app.begin_file(tx, &link, range.as_deref(), length, moment);
         let (provider, stored, span) = self.trade(begin).await?;
         if stored.attempt > 0 && span.start == 0 {
             self.empty_trash().await;
         }
-        self.require_disk(span.end - span.start)?;
+
         Ok(Receiving { app: self.clone(), provider, stored, span, _turn })
     }
 
@@ -61,6 +63,7 @@ impl App {
         tx: &mut Tx,
         link: &Link,
         content_range: Option<&str>,
+        length: Option<i64>,
         mut moment: Moment,
     ) -> Result<(Login, Stored, Range<i64>)> {
         let who = self.holder(tx, link)?;
@@ -75,9 +78,15 @@ impl App {
         upload.require_open(moment.now)?;
         deal.may_deliver()?;
         let span = stored.span(content_range)?;
+        let bytes = span.end - span.start;
+        Refusal::SizeMismatch { bytes }.unless(length.is_none_or(|length| length == bytes))?;
+        self.require_disk(bytes)?;
         if span.start == 0 {
             // A backup keeps what was dropped, so that counts too.
             if let trashed @ 1.. = tx.trashed_bytes(&provider)? {
+                if upload.practice {
+                    require_room(self.settings.market.storage().practice_bytes, trashed, 0)?;
+                }
                 self.settings
                     .market
                     .storage()

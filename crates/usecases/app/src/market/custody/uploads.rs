@@ -23,6 +23,8 @@ const SPARE_DISK_BYTES: u64 = 256 << 20;
 pub(super) fn own_upload(tx: &mut Tx, who: &Who, id: &str) -> Result<(Upload, Deal)> {
     let upload = tx.upload(id)?.ok_or(Refusal::UploadNotFound)?;
     let deal = as_provider(tx, who, upload.order_id)?;
+    Refusal::Forbidden
+        .unless(who.robot().is_none_or(|robot| upload.cell_id == Some(robot.cell_id)))?;
     Ok((upload, deal))
 }
 
@@ -85,7 +87,10 @@ impl App {
             Refusal::CustodyOff.unless(settings.custody)?;
             let (bytes, files) = (body.check(&settings.storage())?, &body.files.0);
             let seed = tx.seed(body.order_id, body.seed_id)?.ok_or(Refusal::SeedNotFound)?;
+            let cell_id = who.robot().map(|robot| robot.cell_id);
+            Refusal::Forbidden.unless(cell_id.is_none() || cell_id == seed.cell_id)?;
             let (mut earlier, digest) = (tx.uploads_for(seed.seed_id)?, digest_of(files));
+            earlier.retain(|upload| upload.cell_id == cell_id);
             if let Some(same) = earlier.iter().find(|upload| upload.files_sha256 == digest) {
                 return app.upload_answer(tx, &who, same.clone()).map(Ok);
             }
@@ -96,12 +101,19 @@ impl App {
                 return Ok(Err(refusal));
             }
             let provider = &deal.provider.login;
-            earlier.sort_by_key(|upload| -upload.created_at);
+            earlier
+                .sort_by_key(|upload| (upload.status == UploadStatus::Pending, -upload.created_at));
             for oldest in earlier.into_iter().skip(UPLOADS_PER_SEED - 1) {
                 discard(tx, provider, oldest, &mut moment)?;
             }
             settings.storage().require_room(tx.uploaded_bytes(provider)?, bytes)?;
             let upload = Upload::new(&moment.dice.nonce(), &body, bytes, &seed, moment.now);
+            let upload = Upload { cell_id, practice: deal.order.practice, ..upload };
+            if upload.practice || cell_id.is_some() {
+                settings
+                    .storage()
+                    .require_share(&upload, &tx.passing_uploads(provider, moment.now)?)?;
+            }
             tx.save_upload(provider, &upload)?;
             for (place, file) in (0..).zip(body.files.0) {
                 tx.save_stored_file(&Stored::new(&upload, place, file))?;
