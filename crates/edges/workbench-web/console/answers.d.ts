@@ -148,7 +148,7 @@ export interface Config { text: string; path: string; revision: string; values: 
 export interface Child { ticket: string; title: string; status: string; run: Maybe<number>; role: string; witness_keys: string[]; depends_on: string[] }
 
 export interface Story {
-  ticket: string; title: string; state: string; generation: number; children: Child[];
+  ticket: string; title: string; column: string; state: string; generation: number; children: Child[];
   witnesses: { key: string; criterion: string; command: string; verdict: Maybe<string>; main_sha: Maybe<string>; at: Maybe<number>; output: Maybe<string> }[];
   decisions: { id: number; kind: string; question: string; options: string[]; default_option: string; answer: Maybe<string>; answered_by: Maybe<string>; at: number }[];
 }

@@ -89,6 +89,6 @@ pub fn routes() -> Vec<Route> {
         Route::action("P/actions/scout", "Queue an investigation", Desk::launch_scout),
         Route::action("P/actions/scout-file", "File an action item to the backlog", Desk::file_scout_item),
         Route::action("P/actions/scout-stop", "Stop a scout, or one of its tasks", Desk::stop_scout),
-        Route::action("P/actions/scout-message", "Ask a done scout, or steer it into another pass", Desk::message_scout),
+        Route::action("P/actions/scout-message", "Ask a scout that has ended with a report, or steer it into another pass", Desk::message_scout),
     ]
 }

@@ -6,6 +6,7 @@ pub mod asked;
 pub mod bakeoff;
 mod case;
 pub mod config;
+mod cycles;
 pub mod mcp;
 pub mod prompt;
 pub mod records;

@@ -147,6 +147,9 @@ shapes! {
         pull: Option<Pull>,
         approval: Option<Approval>,
         bakeoff: Option<crate::bakeoff::Bakeoff>,
+        /// How many entrants earlier `Bake-off:` lines had. No later entrant gets their branches.
+        #[serde(default)]
+        dropped_entries: u32,
     }
 
     pub struct Run {

@@ -12,6 +12,7 @@ await shown("add a ticket that completes W1");
 await act("Add a ticket", { Ticket: ticket("Say hello", "\n## Story\nParent: WB-1 · Role: completes W1\n") });
 await shown("add a ticket that completes W2");
 await act("Add a ticket", { Ticket: ticket("Say goodbye", "\n## Story\nParent: WB-1 · Role: completes W2\n").replace("none", "WB-2") });
+await shown("test -s never");
 await click("Approve the plan");
 await shown("Unmet");
 await shown("Green");

@@ -1,7 +1,5 @@
 //! Filing, checking, editing, moving and cancelling tickets.
 
-use std::collections::BTreeSet;
-
 use hotpod_agents::Secrets;
 use hotpod_workbench::answers::board::{Cancelled, Checked, Revised};
 use hotpod_workbench::asked::{CheckBody, EditBody, FileBody, MoveBody, NoteBody, said};
@@ -35,7 +33,6 @@ pub(crate) fn draft(
     let (edited, parent) =
         (find(own)?, find(draft.spec.part.as_ref().map(|part| part.parent.as_str()))?);
     draft.check_story(edited.flatten().as_ref(), parent.flatten().as_ref());
-    let mut seen = BTreeSet::new();
     for key in &draft.spec.depends_on {
         match tx.ticket_named(key)? {
             _ if Some(key.as_str()) == own => {
@@ -45,24 +42,10 @@ pub(crate) fn draft(
                 draft.blockers.push(format!("Depends on: {key} is not a ticket of this project"))
             }
             Some(other) if other.status == Status::Merged => {}
-            Some(other) => {
-                draft.waits_on.push(other.key);
-                let mut behind = if own.is_some() { other.waits_on } else { vec![] };
-                while let Some(next) = behind.pop() {
-                    if Some(next.as_str()) == own {
-                        draft.blockers.push(format!(
-                            "Depends on: {key} makes a cycle, as it waits on {next}"
-                        ));
-                        break;
-                    } else if seen.insert(next.clone()) {
-                        behind.extend(
-                            tx.ticket_named(&next)?.into_iter().flat_map(|ticket| ticket.waits_on),
-                        );
-                    }
-                }
-            }
+            Some(other) => draft.waits_on.push(other.key),
         }
     }
+    draft.check_cycles(own, |key| tx.ticket_named(key))?;
     Ok(draft)
 }
 

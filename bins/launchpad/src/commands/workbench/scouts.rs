@@ -52,9 +52,9 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         task: Option<i64>,
     },
-    /// Ask a done scout's lead
+    /// Ask the lead of a scout that has ended with a report
     Ask(Message),
-    /// Have a done scout make another pass
+    /// Have a scout that has ended with a report make another pass
     Steer(Message),
 }
 

@@ -65,7 +65,7 @@ export async function scout({ project, id, query }) {
         : revises ? revise(project, revises, body) : instant(project, "File to the backlog", "scout-file", { scout: own.id, item: position })),
     said(why), body && fold("The ticket", h("pre", body))));
   return [
-    heading(own.title, [badge(own.phase), h("span.soft", `Scout ${own.id} · ${own.kind}`)], own.phase === "done" ? talk : !["failed", "stopped"].includes(own.phase) && stop),
+    heading(own.title, [badge(own.phase), h("span.soft", `Scout ${own.id} · ${own.kind}`)], ["done", "failed", "stopped"].includes(own.phase) ? reports.length > 0 && talk : stop),
     own.phase !== "done" && own.reason && notice(own.phase === "failed" ? "bad" : "hot", capital(own.reason)),
     step >= 0 && own.phase !== "done" && h("div.card", stepper(PHASES.map((name, place) => ({ name, look: place < step ? "done" : place === step ? "now" : "" })))),
     reports.length > 1 && choices("pass", String(shown?.pass), reports.map(({ pass }) => [String(pass), `Pass ${pass}`])),

@@ -44,16 +44,18 @@ const plan = (project, children) => h("div.board", stages(children).map((stage, 
 /** @param {Place} place */
 export async function story({ project, status, id }) {
   /** @type {Story} */
-  const { ticket, title, state, generation, children, witnesses, decisions } = await project.get(`/stories/${id}`);
+  const { ticket, title, column, state, generation, children, witnesses, decisions } = await project.get(`/stories/${id}`);
   const uncovered = witnesses.find(({ key }) => !children.some(({ role, witness_keys }) => role === "completes" && witness_keys.includes(key)));
   const isOpen = state !== "closed" && state !== "abandoned";
+  const obstacle = column === "backlog" ? `It is in the backlog. Read its witnesses' commands, which approval runs, then move ${ticket} to ready.`
+    : uncovered && `Before you can approve the plan, add a ticket that completes ${uncovered.key}. One in the backlog does not count.`;
   const decided = decisions.filter(({ answer }) => answer);
   return [
     heading(title, [badge(state), ticketLink(project, ticket), h("span.soft", `Plan ${generation}`)], [
       isOpen && newChild(project, ticket, (uncovered ?? witnesses[0])?.key ?? "W1"),
-      state === "planned" && !uncovered && instant(project, "Approve the plan", "story-approve", { ticket }, "primary"),
+      state === "planned" && !obstacle && instant(project, "Approve the plan", "story-approve", { ticket }, "primary"),
     ]),
-    state === "planned" && notice("cool", uncovered ? `Before you can approve the plan, add a ticket that completes ${uncovered.key}.` : "Its tickets start once you approve the plan."),
+    state === "planned" && notice("cool", obstacle ?? "Approval runs the commands below, and then its tickets start."),
     decisions.filter(({ answer }) => !answer).map((one) => make("article.card.need.hot", { "data-key": one.id },
       h("div", row(badge("parked", word(one.kind)), dotted(when(one.at))), said(one.question)),
       row(one.options.map((answer) => formButton(project, word(answer), () => ({

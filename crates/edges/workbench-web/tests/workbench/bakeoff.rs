@@ -3,7 +3,7 @@
 use hotpod_testkit::workbench::{Workbench, ticket};
 use serde_json::json;
 
-use crate::{AUTO, await_file, cli, each, has, phases};
+use crate::{AUTO, await_file, cli, each, edit, has, phases};
 
 /// Scores each entry by the number in its file, and flags a 10. It fails if it can tell who wrote what.
 const JUDGE: &str = r#"[ $WORKBENCH_ROLE = judge ] || { pass; exit; }
@@ -139,4 +139,34 @@ fn a_bake_off_with_no_winner_fails_or_asks() {
     bench.reaches(4, "blocked_on_operator");
     bench.act("resume", json!({ "ticket": "WB-4", "note": "Seven" }));
     has(&bench.reaches(5, "done")["bakeoff"], json!({ "winner": 2, "sheets": [] }));
+}
+
+#[test]
+fn a_changed_line_drops_the_old_bake_off() {
+    let profiles = [("best", "echo 8 > answer"), ("alt", "echo 5 > answer")];
+    let mut bench = Workbench::unstarted();
+    // The reviewer gives no verdict, so that each run fails after its build.
+    let seats = profiles
+        .map(|(name, script)| format!("implementer_profiles.{name} = {}\n", bench.seat(script)));
+    let judge = format!("judges.only = {}\n", bench.seat(JUDGE));
+    bench.configure("echo 3 > answer", "echo Unsure", &(seats.concat() + &judge));
+    bench.restart();
+    let requeue = |run, body: &str| {
+        edit(&bench, "WB-1", body).document();
+        bench.act("requeue", json!({ "ticket": "WB-1", "force": true, "note": "Again" }));
+        bench.reaches(run, "failed")["bakeoff"].take()
+    };
+    let answer = || bench.repo.git(&["show", "task/wb-1-answer:answer"]);
+    bench.file(&body("implementer, best"));
+    let won = bench.reaches(1, "failed")["bakeoff"].take();
+    assert_eq!((&won["winner"], answer().trim()), (&json!(2), "8"));
+    assert_eq!(requeue(2, &body("implementer vs best")), won);
+    // New entrants start from the ticket's branch, and not from the old entries.
+    has(
+        &requeue(3, &body("alt, implementer")),
+        json!({ "winner": 1, "entries": [{ "profile": "alt", "branch": "task/wb-1-answer-entry-3" }, {}] }),
+    );
+    assert_eq!(answer().trim(), "5");
+    assert_eq!(requeue(4, &body("best").replace("Bake-off", "Implementer")), json!(null));
+    assert_eq!(answer().trim(), "8");
 }

@@ -202,6 +202,11 @@ fn every_tool(connect: fn(&Workbench, &mut Command)) {
             json!({ "project": "demo", "scout": 1, "author": "a" }),
             "`note` must be given",
         ),
+        (
+            "scout_ask",
+            json!({ "scout": 1, "note": "x", "author": "a" }),
+            "`project` must be given: the `status` tool lists the projects",
+        ),
         ("run", json!({ "run": 0 }), "positive"),
         ("run", json!({ "run": 1, "view": "all" }), "one of detail"),
         ("run", json!({ "run": 99 }), "no such run"),

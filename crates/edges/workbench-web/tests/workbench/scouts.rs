@@ -207,7 +207,12 @@ fn bad_requests_name_their_fault_and_routes_need_no_store() {
         &ends(&bench, 1, "failed")["scout"],
         json!({ "title": "Say nothing", "reason": "…twice: the answer has no fenced json block", "totals": { "lead_turns": 2 } }),
     );
-    refused(&bench, "scout-message", json!({ "scout": 1, "mode": "ask", "text": "x" }), "not done");
+    refused(
+        &bench,
+        "scout-message",
+        json!({ "scout": 1, "mode": "ask", "text": "x" }),
+        "failed with no report",
+    );
 
     bench.configure(SCOUTS, "true", settings);
     launch(&bench, "Why?", json!({ "lead": "implementer", "helper": "down" }));
@@ -378,4 +383,28 @@ fn usage_is_counted_and_a_crash_under_an_answer_keeps_the_report() {
         &bench.get("/scouts/1"),
         json!({ "scout": { "phase": "done", "findings": 1 }, "thread": [{}, { "text": "…Ask again", "answers": 1 }] }),
     );
+}
+
+#[test]
+fn a_report_can_be_asked_about_and_steered_however_a_later_pass_ends() {
+    let script = format!("[ $WORKBENCH_ROLE = plan ] && told Linger && await plan\n{SCOUTS}");
+    let mut bench = Workbench::start(&script, "true", "");
+    let message = |mode: &str, text: &str| json!({ "scout": 1, "mode": mode, "text": text });
+    launch(&bench, "Why?", json!({}));
+    ends(&bench, 1, "done");
+    for (place, ending) in [(0, "stopped"), (3, "failed")] {
+        bench.act("scout-message", message("steer", "Linger"));
+        once(&bench, 1, |seen| seen["thread"][place]["consumed_by"].is_i64());
+        refused(&bench, "scout-message", message("ask", "Yet?"), "not done");
+        match ending {
+            "stopped" => _ = bench.act("scout-stop", json!({ "scout": 1 })),
+            _ => bench.restart(),
+        }
+        ends(&bench, 1, ending);
+        bench.act("scout-message", message("ask", "Sure?"));
+        has(&ends(&bench, 1, ending)["thread"][place + 2], json!({ "text": "See the finding." }));
+    }
+    bench.open_gate("plan");
+    bench.act("scout-message", message("steer", "Again"));
+    assert_eq!(each(&ends(&bench, 1, "done")["reports"], "pass"), "1 4");
 }

@@ -194,3 +194,76 @@ fn a_changed_plan_stops_claims_until_it_is_accepted() {
         .post("/tickets", json!({ "body": child("Late", BUILT, "none", "WB-1", "scaffolding") }))
         .refused(422, "has ended");
 }
+
+fn draft(bench: &Workbench, body: &str) {
+    let filed = bench.api.post("/tickets", json!({ "body": body, "column": "backlog" }));
+    assert_eq!(filed.status, 201, "{}", filed.json);
+}
+
+fn move_to(bench: &Workbench, key: &str, column: &str) -> hotpod_testkit::Reply {
+    let revision = bench.get(&format!("/tickets/{key}"))["revision"].to_string();
+    let at_revision = bench.api.with_header("if-match", &revision);
+    at_revision.post(&format!("/tickets/{key}/move"), json!({ "column": column }))
+}
+
+#[test]
+fn nothing_in_the_backlog_is_run_or_joins_a_plan() {
+    let bench = Workbench::start(BUILDS, "pass", AUTO);
+    bench.act("hold", json!({ "note": "not yet" }));
+    draft(&bench, &story("Drafted", &["false"]));
+    draft(&bench, &child("One", BUILT, "none", "WB-1", "completes W1"));
+    refused(&bench, "story-approve", json!({ "ticket": "WB-1" }), "WB-1 is in the backlog");
+    has(
+        &bench.get("/stories/WB-1"),
+        json!({ "column": "backlog", "children": [], "witnesses": [{ "command": "false", "verdict": null }] }),
+    );
+    move_to(&bench, "WB-1", "ready").document();
+    refused(&bench, "story-approve", json!({ "ticket": "WB-1" }), "completes W1");
+    move_to(&bench, "WB-2", "ready").document();
+    approve(&bench);
+    draft(&bench, &child("Idea", BUILT, "none", "WB-1", "scaffolding"));
+    // A child that has joined stays, wherever it is moved.
+    move_to(&bench, "WB-2", "backlog").document();
+    has(
+        &bench.get("/stories/WB-1"),
+        json!({ "state": "approved", "children": [{ "ticket": "WB-2" }], "decisions": [] }),
+    );
+    move_to(&bench, "WB-3", "ready").document();
+    has(
+        &bench.get("/stories/WB-1"),
+        json!({ "state": "parked", "children": [{}, {}], "decisions": [{ "kind": "plan_drift", "ticket": "WB-3" }] }),
+    );
+}
+
+#[test]
+fn a_cycle_through_a_story_is_refused_whichever_link_comes_last() {
+    let bench = Workbench::start(BUILDS, "pass", AUTO);
+    bench.act("hold", json!({ "note": "not yet" }));
+    let part = |after: &str| child("Part", BUILT, after, "WB-1", "completes W1");
+    let plain = |after: &str| ticket("Plain", BUILT, after);
+    let whole = |after: &str| story("Whole", &["false"]).replace("none", after);
+    bench.file(&whole("none"));
+    bench.file(&plain("WB-1"));
+    let closing = "Depends on: WB-2 makes a cycle, as WB-1 waits on its children";
+    bench.api.post("/tickets", json!({ "body": part("WB-2") })).refused(422, closing);
+    bench.file(&part("none"));
+    edit(&bench, "WB-3", &part("WB-2")).refused(422, closing);
+    // One that leaves the story may wait on it.
+    edit(&bench, "WB-3", &plain("WB-2")).document();
+    edit(&bench, "WB-2", &plain("none")).document();
+    edit(&bench, "WB-3", &part("WB-2")).document();
+    edit(&bench, "WB-2", &plain("WB-1")).refused(422, "WB-1 makes a cycle, as it waits on WB-2");
+
+    // A child also waits on what its story depends on.
+    edit(&bench, "WB-1", &whole("WB-3")).refused(422, "WB-3 starts only once WB-1 is approved");
+    edit(&bench, "WB-3", &part("none")).document();
+    edit(&bench, "WB-1", &whole("WB-2")).document();
+    edit(&bench, "WB-2", &plain("WB-3")).refused(422, "WB-3 makes a cycle");
+    edit(&bench, "WB-2", &part("none")).refused(422, "Parent: WB-1 makes a cycle");
+
+    // A draft is outside the plan, so its cycle is caught as it joins.
+    bench.file(&plain("none"));
+    draft(&bench, &part("WB-4"));
+    edit(&bench, "WB-4", &plain("WB-1")).document();
+    move_to(&bench, "WB-5", "ready").refused(422, "WB-4 makes a cycle");
+}

@@ -245,7 +245,9 @@ pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
             let (parent, _) = by_key
                 .get(&ticket.parent()?.to_owned())
                 .filter(|(parent, _)| parent.status.is_closed())?;
-            Some((&parent.key, (parent.story.as_ref()?.state.as_str(), parent.question.as_ref())))
+            let story =
+                parent.story.as_ref().filter(|story| story.children.contains(&ticket.key))?;
+            Some((&parent.key, (story.state.as_str(), parent.question.as_ref())))
         };
         let mut dependencies = ticket.waits_on.iter();
         let (key, (state, reason)) = if ticket.status == Status::Ready {

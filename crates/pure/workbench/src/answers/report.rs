@@ -2,8 +2,8 @@
 
 use super::history::RunFigures;
 use super::status::ToilWindow;
-use super::{Counts, Frozen};
-use crate::{Outcome, SteerKind, answers, count};
+use super::{Counts, Frozen, Spent};
+use crate::{Outcome, SteerKind, answers, count, minutes};
 
 answers! {
     pub struct Report {
@@ -46,13 +46,14 @@ fn median(figures: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 impl Totals {
-    pub fn of(runs: &[RunFigures]) -> Self {
+    /// `shipped` is what each merged run spent, with the runs before it in its chain.
+    pub fn of(runs: &[RunFigures], shipped: &[Spent]) -> Self {
         let with = |outcome| runs.iter().filter(move |run| run.outcome == Some(outcome));
         Self {
             merged: count(with(Outcome::Merged).count()),
             abandoned: count(with(Outcome::Abandoned).count()),
             failed: count(with(Outcome::Failed).count()),
-            median_min: median(with(Outcome::Merged).filter_map(|run| run.actual_min)),
+            median_min: median(shipped.iter().filter_map(|spent| spent.working_ms).map(minutes)),
             median_estimate_min: median(with(Outcome::Merged).filter_map(|run| run.estimate_min)),
         }
     }

@@ -9,6 +9,7 @@ answers! {
     pub struct StoryView {
         ticket: String,
         title: String,
+        column: Column,
         state: StoryState,
         generation: u32,
         children: Vec<StoryChild>,
@@ -94,6 +95,7 @@ impl StoryView {
         Some(Self {
             ticket: parent.key.clone(),
             title: parent.title(),
+            column: parent.current.column,
             state: story.state,
             generation: story.generation,
             children: children.iter().filter_map(child).collect(),

@@ -2,7 +2,7 @@
 
 use super::{Case, Refusal};
 use crate::config::Config;
-use crate::{Limits, MINUTE_MS, Phase, Run, Status, Step, Work, scaled};
+use crate::{Limits, MINUTE_MS, Phase, Run, Status, Step, Work, count, scaled};
 
 impl Case {
     /// `implementer` is the label of the command that is to build it.
@@ -17,9 +17,16 @@ impl Case {
         let (spec, earlier) = (ticket.current.spec.clone(), self.run.take());
         let mut work = earlier.as_ref().map(|run| run.work.clone()).unwrap_or_default();
         let resumes = std::mem::take(&mut ticket.resumes);
+        let old_line =
+            earlier.as_ref().map(|run| &run.spec.bakeoff).filter(|old| **old != spec.bakeoff);
+        if let Some(entrants) = old_line {
+            work.bakeoff = None;
+            work.dropped_entries = work.dropped_entries.saturating_add(count(entrants.len()));
+        }
         // The gate asks a person about a change of terms. Any earlier step starts over with them.
         let at_gate = matches!(work.resume_at, Some(Step::Integrate | Step::Answer));
-        if !resumes || (work.terms != spec.terms() && !at_gate) {
+        let has_changed = work.terms != spec.terms() || old_line.is_some();
+        if !resumes || (has_changed && !at_gate) {
             work = Work { resume_at: None, approval: None, ..work };
         }
         let run = Run {

@@ -91,8 +91,8 @@ impl Name {
             ]),
             Self::ScoutFile => ("File a scout's action item to the backlog", vec![scout, ("item", Positive, "The item's position"), note("The ticket's first note")]),
             Self::ScoutStop => ("Stop a scout, or one of its tasks", vec![scout, ("task?", Positive, "A task to stop alone"), ("note?", Text, "Why. It is required without `task`.")]),
-            Self::ScoutAsk => ("Ask a done scout's lead. The answer appears in its thread.", vec![scout, note("The question"), answers]),
-            Self::ScoutSteer => ("Have a done scout make another pass", vec![scout, note("Where to look next"), answers]),
+            Self::ScoutAsk => ("Ask the lead of a scout that has ended with a report. The answer appears in its thread.", vec![scout, note("The question"), answers]),
+            Self::ScoutSteer => ("Have a scout that has ended with a report make another pass", vec![scout, note("Where to look next"), answers]),
         };
         let (writes, must_name) = (self >= Self::FileTicket, self >= Self::ScoutStop);
         arguments.extend(writes.then_some(("author", Text, "Who is acting. It is recorded as `AUTHOR via MCP`.")));
@@ -158,6 +158,9 @@ impl Tool {
         let value = |name| given.get(name).filter(|value| !value.is_null());
         for ((name, kind, _), is_required) in self.arguments() {
             let wanted = match (value(name), kind) {
+                (None, _) if is_required && name == "project" => {
+                    "given: the `status` tool lists the projects".into()
+                }
                 (None, _) if is_required => "given".into(),
                 (Some(value), Kind::Text)
                     if value.as_str().is_none_or(|text| text.trim().is_empty()) =>

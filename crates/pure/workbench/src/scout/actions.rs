@@ -42,6 +42,7 @@ impl Scout {
             swarm: within("swarm", swarm.unwrap_or(usual.swarm), MOST_HELPERS)?,
             budget: Budget { minutes, helper_turns: usual.helper_turns, waves: usual.waves },
             phase: ScoutPhase::Queued,
+            ended_as: None,
             reason: None,
             base_sha: None,
             host: None,
@@ -104,8 +105,11 @@ impl Scout {
         now: i64,
     ) -> Result<String, Refusal> {
         let id = self.id;
-        Refusal::unless(self.phase == ScoutPhase::Done, || {
+        Refusal::unless(!self.is_open(), || {
             format!("scout {id} is not done: it is {}", self.phase)
+        })?;
+        Refusal::unless(!self.reports.is_empty(), || {
+            format!("scout {id} {} with no report: launch another", self.phase)
         })?;
         Refusal::unless(self.thread.len() < MOST_MESSAGES, || {
             format!("scout {id}'s thread is full: launch another")
@@ -118,7 +122,7 @@ impl Scout {
         let message = self.post(&by.author, mode, text, vec![], answers, now);
         self.event("message", format!("{mode} {message} from {}", by.author), now);
         if mode == MessageMode::Ask {
-            self.phase = ScoutPhase::Answering;
+            (self.ended_as, self.phase) = (Some(self.phase), ScoutPhase::Answering);
             return Ok(format!("the lead of scout {id} will answer message {message}"));
         }
         (self.phase, self.reason, self.ended_ms) = (ScoutPhase::Planning, None, None);

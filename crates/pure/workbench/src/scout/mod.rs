@@ -100,6 +100,8 @@ shapes! {
         swarm: u32,
         budget: Budget,
         phase: ScoutPhase,
+        /// The phase that it goes back to after an answer.
+        ended_as: Option<ScoutPhase>,
         reason: Option<String>,
         base_sha: Option<String>,
         host: Option<String>,
@@ -402,7 +404,7 @@ impl Scout {
         self.enter(phase, reason.into(), now);
     }
 
-    /// One that was only answering is done again.
+    /// One that was only answering goes back to how it had ended.
     pub fn fail(&mut self, why: &str, now: i64) {
         self.end(ScoutPhase::Failed, why, now);
     }
@@ -463,7 +465,7 @@ impl Scout {
     fn reply(&mut self, text: &str, blocks: Vec<Block>, now: i64) {
         let asked = self.thread.last().map(|message| message.id);
         let id = self.post("scout", MessageMode::Answer, text, blocks, asked, now);
-        (self.phase, self.heartbeat_ms) = (ScoutPhase::Done, None);
+        (self.phase, self.heartbeat_ms) = (self.ended_as.take().unwrap_or(ScoutPhase::Done), None);
         self.event("answered", format!("message {id} is the answer"), now);
     }
 }

@@ -7,7 +7,7 @@ pub use text::{Part, PartRole, Witness};
 
 use crate::asked::{Id, Words};
 use crate::records::{Intervention, Log, Note};
-use crate::{By, Draft, Refusal, Status, Ticket, shapes};
+use crate::{By, Column, Draft, Refusal, Status, Ticket, shapes};
 
 keywords! {
     pub enum StoryState {
@@ -83,7 +83,7 @@ shapes! {
     pub struct Story {
         state: StoryState,
         generation: u32,
-        /// By number. A cancelled child has left the plan.
+        /// By number. A child joins when it first leaves the backlog, and leaves if it is cancelled.
         children: Vec<String>,
         merged: u32,
         /// A digest of the plan that was approved.
@@ -166,10 +166,6 @@ impl Draft {
         let Some(parent) = parent.filter(|parent| parent.story.is_some()).filter(is_other) else {
             return self.blockers.push(format!("Parent: {key} is not a story of this project"));
         };
-        if self.spec.depends_on.contains(key) {
-            self.blockers
-                .push(format!("Depends on: {key} makes a cycle, as it waits on its children"));
-        }
         if parent.status.is_closed() {
             self.problems
                 .push(format!("Parent: {key} has ended: remove `## Story`, or name another"));
@@ -208,6 +204,9 @@ impl Family {
             newest: None,
             decisions: vec![],
         });
+        kin.retain(|one| {
+            one.current.column != Column::Backlog || story.children.contains(&one.key)
+        });
         Some(Self { parent, story, children: kin, log })
     }
 
@@ -223,6 +222,10 @@ impl Family {
 
     fn adopt_plan(&mut self) -> Result<(), Refusal> {
         let key = &self.parent.key;
+        // An agent may have filed it, and a pass runs its commands.
+        Refusal::unless(self.parent.current.column != Column::Backlog, || {
+            format!("{key} is in the backlog: read its witnesses' commands, then move it to ready")
+        })?;
         if let Some(problem) = self.parent.problems.first() {
             return Err(Refusal(format!("{key} needs a better text: {problem}")));
         }
@@ -232,7 +235,9 @@ impl Family {
                 part.role == PartRole::Completes && part.witness_keys.contains(&witness.key)
             })
         });
-        Refusal::unless(bare.is_empty(), || format!("no child of {key} completes {bare}"))?;
+        Refusal::unless(bare.is_empty(), || {
+            format!("no child of {key} completes {bare}: file one, or move one out of the backlog")
+        })?;
         (self.story.plan, self.story.has_baseline) = (self.plan(), false);
         self.call_for_pass(None);
         Ok(())

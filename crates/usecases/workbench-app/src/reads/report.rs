@@ -1,10 +1,11 @@
 //! The report on a window of time.
 
+use hotpod_workbench::Outcome;
 use hotpod_workbench::answers::history::RunFigures;
 use hotpod_workbench::answers::report::{
     Gaps, HandsOn, ReadNote, Report, ReportSteer, Totals, Window,
 };
-use hotpod_workbench::answers::{Counts, Frozen};
+use hotpod_workbench::answers::{Counts, Frozen, Spent};
 use hotpod_workbench::asked::Query;
 use hotpod_workbench::records::{Filed, Gap, Intervention, PENDING, READ, SendBack, Steer};
 use hotpod_workbench_store::{Among, Tx};
@@ -63,10 +64,15 @@ impl Desk {
         let report = self.kept_until(format!("report {span_ms:?}"), |tx| {
             let (sight, mut failures) = (self.sight(), Counts::default());
             let since = span_ms.map_or(i64::MIN, |span| sight.now - span);
+            let mut merged = Vec::new();
             let runs = tx.ended_runs(since, None, |run| {
                 run.failure_kind.iter().for_each(|kind| failures.add(kind.as_str(), 1));
+                merged
+                    .extend((run.outcome == Some(Outcome::Merged)).then_some((run.ticket, run.id)));
                 RunFigures::of(&run, sight)
             })?;
+            let spent = |(ticket, run)| Ok(Spent::over(&tx.chain(ticket, run)?, sight.now));
+            let shipped = merged.into_iter().map(spent).collect::<Result<Vec<_>>>()?;
             let firsts = [
                 runs.first().and_then(|run| run.ended_ms),
                 tx.first_at::<Intervention>(since)?,
@@ -81,7 +87,7 @@ impl Desk {
             let report = Report {
                 project: self.path(),
                 window: window(sight.now),
-                shipped: Totals::of(&runs),
+                shipped: Totals::of(&runs, &shipped),
                 failures,
                 gaps: Gaps::of(&tx.tally::<Gap>(i64::MIN)?),
                 hands_on: HandsOn::of(&tx.tally::<Intervention>(since)?),

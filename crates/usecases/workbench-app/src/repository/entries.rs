@@ -7,7 +7,11 @@ use super::{Merged, Worktree};
 use crate::{Failure, Result};
 
 impl Worktree {
-    pub fn entry(&self, n: u32) -> Self {
+    pub fn entry(&self, run: &Run, n: u32) -> Self {
+        self.numbered(run.work.dropped_entries.saturating_add(n))
+    }
+
+    fn numbered(&self, n: u32) -> Self {
         let (key, branch) =
             (format!("{}-entry-{n}", self.key), format!("{}-entry-{n}", self.branch));
         Self {
@@ -62,10 +66,11 @@ impl Worktree {
         Ok(())
     }
 
-    /// After the merge. A branch that has gained commits stays.
+    /// After the merge. A branch stays if it has gained commits, or its bake-off was dropped.
     pub(super) fn drop_entries(&self, run: &Run) -> Result<()> {
+        (1..=run.work.dropped_entries).try_for_each(|n| self.numbered(n).put_away())?;
         for entry in run.work.bakeoff.iter().flat_map(|bakeoff| &bakeoff.entries) {
-            self.entry(entry.n).put_away()?;
+            self.entry(run, entry.n).put_away()?;
             if self.tip(&entry.branch)? == Some(entry.commit) {
                 self.repository.call(["branch", "--quiet", "-D", &entry.branch]).run()?;
             }

@@ -78,7 +78,7 @@ impl Worker<'_> {
         let (run, start) = (&self.orders.run, self.candidate()?);
         let entrants: Vec<_> = (1..)
             .zip(&run.spec.bakeoff)
-            .map(|(n, profile)| (n, profile, self.worktree.entry(n)))
+            .map(|(n, profile)| (n, profile, self.worktree.entry(&self.orders.run, n)))
             .collect();
         entrants.iter().try_for_each(|(_, _, tree)| tree.open_at(start))?;
         let time_ms = hotpod_workbench::scaled(run.agent_time_left(now()), ENTRANTS_SHARE);
@@ -138,7 +138,7 @@ impl Worker<'_> {
         let (mut entries, seconds) =
             (self.bakeoff()?.entries.clone(), self.desk.config.r#loop.verify_timeout_sec);
         for entry in entries.iter_mut().filter(|entry| entry.failure.is_none()) {
-            let worktree = &self.worktree.entry(entry.n);
+            let worktree = &self.worktree.entry(&self.orders.run, entry.n);
             (entry.commit, entry.size) =
                 worktree.open().and_then(|head| Ok((head, worktree.size(head)?)))?;
             worktree.begin_checks()?;
@@ -239,7 +239,7 @@ impl Worker<'_> {
         self.bakeoff()?
             .entries
             .iter()
-            .try_for_each(|entry| self.worktree.entry(entry.n).put_away())?;
+            .try_for_each(|entry| self.worktree.entry(&self.orders.run, entry.n).put_away())?;
         let implementer = label(&self.desk.seat(Role::Implement, Some(&winner.profile)).primary);
         self.desk.change_run(self.orders.run.id, move |going| {
             going.run.implementer = implementer;
