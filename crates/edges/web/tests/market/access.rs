@@ -4,7 +4,7 @@
 use std::process::Command;
 
 use hotpod_testkit::cells::{listed, noise};
-use hotpod_testkit::market::{Trader, manifest, merged};
+use hotpod_testkit::market::{Order, Trader, manifest, merged};
 use hotpod_testkit::{Api, Database, npm, output_of};
 use serde_json::{Value, json};
 
@@ -86,7 +86,9 @@ fn sweep(members: bool) {
     );
     let (order, robot) = (market.order(2).accepted().delivered(1), market.cell.robot("robot-1"));
     let files = listed(&[("take.mcap".into(), noise(8))]);
-    let upload = order.open_upload(&order.seed(), files).ok()["upload"].take();
+    // A robot reaches only its own uploads, and its provider reaches them all.
+    let by_robot = Order { provider: robot.api.clone(), ..order.clone() };
+    let upload = by_robot.open_upload(&by_robot.seed(), files).ok()["upload"].take();
     let view = merged(order.view(), json!({ "upload_id": upload["upload_id"] }));
     let (stranger, operator) =
         (Trader::new(&market.person("stranger")), Trader::new(&market.operator()));
