@@ -66,10 +66,10 @@ impl Kept {
         make: impl AsyncFnOnce() -> Result<maud::Markup>,
     ) -> Result<Arc<maud::Markup>> {
         self.get(name, version, async || {
-            make()
-                .await
-                .map(|markup| (markup.0.len(), markup))
-                .map(|(bytes, markup)| (markup, bytes))
+            let mut markup = make().await?;
+            markup.0.shrink_to_fit();
+            let bytes = markup.0.len();
+            Ok((markup, bytes))
         })
         .await
     }

@@ -1,5 +1,7 @@
 //! Pods. A pod that was pushed but not launched has a row here and no rounds.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use hotpod_rounds::Round;
 use hotpod_wire::source::Source;
 
@@ -108,6 +110,18 @@ impl Tx<'_> {
             .select((COLUMNS, rounds::state));
         let rows = query!(self, |c| page.load::<(Row, String)>(c))?;
         rows.into_iter().map(|(project, round)| Ok((from_row(project)?, decode(round)?))).collect()
+    }
+
+    /// A hash of the names and versions of the rounds that [`Self::projects_after`] gives.
+    pub fn projects_version(&mut self, after: Option<&Slug>, limit: usize) -> Result<i64> {
+        let page = projects::table
+            .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
+            .filter(projects::slug.gt(after.map_or("", Slug::as_str)))
+            .order(projects::slug)
+            .limit(big(limit))
+            .select((rounds::round, rounds::version));
+        let rows = query!(self, |c| page.load::<(String, i64)>(c))?;
+        Ok(BuildHasherDefault::<DefaultHasher>::default().hash_one(rows).cast_signed())
     }
 
     /// Each pod's title and current round, unless that is closed.

@@ -11,6 +11,22 @@ use serde::Deserialize;
 use crate::answer::{Answer, JSON, bare, done, rendered, typed};
 use crate::request::Request;
 
+/// A list that is the same for everyone while `version` is.
+async fn kept<T: serde::Serialize>(
+    request: &Request<'_>,
+    name: String,
+    version: i64,
+    data: impl Future<Output = hotpod_app::Result<T>>,
+) -> Answer {
+    let json = request.kept.get(name, version, async || {
+        let json = serde_json::to_vec(&hotpod_wire::envelope::Done::new(data.await?))
+            .map_err(Failure::bug)?;
+        let bytes = json.len();
+        Ok((bytes::Bytes::from(json), bytes))
+    });
+    Ok(typed(StatusCode::OK, JSON, bytes::Bytes::clone(&*json.await?)))
+}
+
 pub async fn health(request: Request<'_>) -> Answer {
     request.app.store.peek(|tx| tx.up_until()).await?;
     done("ready")
@@ -39,7 +55,10 @@ pub async fn projects(request: Request<'_>) -> Answer {
         limit: Option<std::num::NonZeroUsize>,
     }
     let Page { after, limit } = request.query()?;
-    done(request.app.projects(after, limit.map(usize::from)).await?)
+    let limit = limit.map(usize::from);
+    let version = request.app.projects_version(after.clone(), limit).await?;
+    let name = format!("projects {after:?} {limit:?}");
+    kept(&request, name, version, request.app.projects(after, limit)).await
 }
 
 pub async fn project(request: Request<'_>) -> Answer {
@@ -73,7 +92,9 @@ pub async fn evidence(request: Request<'_>) -> Answer {
 }
 
 pub async fn awards(request: Request<'_>) -> Answer {
-    done(request.app.awards(request.query()?).await?)
+    let (query, length) = (request.query()?, request.app.ledger_length().await?);
+    kept(&request, format!("awards {query:?}"), length.cast_signed(), request.app.awards(query))
+        .await
 }
 
 pub async fn records(request: Request<'_>) -> Answer {
@@ -109,15 +130,6 @@ pub async fn setups(request: Request<'_>) -> Answer {
         skip: usize,
     }
     let Page { skip } = request.query()?;
-    let json = request.kept.get(
-        format!("setups {skip}"),
-        request.app.board_version().await?,
-        async || {
-            let stats = hotpod_wire::envelope::Done::new(request.app.setup_stats(skip).await?);
-            let json = serde_json::to_vec(&stats).map_err(Failure::bug)?;
-            let bytes = json.len();
-            Ok((bytes::Bytes::from(json), bytes))
-        },
-    );
-    Ok(typed(StatusCode::OK, JSON, bytes::Bytes::clone(&*json.await?)))
+    let version = request.app.board_version().await?;
+    kept(&request, format!("setups {skip}"), version, request.app.setup_stats(skip)).await
 }

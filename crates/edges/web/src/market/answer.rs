@@ -22,7 +22,8 @@ pub struct Opening(pub Bytes);
 
 impl Opening {
     pub fn new(fields: &impl Serialize) -> Result<Self> {
-        Ok(Self(open(true, fields)?.into()))
+        // Boxed, so that it holds no more memory than its length says.
+        Ok(Self(open(true, fields)?.into_boxed_slice().into()))
     }
 }
 

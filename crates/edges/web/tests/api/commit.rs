@@ -156,3 +156,14 @@ fn one_entry_cannot_swell_the_record(database: Database) {
         |n: u8| agent.post(&round.path("/commit"), json!({ "commitment": Digest::of([n]) })).status;
     assert_eq!([0, 1, 2, 1].map(commit), [200, 200, 409, 200]);
 }
+
+#[test]
+fn the_list_of_pods_counts_each_new_entry_at_once() {
+    let site = Site::new(Database::Sqlite);
+    let round = site.launch("");
+    let entries =
+        || site.api.get("/projects.json").data()["projects"][0]["currentRound"]["entries"].take();
+    assert_eq!(entries(), 0);
+    round.enter(&site.agent("a"));
+    assert_eq!(entries(), 1);
+}

@@ -160,11 +160,9 @@ impl Market {
 }
 
 pub fn measure(table: &mut Table, database: Database) {
+    // First, since a server that has just started anchors every order.
+    let node = requests::baseline(database, &[format!("vc_{:048}", 0)]);
     let markets = [1, 10].map(|times| Market::new(database, times));
-    let node = requests::baseline(
-        database,
-        &Vec::from_iter(markets[0].traders.iter().map(|one| one.key.clone())),
-    );
     let [first, tenfold] = markets
         .each_ref()
         .map(|market| time_ms(|| drop(market.server.api.get("/api/v1/providers").ok())));

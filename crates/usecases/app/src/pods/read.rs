@@ -10,9 +10,19 @@ use crate::{App, Failure, Result};
 
 const LONGEST_PAGE: usize = 200;
 
+fn page_length(limit: Option<usize>) -> usize {
+    limit.unwrap_or(LONGEST_PAGE).clamp(1, LONGEST_PAGE)
+}
+
 impl App {
+    /// Another whenever a page of pods may differ.
+    pub async fn projects_version(&self, after: Option<Slug>, limit: Option<usize>) -> Result<i64> {
+        let rows = page_length(limit) + 1;
+        Ok(self.store.peek(move |tx| tx.projects_version(after.as_ref(), rows)).await?)
+    }
+
     pub async fn projects(&self, after: Option<Slug>, limit: Option<usize>) -> Result<Projects> {
-        let limit = limit.unwrap_or(LONGEST_PAGE).clamp(1, LONGEST_PAGE);
+        let limit = page_length(limit);
         let mut rows =
             self.store.scan(move |tx| tx.projects_after(after.as_ref(), limit + 1)).await?;
         let has_more = rows.len() > limit;
