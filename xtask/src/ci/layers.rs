@@ -20,7 +20,7 @@ const LAYERS: [&str; 8] = [
     "crates/pure",
 ];
 /// The libraries that a pure crate may use. Add only one that does no I/O and reads no clock.
-const PURE_LIBRARIES: &str = "atom_syndication base64 chrono ciborium der encoding_rs globset hex humantime \
+const PURE_LIBRARIES: &str = "atom_syndication base64 chrono ciborium const-hex der encoding_rs globset humantime \
     quick-xml ring rustls-pki-types rustls-webpki schemars serde \
     serde_json serde_json_canonicalizer serde_path_to_error strsim thiserror toml url uuid";
 /// PostgreSQL and the site.

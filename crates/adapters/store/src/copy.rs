@@ -79,7 +79,7 @@ impl Tx<'_> {
                 .load_iter::<_, DefaultLoadingMode>(*c)
                 .map_err(StoreError::from)?
                 .try_for_each(each),
-            Connection::Postgres(c) => select
+            Connection::Postgres(c, _) => select
                 .load_iter::<_, PgRowByRowLoadingMode>(*c)
                 .map_err(StoreError::from)?
                 .try_for_each(each),

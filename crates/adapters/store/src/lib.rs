@@ -1,16 +1,20 @@
 //! The site's data, on SQLite or PostgreSQL. Each query is written once, as a method of [`Tx`].
 
 mod copy;
+mod job;
 mod migrate;
 mod postgres;
 mod queries;
 mod schema;
 mod tx;
+mod unsent;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 pub use copy::Table;
+pub use job::{Answer, Failure, Work};
+use job::{Fault, Outcome};
 pub use migrate::current_format;
 // Linked for its bundled libpq.
 use pq_sys as _;
@@ -111,8 +115,8 @@ impl Store {
         prepare: impl FnOnce(&mut Tx) -> Result<(), E>,
     ) -> Result<Self, E> {
         let migrate = |tx: &mut Tx| {
-            prepare(tx)?;
-            Ok::<_, E>(tx.migrate_to(&current_format()?)?)
+            prepare(tx).map_err(Fault::of)?;
+            Ok(tx.migrate_to(&current_format()?)?)
         };
         let signals = watch::Sender::new(());
         let signal = {
@@ -121,14 +125,14 @@ impl Store {
         };
         let backend = match location {
             Location::Sqlite(path) => {
-                let migrate = |c: &mut _| migrate(&mut Tx::sqlite(c)).map_err(Lifted);
-                let opened = hotpod_sqlite::Database::open(path, migrate, signal);
-                Backend::Sqlite(opened.map_err(|Lifted(error)| error)?)
+                let migrate = |c: &mut _| migrate(&mut Tx::sqlite(c));
+                hotpod_sqlite::Database::open(path, migrate, signal).map(Backend::Sqlite)
             }
             Location::Postgres(url) => {
-                Backend::Postgres(postgres::Database::open(url, migrate, signal)?)
+                postgres::Database::open(url, migrate, signal).map(Backend::Postgres)
             }
         };
+        let backend = backend.map_err(Fault::restore::<E>)?;
         Ok(Self { backend: Arc::new(backend), signals, scans: Semaphore::new(SQLITE_SCANS).into() })
     }
 
@@ -144,29 +148,34 @@ impl Store {
 
     /// A read of one statement, or of several that need not agree.
     pub async fn peek<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
-        self.reading(Reading::One, query).await
+        job::restore(self.reading(Reading::One, job::erase(query)).await)
     }
 
     /// A quick read of one state of the database. On SQLite it runs on the caller's thread.
     pub async fn read<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
-        self.reading(Reading::Few, query).await
+        job::restore(self.reading(Reading::Few, job::erase(query)).await)
     }
 
     /// A read that may take milliseconds, kept off the caller's thread.
     pub async fn scan<T: Answer, E: Failure>(&self, query: impl Work<T, E>) -> Result<T, E> {
-        self.reading(Reading::Many, query).await
+        job::restore(self.reading(Reading::Many, job::erase(query)).await)
     }
 
-    async fn reading<T: Answer, E: Failure>(
-        &self,
-        reading: Reading,
-        query: impl Work<T, E>,
-    ) -> Result<T, E> {
+    /// One transaction. It answers once the changes are durable; an `Err` undoes them.
+    pub async fn write<T: Answer, E: Failure>(&self, job: impl Work<T, E>) -> Result<T, E> {
+        job::restore(self.writing(false, job::erase(job)).await)
+    }
+
+    /// A write that has the lock on all that is numbered site-wide from its start, and takes no other
+    /// that a caller of [`Self::write`] could hold. Such writes queue anyway, so they share a commit.
+    pub async fn write_alone<T: Answer, E: Failure>(&self, job: impl Work<T, E>) -> Result<T, E> {
+        job::restore(self.writing(true, job::erase(job)).await)
+    }
+
+    async fn reading(&self, reading: Reading, query: job::Job) -> Outcome {
         let snapshot = reading != Reading::One;
         let run = move |backend: &Backend| match backend {
-            Backend::Sqlite(database) => {
-                database.read(snapshot, |c| Ok::<_, StoreError>(query(&mut Tx::sqlite(c))))?
-            }
+            Backend::Sqlite(database) => database.read(snapshot, |c| query(&mut Tx::sqlite(c))),
             Backend::Postgres(database) => database.read(snapshot, query),
         };
         match &*self.backend {
@@ -175,32 +184,35 @@ impl Store {
         }
     }
 
-    /// One transaction. It answers once the changes are durable; an `Err` undoes them.
-    pub async fn write<T: Answer, E: Failure>(&self, job: impl Work<T, E>) -> Result<T, E> {
+    async fn writing(&self, alone: bool, job: job::Job) -> Outcome {
         let signals = self.signals.clone();
-        let job = move |tx: &mut Tx| job(tx).map(|value| (value, tx.signalled));
-        let committed = move |(_, signalled): &(T, bool)| {
+        let job = move |tx: &mut Tx| {
+            let value = job(tx)?;
+            tx.send_writes()?;
+            Ok((value, tx.signalled))
+        };
+        let committed = move |(_, signalled): &(_, bool)| {
             if *signalled {
                 signals.send_replace(());
             }
         };
-        let (value, _) = match &*self.backend {
+        let written = match &*self.backend {
             Backend::Sqlite(database) => {
-                let job = move |c: &mut _| job(&mut Tx::sqlite(c)).map_err(Lifted);
-                database.write(job, committed).await.map_err(|Lifted(error)| error)?
+                database.write(move |c| job(&mut Tx::sqlite(c)), committed).await
             }
+            Backend::Postgres(database) if alone => database.write_alone(job, committed).await,
             Backend::Postgres(database) => {
                 let database = database.clone();
-                self.off_thread(move |_| database.write(job).inspect(committed)).await?
+                self.off_thread(move |_| database.write(job).inspect(committed)).await
             }
         };
-        Ok(value)
+        written.map(|(value, _)| value)
     }
 
-    async fn off_thread<T: Answer, E: Failure>(
+    async fn off_thread<T: Answer>(
         &self,
-        work: impl FnOnce(&Backend) -> Result<T, E> + Send + 'static,
-    ) -> Result<T, E> {
+        work: impl FnOnce(&Backend) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
         // Callers queue here, not as threads that each wait for a connection.
         let turn = match &*self.backend {
             Backend::Postgres(database) => database.turn().await,
@@ -213,22 +225,3 @@ impl Store {
         done.map_err(|error| StoreError::Failed(error.to_string()))?
     }
 }
-
-/// A caller's error, which the SQLite writer can make from its own.
-struct Lifted<E>(E);
-
-impl<E: From<StoreError>> From<hotpod_sqlite::Error> for Lifted<E> {
-    fn from(error: hotpod_sqlite::Error) -> Self {
-        Self(StoreError::from(error).into())
-    }
-}
-
-pub trait Answer: Send + 'static {}
-impl<T: Send + 'static> Answer for T {}
-
-pub trait Failure: From<StoreError> + Send + 'static {}
-impl<E: From<StoreError> + Send + 'static> Failure for E {}
-
-/// What runs inside a transaction.
-pub trait Work<T, E>: FnOnce(&mut Tx) -> Result<T, E> + Send + 'static {}
-impl<T, E, F: FnOnce(&mut Tx) -> Result<T, E> + Send + 'static> Work<T, E> for F {}

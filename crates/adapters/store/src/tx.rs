@@ -5,20 +5,31 @@ use std::str::FromStr;
 
 use diesel::sql_types::Text;
 use diesel::{PgConnection, RunQueryDsl, SqliteConnection, sql_query};
+use hotpod_primitives::chain::Head;
 use hotpod_sqlite::Prepare;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::unsent::Unsent;
 use crate::{Result, StoreError};
 
 pub enum Connection<'a> {
     Sqlite(&'a mut SqliteConnection),
-    Postgres(&'a mut PgConnection),
+    Postgres(&'a mut PgConnection, Unsent),
 }
 
 pub struct Tx<'a> {
     pub(crate) connection: Connection<'a>,
     pub(crate) signalled: bool,
+    /// Set while it holds the lock on everything that is numbered site-wide.
+    pub(crate) log: Option<Log>,
+}
+
+/// What has been read under that lock, and so need not be read again.
+#[derive(Default)]
+pub(crate) struct Log {
+    pub last_event: Option<i64>,
+    pub credit_head: Option<Head>,
 }
 
 /// Expands one query for both databases.
@@ -29,7 +40,8 @@ macro_rules! query {
                 let $connection: &mut diesel::SqliteConnection = held;
                 $body
             }
-            $crate::tx::Connection::Postgres(held) => {
+            $crate::tx::Connection::Postgres(held, unsent) => {
+                unsent.send(held)?;
                 let $connection: &mut diesel::PgConnection = held;
                 $body
             }
@@ -43,19 +55,46 @@ macro_rules! locking {
     ($tx:expr, $select:expr => $run:ident) => {
         match &mut $tx.connection {
             $crate::tx::Connection::Sqlite(held) => $select.$run(&mut **held),
-            $crate::tx::Connection::Postgres(held) => $select.for_no_key_update().$run(&mut **held),
+            $crate::tx::Connection::Postgres(held, unsent) => {
+                unsent.send(held).and_then(|()| $select.for_no_key_update().$run(&mut **held))
+            }
         }
     };
 }
-pub(crate) use {locking, query};
+
+/// Expands a write whose text is always the same and whose count is not needed. It may read and
+/// change only what it `touches`. PostgreSQL gets it just before any other statement, or the commit.
+macro_rules! later {
+    ($tx:expr, $touches:expr, $write:expr) => {
+        match &mut $tx.connection {
+            $crate::tx::Connection::Sqlite(held) => {
+                struct ThisWrite;
+                $write.prepared_as::<ThisWrite>().execute(&mut **held).map(drop)
+            }
+            $crate::tx::Connection::Postgres(held, unsent) => {
+                unsent.add($touches.into(), &$write, held)
+            }
+        }
+        .map_err($crate::StoreError::from)
+    };
+}
+pub(crate) use {later, locking, query};
 
 impl<'a> Tx<'a> {
     pub(crate) fn sqlite(connection: &'a mut SqliteConnection) -> Self {
-        Self { connection: Connection::Sqlite(connection), signalled: false }
+        Self { connection: Connection::Sqlite(connection), signalled: false, log: None }
     }
 
     pub(crate) fn postgres(connection: &'a mut PgConnection) -> Self {
-        Self { connection: Connection::Postgres(connection), signalled: false }
+        let connection = Connection::Postgres(connection, Unsent::default());
+        Self { connection, signalled: false, log: None }
+    }
+
+    pub(crate) fn send_writes(&mut self) -> Result<()> {
+        if let Connection::Postgres(connection, unsent) = &mut self.connection {
+            unsent.send(connection)?;
+        }
+        Ok(())
     }
 
     /// Wakes every server's scheduler and long polls once this transaction commits.
@@ -64,9 +103,9 @@ impl<'a> Tx<'a> {
     }
 
     /// Keeps other writers who ask for `name` waiting until this transaction ends. Against
-    /// deadlock, locks are taken in one order: account, agent, rounds, the market, then other named locks.
+    /// deadlock, locks are taken in one order: account, agent, rounds, the log, then the audit log.
     pub(crate) fn lock(&mut self, name: &str) -> Result<()> {
-        if let Connection::Postgres(connection) = &mut self.connection {
+        if let Connection::Postgres(connection, _) = &mut self.connection {
             let lock = sql_query("SELECT pg_advisory_xact_lock(hashtext('hotpod:' || $1))")
                 .bind::<Text, _>(name);
             lock.prepared().execute(&mut **connection)?;

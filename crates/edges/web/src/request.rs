@@ -52,6 +52,11 @@ pub fn credential(http: &HttpRequest) -> Option<Cow<'_, str>> {
     Some(pair.split_once(':')?.1.to_owned().into())
 }
 
+/// Hashes are compared, so that the time taken says nothing of the secret.
+pub fn is_secret(sent: Option<&str>, secret: &str) -> bool {
+    sent.is_some_and(|sent| Digest::of(sent) == Digest::of(secret))
+}
+
 impl Request<'_> {
     pub fn agent(&self) -> Result<&Agent> {
         match &self.caller {
@@ -67,10 +72,8 @@ impl Request<'_> {
         }
     }
 
-    /// Hashes are compared, so that the time taken says nothing of the secret.
     pub fn require_secret(&self, secret: &str, name: &str) -> Result<()> {
-        let sent = credential(self.http).filter(|sent| Digest::of(&**sent) == Digest::of(secret));
-        sent.map(drop).ok_or_else(|| {
+        is_secret(credential(self.http).as_deref(), secret).then_some(()).ok_or_else(|| {
             Failure::unauthenticated(format!("send `Authorization: Bearer <{name}>`"))
         })
     }
@@ -99,16 +102,22 @@ impl Request<'_> {
     }
 
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        self.query_or(|name, why| Failure::invalid(format!("`{name}` {why}")))
+    }
+
+    /// `refuse` is given the name at fault, and what is wrong with it.
+    pub fn query_or<T: DeserializeOwned>(
+        &self,
+        refuse: fn(String, String) -> Failure,
+    ) -> Result<T> {
         let pairs = url::form_urlencoded::parse(self.http.query_string().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(
-            |error| {
-                Failure::invalid(format!(
-                    "`{}` in the query is not valid: {}",
-                    error.path(),
-                    error.inner()
-                ))
-            },
-        )
+        let read = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
+        read.map_err(|error| {
+            refuse(
+                error.path().to_string(),
+                format!("in the query is not valid: {}", error.inner()),
+            )
+        })
     }
 
     pub async fn json<T: DeserializeOwned>(&self) -> Result<Body<T>> {

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::{self, Answer};
-use crate::request::Request;
+use crate::request::{Request, is_secret};
 
 pub const SESSION: &str = "hotpod_session";
 const FLASH: &str = "hotpod_flash";
@@ -134,11 +134,9 @@ impl Visit<'_> {
         let pairs = url::form_urlencoded::parse(&encoded);
         self.fields =
             pairs.map(|(name, value)| (name.into_owned(), value.replace("\r\n", "\n"))).collect();
-        // A door has no session to bind a token to. Hashes are compared, which hides the timing.
-        let has_token = || {
-            audience == Audience::Door
-                || Digest::of(self.text("csrf")) == Digest::of(self.seal("form"))
-        };
+        // A door has no session to bind a token to.
+        let has_token =
+            || audience == Audience::Door || is_secret(Some(self.text("csrf")), &self.seal("form"));
         if posted && !(self.is_from_this_site() && has_token()) {
             return Err(Failure::forbidden(
                 "this form did not come from this site, or is from an earlier sign-in: reload its page",

@@ -141,37 +141,6 @@ impl ProviderName {
 }
 
 impl Can {
-    /// One number for all of it.
-    pub fn bits(self) -> u16 {
-        let Self {
-            respond,
-            issue_seeds,
-            deliver,
-            decide,
-            extend,
-            cancel,
-            dispute,
-            message,
-            review,
-            reverse,
-            close_dispute,
-        } = self;
-        let all = [
-            respond,
-            issue_seeds,
-            deliver,
-            decide,
-            extend,
-            cancel,
-            dispute,
-            message,
-            review,
-            reverse,
-            close_dispute,
-        ];
-        all.into_iter().fold(0, |bits, can| bits << 1 | u16::from(can))
-    }
-
     pub fn new(deal: &Deal, role: Role, related: bool, now: Time) -> Self {
         let (buys, rules) = (role == Role::Buyer, role == Role::Admin);
         let provides = role == Role::Provider || (buys && deal.order.practice);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use hotpod_primitives::{Digest, Malformed, text_form};
+use hotpod_primitives::{Digest, Malformed, Timestamp, text_form};
 use uuid::Uuid;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,16 +24,35 @@ impl fmt::Display for Id {
 
 text_form!(Id);
 
+const TIME_BITS: u32 = 48;
+
+impl Id {
+    /// The form in which ids from [`Dice::dated_id`] sort by their time.
+    pub fn time_first(self) -> Self {
+        Self(Uuid::from_u128(self.0.as_u128().rotate_right(TIME_BITS)))
+    }
+
+    /// Undoes [`Self::time_first`].
+    pub fn time_last(self) -> Self {
+        Self(Uuid::from_u128(self.0.as_u128().rotate_left(TIME_BITS)))
+    }
+}
+
 /// Stretches 32 secret random bytes into as many as one transaction needs.
 #[derive(Debug, Clone)]
 pub struct Dice {
     secret: [u8; 32],
     throws: u64,
+    millis: u64,
 }
 
 impl Dice {
     pub fn new(secret: [u8; 32]) -> Self {
-        Self { secret, throws: 0 }
+        Self { secret, throws: 0, millis: 0 }
+    }
+
+    pub fn at(self, now: Timestamp) -> Self {
+        Self { millis: now.millis().unsigned_abs(), ..self }
     }
 
     pub fn throw(&mut self) -> [u8; 16] {
@@ -46,11 +65,11 @@ impl Dice {
         Id(uuid::Builder::from_random_bytes(self.throw()).into_uuid())
     }
 
-    /// One that sorts by its time, so that an index takes many of them on few pages.
-    pub fn id_at(&mut self, now: crate::Time) -> Id {
-        let random = self.throw().first_chunk().copied().unwrap_or_default();
-        Id(uuid::Builder::from_unix_timestamp_millis(now.unsigned_abs() * 1000, &random)
-            .into_uuid())
+    /// A UUID of version 8, which ends in its time. Its start stays random, since people and episodes
+    /// name an order by its first eight digits.
+    pub fn dated_id(&mut self) -> Id {
+        let bits = u128::from_be_bytes(self.throw()) << TIME_BITS | u128::from(self.millis);
+        Id(uuid::Builder::from_custom_bytes(bits.to_be_bytes()).into_uuid())
     }
 
     /// 32 hex digits.

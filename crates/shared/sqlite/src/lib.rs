@@ -1,5 +1,6 @@
 //! SQLite for many callers: pooled reads, and one writer thread that commits in groups.
 
+pub mod group;
 mod prepared;
 mod writer;
 
@@ -8,16 +9,17 @@ use std::path::Path;
 
 use diesel::connection::SimpleConnection;
 use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
+use group::Writer;
 use libsqlite3_sys::{
-    SQLITE_CONFIG_MEMSTATUS, SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_config, sqlite3_db_config,
+    SQLITE_CONFIG_MEMSTATUS, SQLITE_CONFIG_MULTITHREAD, SQLITE_DBCONFIG_ENABLE_QPSG,
+    sqlite3_config, sqlite3_db_config,
 };
 use parking_lot::Mutex;
 pub use prepared::{Prepare, Prepared};
-use writer::Writer;
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(String);
+pub struct Error(pub String);
 
 impl From<diesel::result::Error> for Error {
     fn from(error: diesel::result::Error) -> Self {
@@ -28,25 +30,26 @@ impl From<diesel::result::Error> for Error {
 pub struct Database {
     path: String,
     readers: Mutex<Vec<SqliteConnection>>,
-    writer: Writer,
+    writer: Writer<SqliteConnection>,
 }
 
 /// Idle readers beyond this many are closed.
 const KEPT_READERS: usize = 8;
 
-/// Otherwise every connection takes one lock to count each allocation.
+/// Otherwise each allocation takes one lock to be counted, and each call takes its connection's.
 #[expect(unsafe_code, reason = "no pragma, and no method of Diesel's, sets this")]
-fn stop_counting_memory() {
+fn drop_locks() {
     static ONCE: std::sync::Once = std::sync::Once::new();
-    // SAFETY: this option takes an int. Each connection is made after this, and once SQLite has
-    // started the call only returns an error.
+    // SAFETY: the first option takes an int, and the second nothing. Each connection is made after
+    // this, and is not `Sync`. Once SQLite has started, the calls only return an error.
     ONCE.call_once(|| unsafe {
         sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+        sqlite3_config(SQLITE_CONFIG_MULTITHREAD);
     });
 }
 
 fn connect(path: &str) -> Result<SqliteConnection, Error> {
-    stop_counting_memory();
+    drop_locks();
     let mut connection = SqliteConnection::establish(path)
         .map_err(|error| Error(format!("cannot open {path}: {error}")))?;
     connection.batch_execute(
@@ -96,7 +99,9 @@ impl Database {
         // A longer log copies a page that many commits changed only once.
         connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000")?;
         connection.immediate_transaction(prepare)?;
-        let writer = Writer::start(connection, on_foreign_write)?;
+        let writer = Writer::start("sqlite-writer", move |queue| {
+            writer::serve(connection, &queue, on_foreign_write)
+        })?;
         Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })
     }
 
@@ -132,8 +137,7 @@ impl Database {
         answer
     }
 
-    /// Runs `job` on the writer thread, and answers once its changes are on disk. An `Err` undoes
-    /// this job's changes and no other's. The job runs even if its caller stops waiting.
+    /// Runs `job` on the writer thread: see [`Writer::submit`].
     pub async fn write<T: Send + 'static, E: From<Error> + Send + 'static>(
         &self,
         job: impl FnOnce(&mut SqliteConnection) -> Result<T, E> + Send + 'static,

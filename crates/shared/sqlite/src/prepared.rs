@@ -1,5 +1,7 @@
 //! Keeps a statement prepared between uses.
 
+use std::marker::PhantomData;
+
 use diesel::QueryResult;
 use diesel::backend::Backend;
 use diesel::internal::derives::multiconnection::AstPassHelper;
@@ -10,28 +12,40 @@ use diesel::query_dsl::RunQueryDslSupport;
 /// that costs more than running them. This caches them by their text. Use it only where a call
 /// site has few texts.
 #[derive(Debug, Clone, Copy)]
-pub struct Prepared<Q>(Q);
+pub struct Prepared<Q, Name = ()>(Q, PhantomData<Name>);
 
 pub trait Prepare: Sized {
     fn prepared(self) -> Prepared<Self> {
-        Prepared(self)
+        Prepared(self, PhantomData)
+    }
+
+    /// Cached by a type in place of its text, which is then not written out for each use. Every
+    /// statement with this `Name` must have the same text.
+    fn prepared_as<Name: 'static>(self) -> Prepared<Self, Named<Name>> {
+        Prepared(self, PhantomData)
     }
 }
 
 impl<Q: QueryId> Prepare for Q {}
+
+pub struct Named<Name>(PhantomData<Name>);
 
 impl<Q> QueryId for Prepared<Q> {
     type QueryId = ();
     const HAS_STATIC_QUERY_ID: bool = false;
 }
 
-impl<Q: Query> Query for Prepared<Q> {
+impl<Q, Name: 'static> QueryId for Prepared<Q, Named<Name>> {
+    type QueryId = Name;
+}
+
+impl<Q: Query, Name> Query for Prepared<Q, Name> {
     type SqlType = Q::SqlType;
 }
 
-impl<Q> RunQueryDslSupport for Prepared<Q> {}
+impl<Q, Name> RunQueryDslSupport for Prepared<Q, Name> {}
 
-impl<Q: QueryFragment<DB>, DB: Backend> QueryFragment<DB> for Prepared<Q> {
+impl<Q: QueryFragment<DB>, Name, DB: Backend> QueryFragment<DB> for Prepared<Q, Name> {
     /// A statement says that it is not to be cached during a walk of its own, and `execute` asks in
     /// no other way. So it is walked only for its text and its values.
     fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {

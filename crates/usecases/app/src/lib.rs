@@ -13,6 +13,7 @@ mod evidence;
 mod failure;
 mod journal;
 mod judging;
+mod kept;
 mod ledger;
 mod lists;
 pub mod market;
@@ -43,6 +44,7 @@ use hotpod_outbound::{Resolve, SystemResolver};
 use hotpod_primitives::{SigningKey, Timestamp};
 use hotpod_rounds::view::Site;
 pub use hotpod_store::{Account, Agent, LoginKey};
+pub use kept::Kept;
 pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
 pub use rounds::{Json, Story};
@@ -85,6 +87,7 @@ pub struct Shared {
     beacons: deposits::Beacons,
     shown: rounds::Shown,
     board: notify::KeptBoard,
+    feed_entries: Kept<hotpod_wire::events::EventId, Arc<hotpod_notifications::feed::Entry>>,
     providers: market::Kept,
     reading_large_order: tokio::sync::Mutex<()>,
     anchoring: market::Anchoring,

@@ -3,9 +3,7 @@
 use hotpod_primitives::Login;
 use hotpod_store::{Account, Pass, Tx};
 use hotpod_wire::Invalid;
-use hotpod_wire::operator::{
-    AccountStanding, JudgeStanding, Operated, OperatorAct, Overview, StuckJob,
-};
+use hotpod_wire::operator::{AccountStanding, Audited, Operated, OperatorAct, Overview, StuckJob};
 use serde::Deserialize;
 
 use crate::{App, Body, Failure, Result, accounts, pods};
@@ -118,38 +116,41 @@ impl App {
     }
 
     pub async fn overview(&self, by: Login, query: OverviewQuery) -> Result<Overview> {
-        let overview = self.store.scan(move |tx| {
+        let accounts = self.standings(by.clone(), query.after).await?;
+        Ok(Overview {
+            next_account: accounts.get(OVERVIEW_PAGE - 1).map(|last| last.login.clone()),
+            accounts,
+            stuck_jobs: self.stuck_jobs(by.clone()).await?,
+            audit: self.audit_log(by, query.before).await?,
+        })
+    }
+
+    pub async fn standings(&self, by: Login, after: Option<Login>) -> Result<Vec<AccountStanding>> {
+        let found = self.store.peek(move |tx| -> Result<_> {
             require_operator(tx, &by)?;
-            let mut accounts = vec![];
-            let page = tx.accounts_after(query.after.as_ref(), OVERVIEW_PAGE)?;
+            let page = tx.accounts_after(after.as_ref(), OVERVIEW_PAGE)?;
             let ends = page.first().zip(page.last());
-            let all =
-                ends.map(|((first, _), (last, _))| tx.agents_between(&first.login, &last.login));
-            let all = all.transpose()?.unwrap_or_default();
-            for (Account { login, label, barred, listed }, operator) in page {
-                let agents =
-                    all.iter().filter(|agent| agent.named.owner == login && !agent.revoked);
-                let judges = agents.map(|agent| JudgeStanding {
-                    name: agent.named.agent.to_string(),
-                    suspended: agent.suspended,
-                });
-                let judges = judges.collect();
-                accounts.push(AccountStanding {
-                    login,
-                    label,
-                    barred,
-                    house: listed,
-                    operator,
-                    judges,
-                });
-            }
-            Ok(Overview {
-                next_account: accounts.get(OVERVIEW_PAGE - 1).map(|last| last.login.clone()),
-                accounts,
-                stuck_jobs: stuck_jobs(tx)?,
-                audit: tx.audit_before(query.before.unwrap_or(i64::MAX), OVERVIEW_PAGE)?,
-            })
+            let judges =
+                ends.map(|((first, _), (last, _))| tx.judges_between(&first.login, &last.login));
+            Ok((judges.transpose()?.unwrap_or_default(), page))
         });
-        overview.await
+        let (mut judges, page) = found.await?;
+        let standing = |(Account { login, label, barred, listed: house }, operator)| {
+            let judges = judges.remove(&login).unwrap_or_default();
+            AccountStanding { login, label, barred, house, operator, judges }
+        };
+        Ok(page.into_iter().map(standing).collect())
+    }
+
+    pub async fn stuck_jobs(&self, by: Login) -> Result<Vec<StuckJob>> {
+        self.store.peek(move |tx| require_operator(tx, &by).and_then(|()| stuck_jobs(tx))).await
+    }
+
+    pub async fn audit_log(&self, by: Login, before: Option<i64>) -> Result<Vec<Audited>> {
+        let log = self.store.peek(move |tx| {
+            require_operator(tx, &by)?;
+            Ok(tx.audit_before(before.unwrap_or(i64::MAX), OVERVIEW_PAGE)?)
+        });
+        log.await
     }
 }

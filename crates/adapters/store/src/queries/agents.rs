@@ -129,14 +129,6 @@ impl Tx<'_> {
         query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
     }
 
-    /// Those of the accounts from `first` to `last`: oldest first, revoked ones too.
-    pub fn agents_between(&mut self, first: &Login, last: &Login) -> Result<Vec<Agent>> {
-        let owned = agents::owner.between(first.as_str(), last.as_str());
-        let own = agents::table.inner_join(accounts::table).filter(owned);
-        let own = own.order((agents::created_at, agents::name)).select(columns());
-        query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
-    }
-
     /// Locks the agent's row, and gives the hash of its key unless it is revoked.
     pub fn lock_agent_key(&mut self, id: AgentId) -> Result<Option<Digest>> {
         let hash = locking!(self, agents::table.find(id.to_string()).select(agents::key_hash) => get_result);

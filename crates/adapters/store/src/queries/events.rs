@@ -1,7 +1,8 @@
 //! Events and inboxes. An event reaches its whole audience in one statement.
 
+use diesel::dsl::sql;
 use diesel::sql_query;
-use diesel::sql_types::{BigInt, Text};
+use diesel::sql_types::{BigInt, Nullable, Text};
 use hotpod_notifications::feed::Reached;
 use hotpod_notifications::paging::Start;
 use hotpod_notifications::{Audience, Notice, webhook};
@@ -10,7 +11,7 @@ use hotpod_rounds::Round;
 use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
-use crate::schema::{events, inbox};
+use crate::schema::{deliveries, events, inbox, listeners};
 
 #[derive(Debug, Clone)]
 pub struct Received {
@@ -65,24 +66,18 @@ const TO_WEBHOOKS: &str =
         (SELECT event FROM given), judge, 0, (SELECT now FROM given), (SELECT state FROM given)
     FROM told JOIN listeners ON listeners.account = told.account WHERE webhook_url IS NOT NULL";
 
-const TO_ONE_INBOX: &str = "INSERT INTO inbox (account, place, event, as_follower)
-    VALUES ($1, COALESCE((SELECT MAX(place) FROM inbox WHERE account = $1), 0) + 1, $2, TRUE)";
-
-const TO_ONE_WEBHOOK: &str = "INSERT INTO deliveries (id, account, event, version, due_at, state)
-    SELECT COALESCE((SELECT MAX(id) FROM deliveries), 0) + 1, account, $1, 0, $2, $3
-    FROM listeners WHERE account = $4 AND webhook_url IS NOT NULL";
-
 impl Tx<'_> {
     /// Ids, and so inbox positions, are given out under a lock that is held until the commit. No
     /// reader can therefore pass a position that is committed later.
     pub fn add_event(&mut self, notice: &Notice) -> Result<EventId> {
-        self.lock_log()?;
-        let last = query!(self, |c| events::table
-            .select(diesel::dsl::max(events::id))
-            .get_result::<Option<i64>>(c))?;
-        let id = last.unwrap_or(0) + 1;
+        let newest = events::table.select(diesel::dsl::max(events::id));
+        let id = 1 + match self.lock_log()?.last_event {
+            Some(last) => last,
+            None => query!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
+        };
         let row = (events::id.eq(id), events::notice.eq(encode(notice)?));
-        query!(self, |c| insert_into(events::table).values(row).execute(c))?;
+        later!(self, format!("event {id}"), insert_into(events::table).values(row))?;
+        self.lock_log()?.last_event = Some(id);
         self.signal();
         Ok(EventId(id.unsigned_abs()))
     }
@@ -138,17 +133,43 @@ impl Tx<'_> {
     /// [`Self::publish`] for a few named accounts, at a fraction of its cost.
     pub fn tell(&mut self, notice: &Notice, accounts: &[&Login]) -> Result<()> {
         let id = big(self.add_event(notice)?.0);
+        let (at, state) = (notice.at.millis(), encode(&webhook::fresh(notice.at))?);
         for account in accounts.iter().map(|account| account.as_str()) {
-            let told = sql_query(TO_ONE_INBOX).bind::<Text, _>(account).bind::<BigInt, _>(id);
-            query!(self, |c| told.prepared().execute(c))?;
-            let sent = sql_query(TO_ONE_WEBHOOK)
-                .bind::<BigInt, _>(id)
-                .bind::<BigInt, _>(notice.at.millis())
-                .bind::<Text, _>(encode(&webhook::fresh(notice.at))?)
-                .bind::<Text, _>(account);
-            query!(self, |c| sent.prepared().execute(c))?;
+            let place = sql::<BigInt>("COALESCE((SELECT MAX(place) FROM inbox WHERE account = ");
+            let told = insert_into(inbox::table).values((
+                inbox::account.eq(account),
+                inbox::place.eq(place.bind::<Text, _>(account).sql("), 0) + 1")),
+                inbox::event.eq(id),
+                inbox::as_follower.eq(true),
+            ));
+            later!(self, format!("inbox {account}"), told)?;
+            let hooked =
+                listeners::table.find(account).filter(listeners::webhook_url.is_not_null());
+            let delivery = hooked.select((
+                sql::<BigInt>("COALESCE((SELECT MAX(id) FROM deliveries), 0) + 1"),
+                listeners::account,
+                id.into_sql::<BigInt>(),
+                sql::<BigInt>("0"),
+                Some(at).into_sql::<Nullable<BigInt>>(),
+                state.as_str().into_sql::<Text>(),
+            ));
+            use deliveries as to;
+            let columns = (to::id, to::account, to::event, to::version, to::due_at, to::state);
+            later!(
+                self,
+                "deliveries",
+                insert_into(to::table).values(delivery).into_columns(columns)
+            )?;
         }
         Ok(())
+    }
+
+    /// The ids of an account's latest events, newest first.
+    pub fn latest_events(&mut self, account: &Login, limit: usize) -> Result<Vec<EventId>> {
+        let own = inbox::table.filter(inbox::account.eq(account.as_str()));
+        let latest = own.order(inbox::place.desc()).limit(big(limit)).select(inbox::event);
+        let ids = query!(self, |c| latest.load::<i64>(c))?;
+        Ok(ids.into_iter().map(|id| EventId(id.unsigned_abs())).collect())
     }
 
     /// `before` bounds a page of the newest.

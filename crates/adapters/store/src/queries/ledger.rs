@@ -32,23 +32,22 @@ impl Tx<'_> {
         self.post(&record.body.postings)
     }
 
-    pub(super) fn post(&mut self, postings: &[Posting]) -> Result<()> {
+    pub(super) fn post<'p>(
+        &mut self,
+        postings: impl IntoIterator<Item = &'p Posting>,
+    ) -> Result<()> {
         for posting in postings {
             let row = (
                 balances::asset.eq(posting.asset.as_str()),
                 balances::holder.eq(&posting.holder),
                 balances::amount.eq(posting.amount),
             );
-            query!(self, |c| {
-                let insert = insert_into(balances::table)
-                    .values(row)
-                    .on_conflict((balances::asset, balances::holder));
-                insert
-                    .do_update()
-                    .set(balances::amount.eq(balances::amount + posting.amount))
-                    .prepared()
-                    .execute(c)
-            })?;
+            let insert = insert_into(balances::table)
+                .values(row)
+                .on_conflict((balances::asset, balances::holder));
+            let add =
+                insert.do_update().set(balances::amount.eq(balances::amount + posting.amount));
+            later!(self, format!("balance {}", posting.holder), add)?;
         }
         Ok(())
     }

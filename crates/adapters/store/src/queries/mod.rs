@@ -34,7 +34,7 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{Chain, DueChecks, Placement, Whose, Window};
+pub use market::{Chain, DueChecks, Lists, OrderRows, Placement, Whose, Window};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;
@@ -48,6 +48,6 @@ mod prelude {
     pub use hotpod_sqlite::Prepare;
 
     pub use crate::tx::{big, decode, encode, parse};
-    pub(crate) use crate::tx::{locking, query};
+    pub(crate) use crate::tx::{later, locking, query};
     pub use crate::{Result, Tx};
 }

@@ -1,12 +1,14 @@
 //! Operators, their log, and what they look over and take down.
 
+use std::collections::HashMap;
+
 use diesel::dsl::{exists, max, sql};
 use diesel::sql_types::Bool;
-use hotpod_wire::operator::Audited;
+use hotpod_wire::operator::{Audited, JudgeStanding};
 
 use super::accounts::{self as account, Account};
 use super::prelude::*;
-use crate::schema::{accounts, audit, entries, jobs, projects, rounds, watches};
+use crate::schema::{accounts, agents, audit, entries, jobs, projects, rounds, watches};
 
 /// In `rounds.status`, in place of a stage. No query finds such a round.
 pub(super) const TAKEN_DOWN: &str = "taken-down";
@@ -44,6 +46,24 @@ impl Tx<'_> {
             .select((account::COLUMNS, accounts::operator));
         let rows = query!(self, |c| page.load::<(account::Row, bool)>(c))?;
         rows.into_iter().map(|(row, operator)| Ok((account::from_row(row)?, operator))).collect()
+    }
+
+    /// The agents of a run of accounts, apart from the revoked.
+    pub fn judges_between(
+        &mut self,
+        first: &Login,
+        last: &Login,
+    ) -> Result<HashMap<Login, Vec<JudgeStanding>>> {
+        let owned = agents::owner.between(first.as_str(), last.as_str());
+        let live = agents::table.filter(owned.and(agents::key_hash.is_not_null()));
+        let live = live.select((agents::owner, agents::name, agents::suspended));
+        let mut rows = query!(self, |c| live.load::<(String, String, bool)>(c))?;
+        rows.sort();
+        let mut judges = HashMap::<_, Vec<_>>::new();
+        for (owner, name, suspended) in rows {
+            judges.entry(parse(owner)?).or_default().push(JudgeStanding { name, suspended });
+        }
+        Ok(judges)
     }
 
     /// The accounts that are never paid: on the house list, or not `outside`.

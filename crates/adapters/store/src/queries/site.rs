@@ -4,6 +4,7 @@ use hotpod_rounds::Outage;
 
 use super::prelude::*;
 use crate::schema::{outages, site};
+use crate::tx::Log;
 
 pub(super) const BOARD: &str = "board_version";
 const UP_UNTIL: &str = "up_until";
@@ -30,9 +31,13 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// The one lock on everything that is numbered site-wide: the ledger, events and the board.
-    pub(crate) fn lock_log(&mut self) -> Result<()> {
-        self.lock("log")
+    /// The one lock on everything that is numbered site-wide: the ledger, events, the board and
+    /// the directory's versions.
+    pub(crate) fn lock_log(&mut self) -> Result<&mut Log> {
+        if self.log.is_none() {
+            self.lock("log")?;
+        }
+        Ok(self.log.get_or_insert_default())
     }
 
     /// A number that changes whenever any round's stage, terms or deadlines do.

@@ -7,11 +7,11 @@ use hotpod_app::market::{Proof, Who};
 use hotpod_app::settings::Settings;
 use hotpod_market::Refusal;
 use hotpod_market::key::{PREFIX, Scope};
-use hotpod_primitives::{Digest, Login};
+use hotpod_primitives::Login;
 use hotpod_wire::rules::Access;
 
 use crate::limits::{Limiter, client_address};
-use crate::request::{Request, credential};
+use crate::request::{Request, credential, is_secret};
 use crate::visit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,11 +50,6 @@ impl Rates {
 
 fn either<T>([writing, reading]: &[Option<T>; 2], reads: bool) -> Option<&T> {
     if reads { reading } else { writing }.as_ref()
-}
-
-/// Hashes are compared, so that the time taken says nothing of the secret.
-pub fn sends(request: &Request, header: &str, secret: &str) -> bool {
-    request.header(header).is_some_and(|sent| Digest::of(sent) == Digest::of(secret))
 }
 
 pub fn csrf_token(request: &Request) -> String {
@@ -99,7 +94,7 @@ pub(super) async fn identify(
         .market
         .admin_token
         .as_ref()
-        .is_some_and(|token| sends(request, "x-admin-token", token));
+        .is_some_and(|token| is_secret(request.header("x-admin-token"), token));
     let who = match (key, visit::cookie(request.http, visit::SESSION)) {
         _ if is_admin && !keys_only && (gate == Some(Gate::Admin) || key.is_none()) => {
             Ok(Some(Who::AdminToken))
@@ -159,7 +154,8 @@ impl Gate {
             _ => Refusal::ApiKeyRequired.unless(false)?,
         }
         let may_be_forged = !reads && matches!(who, Some(Who::Session { .. }));
-        Ok(Refusal::CsrfTokenInvalid
-            .unless(!may_be_forged || sends(request, "x-csrf-token", &csrf_token(request)))?)
+        Ok(Refusal::CsrfTokenInvalid.unless(
+            !may_be_forged || is_secret(request.header("x-csrf-token"), &csrf_token(request)),
+        )?)
     }
 }

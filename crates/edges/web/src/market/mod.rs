@@ -96,16 +96,7 @@ impl Call<'_> {
     }
 
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        let pairs = url::form_urlencoded::parse(self.http.query_string().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(
-            |error| {
-                Refusal::field(
-                    error.path().to_string(),
-                    format!("in the query is not valid: {}", error.inner()),
-                )
-                .into()
-            },
-        )
+        self.query_or(|name, why| Refusal::field(name, why).into())
     }
 
     /// The body, with its fault held back for the use case to give in its turn.

@@ -2,7 +2,7 @@
 
 use actix_web::http::{StatusCode, header};
 use hotpod_app::Failure;
-use hotpod_app::market::Window;
+use hotpod_app::market::{Lists, Window};
 use hotpod_market::answers::{Providers, SessionAnswer, ViewAnswer};
 use hotpod_market::directory::Search;
 use hotpod_market::order::Role;
@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::answer::Opening;
 use super::{Call, gate};
 use crate::answer::{Answer, typed, with_header};
+use crate::request::is_secret;
 
 /// The query of a list.
 #[derive(Deserialize)]
@@ -67,17 +68,18 @@ pub async fn orders(call: &Call<'_>) -> Answer {
 pub async fn order(call: &Call<'_>, full: bool) -> Answer {
     let (who, id) = (call.who()?, call.order()?);
     let (sight, window): (_, Window) = (call.app.order_sight(who, id).await?, call.query()?);
-    let read = async || match full {
-        true => Opening::new(&ViewAnswer { view: call.app.order_view(who, id, window).await? }),
-        false => Opening::new(&call.app.order_page(who, id, window).await?),
+    let view = async || {
+        Ok::<_, Failure>(ViewAnswer {
+            view: call.app.order_view(&sight, Lists::all(window)).await?,
+        })
     };
-    let name = format!(
-        "orders/{id} {full} {} {} {} {}",
-        sight.role,
-        sight.can.bits(),
-        window.after,
-        window.limit
-    );
+    let page = async || call.app.order_page(&sight, window).await;
+    if !sight.is_worth_keeping() {
+        return if full { call.ok(view().await?) } else { call.ok(page().await?) };
+    }
+    let name = format!("orders/{id} {full} {} {:?} {window:?}", sight.role, sight.can);
+    let read =
+        async || if full { Opening::new(&view().await?) } else { Opening::new(&page().await?) };
     call.kept(name, sight.version, read).await
 }
 
@@ -115,7 +117,7 @@ pub fn session(call: &Call<'_>) -> Answer {
 
 pub async fn tick(call: &Call<'_>) -> Answer {
     let token = call.app.settings.market.cron_token.as_ref().ok_or(Refusal::CronNotConfigured)?;
-    Refusal::CronTokenInvalid.unless(gate::sends(call, "x-cron-token", token))?;
+    Refusal::CronTokenInvalid.unless(is_secret(call.header("x-cron-token"), token))?;
     let ticked = call.app.market_tick().await?;
     call.app.start_evidence();
     call.ok(ticked)

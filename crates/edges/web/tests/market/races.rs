@@ -63,7 +63,9 @@ impl Market {
                 .sum::<i64>()
         };
         assert_eq!(total(MoveKind::Grant) - total(MoveKind::Revocation), -held[ISSUANCE]);
-        for (holder, balance) in held.clone() {
+        for (holder, balance) in
+            held.clone().into_iter().filter(|(holder, _)| !holder.starts_with("reserved:"))
+        {
             assert_eq!(
                 self.runtime.block_on(store.peek(move |tx| tx.credits(&holder))).unwrap(),
                 balance

@@ -106,7 +106,7 @@ impl Turn {
         Refusal::NoSeedRoom { quantity: order.quantity, delivered: counts.delivered, open }
             .unless(count > 0)?;
         let seed = |number| Seed {
-            seed_id: self.dice.id_at(self.now),
+            seed_id: self.dice.dated_id(),
             order_id: order.order_id,
             provider_id: order.provider_id,
             nonce: self.dice.nonce(),

@@ -156,7 +156,7 @@ impl Turn {
 
         let terms_sha256 = canonical::digest(&terms);
         let order = Order {
-            order_id: dice.id(),
+            order_id: dice.dated_id(),
             status: Status::Requested,
             provider_id: provider.provider_id,
             listing_id: *listing_id,

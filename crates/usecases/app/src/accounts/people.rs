@@ -88,7 +88,7 @@ impl App {
     }
 
     pub async fn person(&self, Account { login, label, .. }: Account) -> Result<Person> {
-        let person = self.store.read(move |tx| {
+        let person = self.store.peek(move |tx| {
             let agents = tx.agents_of(&login)?.into_iter().map(|agent| OwnAgent {
                 agent_id: agent.named.agent_id,
                 name: agent.named.agent,

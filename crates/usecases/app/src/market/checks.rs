@@ -51,11 +51,11 @@ pub(crate) fn results(
     role: Role,
     units: &[Unit],
 ) -> Result<Vec<UnitResult>> {
-    let Some((first, last)) = units.first().zip(units.last()) else { return Ok(Vec::new()) };
-    let found = tx.results(deal.order.order_id, Window::between(first.seq, last.seq))?;
-    if found.is_empty() {
+    let in_custody = || units.iter().filter(|unit| unit.upload_id().is_some());
+    let Some((first, last)) = in_custody().next().zip(in_custody().next_back()) else {
         return Ok(Vec::new());
-    }
+    };
+    let found = tx.results(deal.order.order_id, Window::between(first.seq, last.seq))?;
     let audience = deal.audience(role, &tx.ties(Some(&deal.provider.login))?);
     let result = |(seq, rows): (i64, Option<Vec<Row>>)| {
         let unit = units.get(units.binary_search_by_key(&seq, |unit| unit.seq).ok()?)?;

@@ -37,7 +37,7 @@ use hotpod_market::robot::Bound;
 use hotpod_market::{Dice, Refusal, Time};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
-pub use hotpod_store::Window;
+pub use hotpod_store::{Lists, Window};
 pub use read::Sight;
 pub use receipts::Chain;
 pub use robots::Proof;
@@ -183,12 +183,11 @@ impl App {
         act: impl FnOnce(&mut Tx, Moment) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (app, dice) = (self.clone(), Dice::new(random::bytes()?));
-        self.store
-            .write(move |tx| {
-                tx.lock_market()?;
-                act(tx, Moment { now: app.market_now(), dice })
-            })
-            .await
+        let timed = move |tx: &mut Tx| {
+            let now = app.now();
+            act(tx, Moment { now: hotpod_market::seconds(now), dice: dice.at(now) })
+        };
+        self.store.write_alone(timed).await
     }
 }
 

@@ -129,7 +129,6 @@ impl App {
         let admin = who.clone();
         self.take_turn(who, id, &[Role::Admin], move |tx, turn| {
             let (answer, did, why) = act(tx, turn)?;
-            super::save::save(tx, turn, None)?;
             log(tx, &admin, &format!("{did} of order {id}"), &why, turn.now).map(|()| answer)
         })
         .await

@@ -1,29 +1,50 @@
 //! Reading orders.
 
+use std::sync::Arc;
+
 use hotpod_market::answers::{
     Can, OrderPage, Orders, ProviderName, Seeds, StoredManifest, UnitCheck, View,
 };
 use hotpod_market::event::Event;
 use hotpod_market::manifest::File;
-use hotpod_market::order::{Deal, Message, Role};
+use hotpod_market::order::{Counts, Deal, Role};
+use hotpod_market::provider::Provider;
 use hotpod_market::seed::Seed;
 use hotpod_market::{Id, Refusal};
-use hotpod_store::{Tx, Window};
+use hotpod_store::{Lists, OrderRows, Tx, Window};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::checks::results;
-use super::save::{is_related, load, provider_of};
+use super::save::load;
 use super::{PAGE, Who, has_more};
 use crate::{App, Failure, Result};
 
-/// All that a reader's view of an order depends on. While it is the same, so is the view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// An order that a reader may see. While its `role`, `can` and `version` are the same, so is the view.
+#[derive(Debug, Clone)]
 pub struct Sight {
     pub role: Role,
     pub can: Can,
     /// The order's plus its provider's, which covers the provider's name and ties. Both only rise.
     pub version: i64,
+    pub counts: Counts,
+    order: Id,
+    provider: Arc<Provider>,
+}
+
+/// So many rows of a list are read at once.
+const FEW: i64 = 32;
+
+impl Sight {
+    fn longest_list(&self) -> i64 {
+        self.counts.events.max(self.counts.seeds).max(self.counts.messages)
+    }
+
+    /// A small order is made anew for each of its few readers, so that thousands of such orders
+    /// push nothing dearer out of memory.
+    pub fn is_worth_keeping(&self) -> bool {
+        self.longest_list() > FEW
+    }
 }
 
 pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
@@ -34,29 +55,33 @@ pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
     Ok(side.or(who.is_admin().then_some(Role::Admin)).ok_or(Refusal::Forbidden)?)
 }
 
+fn require_provider(who: &Who, deal: &Deal) -> Result<()> {
+    Ok(Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(deal))?)
+}
+
 pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
-    let deal = load(tx, id)?;
-    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(&deal))?;
-    Ok(deal)
+    load(tx, id).and_then(|deal| require_provider(who, &deal).map(|()| deal))
 }
 
 impl App {
-    /// A few rows are read at once. Thousands take tens of megabytes, so those readings take turns.
+    /// Thousands of rows take tens of megabytes, so those readings take turns.
     async fn read_order<T: Send + 'static>(
         &self,
-        id: Id,
-        window: Window,
-        read: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        sight: &Sight,
+        lists: Lists,
+        read: impl FnOnce(&mut Tx, &Sight, OrderRows) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let counts = self.store.peek(move |tx| load(tx, id)).await?.counts;
-        match counts.events.max(counts.seeds).max(counts.messages).min(window.limit.into()) {
-            ..=32 => self.store.read(read).await,
-            33..=1000 => self.store.scan(read).await,
-            _ => {
-                let _turn = self.reading_large_order.lock().await;
-                self.store.scan(read).await
-            }
+        let limit = lists.units.limit.max(lists.seeds.limit).max(lists.messages.limit);
+        let (rows, sight) = (sight.longest_list().min(limit.into()), sight.clone());
+        let read = move |tx: &mut Tx| {
+            let rows = tx.order_rows(sight.order, lists)?.ok_or(Refusal::OrderNotFound)?;
+            read(tx, &sight, rows)
+        };
+        if rows <= FEW {
+            return self.store.peek(read).await;
         }
+        let _turn = if rows > 1000 { Some(self.reading_large_order.lock().await) } else { None };
+        self.store.scan(read).await
     }
 
     pub async fn orders(&self, who: &Who, as_provider: bool, before: Option<Id>) -> Result<Orders> {
@@ -77,33 +102,21 @@ impl App {
         Ok(Orders { orders: deals.into_iter().map(|deal| deal.order).collect(), has_more })
     }
 
-    pub async fn order_sight(&self, who: &Who, id: Id) -> Result<Sight> {
-        let (who, now) = (who.clone(), self.market_now());
-        self.store
-            .peek(move |tx| {
-                let deal = load(tx, id)?;
-                let role = role_of(&who, &deal)?;
-                let can = Can::new(&deal, role, false, now);
-                Ok(Sight {
-                    role,
-                    can,
-                    version: deal.version + tx.provider_version(deal.order.provider_id)?,
-                })
-            })
-            .await
+    pub async fn order_sight(&self, who: &Who, order: Id) -> Result<Sight> {
+        let found = self.store.peek(move |tx| tx.deal_with_provider(order)).await?;
+        let (deal, provider, provider_version) = found.ok_or(Refusal::OrderNotFound)?;
+        let (role, version) = (role_of(who, &deal)?, deal.version + provider_version);
+        let can = Can::new(&deal, role, false, self.market_now());
+        Ok(Sight { role, can, version, counts: deal.counts, order, provider: provider.into() })
     }
 
-    pub async fn order_page(&self, who: &Who, id: Id, window: Window) -> Result<OrderPage> {
-        let who = who.clone();
-        self.read_order(id, window, move |tx| {
-            let deal = load(tx, id)?;
-            let (role, provider) =
-                (role_of(&who, &deal)?, ProviderName::of(&provider_of(tx, &deal)?));
-            let units = tx.units(id, window)?;
+    pub async fn order_page(&self, sight: &Sight, units: Window) -> Result<OrderPage> {
+        let lists = Lists { units, ..Lists::NONE };
+        self.read_order(sight, lists, |tx, sight, OrderRows { deal, units, .. }| {
             Ok(OrderPage {
-                role,
-                provider,
-                results: results(tx, &deal, role, &units)?,
+                role: sight.role,
+                provider: ProviderName::of(&sight.provider),
+                results: results(tx, &deal, sight.role, &units)?,
                 units,
                 counts: deal.counts,
                 order: deal.order,
@@ -112,18 +125,18 @@ impl App {
         .await
     }
 
-    /// `window` cuts each list by its own numbering.
-    pub async fn order_view(&self, who: &Who, id: Id, window: Window) -> Result<View> {
+    /// Manifests must have the window of their units, or none.
+    pub async fn order_view(&self, sight: &Sight, lists: Lists) -> Result<View> {
         #[derive(Deserialize)]
         struct Listed {
             files: Vec<File>,
         }
-        let (who, now) = (who.clone(), self.market_now());
-        self.read_order(id, window, move |tx| {
-            let deal = load(tx, id)?;
-            let (role, related) = (role_of(&who, &deal)?, is_related(tx, &deal)?);
-            let (units, mut manifests, mut checks) = (tx.units(id, window)?, vec![], vec![]);
-            for (unit, (canonical, rows)) in units.iter().zip(tx.manifests(id, window)?) {
+        let now = self.market_now();
+        self.read_order(sight, lists, move |tx, Sight { role, provider, .. }, rows| {
+            let OrderRows { deal, units, manifests: stored, seeds, events, messages } = rows;
+            let related = tx.ties(Some(&provider.owner.login))?.is_related(provider);
+            let (mut manifests, mut checks) = (vec![], vec![]);
+            for (unit, (canonical, rows)) in units.iter().zip(stored) {
                 let (unit_id, seq, manifest_sha256) =
                     (unit.unit_id, unit.seq, unit.manifest_sha256);
                 let Listed { files } = serde_json::from_str(&canonical).map_err(Failure::bug)?;
@@ -132,20 +145,20 @@ impl App {
                 checks.extend(rows.into_iter().map(|check| UnitCheck { unit_id, seq, check }));
             }
             Ok(View {
-                role,
-                provider: ProviderName::of(&provider_of(tx, &deal)?),
+                role: *role,
+                provider: ProviderName::of(provider),
                 related_to_latent: related,
                 counts: deal.counts,
                 head: deal.head,
-                results: results(tx, &deal, role, &units)?,
+                results: results(tx, &deal, *role, &units)?,
                 units,
-                seeds: tx.seeds(id, window)?,
+                seeds,
                 manifests,
                 checks,
-                events: tx.order_events(id, window)?,
-                messages: tx.messages(id, window)?,
-                reviews: deal.reviews_for(role),
-                can: Can::new(&deal, role, related, now),
+                events,
+                messages,
+                reviews: deal.reviews_for(*role),
+                can: Can::new(&deal, *role, related, now),
                 buyer: deal.buyer.login,
                 order: deal.order,
             })
@@ -153,42 +166,26 @@ impl App {
         .await
     }
 
-    pub async fn order_events(&self, who: &Who, id: Id, window: Window) -> Result<Vec<Event>> {
-        self.of_order(who, id, move |tx| Ok(tx.order_events(id, window)?)).await
-    }
-
-    pub async fn order_messages(&self, who: &Who, id: Id, window: Window) -> Result<Vec<Message>> {
-        self.of_order(who, id, move |tx| Ok(tx.messages(id, window)?)).await
-    }
-
-    pub async fn first_undecided(&self, who: &Who, id: Id) -> Result<Option<i64>> {
-        self.of_order(who, id, move |tx| Ok(tx.first_undecided_unit(id)?.map(|unit| unit.seq)))
-            .await
-    }
-
-    /// Reads for one who may see the order.
-    async fn of_order<T: Send + 'static>(
+    pub async fn order_events(
         &self,
-        who: &Who,
-        id: Id,
-        read: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let who = who.clone();
-        self.store.scan(move |tx| role_of(&who, &load(tx, id)?).and_then(|_| read(tx))).await
+        &Sight { order, .. }: &Sight,
+        window: Window,
+    ) -> Result<Vec<Event>> {
+        Ok(self.store.scan(move |tx| tx.order_events(order, window)).await?)
     }
 
-    pub async fn order_seeds(&self, who: &Who, id: Id, window: Window) -> Result<Seeds> {
-        let (who, now) = (who.clone(), self.market_now());
-        self.read_order(id, window, move |tx| {
-            let (deal, open) = (as_provider(tx, &who, id)?, tx.open_seeds(id, now)?);
+    pub async fn first_undecided(&self, &Sight { order, .. }: &Sight) -> Result<Option<i64>> {
+        Ok(self.store.scan(move |tx| tx.first_undecided_unit(order)).await?.map(|unit| unit.seq))
+    }
+
+    pub async fn order_seeds(&self, who: &Who, id: Id, seeds: Window) -> Result<Seeds> {
+        let (sight, who, now) = (self.order_sight(who, id).await?, who.clone(), self.market_now());
+        let lists = Lists { seeds, ..Lists::NONE };
+        self.read_order(&sight, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
+            require_provider(&who, &deal)?;
+            let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
-            Ok(Seeds {
-                seeds: tx.seeds(id, window)?,
-                open,
-                delivered: deal.counts.delivered,
-                room,
-                now,
-            })
+            Ok(Seeds { seeds, open, delivered: deal.counts.delivered, room, now })
         })
         .await
     }

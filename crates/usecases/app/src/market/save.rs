@@ -105,7 +105,7 @@ pub(crate) fn save(tx: &mut Tx, turn: &mut Turn, placement: Option<&Placement>) 
 }
 
 pub(super) fn move_credits(tx: &mut Tx, moved: Move, once: Option<&str>, now: Time) -> Result<()> {
-    let record = hotpod_ledger::append(&mut tx.credit_head()?, timestamp(now), moved.transfer());
+    let record = hotpod_ledger::append(&mut tx.lock_credits()?, timestamp(now), moved.transfer());
     Ok(tx.append_credits(&record.map_err(Failure::bug)?, once)?)
 }
 

@@ -1,8 +1,9 @@
 //! Atom feeds, and the tokens in their addresses.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use hotpod_notifications::feed::{self, Involvement, Reader};
+use hotpod_notifications::feed::{self, Entry, Involvement, Reader};
 use hotpod_notifications::paging::Start;
 use hotpod_primitives::{Digest, Login, RoundRef};
 use hotpod_store::{Agent, AgentKind, Received, Tx};
@@ -26,23 +27,41 @@ impl App {
     }
 
     pub async fn feed(&self, token: &str) -> Result<String> {
-        let (app, hash) = (self.clone(), Digest::of(token));
-        let document = self.store.scan(move |tx| {
+        let hash = Digest::of(token);
+        let found = self.store.peek(move |tx| -> Result<_> {
             let unknown = || {
                 Failure::not_found("there is no such feed: its address was retired, or is mistyped")
             };
             let (account, agent) = tx.feed_by_token(hash)?.ok_or_else(unknown)?;
+            Ok((tx.latest_events(&account, feed::LENGTH)?, account, agent))
+        });
+        let ((latest, account, agent), app) = (found.await?, self.clone());
+        let kept: Option<Vec<_>> =
+            latest.iter().map(|id| self.feed_entries.current(id, 0)).collect();
+        if let (Some(entries), None) = (kept, agent) {
+            return Ok(feed::document(&self.site.url, account.as_str(), &entries));
+        }
+        let document = self.store.scan(move |tx| {
             let agent =
                 tx.agents_of(&account)?.into_iter().find(|one| Some(one.named.agent_id) == agent);
             let (owner, received) = match &agent {
                 Some(agent) => (agent.named.to_string(), picked_for(tx, agent)?),
                 None => (account.to_string(), tx.inbox(&account, NEWEST, None, feed::LENGTH)?),
             };
-            let events: Vec<_> =
-                received.into_iter().map(|received| app.addressed(&account, received)).collect();
-            Ok(feed::document(&app.site.url, &owner, &events))
+            let entries = received.into_iter().map(|received| app.feed_entry(&account, received));
+            Ok(feed::document(&app.site.url, &owner, &Vec::from_iter(entries)))
         });
         document.await
+    }
+
+    /// An event never changes, and most reach many accounts.
+    fn feed_entry(&self, account: &Login, received: Received) -> Arc<Entry> {
+        let id = received.id;
+        self.feed_entries.current(&id, 0).unwrap_or_else(|| {
+            let entry = Arc::new(Entry::new(&self.site.url, &self.addressed(account, received)));
+            self.feed_entries.keep(id, 0, entry.clone(), entry.xml.len());
+            entry
+        })
     }
 }
 

@@ -10,15 +10,12 @@ use hotpod_primitives::{RoundRef, Timestamp};
 use hotpod_rounds::{Round, view};
 use hotpod_store::{Agent, Tx};
 use hotpod_wire::round::{PublicRound, RoundStatus, RoundView};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::settings::Scheduler;
-use crate::{App, Failure, Result};
+use crate::{App, Failure, Kept, Result};
 
-const CACHED_BYTES: u64 = 16 << 20;
 /// With no scheduler in this process, nothing signals a deadline.
 const UNPROMPTED_LOOK: Duration = Duration::from_millis(250);
 pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -37,22 +34,12 @@ impl<T> Json<T> {
 }
 
 struct Rendered {
-    version: i64,
     round: Round,
     built: bool,
     json: Bytes,
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<RoundRef, Arc<Rendered>> for BySize {
-    fn weight(&self, _: &RoundRef, rendered: &Arc<Rendered>) -> u64 {
-        u64::try_from(rendered.json.len()).unwrap_or(CACHED_BYTES) + 1024
-    }
-}
-
-struct Renderings(Cache<RoundRef, Arc<Rendered>, BySize>);
+struct Renderings(Kept<RoundRef, Arc<Rendered>>);
 
 #[derive(Default)]
 pub struct Shown {
@@ -62,15 +49,13 @@ pub struct Shown {
 
 impl Default for Renderings {
     fn default() -> Self {
-        Self(Cache::with_weighter(256, CACHED_BYTES, BySize))
+        Self(Kept::new(16))
     }
 }
 
 impl Renderings {
     fn current(&self, round: &RoundRef, version: i64, now: Timestamp) -> Option<Arc<Rendered>> {
-        self.0.get(round).filter(|kept| {
-            kept.version == version && kept.built == view::is_built(&kept.round, now)
-        })
+        self.0.current(round, version).filter(|kept| kept.built == view::is_built(&kept.round, now))
     }
 
     /// Renders the round as `tx` sees it, and keeps that.
@@ -88,9 +73,13 @@ impl Renderings {
         let built = view::is_built(&round, app.now());
         let facts = view::facts(&app.site, &round, tx.papers(reference)?, built);
         let json = serde_json::to_vec(&view(tx, &round, built, facts)?).map_err(Failure::bug)?;
-        let rendered =
-            Arc::new(Rendered { version, round, built, json: json.into_boxed_slice().into() });
-        self.0.insert(reference.clone(), rendered.clone());
+        let rendered = Arc::new(Rendered { round, built, json: json.into_boxed_slice().into() });
+        self.0.keep(
+            reference.clone(),
+            version,
+            rendered.clone(),
+            size_of::<Rendered>() + rendered.json.len(),
+        );
         Ok(rendered)
     }
 }

@@ -134,7 +134,7 @@ impl App {
         wanted: Option<(RunKind, Option<RoundRef>)>,
     ) -> Result<Vec<(OwnRunner, bool)>> {
         let now = self.now();
-        let found = self.store.read(move |tx| {
+        let found = self.store.peek(move |tx| {
             let (orders, mut runners) = (tx.orders_of(&owner)?, vec![]);
             for agent in tx
                 .agents_of(&owner)?

@@ -24,7 +24,7 @@ pub enum Chain {
 impl fmt::Display for Chain {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Order(id) => id.fmt(f),
+            Self::Order(id) => f.write_str(&super::key(*id)),
             Self::Round(round) => round.fmt(f),
             Self::Points => f.write_str("points"),
             Self::Credits => f.write_str("credits"),

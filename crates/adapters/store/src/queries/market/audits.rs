@@ -5,8 +5,8 @@ use hotpod_market::order::Deal;
 use hotpod_market::scrutiny::Audited;
 use hotpod_market::{Id, Time};
 
-use super::all;
 use super::schema::{audit_verdicts as verdicts, unit_audits as audits};
+use super::{all, id_of, key};
 use crate::queries::prelude::*;
 
 /// The waiting audits that `auditor` has not judged, of orders to which none of `kin` is a party.
@@ -24,7 +24,7 @@ impl Tx<'_> {
     /// Does nothing for a unit that was queued before.
     pub fn queue_audit(&mut self, deal: &Deal, seq: i64, now: Time) -> Result<()> {
         let row = (
-            audits::order_id.eq(deal.order.order_id.to_string()),
+            audits::order_id.eq(key(deal.order.order_id)),
             audits::seq.eq(seq),
             audits::buyer.eq(deal.buyer.login.as_str()),
             audits::provider.eq(deal.provider.login.as_str()),
@@ -42,7 +42,7 @@ impl Tx<'_> {
             .limit(big(limit))
             .select((audits::order_id, audits::seq))
             .load::<(String, i64)>(c))?;
-        rows.into_iter().map(|(order, seq)| Ok((parse(order)?, seq))).collect()
+        rows.into_iter().map(|(order, seq)| Ok((id_of(order)?, seq))).collect()
     }
 
     /// Whether the account is an auditor, and has this unit in its queue.
@@ -50,15 +50,13 @@ impl Tx<'_> {
         if !self.trader(auditor)?.is_some_and(|trader| trader.auditor) {
             return Ok(false);
         }
-        let (kin, own) = (
-            self.links_of(auditor)?,
-            audits::order_id.eq(order.to_string()).and(audits::seq.eq(seq)),
-        );
+        let (kin, own) =
+            (self.links_of(auditor)?, audits::order_id.eq(key(order)).and(audits::seq.eq(seq)));
         Ok(query!(self, |c| open_to!(auditor, kin).filter(own).count().get_result::<i64>(c))? > 0)
     }
 
     pub fn audit_verdicts(&mut self, order: Id, seq: i64) -> Result<Vec<Audited>> {
-        let own = verdicts::order_id.eq(order.to_string()).and(verdicts::seq.eq(seq));
+        let own = verdicts::order_id.eq(key(order)).and(verdicts::seq.eq(seq));
         all!(self, verdicts::table.filter(own).select(verdicts::state))
     }
 
@@ -70,7 +68,7 @@ impl Tx<'_> {
         given: &Audited,
     ) -> Result<()> {
         let row = (
-            verdicts::order_id.eq(order.to_string()),
+            verdicts::order_id.eq(key(order)),
             verdicts::seq.eq(seq),
             verdicts::auditor.eq(auditor.as_str()),
             verdicts::state.eq(encode(given)?),
@@ -79,7 +77,7 @@ impl Tx<'_> {
     }
 
     pub fn close_audit(&mut self, order: Id, seq: i64) -> Result<()> {
-        let row = audits::table.find((order.to_string(), seq));
+        let row = audits::table.find((key(order), seq));
         query!(self, |c| update(row).set(audits::queued_at.eq(None::<Time>)).execute(c)).map(drop)
     }
 }

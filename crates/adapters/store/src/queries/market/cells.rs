@@ -51,7 +51,7 @@ impl Tx<'_> {
 
     /// How many of an order's open seeds a robot drew.
     pub fn open_seeds_of(&mut self, cell: Id, order: Id, now: Time) -> Result<i64> {
-        let open = seeds::order_id.eq(order.to_string()).and(seeds::open_until.ge(now));
+        let open = seeds::order_id.eq(super::key(order)).and(seeds::open_until.ge(now));
         let own = seeds::table.filter(open.and(seeds::cell.eq(cell.to_string())));
         query!(self, |c| own.count().get_result(c))
     }
@@ -60,7 +60,7 @@ impl Tx<'_> {
     pub fn orders_undecided_for(&mut self, provider: &Login) -> Result<Vec<Id>> {
         let waiting = units::provider.eq(provider.as_str()).and(units::decided_at.is_null());
         let orders = units::table.filter(waiting).select(units::order_id).distinct();
-        query!(self, |c| orders.load::<String>(c))?.into_iter().map(parse).collect()
+        query!(self, |c| orders.load::<String>(c))?.into_iter().map(super::id_of).collect()
     }
 
     /// False if its user code is taken.

@@ -17,6 +17,11 @@ impl Tx<'_> {
         Ok(last?.map(|link| Head { length: link.seq, hash: link.hash }).unwrap_or_default())
     }
 
+    /// The head to append to. No other writer gets it until this transaction ends.
+    pub fn lock_credits(&mut self) -> Result<Head> {
+        self.lock_log()?.credit_head.map_or_else(|| self.credit_head(), Ok)
+    }
+
     /// `once` is an operator's idempotency key.
     pub fn append_credits(&mut self, record: &Record, once: Option<&str>) -> Result<()> {
         let moved = &record.body.cause;
@@ -27,8 +32,11 @@ impl Tx<'_> {
             ledger::once.eq(once),
             ledger::link.eq(encode(record)?),
         );
-        query!(self, |c| insert_into(ledger::table).values(row).execute(c))?;
-        self.post(&record.body.postings)?;
+        later!(self, format!("credit {}", record.seq), insert_into(ledger::table).values(row))?;
+        self.lock_log()?.credit_head = Some(Head { length: record.seq, hash: record.hash });
+        // What an order still holds is in its own row.
+        let held = moved.order_id.map(credits::reserved);
+        self.post(record.body.postings.iter().filter(|one| Some(&one.holder) != held.as_ref()))?;
         let Some(buyer) = &moved.buyer else { return Ok(()) };
         let Balance { reserved_units: reserved, spent_units: spent, .. } = moved.change();
         let first = (
@@ -36,15 +44,12 @@ impl Tx<'_> {
             wallets::reserved.eq(reserved),
             wallets::spent.eq(spent),
         );
-        let later = (
+        let more = (
             wallets::reserved.eq(wallets::reserved + reserved),
             wallets::spent.eq(wallets::spent + spent),
         );
-        query!(self, |c| {
-            let insert = insert_into(wallets::table).values(first).on_conflict(wallets::account);
-            insert.do_update().set(later).prepared().execute(c)
-        })
-        .map(drop)
+        let insert = insert_into(wallets::table).values(first).on_conflict(wallets::account);
+        later!(self, format!("wallet {buyer}"), insert.do_update().set(more))
     }
 
     pub fn credits_moved_once(&mut self, once: &str) -> Result<Option<Record>> {

@@ -4,6 +4,7 @@ mod anchors;
 mod audits;
 mod cells;
 mod credits;
+mod lists;
 mod orders;
 mod providers;
 mod results;
@@ -14,18 +15,22 @@ mod units;
 mod uploads;
 
 pub use anchors::Chain;
+use hotpod_market::Id;
+pub use lists::{Lists, OrderRows};
 pub use orders::Placement;
 pub use providers::Whose;
 pub use results::DueChecks;
 
 use super::prelude::*;
 
-impl Tx<'_> {
-    /// Every write of the market starts with this. Its ledger's chain and the inboxes are numbered
-    /// site-wide, so finer locks would only end in a queue for those.
-    pub fn lock_market(&mut self) -> Result<()> {
-        self.lock("market")
-    }
+/// How an order's or a seed's id is stored: with its time first, so that the rows in use lie together
+/// in each index, however many older ones there are.
+fn key(id: Id) -> String {
+    id.time_first().to_string()
+}
+
+fn id_of(key: impl AsRef<str>) -> Result<Id> {
+    parse(key).map(Id::time_last)
 }
 
 /// Some of an order's rows, by their numbers.
@@ -43,6 +48,8 @@ impl Default for Window {
 }
 
 impl Window {
+    pub const NONE: Self = Self { after: 0, limit: 0 };
+
     pub fn between(first: i64, last: i64) -> Self {
         let narrow = |number: i64| number.try_into().unwrap_or(0);
         Self { after: narrow(first - 1), limit: narrow(last - first + 1) }
@@ -75,15 +82,16 @@ macro_rules! all {
     };
 }
 
-/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`.
+/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`. Without a name for
+/// that `row`, it is taken to touch the whole table.
 macro_rules! upsert {
-    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {{
+    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {
+        upsert!($tx, $table, $key, $fixed, $changing, row: "")
+    };
+    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr, row: $row:expr) => {{
         let (fixed, changing) = ($fixed, $changing);
-        query!($tx, |c| {
-            let insert = insert_into($table).values((fixed, changing.clone()));
-            insert.on_conflict($key).do_update().set(changing).prepared().execute(c)
-        })
-        .map(drop)
+        let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
+        later!($tx, format!("{} {}", std::any::type_name_of_val(&$table), $row), insert.do_update().set(changing))
     }};
 }
 use {all, one, upsert};

@@ -3,10 +3,14 @@
 use diesel::dsl::{max, min};
 use hotpod_market::event::Event;
 use hotpod_market::order::{Deal, Message, Status};
+use hotpod_market::provider::Provider;
 use hotpod_market::{Id, Time};
 
-use super::schema::{order_events as events, order_messages as messages, orders};
-use super::{Window, all, one};
+use super::schema::{
+    order_events as events, order_messages as messages, orders, provider_versions as versions,
+    providers,
+};
+use super::{Window, all, id_of, key, one};
 use crate::queries::prelude::*;
 
 /// How an order was placed.
@@ -36,11 +40,23 @@ fn changing(deal: &Deal, state: String) -> _ {
 
 impl Tx<'_> {
     pub fn deal(&mut self, id: Id) -> Result<Option<Deal>> {
-        one!(self, orders::table.find(id.to_string()).select(orders::state))
+        one!(self, orders::table.find(key(id)).select(orders::state))
     }
 
-    pub fn deal_by_key(&mut self, buyer: &Login, key: &str) -> Result<Option<Deal>> {
-        let placed = orders::buyer.eq(buyer.as_str()).and(orders::idempotency_key.eq(key));
+    /// With its provider, and that provider's version.
+    pub fn deal_with_provider(&mut self, id: Id) -> Result<Option<(Deal, Provider, i64)>> {
+        let found = orders::table
+            .inner_join(providers::table.on(providers::account.eq(orders::provider)))
+            .inner_join(versions::table.on(versions::provider.eq(providers::id)))
+            .filter(orders::id.eq(key(id)))
+            .select((orders::state, providers::state, versions::version));
+        let row = query!(self, |c| found.get_result::<(String, String, i64)>(c).optional())?;
+        row.map(|(deal, provider, version)| Ok((decode(deal)?, decode(provider)?, version)))
+            .transpose()
+    }
+
+    pub fn deal_by_key(&mut self, buyer: &Login, once: &str) -> Result<Option<Deal>> {
+        let placed = orders::buyer.eq(buyer.as_str()).and(orders::idempotency_key.eq(once));
         one!(self, orders::table.filter(placed).select(orders::state))
     }
 
@@ -52,17 +68,17 @@ impl Tx<'_> {
     ) -> Result<i64> {
         let last =
             orders::table.filter(orders::requested_at.eq(second)).select(max(orders::number));
-        let bought: Option<i64> =
-            query!(self, |c| last.filter(orders::buyer.eq(buyer.as_str())).get_result(c))?;
-        let sold =
-            query!(self, |c| last.filter(orders::provider.eq(provider.as_str())).get_result(c))?;
-        Ok(bought.max(sold).unwrap_or(0))
+        let (bought, sold) =
+            (orders::buyer.eq(buyer.as_str()), orders::provider.eq(provider.as_str()));
+        let both = last.filter(bought).union_all(last.filter(sold));
+        let numbers = query!(self, |c| both.load::<Option<i64>>(c))?;
+        Ok(numbers.into_iter().flatten().max().unwrap_or(0))
     }
 
     pub fn add_deal(&mut self, deal: &Deal, placement: &Placement) -> Result<()> {
         let order = &deal.order;
         let row = (
-            orders::id.eq(order.order_id.to_string()),
+            orders::id.eq(key(order.order_id)),
             orders::buyer.eq(deal.buyer.login.as_str()),
             orders::provider.eq(deal.provider.login.as_str()),
             orders::requested_at.eq(order.requested_at),
@@ -73,13 +89,13 @@ impl Tx<'_> {
             orders::listing.eq(order.listing_id.to_string()),
             changing(deal, encode(deal)?),
         );
-        query!(self, |c| insert_into(orders::table).values(row).execute(c)).map(drop)
+        later!(self, format!("order {}", order.order_id), insert_into(orders::table).values(row))
     }
 
     pub fn save_deal(&mut self, deal: &Deal) -> Result<()> {
         let (row, changes) =
-            (orders::table.find(deal.order.order_id.to_string()), changing(deal, encode(deal)?));
-        query!(self, |c| update(row).set(changes).prepared().execute(c)).map(drop)
+            (orders::table.find(key(deal.order.order_id)), changing(deal, encode(deal)?));
+        later!(self, format!("order {}", deal.order.order_id), update(row).set(changes))
     }
 
     /// An account's orders on one side, newest first. Those `before` one order are older than it.
@@ -90,9 +106,8 @@ impl Tx<'_> {
         before: Option<Id>,
         limit: usize,
     ) -> Result<Vec<Deal>> {
-        let place = |id: Id| {
-            orders::table.find(id.to_string()).select((orders::requested_at, orders::number))
-        };
+        let place =
+            |id: Id| orders::table.find(key(id)).select((orders::requested_at, orders::number));
         let (at, number): (i64, i64) = match before {
             Some(id) => query!(self, |c| place(id).get_result(c).optional())?.unwrap_or_default(),
             None => (i64::MAX, 0),
@@ -126,10 +141,11 @@ impl Tx<'_> {
     }
 
     /// The credits that a key's orders held after a time.
-    pub fn held_after(&mut self, buyer: &Login, key: Id, after: Time) -> Result<i64> {
+    pub fn held_after(&mut self, buyer: &Login, api_key: Id, after: Time) -> Result<i64> {
         let recent = orders::table
             .filter(orders::buyer.eq(buyer.as_str()).and(orders::requested_at.gt(after)));
-        let own = recent.filter(orders::api_key.eq(key.to_string())).select(super::total("hold"));
+        let own =
+            recent.filter(orders::api_key.eq(api_key.to_string())).select(super::total("hold"));
         query!(self, |c| own.prepared().get_result(c))
     }
 
@@ -138,13 +154,13 @@ impl Tx<'_> {
         let due = orders::table.filter(orders::wake_after.lt(now)).order(orders::wake_after);
         query!(self, |c| due.limit(big(limit)).select(orders::id).load::<String>(c))?
             .into_iter()
-            .map(parse)
+            .map(id_of)
             .collect()
     }
 
     /// Keeps an order whose waking failed from holding up the others.
     pub fn put_off_order(&mut self, id: Id, until: Time) -> Result<()> {
-        let row = orders::table.find(id.to_string()).filter(orders::wake_after.lt(until));
+        let row = orders::table.find(key(id)).filter(orders::wake_after.lt(until));
         query!(self, |c| update(row).set(orders::wake_after.eq(until)).execute(c)).map(drop)
     }
 
@@ -155,33 +171,26 @@ impl Tx<'_> {
 
     pub fn add_order_event(&mut self, place: i64, event: &Event) -> Result<()> {
         let row = (
-            events::order_id.eq(event.order_id.to_string()),
+            events::order_id.eq(key(event.order_id)),
             events::place.eq(place),
             events::state.eq(encode(event)?),
         );
-        query!(self, |c| insert_into(events::table).values(row).execute(c)).map(drop)
+        later!(self, format!("link {place}"), insert_into(events::table).values(row))
     }
 
     pub fn order_events(&mut self, order: Id, window: Window) -> Result<Vec<Event>> {
         let own = events::order_id
-            .eq(order.to_string())
+            .eq(key(order))
             .and(events::place.between(window.first(), window.last()));
         all!(self, events::table.filter(own).order(events::place).select(events::state))
     }
 
     pub fn add_message(&mut self, order: Id, place: i64, message: &Message) -> Result<()> {
         let row = (
-            messages::order_id.eq(order.to_string()),
+            messages::order_id.eq(key(order)),
             messages::place.eq(place),
             messages::state.eq(encode(message)?),
         );
-        query!(self, |c| insert_into(messages::table).values(row).execute(c)).map(drop)
-    }
-
-    pub fn messages(&mut self, order: Id, window: Window) -> Result<Vec<Message>> {
-        let own = messages::order_id
-            .eq(order.to_string())
-            .and(messages::place.between(window.first(), window.last()));
-        all!(self, messages::table.filter(own).order(messages::place).select(messages::state))
+        later!(self, format!("message {place}"), insert_into(messages::table).values(row))
     }
 }

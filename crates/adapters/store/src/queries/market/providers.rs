@@ -1,6 +1,7 @@
 //! Providers, their platforms, and the versions by which a server knows that a card has changed.
 
-use diesel::dsl::max;
+use diesel::dsl::{max, sql};
+use diesel::sql_types::BigInt;
 use hotpod_market::Id;
 use hotpod_market::provider::{Platform, Provider};
 
@@ -73,27 +74,15 @@ impl Tx<'_> {
         Ok(query!(self, |c| latest.get_result::<Option<i64>>(c))?.unwrap_or(0))
     }
 
-    pub fn provider_version(&mut self, id: Id) -> Result<i64> {
-        query!(self, |c| versions::table
-            .find(id.to_string())
-            .select(versions::version)
-            .get_result(c))
-    }
-
     pub fn touch_provider(&mut self, id: Id) -> Result<()> {
-        let next = versions::version.eq(self.directory_version()? + 1);
-        upsert!(
-            self,
-            versions::table,
-            versions::provider,
-            versions::provider.eq(id.to_string()),
-            next
-        )
+        let next = sql::<BigInt>("COALESCE((SELECT MAX(version) FROM provider_versions), 0) + 1");
+        let (own, next) = (versions::provider.eq(id.to_string()), versions::version.eq(next));
+        upsert!(self, versions::table, versions::provider, own, next)
     }
 
     /// For a change of ties or of rater weights, which any card can depend on.
     pub fn touch_all_providers(&mut self) -> Result<()> {
-        self.lock_market()?;
+        self.lock_log()?;
         let next = versions::version.eq(self.directory_version()? + 1);
         query!(self, |c| update(versions::table).set(next).execute(c)).map(drop)
     }

@@ -7,7 +7,7 @@ use hotpod_market::order::Deal;
 use hotpod_market::{Id, Time};
 
 use super::schema::{fingerprints, pauses, unit_results as results};
-use super::{Window, upsert};
+use super::{Window, id_of, key, upsert};
 use crate::queries::prelude::*;
 
 /// A unit whose checks are due.
@@ -40,7 +40,7 @@ impl Tx<'_> {
             results::provider.eq(provider),
             results::practice.eq(practice),
             results::turn.eq(last.or(front).map_or(0, |turn| turn + 1)),
-            results::order_id.eq(deal.order.order_id.to_string()),
+            results::order_id.eq(key(deal.order.order_id)),
             results::seq.eq(seq),
             results::run_at.eq(now),
             results::attempts.eq(0),
@@ -58,24 +58,22 @@ impl Tx<'_> {
             due.select((results::order_id, results::seq, results::attempts, results::profile));
         let found = query!(self, |c| due.first::<(String, i64, i64, String)>(c).optional())?;
         let read = |(order, seq, attempts, profile): (String, _, _, String)| {
-            Ok(DueChecks { order: parse(order)?, seq, attempts, profile: decode(profile)? })
+            Ok(DueChecks { order: id_of(order)?, seq, attempts, profile: decode(profile)? })
         };
         found.map(read).transpose()
     }
 
     /// Counts this attempt, and keeps others from another `until` a time.
     pub fn put_off_checks(&mut self, due: &DueChecks, until: Time) -> Result<()> {
-        let row = results::table
-            .find((due.order.to_string(), due.seq))
-            .filter(results::run_at.is_not_null());
+        let row =
+            results::table.find((key(due.order), due.seq)).filter(results::run_at.is_not_null());
         let changes = (results::run_at.eq(until), results::attempts.eq(due.attempts + 1));
         query!(self, |c| update(row).set(changes).execute(c)).map(drop)
     }
 
     /// False if another run's came first.
     pub fn set_results(&mut self, order: Id, seq: i64, rows: &[Row]) -> Result<bool> {
-        let row =
-            results::table.find((order.to_string(), seq)).filter(results::run_at.is_not_null());
+        let row = results::table.find((key(order), seq)).filter(results::run_at.is_not_null());
         let changes = (results::run_at.eq(None::<Time>), results::checks.eq(encode(&rows)?));
         Ok(query!(self, |c| update(row).set(changes).execute(c))? == 1)
     }
@@ -83,7 +81,7 @@ impl Tx<'_> {
     /// By the number of each unit in custody. It has no rows until its checks have run.
     pub fn results(&mut self, order: Id, window: Window) -> Result<Vec<(i64, Option<Vec<Row>>)>> {
         let own = results::order_id
-            .eq(order.to_string())
+            .eq(key(order))
             .and(results::seq.between(window.first(), window.last()));
         let own =
             results::table.filter(own).order(results::seq).select((results::seq, results::checks));
@@ -118,17 +116,13 @@ impl Tx<'_> {
     }
 
     pub fn add_pause(&mut self, order: Id, seq: i64, now: Time) -> Result<()> {
-        let row = (
-            pauses::order_id.eq(order.to_string()),
-            pauses::seq.eq(seq),
-            pauses::paused_at.eq(now),
-        );
+        let row = (pauses::order_id.eq(key(order)), pauses::seq.eq(seq), pauses::paused_at.eq(now));
         query!(self, |c| insert_into(pauses::table).values(row).on_conflict_do_nothing().execute(c))
             .map(drop)
     }
 
     pub fn remove_pause(&mut self, order: Id, seq: i64) -> Result<()> {
-        query!(self, |c| delete(pauses::table.find((order.to_string(), seq))).execute(c)).map(drop)
+        query!(self, |c| delete(pauses::table.find((key(order), seq))).execute(c)).map(drop)
     }
 
     /// Each one's order, number and time, the oldest first.
@@ -137,6 +131,6 @@ impl Tx<'_> {
             .order((pauses::paused_at, pauses::order_id, pauses::seq))
             .limit(big(limit));
         let rows = query!(self, |c| oldest.load::<(String, i64, Time)>(c))?;
-        rows.into_iter().map(|(order, seq, at)| Ok((parse(order)?, seq, at))).collect()
+        rows.into_iter().map(|(order, seq, at)| Ok((id_of(order)?, seq, at))).collect()
     }
 }

@@ -4,37 +4,30 @@ use hotpod_market::seed::Seed;
 use hotpod_market::{Id, Time};
 
 use super::schema::seeds;
-use super::{Window, all, one, upsert};
+use super::{key, one, upsert};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {
     pub fn seed(&mut self, order: Id, id: Id) -> Result<Option<Seed>> {
-        let found = seeds::table.find(id.to_string()).filter(seeds::order_id.eq(order.to_string()));
+        let found = seeds::table.find(key(id)).filter(seeds::order_id.eq(key(order)));
         one!(self, found.select(seeds::state))
-    }
-
-    pub fn seeds(&mut self, order: Id, window: Window) -> Result<Vec<Seed>> {
-        let own = seeds::order_id
-            .eq(order.to_string())
-            .and(seeds::number.between(window.first(), window.last()));
-        all!(self, seeds::table.filter(own).order(seeds::number).select(seeds::state))
     }
 
     /// How many are unused and unexpired.
     pub fn open_seeds(&mut self, order: Id, now: Time) -> Result<i64> {
-        let open = seeds::table
-            .filter(seeds::order_id.eq(order.to_string()).and(seeds::open_until.ge(now)));
+        let open =
+            seeds::table.filter(seeds::order_id.eq(key(order)).and(seeds::open_until.ge(now)));
         query!(self, |c| open.count().get_result(c))
     }
 
     pub fn save_seed(&mut self, seed: &Seed) -> Result<()> {
         let fixed = (
-            seeds::id.eq(seed.seed_id.to_string()),
-            seeds::order_id.eq(seed.order_id.to_string()),
+            seeds::id.eq(key(seed.seed_id)),
+            seeds::order_id.eq(key(seed.order_id)),
             seeds::number.eq(seed.number()),
             seeds::cell.eq(seed.cell_id.map(|id| id.to_string())),
         );
         let changing = (seeds::open_until.eq(seed.open_until()), seeds::state.eq(encode(seed)?));
-        upsert!(self, seeds::table, seeds::id, fixed, changing)
+        upsert!(self, seeds::table, seeds::id, fixed, changing, row: seed.seed_id)
     }
 }

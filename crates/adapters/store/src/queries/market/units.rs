@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diesel::dsl::{count_star, exists, min};
+use diesel::dsl::{count_star, min};
 use hotpod_market::manifest::{Check, Manifest};
 use hotpod_market::order::Deal;
 use hotpod_market::reputation::Decided;
@@ -10,30 +10,29 @@ use hotpod_market::unit::{Outcome, Unit, UnitStatus, Verdict};
 use hotpod_market::{Id, Time};
 
 use super::schema::{file_hashes, manifests, units};
-use super::{Window, all, one, upsert};
+use super::{Window, all, id_of, key, one, upsert};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {
     pub fn unit(&mut self, order: Id, seq: i64) -> Result<Option<Unit>> {
-        one!(self, units::table.find((order.to_string(), seq)).select(units::state))
+        one!(self, units::table.find((key(order), seq)).select(units::state))
     }
 
     pub fn units(&mut self, order: Id, window: Window) -> Result<Vec<Unit>> {
-        let own = units::order_id
-            .eq(order.to_string())
-            .and(units::seq.between(window.first(), window.last()));
+        let own =
+            units::order_id.eq(key(order)).and(units::seq.between(window.first(), window.last()));
         all!(self, units::table.filter(own).order(units::seq).select(units::state))
     }
 
     pub fn undecided_units(&mut self, order: Id) -> Result<Vec<Unit>> {
-        let own = units::table
-            .filter(units::order_id.eq(order.to_string()).and(units::decided_at.is_null()));
+        let own =
+            units::table.filter(units::order_id.eq(key(order)).and(units::decided_at.is_null()));
         all!(self, own.order(units::seq).select(units::state))
     }
 
     pub fn first_undecided_unit(&mut self, order: Id) -> Result<Option<Unit>> {
-        let own = units::table
-            .filter(units::order_id.eq(order.to_string()).and(units::decided_at.is_null()));
+        let own =
+            units::table.filter(units::order_id.eq(key(order)).and(units::decided_at.is_null()));
         one!(self, own.order(units::seq).limit(1).select(units::state))
     }
 
@@ -43,15 +42,15 @@ impl Tx<'_> {
             units::table.filter(units::buyer.eq(buyer.as_str()).and(units::decided_at.is_null()));
         query!(self, |c| waiting.select(units::order_id).distinct().load::<String>(c))?
             .into_iter()
-            .map(parse)
+            .map(id_of)
             .collect()
     }
 
     pub fn save_unit(&mut self, deal: &Deal, unit: &Unit) -> Result<()> {
         let fixed = (
-            units::order_id.eq(deal.order.order_id.to_string()),
+            units::order_id.eq(key(deal.order.order_id)),
             units::seq.eq(unit.seq),
-            units::seed.eq(unit.seed_id.to_string()),
+            units::seed.eq(key(unit.seed_id)),
             units::buyer.eq(deal.buyer.login.as_str()),
             units::provider.eq(deal.provider.login.as_str()),
         );
@@ -68,7 +67,7 @@ impl Tx<'_> {
         if let Some(upload) = unit.upload_id() {
             self.set_purge_after(upload, unit.files_kept_until(deal.order.practice))?;
         }
-        upsert!(self, units::table, (units::order_id, units::seq), fixed, changing)
+        upsert!(self, units::table, (units::order_id, units::seq), fixed, changing, row: unit.unit_id)
     }
 
     /// Each one's order and number, the oldest deadline first.
@@ -79,7 +78,7 @@ impl Tx<'_> {
             .limit(big(limit))
             .select((units::order_id, units::seq))
             .load::<(String, i64)>(c))?;
-        rows.into_iter().map(|(order, seq)| Ok((parse(order)?, seq))).collect()
+        rows.into_iter().map(|(order, seq)| Ok((id_of(order)?, seq))).collect()
     }
 
     /// Takes an overdue unit out of the tick's way, `until` a time or until it is next saved.
@@ -90,7 +89,7 @@ impl Tx<'_> {
         now: Time,
         until: Option<Time>,
     ) -> Result<()> {
-        let row = units::table.find((order.to_string(), seq)).filter(units::due_after.lt(now));
+        let row = units::table.find((key(order), seq)).filter(units::due_after.lt(now));
         query!(self, |c| update(row).set(units::due_after.eq(until)).execute(c)).map(drop)
     }
 
@@ -124,7 +123,7 @@ impl Tx<'_> {
             ));
         let decided = |(order, outcome, audit, code, at, count): Row| {
             Ok(Decided {
-                order_id: parse(order)?,
+                order_id: id_of(order)?,
                 outcome: parse(outcome.unwrap_or_default())?,
                 audit: audit.map(parse).transpose()?,
                 reject_code: code.map(parse).transpose()?,
@@ -156,9 +155,12 @@ impl Tx<'_> {
         hashes: impl Iterator<Item = Digest>,
     ) -> Result<BTreeSet<Digest>> {
         let mut found = BTreeSet::new();
-        for hash in hashes {
-            let known = diesel::select(exists(file_hashes::table.find(hash.to_string())));
-            found.extend(query!(self, |c| known.get_result::<bool>(c))?.then_some(hash));
+        // A list of a few lengths only, since each is a statement to prepare.
+        for some in Vec::from_iter(hashes.map(|hash| hash.to_string())).chunks(8) {
+            let known = file_hashes::table.filter(file_hashes::sha256.eq_any(some));
+            let known =
+                query!(self, |c| known.select(file_hashes::sha256).prepared().load::<String>(c))?;
+            found.extend(known.into_iter().map(parse::<Digest>).collect::<Result<Vec<_>>>()?);
         }
         Ok(found)
     }
@@ -171,18 +173,22 @@ impl Tx<'_> {
         checks: &[Check],
     ) -> Result<()> {
         let row = (
-            manifests::order_id.eq(order.to_string()),
+            manifests::order_id.eq(key(order)),
             manifests::seq.eq(unit.seq),
             manifests::canonical.eq(&manifest.canonical),
             manifests::checks.eq(encode(&checks)?),
         );
-        query!(self, |c| insert_into(manifests::table).values(row).execute(c))?;
+        later!(self, "manifests", insert_into(manifests::table).values(row))?;
         for file in manifest.files() {
             let row = (
                 file_hashes::sha256.eq(file.sha256.to_string()),
                 file_hashes::unit.eq(unit.unit_id.to_string()),
             );
-            query!(self, |c| insert_into(file_hashes::table).values(row).execute(c))?;
+            later!(
+                self,
+                format!("file {}", file.sha256),
+                insert_into(file_hashes::table).values(row)
+            )?;
         }
         Ok(())
     }
@@ -190,7 +196,7 @@ impl Tx<'_> {
     /// Each one's canonical text and checks, in the order of their units.
     pub fn manifests(&mut self, order: Id, window: Window) -> Result<Vec<(String, Vec<Check>)>> {
         let own = manifests::order_id
-            .eq(order.to_string())
+            .eq(key(order))
             .and(manifests::seq.between(window.first(), window.last()));
         let own = manifests::table
             .filter(own)

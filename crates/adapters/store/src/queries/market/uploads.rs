@@ -57,7 +57,7 @@ impl Tx<'_> {
 
     pub fn awaits_audit(&mut self, order: Id, seq: i64) -> Result<bool> {
         let row = unit_audits::table
-            .find((order.to_string(), seq))
+            .find((super::key(order), seq))
             .filter(unit_audits::queued_at.is_not_null());
         Ok(query!(self, |c| row.count().get_result::<i64>(c))? > 0)
     }

@@ -78,7 +78,7 @@ async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String> {
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
     let (who, id) = (who(visit)?, super::id(visit)?);
-    let page = async |report| super::page(visit, super::sight(visit).await?, report).await;
+    let page = async |report| super::page(visit, &super::sight(visit).await?, report).await;
     let done = if visit.text("preview").is_empty() {
         done(visit, &who, id).await
     } else {

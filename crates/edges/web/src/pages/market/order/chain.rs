@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hotpod_app::market::{Sight, Window};
+use hotpod_app::market::{Lists, Sight, Window};
 use hotpod_market::event::{self, Event};
 use hotpod_market::order::Role;
 use hotpod_market::record::{self, Mismatch};
@@ -35,13 +35,13 @@ impl Checked {
 }
 
 /// Follows the whole chain, with only a window of it in memory.
-async fn check(visit: &Visit<'_>) -> Result<Checked> {
-    let (who, view) = (who(visit)?, super::outline(visit).await?);
+async fn check(visit: &Visit<'_>, sight: &Sight) -> Result<Checked> {
+    let view = visit.app.order_view(sight, Lists::NONE).await?;
     let length = u32::try_from(view.counts.events).map_err(Failure::bug)?;
     let (mut head, mut notable) = (Ok(None), vec![]);
     for after in (0..length.div_ceil(READ_AT_ONCE)).map(|step| step * READ_AT_ONCE) {
         let window = Window { after, limit: READ_AT_ONCE.min(length - after) };
-        let events = visit.app.order_events(&who, view.order.order_id, window).await?;
+        let events = visit.app.order_events(sight, window).await?;
         head = head.and_then(|head| event::follow(head, &events));
         let kinds = ["order_created", "dispute_opened", "review_posted", "reviews_published"];
         notable.extend(events.into_iter().filter(|event| kinds.contains(&&*event.kind)));
@@ -56,9 +56,9 @@ async fn check(visit: &Visit<'_>) -> Result<Checked> {
     Ok(Checked { fault, notable })
 }
 
-pub async fn checked(visit: &Visit<'_>, sight: Sight) -> Result<Arc<Checked>> {
+pub async fn checked(visit: &Visit<'_>, sight: &Sight) -> Result<Arc<Checked>> {
     let name = format!("order check {}", super::id(visit)?);
-    visit.kept.get(name, sight.version, async || Ok((check(visit).await?, 4096))).await
+    visit.kept.get(name, sight.version, async || Ok((check(visit, sight).await?, 4096))).await
 }
 
 fn row(place: u64, event: &Event) -> Markup {
@@ -76,9 +76,10 @@ fn row(place: u64, event: &Event) -> Markup {
     } }
 }
 
-async fn content(visit: &Visit<'_>, sight: Sight, window: Window) -> Result<Markup> {
-    let (view, checked) = (super::outline(visit).await?, checked(visit, sight).await?);
-    let events = visit.app.order_events(&who(visit)?, view.order.order_id, window).await?;
+async fn content(visit: &Visit<'_>, sight: &Sight, window: Window) -> Result<Markup> {
+    let (view, checked) =
+        (visit.app.order_view(sight, Lists::NONE).await?, checked(visit, sight).await?);
+    let events = visit.app.order_events(sight, window).await?;
     Ok(html! {
         (super::head(visit, &view))
         @match &checked.fault {
@@ -109,6 +110,6 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         (super::sight(visit).await?, super::id(visit)?, super::window(visit, "events", SHOWN, 0));
     let name = format!("order chain {} {} {}", visit.path(), sight.role, window.after);
     let content =
-        visit.kept.html(name, sight.version, async || content(visit, sight, window).await).await?;
+        visit.kept.html(name, sight.version, async || content(visit, &sight, window).await).await?;
     frame(visit, &super::title(id), html! { (content) }).answer(visit)
 }

@@ -1,5 +1,5 @@
-//! An order's page, as its buyer, its provider or an operator sees it. It is rendered once for each
-//! of the order's versions, and shows one window of its units.
+//! An order's page, as its buyer, its provider or an operator sees it. It shows one window of its
+//! units, and a large order's is rendered once for each version.
 
 pub mod act;
 pub mod chain;
@@ -13,7 +13,7 @@ mod units;
 use std::sync::Arc;
 
 use actix_web::http::Method;
-use hotpod_app::market::{Sight, Window};
+use hotpod_app::market::{Lists, Sight, Window};
 use hotpod_market::answers::View;
 use hotpod_market::order::{Order, Role};
 
@@ -38,7 +38,7 @@ fn provides(view: &View) -> bool {
 
 /// The order with none of its lists.
 pub async fn outline(visit: &Visit<'_>) -> Result<View> {
-    visit.app.order_view(&who(visit)?, id(visit)?, Window { after: 0, limit: 0 }).await
+    visit.app.order_view(&sight(visit).await?, Lists::NONE).await
 }
 
 /// What each of an order's pages opens with.
@@ -127,12 +127,16 @@ fn credits(order: &Order) -> Markup {
 }
 
 /// `report` is what came of a manifest that was just posted.
-async fn content(visit: &Visit<'_>, sight: Sight, report: Markup) -> Result<Markup> {
-    let (who, id) = (who(visit)?, id(visit)?);
+async fn content(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Markup> {
+    let (counts, shown) = (sight.counts, i64::from(units::SHOWN));
     // It opens at the window that holds the first undecided unit.
-    let passed = visit.app.first_undecided(&who, id).await?.map_or(0, |seq| seq - 1);
-    let window = window(visit, "units", units::SHOWN, passed - passed % i64::from(units::SHOWN));
-    let view = visit.app.order_view(&who, id, window).await?;
+    let looks = counts.delivered > shown && counts.undecided() > 0;
+    let first = if looks { visit.app.first_undecided(sight).await? } else { None };
+    let passed = first.map_or(0, |seq| seq - 1);
+    let units = window(visit, "units", units::SHOWN, passed - passed % shown);
+    let messages = window(visit, "messages", talk::SHOWN, counts.messages - i64::from(talk::SHOWN));
+    let lists = Lists { units, manifests: units, messages, ..Lists::NONE };
+    let view = visit.app.order_view(sight, lists).await?;
     let needs_chain = view.order.status == hotpod_market::order::Status::Disputed
         || view.reviews.iter().any(|review| review.published_at.is_some());
     let chain = if needs_chain { chain::checked(visit, sight).await? } else { Arc::default() };
@@ -142,25 +146,21 @@ async fn content(visit: &Visit<'_>, sight: Sight, report: Markup) -> Result<Mark
             div {
                 (controls::next_step(visit, &view, &chain, report))
                 (talk::reviews(visit, &view, &chain))
-                (units::list(visit, &view, window).await?)
-                (talk::messages(visit, &view).await?)
+                (units::list(visit, &view, units))
+                (talk::messages(visit, &view, messages))
             }
             div { (terms(&view.order)) (credits(&view.order)) (controls::ways_out(visit, &view)) }
         }
     })
 }
 
-async fn page(visit: &Visit<'_>, sight: Sight, report: Markup) -> Result<Shown> {
-    let content = if visit.http.method() == Method::POST {
+async fn page(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Shown> {
+    let content = if visit.http.method() == Method::POST || !sight.is_worth_keeping() {
         Arc::new(content(visit, sight, report).await?)
     } else {
         // Its forms hold the session's token, so a rendering is one session's.
-        let name = format!(
-            "order {} {} {}",
-            super::form::here(visit),
-            sight.can.bits(),
-            visit.seal("form")
-        );
+        let name =
+            format!("order {} {:?} {}", super::form::here(visit), sight.can, visit.seal("form"));
         visit.kept.html(name, sight.version, async || content(visit, sight, report).await).await?
     };
     Ok(frame(visit, &title(id(visit)?), html! { (content) }))
@@ -172,6 +172,6 @@ async fn sight(visit: &Visit<'_>) -> Result<Sight> {
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let sight = sight(visit).await?;
-    let Shown(title, content) = page(visit, sight, html! {}).await?;
+    let Shown(title, content) = page(visit, &sight, html! {}).await?;
     visit.live_page(&title, sight.version, content)
 }

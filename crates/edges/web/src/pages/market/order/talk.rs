@@ -1,20 +1,19 @@
 //! An order's messages and reviews.
 
+use hotpod_app::market::Window;
 use hotpod_market::answers::View;
 
 use super::chain::Checked;
 use crate::pages::market::prelude::*;
 use crate::pages::market::{or_none, profile, until};
 
-const SHOWN: u32 = 30;
+pub const SHOWN: u32 = 30;
 
-pub async fn messages(visit: &Visit<'_>, view: &View) -> Result<Markup> {
+pub fn messages(visit: &Visit, view: &View, window: Window) -> Markup {
     let (length, form) = (view.counts.messages, Form::new(visit, "message", ""));
-    let window = super::window(visit, "messages", SHOWN, length - i64::from(SHOWN));
-    let messages = visit.app.order_messages(&who(visit)?, view.order.order_id, window).await?;
-    Ok(html! { @if length > 0 || view.can.message { section.card #messages {
+    html! { @if length > 0 || view.can.message { section.card #messages {
         h2 { "Messages" }
-        @for message in &messages { div.item {
+        @for message in &view.messages { div.item {
             small { strong { (words(message.author_role)) } ", " (when(message.created_at)) }
             p.said { (message.body) }
         } }
@@ -22,7 +21,7 @@ pub async fn messages(visit: &Visit<'_>, view: &View) -> Result<Markup> {
         @if view.can.message { div.item[length > 0] { (form.around(html! {
             (form.area(field("body", "Your message").hint("An operator can read it too."), 2, "")) button { "Send" }
         })) } }
-    } } })
+    } } }
 }
 
 fn review_form(visit: &Visit, view: &View) -> Markup {

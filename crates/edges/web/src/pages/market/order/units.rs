@@ -150,10 +150,10 @@ fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
     } }
 }
 
-pub async fn list(visit: &Visit<'_>, view: &View, window: Window) -> Result<Markup> {
-    Ok(html! { @if view.counts.delivered > 0 { section.card #units {
+pub fn list(visit: &Visit, view: &View, window: Window) -> Markup {
+    html! { @if view.counts.delivered > 0 { section.card #units {
         h2 { "Units" }
         @for one in &view.units { (unit(visit, view, one)) }
         (super::pager("units", "units", window, view.counts.delivered))
-    } } })
+    } } }
 }

@@ -1,22 +1,31 @@
 //! PostgreSQL: a pool, one transaction for each request, and a listener for other servers' signals.
 
+mod alone;
+
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
 use diesel::r2d2::{self, ConnectionManager, ManageConnection, Pool, PooledConnection};
 use diesel::{Connection, PgConnection};
+use hotpod_sqlite::group::Writer;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Lifted, Result, StoreError, Tx};
+use crate::job::Fault;
+use crate::{Result, StoreError, Tx};
 
 const CONNECTIONS: u16 = 16;
+/// Planning a query for its values takes longer than running it. A kept plan must also suit a table
+/// that has grown since, so it uses an index wherever there is one.
+const KEEP_PLANS: &str =
+    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off";
 const LISTEN_EVERY: Duration = Duration::from_millis(10);
 
 #[derive(Clone)]
 pub struct Database {
     pool: Pool<Manager>,
     turns: Arc<Semaphore>,
+    alone: Arc<Writer<alone::Group>>,
 }
 
 /// Diesel's manager, with a test for a dead connection that costs no round trip.
@@ -27,18 +36,23 @@ impl ManageConnection for Manager {
     type Error = r2d2::Error;
 
     fn connect(&self) -> Result<PgConnection, r2d2::Error> {
-        self.0.connect()
+        let mut connection = self.0.connect()?;
+        connection.batch_execute(KEEP_PLANS).map_err(r2d2::Error::QueryError)?;
+        Ok(connection)
     }
 
-    /// A server that stops says why and hangs up, so the second look at the socket finds its end.
     fn is_valid(&self, connection: &mut PgConnection) -> Result<(), r2d2::Error> {
-        let look = |_| connection.notifications_iter().try_for_each(|heard| heard.map(drop));
-        (0..2).try_for_each(look).map_err(r2d2::Error::QueryError)
+        is_open(connection).map_err(r2d2::Error::QueryError)
     }
 
     fn has_broken(&self, connection: &mut PgConnection) -> bool {
         self.0.has_broken(connection)
     }
+}
+
+/// A server that stops says why and hangs up, so the second look at the socket finds its end.
+fn is_open(connection: &mut PgConnection) -> diesel::QueryResult<()> {
+    (0..2).try_for_each(|_| connection.notifications_iter().try_for_each(|heard| heard.map(drop)))
 }
 
 fn connect(url: &str) -> Result<PgConnection> {
@@ -56,21 +70,22 @@ fn connect(url: &str) -> Result<PgConnection> {
 }
 
 impl Database {
-    pub fn open<E: From<StoreError>>(
+    pub fn open(
         url: &str,
-        migrate: impl FnOnce(&mut Tx) -> Result<(), E>,
+        migrate: impl FnOnce(&mut Tx) -> Result<(), Fault>,
         signal: impl Fn() + Send + 'static,
-    ) -> Result<Self, E> {
+    ) -> Result<Self, Fault> {
         let mut first = connect(url)?;
-        let migrated = first.transaction(|connection| {
+        first.transaction(|connection| {
             connection.batch_execute(
                 "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations')); LISTEN hotpod",
             )?;
-            migrate(&mut Tx::postgres(connection)).map_err(Lifted)
-        });
-        migrated.map_err(|Lifted(error)| error)?;
+            let mut tx = Tx::postgres(connection);
+            migrate(&mut tx)?;
+            Ok::<_, Fault>(tx.send_writes()?)
+        })?;
         let pool = Pool::builder()
-            .max_size(CONNECTIONS.into())
+            .max_size(u32::from(CONNECTIONS) + 1)
             .min_idle(Some(1))
             .connection_timeout(Duration::from_secs(5))
             .build_unchecked(Manager(ConnectionManager::new(url)));
@@ -80,7 +95,7 @@ impl Database {
         listener
             .spawn(move || listen(first, &url, &alive, signal))
             .map_err(|e| StoreError::Failed(e.to_string()))?;
-        Ok(Self { pool, turns })
+        Ok(Self { alone: alone::start(pool.clone())?.into(), pool, turns })
     }
 
     pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
@@ -91,41 +106,36 @@ impl Database {
         self.pool.get().map_err(|error| StoreError::Unavailable(error.to_string()))
     }
 
-    pub fn read<T, E: From<StoreError>>(
+    pub fn read<T>(
         &self,
         snapshot: bool,
-        query: impl FnOnce(&mut Tx) -> Result<T, E>,
-    ) -> Result<T, E> {
+        query: impl FnOnce(&mut Tx) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let mut connection = self.connection()?;
         let query = |connection: &mut PgConnection| query(&mut Tx::postgres(connection));
         if !snapshot {
             return query(&mut connection);
         }
-        let mut transaction = connection.build_transaction().repeatable_read().read_only();
-        transaction
-            .run(|connection| query(connection).map_err(Lifted))
-            .map_err(|Lifted(error)| error)
+        connection.build_transaction().repeatable_read().read_only().run(query)
     }
 
-    pub fn write<T, E: From<StoreError>>(
-        &self,
-        job: impl FnOnce(&mut Tx) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let done = PgConnection::transaction(&mut *self.connection()?, |connection| {
+    pub fn write<T>(&self, job: impl FnOnce(&mut Tx) -> Result<T, Fault>) -> Result<T, Fault> {
+        PgConnection::transaction(&mut *self.connection()?, |connection| {
             let mut tx = Tx::postgres(connection);
-            let value = job(&mut tx).map_err(Lifted)?;
+            let value = job(&mut tx)?;
             if tx.signalled {
                 connection.batch_execute("NOTIFY hotpod")?;
             }
             Ok(value)
-        });
-        done.map_err(|Lifted(error)| error)
+        })
     }
-}
 
-impl<E: From<StoreError>> From<diesel::result::Error> for Lifted<E> {
-    fn from(error: diesel::result::Error) -> Self {
-        Self(StoreError::from(error).into())
+    pub async fn write_alone<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tx) -> Result<T, Fault> + Send + 'static,
+        committed: impl FnOnce(&T) + Send + 'static,
+    ) -> Result<T, Fault> {
+        self.alone.submit(|group| group.run(job), committed).await
     }
 }
 

@@ -1,0 +1,95 @@
+//! Writing in groups: one thread takes whatever is queued, gives each job a savepoint, and commits once.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+
+use crate::Error;
+
+/// A group takes no further job after this long, so that its first job is answered soon.
+const LONGEST_GROUP: Duration = Duration::from_millis(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// Opens the transaction, and the first job's savepoint.
+    Begin,
+    /// Ends one job's savepoint, and opens the next.
+    Next,
+    /// Undoes a job. Its savepoint stays open.
+    Undo,
+    Commit,
+    Abort,
+}
+
+/// A connection on which groups are written.
+pub trait Grouping: 'static {
+    fn take(&mut self, step: Step) -> Result<(), Error>;
+}
+
+/// Answers a job's caller, given whether its group was committed.
+type Answer = Box<dyn FnOnce(Result<(), Error>)>;
+/// Runs in its savepoint, unless that could not be had, and says whether to keep its changes.
+pub type Job<C> = Box<dyn FnOnce(Result<&mut C, Error>) -> (bool, Answer) + Send>;
+
+pub struct Writer<C>(Sender<Job<C>>);
+
+impl<C: Grouping> Writer<C> {
+    /// `serve` calls [`commit`] for each job that it finds first in the queue, until that closes.
+    pub fn start(
+        name: &str,
+        serve: impl FnOnce(Receiver<Job<C>>) + Send + 'static,
+    ) -> Result<Self, Error> {
+        let (jobs, queue) = mpsc::channel();
+        let thread = std::thread::Builder::new().name(name.into());
+        thread.spawn(move || serve(queue)).map_err(|error| Error(error.to_string()))?;
+        Ok(Self(jobs))
+    }
+
+    /// Answers once `job`'s changes are on disk. An `Err` undoes this job's changes and no other's.
+    /// The job runs even if its caller stops waiting.
+    pub async fn submit<T: Send + 'static, E: From<Error> + Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut C) -> Result<T, E> + Send + 'static,
+        committed: impl FnOnce(&T) + Send + 'static,
+    ) -> Result<T, E> {
+        let (reply, answer) = oneshot::channel();
+        let job: Job<C> = Box::new(move |connection| {
+            let result = connection.map_err(E::from).and_then(job);
+            let keep = result.is_ok();
+            let answer = move |group: Result<(), Error>| {
+                let result = result.and_then(|value| group.map(|()| value).map_err(E::from));
+                drop(reply.send(result.inspect(committed)));
+            };
+            (keep, Box::new(answer))
+        });
+        let gone =
+            || E::from(Error("a write was cut short by a fault, and changed nothing".into()));
+        self.0.send(job).map_err(|_| gone())?;
+        answer.await.map_err(|_| gone())?
+    }
+}
+
+pub fn commit<C: Grouping>(connection: &mut C, first: Job<C>, queue: &Receiver<Job<C>>) {
+    let mut group = connection.take(Step::Begin);
+    // Failing to begin can take seconds, which those who are queued should not each wait for again.
+    let refused = group.is_err();
+    let (started, mut answers, mut next) = (Instant::now(), Vec::new(), Some(first));
+    while let Some(job) = next {
+        let done = catch_unwind(AssertUnwindSafe(|| job(group.clone().map(|()| &mut *connection))));
+        if !done.as_ref().is_ok_and(|(keep, _)| *keep) {
+            // This fails if the database has already undone the whole group, as on a full disk.
+            group = group.and_then(|()| connection.take(Step::Undo));
+        }
+        answers.extend(done.map(|(_, answer)| answer));
+        let goes_on = (refused || group.is_ok()) && started.elapsed() < LONGEST_GROUP;
+        next = goes_on.then(|| queue.try_recv().ok()).flatten();
+        let step = if next.is_some() { Step::Next } else { Step::Commit };
+        group = group.and_then(|()| connection.take(step));
+    }
+    if group.is_err() {
+        drop(connection.take(Step::Abort));
+    }
+    answers.into_iter().for_each(|answer| answer(group.clone()));
+}
