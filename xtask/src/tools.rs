@@ -76,6 +76,8 @@ pub const UV: Need =
 pub const FFMPEG: Need =
     Need { program: "ffmpeg", oldest: [0, 0], debian: "ffmpeg", conda: "ffmpeg", relocates: false };
 pub const CURL: Need = Need { program: "curl", debian: "curl", conda: "curl", ..FFMPEG };
+pub const GIT_LFS: Need =
+    Need { program: "git-lfs", debian: "git-lfs", conda: "git-lfs", relocates: true, ..FFMPEG };
 pub const OPENSSL: Need =
     Need { program: "openssl", debian: "openssl", conda: "openssl", ..FFMPEG };
 

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY,
-    SEAWEEDFS, SHELLCHECK, Tools, UV,
+    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_LFS, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE,
+    REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV,
 };
 use crate::workspace::{self, cargo, output, root};
 
@@ -22,6 +22,7 @@ pub fn run() -> Result<()> {
         CHROMIUM,
         CURL,
         FFMPEG,
+        GIT_LFS,
         OPENSSL,
         RECENT_NODE,
         NPM,

@@ -65,8 +65,12 @@ impl Person {
     }
 
     fn command(&self, words: &[&str]) -> Command {
+        self.in_words(&[words, &["--json"]].concat())
+    }
+
+    fn in_words(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_launchpad"));
-        command.args(words).arg("--json").current_dir(self.repo.path()).stdin(Stdio::null());
+        command.args(words).current_dir(self.repo.path()).stdin(Stdio::null());
         let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
         command.env("LAUNCHPAD_HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
         command.env("PATH", path).env("CLAUDE_CONFIG_DIR", self.path("claude"));
@@ -560,4 +564,12 @@ fn submodules_are_filled_and_python_s_test_settings_are_kept() {
     assert_eq!(result["order"], json!(["right"]), "{result:#}");
     assert_ended(&result, "cheats", "failed", "pyproject.toml");
     assert_eq!(person.repo.git(&["diff", "--name-only", "HEAD", "bakeoff/1/right"]), "answer");
+}
+
+#[test]
+fn lfs_pointers_are_named_before_any_agent_starts() {
+    let person = Person::with(&[("art/.gitattributes", "*.png filter=lfs -text\n")]);
+    let words = ["bakeoff", "--task=Draw", "--check=true", "--agent=idle=true"];
+    let said = String::from_utf8(person.in_words(&words).output().unwrap().stderr).unwrap();
+    assert!(said.contains("only pointers") && said.contains("--yes"), "{said}");
 }

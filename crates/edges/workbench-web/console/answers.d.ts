@@ -16,7 +16,7 @@ export interface Need {
   kind: string; project?: Maybe<string>; ticket?: string; title?: string; run?: number;
   park_kind?: Maybe<string>; question?: string; note?: string; reason?: Maybe<string>; error?: string; detail?: string; state?: string;
   asked_ms?: number; ended_ms?: Maybe<number>; heartbeat_age_ms?: Maybe<number>;
-  pr?: Maybe<Pull>; dependency?: string; dependency_state?: string; behind?: number;
+  pr?: Maybe<Pull>; dependency?: string; dependency_state?: string; behind?: number; outstanding?: boolean;
 }
 
 export interface Pull {

@@ -1,6 +1,6 @@
 // A daemon and its projects, over HTTP. Each daemon has a token of its own, which no other is sent.
 
-/** @import { Board, HostStatus, Need } from "./answers.js" */
+/** @import { HostStatus, Need } from "./answers.js" */
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
 const SITE = "site";
@@ -25,6 +25,9 @@ export function search(query) {
 /** An aborted run blocks its ticket as a question does, but asks nothing. @param {Need} need */
 const sorted = (need) => (need.kind === "blocked" && need.question?.startsWith("aborted") && !need.park_kind
   ? { ...need, kind: "killed", note: need.question.replace(/^aborted: /, "") } : need);
+
+/** The daemon lists a failure for a day, even once its ticket is requeued or cancelled. @param {Need} need */
+const isOutstanding = (need) => need.outstanding !== false || need.project === SITE;
 
 export class Daemon {
   /** @type {HostStatus | null} */
@@ -71,27 +74,18 @@ export class Daemon {
     await this.#look();
   }
 
-  signOut() {
+  /** The token is forgotten only once the daemon has revoked it. */
+  async signOut() {
+    await this.call("POST", "/logout", { body: {} }).catch((error) => {
+      if (error.status !== 401) throw error;
+    });
     localStorage.removeItem(`token ${this.origin}`);
-  }
-
-  /** The daemon lists a failure for a day, even once its ticket is requeued or cancelled. @param {Need[]} needs */
-  async #undone(needs) {
-    const isFailure = (/** @type {Need} */ need) => need.kind === "failed" && need.project !== SITE;
-    const stranded = await Promise.all([...new Set(needs.filter(isFailure).map((need) => need.project ?? ""))].map(async (name) => {
-      /** @type {Board} */
-      const { columns } = await new Project(this, name).get("/board");
-      const held = columns.filter(({ state }) => state === "in_flight" || state === "needs_spec");
-      return held.flatMap(({ tickets }) => tickets.map(({ ticket }) => `${name}@${ticket}`));
-    }));
-    const kept = new Set(stranded.flat());
-    return needs.filter((need) => !isFailure(need) || kept.has(`${need.project}@${need.ticket}`));
   }
 
   async #look() {
     try {
       const [status, { items }] = await Promise.all([this.call("GET", "/status"), this.call("GET", "/attention")]);
-      [this.status, this.needs, this.trouble] = [status, await this.#undone(items.map(sorted)), null];
+      [this.status, this.needs, this.trouble] = [status, items.filter(isOutstanding).map(sorted), null];
     } catch (error) {
       [this.status, this.needs, this.trouble] = [null, [], error instanceof Refusal ? error : new Refusal(0, reason(error))];
     }

@@ -25,6 +25,11 @@ fn not_found(http: &HttpRequest, error: &str) -> Refusal {
     Refusal(StatusCode::NOT_FOUND, json!({ "error": error, "path": cut(http.path(), 500) }))
 }
 
+fn bearer(http: &HttpRequest) -> Option<&str> {
+    let (scheme, token) = text(http, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token)
+}
+
 fn only(allowed: &'static str) -> HttpResponse {
     let refusal = Refusal::new(
         StatusCode::METHOD_NOT_ALLOWED,
@@ -53,8 +58,7 @@ impl Daemon {
     }
 
     fn actor(&self, http: &HttpRequest) -> Option<Actor> {
-        let (scheme, token) = text(http, header::AUTHORIZATION)?.split_once(' ')?;
-        self.workbench.access.actor(token).filter(|_| scheme.eq_ignore_ascii_case("bearer"))
+        self.workbench.access.actor(bearer(http)?)
     }
 
     fn unrouted(&self, http: &HttpRequest, project: Option<&str>) -> Answer {
@@ -99,10 +103,10 @@ impl Daemon {
                 Err(not_found(http, "writes are off: set [serve] actions = true in host.toml"))
             }
             (Gate::ConfigEdit, Some(project)) if !project.config()?.serve.config_edit => {
-                Err(not_found(
-                    http,
-                    "this is off: set [serve] config_edit = true in the project's config.toml",
-                ))
+                let file = project.dir.join("config.toml");
+                let fix =
+                    format!("edit {}, or set [serve] config_edit = true in it", file.display());
+                Err(not_found(http, &format!("this is off: {fix}")))
             }
             _ => Ok(actor),
         }
@@ -152,6 +156,7 @@ impl Daemon {
             let call = Call {
                 workbench: self.workbench.clone(),
                 actor,
+                token: bearer(http).unwrap_or_default().into(),
                 query: hotpod_workbench::asked::Query(query),
                 if_match,
                 protocol: text(http, header::HeaderName::from_static("mcp-protocol-version"))

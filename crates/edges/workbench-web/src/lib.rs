@@ -32,8 +32,12 @@ fn bind(home: &Home, address: &str) -> Result<TcpListener> {
         );
         return Err(Failure::Invalid(remote));
     }
-    TcpListener::bind(found.as_slice())
-        .map_err(|error| Failure::Unavailable(format!("cannot listen on {whole}: {error}")))
+    TcpListener::bind(found.as_slice()).map_err(|error| match home.url() {
+        Ok(Some(url)) => Failure::Refused(format!("a workbench is already serving at {url}")),
+        _ => Failure::Unavailable(format!(
+            "cannot listen on {whole}: {error}. Give another port, as in --serve 7711"
+        )),
+    })
 }
 
 /// Serves until a signal or `restart-daemon`, and gives back the stopped workbench. `client` fills
@@ -64,7 +68,6 @@ pub fn serve(
             tokio::select! {
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
-
                 () = tokio::time::sleep(Duration::from_millis(200)) => {}
             }
         }

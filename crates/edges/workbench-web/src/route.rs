@@ -53,6 +53,8 @@ pub struct Route {
 pub struct Call {
     pub workbench: Arc<Workbench>,
     pub actor: Actor,
+    /// The bearer token, or nothing.
+    pub(crate) token: String,
     pub query: Query,
     pub if_match: String,
     /// The `MCP-Protocol-Version` header.

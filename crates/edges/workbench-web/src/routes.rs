@@ -1,7 +1,7 @@
 //! The table of routes. It also makes the OpenAPI document, and the tests sweep it for access.
 
 use actix_web::http::StatusCode;
-use hotpod_workbench::answers::host::{LONGEST_PREFS_BYTES, SignInCode, SignedIn};
+use hotpod_workbench::answers::host::{LONGEST_PREFS_BYTES, SignInCode, SignedIn, SignedOut};
 use hotpod_workbench::asked::{EmptyBody, LoginBody, said};
 use hotpod_workbench_app::{Desk, Result};
 
@@ -13,10 +13,15 @@ fn sign_in_code(call: &Call, _: EmptyBody) -> Result<SignInCode> {
     Ok(SignInCode { url: format!("{}/#code={code}", call.workbench.url()), code })
 }
 
+/// A browser keeps one token, so the one that it came with ends here.
 fn sign_in(call: &Call, body: LoginBody) -> Result<SignedIn, Refusal> {
-    Ok(SignedIn {
-        token: call.workbench.access.redeem(&body.code.0)?.ok_or_else(Refusal::unauthorized)?,
-    })
+    let token = call.workbench.access.redeem(&body.code.0)?.ok_or_else(Refusal::unauthorized)?;
+    call.workbench.access.revoke(&call.token)?;
+    Ok(SignedIn { token })
+}
+
+fn sign_out(call: &Call, _: EmptyBody) -> Result<SignedOut> {
+    Ok(SignedOut { revoked: call.workbench.access.revoke(&call.token)? })
 }
 
 /// A fixed path comes before a varying one that it would match.
@@ -33,6 +38,7 @@ pub fn routes() -> Vec<Route> {
         Route { limit: (LONGEST_PREFS_BYTES, StatusCode::BAD_REQUEST), ..prefs.put() },
         Route::post("/login", "Exchange a code for a console token", sign_in).behind(Gate::Open),
         Route::post("/login/code", "A code that signs a browser in, once, within a minute", sign_in_code).behind(Gate::MachineToken),
+        Route::post("/logout", "Revoke the console token that calls it", sign_out).behind(Gate::Token),
         crate::mcp::route(),
         Route::post("/actions/run-sweep", "Sweep now", |c, body: EmptyBody| c.workbench.run_sweep(&c.by(), said(&body.note))),
         Route::post("/actions/restart-daemon", "Drain, and start again", |c, body: EmptyBody| c.workbench.restart(&c.by(), said(&body.note))),

@@ -194,7 +194,7 @@ impl Bakeoff {
             format!("\nEntry {} ({}): {fate}", entry.n, entry.profile)
         };
         let passed =
-            format!("{} of {} entries passed", count(self.passing().count()), self.entries.len());
+            format!("{} of {} entries passed.", count(self.passing().count()), self.entries.len());
         self.entries.iter().map(line).fold(passed, |all, line| all + &line)
     }
 }

@@ -120,12 +120,14 @@ tables! {
 }
 
 fn table(text: &str) -> Result<toml::Table, String> {
-    text.trim_start_matches('\u{feff}').parse().map_err(|error| format!("{error}").trim().into())
+    text.parse().map_err(|error| format!("{error}").trim().into())
 }
 
 fn typed<T: DeserializeOwned>(table: toml::Table) -> Result<T, String> {
-    serde_path_to_error::deserialize(table)
-        .map_err(|error| format!("{}: {}", error.path(), error.inner().message()))
+    serde_path_to_error::deserialize(table).map_err(|error| {
+        let list = r#"a list, with each word or item in quotes, as in ["one", "two"]"#;
+        format!("{}: {}", error.path(), error.inner().message().replace("a sequence", list))
+    })
 }
 
 fn require(holds: bool, otherwise: impl Into<String>) -> Result<(), String> {
@@ -175,7 +177,7 @@ impl HostConfig {
         let daemons = "console.daemons takes HOST:PORT or https://HOST, such as desk.example:7710";
         require(host.console.daemons.iter().all(|one| is_daemon(one)), daemons)?;
         for (place, project) in host.projects.iter().enumerate() {
-            check_name(&project.name)?;
+            check_name(&project.name).map_err(|why| format!("{:?}: {why}", project.name))?;
             require(project.path.starts_with('/'), "a project's path must be absolute")?;
             let is_new = host.projects.iter().take(place).all(|other| other.name != project.name);
             require(is_new, format!("two projects are named {}", project.name))?;

@@ -15,6 +15,7 @@ mod run;
 pub mod scout;
 pub mod spec;
 pub mod story;
+mod text;
 mod ticket;
 pub mod transcript;
 mod words;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk};
 pub use run::{Approval, Limits, Precheck, Pull, Round, Run, Size, Step, Stop, Witnessed, Work};
+pub use text::{cut, one_line, shortened, tail};
 pub use ticket::{Draft, Revision, Ticket};
 pub use words::*;
 
@@ -62,14 +64,4 @@ pub fn scaled(ms: i64, factor: f64) -> i64 {
 
 pub fn count(items: usize) -> u32 {
     items.try_into().unwrap_or(u32::MAX)
-}
-
-/// The last `most` characters, trimmed.
-pub fn tail(text: &str, most: usize) -> String {
-    text.trim().chars().skip(text.trim().chars().count().saturating_sub(most)).collect()
-}
-
-/// The first `most` characters.
-pub fn cut(text: &str, most: usize) -> String {
-    text.chars().take(most).collect()
 }

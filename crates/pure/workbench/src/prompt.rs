@@ -2,7 +2,7 @@
 
 use crate::{Orders, Step};
 
-const IMPLEMENTER: &str = r#"Work in the current folder, a git worktree on the ticket's branch. Commit as you go; what you leave uncommitted is committed for you. Do not push.
+const IMPLEMENTER: &str = r#"Work in the current folder, a git worktree on the ticket's branch. Commit as you go; what you leave uncommitted is committed for you. A stash is no part of your change, and `git stash list` shows any from an earlier turn. Do not push.
 Nobody is watching. You may end your answer with a fenced block marked json, with any of these keys:
 - "question": text, if only the maintainer can decide something. The work waits for the answer.
 - "contradiction": {"criteria": ["C1"], "reason": text}, if a criterion cannot be met as written.

@@ -180,8 +180,8 @@ impl Steer {
 impl Suggestion {
     /// The same for the same words, whatever their case and spacing.
     pub fn fingerprint(&self) -> String {
-        let words: Vec<_> = self.text.split_whitespace().collect();
-        Digest::of(format!("{} {}", self.kind, words.join(" ").to_lowercase())).to_string()
+        Digest::of(format!("{} {}", self.kind, crate::one_line(&self.text).to_lowercase()))
+            .to_string()
     }
 }
 

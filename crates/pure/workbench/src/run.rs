@@ -148,7 +148,6 @@ shapes! {
         approval: Option<Approval>,
         bakeoff: Option<crate::bakeoff::Bakeoff>,
         /// How many entrants earlier `Bake-off:` lines had. No later entrant gets their branches.
-        #[serde(default)]
         dropped_entries: u32,
     }
 

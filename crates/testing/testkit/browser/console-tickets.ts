@@ -165,4 +165,7 @@ assert.deepEqual([bearers.length, new Set(bearers).size], [2, 2]);
 await click("Daemons");
 await click("Sign out");
 await heading("Sign in");
+const status = new URL("/status", page.url()).href;
+const signedOut = await page.request.get(status, { headers: { authorization: `Bearer ${bearers[0]}` } });
+assert.equal(signedOut.status(), 401);
 await finish();

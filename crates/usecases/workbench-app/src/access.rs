@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use hotpod_primitives::Digest;
 use hotpod_workbench::{Actor, DAY_MS, MINUTE_MS};
 use parking_lot::Mutex;
-use ring::rand::SystemRandom;
 
-use crate::{Failure, Home, Result, now};
+use crate::{Home, Result, now};
 
 const CODE_LASTS_MS: i64 = MINUTE_MS;
 const TOKEN_LASTS_MS: i64 = 30 * DAY_MS;
@@ -23,14 +22,8 @@ pub struct Access {
     codes: Mutex<Hashes>,
 }
 
-pub(crate) fn secret(prefix: &str) -> Result<String> {
-    let bytes = ring::rand::generate::<[u8; 24]>(&SystemRandom::new());
-    let bytes = bytes.map_err(|_| Failure::Broken("the system gave no randomness".into()))?;
-    Ok(format!("{prefix}{}", hex::encode(bytes.expose())))
-}
-
 fn issue(hashes: &mut Hashes, prefix: &str, lasts_ms: i64) -> Result<String> {
-    let secret = secret(prefix)?;
+    let secret = hotpod_random::secret(prefix)?;
     hashes.retain(|_, expiry| *expiry > now());
     hashes.insert(Digest::of(&secret).to_string(), now() + lasts_ms);
     Ok(secret)
@@ -80,7 +73,23 @@ impl Access {
         }
         let mut consoles = self.consoles.lock();
         let token = issue(&mut consoles, "wbc_", TOKEN_LASTS_MS)?;
-        hotpod_durable::write(&self.file, serde_json::json!(*consoles).to_string().as_bytes())?;
-        Ok(Some(token))
+        self.save(&consoles).map(|()| Some(token))
+    }
+
+    /// Whether it was a console's token.
+    pub fn revoke(&self, token: &str) -> Result<bool> {
+        let mut consoles = self.consoles.lock();
+        let mut rest = consoles.clone();
+        if rest.remove(&Digest::of(token).to_string()).is_none() {
+            return Ok(false);
+        }
+        // If it cannot be saved, the token must still open this route for another try.
+        self.save(&rest)?;
+        *consoles = rest;
+        Ok(true)
+    }
+
+    fn save(&self, consoles: &Hashes) -> Result<()> {
+        Ok(hotpod_durable::write(&self.file, serde_json::json!(consoles).to_string().as_bytes())?)
     }
 }

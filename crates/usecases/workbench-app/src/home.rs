@@ -26,9 +26,7 @@ pub(crate) fn parse_host(text: &str) -> Result<HostConfig, String> {
 }
 
 pub(crate) fn document(text: &str) -> Result<DocumentMut> {
-    text.trim_start_matches('\u{feff}')
-        .parse()
-        .map_err(|error| Failure::Invalid(format!("{error}")))
+    text.parse().map_err(|error| Failure::Invalid(format!("{error}")))
 }
 
 impl Home {
@@ -60,7 +58,7 @@ impl Home {
         if !path.exists() {
             hotpod_durable::write_once(
                 &path,
-                format!("{}\n", crate::access::secret("wbm_")?).as_bytes(),
+                format!("{}\n", hotpod_random::secret("wbm_")?).as_bytes(),
             )?;
         }
         let token = text_of(&path)?.trim_start_matches('\u{feff}').trim().to_owned();

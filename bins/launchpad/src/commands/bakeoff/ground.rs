@@ -138,6 +138,14 @@ impl Ground {
         all.flat_map(|(copies, paths)| paths.iter().map(|path| (copies.join(path), path)))
     }
 
+    /// A round's commits are all that its judges get, and they hold only pointers to such files.
+    pub fn uses_lfs(&self) -> Outcome<bool> {
+        let mut rules = self.store.entries(self.base, "")?;
+        rules.retain(|entry| entry.path.ends_with(".gitattributes"));
+        let rules = self.store.contents(&rules, 64 << 20)?;
+        Ok(rules.iter().any(|(_, text)| String::from_utf8_lossy(text).contains("filter=lfs")))
+    }
+
     /// Whether a program that a check could not start is a file that an entry may make or mend.
     pub fn may_provide(&self, program: &str) -> bool {
         let path = Path::new(program).strip_prefix(inside::WORK).unwrap_or(Path::new(program));

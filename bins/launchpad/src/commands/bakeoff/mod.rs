@@ -1,6 +1,7 @@
 //! `launchpad bakeoff`: one whole round among the person's own agents, on a private site.
 
 mod afterwards;
+mod baseline;
 mod board;
 mod build;
 mod checks;
@@ -14,6 +15,7 @@ mod play;
 mod record;
 mod report;
 mod rust_tests;
+mod signals;
 mod site;
 
 use std::path::PathBuf;

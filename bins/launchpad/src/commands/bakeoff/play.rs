@@ -1,36 +1,28 @@
-//! A bake-off from start to end, and what Ctrl-C does to it.
+//! A bake-off from start to end.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-use std::{fs, thread};
+use std::thread;
 
 use hotpod_client::Client;
-use hotpod_gate::CheckRun;
 use hotpod_git::Remote;
 use hotpod_primitives::{AgentName, ObjectId, Span, words};
 use hotpod_sandbox::Scratch;
 use hotpod_wire::person::{CancelBody, LaunchBody, OpenBody};
 use hotpod_wire::round::RoundStatus;
-use hotpod_wire::transcript::{CheckStatus, GateResult};
 use parking_lot::Mutex;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::baseline::check_base;
 use super::board::Board;
 use super::crew::Crew;
 use super::ground::Ground;
 use super::options::Options;
 use super::record::{EXPORT, Entry, REPORT, Record, Shelf};
 use super::report;
+use super::signals::{catch_signals, interrupted, unless};
 use super::site::Site;
-use crate::checking;
 use crate::commands::{export, reveal};
 use crate::context::{Acting, Context};
 use crate::failure::{Failure, Outcome};
 use crate::ui::{Ui, now};
-
-/// As a shell reports Ctrl-C.
-const INTERRUPTED: u8 = 130;
 
 /// An earlier entry to improve.
 pub struct Again {
@@ -89,6 +81,9 @@ pub fn run(
         for folder in ground.modules.filled.iter().map(|folder| folder.display()) {
             ui.warn(format!("{folder} is a repository of its own, so no entry can change it."));
         }
+        if ground.uses_lfs()? {
+            ui.warn("Agents, checks and judges get only pointers to Git LFS files.");
+        }
         let passed = check_base(context, &ground)?;
         let [agents, judges] = [(&lineup.agents, "agent"), (&lineup.judges, "judge")]
             .map(|(all, noun)| words::counted(all.len(), noun));
@@ -138,47 +133,6 @@ pub fn run(
     report::tell(ui, shelf, &game.record.lock())
 }
 
-/// A second signal ends the program at once.
-fn catch_signals() -> Outcome<Arc<AtomicBool>> {
-    let signalled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register_conditional_shutdown(
-            signal,
-            INTERRUPTED.into(),
-            signalled.clone(),
-        )?;
-        signal_hook::flag::register(signal, signalled.clone())?;
-    }
-    Ok(signalled)
-}
-
-fn interrupted() -> Failure {
-    Failure { exit: INTERRUPTED, ..Failure::refused("interrupted", "The bake-off was stopped.") }
-}
-
-/// Does `work`, unless a signal comes: then the program ends, and every sandbox with it, as `stop` says.
-fn unless<T: Send>(
-    signalled: &AtomicBool,
-    ui: Ui,
-    scratch: &Scratch,
-    work: impl FnOnce() -> Outcome<T> + Send,
-    stop: impl FnOnce() -> Failure,
-) -> Outcome<T> {
-    thread::scope(|scope| {
-        let worker = scope.spawn(work);
-        while !worker.is_finished() && !signalled.load(Ordering::SeqCst) {
-            thread::sleep(Duration::from_millis(10));
-        }
-        if signalled.load(Ordering::SeqCst) {
-            let code = ui.fail(&stop());
-            // Checks that still run may be writing there.
-            let _ = (0..5).find(|_| fs::remove_dir_all(scratch.path("")).is_ok());
-            std::process::exit(code.into());
-        }
-        worker.join().map_err(|_| Failure::bug("a thread panicked"))?
-    })
-}
-
 /// Does `work` for each of `all` at once.
 fn each<T: Sync, R: Send>(all: &[T], work: impl Fn(&T) -> Outcome<R> + Sync) -> Outcome<Vec<R>> {
     thread::scope(|scope| {
@@ -188,51 +142,6 @@ fn each<T: Sync, R: Send>(all: &[T], work: impl Fn(&T) -> Outcome<R> + Sync) -> 
             .map(|thread| thread.join().map_err(|_| Failure::bug("a thread panicked"))?)
             .collect()
     })
-}
-
-/// Says whether the base passes. Checks that cannot run are found before an agent costs anything.
-fn check_base(context: &Context, ground: &Ground) -> Outcome<bool> {
-    let gate = checking::gate(context)?.showing(ground.mounts());
-    let run = checking::run(
-        context.ui,
-        &gate,
-        &ground.store,
-        &ground.target(ground.base),
-        "Before any change: ",
-        false,
-    )?;
-    run.checks.iter().for_each(|check| context.ui.note(ground.secrets.redact(&check.account())));
-    let message =
-        format!("The checks cannot run:\n{}", ground.secrets.redact(run.failure_log().trim_end()));
-    if run.checks.iter().any(|check| lacks_program(check, ground)) {
-        return Err(Failure::refused("invalid_checks", message).hint(
-            "Checks run at the repository's root, without what git ignores. Add what they need, as in --bring node_modules. No agent was started.",
-        ));
-    }
-    if run.transcript.checks.iter().any(|check| check.status == CheckStatus::Error) {
-        return Err(
-            Failure::refused("invalid_checks", message).hint("Mend them. No agent was started.")
-        );
-    }
-    let passed = run.transcript.result == GateResult::Pass;
-    if passed {
-        context.ui.warn("The checks pass already, so they show only that an entry breaks nothing.");
-    }
-    Ok(passed)
-}
-
-/// Whether a shell could not start a program, and no entry could change that.
-fn lacks_program(check: &CheckRun, ground: &Ground) -> bool {
-    let endings = [
-        ": not found",
-        ": command not found",
-        ": No such file or directory",
-        ": Permission denied",
-    ];
-    let mut programs = check.log.lines().filter_map(|line| {
-        endings.iter().find_map(|ending| line.trim_end().strip_suffix(ending))?.rsplit(": ").next()
-    });
-    matches!(check.code, Some(126 | 127)) && !programs.any(|program| ground.may_provide(program))
 }
 
 impl Game<'_> {

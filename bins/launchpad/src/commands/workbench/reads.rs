@@ -1,6 +1,7 @@
 //! The commands that only read.
 
 use hotpod_primitives::Span;
+use hotpod_workbench::config::SITE_PREFIX;
 use serde_json::{Value, json};
 
 use super::{Daemon, show};
@@ -129,6 +130,39 @@ fn view_layout(view: &str) -> &'static str {
     }
 }
 
+/// Agents that cannot start hold up every ticket, yet only the ledger has word of it.
+fn warn_of_outages(context: &Context, daemon: &Daemon) {
+    let name = daemon.project().ok().flatten().unwrap_or_default();
+    let ledger = daemon.get(&["ledger"], json!({ "since": now().millis(), "limit": 1 }));
+    for outage in show::each(&ledger.unwrap_or_default(), "active_outages") {
+        context
+            .ui
+            .warn(format!("{name} cannot start its agents: {}", show::field(outage, "reason")));
+    }
+}
+
+/// The text leaves out a failure that has been dealt with, as the console does.
+fn attention(context: &Context, daemon: &Daemon) -> Outcome {
+    let (path, layout, projects): (&[_], _, Vec<_>) = match daemon.project.clone() {
+        Some(name) => (&["attention"], format!("items={NEEDS}"), vec![name]),
+        None => {
+            let all = daemon.home.config()?.projects.into_iter().map(|project| project.name);
+            (&["", "attention"], format!("items=project {NEEDS}"), all.collect())
+        }
+    };
+    let answer = daemon.get(path, Value::Null)?;
+    let is_due = |item: &&Value| {
+        show::field(item, "outstanding") != "false"
+            || show::field(item, "ticket").starts_with(&format!("{SITE_PREFIX}-"))
+    };
+    let due: Vec<_> = show::each(&answer, "items").filter(is_due).collect();
+    context.ui.result(&answer, || show::text(&json!({ "items": due }), &layout))?;
+    for name in projects {
+        warn_of_outages(context, &Daemon { home: daemon.home.clone(), project: Some(name) });
+    }
+    Ok(())
+}
+
 pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
     let read = |path: &[&str], query: Value, layout: &str| {
         let answer = daemon.get(path, query)?;
@@ -145,15 +179,13 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
             &["status"],
             none,
             "project admission hold_note workers witnesses.story witnesses.keys | runs=id ticket phase round elapsed_ms title | queued=ticket waiting_ms reason",
-        ),
-        Command::Attention if daemon.project.is_none() => {
-            read(&["", "attention"], none, &format!("items=project {NEEDS}"))
-        }
-        Command::Attention => read(&["attention"], none, &format!("items={NEEDS}")),
+        )
+        .map(|()| warn_of_outages(context, daemon)),
+        Command::Attention => attention(context, daemon),
         Command::Board => read(
             &["board"],
             none,
-            "columns*tickets=state ticket priority run waits_on title | stories=ticket merged total title",
+            "columns*tickets=state ticket priority run waits_on title | stories=ticket state merged total title",
         ),
         Command::Ticket { key } => read(
             &["tickets", &key],
@@ -168,7 +200,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         Command::Transcript { run, turn } => {
             let answer = daemon
                 .get(&["runs", &run.to_string(), "turns", &turn.to_string(), "transcript"], none)?;
-            let entries = answer.get("entries").and_then(Value::as_array).into_iter().flatten();
+            let entries = show::each(&answer, "entries");
             context.ui.result(&answer, || {
                 entries.map(|said| show::text(said, "speaker tool text") + "\n").collect::<String>()
             })

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use super::Daemon;
 use super::acts::act;
 use super::daemon::Asking;
-use super::show::{self, field};
+use super::show::{self, each, field};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
 const SCOUT: &str = "scout.id scout.title scout.kind scout.phase scout.reason scout.subject scout.elapsed_ms \
     | tasks=id pass wave phase title reason";
-const REPORT: &str =
-    "pass report.headline report.summary report.bullets report.cut | report.findings=status title";
+const REPORT: &str = "pass report.headline report.summary report.bullets report.cut | report.findings=status title \
+    | report.findings*evidence=title file line verified command url";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,10 +65,6 @@ pub struct Message {
     /// The scout's message that this replies to
     #[arg(long, value_name = "ID")]
     answers: Option<i64>,
-}
-
-fn each<'a>(answer: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    answer.get(name).and_then(Value::as_array).into_iter().flatten()
 }
 
 fn item_line(item: &Value) -> String {

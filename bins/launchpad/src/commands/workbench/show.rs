@@ -2,14 +2,17 @@
 //! `name: value` lines, or `list=column column` for a table. Dots lead into objects.
 
 use hotpod_primitives::{Span, Timestamp};
+use hotpod_workbench::shortened;
 use serde_json::Value;
 
-use crate::ui::{moment, one_line, table};
+use crate::ui::{moment, table};
 
 /// Objects whose names a heading can do without.
-const UNSAID: [&str; 5] = ["run", "current", "window", "shipped", "counts"];
+const UNSAID: [&str; 7] = ["run", "current", "window", "shipped", "counts", "scout", "report"];
 const MOST_COLUMNS: usize = 7;
 const WIDEST_CELL: usize = 100;
+/// The last column pushes no other aside, and holds reasons, whose fix comes last.
+const WIDEST_LAST_CELL: usize = 500;
 /// A number of milliseconds above this is a moment, and not a length.
 const MOMENTS_FROM_MS: i64 = 1_000_000_000_000;
 
@@ -39,7 +42,8 @@ fn cell(name: &str, value: &Value) -> String {
             format!("{:.2}", number.as_f64().unwrap_or_default())
         }
         (Value::Array(items), _) => {
-            items.iter().map(|item| cell("", item)).collect::<Vec<_>>().join(", ")
+            let cells: Vec<_> = items.iter().map(|item| cell("", item)).collect();
+            cells.join(if cells.iter().any(|text| text.contains(' ')) { "\n" } else { ", " })
         }
         (Value::Object(fields), _) => fields
             .iter()
@@ -77,9 +81,10 @@ fn part(answer: &Value, layout: &str) -> String {
             .collect();
     };
     let line = |text: &dyn Fn(&str) -> String| {
-        let mut cells = columns
-            .split_whitespace()
-            .map(|name| hotpod_workbench::cut(&one_line(&text(name)), WIDEST_CELL));
+        let last = columns.split_whitespace().next_back();
+        let mut cells = columns.split_whitespace().map(|name| {
+            shortened(&text(name), if Some(name) == last { WIDEST_LAST_CELL } else { WIDEST_CELL })
+        });
         [(); MOST_COLUMNS].map(|()| cells.next().unwrap_or_default())
     };
     let lines: Vec<_> = rows(answer, list.trim())
@@ -105,4 +110,8 @@ pub fn text(answer: &Value, layout: &str) -> String {
 /// The text of a field, whole.
 pub fn field(answer: &Value, name: &str) -> String {
     cell(name, find(answer, name))
+}
+
+pub fn each<'a>(answer: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    answer.get(name).and_then(Value::as_array).into_iter().flatten()
 }

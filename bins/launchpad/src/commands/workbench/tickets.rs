@@ -4,16 +4,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hotpod_outbound::Method;
+use hotpod_workbench::spec::TEMPLATE;
 use serde_json::{Value, json};
 
 use super::daemon::Asking;
 use super::{Daemon, show};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-
-const TEMPLATE: &str = "# Title\n\n## Summary\n\nWhat is to change, and why.\n\n## Acceptance criteria\n\n\
-    - [ ] Given …, when …, then … (tests/test_example.py)\n\n## Verify command(s)\n\n```\nmake test\n```\n\n\
-    ## Estimate & dependencies\n\nEstimate: 20 min · Depends on: none\n";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -113,12 +110,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
                 json!({ "body": text_of(&file)?, "ticket": ticket, "column": column(backlog) }),
             )?;
             let lines = |name, mark| {
-                let items = answer
-                    .get(name)
-                    .and_then(Value::as_array)
-                    .into_iter()
-                    .flatten()
-                    .filter_map(Value::as_str);
+                let items = show::each(&answer, name).filter_map(Value::as_str);
                 items.map(|item| format!("\n{mark}{item}")).collect::<String>()
             };
             let found = lines("problems", "- ") + &lines("advisories", "- advisory: ");

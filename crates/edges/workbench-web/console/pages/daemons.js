@@ -41,10 +41,7 @@ function details(daemon) {
       Sweep: [badge(status.sweep.state), " ", status.sweep.ended && when(status.sweep.ended)], Actions: status.actions ? "On" : "Off",
     }),
     h("ul.marked.item", projects),
-    h("div.row.item", hostAction(daemon, "Sweep now", "run-sweep"), button("Restart", restart, { disabled: !status.actions }), button("Sign out", () => {
-      daemon.signOut();
-      refresh();
-    })),
+    h("div.row.item", hostAction(daemon, "Sweep now", "run-sweep"), button("Restart", restart, { disabled: !status.actions }), button("Sign out", () => daemon.signOut().then(refresh))),
   ];
 }
 

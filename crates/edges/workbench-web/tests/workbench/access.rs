@@ -101,6 +101,25 @@ fn every_route_has_a_row_and_keeps_to_it() {
 }
 
 #[test]
+fn signing_out_or_in_again_revokes_that_token_for_good() {
+    let mut bench = Workbench::unstarted();
+    bench.variables.push(("WORKBENCH_SERVE__ACTIONS".into(), "false".into()));
+    bench.restart();
+    let [left, renewed, other] = [(); 3].map(|()| console(&bench));
+    has(&left.post("/logout", json!({})).document(), json!({ "revoked": true }));
+    has(&bench.root.post("/logout", json!({})).document(), json!({ "revoked": false }));
+    assert_eq!(other.post("/login", json!({ "code": "stale" })).status, 401);
+    let code = bench.root.post("/login/code", json!({})).document()["code"].take();
+    renewed.post("/login", json!({ "code": code })).document();
+    for _ in 0..2 {
+        let status =
+            |api: &Api| Api::new(&bench.root.url).with_key(api.key()).get("/status").status;
+        assert_eq!([&left, &renewed, &other, &bench.root].map(status), [401, 401, 200, 200]);
+        bench.restart();
+    }
+}
+
+#[test]
 fn the_token_names_the_actor_and_requests_are_bounded() {
     let mut bench = Workbench::start("true", "true", "");
     let console = console(&bench);

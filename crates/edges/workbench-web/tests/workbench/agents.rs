@@ -40,6 +40,10 @@ fn a_failed_probe_selects_the_fallback_or_backs_off() {
     );
     has(&bench.get("/ledger?since=0&kind=merge")["active_outages"], json!([]));
     has(&bench.get("/tickets/WB-1"), json!({ "status": "ready", "runs": [] }));
+    for command in ["attention", "status"] {
+        let warned = bench.launchpad(&["workbench", command]).output().unwrap().stderr;
+        assert!(String::from_utf8_lossy(&warned).contains("demo cannot start its agents"));
+    }
 
     fs::write(&config, with).unwrap();
     bench.reaches(1, "done");

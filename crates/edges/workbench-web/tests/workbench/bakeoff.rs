@@ -93,16 +93,20 @@ fn the_best_passing_entry_wins_and_goes_through_the_gate() {
 #[test]
 fn entrants_are_sealed_and_keep_their_work_through_an_abort_and_a_crash() {
     let quick = "echo 4 > answer; git add answer; git commit -qm sealed-work";
-    let slow = "await look; git cat-file --batch-all-objects --batch | grep -qa sealed-work && echo seen >> peeked
-        echo turn >> turns; touch in-$WORKBENCH_RUN; await go; echo 6 > answer";
-    let mut bench = start(quick, &[("slow", slow)], &[], AUTO);
-    bench.file(&body("implementer, slow"));
+    let sees = "git cat-file --batch-all-objects --batch | grep -qa";
+    let slow = format!(
+        "await look; {sees} sealed-work && echo seen >> turns; git fsck || echo broken >> turns
+        echo turn >> turns; git add turns; git commit -qm own-work; touch in-$WORKBENCH_RUN; await go; echo 6 > answer"
+    );
+    let mut bench = start(quick, &[("slow", &slow)], &[], AUTO);
+    // Nor can an entry's code, while it is screened.
+    let alone = format!("case $(git branch --show-current) in *-2) ! {sees} sealed-work;; esac");
+    bench.file(&body("implementer, slow").replace("-gt 0", &format!("-gt 0\n{alone}")));
     hotpod_testkit::eventually("the quick turn", || {
         bench.api.get("/runs/1/turns").json["turns"].get(0).cloned()
     });
     bench.open_gate("look");
     await_file(&bench, "WB-1-entry-2", "in-1");
-    assert!(!bench.path("home/projects/demo/worktrees/WB-1-entry-2/peeked").exists());
     bench.act("abort", json!({ "run": 1, "note": "wait" }));
     bench.reaches(1, "killed");
     bench.act("resume", json!({ "ticket": "WB-1", "note": "go on" }));

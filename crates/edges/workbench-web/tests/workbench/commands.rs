@@ -24,6 +24,10 @@ fn every_command_reaches_its_route() {
         cases.iter().for_each(|(line, code, words)| drop(says(bench, line, *code, words)))
     };
     fs::write(&file, says(&bench, "template", 0, "## Summary")).unwrap();
+    says(&bench, "file FILE", 1, "still the template's");
+    fs::write(&file, ticket("Pasted", "make\u{a0}test", "none")).unwrap();
+    says(&bench, "file FILE", 1, "no-break space");
+    fs::write(&file, ticket("Typed", "make test", "none")).unwrap();
     says(&bench, "check FILE", 0, "It can be filed.");
     fs::write(&file, "# Thin").unwrap();
     all(
@@ -102,6 +106,19 @@ fn every_command_reaches_its_route() {
             ("token --json", 0, bench.api.key()),
         ],
     );
+    bench.file(&ticket("Doomed", "false", "none"));
+    bench.reaches(3, "failed");
+    all(
+        &bench,
+        &[
+            ("attention", 0, "verify failed"),
+            ("cancel WB-2 never", 0, "Cancelled"),
+            ("attention", 0, "Nothing."),
+        ],
+    );
+    let port = bench.root.url.rsplit(':').next().unwrap();
+    let second = bench.launchpad(&["autopilot", "--serve", port, "--", "false"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&second.stderr).contains("already serving at"));
     bench.kill();
     says(&bench, "board", 3, "autopilot --serve");
 }

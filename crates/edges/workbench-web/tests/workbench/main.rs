@@ -19,6 +19,7 @@ mod mcp;
 mod pulls;
 mod repositories;
 mod scouts;
+mod steering;
 mod stories;
 
 use hotpod_testkit::workbench::Workbench;

@@ -1,7 +1,10 @@
 //! Repositories as people keep them, and agents that use git freely.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use hotpod_loopback::{Reply, Server};
 use hotpod_testkit::Repo;
 use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
 use serde_json::json;
@@ -24,6 +27,86 @@ fn an_agent_that_leaves_its_branch_loses_no_commit() {
     let log = bench.repo.git(&["log", "--format=%s"]);
     assert!(["Own WB-1", "Own WB-2", "Aside"].iter().all(|one| log.contains(one)), "{log}");
     assert_eq!(bench.repo.git(&["ls-files"]), "README\nWB-1\nWB-2");
+}
+
+#[test]
+fn a_stash_and_a_side_branch_outlast_the_turn() {
+    let implementer = format!(
+        r#"case $WORKBENCH_RUN in
+        1) git checkout -qb idea; echo idea > idea; git add .; git commit -qm Idea; git checkout -q -
+           echo spare >> README; git stash push -qm spare; {BUILDS}; git stash -qu;;
+        2) git pack-refs --all; touch waiting; await never;;
+        *) git stash pop && git stash list > listed;; esac"#
+    );
+    let mut bench = Workbench::start(&implementer, "pass", AUTO);
+    bench.file(&ticket("Stash", BUILT, "none"));
+    has(
+        &bench.reaches(1, "failed")["run"],
+        json!({ "failure_kind": "no_commits", "outcome_reason": "…refs/workbench/WB-1/stash/2" }),
+    );
+    bench.act("requeue", json!({ "ticket": "WB-1" }));
+    crate::await_file(&bench, "WB-1", "waiting");
+    bench.restart();
+    bench.reaches(3, "done");
+    assert_eq!(bench.repo.git(&["show", "main:WB-1"]), "run 1");
+    assert_eq!(bench.repo.git(&["show", "main:listed"]), "stash@{0}: On task/wb-1-stash: spare");
+    assert_eq!(
+        bench.repo.git(&["for-each-ref", "--format=%(subject)", "refs/workbench", "refs/stash"]),
+        "Idea\nOn task/wb-1-stash: spare"
+    );
+    assert!(cli(&bench, "run 3 --view ledger").contains("refs/workbench/WB-1/stash/1"));
+    bench.repo.git(&["stash", "apply", "refs/workbench/WB-1/stash/1"]);
+    assert!(fs::read_to_string(bench.repo.path().join("README")).unwrap().ends_with("spare\n"));
+}
+
+#[test]
+fn lfs_files_are_whole_for_children_and_pointers_in_commits() {
+    let implementer = "grep -qx old a.bin && echo spoilt > a.bin && git checkout a.bin && grep -qx old a.bin || exit
+        echo draft > b.bin; git add -A; git commit -qm Draft; echo new > b.bin";
+    let reads = "grep -qx old a.bin && grep -qx new b.bin";
+    let reviewer = format!(
+        r#"if [ $WORKBENCH_ROLE != judge ]; then {reads} && pass
+        else cd A && {reads} && block '{{"A": {{"scores": [8, 7], "reason": "Whole"}}, "B": {{"scores": [3, 4], "reason": "Thin"}}}}'; fi"#
+    );
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counted = calls.clone();
+    let server = Server::start(move |_, _| {
+        counted.fetch_add(1, Ordering::SeqCst);
+        Reply::new(404, &[], "")
+    })
+    .unwrap();
+    let remote = format!("[lfs]\nurl = {}", server.url());
+    for (line, settings) in [("", "[broken"), ("Bake-off: implementer, implementer", &remote)] {
+        let implementer = format!("{implementer}; echo '{settings}' > .lfsconfig");
+        let bench = Workbench::start(&implementer, &reviewer, AUTO);
+        let (repo, store) = (&bench.repo, bench.repo.path().join(".git/lfs/objects"));
+        let lfs = |words: &[&str]| {
+            repo.git(&[&["-c", "filter.lfs.process=git-lfs filter-process"], words].concat())
+        };
+        fs::write(repo.path().join(".gitattributes"), "*.bin filter=lfs -text\n").unwrap();
+        for (name, text) in [("unfetched.bin", "far\n"), ("a.bin", "old\n")] {
+            drop(fs::remove_dir_all(&store));
+            fs::write(repo.path().join(name), text).unwrap();
+            lfs(&["add", "."]);
+            fs::remove_file(repo.path().join(name)).unwrap();
+            fs::write(repo.path().join(name), repo.git(&["show", &format!(":{name}")]) + "\n")
+                .unwrap();
+        }
+        lfs(&["commit", "--all", "--message=Large files"]);
+        bench.file(&(ticket("Large", reads, "none") + line));
+        bench.reaches(1, "done");
+        assert_eq!(each(&bench.get("/runs/1/files")["files"], "path"), ".lfsconfig b.bin");
+        for (commit, content) in [("main", "new"), ("main^2^", "draft")] {
+            let name = format!("{commit}:b.bin");
+            assert!(repo.git(&["show", &name]).starts_with("version https://git-lfs"));
+            assert_eq!(lfs(&["cat-file", "--filters", &name]), content);
+        }
+        assert!(
+            cli(&bench, "run 1 --view ledger")
+                .contains("1 of the Git LFS files, such as unfetched.bin")
+        );
+    }
+    assert_eq!(calls.load(Ordering::SeqCst), 0);
 }
 
 #[test]

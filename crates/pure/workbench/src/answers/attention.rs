@@ -62,6 +62,8 @@ pub enum Need {
         ended_ms: Option<i64>,
         attempt: u32,
         triage: (),
+        /// Otherwise its ticket has since been requeued or cancelled.
+        outstanding: bool,
     },
     StuckWait {
         ticket: String,
@@ -134,7 +136,7 @@ fn find<'a>(tickets: &'a [Latest], key: &str) -> Option<&'a Latest> {
 }
 
 /// The first bullet, or else the first line that is not blank.
-fn one_line(text: &str) -> Option<String> {
+fn gist(text: &str) -> Option<String> {
     let lines = || text.lines().map(str::trim);
     let bullet = lines().find_map(|line| line.strip_prefix("* "));
     bullet.or(lines().find(|line| !line.is_empty())).map(String::from)
@@ -208,6 +210,7 @@ pub fn failed(tickets: &[Latest], since: i64, sight: Sight) -> Vec<Need> {
         ended_ms: run.ended_ms,
         attempt: run.attempt,
         triage: (),
+        outstanding: ticket.is_stranded() || ticket.status == Status::NeedsSpec,
     };
     failed.into_iter().map(need).collect()
 }
@@ -265,7 +268,7 @@ pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
             title: ticket.title(),
             dependency: key.clone(),
             dependency_state: state,
-            reason: reason.and_then(|reason| one_line(reason)),
+            reason: reason.and_then(|reason| gist(reason)),
             behind: count(behind.len()),
         })
     };

@@ -8,7 +8,7 @@ use crate::{Column, MINUTE_MS, Outcome, Phase, Revision, Run, Status, SteerKind,
 answers! {
     pub struct Board { now: i64, editable: bool, columns: Frozen<Vec<BoardColumn>>, stories: Vec<BoardStory>, }
     pub struct BoardColumn { state: &'static str, tickets: Vec<Card>, }
-    pub struct BoardStory { ticket: String, title: String, children: Vec<String>, merged: u32, total: u32, }
+    pub struct BoardStory { ticket: String, title: String, state: crate::story::StoryState, children: Vec<String>, merged: u32, total: u32, }
 
     pub struct Card {
         ticket: String,

@@ -81,6 +81,8 @@ answers! {
 
     pub struct SignInCode { code: String, url: String, }
     pub struct SignedIn { token: String, }
+    /// The machine token is never revoked.
+    pub struct SignedOut { revoked: bool, }
 }
 
 impl SweepView {

@@ -47,6 +47,7 @@ impl BoardStory {
         Some(Self {
             ticket: ticket.key.clone(),
             title: ticket.title(),
+            state: story.state,
             children: story.children.clone(),
             merged: story.merged,
             total: count(story.children.len()),

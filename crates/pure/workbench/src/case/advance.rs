@@ -248,7 +248,12 @@ impl Going<'_> {
         }
         let is_first = matches!(step, Step::Implement | Step::Crown);
         if !is_first && work.must_progress && !changed && reply.declines.is_empty() {
-            let reason = format!("the implementer neither committed a fix nor declined{trouble}");
+            let about =
+                work.feedback.first().map(|text| format!(": {}", crate::shortened(text, 300)));
+            let reason = format!(
+                "the implementer neither committed a fix nor declined{trouble}{}",
+                about.unwrap_or_default()
+            );
             return self.fail(FailureKind::FixNoProgress, reason);
         }
         (work.feedback, work.must_progress) = (vec![], false);

@@ -1,11 +1,11 @@
 //! What a person can do to a scout. Each says what happened.
 
 use super::asked::{LONGEST_ASK, MOST_HELPERS, MOST_MINUTES, ScoutBody, within};
+use super::title_of_ask;
 use super::{ActionItem, ActionKind, Budget, MessageMode, Post, Scout, ScoutPhase, TaskPhase};
-use super::{shortened, title_of_ask};
 use crate::config::Config;
 use crate::spec::Outline;
-use crate::{By, Refusal};
+use crate::{By, Refusal, shortened};
 
 const MOST_MESSAGES: usize = 200;
 

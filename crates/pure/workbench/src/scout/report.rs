@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ActionKind, Certainty, Layer, StillTrue, TaskMode, shortened};
+use super::{ActionKind, Certainty, Layer, StillTrue, TaskMode};
 use crate::review::last_block;
+use crate::shortened;
 use crate::{cut, shapes};
 
 const MOST_ITEMS: usize = 200;

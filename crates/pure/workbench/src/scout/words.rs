@@ -2,6 +2,8 @@
 
 use hotpod_primitives::keywords;
 
+use crate::shortened;
+
 keywords! {
     pub enum ScoutKind {
         Bug = "bug",
@@ -94,19 +96,6 @@ keywords! {
         Fixed = "fixed",
         Unchecked = "unchecked",
     }
-}
-
-/// On one line of at most `most` characters, cut back to a whole word.
-pub fn shortened(text: &str, most: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.chars().count() <= most {
-        return line;
-    }
-    let head = crate::cut(&line, most);
-    format!(
-        "{}…",
-        head.rsplit_once(' ').map_or(crate::cut(&head, most - 1), |(words, _)| words.into())
-    )
 }
 
 /// The ask's first sentence.

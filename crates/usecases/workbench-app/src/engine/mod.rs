@@ -1,17 +1,18 @@
 //! The loop: it claims tickets, and gives each run a thread that takes it from step to step.
 
+mod confined;
 mod control;
 mod errands;
 mod seats;
 mod settle;
 mod steps;
-mod turn;
 mod witness;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+pub use confined::{Brief, Spoken};
 pub use control::Control;
 pub(crate) use errands::{Errand, Errands, together};
 use hotpod_workbench::answers::status::admission;
@@ -21,7 +22,6 @@ use hotpod_workbench::{Admission, Done, FailureKind, Orders, Refusal, Role, Step
 pub use seats::Seats;
 pub(crate) use settle::{after_merge, release_dependants};
 use steps::Worker;
-pub use turn::{Brief, Spoken};
 
 use crate::desk::change;
 use crate::repository::Worktree;

@@ -2,7 +2,7 @@
 
 use hotpod_workbench::config::Config;
 use hotpod_workbench::records::{FollowUp, Gap, Suggestion};
-use hotpod_workbench::{Column, Draft, FollowUpKind, Run, cut};
+use hotpod_workbench::{Column, Draft, FollowUpKind, Run, cut, one_line};
 use hotpod_workbench_store::{Among, Tx};
 
 use crate::{Failure, Result, now};
@@ -24,7 +24,6 @@ pub(crate) fn after_merge(tx: &mut Tx, config: &Config, run: &Run) -> Result<()>
 
 /// A feature's draft. The agent's words are quoted, so that none of them reads as a section.
 fn draft(run: &Run, Suggestion { text, path, line, .. }: &Suggestion) -> Draft {
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let line = line.map(|line| format!(":{line}")).unwrap_or_default();
     let place =
         path.as_deref().map(|path| format!(", at {}{line}", one_line(path))).unwrap_or_default();

@@ -182,11 +182,9 @@ impl Worktree {
             ))
         })?;
         let scratch = tempfile::tempdir()?;
-        let git = self
-            .repository
-            .clone()
-            .borrowing([self.repository.own_path("objects")?])
-            .with_env("GIT_OBJECT_DIRECTORY", scratch.path());
+        let lfs = scratch.path().join("lfs");
+        let git =
+            self.writing_to(scratch.path())?.with_setting("lfs.storage", lfs.to_string_lossy());
         // The worktree may change, or go, while it is read.
         let tries = if self.exists() && !self.is_clean() { 3 } else { 0 };
         let edited = (0..tries)

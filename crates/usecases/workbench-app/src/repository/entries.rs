@@ -14,13 +14,7 @@ impl Worktree {
     fn numbered(&self, n: u32) -> Self {
         let (key, branch) =
             (format!("{}-entry-{n}", self.key), format!("{}-entry-{n}", self.branch));
-        Self {
-            dir: self.dir.with_file_name(&key),
-            repository: self.repository.clone(),
-            key,
-            branch,
-            main: self.main.clone(),
-        }
+        Self { dir: self.dir.with_file_name(&key), key, branch, ..self.clone() }
     }
 
     pub fn branch(&self) -> &str {

@@ -3,17 +3,22 @@
 //! No child sees that repository's settings, hooks or refs. It gets a git folder of its own, which
 //! borrows the objects, and the commits that it makes there are copied in afterwards.
 
+mod aside;
 mod changes;
 mod checkout;
 mod entries;
+mod lent;
+mod lfs;
 mod merge;
+mod sealed;
 mod worktree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use changes::{Reader, changes, patch};
 pub use checkout::Checkout;
-pub(crate) use checkout::LARGEST_CHECKOUT_BYTES;
+pub(crate) use checkout::export;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::Run;
@@ -24,12 +29,15 @@ use crate::{Desk, Failure, Result};
 /// The person's checkout may be sparse, and a child would take what is missing for deleted.
 const WHOLE: &[(&str, &str)] = &[("core.sparseCheckout", "false"), ("submodule.recurse", "false")];
 
+#[derive(Clone)]
 pub struct Worktree {
     pub dir: PathBuf,
     repository: Git,
     key: String,
     branch: String,
     main: String,
+    /// Set for a bake-off's entrants.
+    history: Option<Arc<sealed::History>>,
 }
 
 impl Worktree {
@@ -43,10 +51,11 @@ impl Worktree {
             (desk.project.dir.join("worktrees").join(key), desk.config.merge.branch.clone());
         Self {
             dir,
-            repository: desk.repository.clone().with_config(WHOLE),
+            repository: lfs::filtering(desk.repository.clone().with_config(WHOLE)),
             key: key.into(),
             branch,
             main,
+            history: None,
         }
     }
 
@@ -56,7 +65,13 @@ impl Worktree {
 
     /// Git, in the worktree.
     fn git(&self) -> Git {
-        Git::at(&self.dir).with_config(WHOLE)
+        lfs::filtering(Git::at(&self.dir).with_config(WHOLE))
+    }
+
+    /// The repository, with every object that it makes going to `objects`.
+    fn writing_to(&self, objects: &Path) -> Result<Git> {
+        let git = self.repository.clone().borrowing([self.repository.own_path("objects")?]);
+        Ok(git.with_env("GIT_OBJECT_DIRECTORY", objects))
     }
 
     fn tip(&self, branch: &str) -> Result<Option<ObjectId>> {

@@ -9,7 +9,8 @@ use hotpod_sandbox::Mount;
 use hotpod_workbench::Run;
 use serde::{Deserialize, Serialize};
 
-use super::checkout::{fill_submodules, named_in};
+use super::checkout::fill_submodules;
+use super::lent::named_in;
 use super::{Merged, Worktree};
 use crate::{Failure, Result, report};
 
@@ -79,7 +80,11 @@ impl Worktree {
     pub fn tidy(&self) -> Result<()> {
         match self.differences()?.filter(|_| self.exists()) {
             None => Ok(()),
-            Some(Differences::Work { merging }) => self.keep_work(merging).map(drop),
+            Some(Differences::Work { merging }) => {
+                self.import_lfs(&self.beside("lent"))?;
+                self.keep_aside(&self.beside("lent"))?;
+                self.keep_work(merging).map(drop)
+            }
             Some(Differences::Litter) if self.is_clean() => self.forget(),
             Some(Differences::Litter) => {
                 let head = self.head()?;
@@ -125,8 +130,8 @@ impl Worktree {
         if_present(fs::remove_dir_all(self.beside("lent")))?;
         let (main, tree) = merging.unzip();
         fill_submodules(&self.repository, tree.unwrap_or(head), &self.dir)?;
-        let mounts =
-            self.make_git_folder(&self.beside("lent"), head, tree.unwrap_or(head), main)?;
+        let (lent, stash) = (self.beside("lent"), self.stash()?);
+        let mounts = self.make_git_folder(&lent, head, tree.unwrap_or(head), main, &stash)?;
         self.expect(&Differences::Work { merging })?;
         Ok(mounts)
     }

@@ -1,9 +1,8 @@
 //! What the store has to tell a lead: its subject, the digest of findings, and earlier scouts.
 
 use hotpod_workbench::records::{Defect, Gap, Log};
-use hotpod_workbench::scout::{
-    Covered, Offer, Proposal, Scout, ScoutKind, Subject, SubjectKind, shortened,
-};
+use hotpod_workbench::scout::{Covered, Offer, Proposal, Scout, ScoutKind, Subject, SubjectKind};
+use hotpod_workbench::shortened;
 use hotpod_workbench::{Refusal, Status};
 use hotpod_workbench_store::{Among, Tx};
 

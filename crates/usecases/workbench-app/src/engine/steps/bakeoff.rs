@@ -10,7 +10,7 @@ use hotpod_workbench::{Built, Contest, Done, Role, cut, prompt};
 
 use super::{Turned, Worker, leaked};
 use crate::engine::together;
-use crate::repository::LARGEST_CHECKOUT_BYTES;
+use crate::repository::export;
 use crate::{Failure, Result, now};
 
 /// What entrants may use of the agent time that is left. The judges and the review need the rest.
@@ -76,9 +76,10 @@ impl Worker<'_> {
 
     pub(super) fn compete(&self) -> Result<Done> {
         let (run, start) = (&self.orders.run, self.candidate()?);
+        let sealed = self.worktree.sealed(start)?;
         let entrants: Vec<_> = (1..)
             .zip(&run.spec.bakeoff)
-            .map(|(n, profile)| (n, profile, self.worktree.entry(&self.orders.run, n)))
+            .map(|(n, profile)| (n, profile, sealed.entry(run, n)))
             .collect();
         entrants.iter().try_for_each(|(_, _, tree)| tree.open_at(start))?;
         let time_ms = hotpod_workbench::scaled(run.agent_time_left(now()), ENTRANTS_SHARE);
@@ -90,10 +91,10 @@ impl Worker<'_> {
                         .enter(profile, time_ms, given)
                 }
             }));
-        // Every child can read the repository's objects, so none is copied in until all have finished.
         let commits =
             entrants.iter().map(|(_, _, tree)| tree.take_back()).collect::<Result<Vec<_>>>()?;
         for (((_, _, tree), commit), given) in entrants.iter().zip(&commits).zip(&given) {
+            self.note_aside(tree)?;
             if let Some(failed) = leaked(tree, *commit, given)? {
                 return Ok(failed);
             }
@@ -137,8 +138,9 @@ impl Worker<'_> {
     pub(super) fn screen(&self) -> Result<Done> {
         let (mut entries, seconds) =
             (self.bakeoff()?.entries.clone(), self.desk.config.r#loop.verify_timeout_sec);
+        let sealed = self.worktree.sealed(self.candidate()?)?;
         for entry in entries.iter_mut().filter(|entry| entry.failure.is_none()) {
-            let worktree = &self.worktree.entry(&self.orders.run, entry.n);
+            let worktree = &sealed.entry(&self.orders.run, entry.n);
             (entry.commit, entry.size) =
                 worktree.open().and_then(|head| Ok((head, worktree.size(head)?)))?;
             worktree.begin_checks()?;
@@ -166,11 +168,7 @@ impl Worker<'_> {
         let (folder, mut diffs) = (scratch.path("work"), String::new());
         std::fs::create_dir_all(&folder)?;
         for (label, entry) in dealt {
-            self.desk.repository.export(
-                entry.commit,
-                &folder.join(label),
-                LARGEST_CHECKOUT_BYTES,
-            )?;
+            export(&self.desk.repository, entry.commit, &folder.join(label))?;
             self.worktree.disarm(entry.commit, &folder.join(label))?;
             let diff = self.worktree.diff(entry.commit)?;
             diffs += &format!("\nEntry {label}:\n\n{}\n", cut(&diff, LONGEST_DIFFS / dealt.len()));
@@ -212,10 +210,7 @@ impl Worker<'_> {
     }
 
     pub(super) fn judge(&self) -> Result<Done> {
-        let seed = ring::rand::generate(&ring::rand::SystemRandom::new());
-        let seed = &Salt(
-            seed.map_err(|_| Failure::Broken("the system gave no randomness".into()))?.expose(),
-        );
+        let seed = &Salt(hotpod_random::bytes()?);
         let (bakeoff, judges) =
             (self.bakeoff()?, self.desk.config.judges(&self.desk.project.shared.client));
         let sheets = together(judges.iter().enumerate().map(|(place, seat)| {

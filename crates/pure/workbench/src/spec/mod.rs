@@ -1,5 +1,10 @@
 //! Reads a ticket's body: what it asks for, and what is wrong with it.
 
+mod outline;
+
+pub use outline::{Line, Outline, field, items};
+use outline::{SEPARATORS, item, letters};
+
 use crate::shapes;
 use crate::story::{self, Part, Witness};
 
@@ -7,8 +12,13 @@ const SUMMARY: &str = "Summary";
 const CRITERIA: &str = "Acceptance criteria";
 const COMMANDS: &str = "Verify command(s)";
 const ESTIMATE: &str = "Estimate & dependencies";
-const SEPARATORS: [char; 4] = ['·', '|', ';', '•'];
 const MOST_ITEMS: usize = 200;
+const BLANK_CRITERION: &str = "Given …, when …, then …";
+
+/// A ticket to fill in.
+pub const TEMPLATE: &str = "# Title\n\n## Summary\n\nWhat is to change, and why.\n\n## Acceptance criteria\n\n\
+    - [ ] Given …, when …, then … (tests/test_example.py)\n\n## Verify command(s)\n\n```\nmake test\n```\n\n\
+    ## Estimate & dependencies\n\nEstimate: 20 min · Depends on: none\n";
 
 shapes! {
     pub struct Criterion { id: String, text: String, }
@@ -23,107 +33,12 @@ shapes! {
         /// The profile that is to implement it.
         implementer: Option<String>,
         /// The profiles that are to compete for it.
-#[serde(default)]
-bakeoff: Vec<String>,
-/// These make it a story.
+        bakeoff: Vec<String>,
+        /// These make it a story.
         witnesses: Option<Vec<Witness>>,
         /// Its place in a story.
         part: Option<Part>,
     }
-}
-
-/// A body's title and its `##` sections. A heading inside a fence is text.
-pub struct Outline<'a> {
-    pub title: Option<&'a str>,
-    sections: Vec<(String, Vec<Line<'a>>)>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
-    pub text: &'a str,
-    pub fenced: bool,
-}
-
-/// A heading, whatever its case, spacing and plural.
-fn letters(heading: &str) -> String {
-    let lower = heading.to_lowercase().replace(char::is_whitespace, " ").replace(" and ", " ");
-    lower.chars().filter(|c| c.is_alphanumeric()).collect::<String>().trim_end_matches('s').into()
-}
-
-impl<'a> Outline<'a> {
-    pub fn of(body: &'a str) -> Self {
-        let (mut title, mut sections) = (None, vec![(String::new(), Vec::new())]);
-        let mut fence: Option<&str> = None;
-        for text in body.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim) {
-            let rest = text.trim_start_matches(if text.starts_with('~') { '~' } else { '`' });
-            let marks = text.strip_suffix(rest).unwrap_or_default();
-            let heading = text.split_once(char::is_whitespace).filter(|_| fence.is_none());
-            match (fence, heading) {
-                (None, _) if marks.len() >= 3 && !rest.contains('`') => fence = Some(marks),
-                (Some(opened), _) if rest.is_empty() && marks.starts_with(opened) => fence = None,
-                (_, Some(("#", words))) if title.is_none() => title = Some(words.trim()),
-                (_, Some(("##", words))) => sections.push((letters(words), Vec::new())),
-                _ if text.is_empty() => {}
-                _ => sections
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|(_, lines)| lines.push(Line { text, fenced: fence.is_some() })),
-            }
-        }
-        Self { title, sections }
-    }
-
-    pub fn sections(&self, heading: &str) -> Vec<&[Line<'a>]> {
-        let wanted = letters(heading);
-        let named = self.sections.iter().filter(|(name, _)| *name == wanted);
-        named.map(|(_, lines)| lines.as_slice()).collect()
-    }
-
-    /// A section that must be there once, and not empty.
-    pub fn required(&self, heading: &str, problems: &mut Vec<String>) -> &[Line<'a>] {
-        let found = self.sections(heading);
-        problems.extend(match found.as_slice() {
-            [] => Some(format!("the section `## {heading}` is missing")),
-            [[]] => Some(format!("the section `## {heading}` is empty")),
-            [_] => None,
-            _ => Some(format!("the section `## {heading}` is repeated")),
-        });
-        found.first().copied().unwrap_or_default()
-    }
-}
-
-/// The value of `Name: value`, on a line of its own or between `·` marks.
-pub fn field<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, name: &str) -> Option<&'a str> {
-    let lines = lines.into_iter().filter(|line| !line.fenced);
-    let mut parts = lines.flat_map(|line| line.text.split(SEPARATORS));
-    parts.find_map(|part| {
-        let (label, value) = part.split_once(':')?;
-        (letters(label) == letters(name))
-            .then(|| value.trim_matches(|c: char| c.is_whitespace() || "*`.".contains(c)))
-    })
-}
-
-/// The text of a list's item, without its box.
-fn item(line: &str) -> Option<&str> {
-    let (mark, rest) = line.split_once(char::is_whitespace)?;
-    let is_number = mark.strip_suffix(['.', ')']).is_some_and(|n| n.parse::<u32>().is_ok());
-    let rest = rest.trim_start();
-    let unboxed = ["[ ]", "[x]", "[X]", "[]"].iter().find_map(|mark| rest.strip_prefix(mark));
-    (is_number || ["-", "*", "+"].contains(&mark)).then(|| unboxed.unwrap_or(rest).trim())
-}
-
-/// A list's items, each with the lines that continue it.
-pub fn items(lines: &[Line]) -> Vec<String> {
-    let mut found: Vec<String> = Vec::new();
-    for line in lines {
-        match (item(line.text).filter(|_| !line.fenced), found.last_mut()) {
-            (Some(text), _) => found.push(text.into()),
-            (None, Some(last)) => last.extend([" ", line.text]),
-            (None, None) => {}
-        }
-    }
-    found.retain(|text| !text.is_empty());
-    found
 }
 
 fn commands(lines: &[Line]) -> Vec<String> {
@@ -214,11 +129,22 @@ impl Spec {
                 "there is no criterion: write each as `- [ ] Given …, when …, then …`".into(),
             );
         }
+        if criteria.iter().any(|text| text.starts_with(BLANK_CRITERION)) {
+            problems.push("a criterion is still the template's: say what must hold".into());
+        }
         let lines =
             if witnesses.is_some() { &[] } else { outline.required(COMMANDS, &mut problems) };
         let mut commands = commands(lines);
         if commands.is_empty() && !lines.is_empty() {
             problems.push("there is no verify command: write one on each line".into());
+        }
+        let witnessing = witnesses.iter().flatten().map(|witness| &witness.command);
+        if let Some(command) = commands.iter().chain(witnessing).find(|one| one.contains('\u{a0}'))
+        {
+            problems.push(format!(
+                "`{}` holds a no-break space, which the shell takes for a letter: type its spaces again",
+                crate::cut(command, 80)
+            ));
         }
         let lines = outline.required(ESTIMATE, &mut problems);
         let estimate_min = field(lines, "Estimate").and_then(estimate);
@@ -266,7 +192,7 @@ impl Spec {
         }
         let criteria = (1..).zip(criteria).map(|(n, text)| Criterion { id: format!("C{n}"), text });
         let spec = Self {
-            title: crate::cut(outline.title.unwrap_or("Untitled"), 300),
+            title: crate::cut(&crate::one_line(outline.title.unwrap_or("Untitled")), 300),
             criteria: criteria.collect(),
             commands,
             estimate_min,

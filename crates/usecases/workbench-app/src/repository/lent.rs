@@ -1,0 +1,124 @@
+//! The git folder that a child sees in place of the repository's, and reading what it left there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hotpod_primitives::ObjectId;
+use hotpod_sandbox::{Mount, inside};
+use walkdir::WalkDir;
+
+use super::{Worktree, lfs};
+use crate::Result;
+
+const SETTINGS: &str = "[core]\nrepositoryformatversion = 0\nbare = false\n[gc]\nauto = 0\n\
+    [maintenance]\nauto = false\n[user]\nname = Workbench agent\nemail = agent@localhost\n";
+
+/// A small, plain file's text. A child wrote the folder, so a name may be a link or a pipe.
+pub(super) fn plain_text(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
+    fs::read_to_string(path).ok()
+}
+
+/// The commit that a child's `HEAD`, or one of its refs, names.
+pub(super) fn named_in(lent: &Path, name: &str) -> Option<ObjectId> {
+    let git = lent.join("git");
+    let read = |name: &str| {
+        plain_text(&git.join(name)).or_else(|| {
+            let packed = plain_text(&git.join("packed-refs"))?;
+            packed.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.into()))
+        })
+    };
+    let text = read(name)?;
+    text.trim().strip_prefix("ref: ").map_or(Some(text.clone()), read)?.trim().parse().ok()
+}
+
+/// The plain files under one name in a child's git folder, by their paths in it. No link is followed.
+pub(super) fn files_in(lent: &Path, name: &str) -> impl Iterator<Item = PathBuf> {
+    let git = lent.join("git");
+    let found = WalkDir::new(git.join(name)).follow_root_links(false).into_iter().flatten();
+    let files = found.filter(|entry| entry.file_type().is_file());
+    files.filter_map(move |file| Some(file.path().strip_prefix(&git).ok()?.into()))
+}
+
+impl Worktree {
+    /// On the branch at `head`, with `staged` in its index. It also knows main, and `stash`.
+    pub(super) fn make_git_folder(
+        &self,
+        lent: &Path,
+        head: ObjectId,
+        staged: ObjectId,
+        merging: Option<ObjectId>,
+        stash: &[(ObjectId, String)],
+    ) -> Result<Vec<Mount>> {
+        let (objects, main) = (self.repository.own_path("objects")?, self.main()?);
+        let tips: Vec<_> = stash.iter().map(|(commit, _)| *commit).chain([head, main]).collect();
+        let borrowed = self.objects_for(&tips, &lent.join("objects"))?.unwrap_or(objects.clone());
+        let (lfs_settings, lfs_mounts) = lfs::for_child(&borrowed).unzip();
+        let mut files = vec![
+            ("pointer".into(), "gitdir: /git\n".into()),
+            ("info/alternates".into(), "/git-objects\n".into()),
+            ("git/config".into(), SETTINGS.to_owned() + &lfs_settings.unwrap_or_default()),
+            ("git/HEAD".into(), format!("ref: refs/heads/{}\n", self.branch)),
+            (format!("git/refs/heads/{}", self.branch), format!("{head}\n")),
+            (format!("git/{}", self.main_ref()), format!("{main}\n")),
+        ];
+        files.extend(merging.map(|main| ("git/MERGE_HEAD".into(), format!("{main}\n"))));
+        if let Some((newest, _)) = stash.last() {
+            let log = stash.iter().map(|(_, line)| line.as_str()).collect();
+            files.push(("git/refs/stash".into(), format!("{newest}\n")));
+            files.push(("git/logs/refs/stash".into(), log));
+        }
+        for name in ["shallow", "info/exclude"] {
+            files.extend(
+                fs::read_to_string(objects.with_file_name(name))
+                    .ok()
+                    .map(|text| (format!("git/{name}"), text)),
+            );
+        }
+        for (name, text) in files {
+            let path = lent.join(name);
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(path, text)?;
+        }
+        fs::create_dir_all(lent.join("objects"))?;
+        let git = self.repository.clone().with_env("GIT_INDEX_FILE", lent.join("git/index"));
+        git.with_config(&[("core.splitIndex", "false")])
+            .call(["read-tree", &staged.to_string()])
+            .run()?;
+        // What the loop reads afterwards is a mount of its own, which a child cannot swap for a link.
+        let mounts = [
+            Mount::writable(lent.join("git"), "/git"),
+            Mount::writable(lent.join("objects"), "/git/objects"),
+            Mount::read_only(lent.join("info"), "/git/objects/info"),
+            Mount::read_only(borrowed, "/git-objects"),
+            Mount::read_only(lent.join("pointer"), Path::new(inside::WORK).join(".git")),
+        ];
+        Ok(mounts.into_iter().chain(lfs_mounts.into_iter().flatten()).collect())
+    }
+
+    /// Copies in what a child committed up to `head`. Git is never run in the child's folder, whose
+    /// settings could name programs.
+    pub(super) fn import(&self, lent: &Path, head: ObjectId, start: ObjectId) -> Option<ObjectId> {
+        if head == start {
+            return Some(head);
+        }
+        let (wanted, lending) = (
+            format!("{head}\n^{start}\n^{}\n", self.main_ref()),
+            self.repository.clone().borrowing([lent.join("objects")]),
+        );
+        let pack = lending
+            .call(["pack-objects", "--quiet", "--revs", "--stdout"])
+            .stdin(wanted.as_bytes())
+            .limit(1 << 30)
+            .output()
+            .ok()?;
+        self.repository
+            .call(["unpack-objects", "-q", "--strict"])
+            .stdin(pack.as_slice())
+            .run()
+            .ok()?;
+        // It must be a commit, with a history in common.
+        self.repository.call(["merge-base", &head.to_string(), &start.to_string()]).run().ok()?;
+        self.repository.commit(&head.to_string()).ok()?
+    }
+}

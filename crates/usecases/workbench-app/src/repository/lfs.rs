@@ -1,0 +1,130 @@
+//! Git LFS files, through the person's own `git-lfs` and the objects that they have. Nothing is fetched.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use hotpod_git::Git;
+use hotpod_primitives::ObjectId;
+use hotpod_sandbox::{Mount, Scratch};
+
+use super::Worktree;
+use super::lent::{files_in, plain_text};
+use crate::Result;
+
+static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("git-lfs").ok());
+
+/// These outrank a `.lfsconfig`, in which a child could name a server.
+const SETTINGS: [(&str, &str); 7] = [
+    ("filter.lfs.process", "git-lfs filter-process"),
+    ("filter.lfs.required", "true"),
+    ("lfs.url", "file:///dev/null"),
+    ("lfs.skipDownloadErrors", "true"),
+    ("lfs.fetchInclude", ""),
+    ("lfs.fetchExclude", ""),
+    // Otherwise it installs hooks.
+    ("core.hooksPath", "/dev/null"),
+];
+const POINTER_START: &str = "version https://git-lfs.github.com/spec/";
+
+/// The same repository, turning pointers into files and back.
+pub(super) fn filtering(git: Git) -> Git {
+    match *PROGRAM {
+        // With a `.lfsconfig` that it cannot parse, it heeds only variables.
+        Some(_) => git.with_config(&SETTINGS).with_env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"),
+        None => git,
+    }
+}
+
+/// Where git-lfs keeps the contents that go with a folder of git's objects.
+fn store_beside(objects: &Path) -> PathBuf {
+    objects.with_file_name("lfs/objects")
+}
+
+fn is_used_by(git: &Git) -> Result<bool> {
+    Ok(PROGRAM.is_some() && store_beside(&git.own_path("objects")?).is_dir())
+}
+
+/// The index's LFS files, each ended by a NUL.
+fn tracked(git: &Git) -> Result<Vec<u8>> {
+    let list = git.call(["ls-files", "-z", "--", ":(attr:filter=lfs)"]);
+    Ok(list.env("GIT_LITERAL_PATHSPECS", "0").output()?)
+}
+
+/// Replaces the pointers in `dir`, a fresh export of `commit`.
+pub(super) fn fill(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
+    if !is_used_by(source)? {
+        return Ok(());
+    }
+    let scratch = Scratch::new()?;
+    let git = filtering(Git::at(dir))
+        .with_env("GIT_DIR", source.call(["rev-parse", "--absolute-git-dir"]).line()?)
+        .with_env("GIT_WORK_TREE", dir)
+        .with_env("GIT_INDEX_FILE", scratch.path("index"))
+        .with_config(&[("core.splitIndex", "false")]);
+    git.call(["read-tree", &commit.to_string()]).run()?;
+    let write = git.call(["checkout-index", "--force", "-z", "--stdin"]);
+    Ok(write.stdin(tracked(&git)?.as_slice()).run()?)
+}
+
+/// Puts the contents of `commit`'s files where a borrower of `objects` finds them.
+pub(super) fn copy_objects(source: &Git, commit: ObjectId, objects: &Path) -> Result<()> {
+    if !is_used_by(source)? {
+        return Ok(());
+    }
+    let (from, to) = (store_beside(&source.own_path("objects")?), store_beside(objects));
+    let listed = source.call(["lfs", "ls-files", "--long", &commit.to_string()]).line()?;
+    let place =
+        |line: &str| Some(format!("{}/{}/{}", line.get(..2)?, line.get(2..4)?, line.get(..64)?));
+    for name in listed.lines().filter_map(place) {
+        let (from, to) = (from.join(&name), to.join(&name));
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if from.is_file() && !to.exists() {
+            fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+        }
+    }
+    Ok(())
+}
+
+/// The settings and mounts with which a child that borrows `objects` does the same.
+pub(super) fn for_child(objects: &Path) -> Option<(String, [Mount; 2])> {
+    let store = store_beside(objects);
+    let program = PROGRAM.as_ref().filter(|_| store.is_dir())?;
+    let all = SETTINGS.into_iter().chain([("filter.lfs.process", "/git-lfs filter-process")]);
+    let lines = all.filter_map(|(key, value)| {
+        key.rsplit_once('.').map(|(section, name)| format!("[{section}]\n{name} = {value}\n"))
+    });
+    let mounts = [Mount::read_only(program, "/git-lfs"), Mount::read_only(store, "/lfs/objects")];
+    Some((lines.collect(), mounts))
+}
+
+impl Worktree {
+    /// Copies in the contents that a child's commits point at. Git-lfs names each by its own hash.
+    pub(super) fn import_lfs(&self, lent: &Path) -> Result<()> {
+        for name in files_in(lent, "lfs").filter(|name| name.starts_with("lfs/objects")) {
+            if !self.repository.own_path("objects")?.with_file_name(&name).exists() {
+                let content = File::open(lent.join("git").join(name))?;
+                self.repository.call(["lfs", "clean"]).stdin(content).run()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What to tell the person, if any file in the worktree is still only a pointer.
+    pub fn missing_lfs_files(&self) -> Result<Option<String>> {
+        let listed = tracked(&self.git())?;
+        let listed = String::from_utf8_lossy(&listed);
+        let mut pointers = listed.split_terminator('\0').filter(|path| {
+            plain_text(&self.dir.join(path)).is_some_and(|text| text.starts_with(POINTER_START))
+        });
+        let Some(first) = pointers.next() else { return Ok(None) };
+        let fix = match *PROGRAM {
+            Some(_) => "run `git lfs fetch` in the repository",
+            None => "put git-lfs on the workbench's PATH, and restart it",
+        };
+        Ok(Some(format!(
+            "Agents and checks see only pointers for {} of the Git LFS files, such as {first}. For later tickets, {fix}.",
+            pointers.count() + 1
+        )))
+    }
+}
