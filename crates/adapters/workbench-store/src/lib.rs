@@ -4,6 +4,8 @@ mod history;
 mod records;
 mod runs;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod tickets;
 
 use std::path::Path;
@@ -140,21 +142,4 @@ fn decode_all<T: DeserializeOwned>(states: Vec<String>) -> Result<Vec<T>> {
 
 fn small(count: i64) -> u32 {
     count.try_into().unwrap_or(u32::MAX)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_builds_store_is_refused() {
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("store.db");
-        let store = Store::open(&path).unwrap();
-        store
-            .write(|tx| tx.0.batch_execute("PRAGMA user_version = 99").map_err(StoreError::from))
-            .unwrap();
-        assert!(store.read(|tx| tx.pending_migrations()).is_err());
-        assert!(Store::open(&path).err().unwrap().0.contains("version 99"));
-    }
 }
