@@ -48,6 +48,7 @@ impl Repo {
         let mut git = Command::new("git");
         git.current_dir(self.path())
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_TERMINAL_PROMPT", "0");
         git.args(["-c", "user.name=tester", "-c", "user.email=tester@example.invalid"])
             .args(arguments);

@@ -110,6 +110,15 @@ fn lfs_files_are_whole_for_children_and_pointers_in_commits() {
 }
 
 #[test]
+fn a_repository_that_never_ran_git_lfs_gets_no_pointers() {
+    let bench = Workbench::start(&format!("{BUILDS}; echo new > b.bin"), "pass", AUTO);
+    bench.repo.commit(&[(".gitattributes", "*.bin filter=lfs\n"), ("a.bin", "old\n")]);
+    bench.file(&ticket("Whole", BUILT, "none"));
+    bench.reaches(1, "done");
+    assert_eq!(bench.repo.git(&["show", "main:a.bin", "main:b.bin"]), "old\nnew");
+}
+
+#[test]
 fn an_approval_does_not_bring_back_what_main_has_dropped() {
     let bench = Workbench::start(BUILDS, "pass", "");
     bench.repo.commit(&[("regretted", "a mistake")]);

@@ -29,11 +29,8 @@ const POINTER_START: &str = "version https://git-lfs.github.com/spec/";
 
 /// The same repository, turning pointers into files and back.
 pub(super) fn filtering(git: Git) -> Git {
-    match *PROGRAM {
-        // With a `.lfsconfig` that it cannot parse, it heeds only variables.
-        Some(_) => git.with_config(&SETTINGS).with_env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"),
-        None => git,
-    }
+    // With a `.lfsconfig` that it cannot parse, git-lfs heeds only variables.
+    git.with_config(&SETTINGS).with_env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1")
 }
 
 /// Where git-lfs keeps the contents that go with a folder of git's objects.
@@ -41,8 +38,9 @@ fn store_beside(objects: &Path) -> PathBuf {
     objects.with_file_name("lfs/objects")
 }
 
-fn is_used_by(git: &Git) -> Result<bool> {
-    Ok(PROGRAM.is_some() && store_beside(&git.own_path("objects")?).is_dir())
+/// Whatever its attributes say, a repository in which git-lfs never ran keeps its files whole.
+pub(super) fn is_used_with(objects: &Path) -> bool {
+    PROGRAM.is_some() && store_beside(objects).is_dir()
 }
 
 /// The index's LFS files, each ended by a NUL.
@@ -53,7 +51,7 @@ fn tracked(git: &Git) -> Result<Vec<u8>> {
 
 /// Replaces the pointers in `dir`, a fresh export of `commit`.
 pub(super) fn fill(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
-    if !is_used_by(source)? {
+    if !is_used_with(&source.own_path("objects")?) {
         return Ok(());
     }
     let scratch = Scratch::new()?;
@@ -69,7 +67,7 @@ pub(super) fn fill(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
 
 /// Puts the contents of `commit`'s files where a borrower of `objects` finds them.
 pub(super) fn copy_objects(source: &Git, commit: ObjectId, objects: &Path) -> Result<()> {
-    if !is_used_by(source)? {
+    if !is_used_with(&source.own_path("objects")?) {
         return Ok(());
     }
     let (from, to) = (store_beside(&source.own_path("objects")?), store_beside(objects));

@@ -36,8 +36,13 @@ pub struct Worktree {
     key: String,
     branch: String,
     main: String,
+    uses_lfs: bool,
     /// Set for a bake-off's entrants.
     history: Option<Arc<sealed::History>>,
+}
+
+fn set_up(git: Git, uses_lfs: bool) -> Git {
+    if uses_lfs { lfs::filtering(git) } else { git }.with_config(WHOLE)
 }
 
 impl Worktree {
@@ -49,9 +54,11 @@ impl Worktree {
     pub fn named(desk: &Desk, key: &str, branch: String) -> Self {
         let (dir, main) =
             (desk.project.dir.join("worktrees").join(key), desk.config.merge.branch.clone());
+        let uses_lfs = desk.git_dir().is_ok_and(|git| lfs::is_used_with(&git.join("objects")));
         Self {
             dir,
-            repository: lfs::filtering(desk.repository.clone().with_config(WHOLE)),
+            uses_lfs,
+            repository: set_up(desk.repository.clone(), uses_lfs),
             key: key.into(),
             branch,
             main,
@@ -65,7 +72,7 @@ impl Worktree {
 
     /// Git, in the worktree.
     fn git(&self) -> Git {
-        lfs::filtering(Git::at(&self.dir).with_config(WHOLE))
+        set_up(Git::at(&self.dir), self.uses_lfs)
     }
 
     /// The repository, with every object that it makes going to `objects`.
