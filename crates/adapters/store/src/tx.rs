@@ -127,7 +127,10 @@ pub fn decode<T: DeserializeOwned>(json: impl AsRef<str>) -> Result<T> {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(damaged)
+    // Most values fit, so it seldom has to grow.
+    let mut json = Vec::with_capacity(2048);
+    serde_json::to_writer(&mut json, value).map_err(damaged)?;
+    String::from_utf8(json).map_err(damaged)
 }
 
 /// A count or position as a BIGINT.

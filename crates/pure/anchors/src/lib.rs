@@ -22,10 +22,24 @@ pub fn leaf_hash(head: &Digest) -> Digest {
     merkle::leaf(&head.0)
 }
 
-/// The root over the heads, and their leaves. These are sorted, so their order tells nothing.
-pub fn tree(mut heads: Vec<Digest>) -> (Digest, Vec<Leaf>) {
-    heads.sort();
-    heads.dedup();
-    let (root, proofs) = merkle::build(&heads.iter().map(leaf_hash).collect::<Vec<_>>());
-    (root, heads.into_iter().zip(proofs).map(|(head, proof)| Leaf { head, proof }).collect())
+/// The tree over some chains' heads. They are sorted, so their order tells nothing.
+pub struct Tree {
+    pub heads: Vec<Digest>,
+    hashes: merkle::Tree,
+}
+
+impl Tree {
+    pub fn new(mut heads: Vec<Digest>) -> Self {
+        heads.sort();
+        heads.dedup();
+        Self { hashes: merkle::Tree::new(heads.iter().map(leaf_hash).collect()), heads }
+    }
+
+    pub fn root(&self) -> Digest {
+        self.hashes.root()
+    }
+
+    pub fn leaf(&self, head: Digest) -> Option<Leaf> {
+        Some(Leaf { head, proof: self.hashes.proof(self.heads.binary_search(&head).ok()?) })
+    }
 }

@@ -2,11 +2,16 @@
 #![cfg(test)]
 
 use hotpod_anchors::timestamp::{self, BadToken, Request, Trust};
-use hotpod_anchors::{Anchor, Held, Mismatch, Token, leaf_hash, tree};
+use hotpod_anchors::{Anchor, Held, Mismatch, Token, Tree, leaf_hash};
 use hotpod_primitives::Digest;
 use hotpod_primitives::merkle::Step;
 use hotpod_testkit::authority::{Authority, Certificates, P256, RSA};
 use serde_json::{Value, json};
+
+fn tree(heads: Vec<Digest>) -> (Digest, Vec<hotpod_anchors::Leaf>) {
+    let tree = Tree::new(heads);
+    (tree.root(), tree.heads.iter().map(|head| tree.leaf(*head).unwrap()).collect())
+}
 
 #[test]
 fn trees_match_the_worked_cases() {

@@ -85,7 +85,8 @@ pub fn benchmark_json(
 pub fn claims_json(Replayed { round, awards, .. }: &Replayed, ledger: &[Record]) -> Vec<u8> {
     let leaves: Vec<_> =
         awards.iter().map(|award| merkle::leaf(canonical::text(award).as_bytes())).collect();
-    let (root, proofs) = merkle::build(&leaves);
+    let tree = merkle::Tree::new(leaves.clone());
+    let (root, proofs) = (tree.root(), (0..).map(|place| tree.proof(place)));
     let mut superseded = ledger.to_vec();
     let claims = awards.iter().zip(leaves).zip(proofs).filter_map(|((award, leaf), proof)| {
         let latest =

@@ -86,28 +86,6 @@ answers! {
         respond: bool, issue_seeds: bool, deliver: bool, decide: bool, extend: bool, cancel: bool,
         dispute: bool, message: bool, review: bool, reverse: bool, close_dispute: bool,
     }
-    #[schemars(rename = "OrderView")]
-    View {
-        role: Role,
-        buyer: Login,
-        provider: ProviderName,
-        related_to_latent: bool,
-        order: Order,
-        counts: Counts,
-        /// The hash of the chain's last event.
-        head: Option<Digest>,
-        units: Vec<Unit>,
-        seeds: Vec<Seed>,
-        manifests: Vec<StoredManifest>,
-        checks: Vec<UnitCheck>,
-        /// The checks on the files of the units in custody.
-        results: Vec<UnitResult>,
-        events: Vec<Event>,
-        messages: Vec<Message>,
-        reviews: Vec<Review>,
-        can: Can,
-    }
-    ViewAnswer { view: View }
 
     CronStatus { configured: bool }
     #[derive(Copy, Default)]
@@ -121,6 +99,35 @@ answers! {
     ManagedProviders { providers: Vec<ManagedProvider>, has_more: bool }
     ManagedAccount { account: Trader, links: Vec<Login>, balance: Balance, earnings_units: i64, payable_units: i64 }
     ManagedAccounts { accounts: Vec<ManagedAccount>, has_more: bool }
+}
+
+/// The site sends each event `E` as the text that it stored.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OrderView", description = "")]
+pub struct View<E = Event> {
+    pub role: Role,
+    pub buyer: Login,
+    pub provider: ProviderName,
+    pub related_to_latent: bool,
+    pub order: Order,
+    pub counts: Counts,
+    /// The hash of the chain's last event.
+    pub head: Option<Digest>,
+    pub units: Vec<Unit>,
+    pub seeds: Vec<Seed>,
+    pub manifests: Vec<StoredManifest>,
+    pub checks: Vec<UnitCheck>,
+    /// The checks on the files of the units in custody.
+    pub results: Vec<UnitResult>,
+    pub events: Vec<E>,
+    pub messages: Vec<Message>,
+    pub reviews: Vec<Review>,
+    pub can: Can,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ViewAnswer<E = Event> {
+    pub view: View<E>,
 }
 
 impl Ticked {

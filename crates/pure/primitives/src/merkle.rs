@@ -22,19 +22,29 @@ fn node(left: &Digest, right: &Digest) -> Digest {
     Digest::of_parts([[1].as_slice(), &left.0, &right.0])
 }
 
-/// The root over the leaves, and each leaf's proof.
-pub fn build(leaves: &[Digest]) -> (Digest, Vec<Vec<Step>>) {
-    match leaves {
-        [] => (Digest::of([]), vec![]),
-        [only] => (*only, vec![vec![]]),
-        _ => {
-            let (left, right) = leaves.split_at(leaves.len().next_power_of_two() / 2);
-            let ((left, mut proofs), (right, mut others)) = (build(left), build(right));
-            proofs.iter_mut().for_each(|proof| proof.push(Step::Right(right)));
-            others.iter_mut().for_each(|proof| proof.push(Step::Left(left)));
-            proofs.append(&mut others);
-            (node(&left, &right), proofs)
-        }
+/// Its levels, from the leaves up. A node with no sibling rises as it is.
+pub struct Tree(Vec<Vec<Digest>>);
+
+impl Tree {
+    pub fn new(leaves: Vec<Digest>) -> Self {
+        let join = |pair: &[Digest]| pair.iter().copied().reduce(|left, right| node(&left, &right));
+        let above = |level: &Vec<Digest>| {
+            (level.len() > 1).then(|| level.chunks(2).filter_map(join).collect())
+        };
+        Self(std::iter::successors(Some(leaves), above).collect())
+    }
+
+    pub fn root(&self) -> Digest {
+        self.0.last().and_then(|top| top.first()).copied().unwrap_or_else(|| Digest::of([]))
+    }
+
+    /// For the leaf at this place, counted from 0.
+    pub fn proof(&self, place: usize) -> Vec<Step> {
+        let step = |(height, level): (usize, &Vec<Digest>)| {
+            let sibling = (place >> height) ^ 1;
+            level.get(sibling).copied().map(if sibling % 2 == 0 { Step::Left } else { Step::Right })
+        };
+        self.0.iter().enumerate().filter_map(step).collect()
     }
 }
 
@@ -54,9 +64,9 @@ mod tests {
     fn every_leaf_and_no_other_proves_into_the_root() {
         for count in 1..20u8 {
             let leaves: Vec<_> = (0..count).map(|byte| leaf(&[byte])).collect();
-            let (root, proofs) = build(&leaves);
-            assert_eq!(proofs.len(), leaves.len());
-            for (own, proof) in leaves.iter().zip(&proofs) {
+            let tree = Tree::new(leaves.clone());
+            for (place, own) in leaves.iter().enumerate() {
+                let (root, proof) = (tree.root(), &tree.proof(place));
                 assert_eq!(root_of(*own, proof), root);
                 assert_ne!(root_of(leaf(b"stranger"), proof), root);
             }

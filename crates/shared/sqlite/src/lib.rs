@@ -1,5 +1,6 @@
 //! SQLite for many callers: pooled reads, and one writer thread that commits in groups.
 
+mod copier;
 pub mod group;
 mod prepared;
 mod writer;
@@ -7,6 +8,7 @@ mod writer;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use copier::{Copier, LOG_PAGES};
 use diesel::connection::SimpleConnection;
 use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
 use group::Writer;
@@ -96,11 +98,11 @@ impl Database {
             private.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
         }
         let mut connection = connect(path)?;
-        // A longer log copies a page that many commits changed only once.
-        connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000")?;
+        connection.batch_execute(&format!("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = {LOG_PAGES}"))?;
         connection.immediate_transaction(prepare)?;
+        let copier = Copier::start(path.into())?;
         let writer = Writer::start("sqlite-writer", move |queue| {
-            writer::serve(connection, &queue, on_foreign_write)
+            writer::serve(connection, &queue, &copier, on_foreign_write)
         })?;
         Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })
     }

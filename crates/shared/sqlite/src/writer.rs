@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use diesel::sql_types::BigInt;
 use diesel::{QueryableByName, RunQueryDsl, SqliteConnection, sql_query};
 
+use crate::copier::Copier;
 use crate::group::{self, Grouping, Job, Step};
 use crate::{Error, run};
 
@@ -28,6 +29,7 @@ impl Grouping for SqliteConnection {
 pub fn serve(
     mut connection: SqliteConnection,
     queue: &Receiver<Job<SqliteConnection>>,
+    copier: &Copier,
     on_foreign_write: impl Fn(),
 ) {
     let (mut version, mut watched) = (data_version(&mut connection), Instant::now());
@@ -45,7 +47,10 @@ pub fn serve(
         }
         quiet = next.is_err();
         match next {
-            Ok(first) => group::commit(&mut connection, first, queue),
+            Ok(first) => {
+                group::commit(&mut connection, first, queue);
+                copier.wake_if_due(&mut connection);
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }

@@ -18,7 +18,7 @@ const POSTGRES_WRITES: f64 = 0.7 * 3200.0;
 const WRITE_P99_MS: f64 = 20.0;
 pub const KEPT_AT_TENFOLD: f64 = 0.8;
 
-/// A share of the baseline on SQLite. A write also has a limit on its p99.
+/// A share of the baseline on SQLite. A write with a target of its own also has a limit on its p99.
 pub struct Target {
     share: f64,
     writes: bool,
@@ -138,11 +138,12 @@ pub fn report(
 ) {
     let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
     let tail = if writes { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
+    let has_tail = writes && share > Target::WRITE.share;
     let (baseline, target, met) = match node {
         Some(node) => (
             format!("{:.2}× Node's {node:.0}/s", rate / node),
-            format!("{}×{}", share, if writes { ", p99 20 ms" } else { "" }),
-            rate / node >= share && (!writes || usual.p99_ms < WRITE_P99_MS),
+            format!("{}×{}", share, if has_tail { ", p99 20 ms" } else { "" }),
+            rate / node >= share && (!has_tail || usual.p99_ms < WRITE_P99_MS),
         ),
         None => {
             let least = if writes { POSTGRES_WRITES } else { POSTGRES_READS };

@@ -98,7 +98,8 @@ await see("Your message is sent");
 
 await become(buyer, order);
 await see("Both are in.");
-await unfold("Manifest and checks");
+await click("Manifest and checks");
+await see("The manifest");
 await unfold("Reject unit 2");
 await audit("market-decide");
 await unit(2).getByLabel("In your words").fill("It stops before the last cup.");

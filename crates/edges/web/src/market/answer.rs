@@ -34,7 +34,7 @@ fn open(ok: bool, fields: &impl Serialize) -> Result<Vec<u8>> {
         #[serde(flatten)]
         fields: &'a T,
     }
-    let mut json = Vec::with_capacity(2048);
+    let mut json = Vec::with_capacity(8192);
     serde_json::to_writer(&mut json, &Flat { ok, fields }).map_err(Failure::bug)?;
     json.pop();
     Ok(json)

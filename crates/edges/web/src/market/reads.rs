@@ -8,6 +8,7 @@ use hotpod_market::directory::Search;
 use hotpod_market::order::Role;
 use hotpod_market::{Id, Refusal};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::answer::Opening;
 use super::{Call, gate};
@@ -69,9 +70,8 @@ pub async fn order(call: &Call<'_>, full: bool) -> Answer {
     let (who, id) = (call.who()?, call.order()?);
     let (sight, window): (_, Window) = (call.app.order_sight(who, id).await?, call.query()?);
     let view = async || {
-        Ok::<_, Failure>(ViewAnswer {
-            view: call.app.order_view(&sight, Lists::all(window)).await?,
-        })
+        let view = call.app.order_view::<Box<RawValue>>(&sight, Lists::all(window)).await;
+        view.map(|view| ViewAnswer { view })
     };
     let page = async || call.app.order_page(&sight, window).await;
     if !sight.is_worth_keeping() {

@@ -125,7 +125,7 @@ fn an_anchor_holds_what_changed_once_an_hour(database: Database) {
 
     let listed = market.api.get("/api/market/anchors/1/leaves").ok();
     let leaves: Vec<Digest> = serde_json::from_value(listed["leaves"].clone()).unwrap();
-    assert_eq!(json!(merkle::build(&leaves).0), listed["root"]);
+    assert_eq!(json!(merkle::Tree::new(leaves.to_vec()).root()), listed["root"]);
     assert!(
         leaves.contains(&receipt(&idle).anchors[0].leaf) && !listed.to_string().contains(&idle.id)
     );

@@ -1,7 +1,5 @@
 //! Anchoring, once in each hour in which a chain grew, and asking authorities to timestamp the roots.
 
-use std::collections::BTreeMap;
-
 use hotpod_anchors::timestamp::{REQUEST_TYPE, Request};
 use hotpod_anchors::{Anchor, Token};
 use hotpod_market::{HOUR, Time};
@@ -86,11 +84,9 @@ impl App {
         if heads.is_empty() {
             return Ok(());
         }
-        let (root, leaves) =
-            hotpod_anchors::tree(heads.iter().map(|(_, head)| head.hash).collect());
-        let leaves = BTreeMap::from_iter(leaves.into_iter().map(|leaf| (leaf.head, leaf)));
+        let tree = hotpod_anchors::Tree::new(heads.iter().map(|(_, head)| head.hash).collect());
         let anchor_id = last.as_ref().map_or(1, |last| last.anchor_id + 1);
-        let leaf_count = leaves.len().try_into().map_err(Failure::bug)?;
+        let (root, leaf_count) = (tree.root(), tree.heads.len().try_into().map_err(Failure::bug)?);
         let save = move |tx: &mut Tx| -> Result<_> {
             tx.lock_anchors()?;
             if last_anchor(tx)? != last {
@@ -98,8 +94,9 @@ impl App {
             }
             tx.add_anchor(&Anchor { anchor_id, root, leaf_count, created_at: now }, stamp_at)?;
             for (chain, head) in heads {
-                let leaf = leaves.get(&head.hash).ok_or(Failure::bug("a head has no leaf"))?;
-                tx.add_leaf(anchor_id, &chain, head.length, leaf)?;
+                let leaf =
+                    tree.leaf(head.hash).ok_or_else(|| Failure::bug("a head has no leaf"))?;
+                tx.add_leaf(anchor_id, &chain, head.length, &leaf)?;
             }
             Ok(())
         };

@@ -10,9 +10,11 @@ use hotpod_market::manifest::File;
 use hotpod_market::order::{Counts, Deal, Role};
 use hotpod_market::provider::Provider;
 use hotpod_market::seed::Seed;
+use hotpod_market::unit::Unit;
 use hotpod_market::{Id, Refusal};
 use hotpod_store::{Lists, OrderRows, Tx, Window};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::checks::results;
@@ -65,11 +67,11 @@ pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
 
 impl App {
     /// Thousands of rows take tens of megabytes, so those readings take turns.
-    async fn read_order<T: Send + 'static>(
+    async fn read_order<T: Send + 'static, E: DeserializeOwned>(
         &self,
         sight: &Sight,
         lists: Lists,
-        read: impl FnOnce(&mut Tx, &Sight, OrderRows) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&mut Tx, &Sight, OrderRows<E>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let limit = lists.units.limit.max(lists.seeds.limit).max(lists.messages.limit);
         let (rows, sight) = (sight.longest_list().min(limit.into()), sight.clone());
@@ -112,7 +114,7 @@ impl App {
 
     pub async fn order_page(&self, sight: &Sight, units: Window) -> Result<OrderPage> {
         let lists = Lists { units, ..Lists::NONE };
-        self.read_order(sight, lists, |tx, sight, OrderRows { deal, units, .. }| {
+        self.read_order(sight, lists, |tx, sight, OrderRows::<Event> { deal, units, .. }| {
             Ok(OrderPage {
                 role: sight.role,
                 provider: ProviderName::of(&sight.provider),
@@ -125,8 +127,12 @@ impl App {
         .await
     }
 
-    /// Manifests must have the window of their units, or none.
-    pub async fn order_view(&self, sight: &Sight, lists: Lists) -> Result<View> {
+    /// It leaves out a manifest whose unit it does not list.
+    pub async fn order_view<E: DeserializeOwned + Send + 'static>(
+        &self,
+        sight: &Sight,
+        lists: Lists,
+    ) -> Result<View<E>> {
         #[derive(Deserialize)]
         struct Listed {
             files: Vec<File>,
@@ -136,9 +142,13 @@ impl App {
             let OrderRows { deal, units, manifests: stored, seeds, events, messages } = rows;
             let related = tx.ties(Some(&provider.owner.login))?.is_related(provider);
             let (mut manifests, mut checks) = (vec![], vec![]);
-            for (unit, (canonical, rows)) in units.iter().zip(stored) {
-                let (unit_id, seq, manifest_sha256) =
-                    (unit.unit_id, unit.seq, unit.manifest_sha256);
+            for (seq, canonical, rows) in stored {
+                let place = units.binary_search_by_key(&seq, |unit| unit.seq).ok();
+                let Some(&Unit { unit_id, manifest_sha256, .. }) =
+                    place.and_then(|at| units.get(at))
+                else {
+                    continue;
+                };
                 let Listed { files } = serde_json::from_str(&canonical).map_err(Failure::bug)?;
                 let manifest = RawValue::from_string(canonical).map_err(Failure::bug)?;
                 manifests.push(StoredManifest { unit_id, seq, manifest_sha256, manifest, files });
@@ -181,7 +191,7 @@ impl App {
     pub async fn order_seeds(&self, who: &Who, id: Id, seeds: Window) -> Result<Seeds> {
         let (sight, who, now) = (self.order_sight(who, id).await?, who.clone(), self.market_now());
         let lists = Lists { seeds, ..Lists::NONE };
-        self.read_order(&sight, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
+        self.read_order(&sight, lists, move |tx, _, OrderRows::<Event> { deal, seeds, .. }| {
             require_provider(&who, &deal)?;
             let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use diesel::sql_query;
-use diesel::sql_types::{BigInt, Text};
+use diesel::sql_types::{BigInt, Nullable, Text};
 use hotpod_anchors::{Anchor, Held, Leaf, Token};
 use hotpod_market::{Id, Time};
 use hotpod_primitives::chain::Head;
@@ -32,15 +32,16 @@ impl fmt::Display for Chain {
     }
 }
 
-/// The last link of each chain in a table of links, unless an anchor holds it. Without
-/// `CROSS`, SQLite would read every link.
+/// So many chains are looked at in one statement.
+const CHAINS_AT_ONCE: usize = 1000;
+
+/// The next chains in a table of links, each with its last link unless an anchor holds that.
 fn unanchored(owners: &str, key: &str, links: &str, [chain, place, link]: [&str; 3]) -> String {
     format!(
-        "SELECT l.{chain} AS chain, l.{place} AS length, l.{link} AS link
-        FROM (SELECT o.{key} AS chain, (SELECT MAX({place}) FROM {links} WHERE {chain} = o.{key}) AS length
-            FROM {owners} o) t
-        CROSS JOIN {links} l WHERE l.{chain} = t.chain AND l.{place} = t.length
-        AND NOT EXISTS (SELECT 1 FROM anchor_leaves a WHERE a.chain = t.chain AND a.length = t.length)"
+        "SELECT t.chain, t.length, (SELECT {link} FROM {links} l WHERE l.{chain} = t.chain AND l.{place} = t.length
+            AND NOT EXISTS (SELECT 1 FROM anchor_leaves a WHERE a.chain = t.chain AND a.length = t.length)) AS link
+        FROM (SELECT o.{key} AS chain, COALESCE((SELECT MAX({place}) FROM {links} WHERE {chain} = o.{key}), 0) AS length
+            FROM {owners} o WHERE o.{key} > $1 ORDER BY o.{key} LIMIT {CHAINS_AT_ONCE}) t ORDER BY t.chain"
     )
 }
 
@@ -50,8 +51,8 @@ struct Last {
     chain: String,
     #[diesel(sql_type = BigInt)]
     length: i64,
-    #[diesel(sql_type = Text)]
-    link: String,
+    #[diesel(sql_type = Nullable<Text>)]
+    link: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,9 +72,16 @@ impl Tx<'_> {
             unanchored("orders", "id", "order_events", ["order_id", "place", "state"]),
             unanchored("rounds", "round", "records", ["round", "seq", "link"]),
         ] {
-            for Last { chain, length, link } in query!(self, |c| sql_query(&sql).load(c))? {
-                let Hashed { hash } = decode(link)?;
-                heads.push((chain, Head { length: length.unsigned_abs(), hash }));
+            let mut after = Some(String::new());
+            while let Some(last) = after {
+                let page: Vec<Last> =
+                    query!(self, |c| sql_query(&sql).bind::<Text, _>(&last).load(c))?;
+                after = page.get(CHAINS_AT_ONCE - 1).map(|last| last.chain.clone());
+                for Last { chain, length, link } in page {
+                    if let Some(Hashed { hash }) = link.map(decode).transpose()? {
+                        heads.push((chain, Head { length: length.unsigned_abs(), hash }));
+                    }
+                }
             }
         }
         for (chain, head) in

@@ -8,6 +8,7 @@ use hotpod_market::manifest::Check;
 use hotpod_market::order::{Deal, Message};
 use hotpod_market::seed::Seed;
 use hotpod_market::unit::Unit;
+use serde::de::DeserializeOwned;
 
 use super::schema::{
     manifests, order_events as events, order_messages as messages, orders, seeds, units,
@@ -32,18 +33,19 @@ impl Lists {
     }
 }
 
-pub struct OrderRows {
+pub struct OrderRows<E = Event> {
     pub deal: Deal,
     pub units: Vec<Unit>,
-    /// Each one's canonical text and checks.
-    pub manifests: Vec<(String, Vec<Check>)>,
+    /// Each one's unit, canonical text and checks.
+    pub manifests: Vec<(i64, String, Vec<Check>)>,
     pub seeds: Vec<Seed>,
-    pub events: Vec<Event>,
+    pub events: Vec<E>,
     pub messages: Vec<Message>,
 }
 
 impl Tx<'_> {
-    pub fn order_rows(&mut self, order: Id, lists: Lists) -> Result<Option<OrderRows>> {
+    /// Each row's list, its place in that, and one or two texts.
+    fn order_texts(&mut self, order: Id, lists: Lists) -> Result<Vec<(i32, i64, String, String)>> {
         let (order, list, blank) = (key(order), sql::<Integer>, || sql::<Text>("''"));
         macro_rules! rows {
             ($list:literal, $table:ident, $place:ident, $text:ident, $more:expr) => {{
@@ -61,7 +63,15 @@ impl Tx<'_> {
             .union_all(rows!("5", messages, place, state, blank()));
         struct OrderLists;
         let all = all.prepared_as::<OrderLists>();
-        let mut rows = query!(self, |c| all.load::<(i32, i64, String, String)>(c))?;
+        query!(self, |c| all.load(c))
+    }
+
+    pub fn order_rows<E: DeserializeOwned>(
+        &mut self,
+        order: Id,
+        lists: Lists,
+    ) -> Result<Option<OrderRows<E>>> {
+        let mut rows = self.order_texts(order, lists)?;
         rows.sort_by_key(|(list, place, ..)| (*list, *place));
         let mut rows = rows.into_iter();
         let Some((0, _, deal, _)) = rows.next() else { return Ok(None) };
@@ -73,10 +83,10 @@ impl Tx<'_> {
             events: vec![],
             messages: vec![],
         };
-        for (list, _, text, more) in rows {
+        for (list, place, text, more) in rows {
             match list {
                 1 => found.units.push(decode(text)?),
-                2 => found.manifests.push((text, decode(more)?)),
+                2 => found.manifests.push((place, text, decode(more)?)),
                 3 => found.seeds.push(decode(text)?),
                 4 => found.events.push(decode(text)?),
                 _ => found.messages.push(decode(text)?),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_market::answers::View;
 use hotpod_market::event::{self, Event};
 use hotpod_market::order::Role;
 use hotpod_market::record::{self, Mismatch};
@@ -36,7 +37,7 @@ impl Checked {
 
 /// Follows the whole chain, with only a window of it in memory.
 async fn check(visit: &Visit<'_>, sight: &Sight) -> Result<Checked> {
-    let view = visit.app.order_view(sight, Lists::NONE).await?;
+    let view: View = visit.app.order_view(sight, Lists::NONE).await?;
     let length = u32::try_from(view.counts.events).map_err(Failure::bug)?;
     let (mut head, mut notable) = (Ok(None), vec![]);
     for after in (0..length.div_ceil(READ_AT_ONCE)).map(|step| step * READ_AT_ONCE) {

@@ -135,8 +135,10 @@ async fn content(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Mar
     let passed = first.map_or(0, |seq| seq - 1);
     let units = window(visit, "units", units::SHOWN, passed - passed % shown);
     let messages = window(visit, "messages", talk::SHOWN, counts.messages - i64::from(talk::SHOWN));
-    let lists = Lists { units, manifests: units, messages, ..Lists::NONE };
-    let view = visit.app.order_view(sight, lists).await?;
+    let manifests =
+        asked(visit, "manifest").map_or(Window::NONE, |seq: u32| Window::only(seq.into()));
+    let lists = Lists { units, manifests, messages, ..Lists::NONE };
+    let view: View = visit.app.order_view(sight, lists).await?;
     let needs_chain = view.order.status == hotpod_market::order::Status::Disputed
         || view.reviews.iter().any(|review| review.published_at.is_some());
     let chain = if needs_chain { chain::checked(visit, sight).await? } else { Arc::default() };

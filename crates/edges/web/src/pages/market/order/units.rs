@@ -8,7 +8,7 @@ use hotpod_market::order::Role;
 use hotpod_market::unit::{DecidedBy, RejectCode, Unit, UnitStatus};
 
 use crate::pages::market::prelude::*;
-use crate::pages::market::{lasting, many, options, or_none, until};
+use crate::pages::market::{lasting, options, or_none, until};
 
 pub const SHOWN: u32 = 20;
 
@@ -112,11 +112,9 @@ fn decisions(visit: &Visit, view: &View, unit: &Unit) -> Markup {
     }
 }
 
-fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
+fn unit(visit: &Visit, view: &View, unit: &Unit, window: Window) -> Markup {
     let seq = unit.seq;
-    let rows = || view.checks.iter().filter(|row| row.seq == seq).map(|row| &row.check);
     let manifest = view.manifests.iter().find(|stored| stored.seq == seq);
-    let warnings = hotpod_market::count(rows().filter(|check| check.level != Level::Pass).count());
     let tone = match unit.status {
         UnitStatus::Delivered => "hot",
         UnitStatus::Accepted => "good",
@@ -138,14 +136,15 @@ fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
             (crate::pages::audits::file_checks(result))
             p { a href=(visit.url(format!("/api/market/orders/{}/units/{seq}/c2pa", view.order.order_id))) { "Its C2PA export" } }
         } }
-        details {
-            summary { "Manifest and checks" @if warnings > 0 { ": " (many(warnings, "warning")) } }
-            (checks(&format!("Checks of unit {seq}"), rows()))
-            @if let Some(stored) = manifest {
-                (files(seq, stored.files.iter()))
-                details { summary { "The manifest" } p { code { (stored.manifest_sha256) } } pre { (stored.manifest.get()) } }
-            }
-        }
+        @if let Some(stored) = manifest { details open {
+            summary { "Manifest and checks" }
+            (checks(&format!("Checks of unit {seq}"), view.checks.iter().map(|row| &row.check)))
+            (files(seq, stored.files.iter()))
+            details { summary { "The manifest" } p { code { (stored.manifest_sha256) } } pre { (stored.manifest.get()) } }
+        } } @else { p {
+            a href={ "?units=" (u64::from(window.after) + 1) "&manifest=" (seq) "#unit-" (seq) } { "Manifest and checks" }
+            @if unit.check_status != Level::Pass { " " (badge("hot", "With warnings")) }
+        } }
         (decisions(visit, view, unit))
     } }
 }
@@ -153,7 +152,7 @@ fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
 pub fn list(visit: &Visit, view: &View, window: Window) -> Markup {
     html! { @if view.counts.delivered > 0 { section.card #units {
         h2 { "Units" }
-        @for one in &view.units { (unit(visit, view, one)) }
+        @for one in &view.units { (unit(visit, view, one, window)) }
         (super::pager("units", "units", window, view.counts.delivered))
     } } }
 }
