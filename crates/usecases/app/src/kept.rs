@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 use crate::Result;
 
 /// What an entry takes beside its text.
-const OVERHEAD_BYTES: usize = 512;
+const OVERHEAD_BYTES: usize = 256;
 
 #[derive(Clone)]
 struct Rendering<V> {

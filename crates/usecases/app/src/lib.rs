@@ -87,7 +87,7 @@ pub struct Shared {
     beacons: deposits::Beacons,
     shown: rounds::Shown,
     board: notify::KeptBoard,
-    feed_entries: Kept<hotpod_wire::events::EventId, Arc<hotpod_notifications::feed::Entry>>,
+    in_feeds: Kept<hotpod_wire::events::EventId, Arc<hotpod_notifications::feed::Entry>>,
     providers: market::Kept,
     reading_large_order: tokio::sync::Mutex<()>,
     anchoring: market::Anchoring,

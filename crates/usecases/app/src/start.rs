@@ -174,7 +174,7 @@ impl App {
             publishing: Default::default(),
             shown: Default::default(),
             board: Default::default(),
-            feed_entries: crate::Kept::new(16),
+            in_feeds: crate::Kept::new(32),
             providers: Default::default(),
             reading_large_order: Default::default(),
             sender: notify::Sender::new(guard),

@@ -15,10 +15,6 @@ use crate::job::Fault;
 use crate::{Result, StoreError, Tx};
 
 const CONNECTIONS: u16 = 16;
-/// Planning a query for its values takes longer than running it. A kept plan must also suit a table
-/// that has grown since, so it uses an index wherever there is one.
-const KEEP_PLANS: &str =
-    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off";
 const LISTEN_EVERY: Duration = Duration::from_millis(10);
 
 #[derive(Clone)]
@@ -36,9 +32,7 @@ impl ManageConnection for Manager {
     type Error = r2d2::Error;
 
     fn connect(&self) -> Result<PgConnection, r2d2::Error> {
-        let mut connection = self.0.connect()?;
-        connection.batch_execute(KEEP_PLANS).map_err(r2d2::Error::QueryError)?;
-        Ok(connection)
+        self.0.connect()
     }
 
     fn is_valid(&self, connection: &mut PgConnection) -> Result<(), r2d2::Error> {

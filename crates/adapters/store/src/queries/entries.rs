@@ -50,17 +50,10 @@ impl Tx<'_> {
             entries::live_until.eq(i64::MAX),
             entries::state.eq(encode(entry)?),
         );
-        query!(self, |c| {
-            let insert = insert_into(entries::table)
-                .values(row)
-                .on_conflict((entries::round, entries::agent));
-            insert
-                .do_update()
-                .set(entries::state.eq(excluded(entries::state)))
-                .prepared()
-                .execute(c)
-        })
-        .map(drop)
+        let insert =
+            insert_into(entries::table).values(row).on_conflict((entries::round, entries::agent));
+        let save = insert.do_update().set(entries::state.eq(excluded(entries::state)));
+        later!(self, format!("entry {}", entry.id()), save)
     }
 
     pub fn retire_entries(&mut self, round: &RoundRef, settled_at: Timestamp) -> Result<()> {

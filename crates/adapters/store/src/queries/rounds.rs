@@ -59,7 +59,7 @@ impl Tx<'_> {
     pub fn save_round(&mut self, round: &Round, rescheduled: bool) -> Result<()> {
         let row = rounds::table.find(round.reference().to_string());
         let changes = (rounds::state.eq(encode(round)?), rounds::version.eq(rounds::version + 1));
-        query!(self, |c| update(row.clone()).set(changes).prepared().execute(c))?;
+        later!(self, format!("round {}", round.reference()), update(row.clone()).set(changes))?;
         if rescheduled {
             let changes =
                 (rounds::status.eq(round.status.as_str()), rounds::wake_at.eq(wake_at(round)));
@@ -142,7 +142,7 @@ impl Tx<'_> {
             records::seq.eq(big(link.seq)),
             records::link.eq(encode(link)?),
         );
-        query!(self, |c| insert_into(records::table).values(row).prepared().execute(c)).map(drop)
+        later!(self, format!("record {}", link.seq), insert_into(records::table).values(row))
     }
 
     pub fn record(&mut self, round: &RoundRef) -> Result<Vec<Link>> {

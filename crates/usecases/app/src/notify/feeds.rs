@@ -27,41 +27,46 @@ impl App {
     }
 
     pub async fn feed(&self, token: &str) -> Result<String> {
-        let hash = Digest::of(token);
-        let found = self.store.peek(move |tx| -> Result<_> {
-            let unknown = || {
-                Failure::not_found("there is no such feed: its address was retired, or is mistyped")
-            };
-            let (account, agent) = tx.feed_by_token(hash)?.ok_or_else(unknown)?;
-            Ok((tx.latest_events(&account, feed::LENGTH)?, account, agent))
-        });
-        let ((latest, account, agent), app) = (found.await?, self.clone());
-        let kept: Option<Vec<_>> =
-            latest.iter().map(|id| self.feed_entries.current(id, 0)).collect();
-        if let (Some(entries), None) = (kept, agent) {
-            return Ok(feed::document(&self.site.url, account.as_str(), &entries));
-        }
+        let (app, hash) = (self.clone(), Digest::of(token));
+        let found = self.store.peek(move |tx| tx.feed_by_token(hash)).await?;
+        let (account, agent) = found.ok_or_else(|| {
+            Failure::not_found("there is no such feed: its address was retired, or is mistyped")
+        })?;
+        let Some(agent) = agent else {
+            return self.store.peek(move |tx| app.account_feed(tx, &account)).await;
+        };
         let document = self.store.scan(move |tx| {
-            let agent =
-                tx.agents_of(&account)?.into_iter().find(|one| Some(one.named.agent_id) == agent);
-            let (owner, received) = match &agent {
-                Some(agent) => (agent.named.to_string(), picked_for(tx, agent)?),
-                None => (account.to_string(), tx.inbox(&account, NEWEST, None, feed::LENGTH)?),
+            let mut own = tx.agents_of(&account)?.into_iter();
+            let Some(agent) = own.find(|one| one.named.agent_id == agent) else {
+                return app.account_feed(tx, &account);
             };
-            let entries = received.into_iter().map(|received| app.feed_entry(&account, received));
-            Ok(feed::document(&app.site.url, &owner, &Vec::from_iter(entries)))
+            let entries = app.feed_entries(&account, picked_for(tx, &agent)?);
+            Ok(feed::document(&app.site.url, &agent.named.to_string(), &entries))
         });
         document.await
     }
 
+    fn account_feed(&self, tx: &mut Tx, account: &Login) -> Result<String> {
+        let latest = tx.latest_events(account, feed::LENGTH)?;
+        let entries = match latest.iter().map(|id| self.in_feeds.current(id, 0)).collect() {
+            Some(kept) => kept,
+            None => self.feed_entries(account, tx.inbox(account, NEWEST, None, feed::LENGTH)?),
+        };
+        Ok(feed::document(&self.site.url, account.as_str(), &entries))
+    }
+
     /// An event never changes, and most reach many accounts.
-    fn feed_entry(&self, account: &Login, received: Received) -> Arc<Entry> {
-        let id = received.id;
-        self.feed_entries.current(&id, 0).unwrap_or_else(|| {
-            let entry = Arc::new(Entry::new(&self.site.url, &self.addressed(account, received)));
-            self.feed_entries.keep(id, 0, entry.clone(), entry.xml.len());
-            entry
-        })
+    fn feed_entries(&self, account: &Login, received: Vec<Received>) -> Vec<Arc<Entry>> {
+        let entry = |received: Received| {
+            let id = received.id;
+            self.in_feeds.current(&id, 0).unwrap_or_else(|| {
+                let entry =
+                    Arc::new(Entry::new(&self.site.url, &self.addressed(account, received)));
+                self.in_feeds.keep(id, 0, entry.clone(), entry.xml.len());
+                entry
+            })
+        };
+        received.into_iter().map(entry).collect()
     }
 }
 
