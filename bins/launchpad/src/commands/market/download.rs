@@ -44,7 +44,7 @@ fn untrue(what: impl std::fmt::Display) -> Failure {
 pub fn run(context: &Context, Arguments { order, units, to }: Arguments) -> Outcome {
     let (market, id) = order.open(context)?;
     let to = to.unwrap_or_else(|| format!("order-{:.8}", id.to_string()).into());
-    let ViewAnswer { view } = market.get(&format!("market/orders/{id}"))?;
+    let ViewAnswer { view }: ViewAnswer = market.get(&format!("market/orders/{id}"))?;
     if let Some(unknown) = units.iter().find(|seq| !view.units.iter().any(|unit| unit.seq == **seq))
     {
         return Err(Failure::refused(
