@@ -83,3 +83,21 @@ impl Dice {
         items
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dated_ids_start_at_random_and_are_stored_in_the_order_of_their_times() {
+        let mut dice = Dice::new([3; 32]);
+        let ids = Vec::from_iter((0..500).map(|step| {
+            dice = dice.clone().at(Timestamp::from_millis(1_800_000_000_000 + step));
+            dice.dated_id()
+        }));
+        assert!(ids.is_sorted_by_key(|id| id.time_first().to_string()));
+        assert!(ids.iter().all(|id| id.time_first().time_last() == *id));
+        let starts = ids.iter().map(|id| format!("{:.8}", id.to_string()));
+        assert_eq!(std::collections::BTreeSet::from_iter(starts).len(), 500);
+    }
+}

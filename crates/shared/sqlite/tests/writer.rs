@@ -53,3 +53,20 @@ async fn another_writer_is_noticed() {
     open(&dir, || {}).write(insert, |()| {}).await.unwrap();
     told.recv_timeout(std::time::Duration::from_secs(30)).unwrap();
 }
+
+#[tokio::test]
+async fn the_log_stays_short_under_steady_writes() {
+    let dir = tempfile::tempdir().unwrap();
+    let database = open(&dir, || {});
+    let add = |c: &mut SqliteConnection| {
+        Ok::<_, Error>(c.batch_execute("INSERT INTO t VALUES (zeroblob(1000000))")?)
+    };
+    for _ in 0..200 {
+        database.write(add, |()| {}).await.unwrap();
+    }
+    assert!(dir.path().join("db-wal").metadata().unwrap().len() < 150_000_000);
+    let kept = database.read(true, |c| {
+        Ok::<_, Error>(sql::<BigInt>("SELECT SUM(LENGTH(n)) FROM t").get_result::<i64>(c)?)
+    });
+    assert_eq!(kept.unwrap(), 200_000_000);
+}

@@ -108,13 +108,13 @@ impl Fetch<'_> {
         let (mut links, files) = (self.links()?, manifest.files());
         let total = files.iter().map(|file| file.bytes.unsigned_abs()).sum();
         let bar = context.ui.transferring(format_args!("Fetching unit {}", self.seq), total);
-        for file in &files {
+        for file in files {
             self.file(file, &mut links, pace, &bar)?;
         }
         let beside = self.dir.with_extension("json");
         hotpod_durable::write(&beside, manifest.canonical.as_bytes())
             .map_err(|error| Failure::file(&beside, error))?;
-        Ok(files)
+        Ok(files.into())
     }
 
     fn file(

@@ -12,6 +12,7 @@ mod deadlines;
 mod directory;
 mod endings;
 mod example;
+mod groups;
 mod manifests;
 mod orders;
 mod pages;

@@ -354,7 +354,7 @@ fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
     let upload = upload.ok_or("this order has no such upload")?;
     require(manifest.seed_id() == Some(upload.seed_id), "the upload is for another seed")?;
     require(
-        upload.files_sha256 == digest_of(&manifest.files()),
+        upload.files_sha256 == digest_of(manifest.files()),
         "the manifest's files must be the upload's: the same paths, hashes and sizes",
     )?;
     require(

@@ -41,6 +41,7 @@ const KNOWN: [(&str, &str); 10] = [
 #[derive(Debug, Clone, PartialEq)]
 pub struct Manifest {
     fields: Value,
+    files: Vec<File>,
     pub canonical: String,
     pub sha256: Digest,
     /// Unknown fields, which are neither hashed nor stored.
@@ -83,7 +84,17 @@ impl Manifest {
             }
         }
         let canonical = canonical::text(&fields);
-        Self { fields, sha256: Digest::of(&canonical), canonical, dropped_keys, cell_signature }
+        let entries = fields.get("files").and_then(Value::as_array).into_iter().flatten();
+        let files =
+            entries.take(MOST_FILES).filter_map(|entry| File::deserialize(entry).ok()).collect();
+        Self {
+            fields,
+            files,
+            sha256: Digest::of(&canonical),
+            canonical,
+            dropped_keys,
+            cell_signature,
+        }
     }
 
     /// The value at a JSON pointer, or null.
@@ -105,9 +116,8 @@ impl Manifest {
     }
 
     /// Those entries that are well formed.
-    pub fn files(&self) -> Vec<File> {
-        let entries = self.at("/files").as_array().into_iter().flatten().take(MOST_FILES);
-        entries.filter_map(|entry| File::deserialize(entry).ok()).collect()
+    pub fn files(&self) -> &[File] {
+        &self.files
     }
 
     pub fn policy_version(&self, unit_type: UnitType) -> Option<String> {

@@ -177,15 +177,11 @@ impl App {
             if body.related.is_some() {
                 tx.touch_all_providers()?;
             }
-            Ok((
-                provider.provider_id,
-                format!("set {said} on the provider {}", provider.profile.slug),
-                why,
-            ))
+            let did = format!("set {said} on the provider {}", provider.profile.slug);
+            Ok((provider, did, why))
         });
-        let (id, directory) = (flagged.await?, self.directory().await?);
-        let entry = directory.entries().find(|entry| entry.provider.provider_id == id);
-        Ok(managed(entry.ok_or(Refusal::ProviderNotFound)?))
+        let (provider, now) = (flagged.await?, self.market_now());
+        Ok(managed(&self.store.scan(move |tx| Entry::alone(tx, provider, now)).await?))
     }
 
     pub async fn flag_account(

@@ -52,8 +52,7 @@ impl App {
         deal.may_deliver()?;
         let seed =
             manifest.seed_id().map(|id| tx.seed(deal.order.order_id, id)).transpose()?.flatten();
-        let delivered =
-            tx.delivered_hashes(manifest.files().into_iter().map(|file| file.sha256))?;
+        let delivered = tx.delivered_hashes(manifest.files().iter().map(|file| file.sha256))?;
         probe(tx, &deal.provider.login, !delivered.is_empty(), turn.now)?;
         let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();
         let verified = match sent.signature.clone() {

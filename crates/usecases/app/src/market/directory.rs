@@ -43,6 +43,30 @@ pub struct Directory {
 }
 
 impl Entry {
+    fn new(
+        tx: &mut Tx,
+        provider: Provider,
+        ties: &Ties,
+        raters: &BTreeMap<Login, Rater>,
+        now: Time,
+    ) -> Result<Self> {
+        let owner = &provider.owner.login;
+        let deals = tx.deals_of(owner, true, None, usize::MAX)?;
+        let decided = tx.decided_since(owner, now - WINDOW)?;
+        let standing = Standing::new(&provider, &deals, &decided, ties, raters, now);
+        let card = Card::new(&provider, &standing, ties.is_related(&provider));
+        let Standing { reviews, reviews_not_listed, holds_until, .. } = standing;
+        let page = ProviderPage { provider: card, reviews, reviews_not_listed };
+        Ok(Self { provider, page, holds_until })
+    }
+
+    /// Without the rest of the directory, which a command would have to work out first.
+    pub(super) fn alone(tx: &mut Tx, provider: Provider, now: Time) -> Result<Self> {
+        let ties = tx.ties(None)?;
+        let raters = raters(tx, &ties)?;
+        Self::new(tx, provider, &ties, &raters, now)
+    }
+
     /// With its inactive listings too.
     pub fn own_card(&self) -> Card {
         Card { listings: self.provider.listings.clone(), ..self.page.provider.clone() }
@@ -91,17 +115,8 @@ impl Directory {
         let ties = tx.ties(None)?;
         let raters = raters(tx, &ties)?;
         for provider in stale.into_values() {
-            let owner = &provider.owner.login;
-            let deals = tx.deals_of(owner, true, None, usize::MAX)?;
-            let decided = tx.decided_since(owner, made_at - WINDOW)?;
-            let standing = Standing::new(&provider, &deals, &decided, &ties, &raters, made_at);
-            let card = Card::new(&provider, &standing, ties.is_related(&provider));
-            let Standing { reviews, reviews_not_listed, holds_until, .. } = standing;
-            let page = ProviderPage { provider: card, reviews, reviews_not_listed };
-            entries.insert(
-                provider.profile.slug.clone(),
-                Arc::new(Entry { provider, page, holds_until }),
-            );
+            let entry = Entry::new(tx, provider, &ties, &raters, made_at)?;
+            entries.insert(entry.provider.profile.slug.clone(), Arc::new(entry));
         }
         Ok(Self { edition: self.edition + 1, version, made_at, entries })
     }

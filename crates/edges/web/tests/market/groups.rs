@@ -1,0 +1,65 @@
+//! Writes that share a commit, and lists that are longer than one statement takes.
+
+use futures_util::future::join_all;
+use hotpod_app::Failure;
+use hotpod_app::market::Who;
+use hotpod_market::document::Request;
+use hotpod_market::turn::OrderBody;
+use hotpod_notifications::Notice;
+use hotpod_testkit::{Database, on_both_databases};
+use serde_json::json;
+
+use crate::{Market, each};
+
+on_both_databases!(a_write_that_fails_undoes_only_itself, an_anchor_holds_over_a_thousand_chains);
+
+fn a_write_that_fails_undoes_only_itself(database: Database) {
+    let market = Market::new(database);
+    let (agent, now) = (market.agent_of(&market.creator, "reader"), market.now());
+    let write = |number: usize| {
+        market.app.store.write_alone(move |tx| {
+            let (notice, reader) = (
+                Notice { summary: number.to_string(), ..Notice::test(now) },
+                "creator".parse().unwrap(),
+            );
+            (0..2).try_for_each(|_| tx.tell(&notice, &[&reader]))?;
+            // Every other one has sent its rows by the time that it fails.
+            if number % 2 == 0 {
+                tx.board_version()?;
+            }
+            match number % 5 {
+                0 => Err(Failure::conflict("refused")),
+                1 => std::panic::resume_unwind(Box::new(())),
+                2 => Ok((0..2).try_for_each(|_| tx.add_platform("twice"))?),
+                _ => Ok(()),
+            }
+        })
+    };
+    let written = market.runtime.block_on(join_all((0..60).map(write)));
+    let written = Vec::from_iter(written.iter().map(Result::is_ok));
+    assert_eq!(written, Vec::from_iter((0..60).map(|number| number % 5 > 2)));
+
+    let events = agent.get("/api/me/events?after=0&limit=100").data()["events"].take();
+    let kept = (0..60).filter(|number| number % 5 > 2).flat_map(|number| [number; 2]);
+    assert_eq!(each(&events, "summary"), json!(Vec::from_iter(kept.map(|it| it.to_string()))));
+}
+
+fn an_anchor_holds_over_a_thousand_chains(database: Database) {
+    let market = Market::new(database);
+    let cell = Who::Session { account: "cell".parse().unwrap(), operator: false };
+    let place = |number: usize| {
+        let asked = json!({
+            "provider_slug": "cell", "unit_type": "intervention", "quantity": 1, "practice": true,
+            "idempotency_key": format!("order-{number}"), "terms": { "instruction": "Go." },
+        });
+        market.app.place_order(&cell, OrderBody::read(&asked).unwrap())
+    };
+    market
+        .runtime
+        .block_on(join_all((0..1001).map(place)))
+        .into_iter()
+        .for_each(|placed| drop(placed.unwrap()));
+    market.pass();
+    // The chain of credits has the buyer's grant.
+    assert_eq!(market.api.get("/api/market/anchors").ok()["anchors"][0]["leaf_count"], 1002);
+}
