@@ -12,7 +12,6 @@ use hotpod_git::{Branch, id_lines};
 use hotpod_primitives::{Digest, ObjectId, Slug};
 use serde::{Deserialize, Serialize};
 
-use crate::upstream::INCOMING;
 use crate::{ForgeError, Repo, Result};
 
 const PIECE_BYTES: u64 = 16 << 20;
@@ -206,10 +205,7 @@ impl Repo {
         let lines = String::from_utf8(lines)
             .map_err(|_| ForgeError::Refused("a branch's or tag's name must be UTF-8".into()))?;
         let pairs = lines.lines().filter_map(|line| line.split_once(' '));
-        Ok(pairs
-            .filter(|(_, name)| *name != INCOMING)
-            .filter_map(|(id, name)| Some((name.to_owned(), id.parse().ok()?)))
-            .collect())
+        Ok(pairs.filter_map(|(id, name)| Some((name.to_owned(), id.parse().ok()?))).collect())
     }
 
     fn set_refs(&self, recorded: &Recorded) -> Result<()> {

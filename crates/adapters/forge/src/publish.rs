@@ -3,7 +3,7 @@
 use std::io;
 
 use hotpod_durable::{if_present, sync_dir};
-use hotpod_git::id_lines;
+use hotpod_git::{Git, id_lines};
 use hotpod_primitives::ObjectId;
 
 use crate::{Repo, Result};
@@ -78,14 +78,20 @@ impl Repo {
     /// Copies what these commits reach into the public repository. Whatever else their bundles
     /// carried stays behind.
     fn import(&self, commits: &[ObjectId]) -> Result<()> {
+        commits.chunks(ENTRIES_PER_PACK).try_for_each(|commits| {
+            self.copy_in(
+                &self.seeing(commits.iter().copied()),
+                &format!("{}^HEAD\n", id_lines(commits)),
+            )
+        })
+    }
+
+    /// Adds to the public repository what `revisions` reach in `from`.
+    pub(crate) fn copy_in(&self, from: &Git, revisions: &str) -> Result<()> {
         let packs = self.objects().join("pack");
-        for commits in commits.chunks(ENTRIES_PER_PACK) {
-            let revisions = format!("{}^HEAD\n", id_lines(commits));
-            let options =
-                ["pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset"];
-            let call = self.seeing(commits.iter().copied()).call(options);
-            call.arg(packs.join("pack")).stdin(revisions.as_bytes()).run()?;
-        }
+        let call =
+            from.call(["pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset"]);
+        call.arg(packs.join("pack")).stdin(revisions.as_bytes()).run()?;
         Ok(sync_dir(&packs)?)
     }
 

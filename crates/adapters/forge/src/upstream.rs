@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use hotpod_git::{Git, GitError, OLD_SLIPS, Remote};
-use hotpod_primitives::ObjectId;
+use hotpod_primitives::{ObjectId, words};
+use tempfile::TempDir;
 
 use crate::{ForgeError, Repo, Result, blame_input};
 
@@ -13,12 +14,25 @@ use crate::{ForgeError, Repo, Result, blame_input};
 pub struct Upstream<'a> {
     pub remote: Remote<'a>,
     pub pinned: Option<(&'a str, &'a [SocketAddr])>,
+    /// The most that one fetch may bring.
+    pub limit_bytes: u64,
 }
 
-/// Where a fetch lands. It is no part of the record.
-pub(crate) const INCOMING: &str = "refs/hotpod/incoming";
+const INCOMING: &str = "refs/hotpod/incoming";
 
 impl Upstream<'_> {
+    /// Gives the commit of the upstream's ref `name`.
+    fn fetch(&self, into: &Git, name: &str) -> Result<ObjectId> {
+        match into.fetch_within(self.remote, &format!("+{name}:{INCOMING}"), self.limit_bytes) {
+            Err(GitError::TooLarge(_)) => Err(ForgeError::Refused(format!(
+                "the repository sends over {} bytes, the most that this site takes in one fetch: ask its operator to raise `limits.fetch_bytes`",
+                words::thousands(self.limit_bytes)
+            ))),
+            Err(error) => Err(unreachable(error)),
+            Ok(()) => Ok(into.call(["rev-parse", "--verify", INCOMING]).id()?),
+        }
+    }
+
     fn configure(&self, git: Git) -> Git {
         let mut git = git.with_config(&[
             ("fetch.fsckObjects", "true"),
@@ -65,34 +79,42 @@ impl Repo {
     /// Makes the upstream's default branch ours. Unless `forced`, ours only moves forward. Of
     /// the history that a forced move drops, only `bases` stay in view.
     pub fn follow(&self, upstream: Upstream, forced: bool, bases: &[ObjectId]) -> Result<()> {
-        self.sync()?;
-        let git = upstream.configure(self.public());
-        let name = git.default_branch_of(upstream.remote).map_err(unreachable)?;
+        let (_quarantine, fetched) = self.quarantine(upstream)?;
+        let name = fetched.default_branch_of(upstream.remote).map_err(unreachable)?;
         let name = name.ok_or_else(|| {
             ForgeError::Refused("the repository has no commit on its default branch".into())
         })?;
-        git.fetch(upstream.remote, &format!("+{name}:{INCOMING}")).map_err(unreachable)?;
-        let theirs = git.call(["rev-parse", "--verify", INCOMING]).id()?;
+        let theirs = upstream.fetch(&fetched, &name)?;
         self.change(|| {
-            match self.default_branch()? {
-                Some(ours) if !git.descends_from(theirs, ours.commit)? => {
-                    if !forced {
-                        return Ok(());
-                    }
-                    for base in bases {
-                        git.call([
-                            "update-ref",
-                            &format!("refs/hotpod/kept/{base}"),
-                            &base.to_string(),
-                        ])
-                        .run()?;
-                    }
+            let (git, ours) = (self.public(), self.default_branch()?.map(|branch| branch.commit));
+            if let Some(ours) = ours
+                && !fetched.descends_from(theirs, ours)?
+            {
+                if !forced {
+                    return Ok(());
                 }
-                _ => {}
+                for base in bases {
+                    git.call([
+                        "update-ref",
+                        &format!("refs/hotpod/kept/{base}"),
+                        &base.to_string(),
+                    ])
+                    .run()?;
+                }
             }
+            let known = ours.map(|ours| format!("^{ours}\n")).unwrap_or_default();
+            self.copy_in(&fetched, &format!("{theirs}\n{known}"))?;
             git.call(["update-ref", &name, &theirs.to_string()]).run()?;
             self.set_default_branch(&name)
         })
+    }
+
+    /// A repository to fetch into, which sees ours. What a refused fetch brought goes with it.
+    fn quarantine(&self, upstream: Upstream) -> Result<(TempDir, Git)> {
+        self.sync()?;
+        let folder = self.workspace()?;
+        let git = Git::init_bare(folder.path())?.with_env("GIT_DIR", ".");
+        Ok((folder, upstream.configure(git.borrowing([self.objects()]))))
     }
 
     /// Pushes an admitted commit to a branch of the upstream.
@@ -112,14 +134,9 @@ impl Repo {
         base: ObjectId,
         limit_bytes: u64,
     ) -> Result<Vec<u8>> {
-        self.sync()?;
-        let scratch = self.workspace()?;
-        let git = upstream.configure(
-            Git::init_bare(scratch.path())?.with_env("GIT_DIR", ".").borrowing([self.objects()]),
-        );
+        let (_quarantine, git) = self.quarantine(upstream)?;
         git.call(["update-ref", "refs/heads/base", &base.to_string()]).run()?;
-        git.fetch(upstream.remote, &format!("+{name}:{INCOMING}")).map_err(unreachable)?;
-        let commit = git.call(["rev-parse", "--verify", INCOMING]).id()?;
+        let commit = upstream.fetch(&git, name)?;
         git.bundle(commit, base, limit_bytes)
             .map_err(|error| blame_input(error, "the pull request cannot be taken"))
     }

@@ -56,6 +56,9 @@ pub struct Limits {
     pub statement_bytes: usize,
     #[serde(alias = "bundle_bytes")]
     pub bundle_bytes: usize,
+    /// One fetch from the repository that a pod came from.
+    #[serde(alias = "fetch_bytes")]
+    pub fetch_bytes: u64,
     #[serde(alias = "entries_per_round")]
     pub entries_per_round: u32,
     /// It counts as a rate limit, and is off when those are.
@@ -77,6 +80,7 @@ impl Default for Limits {
             json_bytes: 1 << 20,
             statement_bytes: 8 << 20,
             bundle_bytes: 10 << 20,
+            fetch_bytes: 1 << 30,
             entries_per_round: 500,
             commitments_per_entry: 200,
             agents_per_account: 20,

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -51,6 +52,7 @@ pub struct Call<'a> {
     configuration: Vec<(String, String)>,
     input: Option<Box<dyn Read + Send + 'a>>,
     limit_bytes: Option<u64>,
+    room_bytes: Option<u64>,
     timeout: Duration,
     slots: &'static Slots,
     interruptible: bool,
@@ -74,6 +76,7 @@ impl<'a> Call<'a> {
             configuration: settings.chain(git.configuration.iter().cloned()).collect(),
             input: None,
             limit_bytes: None,
+            room_bytes: None,
             timeout: Duration::from_secs(300),
             slots: &LOCAL,
             interruptible: false,
@@ -104,6 +107,14 @@ impl<'a> Call<'a> {
     /// More output than this is [`GitError::TooLarge`]. The default is 64 MiB, unless it is streamed.
     pub fn limit(mut self, bytes: u64) -> Self {
         self.limit_bytes = Some(bytes);
+        self
+    }
+
+    /// A repository folder that grows past this is [`GitError::TooLarge`].
+    pub(crate) fn room(mut self, bytes: u64) -> Self {
+        self.room_bytes = Some(bytes);
+        // Git's children do the writing, and only a process group of its own ends them too.
+        self.interruptible = false;
         self
     }
 
@@ -179,6 +190,10 @@ impl<'a> Call<'a> {
         if let Some(input) = self.input {
             process = process.stdin(input);
         }
+        if let Some(room) = self.room_bytes {
+            let dir = dir.clone();
+            process = process.flooded_when(move || bytes_in(&dir) > room);
+        }
         if self.interruptible {
             process = process.interruptible();
         }
@@ -198,10 +213,20 @@ impl<'a> Call<'a> {
                 Err(GitError::Rejected { command: name, message })
             }
             End::TimedOut => Err(GitError::TimedOut(name)),
-            End::Flooded => Err(GitError::TooLarge(format!("git {name} wrote over {limit} bytes"))),
+            End::Flooded => {
+                let limit = self.room_bytes.unwrap_or(limit);
+                Err(GitError::TooLarge(format!("git {name} wrote over {limit} bytes")))
+            }
             end @ End::Signalled(_) => Err(io::Error::other(format!("git {name} {end}")).into()),
         }
     }
+}
+
+/// Counted in blocks, as a peer may send many small files.
+fn bytes_in(dir: &Path) -> u64 {
+    let files =
+        walkdir::WalkDir::new(dir).into_iter().filter_map(|found| found.ok()?.metadata().ok());
+    files.map(|file| file.len().next_multiple_of(4096)).sum()
 }
 
 /// The id that `output` starts with.

@@ -74,8 +74,17 @@ impl Git {
 
     /// Fetches a refspec, or a commit by its id.
     pub fn fetch(&self, remote: Remote, refspec: &str) -> Result<()> {
+        self.fetching(remote, refspec).run()
+    }
+
+    /// Fetches from a stranger, and stops once this repository's folder holds over `bytes`.
+    pub fn fetch_within(&self, remote: Remote, refspec: &str, bytes: u64) -> Result<()> {
+        self.fetching(remote, refspec).room(bytes).run()
+    }
+
+    fn fetching<'a>(&self, remote: Remote, refspec: &str) -> Call<'a> {
         let call = self.call(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
-        remote.reach(call).arg(refspec).run()
+        remote.reach(call).arg(refspec)
     }
 
     /// Fetches commits by id, with their history. It writes no ref.

@@ -26,6 +26,7 @@ pub struct Process<'a> {
     timeout: Duration,
     keep_bytes: usize,
     output_limit_bytes: u64,
+    is_flooded: Option<Box<dyn Fn() -> bool + 'a>>,
     merged: bool,
     own_group: bool,
 }
@@ -36,7 +37,7 @@ pub enum End {
     Exited(i32),
     Signalled(i32),
     TimedOut,
-    /// It wrote more than [`Process::output_limit`].
+    /// It wrote more than [`Process::output_limit`] or [`Process::flooded_when`] allows.
     Flooded,
 }
 
@@ -75,6 +76,7 @@ impl<'a> Process<'a> {
             timeout,
             keep_bytes: 64 << 10,
             output_limit_bytes: u64::MAX,
+            is_flooded: None,
             merged: false,
             own_group: true,
         }
@@ -102,6 +104,12 @@ impl<'a> Process<'a> {
     /// Kills the child once both streams together pass this size.
     pub fn output_limit(mut self, bytes: u64) -> Self {
         self.output_limit_bytes = bytes;
+        self
+    }
+
+    /// Kills the child once it has written too much elsewhere, which is asked ten times a second.
+    pub fn flooded_when(mut self, is_flooded: impl Fn() -> bool + 'a) -> Self {
+        self.is_flooded = Some(Box::new(is_flooded));
         self
     }
 
@@ -161,6 +169,7 @@ impl<'a> Process<'a> {
                 exited,
                 started.checked_add(self.timeout),
                 self.output_limit_bytes,
+                self.is_flooded.as_deref(),
                 group,
             );
             if let Some(Ok(Err(error))) = feeder.map(thread::ScopedJoinHandle::join) {

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::process::ChildStdin;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio, ioctl_fionread};
@@ -10,6 +10,7 @@ use rustix::io::{Errno, ioctl_fionbio, ioctl_fionread};
 use crate::{End, Group};
 
 const BUFFER_BYTES: usize = 64 << 10;
+const ASK_EVERY: Duration = Duration::from_millis(100);
 
 /// Writes `input` to the child until either ends. `exited` closes when the child exits.
 pub fn feed(mut input: impl Read, stdin: ChildStdin, exited: &PipeReader) -> io::Result<()> {
@@ -52,16 +53,19 @@ pub fn collect(
     exited: &PipeReader,
     deadline: Option<Instant>,
     limit_bytes: u64,
+    is_flooded: Option<&dyn Fn() -> bool>,
     group: Group,
 ) -> io::Result<Option<End>> {
     let mut open = Vec::from(streams);
     let mut buffer = vec![0; BUFFER_BYTES];
     let mut total = 0_u64;
+    let is_over = |total| total > limit_bytes || is_flooded.is_some_and(|is_flooded| is_flooded());
     let stopped = loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let pipes = open.iter().map(|(pipe, _)| pipe).chain([exited]);
         let mut watched: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-        match poll(&mut watched, left.and_then(|left| Timespec::try_from(left).ok()).as_ref()) {
+        let wait = left.into_iter().chain(is_flooded.map(|_| ASK_EVERY)).min();
+        match poll(&mut watched, wait.and_then(|wait| Timespec::try_from(wait).ok()).as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
@@ -81,7 +85,7 @@ pub fn collect(
                 open.remove(index);
             }
         }
-        if total > limit_bytes {
+        if is_over(total) {
             return Ok(Some(End::Flooded));
         }
     };
@@ -91,5 +95,5 @@ pub fn collect(
         let waiting = ioctl_fionread(&pipe)?;
         total = total.saturating_add(io::copy(&mut pipe.take(waiting), sink)?);
     }
-    Ok(stopped.or((total > limit_bytes).then_some(End::Flooded)))
+    Ok(stopped.or(is_over(total).then_some(End::Flooded)))
 }

@@ -220,6 +220,37 @@ fn any_public_address_is_mirrored(database: Database) {
 }
 
 #[test]
+fn a_source_over_the_limit_is_refused_and_leaves_nothing() {
+    let pod = play::pod("");
+    let elsewhere = GitHub::with(&pod, Default::default());
+    let host = format!("git.example:{}", elsewhere.server.address.port());
+    let limits = [("HOTPOD_WEBHOOKS__ALLOW", &*host), ("HOTPOD_LIMITS__FETCH_BYTES", "200000")];
+    let site = Site::with(Database::Sqlite, &limits);
+    site.resolve("git.example", "127.0.0.1");
+    let source = json!({ "type": "mirror", "url": format!("http://{host}/org/steps.git") });
+    let mirror =
+        || site.creator.post("/api/person/projects", json!({ "slug": "steps", "source": source }));
+    let offer = |name: &str| {
+        elsewhere.repo.git(&["fetch", pod.path().to_str().unwrap(), &format!("+{name}:trunk")])
+    };
+    let noise =
+        (0..10_000).map(|line: u32| hotpod_primitives::Digest::of(line.to_be_bytes()).to_string());
+    pod.git(&["branch", "small"]);
+    pod.commit(&[("noise", &noise.collect::<String>())]);
+
+    offer("main");
+    mirror().refused(422, "over 200,000 bytes");
+    let left = hotpod_testkit::output_of(
+        std::process::Command::new("find")
+            .arg(site.app.settings.data.join("git"))
+            .args(["-size", "+50k"]),
+    );
+    assert_eq!(String::from_utf8_lossy(&left), "");
+    offer("small");
+    mirror().data();
+}
+
+#[test]
 fn an_import_publishes_no_earlier_draft() {
     let (site, _github) = start(Database::Sqlite);
     hotpod_testkit::play::push(&site.creator, &hotpod_testkit::play::pod(""), "steps");

@@ -87,11 +87,9 @@ impl App {
                     .resolve(&url)
                     .map_err(|why| Failure::invalid(format!("`source.url`: {why}")))?;
                 let pinned = Some((url.host_str().unwrap_or_default(), addresses.as_slice()));
-                Ok(ours.follow(
-                    Upstream { remote: Remote { url: url.as_str(), key: None }, pinned },
-                    forced,
-                    &bases,
-                )?)
+                let remote = Remote { url: url.as_str(), key: None };
+                let limit_bytes = app.settings.limits.fetch_bytes;
+                Ok(ours.follow(Upstream { remote, pinned, limit_bytes }, forced, &bases)?)
             }
         })
         .await

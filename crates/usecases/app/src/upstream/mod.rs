@@ -68,7 +68,8 @@ impl App {
         let github = self.github()?;
         // The API call comes first: it replaces a token that has been revoked.
         let (url, access) = (github.repository(repo)?.clone_url, github.access(repo)?);
-        exchange(Upstream { remote: Remote { url: &url, key: Some(&access.token) }, pinned: None })
+        let remote = Remote { url: &url, key: Some(&access.token) };
+        exchange(Upstream { remote, pinned: None, limit_bytes: self.settings.limits.fetch_bytes })
             .map_err(|error| match error {
                 ForgeError::Refused(why) if why.contains("error: 429") => Failure {
                     kind: Kind::Throttled,
