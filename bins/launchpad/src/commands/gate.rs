@@ -113,8 +113,9 @@ fn target(context: &Context, git: &Git, arguments: &Arguments) -> Outcome<Target
     {
         let base = present(git, base)?;
         // With no site to ask, the caps are those that the base's pod file would pin.
-        let pod =
-            git.file(base, POD_FILE, 16 << 20)?.and_then(|bytes| hotpod_pods::parse(&bytes).ok());
+        let pod = git
+            .file(base, POD_FILE, hotpod_pods::POD_FILE_BYTES)?
+            .and_then(|bytes| hotpod_pods::parse(&bytes).ok());
         let runner =
             pod.map(|pod| pod.plan.settings.pinned_runner(Runner::HOST)).unwrap_or_default();
         return Ok(Target { round: RoundRef::new(project.clone(), number), base, commit, runner });

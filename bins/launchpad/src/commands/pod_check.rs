@@ -18,8 +18,6 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::ui::{one_line, table};
 
-const CHECKS_LIMIT_BYTES: u64 = 256 << 20;
-
 /// Read a pod as the site would, and try its checks on the files as they are
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,7 +43,8 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
 
     let scratch = Scratch::new()?;
     let (git, commit) = snapshot(&dir, &scratch)?;
-    let harness = Harness::from_files(git.files_under(commit, CHECKS_DIR, CHECKS_LIMIT_BYTES)?);
+    let harness =
+        Harness::from_files(git.files_under(commit, CHECKS_DIR, hotpod_pods::CHECKS_BYTES)?);
     let checks = harness.checks(plan.rounds.len().try_into().unwrap_or(u32::MAX));
     let last = checks.last().map(|check| check.round);
     let problems = last.map(|round| harness.problems(round)).unwrap_or_default();

@@ -16,8 +16,6 @@ use crate::context::{Context, repository};
 use crate::describe;
 use crate::failure::{Failure, Outcome};
 
-const POD_LIMIT_BYTES: u64 = 64 << 20;
-
 /// Push a pod to the site, and open its first round
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -154,13 +152,14 @@ fn launchable_branch(
 /// gives the notes, and refuses a mistyped key, which would leave a default in force for the round.
 fn check_pod(git: &Git, commit: ObjectId) -> Outcome<Vec<String>> {
     const MEND: &str = "Mend it, try it with `launchpad pod check`, and commit.";
-    let file = git.file(commit, POD_FILE, POD_LIMIT_BYTES)?.ok_or_else(|| {
+    let file = git.file(commit, POD_FILE, hotpod_pods::POD_FILE_BYTES)?.ok_or_else(|| {
         let message = format!("The last commit of {} has no {POD_FILE}.", git.dir().display());
         Failure::refused("no_pod", message).hint("Make one with `launchpad pod init`.")
     })?;
     let parsed = hotpod_pods::parse(&file)
         .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")).hint(MEND))?;
-    let harness = Harness::from_files(git.files_under(commit, CHECKS_DIR, POD_LIMIT_BYTES)?);
+    let harness =
+        Harness::from_files(git.files_under(commit, CHECKS_DIR, hotpod_pods::CHECKS_BYTES)?);
     let problems = harness.problems(1);
     if !problems.is_empty() {
         return Err(

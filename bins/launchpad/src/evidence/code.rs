@@ -20,7 +20,6 @@ use super::unverified;
 use crate::failure::{Failure, Outcome};
 use crate::ui::Ui;
 
-const CHECKS_LIMIT_BYTES: u64 = 256 << 20;
 /// A site publishes the entries just after it settles.
 const PUBLICATION_WAITS_MS: [u64; 6] = [50, 150, 400, 1000, 2000, 4000];
 
@@ -111,8 +110,11 @@ impl<'a> Code<'a> {
             return Err(Failure::bug("no base"));
         };
 
-        let harness =
-            Harness::from_files(self.git.files_under(base, CHECKS_DIR, CHECKS_LIMIT_BYTES)?);
+        let harness = Harness::from_files(self.git.files_under(
+            base,
+            CHECKS_DIR,
+            hotpod_pods::CHECKS_BYTES,
+        )?);
         if harness.digest() != self.frozen.harness_digest
             || harness.files() != self.verified.harness
         {

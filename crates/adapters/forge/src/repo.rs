@@ -12,8 +12,6 @@ use tempfile::TempDir;
 
 use crate::{ForgeError, Journal, Result};
 
-const FILES_LIMIT_BYTES: u64 = 64 << 20;
-
 #[derive(Clone)]
 pub struct Repo {
     pub(crate) slug: Slug,
@@ -62,10 +60,10 @@ impl Repo {
             .map_err(|error| too_large(error, path))
     }
 
-    /// Each file under `dir`, with its path from the root. Over 64 MiB in all is refused.
+    /// Each file under `dir`, with its path from the root. More than a pod's checks may hold is refused.
     pub fn files_under(&self, commit: ObjectId, dir: &str) -> Result<Vec<(String, Vec<u8>)>> {
         self.sync()?;
-        let files = self.seeing([commit]).files_under(commit, dir, FILES_LIMIT_BYTES);
+        let files = self.seeing([commit]).files_under(commit, dir, hotpod_pods::CHECKS_BYTES);
         files.map_err(|error| too_large(error, dir))
     }
 

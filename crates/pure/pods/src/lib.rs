@@ -20,6 +20,10 @@ pub use tool::Tool;
 pub const POD_DIR: &str = ".launchpad";
 pub const POD_FILE: &str = ".launchpad/project.md";
 pub const CHECKS_DIR: &str = ".launchpad/checks";
+/// A hundred rounds with the longest briefs fit below this.
+pub const POD_FILE_BYTES: u64 = 16 << 20;
+/// For every file under [`CHECKS_DIR`] together.
+pub const CHECKS_BYTES: u64 = 64 << 20;
 
 /// Whether `path` is `folder` itself or lies below it.
 pub fn is_within(path: impl AsRef<[u8]>, folder: impl AsRef<[u8]>) -> bool {

@@ -80,7 +80,8 @@ impl Ground {
             tree = store.graft(tree, POD_DIR, pod)?;
         }
         let base = store.commit_tree(tree, None, "The base")?;
-        let harness = Harness::from_files(store.files_under(base, CHECKS_DIR, 64 << 20)?);
+        let harness =
+            Harness::from_files(store.files_under(base, CHECKS_DIR, hotpod_pods::CHECKS_BYTES)?);
         let problems = harness.problems(number);
         if !problems.is_empty() {
             let hint = "Give the command that an entry must pass, as in --check \"cargo test\".";
@@ -225,7 +226,8 @@ fn working_commit(repo: &Git, left_out: &[PathBuf]) -> Outcome<ObjectId> {
 /// The pod to launch, and the number of its last round, which is the one to play.
 fn plan(git: &Git, start: ObjectId, options: &Options) -> Outcome<(Plan, u32)> {
     let needs_pod = options.task.is_none() || options.check.is_none();
-    let file = if needs_pod { git.file(start, POD_FILE, 1 << 20)? } else { None };
+    let file =
+        if needs_pod { git.file(start, POD_FILE, hotpod_pods::POD_FILE_BYTES)? } else { None };
     let pod = file.map(|file| hotpod_pods::parse(&file)).transpose();
     let pod = pod
         .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")))?

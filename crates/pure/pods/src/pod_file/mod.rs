@@ -9,8 +9,6 @@ use hotpod_wire::plan::Plan;
 
 use crate::{POD_FILE, text};
 
-/// A hundred rounds with the longest briefs fit below this.
-const MOST_BYTES: usize = 16 << 20;
 const MOST_NOTES: usize = 100;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -63,7 +61,7 @@ impl Notes {
 
 /// Reads a pod file into a valid plan.
 pub fn parse(bytes: &[u8]) -> Result<Parsed, PodError> {
-    if bytes.len() > MOST_BYTES {
+    if !u64::try_from(bytes.len()).is_ok_and(|length| length <= crate::POD_FILE_BYTES) {
         return Err(PodError::whole("the file is over 16 MiB; move long texts to other files"));
     }
     let text = text::decode(bytes).map_err(|why| PodError::whole(format!("the file {why}")))?;

@@ -11,8 +11,6 @@ use hotpod_wire::source::{EntryPlace, Source};
 
 use crate::{App, Failure, Result};
 
-const LARGEST_POD_FILE: u64 = 1 << 20;
-
 pub fn already(slug: &Slug) -> Failure {
     Failure::conflict(format!("{slug} is already launched: choose another slug for a new pod"))
 }
@@ -101,7 +99,7 @@ impl App {
                 format!("branch {} has no {POD_FILE}: `launchpad pod init` writes one", head.name)
             };
             let file = repo
-                .file(head.commit, POD_FILE, LARGEST_POD_FILE)?
+                .file(head.commit, POD_FILE, hotpod_pods::POD_FILE_BYTES)?
                 .ok_or_else(|| Failure::unusable(missing()))?;
             hotpod_pods::parse(&file).map_err(Failure::unusable)
         })
