@@ -5,19 +5,6 @@ use hotpod_wire::rules::{Defaults, Rules};
 
 use crate::App;
 
-const IN_WORDS: [&str; 10] = [
-    "Opening a round fixes its brief, criteria, base, checks, runner, payout and build deadline.",
-    "An entry is sealed before the build deadline and revealed after it. A deadline is exclusive.",
-    "An entry must descend from the base, leave the checks untouched, and pass every round's checks so far.",
-    "Every account with an active judge and no entry in the round has one seat. A statement is final.",
-    "Judges see entries blind, re-run their checks, and score those that pass from 0 to 10 on each criterion.",
-    "An entry is out when more than half of its re-runs fail, or more than half of the statements flag it.",
-    "Entries are ordered by median points, then mean points, then the earlier commitment.",
-    "The creator may change that order with a public reason, but never in favour of their own entry. Silence confirms it.",
-    "Shares of unfilled places, and of house and core entries, are not paid and do not roll down.",
-    "Settlement is final. Its awards enter the ledger with it, and anyone can verify it.",
-];
-
 impl App {
     pub fn rules(&self) -> Rules {
         Rules {
@@ -34,7 +21,10 @@ impl App {
                 runner: self.settings.runner.clone(),
             },
             limits: self.settings.limits,
-            rules: IN_WORDS.map(String::from).to_vec(),
+            rules: hotpod_rounds::view::rules_in_words(
+                self.settings.judge_draw,
+                self.settings.disputes,
+            ),
         }
     }
 }
