@@ -44,7 +44,7 @@ pub struct Cause(pub String);
 
 pub fn because(mut response: HttpResponse, failure: Failure) -> HttpResponse {
     if response.status().is_server_error() {
-        response.extensions_mut().insert(Cause(failure.message));
+        response.extensions_mut().insert(Cause(failure.to_string()));
     }
     response
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use actix_web::HttpRequest;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
-use hotpod_app::{Failure, Kind, Result};
+use hotpod_app::{Failure, Result};
 
 const CHECKS_BETWEEN_SWEEPS: u32 = 1 << 16;
 
@@ -31,12 +31,11 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
             self.buckets.retain_recent();
         }
         self.buckets.check_key(client).map_err(|refused| {
-            let seconds = refused.wait_time_from(self.buckets.clock().now()).as_secs() + 1;
-            let message = format!(
-                "this {called} may make {} requests a minute: try again in {seconds} s",
-                self.per_minute
-            );
-            Failure { kind: Kind::TooFast { retry_after_seconds: seconds }, message }
+            let wait = refused.wait_time_from(self.buckets.clock().now());
+            Failure::too_fast(
+                wait,
+                format!("this {called} may make {} requests a minute", self.per_minute),
+            )
         })
     }
 }

@@ -64,7 +64,7 @@ pub enum Polled<G> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("polled too soon: ask every 5 seconds")]
+    #[error("polled too soon")]
     TooSoon,
     #[error("the request was denied")]
     Denied,

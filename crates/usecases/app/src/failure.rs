@@ -1,6 +1,7 @@
 //! Why a use case did not happen.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use hotpod_forge::ForgeError;
 use hotpod_primitives::RoundRef;
@@ -35,18 +36,21 @@ pub enum Kind {
     Bug,
 }
 
-/// The message says what was refused and how to fix it.
+/// It displays as the operator reads it. Visitors get only its `message`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", cause.as_ref().unwrap_or(message))]
 pub struct Failure {
     pub kind: Kind,
+    /// What was refused, and how to fix it.
     pub message: String,
+    /// What failed below the site, in its own words.
+    pub cause: Option<String>,
 }
 
 macro_rules! constructors {
     ($($name:ident: $kind:ident),+) => {$(
         pub fn $name(message: impl Display) -> Self {
-            Self { kind: Kind::$kind, message: message.to_string() }
+            Self::new(Kind::$kind, message)
         }
     )+};
 }
@@ -56,6 +60,23 @@ impl Failure {
         invalid: Invalid, unauthenticated: Unauthenticated, forbidden: Forbidden, not_found: NotFound,
         conflict: Conflict, gone: Gone, too_large: TooLarge, unusable: Unusable, unavailable: Unavailable, bug: Bug
     );
+
+    pub fn new(kind: Kind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string(), cause: None }
+    }
+
+    pub fn too_fast(wait: Duration, limit: impl Display) -> Self {
+        let seconds = u64::try_from(wait.as_millis().div_ceil(1000)).unwrap_or(u64::MAX).max(1);
+        let message = format!("{limit}: try again in {seconds} s");
+        Self::new(Kind::TooFast { retry_after_seconds: seconds }, message)
+    }
+
+    fn down(what: impl Display, cause: impl Display) -> Self {
+        Self {
+            cause: Some(cause.to_string()),
+            ..Self::unavailable(format!("{what}: try again shortly"))
+        }
+    }
 
     pub fn no_project(slug: impl Display) -> Self {
         Self::not_found(format!("there is no project {slug}: `launchpad projects` lists them"))
@@ -94,7 +115,8 @@ impl From<Refusal> for Failure {
 
 impl From<hotpod_market::Refusal> for Failure {
     fn from(refusal: hotpod_market::Refusal) -> Self {
-        Self { message: refusal.to_string(), kind: Kind::Market(refusal.into()) }
+        let message = refusal.to_string();
+        Self::new(Kind::Market(refusal.into()), message)
     }
 }
 
@@ -103,10 +125,7 @@ impl From<StoreError> for Failure {
         match error {
             StoreError::Failed(_) => Self::bug(error),
             StoreError::Unusable(_) => Self::unusable(error),
-            StoreError::Unavailable(_) => {
-                tracing::error!(%error);
-                Self::unavailable("the site's database is down or full: try again shortly")
-            }
+            StoreError::Unavailable(_) => Self::down("the site's database is down or full", error),
         }
     }
 }
@@ -115,20 +134,16 @@ impl From<ForgeError> for Failure {
     fn from(error: ForgeError) -> Self {
         match error {
             ForgeError::Refused(why) => Self::unusable(why),
-            error => {
-                tracing::error!(%error, "the forge failed");
-                Self::unavailable("the site cannot use the pod's repository: try again shortly")
-            }
+            error => Self::down("the site cannot use the pod's repository", error),
         }
     }
 }
 
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        tracing::error!(%error, "storage failed");
-        Self::unavailable(format!(
-            "the site cannot use its storage ({}): try again shortly",
-            error.kind()
-        ))
+        Self::down(
+            format!("the site cannot use its storage ({})", error.kind()),
+            format!("storage failed: {error}"),
+        )
     }
 }

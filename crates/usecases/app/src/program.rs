@@ -8,7 +8,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::settings::{Place, Settings};
-use crate::{Failure, Kind, Result};
+use crate::{Kind, Result};
 
 fn log(json: bool) -> impl Subscriber + Send + Sync {
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
@@ -28,8 +28,9 @@ pub fn run(place: &Place, json: bool, main: impl AsyncFnOnce(Settings) -> Result
         runtime.shutdown_background();
         ended
     });
-    let Err(Failure { kind, message }) = ended else { return ExitCode::SUCCESS };
-    let (code, status) = match kind {
+    let Err(failure) = ended else { return ExitCode::SUCCESS };
+    let message = failure.to_string();
+    let (code, status) = match failure.kind {
         Kind::Invalid => ("usage", 2),
         Kind::Unavailable => ("temporary", 3),
         Kind::Bug => ("bug", 255),

@@ -9,7 +9,7 @@ use hotpod_deposits::chain::QUICKNET_RELAYS;
 use hotpod_outbound::Guard;
 use hotpod_primitives::{Salt, SigningKey};
 use hotpod_rounds::view::Site;
-use hotpod_store::{Location, Store, StoreError, Tx};
+use hotpod_store::{Location, Store, Tx};
 use hotpod_wire::round::RevealMode;
 use tokio::sync::Semaphore;
 
@@ -67,21 +67,6 @@ pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
     locked.map(|()| file).map_err(|_| Failure::conflict(problem))
 }
 
-/// A failure to open, which the operator reads, and so in the database's own words.
-pub(crate) struct Unopened(pub Failure);
-
-impl From<StoreError> for Unopened {
-    fn from(error: StoreError) -> Self {
-        Self(Failure::unavailable(error))
-    }
-}
-
-impl From<Failure> for Unopened {
-    fn from(failure: Failure) -> Self {
-        Self(failure)
-    }
-}
-
 impl App {
     /// A server passes the address that it listens on. Without `public_url`, links are made from
     /// that, in this process and in those that do not listen.
@@ -106,12 +91,10 @@ impl App {
             if !may_make && tx.format()?.is_none() {
                 return Err(Failure::not_found(
                     "there is no site here: give the --data and the variables that its server has",
-                )
-                .into());
+                ));
             }
-            Ok(backup::before_upgrade(tx, &blobs, &settings, now)?)
-        });
-        let store = store.map_err(|Unopened(failure)| failure)?;
+            backup::before_upgrade(tx, &blobs, &settings, now)
+        })?;
         let journal = Arc::new(Journal { store: store.clone(), blobs: blobs.clone() });
 
         let served = listening

@@ -43,7 +43,7 @@ async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
 
 pub fn in_plain_text(answer: Answer) -> Answer {
     answer.or_else(|failure| {
-        let (status, text) = (answer::status_of(&failure), format!("{failure}\n"));
+        let (status, text) = (answer::status_of(&failure), format!("{}\n", failure.message));
         let plain = answer::typed(status, "text/plain; charset=utf-8", text);
         match failure.kind {
             Kind::Bug => Err(failure),

@@ -12,17 +12,10 @@ use hotpod_wire::login::{
 };
 
 use super::agents::{new_key, own};
-use crate::{App, Failure, Kind, Result, random};
+use crate::{App, Failure, Result, random};
 
 /// Until then, a late poll is told that its request expired.
 const REMEMBERED: Span = Span::days(1);
-
-fn too_fast(wait: Span, message: impl ToString) -> Failure {
-    Failure {
-        kind: Kind::TooFast { retry_after_seconds: wait.to_duration().as_secs().max(1) },
-        message: message.to_string(),
-    }
-}
 
 /// It does not say whether the request was denied, expired or never made.
 fn awaiting(tx: &mut Tx, key: &LoginKey, now: Timestamp) -> Result<(Digest, LoginRequest)> {
@@ -52,8 +45,8 @@ impl App {
         let started = self.store.write(move |tx| {
             let recent = tx.lock_logins_from(&address, now - LIFETIME)?;
             if let Some(oldest) = recent.first().filter(|_| recent.len() >= MOST_PER_ADDRESS) {
-                let wait = *oldest + LIFETIME - now;
-                return Err(too_fast(wait, format!("an address may start {MOST_PER_ADDRESS} logins in {LIFETIME}: try again in {wait}")));
+                let limit = format!("an address may start {MOST_PER_ADDRESS} logins in {LIFETIME}");
+                return Err(Failure::too_fast((*oldest + LIFETIME - now).to_duration(), limit));
             }
             tx.forget_logins_before(now - REMEMBERED)?;
             let user_code = loop {
@@ -133,7 +126,7 @@ impl App {
             let (hash, mut request) = tx.lock_login(&key)?.ok_or_else(unknown)?;
             let polled =
                 request.poll(code.map(Digest::of), app.now()).map_err(|refusal| match refusal {
-                    Refusal::TooSoon => too_fast(INTERVAL, refusal),
+                    Refusal::TooSoon => Failure::too_fast(INTERVAL.to_duration(), refusal),
                     Refusal::Denied | Refusal::Mismatch => Failure::forbidden(refusal),
                     Refusal::Expired | Refusal::Taken => Failure::gone(refusal),
                 })?;

@@ -8,7 +8,6 @@ use hotpod_store::{Store, Tx};
 
 use super::{Contents, Tallies, archive, settings, tally};
 use crate::settings::Settings;
-use crate::start::Unopened;
 use crate::{Failure, Result};
 
 /// Blocks. The database that `site` names must be new.
@@ -25,18 +24,20 @@ pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
         Contents { format, rows: tallies.values().map(|(count, _)| count).sum(), blobs: 0 };
 
     let (location, blobs) = crate::start::storage(site)?;
-    Store::open(&location, |tx| -> Result<_, Unopened> {
+    Store::open(&location, |tx| {
         if tx.format()?.is_some() {
             let problem = "there is a site here already, and it is left as it is: name a new data folder, and an empty database";
-            return Err(Failure::conflict(problem).into());
+            return Err(Failure::conflict(problem));
         }
         tx.migrate_to(&contents.format)?;
         contents.blobs = load(tx, &blobs, path)?;
         if tally(tx, |_, _| Ok(()))? != tallies {
-            return Err(Failure::unusable("the rows read back differently, so none was kept: the database must use UTF-8").into());
+            return Err(Failure::unusable(
+                "the rows read back differently, so none was kept: the database must use UTF-8",
+            ));
         }
-        Ok(settings::restore(site, &small)?)
-    }).map_err(|Unopened(failure)| failure)?;
+        settings::restore(site, &small)
+    })?;
     Ok(contents)
 }
 

@@ -30,7 +30,7 @@ impl App {
         let beacon = match self.beacon(chain, number).await {
             Ok(beacon) => beacon,
             Err(failure) => {
-                let why = failure.to_string();
+                let why = failure.message.clone();
                 let waiting = self.play(round, move |tx, turn| {
                     turn.load(tx.entries(turn.round().reference())?);
                     for entry in entries {
@@ -59,7 +59,8 @@ impl App {
                 // The job comes back to it, and it holds the reveal open meanwhile.
                 Err(pause @ Failure { kind: Kind::Throttled, .. }) => return Err(pause),
                 Err(failure) => Err(DepositResult::Unpublished(format!(
-                    "the site could not open its pull request: {failure}"
+                    "the site could not open its pull request: {}",
+                    failure.message
                 ))),
             },
             unusable => unusable,
@@ -112,7 +113,7 @@ impl App {
                 }
             }
             Ok(_) => unusable("its bundle does not end at the commit that its header names".into()),
-            Err(Failure { kind: Kind::Unusable, message }) => unusable(message),
+            Err(Failure { kind: Kind::Unusable, message, .. }) => unusable(message),
             Err(failure) => {
                 tracing::error!(%failure, round = %reference, "a deposit's pull request could not be opened");
                 Ok(Err(DepositResult::Unpublished(

@@ -14,7 +14,7 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinHandle;
 
 use super::settings::no_webhook;
-use crate::{App, Failure, Kind, Result};
+use crate::{App, Failure, Result};
 
 pub(super) const REMOVED: &str = "the webhook was removed";
 const MOST_IN_FLIGHT: usize = 512;
@@ -157,11 +157,10 @@ impl App {
                 None => listener.webhook.clone(),
             };
             webhook::count_test(&mut listener.recent_tests, now).map_err(|wait| {
-                let seconds = wait.to_duration().as_secs() + 1;
-                let message = format!(
-                    "an account sends at most five tests in ten minutes: try again in {seconds} s"
-                );
-                Failure { kind: Kind::TooFast { retry_after_seconds: seconds }, message }
+                Failure::too_fast(
+                    wait.to_duration(),
+                    "an account sends at most five tests in ten minutes",
+                )
             })?;
             let notice = Notice::test(now);
             let Some((url, secret)) = hook else {

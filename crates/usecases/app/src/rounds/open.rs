@@ -130,7 +130,7 @@ impl App {
         }
         .await
         {
-            Err(Failure { kind: Kind::Unusable, message }) => Ok(Err(message)),
+            Err(Failure { kind: Kind::Unusable, message, .. }) => Ok(Err(message)),
             found => found.map(Ok),
         }
     }

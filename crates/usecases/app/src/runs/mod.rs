@@ -66,9 +66,9 @@ fn deadline(
 /// Tells a refusal, which is an answer, from a fault.
 fn verdict<T>(checked: Result<T>) -> Result<Result<T, String>> {
     match checked {
-        Err(Failure { kind: Kind::Conflict | Kind::Forbidden | Kind::NotFound, message }) => {
-            Ok(Err(message))
-        }
+        Err(Failure {
+            kind: Kind::Conflict | Kind::Forbidden | Kind::NotFound, message, ..
+        }) => Ok(Err(message)),
         checked => checked.map(Ok),
     }
 }

@@ -62,7 +62,7 @@ impl App {
         let retry = done.err().map(|failure| {
             tracing::warn!(kind = %job.kind, subject = job.subject, %failure, "a job failed, and will be tried again");
             let backoff = (Span::seconds(1) * (1 << job.attempts.clamp(0, 10))).min(LONGEST_BACKOFF);
-            Job { run_at: self.now() + backoff, attempts: job.attempts + 1, last_error: Some(failure.message), ..job.clone() }
+            Job { run_at: self.now() + backoff, attempts: job.attempts + 1, last_error: Some(failure.to_string()), ..job.clone() }
         });
         let noted = self.store.write(move |tx| {
             if retry.is_some() {

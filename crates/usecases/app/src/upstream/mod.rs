@@ -19,7 +19,7 @@ impl From<GitHubError> for Failure {
             GitHubError::Limited(_) => Kind::Throttled,
             GitHubError::Down(_) => Kind::Upstream,
         };
-        Self { kind, message: error.to_string() }
+        Self::new(kind, error)
     }
 }
 
@@ -71,10 +71,9 @@ impl App {
         let remote = Remote { url: &url, key: Some(&access.token) };
         exchange(Upstream { remote, pinned: None, limit_bytes: self.settings.limits.fetch_bytes })
             .map_err(|error| match error {
-                ForgeError::Refused(why) if why.contains("error: 429") => Failure {
-                    kind: Kind::Throttled,
-                    message: format!("GitHub asks for a pause: {why}"),
-                },
+                ForgeError::Refused(why) if why.contains("error: 429") => {
+                    Failure::new(Kind::Throttled, format!("GitHub asks for a pause: {why}"))
+                }
                 ForgeError::Refused(why) if is_outage(&why) => GitHubError::Down(why).into(),
                 error => error.into(),
             })

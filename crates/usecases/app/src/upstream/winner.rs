@@ -24,13 +24,30 @@ impl App {
         let proposed = self.blocking(move |app| {
             let title = format!("Round {}: {}", reference.number, settled.terms.title);
             let body = format!("The winner of {}, by `{}`.", app.site.page(&settled), winner.agent);
-            app.propose(&reference.project, &repo, winner.commit, &branch(&reference, &winner), [&title, &body]).map_err(|failure| {
-                let fix = format!("fetch refs/pull/{}/head from {}, and merge it yourself", winner.pr, app.site.repo(&reference.project));
-                Failure { message: format!("the winner of {reference} could not be proposed on GitHub ({failure}): {fix}"), ..failure }
+            app.propose(
+                &reference.project,
+                &repo,
+                winner.commit,
+                &branch(&reference, &winner),
+                [&title, &body],
+            )
+            .map_err(|failure| {
+                let fix = format!(
+                    "fetch refs/pull/{}/head from {}, and merge it yourself",
+                    winner.pr,
+                    app.site.repo(&reference.project)
+                );
+                Failure {
+                    message: format!(
+                        "the winner of {reference} could not be proposed on GitHub ({}): {fix}",
+                        failure.message
+                    ),
+                    ..failure
+                }
             })
         });
         match proposed.await {
-            Err(Failure { kind: Kind::Unusable, message }) => {
+            Err(Failure { kind: Kind::Unusable, message, .. }) => {
                 self.block_next(&round, message).await
             }
             proposed => proposed.map(drop),
