@@ -60,13 +60,11 @@ fn tally(tx: &mut Tx, mut piece: impl FnMut(&str, &str) -> Result<()>) -> Result
     Ok(tallies)
 }
 
+/// A file that holds the rows and the settings, and no blob yet.
+type Started = (archive::Writer, Contents);
+
 /// The rows go first, so that their snapshot can end before the blobs are copied.
-fn start(
-    tx: &mut Tx,
-    site: &Settings,
-    format: String,
-    path: &Path,
-) -> Result<(archive::Writer, Contents)> {
+fn start(tx: &mut Tx, site: &Settings, format: String, path: &Path) -> Result<Started> {
     let mut archive = archive::Writer::new(path)?;
     archive.add("format", format.as_bytes())?;
     let mut pieces = 0..;
@@ -81,26 +79,43 @@ fn start(
     ))
 }
 
-fn finish(
-    (mut archive, mut contents): (archive::Writer, Contents),
-    mut named: HashSet<Digest>,
+/// Gives every blob to `take` with its scope, and counts them. It strikes each from `named`.
+fn each_blob(
     blobs: &Blobs,
-) -> Result<Contents> {
+    named: &mut HashSet<Digest>,
+    mut take: impl FnMut(&str, Digest, &[u8]) -> Result<()>,
+) -> Result<u64> {
+    let mut count = 0;
     for (scope, hash) in blobs.list().map_err(Failure::unavailable)? {
         // One that has gone since the listing was already unused in the snapshot.
         if let Some(bytes) = blobs.within(&scope).get(&hash).map_err(Failure::unavailable)? {
-            archive.add(&format!("blobs/{scope}/{hash}").replace("//", "/"), &bytes)?;
-            contents.blobs += 1;
+            take(&scope, hash, &bytes)?;
+            count += 1;
             named.remove(&hash);
         }
     }
-    archive.finish()?;
-    match named.len() {
-        0 => Ok(contents),
+    Ok(count)
+}
+
+fn require_found(missing: &HashSet<Digest>) -> Result<()> {
+    match missing.len() {
+        0 => Ok(()),
         lost => Err(Failure::unusable(format!(
-            "the backup lacks {lost} of the site's blobs: give the --data and the `s3` settings that its server has"
+            "the copy lacks {lost} of the site's blobs: give the --data and the `s3` settings that its server has"
         ))),
     }
+}
+
+fn finish(
+    (mut archive, contents): Started,
+    mut named: HashSet<Digest>,
+    blobs: &Blobs,
+) -> Result<Contents> {
+    let blobs = each_blob(blobs, &mut named, |scope, hash, bytes| {
+        archive.add(&format!("blobs/{scope}/{hash}").replace("//", "/"), bytes)
+    })?;
+    archive.finish()?;
+    require_found(&named).map(|()| Contents { blobs, ..contents })
 }
 
 fn named_blobs(tx: &mut Tx) -> Result<HashSet<Digest>> {
@@ -135,6 +150,15 @@ pub(crate) fn before_upgrade(
 
 impl App {
     pub async fn back_up(&self, path: PathBuf) -> Result<Contents> {
+        self.copy_out(path, finish).await
+    }
+
+    /// Writes the rows to `path`, then has `rest` take the blobs that they name.
+    async fn copy_out(
+        &self,
+        path: PathBuf,
+        rest: impl FnOnce(Started, HashSet<Digest>, &Blobs) -> Result<Contents> + Send + 'static,
+    ) -> Result<Contents> {
         let hold = async || {
             let until = (self.now() + HOLD).to_string();
             self.store.write(move |tx| tx.set_site_value(HELD_UNTIL, &until)).await
@@ -145,7 +169,7 @@ impl App {
                 Ok((start(tx, &app.settings, format, &path)?, named_blobs(tx)?))
             });
             let (started, named) = started.await?;
-            self.blocking(|app| finish(started, named, &app.blobs)).await
+            self.blocking(move |app| rest(started, named, &app.blobs)).await
         };
         tokio::pin!(copy);
         loop {
@@ -167,7 +191,15 @@ impl App {
         let _stopped = crate::start::serving_lock(&self.settings.data, true)?;
         let staging = tempfile::tempdir_in(&self.settings.data)?;
         let path = staging.path().join("site.tar");
-        self.back_up(path.clone()).await?;
-        self.blocking(move |_| restore(&to, &path)).await
+        let moved = self.copy_out(path.clone(), move |(rows, _), mut named, from| {
+            rows.finish()?;
+            restore::restore_with(&to, &path, |blobs| {
+                let count = each_blob(from, &mut named, |scope, _, bytes| {
+                    restore::store(blobs, scope, bytes)
+                })?;
+                require_found(&named).map(|()| count)
+            })
+        });
+        moved.await
     }
 }

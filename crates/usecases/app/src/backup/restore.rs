@@ -12,6 +12,15 @@ use crate::{Failure, Result};
 
 /// Blocks. The database that `site` names must be new.
 pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
+    restore_with(site, path, |_| Ok(0))
+}
+
+/// `more` stores the blobs that the file leaves out, and counts them.
+pub(super) fn restore_with(
+    site: &Settings,
+    path: &Path,
+    more: impl FnOnce(&Blobs) -> Result<u64>,
+) -> Result<Contents> {
     let mut small = HashMap::new();
     archive::read(path, |name, bytes| {
         small.extend((!name.contains('/')).then(|| (name.to_owned(), bytes)));
@@ -30,7 +39,7 @@ pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
             return Err(Failure::conflict(problem));
         }
         tx.migrate_to(&contents.format)?;
-        contents.blobs = load(tx, &blobs, path)?;
+        contents.blobs = load(tx, &blobs, path)? + more(&blobs)?;
         if tally(tx, |_, _| Ok(()))? != tallies {
             return Err(Failure::unusable(
                 "the rows read back differently, so none was kept: the database must use UTF-8",
@@ -41,7 +50,13 @@ pub fn restore(site: &Settings, path: &Path) -> Result<Contents> {
     Ok(contents)
 }
 
-/// How many blobs were stored, and read back.
+/// Stores a blob, and reads it back.
+pub(super) fn store(blobs: &Blobs, scope: &str, bytes: &[u8]) -> Result<()> {
+    let part = blobs.within(scope);
+    part.put(bytes).and_then(|hash| part.require(&hash)).map(drop).map_err(Failure::unavailable)
+}
+
+/// How many blobs were stored.
 fn load(tx: &mut Tx, blobs: &Blobs, path: &Path) -> Result<u64> {
     let (tables, mut count) = (tx.tables()?, 0);
     archive::read(path, |name, bytes| {
@@ -52,8 +67,7 @@ fn load(tx: &mut Tx, blobs: &Blobs, path: &Path) -> Result<u64> {
                 .ok_or_else(|| Failure::unusable(format!("`{name}` is not a table of Hotpod's")))?;
             tx.add_rows(table, &String::from_utf8_lossy(&bytes))?;
         } else if let Some(scope) = folder.strip_prefix("blobs") {
-            let part = blobs.within(scope);
-            part.put(&bytes).and_then(|hash| part.require(&hash)).map_err(Failure::unavailable)?;
+            store(blobs, scope, &bytes)?;
             count += 1;
         }
         Ok(())

@@ -27,13 +27,13 @@ fn written(site: &Settings) -> Result<DocumentMut> {
 pub fn save(site: &Settings, tx: &mut Tx, archive: &mut Writer) -> Result<()> {
     let mut settings = written(site)?;
     settings.retain(|name, _| !LEFT_BEHIND.contains(&name));
-    // Variables may have set it, and the next machine may lack them.
+    // A variable may have set `access`, and the next machine may lack them.
     // A backup before an upgrade reads a format whose tables this program does not know.
     let has_values = tx.tables()?.iter().any(|table| table.name == "site");
     let served = if has_values { tx.site_value(super::SERVED_ACCESS)? } else { None };
-    let for_members = served.as_deref() == Some(Access::Members.as_str());
-    let stricter = if for_members { Access::Members } else { site.access };
-    settings.insert("access", stricter.as_str().into());
+    if let Some(members) = served.filter(|served| served == Access::Members.as_str()) {
+        settings.insert("access", members.into());
+    }
     if let Some(path) = &site.github.app_key {
         archive.add(APP_KEY, &fs::read(site.data.join(path))?)?;
         if let Some(github) = settings.get_mut("github").and_then(|item| item.as_table_like_mut()) {
