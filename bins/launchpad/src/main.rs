@@ -9,6 +9,7 @@ mod describe;
 mod evidence;
 mod failure;
 mod home;
+mod input;
 mod templates;
 mod ui;
 mod unattended;

@@ -1,6 +1,5 @@
 //! `launchpad reveal`
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
@@ -11,6 +10,7 @@ use hotpod_wire::transcript::{GateResult, Transcript};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::input;
 use crate::ui::{moment, now};
 use crate::vault::{Sealed, Vault};
 
@@ -118,17 +118,10 @@ fn check_window(view: &RoundView) -> Outcome {
 
 /// The file's transcript. One of a later commit, as when the clone has moved on, gives way to `saved`.
 fn read_transcript(context: &Context, file: &Path, saved: Transcript) -> Outcome<Transcript> {
-    let read = fs::read_to_string(file).map_err(|error| error.to_string()).and_then(|text| {
-        serde_json::from_str::<Transcript>(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.to_string())
-    });
-    let given = read.map_err(|why| {
-        Failure::refused(
-            "bad_transcript",
-            format!("{} is not a gate transcript: {why}.", file.display()),
-        )
-        .hint("Leave out --transcript to attest the one saved with the entry.")
-    })?;
+    let given: Transcript =
+        input::saved(file, "transcript", "a gate transcript").map_err(|failure| {
+            failure.hint("Leave out --transcript to attest the one saved with the entry.")
+        })?;
     if given.commit != saved.commit {
         let (file, commit) = (file.display(), saved.commit);
         context.ui.warn(format!(

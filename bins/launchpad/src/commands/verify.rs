@@ -14,14 +14,13 @@ use hotpod_tlock::Beacon;
 use hotpod_wire::entry::Receipt;
 use hotpod_wire::round::Winner;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::context::Context;
 use crate::evidence::code::Code;
 use crate::evidence::{self, archive, unverified};
 use crate::failure::{Failure, Outcome};
 use crate::ui::table;
-use crate::{checking, vault};
+use crate::{checking, input, vault};
 
 /// Check a settled round from its evidence, trusting nothing in it
 #[derive(clap::Args)]
@@ -36,6 +35,12 @@ pub struct Arguments {
     /// The key that the site is known to have [default for REF: the one in its /rules.json]
     #[arg(long, value_name = "HEX")]
     site_key: Option<PublicKey>,
+    /// A saved anchors.json of the round, whose heads the record must still hold
+    #[arg(long, value_name = "FILE")]
+    anchors: Vec<PathBuf>,
+    /// The certificate of a timestamp authority, which must have seen the whole record
+    #[arg(long, value_name = "FILE")]
+    authority: Option<PathBuf>,
     /// Run every judged entry's checks again, in the sandbox
     #[arg(long)]
     rerun: bool,
@@ -55,10 +60,15 @@ struct Report<'a> {
 
 pub fn run(
     context: &Context,
-    Arguments { subject, receipt, site_key, rerun }: Arguments,
+    Arguments { subject, receipt, site_key, anchors: saved, authority, rerun }: Arguments,
 ) -> Outcome {
     let mut receipts =
         receipt.iter().map(|file| read_receipt(file)).collect::<Outcome<Vec<_>>>()?;
+    let trust = authority.as_deref().map(input::trust).transpose()?;
+    let mut anchors = Vec::new();
+    for file in &saved {
+        anchors.extend(input::saved::<Vec<_>>(file, "anchors", "a round's anchors.json")?);
+    }
     let (files, source, site_key) =
         match subject.to_str().and_then(|text| text.parse::<RoundRef>().ok()) {
             _ if subject.is_file() => {
@@ -93,12 +103,19 @@ pub fn run(
     let verified = verifier.verify(&files, site_key, &receipts).map_err(unverified)?;
     check_draws(&verified, &mut verifier)?;
     drop(files);
+    if let Source::Site(site, round) = &source {
+        check_site(site, round, &verified, &mut verifier)?;
+        anchors.extend(site.anchors(round)?);
+    }
+    if matches!(source, Source::Site(..)) || !saved.is_empty() {
+        verifier.anchors(&verified, &anchors, trust.as_ref()).map_err(unverified)?;
+    } else if trust.is_some() {
+        return Err(Failure::usage("An export holds no timestamps.")
+            .hint("Add --anchors with the round's anchors.json."));
+    }
     let code = match source {
         Source::Export(bundle) => Code::unbundle(bundle, &verified)?,
-        Source::Site(site, round) => {
-            check_site(&site, &round, &verified, &mut verifier)?;
-            Code::fetch(context.ui, &site, &verified)?
-        }
+        Source::Site(site, _) => Code::fetch(context.ui, &site, &verified)?,
     };
     code.check(&mut verifier)?;
     if rerun {
@@ -122,17 +139,9 @@ enum Source {
     Site(Client, RoundRef),
 }
 
-/// A receipt by itself, or inside what `commit --json` or the API answered.
 fn read_receipt(file: &Path) -> Outcome<Receipt> {
-    let read = || -> Result<Receipt, Box<dyn std::error::Error>> {
-        let document: Value = serde_json::from_str(&hotpod_pods::text::decode(&fs::read(file)?)?)?;
-        let inner = document.pointer("/data/receipt").or(document.get("receipt"));
-        Ok(Receipt::deserialize(inner.unwrap_or(&document))?)
-    };
-    read().map_err(|why| {
-        Failure::refused("bad_receipt", format!("{} is not a receipt: {why}.", file.display()))
-            .hint("`launchpad commit` prints where it keeps each one.")
-    })
+    input::saved(file, "receipt", "a receipt")
+        .map_err(|failure| failure.hint("`launchpad commit` prints where it keeps each one."))
 }
 
 /// This home's receipts for the round that the files claim to be of.

@@ -47,7 +47,10 @@ fn packed(members: &[(String, Vec<u8>)]) -> Vec<u8> {
 /// For a `durations/1` with two judged entries, one of them `entrant`'s.
 pub fn a_settled_round_verifies_and_no_tampered_export_does(site: &Site, entrant: &User) {
     let mut stranger = site.visitor();
-    assert!(checks(&stranger.json("verify durations/1")).ends_with(&["ledger", "harness", "code"]));
+    assert!(
+        checks(&stranger.json("verify durations/1"))
+            .ends_with(&["ledger", "anchors", "harness", "code"])
+    );
     assert!(checks(&entrant.json("verify durations/1")).contains(&"receipt"));
     for (path, lie, words) in [
         (

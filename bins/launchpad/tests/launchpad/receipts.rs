@@ -1,4 +1,4 @@
-//! `launchpad market receipt`, with the site up and after it is gone.
+//! `launchpad market receipt` and a round's anchors, with the site up and after it is gone.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use hotpod_testkit::eventually;
 use hotpod_testkit::market::{Admin, TOKENS};
 use serde_json::json;
 
-use crate::site::{Site, User, read_json};
+use crate::site::{Site, User, read_json, tiny_pod};
 
 #[test]
 fn a_saved_receipt_verifies_offline_and_a_changed_one_does_not() {
@@ -59,4 +59,47 @@ fn a_saved_receipt_verifies_offline_and_a_changed_one_does_not() {
     receipt["events"][0]["payload"]["quantity"] = 3.into();
     fs::write(user.cwd.join("late.json"), receipt.to_string()).unwrap();
     user.fails("market receipt late.json", 1, "mismatch");
+}
+
+#[test]
+fn a_round_is_held_to_its_anchors() {
+    let [authority, other] = [P256; 2].map(Authority::start);
+    let url = authority.server.url();
+    let site = Site::start(&[
+        ("HOTPOD_SCHEDULER", "external"),
+        ("HOTPOD_MARKET__TIMESTAMP_AUTHORITIES", &url),
+    ]);
+    for slug in ["one", "two"] {
+        site.launch(&tiny_pod(), slug, "1h");
+        site.creator.json(&format!("cancel {slug}/1 --reason unwanted"));
+    }
+    let mut user = site.visitor();
+    let [trusted, distrusted] = [&authority, &other]
+        .map(|it| format!("--authority {}", it.certificates.path("root.pem").display()));
+    let refusal = |user: &User, line: String| user.fails(&line, 1, "not_verified").to_string();
+    assert!(user.run("verify one/1").stdout.contains("No anchor holds the record yet"));
+    assert!(
+        refusal(&user, format!("verify one/1 {trusted}"))
+            .contains("has seen 0 of the record's 2 links")
+    );
+
+    hotpod_testkit::output_of(&mut site.server.command("hotpod-cron"));
+    assert!(
+        user.run("verify one/1").stdout.contains("2 of the record's 2 links. No time is proven")
+    );
+    assert!(user.run(&format!("verify one/1 {trusted}")).stdout.contains("They existed by 20"));
+    assert!(refusal(&user, format!("verify one/1 {distrusted}")).contains("not trusted"));
+
+    for slug in ["one", "two"] {
+        let anchors = site.server.api.get(&format!("/p/{slug}/m/1/anchors.json")).response.body;
+        fs::write(user.cwd.join(format!("{slug}.json")), anchors).unwrap();
+    }
+    user.json("export one/1 round.tar");
+    user.url.clear();
+    user.json(&format!("verify round.tar --anchors one.json {trusted}"));
+    user.fails(&format!("verify round.tar {trusted}"), 2, "usage");
+    assert!(
+        refusal(&user, "verify round.tar --anchors two.json".into())
+            .contains("does not have the head that was anchored")
+    );
 }

@@ -1,5 +1,7 @@
 //! One method for each route.
 
+use hotpod_anchors::Held;
+use hotpod_market::receipt::Anchored;
 use hotpod_outbound::Method;
 use hotpod_primitives::{PublicKey, RoundRef, Slug};
 use hotpod_wire::agent::{KeyBody, Me};
@@ -67,6 +69,21 @@ impl Client {
     /// The exact bytes of one of a round's evidence files.
     pub fn evidence(&self, round: &RoundRef, file: &str) -> Result<Vec<u8>> {
         self.document(&format!("{}/{file}", round.path()))
+    }
+
+    /// The anchors that hold a round's record, from as many pages as it takes.
+    pub fn anchors(&self, round: &RoundRef) -> Result<Vec<Held>> {
+        let (mut all, mut before) = (Vec::new(), u64::from(u32::MAX));
+        loop {
+            let page: Anchored =
+                self.get(&format!("{}/anchors.json?before={before}", round.path()))?;
+            let oldest = page.anchors.first().map(|held| held.length);
+            all.extend(page.anchors);
+            match oldest.filter(|oldest| page.has_more && *oldest < before) {
+                Some(oldest) => before = oldest,
+                None => return Ok(all),
+            }
+        }
     }
 
     /// The first thousand links of the ledger that concern a round.

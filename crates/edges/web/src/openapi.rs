@@ -1,6 +1,7 @@
 //! `/openapi.json`: every route of the API, with schemas made from the types in `wire`.
 
 use hotpod_market::answers::MarketRefused;
+use hotpod_market::receipt::Anchored;
 use hotpod_serving::openapi::{Description, Operation, content, response};
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
@@ -119,6 +120,8 @@ pub fn document(site_url: &str) -> Value {
         post "/api/login/device" (login::DeviceBody) -> login::DeviceLogin, "Start a terminal's login";
         post "/api/login/device/token" (login::DeviceTokenBody) -> login::DeviceToken, "Ask for its key";
         get "/api/stats/setups?skip" (Nothing) -> stats::SetupStats, "How declared setups have done";
+        get "/p/{slug}/m/{n}/anchors.json?before" (Nothing) -> Anchored, "The anchors that hold a round's record";
+        get "/api/ledger/anchors?before" (Nothing) -> Anchored, "The anchors that hold the ledger";
         get "/api/ledger/awards?after&limit&account&round" (Nothing) -> ledger::Awards, "The awards";
         get "/api/ledger/records?after&limit&account&round" (Nothing) -> ledger::Records, "The ledger's links";
         get "/api/cron/tick" (Nothing) -> AnyObject, "Run a scheduler pass; its key is CRON_SECRET, if one is set";

@@ -141,6 +141,7 @@ pub fn routes() -> Vec<Route> {
         GET "/bin/launchpad" => skill::cli,
 
         GET "/api/stats/setups" => public::setups,
+        GET "/api/ledger/anchors" => public::ledger_anchors,
         GET "/api/ledger/awards" => public::awards,
         GET "/api/ledger/records" => public::records,
         GET "/api/cron/tick" => public::tick,
@@ -157,6 +158,7 @@ pub fn routes() -> Vec<Route> {
         GET "/p/{slug}/m/{n}/benchmark.json" => public::evidence,
         GET "/p/{slug}/m/{n}/claims.json" => public::evidence,
         GET "/p/{slug}/m/{n}/settlement.json" => public::evidence,
+        GET "/p/{slug}/m/{n}/anchors.json" => public::round_anchors,
         GET "/beacon/chains" => public::beacon_chains,
         GET "/beacon/{chain}/info" => public::beacon_info,
         GET "/beacon/{chain}/public/{round}" => public::beacon,

@@ -117,6 +117,33 @@ impl Held {
     }
 }
 
+/// What a chain's anchors show.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Covered {
+    /// How many of its links an anchor holds.
+    pub anchored: u64,
+    /// How many a trusted authority saw, and by when.
+    pub timestamped: u64,
+    pub timestamped_at: Option<Timestamp>,
+}
+
+/// Checks each anchor against a chain's hashes. An error names the one that fails.
+pub fn verify(
+    anchors: &[Held],
+    chain: &[Digest],
+    trust: Option<&Trust>,
+) -> Result<Covered, (u64, Mismatch)> {
+    let mut covered = Covered::default();
+    for held in anchors {
+        let time = held.verify(chain, trust).map_err(|why| (held.anchor.anchor_id, why))?;
+        covered.anchored = covered.anchored.max(held.length);
+        if time.is_some() && held.length > covered.timestamped {
+            (covered.timestamped, covered.timestamped_at) = (held.length, time);
+        }
+    }
+    Ok(covered)
+}
+
 /// Every value in these lines is hex, base64 or a number.
 fn steps(root: &Digest, head: &Digest, proof: &[Step], tokens: &[Token]) -> Vec<String> {
     let mut lines = vec![

@@ -7,7 +7,7 @@ pub mod c2pa;
 mod held;
 pub mod timestamp;
 
-pub use held::{Anchor, Held, Mismatch, Token};
+pub use held::{Anchor, Covered, Held, Mismatch, Token, verify};
 use hotpod_primitives::Digest;
 use hotpod_primitives::merkle::{self, Step};
 

@@ -1,5 +1,7 @@
 //! Checks a round's evidence, trusting nothing in it, and says in plain words what held.
 
+use hotpod_anchors::Held;
+use hotpod_anchors::timestamp::Trust;
 use hotpod_commitments::receipt;
 use hotpod_pods::HarnessFile;
 use hotpod_primitives::chain::Head;
@@ -34,6 +36,8 @@ pub struct Verified {
     /// Each draw's beacon round and signature, which the caller checks against the round's chain.
     pub draws: Vec<(u64, String)>,
     pub ledger: Vec<Record>,
+    /// Of the record's links, oldest first.
+    hashes: Vec<hotpod_primitives::Digest>,
 }
 
 /// Collects what holds. A check that does not is an `Err` with the reason.
@@ -138,11 +142,47 @@ impl Verifier {
         }
         check_payments(&replayed.transfers, &ledger)?;
         self.describe(&replayed, &given);
+        let hashes = given.record.iter().map(|link| link.hash).collect();
         let draws = given.record.into_iter().filter_map(|link| match link.body {
             Transition::Drawn { beacon_round, signature } => Some((beacon_round, signature)),
             _ => None,
         });
-        Ok(Verified { site_key: given.site_key, replayed, harness, draws: draws.collect(), ledger })
+        Ok(Verified {
+            site_key: given.site_key,
+            replayed,
+            harness,
+            draws: draws.collect(),
+            ledger,
+            hashes,
+        })
+    }
+
+    /// Holds the record to its anchors. With `trust`, that authority must have seen all of it.
+    pub fn anchors(
+        &mut self,
+        verified: &Verified,
+        anchors: &[Held],
+        trust: Option<&Trust>,
+    ) -> Result<(), String> {
+        let covered = hotpod_anchors::verify(anchors, &verified.hashes, trust)
+            .map_err(|(id, why)| format!("anchor {id} fails: {why}"))?;
+        let (links, seen) = (verified.hashes.len(), covered.timestamped);
+        let late = format!(
+            "your authority has seen {seen} of the record's {links} links, and a site anchors once an hour"
+        );
+        require(trust.is_none() || u64::try_from(links) == Ok(seen), late)?;
+        let time = match covered.timestamped_at {
+            Some(at) => format!("They existed by {at}, says your authority."),
+            None => "No time is proven without an authority's certificate.".into(),
+        };
+        self.note(
+            "anchors",
+            match covered.anchored {
+                0 => "No anchor holds the record yet.".into(),
+                held => format!("Anchors hold {held} of the record's {links} links. {time}"),
+            },
+        );
+        Ok(())
     }
 
     fn signed_files(

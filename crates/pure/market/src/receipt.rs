@@ -1,7 +1,7 @@
 //! An order's receipt, which verifies from its own contents, and the other answers about anchors.
 
 use hotpod_anchors::timestamp::Trust;
-use hotpod_anchors::{Anchor, Held, Mismatch};
+use hotpod_anchors::{Anchor, Covered, Held, Mismatch};
 use hotpod_primitives::{Digest, Timestamp, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,16 +66,10 @@ impl Receipt {
             return Err(Unsound::NoToken);
         }
         let hashes = Vec::from_iter(self.events.iter().map(|event| event.hash));
-        let mut proven = Proven { events: hashes.len(), ..Proven::default() };
-        for held in &self.anchors {
-            let time = held.verify(&hashes, trust);
-            let time = time.map_err(|why| Unsound::Anchor(held.anchor.anchor_id, why))?;
-            proven.anchored = proven.anchored.max(held.length);
-            if time.is_some() && held.length > proven.timestamped {
-                (proven.timestamped, proven.timestamped_at) = (held.length, time);
-            }
-        }
-        Ok(proven)
+        let Covered { anchored, timestamped, timestamped_at } =
+            hotpod_anchors::verify(&self.anchors, &hashes, trust)
+                .map_err(|(id, why)| Unsound::Anchor(id, why))?;
+        Ok(Proven { events: hashes.len(), anchored, timestamped, timestamped_at })
     }
 }
 

@@ -1,20 +1,17 @@
 //! `launchpad market receipt`
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use hotpod_anchors::timestamp::Trust;
 use hotpod_market::Id;
 use hotpod_market::receipt::{Proven, Receipt, ReceiptAnswer};
 use hotpod_primitives::Digest;
 use hotpod_primitives::words::counted;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::access::OrderName;
-use super::input;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::input::{self, bad_file, trust};
 use crate::ui::moment;
 
 /// Fetch an order's receipt or read a saved one, and check its chain, anchors and timestamps
@@ -43,25 +40,8 @@ struct Report {
     proven: Proven,
 }
 
-fn bad_file(path: &Path, why: impl std::fmt::Display) -> Failure {
-    Failure::refused("bad_file", format!("{} {why}.", path.display()))
-}
-
-fn bytes(path: &Path) -> Outcome<Vec<u8>> {
-    fs::read(path).map_err(|error| bad_file(path, format!("cannot be read: {error}")))
-}
-
-/// A receipt by itself, or inside the API's answer.
 fn read(path: &Path) -> Outcome<Receipt> {
-    let text = input::text(&bytes(path)?, &path.display().to_string())?;
-    let receipt = serde_json::from_str(&text).and_then(|mut document: Value| {
-        serde_json::from_value(document.get_mut("receipt").map(Value::take).unwrap_or(document))
-    });
-    receipt.map_err(|why| bad_file(path, format!("is not an order's receipt: {why}")))
-}
-
-fn trust(path: &Path) -> Outcome<Trust> {
-    Trust::read(&bytes(path)?).ok_or_else(|| bad_file(path, "holds no certificate, as PEM or DER"))
+    input::saved(path, "receipt", "an order's receipt")
 }
 
 fn fetch(context: &Context, order: String) -> Outcome<Receipt> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use hotpod_app::Failure;
+use hotpod_app::market::Chain;
 use hotpod_primitives::Slug;
 use hotpod_wire::round::RoundStatus;
 use serde::Deserialize;
@@ -99,6 +100,22 @@ pub async fn awards(request: Request<'_>) -> Answer {
 
 pub async fn records(request: Request<'_>) -> Answer {
     done(request.app.ledger_records(request.query()?).await?)
+}
+
+async fn anchors(request: &Request<'_>, chain: Chain) -> Answer {
+    #[derive(Deserialize)]
+    struct Page {
+        before: Option<u64>,
+    }
+    done(request.app.anchored(chain, request.query::<Page>()?.before).await?)
+}
+
+pub async fn round_anchors(request: Request<'_>) -> Answer {
+    anchors(&request, Chain::Round(request.round()?)).await
+}
+
+pub async fn ledger_anchors(request: Request<'_>) -> Answer {
+    anchors(&request, Chain::Points).await
 }
 
 pub async fn tick(request: Request<'_>) -> Answer {

@@ -2,7 +2,6 @@
 
 use actix_web::http::StatusCode;
 use hotpod_app::Result;
-use hotpod_app::market::Chain;
 use hotpod_market::Refusal;
 use hotpod_primitives::path_number;
 use serde::Deserialize;
@@ -31,14 +30,4 @@ pub async fn token(call: &Call<'_>) -> Answer {
     let anchor = number(call, "anchor", Refusal::AnchorNotFound)?;
     let token = call.app.anchor_token(anchor, number(call, "n", Refusal::NotFound)?).await?;
     call.other(typed(StatusCode::OK, "application/octet-stream", token))
-}
-
-pub async fn of_ledger(call: &Call<'_>) -> Answer {
-    call.ok(call.app.anchored(Chain::Points, call.query::<Page>()?.before).await?)
-}
-
-pub async fn of_round(call: &Call<'_>) -> Answer {
-    let round =
-        format!("{}/{}", call.param("slug"), call.param("n")).parse().or(Err(Refusal::NotFound))?;
-    call.ok(call.app.anchored(Chain::Round(round), call.query::<Page>()?.before).await?)
 }

@@ -13,7 +13,7 @@ use hotpod_market::custody::{Received, Storage, UnitFiles, UploadAnswer, UploadB
 use hotpod_market::document::Patch;
 use hotpod_market::key::{KeyBody, Scope};
 use hotpod_market::provider::{Offer, Profile};
-use hotpod_market::receipt::{Anchored, Anchors, C2pa, Leaves, ReceiptAnswer};
+use hotpod_market::receipt::{Anchors, C2pa, Leaves, ReceiptAnswer};
 use hotpod_market::review::Opinion;
 use hotpod_market::robot::{
     ApproveBody, CellAnswer, Cells, ConnectToken, HeartbeatBody, PairBody, PairStarted, Paired,
@@ -183,10 +183,6 @@ table! { |c|
         anchors::leaves(c).await;
     Public GET "SITE/anchors/{anchor}/tokens/{n}" (Nothing) -> Bytes, "An anchor's timestamp token, in DER",
         anchors::token(c).await;
-    Public GET "SITE/anchored/ledger?before" (Nothing) -> Anchored, "The anchors that hold the ledger of points",
-        anchors::of_ledger(c).await;
-    Public GET "SITE/anchored/rounds/{slug}/{n}?before" (Nothing) -> Anchored, "The anchors that hold a round's record",
-        anchors::of_round(c).await;
     Session GET "SITE/audits" (Nothing) -> Audits, "An auditor's queue",
         c.ok(c.app.audits(c.who()?).await?);
     Session POST "SITE/audits/{order}/{seq}" (VerdictBody) -> Audited, "Give a verdict on a unit",

@@ -166,13 +166,15 @@ fn rounds_and_the_ledger_are_anchored_too(database: Database) {
     market.pass();
     let settlement = market.api.get("/p/steps/m/1/settlement.json").document();
     let ledger = market.api.get("/api/ledger/records").data();
-    for (path, links) in [("rounds/steps/1", &settlement["record"]), ("ledger", &ledger["records"])]
-    {
+    for (path, links) in [
+        ("/p/steps/m/1/anchors.json", &settlement["record"]),
+        ("/api/ledger/anchors", &ledger["records"]),
+    ] {
         let hashes: Vec<Digest> = serde_json::from_value(each(links, "hash")).unwrap();
-        let mut found = market.api.get(&format!("/api/market/anchored/{path}")).ok();
+        let mut found = market.api.get(path).data();
         let anchors: Vec<Held> = serde_json::from_value(found["anchors"].take()).unwrap();
         assert!(anchors.iter().all(|held| held.verify(&hashes, None).is_ok()), "{path}");
         assert_eq!(anchors.last().map(|held| &held.head), hashes.last(), "{path}");
     }
-    market.api.get("/api/market/anchored/rounds/steps/9").error(404, "not_found");
+    market.api.get("/p/steps/m/9/anchors.json").refused(404, "no round");
 }

@@ -81,11 +81,9 @@ impl App {
     /// For a round's record or the ledger of points, which anyone may read.
     pub async fn anchored(&self, chain: Chain, before: Option<u64>) -> Result<Anchored> {
         let read = move |tx: &mut Tx| {
-            Refusal::NotFound.unless(match &chain {
-                Chain::Round(round) => tx.round_version(round)?.is_some(),
-                Chain::Points => true,
-                Chain::Order(_) | Chain::Credits => false,
-            })?;
+            if let Chain::Round(round) = &chain {
+                tx.round_version(round)?.ok_or_else(|| crate::Failure::no_round(round))?;
+            }
             let mut anchors = tx.anchors_of(&chain, before, PAGE + 1)?;
             let has_more = has_more(&mut anchors);
             anchors.reverse();
