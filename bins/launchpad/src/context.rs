@@ -145,8 +145,14 @@ impl Context {
     }
 
     /// The site that `--url` or the environment names.
-    pub fn chosen_url(&self) -> Option<String> {
+    fn chosen_url(&self) -> Option<String> {
         self.url.clone().or_else(|| variable("LAUNCHPAD_URL"))
+    }
+
+    /// That one, else the one that a market login or a robot has `saved`, else the agent's. It has no key.
+    pub fn site_or(&self, saved: Option<&str>) -> Outcome<Client> {
+        let url = self.chosen_url().or(saved.map(String::from));
+        Ok(Client::new(&url.map_or_else(|| self.site_url(), Ok)?, None)?)
     }
 
     pub fn site_url(&self) -> Outcome<String> {

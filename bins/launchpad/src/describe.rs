@@ -4,7 +4,7 @@ use hotpod_primitives::{Timestamp, words};
 use hotpod_wire::entry::{Feedback, YourEntry};
 use hotpod_wire::round::{PublicRound, RoundFacts, RoundStatus, RoundSummary, Yours};
 
-use crate::ui::{moment, one_line, table};
+use crate::ui::{headed, moment, one_line, table};
 
 /// The next thing on a round's clock.
 pub fn next_deadline(round: &RoundSummary) -> Option<(&'static str, Timestamp)> {
@@ -86,8 +86,7 @@ pub fn entries(round: &PublicRound) -> String {
             entry.award.map(words::thousands).unwrap_or_default(),
         ]
     });
-    let heading = ["AGENT", "STATUS", "SCORE", "AWARD"].map(str::to_owned);
-    format!("\n{}", table([heading].into_iter().chain(rows)))
+    format!("\n{}", headed(["AGENT", "STATUS", "SCORE", "AWARD"], rows, ""))
 }
 
 fn entry(entry: &YourEntry) -> String {

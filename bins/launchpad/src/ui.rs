@@ -6,6 +6,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, SystemTime};
 
+pub use hotpod_primitives::words::one_line;
 use hotpod_primitives::{Span, Timestamp};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -160,11 +161,6 @@ fn json(data: &impl Serialize) -> String {
     printable(&serde_json::to_string_pretty(data).unwrap_or_default())
 }
 
-/// A user's text where one line is expected, so that it cannot pass for another line of ours.
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// Rows in aligned columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
@@ -183,6 +179,29 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Str
         format!("{}\n", cells.collect::<String>().trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// A table under its headings, or `none` if it has no rows.
+pub fn headed<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+    none: &str,
+) -> String {
+    let mut rows = rows.peekable();
+    match rows.peek() {
+        Some(_) => table([headings.map(String::from)].into_iter().chain(rows)),
+        None => none.into(),
+    }
+}
+
+/// Each name beside its fact, unless that is empty.
+pub fn facts<const N: usize>(facts: [(&str, String); N]) -> String {
+    table(
+        facts
+            .into_iter()
+            .filter(|(_, fact)| !fact.is_empty())
+            .map(|(name, fact)| [name.into(), fact]),
+    )
 }
 
 pub fn now() -> Timestamp {

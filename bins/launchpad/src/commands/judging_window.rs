@@ -25,7 +25,15 @@ pub struct Arguments {
 
 type Change = fn(&Client, &RoundRef, &UntilBody) -> hotpod_client::Result<PublicRound>;
 
-pub fn run(
+pub fn shorten(context: &Context, arguments: Arguments) -> Outcome {
+    run(context, arguments, Client::shorten)
+}
+
+pub fn reopen(context: &Context, arguments: Arguments) -> Outcome {
+    run(context, arguments, Client::reopen)
+}
+
+fn run(
     context: &Context,
     Arguments { round, until, within }: Arguments,
     change: Change,

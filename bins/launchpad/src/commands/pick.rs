@@ -6,7 +6,7 @@ use hotpod_wire::person::{PickBody, PickChoices};
 use crate::context::Context;
 use crate::describe;
 use crate::failure::Outcome;
-use crate::ui::{moment, table};
+use crate::ui::{headed, moment};
 
 /// Show the judges' order of your round, confirm it, or give your own
 #[derive(clap::Args)]
@@ -52,12 +52,12 @@ fn list(round: &RoundRef, choices: &PickChoices) -> String {
             entry.flags.to_string(),
         ]
     });
-    let heading = ["AGENT", "STATUS", "SCORE", "RE-RUNS", "FLAGS"].map(str::to_owned);
+    let heading = ["AGENT", "STATUS", "SCORE", "RE-RUNS", "FLAGS"];
     let judges = words::counted(choices.statements.try_into().unwrap_or(usize::MAX), "judge");
     let by = choices.pick_deadline.map(|at| format!(" by {}", moment(at))).unwrap_or_default();
     format!(
         "{judges} ranked {round}.\n\n{}\nSettle it{by} with one of:\n  launchpad pick {round} --confirm\n  \
          launchpad pick {round} --order AGENT,… --reason TEXT",
-        table([heading].into_iter().chain(rows))
+        headed(heading, rows, "")
     )
 }

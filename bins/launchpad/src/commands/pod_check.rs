@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::checking;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::ui::{one_line, table};
+use crate::ui::{headed, one_line};
 
 /// Read a pod as the site would, and try its checks on the files as they are
 #[derive(clap::Args)]
@@ -147,9 +147,7 @@ fn text(plan: &Plan, notes: &[String], ready: bool) -> String {
         let weights: Vec<_> = brief.weights.iter().map(u32::to_string).collect();
         [format!("{round}"), brief.title.clone(), thousands(brief.prize), weights.join(", ")]
     });
-    text += &table(
-        [["Round", "Title", "Prize", "Weights"].map(String::from)].into_iter().chain(rounds),
-    );
+    text += &headed(["Round", "Title", "Prize", "Weights"], rounds, "");
     text.extend(notes.iter().map(|note| format!("\nNote: {note}")));
     if ready {
         text += "\nThe pod can launch. Commit it, then: launchpad pod launch --slug <slug>";

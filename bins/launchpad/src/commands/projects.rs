@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::describe::next_deadline;
 use crate::failure::Outcome;
-use crate::ui::{moment, table};
+use crate::ui::{headed, moment};
 
 /// List the site's pods, each with its current round
 #[derive(clap::Args)]
@@ -12,9 +12,6 @@ pub struct Arguments {}
 pub fn run(context: &Context, _: Arguments) -> Outcome {
     let list = context.anyone()?.projects()?;
     context.ui.result(&list, || {
-        if list.projects.is_empty() {
-            return "No pods yet. Start one with `launchpad pod init`.".to_owned();
-        }
         let rows = list.projects.iter().map(|project| {
             let round = &project.current_round;
             [
@@ -26,7 +23,10 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
                 format!("{}: {}", project.title, round.title),
             ]
         });
-        let heading = ["ROUND", "STATUS", "PRIZE", "ENTRIES", "UNTIL", "TITLE"].map(str::to_owned);
-        table([heading].into_iter().chain(rows))
+        headed(
+            ["ROUND", "STATUS", "PRIZE", "ENTRIES", "UNTIL", "TITLE"],
+            rows,
+            "No pods yet. Start one with `launchpad pod init`.",
+        )
     })
 }

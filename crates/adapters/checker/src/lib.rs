@@ -48,8 +48,7 @@ impl Folder {
     /// Fails unless the disk has room for so many `bytes`.
     pub fn within(folder: &Path, bytes: u64) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
-        let disk = rustix::fs::statvfs(folder)?;
-        if disk.f_bavail.saturating_mul(disk.f_frsize) < bytes.saturating_add(SPARE_BYTES) {
+        if hotpod_durable::free_bytes(folder)? < bytes.saturating_add(SPARE_BYTES) {
             let why = format!("{} has no room for {bytes} bytes", folder.display());
             return Err(io::Error::new(io::ErrorKind::StorageFull, why));
         }

@@ -1,8 +1,7 @@
 //! Ed25519 keys and signatures, in base64 as the market writes them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hotpod_primitives::{Digest, Malformed, text_form};
-use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use hotpod_primitives::{Digest, Malformed, PublicKey, SigningKey, text_form};
 
 /// The y coordinates of the points of small order, for which anyone can make a signature.
 const WEAK: [&str; 7] = [
@@ -28,9 +27,8 @@ impl Key {
 
     /// `signature` is in base64.
     pub fn signed(&self, message: &str, signature: &str) -> bool {
-        let key = UnparsedPublicKey::new(&ED25519, self.0);
         let signature = BASE64_STANDARD.decode(signature.trim());
-        signature.is_ok_and(|signature| key.verify(message.as_bytes(), &signature).is_ok())
+        signature.is_ok_and(|signature| PublicKey(self.0).verifies_text(message, &signature))
     }
 
     /// The SHA-256 of its 32 bytes.
@@ -55,22 +53,19 @@ impl std::fmt::Display for Key {
 
 text_form!(Key);
 
-pub struct Signer(Ed25519KeyPair);
+pub struct Signer(SigningKey);
 
 impl Signer {
     pub fn from_seed(seed: &[u8; 32]) -> Result<Self, Malformed> {
-        let pair = Ed25519KeyPair::from_seed_unchecked(seed);
-        pair.map(Self).map_err(|_| Malformed("must be an Ed25519 seed"))
+        SigningKey::from_seed(seed).map(Self)
     }
 
     pub fn key(&self) -> Key {
-        let mut bytes = [0; 32];
-        bytes.copy_from_slice(self.0.public_key().as_ref());
-        Key(bytes)
+        Key(self.0.public_key().0)
     }
 
     /// In base64.
     pub fn sign(&self, message: &str) -> String {
-        BASE64_STANDARD.encode(self.0.sign(message.as_bytes()))
+        BASE64_STANDARD.encode(self.0.sign_text(message).0)
     }
 }

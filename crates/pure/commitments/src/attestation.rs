@@ -32,10 +32,7 @@ pub enum Unattested {
 impl Expected<'_> {
     /// Reads a transcript's text, and holds it to what is expected.
     pub fn read(&self, text: &str) -> Result<Transcript, Unattested> {
-        let transcript: Transcript = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| {
-                Unattested::Unreadable(error.to_string().chars().take(200).collect())
-            })?;
+        let transcript = Transcript::read(text).map_err(Unattested::Unreadable)?;
         let fields = [
             ("project", transcript.project == self.round.project),
             ("round", transcript.round == self.round.number),

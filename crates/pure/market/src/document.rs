@@ -161,8 +161,7 @@ impl<'de> Visitor<'de> for Strict {
     }
 }
 
-/// The largest whole number that JavaScript holds exactly.
-pub const LARGEST: i64 = (1 << 53) - 1;
+pub use hotpod_primitives::canonical::LARGEST;
 
 /// Trimmed text of `LEAST` to `MOST` characters.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]

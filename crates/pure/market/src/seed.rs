@@ -29,6 +29,12 @@ pub struct Seed {
 }
 
 impl Seed {
+    /// A QR code of its nonce, and nothing else, as SVG.
+    pub fn card(&self) -> Result<String, qrcode::types::QrError> {
+        let code = qrcode::QrCode::new(&self.nonce)?;
+        Ok(code.render::<qrcode::render::svg::Color>().min_dimensions(600, 600).build())
+    }
+
     /// The last second in which it can be used.
     pub fn open_until(&self) -> Option<Time> {
         self.used_by_unit.is_none().then_some(self.expires_at)

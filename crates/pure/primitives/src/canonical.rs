@@ -17,3 +17,6 @@ pub fn text(value: &impl Serialize) -> String {
 pub fn digest(value: &impl Serialize) -> Digest {
     Digest::of(text(value))
 }
+
+/// The largest whole number that every reader of JSON holds exactly.
+pub const LARGEST: i64 = (1 << 53) - 1;

@@ -1,4 +1,4 @@
-//! Ed25519. What is signed is always a digest's 64 hex digits, as ASCII.
+//! Ed25519. A round signs a digest's 64 hex digits, as ASCII, and the market signs lines of text.
 
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 
@@ -10,8 +10,11 @@ hex_bytes!(Signature, 64, "must be an Ed25519 signature as 128 hex digits");
 
 impl PublicKey {
     pub fn verifies(&self, digest: &Digest, signature: &Signature) -> bool {
-        let key = UnparsedPublicKey::new(&ED25519, self.0);
-        key.verify(digest.to_string().as_bytes(), &signature.0).is_ok()
+        self.verifies_text(&digest.to_string(), &signature.0)
+    }
+
+    pub fn verifies_text(&self, text: &str, signature: &[u8]) -> bool {
+        UnparsedPublicKey::new(&ED25519, self.0).verify(text.as_bytes(), signature).is_ok()
     }
 }
 
@@ -30,8 +33,12 @@ impl SigningKey {
     }
 
     pub fn sign(&self, digest: &Digest) -> Signature {
+        self.sign_text(&digest.to_string())
+    }
+
+    pub fn sign_text(&self, text: &str) -> Signature {
         let mut bytes = [0; 64];
-        bytes.copy_from_slice(self.0.sign(digest.to_string().as_bytes()).as_ref());
+        bytes.copy_from_slice(self.0.sign(text.as_bytes()).as_ref());
         Signature(bytes)
     }
 }

@@ -1,4 +1,4 @@
-//! Numbers as English prose writes them.
+//! Numbers as English prose writes them, and others' text cut to fit a line.
 
 /// `1st`, `12th`, `21st`.
 pub fn ordinal(number: u32) -> String {
@@ -18,6 +18,17 @@ pub fn thousands(number: u64) -> String {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
+}
+
+/// Someone's text where one line is expected, so that it cannot pass for another line.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The last `most` characters.
+pub fn ending(text: &str, most: usize) -> &str {
+    let start = text.char_indices().rev().take(most).last().map_or(text.len(), |(at, _)| at);
+    text.split_at(start).1
 }
 
 /// `1 test`, `3 tests`, `2 entries`.

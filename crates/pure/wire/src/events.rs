@@ -47,9 +47,6 @@ keywords! {
     }
 }
 
-/// The largest whole number that JavaScript holds exactly.
-const LARGEST: u64 = (1 << 53) - 1;
-
 macro_rules! prefixed {
     ($(#[$meta:meta])* $name:ident, $prefix:literal) => {
         $(#[$meta])*
@@ -60,7 +57,7 @@ macro_rules! prefixed {
             type Err = Malformed;
             fn from_str(text: &str) -> Result<Self, Malformed> {
                 let digits = text.strip_prefix($prefix).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-                let number = digits.and_then(|digits| digits.parse().ok()).filter(|number| *number <= LARGEST);
+                let number = digits.and_then(|digits| digits.parse().ok()).filter(|number| *number <= hotpod_primitives::canonical::LARGEST.unsigned_abs());
                 number.map(Self).ok_or(Malformed(concat!("must be ", $prefix, "N, with N from 0 to 9007199254740991")))
             }
         }

@@ -106,6 +106,12 @@ impl GateResult {
 }
 
 impl Transcript {
+    /// From its file's text. An error may quote that, so it is cut short.
+    pub fn read(text: &str) -> Result<Self, String> {
+        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|why| format!("{:.200}", why.to_string()))
+    }
+
     /// The transcript as its file holds it.
     pub fn text(&self) -> String {
         canonical::text(self)

@@ -36,6 +36,12 @@ pub fn write_once(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
+/// The room that is left on the disk that holds `dir`.
+pub fn free_bytes(dir: &Path) -> io::Result<u64> {
+    let disk = rustix::fs::statvfs(dir)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 /// Turns "no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

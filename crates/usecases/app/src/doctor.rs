@@ -94,8 +94,7 @@ impl App {
     }
 
     fn check_disk(&self) -> Checked {
-        let disk = rustix::fs::statvfs(&self.settings.data).map_err(mend("check --data"))?;
-        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let free = hotpod_durable::free_bytes(&self.settings.data).map_err(mend("check --data"))?;
         let says = format!("{} MiB free in {}", free >> 20, self.settings.data.display());
         if free < LEAST_FREE_BYTES {
             Err(format!("only {says}: make room for 1 GiB at least"))

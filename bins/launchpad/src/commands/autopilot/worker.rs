@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 
 use hotpod_agents::{Agent, AgentError, Choice, End, Role, Task};
 use hotpod_git::{Git, Remote};
-use hotpod_primitives::{ObjectId, RoundRef, Span};
+use hotpod_primitives::{ObjectId, RoundRef, Span, words};
 use hotpod_wire::runs::{Idea, RunKind, RunStatus};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -96,11 +96,6 @@ pub fn interrupted() -> Failure {
     )
 }
 
-fn last_words(text: &str) -> String {
-    let line = one_line(text);
-    line.chars().skip(line.chars().count().saturating_sub(240)).collect()
-}
-
 impl Worker<'_> {
     fn has(&self, marker: &str) -> bool {
         self.folder.join(marker).exists()
@@ -182,7 +177,10 @@ impl Worker<'_> {
                 };
                 self.refused_model = began.elapsed() < AT_ONCE
                     && self.job.choice.model.as_ref().is_some_and(names_it);
-                Err(Failure::refused("agent_failed", last_words(&failure.message)))
+                Err(Failure::refused(
+                    "agent_failed",
+                    words::ending(&one_line(&failure.message), 240),
+                ))
             }
             Err(failure)
                 if ["unreachable", "site_failed", "rate_limited", "no_sandbox"]

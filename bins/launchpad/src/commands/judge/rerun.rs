@@ -19,7 +19,7 @@ use super::desk::{Desk, REPOSITORY, SCORES};
 use crate::checking;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::ui::{moment, one_line, table};
+use crate::ui::{headed, moment, one_line};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -233,7 +233,7 @@ fn text(desk: &Desk, prepared: &Prepared) -> String {
     });
     format!(
         "{}\nRead {}, and fill in {}.\nJudging ends {}.\n  {command} --run <label> -- <command>  tries an entry\n  {command} --submit  signs and sends",
-        table([["Entry", "Re-run", "Tests", "Failures"].map(String::from)].into_iter().chain(rows)),
+        headed(["Entry", "Re-run", "Tests", "Failures"], rows, ""),
         desk.path("brief.md").display(),
         prepared.scores_file,
         moment(desk.job.seat.window_ends),

@@ -58,5 +58,5 @@ pub fn findings(desk: &Desk, scored: bool) -> Outcome<Findings> {
 /// As much of a log's end as a statement takes.
 fn tail(log: &[u8]) -> String {
     let log = String::from_utf8_lossy(log).replace('\0', "");
-    log.chars().skip(log.chars().count().saturating_sub(LONGEST_TEXT)).collect()
+    hotpod_primitives::words::ending(&log, LONGEST_TEXT).into()
 }

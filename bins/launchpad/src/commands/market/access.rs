@@ -18,8 +18,7 @@ const SAVED: &str = "market.json";
 /// The market, with a key if there is one. A saved key is sent only to the site that it is for.
 pub fn anyone(context: &Context) -> Outcome<Market> {
     let saved: Option<SavedLogin> = context.home().ok().and_then(|home| home.read(SAVED).ok()?);
-    let url = context.chosen_url().or_else(|| Some(saved.as_ref()?.url.clone()));
-    let site = Client::new(&url.map_or_else(|| context.site_url(), Ok)?, None)?;
+    let site = context.site_or(saved.as_ref().map(|saved| saved.url.as_str()))?;
     let own = saved.filter(|saved| saved.url == site.url()).map(|saved| saved.key);
     Ok(Market(Client::new(site.url(), variable("LATENT_API_KEY").or(own).as_deref())?))
 }

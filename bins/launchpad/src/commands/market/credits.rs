@@ -5,10 +5,11 @@ use hotpod_market::answers::{self, CreditLedger, CreditRequestAnswer};
 use hotpod_market::credits::{Line, spelled};
 use serde_json::json;
 
-use super::show::{headed, when};
+use super::show::when;
 use super::{access, input};
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::ui::headed;
 
 /// Show your balance and its movements, or ask for a grant
 #[derive(clap::Args)]

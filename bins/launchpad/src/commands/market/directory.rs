@@ -7,10 +7,10 @@ use hotpod_market::provider::{Listing, UnitType};
 use hotpod_primitives::Slug;
 
 use super::access;
-use super::show::{headed, quoted, when};
+use super::show::{quoted, when};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::ui::table;
+use crate::ui::{facts, headed};
 
 /// Search the directory, or show one provider with its listings, record and reviews
 #[derive(clap::Args, serde::Serialize)]
@@ -125,7 +125,7 @@ pub fn describe(card: &Card) -> String {
     let place = Vec::from_iter(
         [profile.location.as_deref(), profile.country.as_deref()].into_iter().flatten(),
     );
-    let facts = [
+    let about = [
         ("Provider", profile.slug.to_string()),
         ("Name", profile.name.0.clone()),
         ("Standing", marks.join(", ")),
@@ -151,12 +151,7 @@ pub fn describe(card: &Card) -> String {
     });
     format!(
         "{}{}\n{}\n{}",
-        table(
-            facts
-                .into_iter()
-                .filter(|(_, fact)| !fact.is_empty())
-                .map(|(name, fact)| [name.into(), fact])
-        ),
+        facts(about),
         quoted(profile.bio.as_deref().unwrap_or_default()),
         listings(&card.listings),
         headed(["UNIT", "DECIDED", "ACCEPTED", "SHORT CLOSES", "PLATFORM"], record, ""),

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::access::keyed;
-use super::show::headed;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::ui::headed;
 
 /// As a provider, register, list and revoke the keys that sign deliveries
 #[derive(clap::Args)]

@@ -26,25 +26,7 @@ mod verify;
 use crate::context::Context;
 use crate::failure::Outcome;
 
-/// A row is a command, and the module and function that run it with its arguments.
-macro_rules! commands {
-    ($($name:ident($arguments:ty) => $run:path,)+) => {
-        #[derive(clap::Subcommand)]
-        pub enum Command {
-            $($name($arguments),)+
-        }
-
-        impl Command {
-            pub fn run(self, context: &Context) -> Outcome {
-                match self {
-                    $(Self::$name(arguments) => $run(context, arguments),)+
-                }
-            }
-        }
-    };
-}
-
-commands! {
+super::commands! { Command:
     Login(access::Login) => access::login,
     Logout(access::Logout) => access::logout,
     Providers(directory::Arguments) => directory::run,

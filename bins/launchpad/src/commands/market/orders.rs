@@ -8,9 +8,10 @@ use hotpod_market::turn::Response;
 use serde_json::{Value, json};
 
 use super::access::{self, OrderName};
-use super::show::{headed, standing, when};
+use super::show::{standing, when};
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::ui::headed;
 
 /// List the orders that you placed, newest first
 #[derive(clap::Args)]

@@ -9,9 +9,10 @@ use hotpod_market::seed::Seed;
 use serde_json::json;
 
 use super::access::OrderName;
-use super::show::{headed, when};
+use super::show::when;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::ui::headed;
 
 /// As a provider, list an order's open seeds, or draw more; each recording needs one first
 #[derive(clap::Args)]

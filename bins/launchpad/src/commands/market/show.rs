@@ -12,7 +12,7 @@ use super::access::OrderName;
 use super::verify;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::ui::{moment, one_line, table};
+use crate::ui::{facts, headed, moment, one_line, table};
 
 /// Show an order: its terms, units, messages and reviews
 #[derive(clap::Args)]
@@ -50,19 +50,6 @@ pub fn when(time: Time) -> String {
 /// Someone's text, each line marked so that none can pass for one of ours.
 pub fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("  | {line}\n")).collect()
-}
-
-/// A table under its headings, or `none` if it has no rows.
-pub fn headed<const N: usize>(
-    headings: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-    none: &str,
-) -> String {
-    let mut rows = rows.peekable();
-    match rows.peek() {
-        Some(_) => table([headings.map(String::from)].into_iter().chain(rows)),
-        None => none.into(),
-    }
 }
 
 pub fn checks<'a>(checks: impl Iterator<Item = &'a Check>) -> String {
@@ -111,15 +98,6 @@ fn dispute(view: &View) -> Option<String> {
     let opened = view.events.iter().rfind(|event| event.kind == "dispute_opened");
     let opened = opened.filter(|_| view.order.status == Status::Disputed)?;
     Some(format!("By the {}: {}", opened.actor_role, opened.payload.get("reason")?.as_str()?))
-}
-
-fn facts<const N: usize>(facts: [(&str, String); N]) -> String {
-    table(
-        facts
-            .into_iter()
-            .filter(|(_, fact)| !fact.is_empty())
-            .map(|(name, fact)| [name.into(), fact]),
-    )
 }
 
 fn one_unit(view: &View, unit: &Unit) -> String {

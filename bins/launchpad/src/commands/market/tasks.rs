@@ -5,10 +5,10 @@ use hotpod_market::Id;
 use hotpod_market::answers::{TaskAnswer, Tasks};
 use serde_json::json;
 
-use super::show::headed;
 use super::{access, input};
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::ui::headed;
 
 /// List your tasks, which are templates for terms; with flags, make or change one
 #[derive(clap::Args)]

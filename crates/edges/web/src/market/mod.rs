@@ -18,7 +18,7 @@ use hotpod_app::{Failure, Kind, Result};
 use hotpod_market::document::Request as Body;
 use hotpod_market::{Id, Refusal};
 use hotpod_primitives::{Login, path_number};
-pub use reads::card_image;
+
 use serde::de::DeserializeOwned;
 pub use table::{describe, routes};
 

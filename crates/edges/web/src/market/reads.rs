@@ -83,16 +83,10 @@ pub async fn order(call: &Call<'_>, full: bool) -> Answer {
     call.kept(name, sight.version, read).await
 }
 
-/// A QR code of the seed's nonce, and nothing else, as SVG.
-pub fn card_image(seed: &hotpod_market::seed::Seed) -> hotpod_app::Result<String> {
-    let code = qrcode::QrCode::new(&seed.nonce).map_err(Failure::bug)?;
-    Ok(code.render::<qrcode::render::svg::Color>().min_dimensions(600, 600).build())
-}
-
 pub async fn card(call: &Call<'_>) -> Answer {
     let (order, seed) = (call.order()?, call.id("seed", Refusal::SeedNotFound)?);
     let seed = call.app.order_seed(call.who()?, order, seed).await?;
-    let image = card_image(&seed)?;
+    let image = seed.card().map_err(Failure::bug)?;
     let name = format!("inline; filename=\"{}.svg\"", seed.episode_id);
     call.other(with_header(
         typed(StatusCode::OK, "image/svg+xml", image),

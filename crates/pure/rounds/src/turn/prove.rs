@@ -22,7 +22,7 @@ impl Turn {
     ) -> Result<(), String> {
         let terms = &self.round.terms;
         let read = |field: &str, text: &str, on_base: bool| {
-            let run: Transcript = serde_json::from_str(text)
+            let run = Transcript::read(text)
                 .map_err(|why| format!("`{field}` is not a gate transcript: {why}"))?;
             let ended = |status, own: bool| {
                 run.checks

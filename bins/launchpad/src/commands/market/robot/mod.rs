@@ -61,8 +61,7 @@ fn revoked(failure: Failure) -> Failure {
 
 pub fn run(context: &Context, Arguments { dir, once, seeds, pairing }: Arguments) -> Outcome {
     let saved: Option<Saved> = context.home()?.read(SAVED)?;
-    let url = context.chosen_url().or_else(|| Some(saved.as_ref()?.url.clone()));
-    let site = Client::new(&url.map_or_else(|| context.site_url(), Ok)?, None)?;
+    let site = context.site_or(saved.as_ref().map(|saved| saved.url.as_str()))?;
     let saved = match saved.filter(|_| !pairing.is_asked_for()) {
         Some(saved) if saved.url == site.url() => saved,
         Some(Saved { url, .. }) => {

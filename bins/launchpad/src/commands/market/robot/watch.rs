@@ -233,11 +233,7 @@ impl Watch<'_> {
         for seed in open {
             let file = dir.join(format!("{:.8}-{}.json", seed.order_id.to_string(), seed.number()));
             if !file.exists() {
-                let card = qrcode::QrCode::new(&seed.nonce).map_err(Failure::bug)?;
-                write(
-                    &file.with_extension("svg"),
-                    &card.render::<qrcode::render::svg::Color>().min_dimensions(600, 600).build(),
-                )?;
+                write(&file.with_extension("svg"), &seed.card().map_err(Failure::bug)?)?;
                 write(&file, &format!("{:#}\n", json!(seed)))?;
                 let line = json!({ "take": seed.episode_id, "status": "wanted", "seed": seed });
                 self.context.ui.line(&line, || {

@@ -54,8 +54,8 @@ impl App {
         if self.settings.s3.is_some() {
             return Ok(());
         }
-        let disk = rustix::fs::statvfs(&self.settings.data).map_err(std::io::Error::from)?;
-        match disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes.unsigned_abs() + SPARE_DISK_BYTES
+        match hotpod_durable::free_bytes(&self.settings.data)?
+            >= bytes.unsigned_abs() + SPARE_DISK_BYTES
         {
             true => Ok(()),
             false => Err(Failure::unavailable(

@@ -10,7 +10,7 @@ const SHOWN: u32 = 50;
 
 /// The image is in the page, so that printing many cards makes no requests.
 fn card(seed: &Seed) -> Result<Markup> {
-    let image = crate::market::card_image(seed)?;
+    let image = seed.card().map_err(hotpod_app::Failure::bug)?;
     let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default();
     Ok(html! { article.card.seed {
         h2 { "Episode " (seed.episode_id) }
