@@ -1,8 +1,8 @@
 //! The workspace's folders and binaries, and running a command in it.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -44,19 +44,16 @@ pub fn build() -> Result<PathBuf> {
 /// The source files with one of these endings, from the root.
 pub fn files(endings: &[&str]) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    let mut waiting = vec![root().to_owned()];
-    while let Some(folder) = waiting.pop() {
-        for entry in fs::read_dir(folder)? {
-            let (entry, skipped) = (entry?, [".git", "target", "node_modules", "hotpod-data"]);
-            let path = entry.path().strip_prefix(root())?.display().to_string();
-            if !entry.file_type()?.is_dir() {
-                found.extend(endings.iter().any(|end| path.ends_with(end)).then_some(path));
-            } else if !skipped.iter().any(|name| entry.file_name() == *name) {
-                waiting.push(entry.path());
-            }
-        }
+    let skipped = [".git", "target", "node_modules", "hotpod-data"];
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !skipped.iter().any(|name| entry.file_name() == *name)
+    };
+    for entry in
+        walkdir::WalkDir::new(root()).sort_by_file_name().into_iter().filter_entry(is_source)
+    {
+        let path = entry?.path().strip_prefix(root())?.display().to_string();
+        found.extend(endings.iter().any(|end| path.ends_with(end)).then_some(path));
     }
-    found.sort();
     Ok(found)
 }
 

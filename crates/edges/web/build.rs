@@ -3,26 +3,18 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-fn list(root: &Path, below: &str, into: &mut Vec<String>) -> io::Result<()> {
-    for child in fs::read_dir(root.join(below))? {
-        let child = child?;
-        let name = format!("{below}{}", child.file_name().display());
-        if child.file_type()?.is_dir() {
-            list(root, &format!("{name}/"), into)?;
-        } else if child.file_type()?.is_file() && name.ends_with(".md") {
-            into.push(format!("({name:?}, include_str!({:?})),", child.path()));
-        }
-    }
-    Ok(())
-}
-
 fn main() -> io::Result<()> {
     let out = env::var_os("OUT_DIR").unwrap_or_default();
     for folder in ["docs", "skill"] {
         let (root, mut files) = (fs::canonicalize(Path::new("../../..").join(folder))?, vec![]);
         println!("cargo::rerun-if-changed={}", root.display());
-        list(&root, "", &mut files)?;
-        files.sort();
+        for found in walkdir::WalkDir::new(&root).sort_by_file_name() {
+            let found = found?;
+            let name = found.path().strip_prefix(&root).map_err(io::Error::other)?;
+            if found.file_type().is_file() && name.extension().is_some_and(|end| end == "md") {
+                files.push(format!("({name:?}, include_str!({:?})),", found.path()));
+            }
+        }
         fs::write(Path::new(&out).join(format!("{folder}.rs")), format!("&[{}]", files.concat()))?;
     }
     Ok(())

@@ -24,13 +24,12 @@ impl Shelf for Folder {
 
     fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
         let mut keys = Vec::new();
-        for found in if_present(fs::read_dir(self.0.join(prefix)))?.into_iter().flatten() {
-            let found = found?;
-            let key = format!("{prefix}{}", found.file_name().display());
-            match found.file_type()?.is_dir() {
-                true => keys.extend(self.keys(&format!("{key}/"))?),
-                false => keys.push(key),
-            }
+        for found in walkdir::WalkDir::new(self.0.join(prefix)).follow_links(true) {
+            let file =
+                if_present(found.map_err(io::Error::from))?.filter(|it| it.file_type().is_file());
+            keys.extend(
+                file.and_then(|it| Some(it.path().strip_prefix(&self.0).ok()?.to_str()?.into())),
+            );
         }
         Ok(keys)
     }
