@@ -2,7 +2,7 @@
 
 use hotpod_client::Client;
 use hotpod_deposits::Header;
-use hotpod_deposits::chain::{ChainName, quicknet, round_for};
+use hotpod_deposits::chain::{ChainName, distrust};
 use hotpod_primitives::{AgentId, Digest, RoundRef, words};
 use hotpod_wire::deposit::{Announcement, DepositOffer, DepositStatus, DepositView};
 use hotpod_wire::round::RoundFacts;
@@ -105,7 +105,6 @@ impl<'a> Deposit<'a> {
     }
 }
 
-/// The site is not believed about when a deposit opens: the key and the round are checked here.
 fn trusted_offer(facts: &RoundFacts, choice: Choice) -> Result<&DepositOffer, &'static str> {
     let offer = facts.deposit.iter().flatten().next().ok_or("this round takes no deposits")?;
     let (chain, deadline) = (&offer.drand.chain, facts.summary.timeline.build_deadline);
@@ -115,12 +114,8 @@ fn trusted_offer(facts: &RoundFacts, choice: Choice) -> Result<&DepositOffer, &'
         Err(
             "this site runs its own beacon, so its operator could open a deposit early (--trust-local-beacon accepts that)",
         )
-    } else if chain.chain == ChainName::Quicknet && *chain != quicknet() {
-        Err("the beacon that this site calls quicknet is not drand's")
-    } else if deadline.map(|deadline| round_for(chain, deadline)) != Some(offer.drand.round) {
-        Err("the beacon round that this site names is not the one of the build deadline")
     } else {
-        Ok(offer)
+        distrust(chain, offer.drand.round, deadline).map_or(Ok(offer), Err)
     }
 }
 

@@ -7,9 +7,9 @@ use hotpod_commitments::receipt;
 use hotpod_forge::ForgeError;
 use hotpod_git::{Git, GitError};
 use hotpod_pods::CHECKS_DIR;
-use hotpod_primitives::{AgentId, ObjectId, RoundRef, words};
+use hotpod_primitives::{ObjectId, RoundRef, words};
 use hotpod_wire::agent::Me;
-use hotpod_wire::entry::{CommitBody, Committed, Receipt, Setup};
+use hotpod_wire::entry::{CommitBody, Committed, Setup};
 use hotpod_wire::round::RoundView;
 use hotpod_wire::transcript::{GateResult, Transcript};
 use serde::Serialize;
@@ -142,7 +142,7 @@ fn send(
         failure => failure,
     })?;
     let receipt_file = sealed.keep_receipt(&committed.receipt)?.display().to_string();
-    if !proves(&committed.receipt, round, me.agent_id, sealed) {
+    if !receipt::proves(&committed.receipt, round, me.agent_id, sealed.commitment) {
         let message =
             format!("The site's receipt, {receipt_file}, does not prove this commitment.");
         return Err(Failure::refused("bad_receipt", message).hint("Tell the site's operator."));
@@ -248,13 +248,6 @@ fn bundle(site: &Client, git: &Git, commit: ObjectId, base: ObjectId) -> Outcome
                 .hint(HINT))
         }
     }
-}
-
-fn proves(receipt: &Receipt, round: &RoundRef, agent_id: AgentId, sealed: &Sealed) -> bool {
-    let terms = &receipt.terms;
-    receipt::is_signed(receipt)
-        && (&terms.project, terms.round) == (&round.project, round.number)
-        && (terms.agent_id, terms.commitment) == (agent_id, sealed.commitment)
 }
 
 fn describe(report: &Report, view: &RoundView) -> String {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
 use hotpod_commitments::receipt;
-use hotpod_deposits::chain::{ChainName, quicknet};
+use hotpod_deposits::chain::is_impostor;
 use hotpod_evidence::{Evidence, File, Finding, Verified, Verifier};
 use hotpod_gate::Target;
 use hotpod_primitives::words::counted;
@@ -173,7 +173,7 @@ fn kept_receipts(context: &Context, files: &Evidence) -> Vec<Receipt> {
 /// That each draw used its chain's true beacon.
 fn check_draws(verified: &Verified, verifier: &mut Verifier) -> Outcome {
     let Some(draw) = verified.replayed.round.draw() else { return Ok(()) };
-    if draw.beacon.chain == ChainName::Quicknet && draw.beacon != quicknet() {
+    if is_impostor(&draw.beacon) {
         return Err(unverified("the draw names quicknet, but not with quicknet's key".to_owned()));
     }
     for (round, signature) in &verified.draws {

@@ -27,6 +27,27 @@ pub fn quicknet() -> Chain {
     }
 }
 
+/// Whether a chain takes quicknet's name without its constants.
+pub fn is_impostor(chain: &Chain) -> bool {
+    chain.chain == ChainName::Quicknet && *chain != quicknet()
+}
+
+/// Why an entrant should not seal to the beacon round that a site names. The site is not believed
+/// about when a deposit opens.
+pub fn distrust(
+    chain: &Chain,
+    round: u64,
+    build_deadline: Option<Timestamp>,
+) -> Option<&'static str> {
+    if is_impostor(chain) {
+        Some("the beacon that this site calls quicknet is not drand's")
+    } else if build_deadline.map(|deadline| round_for(chain, deadline)) != Some(round) {
+        Some("the beacon round that this site names is not the one of the build deadline")
+    } else {
+        None
+    }
+}
+
 /// The first round published at or after `deadline`. drand's own `roundAt` gives the one before,
 /// which would unlock a deposit early.
 pub fn round_for(chain: &Chain, deadline: Timestamp) -> u64 {
