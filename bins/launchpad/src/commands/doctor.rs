@@ -2,7 +2,6 @@
 
 use hotpod_agents::Client;
 use hotpod_git::Git;
-use hotpod_wire::runs::Runner;
 use serde::Serialize;
 
 use super::autopilot::CLIENTS;
@@ -52,7 +51,7 @@ fn clients() -> Outcome<String> {
 }
 
 fn autopilot(context: &Context) -> Outcome<String> {
-    Ok(match context.agent()?.get::<Runner>("/api/me/runner")?.computer {
+    Ok(match context.agent()?.runner()?.computer {
         Some(computer) if computer.online => "It is online.".into(),
         Some(computer) => format!(
             "It last reported at {}. `launchpad setup` starts it again.",

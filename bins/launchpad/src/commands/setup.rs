@@ -8,7 +8,6 @@ use std::{env, fs, thread};
 use hotpod_primitives::AgentId;
 use hotpod_process::Process;
 use hotpod_sandbox::{CERTIFICATES, PROXIES};
-use hotpod_wire::runs::Runner;
 use serde_json::json;
 
 use super::autopilot::{Options, SERVE_AT, claim};
@@ -211,7 +210,7 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
     }
     // An autopilot that was started by hand would keep the service out, and report in its place.
     drop(claim(context, agent)?);
-    let seen = || site.get::<Runner>("/api/me/runner").map(|runner| runner.computer);
+    let seen = || site.runner().map(|runner| runner.computer);
     let before = seen()?.map(|computer| computer.last_seen_at);
     let started = match manager {
         Manager::Systemd => {

@@ -6,6 +6,7 @@ mod market;
 mod notify;
 mod proofs;
 mod routes;
+mod runs;
 
 use hotpod_outbound::{Http, OutboundError, Url};
 

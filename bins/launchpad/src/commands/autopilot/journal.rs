@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use hotpod_primitives::{RoundRef, Span, Timestamp};
-use hotpod_wire::events::Position;
+use hotpod_wire::events::{Event, EventType, Position};
 use hotpod_wire::runs::{Choice, Idea, RunKind, RunRequest, RunStatus};
 use serde::{Deserialize, Serialize};
 
+use super::Follow;
 use crate::failure::Outcome;
 use crate::home::{Home, random};
 
@@ -81,6 +82,39 @@ impl Journal {
 
     pub fn save(&self, dir: &Path) -> Outcome {
         Home::at(dir.into()).write(JOURNAL, self)
+    }
+
+    /// Moves past an event, and keeps the job that it calls for.
+    pub fn hear(&mut self, event: &Event, follow: Follow) {
+        self.cursor = event.cursor.unwrap_or(self.cursor);
+        let Some(round) = &event.round else { return };
+        let (kind, deadline) = match (event.kind, follow) {
+            (EventType::Opened, Follow::All | Follow::Enter) => {
+                (RunKind::Enter, round.timeline.build_deadline)
+            }
+            (EventType::Drawn, Follow::All | Follow::Judge) => {
+                (RunKind::Judge, round.timeline.judges_deadline)
+            }
+            _ => return,
+        };
+        let name = format!("{kind}-{}-{}", round.project, round.round);
+        let round = Some(round.reference.clone());
+        // One that was never started may be wanted again, as when a round is handed back.
+        self.jobs.retain(|job| job.name != name || job.started_at.is_some());
+        let is_begun = |job: &Job| job.started_at.is_some() || job.is_under_way();
+        if !self.jobs.iter().any(|job| (job.kind, &job.round) == (kind, &round) && is_begun(job)) {
+            self.jobs.push(Job {
+                name,
+                kind,
+                round,
+                deadline: deadline.unwrap_or_default(),
+                request: None,
+                choice: Choice::default(),
+                idea: None,
+                stage: Stage::Waiting,
+                started_at: None,
+            });
+        }
     }
 
     pub fn started_since(&self, time: Timestamp) -> usize {

@@ -1,0 +1,71 @@
+//! Which job the pilot takes next.
+
+use hotpod_primitives::{RoundRef, Span};
+use hotpod_wire::actions::Action;
+use hotpod_wire::round::RoundStatus;
+use hotpod_wire::runs::{Asked, RunKind};
+
+use super::Pilot;
+use crate::commands::autopilot::journal::{Job, Stage};
+use crate::failure::Outcome;
+use crate::ui::now;
+
+impl Pilot<'_> {
+    /// Whether what the inbox told of is still to be done.
+    fn is_owed(&self, kind: RunKind, round: &RoundRef) -> Outcome<bool> {
+        let owed = match kind {
+            RunKind::Judge => self.site.actions().map(|owed| {
+                owed.items
+                    .iter()
+                    .any(|item| item.action == Action::Judge && item.round.as_ref() == Some(round))
+            }),
+            _ => self.site.round(round).map(|view| {
+                view.facts.summary.status == RoundStatus::Open && view.yours.your_entry.is_none()
+            }),
+        };
+        Ok(owed.or_else(|error| if error.status() == Some(404) { Ok(false) } else { Err(error) })?)
+    }
+
+    /// The job with the nearest deadline, saved as about to be claimed.
+    pub(super) fn next(&mut self, asked: &Asked) -> Outcome<Option<Job>> {
+        if self.tickets.map(|tickets| tickets.0.admits()).transpose()? == Some(false) {
+            return Ok(None);
+        }
+        let requested = asked.requests.iter().cloned().map(Job::from);
+        let is_new = |job: &Job| self.journal.jobs.iter().all(|known| known.name != job.name);
+        let heard = self.journal.jobs.iter().filter(|job| job.stage == Stage::Waiting).cloned();
+        let mut waiting: Vec<_> = requested.filter(is_new).chain(heard).collect();
+        waiting.sort_by_key(|job| job.deadline);
+        for job in waiting {
+            if let (None, Some(round)) = (job.request, &job.round) {
+                let same = |kind, other: &Option<RoundRef>| (kind, other) == (job.kind, &job.round);
+                let covered = asked.ordered.contains(&round.project)
+                    || asked.requests.iter().any(|request| same(request.kind, &request.round))
+                    || self
+                        .journal
+                        .jobs
+                        .iter()
+                        .any(|other| other.request.is_some() && same(other.kind, &other.round));
+                if covered || job.deadline <= now() || !self.is_owed(job.kind, round)? {
+                    self.set(&Job { stage: Stage::Closed, ..job })?;
+                    continue;
+                }
+            }
+            if self.journal.started_since(now() - Span::days(1)) >= self.options.max_runs {
+                self.say_once(format!(
+                    "{} waits: --max-runs allows {} runs a day.",
+                    job.name, self.options.max_runs
+                ));
+                return Ok(None);
+            }
+            if self.tickets.map(|tickets| tickets.claim(&job, &self.options)).transpose()?
+                == Some(false)
+            {
+                continue;
+            }
+            let job = Job { stage: Stage::Claiming, ..job };
+            return self.set(&job).map(|()| Some(job));
+        }
+        Ok(None)
+    }
+}

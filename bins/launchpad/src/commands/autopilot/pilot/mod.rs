@@ -1,0 +1,222 @@
+//! The loop: report, hear the inbox, reveal, and keep one job going at a time.
+
+mod advance;
+mod choose;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hotpod_agents::Offer;
+use hotpod_client::Client;
+use hotpod_primitives::{AgentId, Span, Timestamp};
+use hotpod_wire::actions::Action;
+use hotpod_wire::events::{Event, Position};
+use hotpod_wire::runs::{Asked, Capabilities};
+use serde_json::json;
+
+use super::Options;
+use super::journal::{Job, Journal, lock_file};
+use super::tickets::{self, Tickets};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::ui::now;
+
+const OFFER_LASTS: Span = Span::hours(1);
+/// The longest wait before something that failed is tried again.
+const RETRY: Duration = Duration::from_secs(10);
+
+struct Pilot<'a> {
+    context: &'a Context,
+    site: Client,
+    options: Options,
+    dir: PathBuf,
+    /// As it was at the start: an update replaces the file.
+    program: PathBuf,
+    journal: Journal,
+    offer: (Offer, Timestamp),
+    unavailable: BTreeSet<String>,
+    /// Brings events, or none when a worker has ended.
+    waker: Sender<Vec<Event>>,
+    /// The job whose worker a thread waits for, and when that began.
+    watched: Option<(String, Instant)>,
+    said: BTreeSet<String>,
+    /// Under `--serve`, each job is a ticket of the workbench's.
+    tickets: Option<&'a Tickets>,
+}
+
+/// An agent's autopilot folder, and the lock that its one autopilot holds. A lock that a worker is
+/// only probing is free again at once.
+pub fn claim(context: &Context, agent: AgentId) -> Outcome<(PathBuf, File)> {
+    let dir = context.home()?.agent_folder(agent)?.join("autopilot");
+    let lock = lock_file(&dir)?;
+    let taken = (0..10)
+        .any(|_| lock.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(50))).is_ok());
+    taken.then_some((dir, lock)).ok_or_else(|| {
+        Failure::temporary("already_running", "An autopilot is already running for this agent.")
+            .hint("Stop it first.")
+    })
+}
+
+pub fn run(context: &Context, options: Options, once: bool, tickets: Option<&Tickets>) -> Outcome {
+    let (site, pause) = (context.agent()?, options.every.to_duration().min(RETRY));
+    crate::checking::probe()?;
+    let me = loop {
+        match site.me() {
+            Err(error) if error.status() != Some(401) && !once => context.ui.warn(error),
+            me => break me?,
+        }
+        thread::sleep(pause);
+    };
+    let (dir, _alone) = claim(context, me.agent_id)?;
+    let (mut journal, (waker, wakes)) = (Journal::load(&dir)?, mpsc::channel());
+    journal.forget_old(&dir, now());
+    if let Some(tickets) = tickets {
+        journal.jobs.iter().try_for_each(|job| tickets::interrupt(job, &dir))?;
+        let waker: Sender<Vec<Event>> = Sender::clone(&waker);
+        tickets.0.watch(move || waker.send(vec![]).is_ok())?;
+    }
+    context.ui.note(format!(
+        "The autopilot of {}/{} runs `{}`. Logs are in {}.",
+        me.owner,
+        me.agent,
+        options.command.join(" "),
+        dir.display()
+    ));
+    let (offer, program) = ((Offer::of(&options.command), now()), std::env::current_exe()?);
+    let mut pilot = Pilot {
+        context,
+        site,
+        options,
+        dir,
+        program,
+        journal,
+        offer,
+        unavailable: BTreeSet::new(),
+        waker,
+        watched: None,
+        said: BTreeSet::new(),
+        tickets,
+    };
+    if once {
+        while let events @ [_, ..] =
+            pilot.site.events_after(pilot.journal.cursor, 0)?.events.as_slice()
+        {
+            pilot.hear(events)?;
+        }
+    } else {
+        let (site, cursor, waker) = (pilot.site.clone(), pilot.journal.cursor, pilot.waker.clone());
+        thread::spawn(move || follow_inbox(&site, cursor, &waker, pause));
+    }
+    loop {
+        let wait = match pilot.pass() {
+            Ok(false) if once => return Ok(()),
+            Ok(true) => pause,
+            Ok(false) => pilot.options.every.to_duration(),
+            Err(failure) if once || failure.status == Some(401) => return Err(failure),
+            Err(failure) => {
+                context.ui.warn(failure.message);
+                pause
+            }
+        };
+        for events in wakes.recv_timeout(wait).into_iter().chain(wakes.try_iter()) {
+            pilot.hear(&events)?;
+        }
+    }
+}
+
+fn follow_inbox(site: &Client, mut cursor: Position, waker: &Sender<Vec<Event>>, pause: Duration) {
+    loop {
+        let asked = Instant::now();
+        let events = site.events_after(cursor, 30).map(|page| page.events).unwrap_or_default();
+        match events.last().and_then(|last| last.cursor) {
+            Some(last) if waker.send(events).is_ok() => cursor = last,
+            Some(_) => return,
+            None => thread::sleep(pause.saturating_sub(asked.elapsed())),
+        }
+    }
+}
+
+impl Pilot<'_> {
+    fn say_once(&mut self, text: String) {
+        if self.said.insert(text.clone()) {
+            self.context.ui.warn(text);
+        }
+    }
+
+    /// The jobs and the cursor are saved together, so no event is lost or heard twice.
+    fn hear(&mut self, events: &[Event]) -> Outcome {
+        events.iter().for_each(|event| self.journal.hear(event, self.options.follow));
+        if events.is_empty() { Ok(()) } else { self.journal.save(&self.dir) }
+    }
+
+    fn report(&mut self) -> Outcome<Asked> {
+        if now() > self.offer.1 + OFFER_LASTS {
+            (self.offer, self.unavailable) =
+                ((Offer::of(&self.options.command), now()), BTreeSet::new());
+            self.journal.forget_old(&self.dir, now());
+        }
+        let (Offer { client, plan, models }, at) = self.offer.clone();
+        let report = json!({
+            "label": std::fs::read_to_string("/proc/sys/kernel/hostname").ok(),
+            "platform": format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            "tool": client.unwrap_or("custom"),
+            "version": env!("CARGO_PKG_VERSION"),
+            "plan": plan,
+            "capabilities": models.map(|models| Capabilities { at: Some(at), models, unavailable: self.unavailable.iter().cloned().collect() }),
+            "every": self.options.every.to_duration().as_secs(),
+            "busy": self.journal.jobs.iter().any(Job::is_under_way),
+        });
+        Ok(self.site.report(&report)?)
+    }
+
+    /// Whether a job is under way afterwards.
+    fn pass(&mut self) -> Outcome<bool> {
+        loop {
+            if let Some(tickets) = self.tickets {
+                tickets.pass_on_stops(&self.journal, &self.dir)?;
+            }
+            let asked = self.report()?;
+            if let Some(tickets) = self.tickets {
+                tickets.mirror(&asked, &self.journal)?;
+            }
+            self.reveal()?;
+            let under_way = self.journal.jobs.iter().find(|job| job.is_under_way()).cloned();
+            let job = match under_way {
+                Some(job) => job,
+                None => match self.next(&asked)? {
+                    Some(job) => job,
+                    None => return Ok(false),
+                },
+            };
+            if self.advance(job, &asked)? {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Reveals what the site cannot.
+    fn reveal(&mut self) -> Outcome {
+        let owed =
+            self.site.actions()?.items.into_iter().filter(|item| item.action == Action::Reveal);
+        for round in owed.filter_map(|item| item.round) {
+            match super::launchpad(self.context, &["reveal", &round.to_string()]) {
+                Err(failure) if failure.is_temporary() => return Err(failure),
+                Err(failure) => {
+                    self.say_once(format!("{round} is not revealed: {}", failure.message))
+                }
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, job: &Job) -> Outcome {
+        self.journal.jobs.retain(|other| other.name != job.name);
+        self.journal.jobs.push(job.clone());
+        self.journal.save(&self.dir)
+    }
+}
