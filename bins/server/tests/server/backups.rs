@@ -188,6 +188,25 @@ fn a_site_moves_to_postgres_and_s3() {
 }
 
 #[test]
+fn a_move_stages_no_blob() {
+    let mut old = Server::start(Database::Sqlite, &[]);
+    let blobs = old.data().join("blobs");
+    for number in 0..24 {
+        let bytes = vec![number; 1 << 19];
+        let name = hotpod_primitives::Digest::of(&bytes);
+        fs::create_dir_all(blobs.join(format!("{name:.2}"))).unwrap();
+        fs::write(blobs.join(format!("{name:.2}/{name}")), bytes).unwrap();
+    }
+    old.kill();
+    let new = Server::unstarted(Database::Sqlite, &[]);
+    // No file may pass 4 MiB, and the blobs hold 12.
+    let script = r#"ulimit -f 8192 && exec "$0" admin migrate --data "$1" --to "$2""#;
+    let paths = [hotpod_testkit::binary("hotpod-server"), old.data(), new.data()];
+    let said = output_of(Command::new("sh").args(["-c", script]).args(paths));
+    assert!(String::from_utf8(said).unwrap().contains("blobs: 24"));
+}
+
+#[test]
 fn an_older_format_is_backed_up_first_and_a_newer_one_is_refused() {
     use diesel::Connection;
     use diesel::connection::SimpleConnection;

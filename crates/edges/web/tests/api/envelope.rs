@@ -176,3 +176,17 @@ fn a_secret_guards_the_tick(database: Database) {
     assert_eq!(site.api.with_key("tick-tock").get("/api/cron/tick").data()["rounds"], 1);
     assert_eq!(round.status(), "closed");
 }
+
+#[test]
+fn the_rules_follow_the_sites_switches() {
+    for (switch, is_on) in [("off", false), ("on", true)] {
+        let site = Site::with(
+            Database::Sqlite,
+            &[("HOTPOD_JUDGE_DRAW", switch), ("HOTPOD_DISPUTES", switch)],
+        );
+        let rules = site.api.get("/rules.json").data()["rules"].to_string();
+        let says = ["draws the judges", "may appeal", "has one seat", "Settlement is final"]
+            .map(|words| rules.contains(words));
+        assert_eq!(says, [is_on, is_on, !is_on, !is_on]);
+    }
+}

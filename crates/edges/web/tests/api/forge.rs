@@ -124,3 +124,10 @@ fn a_conflict_blocks_the_next_round_until_it_is_merged(database: Database) {
     let opened = site.creator.post(&next.person_path("/open"), json!({})).data();
     assert_eq!([&opened["status"], &opened["blocked"]], [&json!("open"), &json!(null)]);
 }
+
+#[test]
+fn the_site_takes_any_pod_file_that_the_parser_does() {
+    let site = Site::new(Database::Sqlite);
+    let pod = play::pod(&format!("# {}", "a long remark ".repeat(200_000)));
+    play::launch(&site.creator, &pod, "steps");
+}
