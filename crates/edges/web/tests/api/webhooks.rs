@@ -209,7 +209,7 @@ fn tests_are_tried_once_and_limited(database: Database) {
     hook(&site.creator, &receiver);
     for _ in 0..11 {
         (0..5).for_each(|_| assert_eq!(test().data()["delivery"]["httpStatus"], 418));
-        assert_eq!(test().refused(429, "five tests").response.header("retry-after"), Some("601"));
+        assert_eq!(test().refused(429, "five tests").response.header("retry-after"), Some("600"));
         site.jump_to(site.now() + Span::minutes(10));
         site.pass();
     }
