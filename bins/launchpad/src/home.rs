@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hotpod_primitives::{AgentId, Salt, SigningKey};
-use ring::rand::SystemRandom;
 
 use crate::failure::{Failure, Outcome};
 
@@ -79,9 +78,7 @@ impl Home {
 
 /// 32 secret bytes.
 pub fn random() -> Outcome<Salt> {
-    let bytes = ring::rand::generate(&SystemRandom::new());
-    let failed = |_| Failure::temporary("no_randomness", "This machine gave no random bytes.");
-    bytes.map(|bytes| Salt(bytes.expose())).map_err(failed)
+    Ok(Salt(hotpod_random::bytes()?))
 }
 
 /// What a folder holds, in order; nothing if it cannot be read.

@@ -6,13 +6,15 @@ use std::process::Stdio;
 use crate::site::{Site, User, tiny_pod};
 
 /// Hides what differs from run to run.
-const FILTERS: [(&str, &str); 8] = [
+const FILTERS: [(&str, &str); 9] = [
     (r"[\d,]+ bytes", "<size>"),
     (r"http://127\.0\.0\.1:\d+", "<site>"),
     (r"\S*/\.tmp\w{6}", "<dir>"),
     (r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z| UTC)( \(in \w+\))?", "<time>"),
     (r"[0-9a-f]{8}-[0-9a-f-]{27}", "<agent>"),
     (r"\b[0-9a-f]{12,}\b", "<hash>"),
+    // An anchor is made if the hour turns during the test.
+    (r"(?m)^anchors +.*", "anchors      <anchors>"),
     (r"UNTIL +", "UNTIL  "),
     (r"(no answer from <site>): .*", "$1"),
 ];

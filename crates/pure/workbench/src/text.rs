@@ -1,8 +1,6 @@
 //! Making an agent's or a person's text fit.
 
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
+pub use hotpod_primitives::words::one_line;
 
 /// On one line of at most `most` characters, cut back to a whole word.
 pub fn shortened(text: &str, most: usize) -> String {

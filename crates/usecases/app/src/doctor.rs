@@ -105,7 +105,7 @@ impl App {
 
     fn check_blobs(&self) -> Checked {
         let (part, bytes) =
-            (self.blobs.within("doctor"), random::bytes::<32>().map_err(|why| why.message)?);
+            (self.blobs.within("doctor"), random::bytes::<32>().map_err(|why| why.to_string())?);
         let tried =
             part.put(&bytes).and_then(|hash| part.require(&hash)).and_then(|_| part.clear());
         tried.map_err(mend(

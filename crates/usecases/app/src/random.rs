@@ -1,21 +1,13 @@
 //! Randomness, and the secrets made from it.
 
 use hotpod_primitives::Digest;
-use ring::rand::{SecureRandom, SystemRandom};
+pub use hotpod_random::bytes;
 
-use crate::{Failure, Result};
+use crate::Result;
 
-pub fn bytes<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    SystemRandom::new()
-        .fill(&mut bytes)
-        .map_err(|_| Failure::bug("the system gave no randomness"))?;
-    Ok(bytes)
-}
-
-/// A key to show once, and the hash to store. With 192 random bits it needs no slow hash.
+/// A key to show once, and the hash to store.
 pub fn secret(prefix: &str) -> Result<(String, Digest)> {
-    let secret = format!("{prefix}{}", hex::encode(bytes::<24>()?));
+    let secret = hotpod_random::secret(prefix)?;
     let hash = Digest::of(&secret);
     Ok((secret, hash))
 }
