@@ -106,7 +106,11 @@ impl App {
     ) -> Result<Delivered> {
         let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
         let deliver = move |tx: &mut Tx, turn: &mut Turn| app.deliver(tx, &caller, turn, sent?);
-        Ok(self.take_turn(who, id, &[Role::Provider], deliver).await??)
+        let delivered = self.take_turn(who, id, &[Role::Provider], deliver).await??;
+        if delivered.unit.upload_id().is_some() {
+            self.scheduler.delivered.notify_one();
+        }
+        Ok(delivered)
     }
 
     /// A failing manifest still commits, so that a duplicate is counted.

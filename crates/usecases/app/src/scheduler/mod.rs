@@ -13,7 +13,7 @@ use hotpod_primitives::{RoundRef, Span};
 use hotpod_store::JobKind;
 use parking_lot::Mutex;
 use serde::Serialize;
-use tokio::sync::Mutex as AsyncMutex;
+use tokio::sync::{Mutex as AsyncMutex, Notify};
 pub(crate) use uptime::outage_since;
 
 use crate::{App, Result};
@@ -33,6 +33,8 @@ pub struct State {
     asked: AtomicBool,
     passing: AsyncMutex<()>,
     stopping: AtomicBool,
+    /// This process has taken a unit whose files are to be checked.
+    pub(crate) delivered: Notify,
 }
 
 /// What one pass did.
@@ -115,7 +117,8 @@ impl App {
     async fn schedule_evidence(&self) {
         loop {
             self.start_evidence();
-            tokio::time::sleep(LONGEST_SLEEP.to_duration()).await;
+            let delivered = self.scheduler.delivered.notified();
+            tokio::time::timeout(LONGEST_SLEEP.to_duration(), delivered).await.ok();
         }
     }
 
