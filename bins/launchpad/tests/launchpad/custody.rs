@@ -17,8 +17,8 @@ use crate::site::{Site, User, lose_answer, read_json};
 const PART: usize = 4 << 20;
 
 /// An accepted order that needs custody and a signature.
-fn market() -> (Site, Trader, Order) {
-    let site = Site::start(&TOKENS);
+fn market(variables: &[(&str, &str)]) -> (Site, Trader, Order) {
+    let site = Site::start(&[&TOKENS, variables].concat());
     let admin = Admin::new(&site.server.api);
     let cell = admin.provider(&site.server.person("cell"), 10);
     let terms =
@@ -49,7 +49,7 @@ fn refusal() -> Reply {
 
 #[test]
 fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
-    let (site, provider, order) = market();
+    let (site, provider, order) = market(&[]);
     let requests = Arc::new([0, 0].map(AtomicUsize::new));
     let counted = requests.clone();
     let proxy = site.proxy(move |seen, site| {
@@ -83,6 +83,7 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
     cell.fails(&deliver, 1, "stopped");
     let unit = cell.json(&deliver)["unit"].take();
     assert_eq!((&unit["check_status"], &unit["signature"]["key_id"]), (&json!("pass"), &key));
+    assert!(cell.fails(&deliver, 1, "already_delivered").to_string().contains("unit 1"));
     let starts = |header: &str, start: &str| {
         proxy
             .seen()
@@ -109,6 +110,11 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
     let liar = site
         .proxy(|seen, _| seen.line.contains("/blobs/").then(|| Reply::new(206, &[], noise(32))));
     let small = record(&cell.cwd, &order.seed(), &noise(32));
+    cell.fails(
+        &format!("market deliver {} {small} --save {small}/manifest.json", order.id),
+        2,
+        "usage",
+    );
     cell.json(&format!("market deliver {} {small} --save unit.json", order.id));
     cell.json(&format!("market deliver {} unit.json", order.id));
     buyer.fails(
@@ -117,6 +123,10 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
         "mismatch",
     );
     assert_eq!(fs::read_dir(buyer.cwd.join("lies/unit-2/logs")).unwrap().count(), 0);
+    assert_eq!(buyer.json(&format!("market download {} 1-2", order.id))["units"][1]["seq"], 2);
+    let other = format!("market deliver {} {small}", order.id);
+    fs::write(cell.cwd.join(&small).join("more.bin"), noise(32)).unwrap();
+    cell.fails(&other, 1, "seed_not_open");
     order.decide(1, "reject").ok();
     assert_eq!(buyer.json(&download)["skipped"], json!([{ "seq": 1, "code": "access_revoked" }]));
 
@@ -130,7 +140,7 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
 
 #[test]
 fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
-    let (site, provider, order) = market();
+    let (site, provider, order) = market(&[("HOTPOD_MARKET__PROVIDER_BYTES", "1000")]);
     let (asked, deliveries) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let proxy = site.proxy(move |seen, site| {
         // The robot is left with a wrong clock, which the site's next answer must mend.
@@ -181,7 +191,12 @@ fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
             && !takes.join(format!("seeds/{first}.svg")).exists()
     );
 
-    let second = record(&takes, &seed(2), b"");
+    robot.fails(&format!("{watch} --once --robot axol-4"), 2, "usage");
+
+    let second = record(&takes, &seed(2), &noise(1000));
+    robot.fails(&format!("{watch} --once"), 1, "storage_quota_exceeded");
+    assert!(takes.join(&second).exists());
+    record(&takes, &seed(2), b"");
     assert_eq!(once().code, 1);
     assert!(
         fs::read_to_string(takes.join(format!("refused/{second}.txt")))
@@ -203,6 +218,11 @@ fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
         ),
         (&json!("pass"), &json!("axol-3"))
     );
+    let refused = takes.join("refused").join(&second);
+    fs::write(refused.join("logs/joints.bin"), noise(64)).unwrap();
+    fs::rename(&refused, takes.join(&second)).unwrap();
+    assert_eq!(said.next().unwrap().unwrap(), format!("Delivered {second} as unit 3."));
+    assert!(!refused.with_extension("txt").exists());
     provider.session.post(&format!("{cell}/revoke"), json!({})).ok();
     record(&takes, &seed(4), &noise(64));
     assert_eq!(watcher.wait().unwrap().code(), Some(1));

@@ -1,32 +1,16 @@
 //! `launchpad market decide` and `extend`
 
-use std::collections::BTreeSet;
-
 use hotpod_client::Repeat;
 use hotpod_market::answers::UnitAnswer;
 use hotpod_market::unit::{RejectCode, Verdict};
 use serde_json::{Value, json};
 
 use super::access::OrderName;
+use super::input::{Units, units};
 use super::show::{outcome, standing};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::ui::table;
-
-/// Units by their numbers.
-#[derive(Clone)]
-struct Units(Vec<u32>);
-
-fn units(typed: &str) -> Result<Units, &'static str> {
-    let number = |text: &str| text.trim().parse().ok().filter(|seq| (1..=10_000).contains(seq));
-    let range = |part: &str| {
-        let (first, last) = part.split_once(['-', '–']).unwrap_or((part, part));
-        Some(number(first)?..=number(last)?).filter(|range| !range.is_empty())
-    };
-    let ranges: Option<Vec<_>> = typed.split(',').map(range).collect();
-    let all = ranges.map(|ranges| BTreeSet::from_iter(ranges.into_iter().flatten()));
-    all.map(|all| Units(Vec::from_iter(all))).ok_or("must be such as 3, 1-4 or 1,2,7")
-}
 
 /// As a buyer, accept units and pay for them, or reject them
 #[derive(clap::Args)]
@@ -90,7 +74,7 @@ fn each(
 ) -> Outcome {
     let (market, id) = order.open(context)?;
     let (mut done, mut latest) = (vec![], None);
-    for seq in BTreeSet::from_iter(units.into_iter().flat_map(|units| units.0)) {
+    for seq in Units::joined(units) {
         let answer = market.post(&format!("v1/orders/{id}/units/{seq}/{act}"), body, Repeat::Never);
         let UnitAnswer { order, unit } = answer.map_err(|error| {
             let mut failure = Failure::from(error);

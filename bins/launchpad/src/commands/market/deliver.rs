@@ -47,7 +47,18 @@ pub fn run(
 ) -> Outcome {
     let (market, id) = order.open(context)?;
     let body = if source.is_dir() {
-        json!({ "manifest": manifest::build(context, &market, id, &source, &episode)? })
+        if let Some(save) = &save
+            && std::path::absolute(save)?.starts_with(std::path::absolute(&source)?)
+        {
+            return Err(Failure::usage("--save would change the recording's own folder.")
+                .hint("Name a file outside it."));
+        }
+        let (manifest, seed) = manifest::build(context, &market, id, &source, &episode)?;
+        if let Some(seq) = upload::earlier_unit(&market, &seed, &manifest)? {
+            let said = format!("This take was delivered already, as unit {seq}.");
+            return Err(Failure::refused("already_delivered", said));
+        }
+        json!({ "manifest": manifest })
     } else if episode.seed.is_some() {
         return Err(Failure::usage("--seed is for a folder: a finished manifest names its own."));
     } else {

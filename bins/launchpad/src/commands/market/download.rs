@@ -16,6 +16,7 @@ use serde_json::json;
 
 use super::access::OrderName;
 use super::folder::Hasher;
+use super::input::{Units, units};
 use super::transfer::Pace;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -29,9 +30,9 @@ const OUT_OF_REACH: [&str; 3] = ["not_in_custody", "access_revoked", "files_purg
 pub struct Arguments {
     #[command(flatten)]
     order: OrderName,
-    /// The units' numbers [default: all that you may fetch]
-    #[arg(value_name = "UNIT")]
-    units: Vec<i64>,
+    /// Such as 3, 1-4 or 1,2,7 [default: all that you may fetch]
+    #[arg(value_parser = units)]
+    units: Vec<Units>,
     /// Where each unit's folder goes [default: order-<id>]
     #[arg(long, value_name = "DIR")]
     to: Option<PathBuf>,
@@ -43,6 +44,7 @@ fn untrue(what: impl std::fmt::Display) -> Failure {
 
 pub fn run(context: &Context, Arguments { order, units, to }: Arguments) -> Outcome {
     let (market, id) = order.open(context)?;
+    let units = Units::joined(units);
     let to = to.unwrap_or_else(|| format!("order-{:.8}", id.to_string()).into());
     let ViewAnswer { view }: ViewAnswer = market.get(&format!("market/orders/{id}"))?;
     if let Some(unknown) = units.iter().find(|seq| !view.units.iter().any(|unit| unit.seq == **seq))

@@ -7,6 +7,7 @@ use hotpod_client::{Market, Repeat};
 use hotpod_market::answers::{OrderPage, Preview};
 use hotpod_market::manifest::{File, Level, Manifest, SCHEMA};
 use hotpod_market::provider::UnitType;
+use hotpod_market::seed::Seed;
 use hotpod_market::{Id, real};
 use serde_json::{Value, json};
 
@@ -66,7 +67,7 @@ fn unix_seconds(typed: &str) -> Result<f64, &'static str> {
 
 pub fn run(context: &Context, Arguments { order, dir, episode }: Arguments) -> Outcome {
     let (market, id) = order.open(context)?;
-    let manifest = build(context, &market, id, &dir, &episode)?;
+    let (manifest, _) = build(context, &market, id, &dir, &episode)?;
     let body = json!({ "manifest": manifest });
     let preview: Preview =
         market.post(&format!("v1/orders/{id}/manifest/preview"), &body, Repeat::Safe)?;
@@ -112,14 +113,14 @@ pub fn amended(written: Value, episode: &Episode) -> Outcome<Value> {
     }
 }
 
-/// The manifest of the recording in `dir`. Nothing that only the provider knows is guessed.
+/// The manifest of the recording in `dir`, and its seed. Nothing that only the provider knows is guessed.
 pub fn build(
     context: &Context,
     market: &Market,
     order: Id,
     dir: &Path,
     episode: &Episode,
-) -> Outcome<Value> {
+) -> Outcome<(Value, Seed)> {
     if !dir.is_dir() {
         return Err(Failure::refused("bad_folder", format!("{} is not a folder.", dir.display())));
     }
@@ -140,7 +141,7 @@ pub fn build(
         },
     });
     let measured = json!({ "seed_id": seed.seed_id, "nonce": seed.nonce, "files": files });
-    Ok(input::overlay(input::overlay(usual, said), measured))
+    Ok((input::overlay(input::overlay(usual, said), measured), seed))
 }
 
 fn require_episode(said: &Value, dir: &Path) -> Outcome {

@@ -8,8 +8,9 @@ use hotpod_client::{Market, Repeat};
 use hotpod_market::Id;
 use hotpod_market::custody::{PART_BYTES, Upload, UploadAnswer};
 use hotpod_market::manifest::{File, Manifest};
+use hotpod_market::seed::Seed;
 use indicatif::ProgressBar;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::transfer::Pace;
 use crate::failure::{Failure, Outcome};
@@ -20,6 +21,20 @@ pub fn open(market: &Market, order: Id, manifest: &Manifest) -> Outcome<UploadAn
     let body =
         json!({ "order_id": order, "seed_id": manifest.seed_id(), "files": manifest.files() });
     Ok(market.post("v1/uploads", &body, Repeat::Safe)?)
+}
+
+/// The unit that this take became in an earlier try, whose answer may have been lost.
+pub fn earlier_unit(market: &Market, seed: &Seed, manifest: &Value) -> Outcome<Option<i64>> {
+    let manifest = Manifest::new(manifest.clone());
+    if seed.used_by_unit.is_none() || manifest.storage_uri().is_some() {
+        return Ok(None);
+    }
+    let same = match open(market, seed.order_id, &manifest) {
+        Err(failure) if failure.status == Some(409) => None,
+        opened => opened?.upload.unit_seq,
+    };
+    let used = || Failure::refused("seed_not_open", "Another take used this seed.");
+    same.map(Some).ok_or_else(used)
 }
 
 pub fn run(ui: Ui, market: &Market, order: Id, dir: &Path, manifest: &Manifest) -> Outcome<Upload> {

@@ -61,13 +61,20 @@ fn revoked(failure: Failure) -> Failure {
 
 pub fn run(context: &Context, Arguments { dir, once, seeds, pairing }: Arguments) -> Outcome {
     let saved: Option<Saved> = context.home()?.read(SAVED)?;
-    let site = context.site_or(saved.as_ref().map(|saved| saved.url.as_str()))?;
+    let site = context.site_or(saved.as_ref().map(|saved| saved.url.as_str())).map_err(|why| {
+        why.hint("To pair this robot, run the line from Connect a robot, or add --url SITE.")
+    })?;
     let saved = match saved.filter(|_| !pairing.is_asked_for()) {
-        Some(saved) if saved.url == site.url() => saved,
-        Some(Saved { url, .. }) => {
+        Some(Saved { url, .. }) if url != site.url() => {
             return Err(Failure::usage(format!("This robot is paired with {url}."))
                 .hint("Add --again to pair it with this site in its place."));
         }
+        Some(Saved { cell: own, .. }) if pairing.renames(&own) => {
+            let said = format!("This robot is paired as {}, at {}.", own.robot_id, own.station_id);
+            return Err(Failure::usage(said)
+                .hint("Leave out --robot and --station, or add --again to pair it anew."));
+        }
+        Some(saved) => saved,
         None => pair::run(context, site.url(), pairing)?,
     };
     if let Some(dir) = dir {

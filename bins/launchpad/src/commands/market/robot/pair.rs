@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hotpod_client::Repeat;
-use hotpod_market::robot::{PairStarted, Paired};
+use hotpod_market::robot::{Cell, PairStarted, Paired};
 use serde_json::json;
 
 use super::{SAVED, Saved, proving};
@@ -37,6 +37,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn is_asked_for(&self) -> bool {
         self.again || self.token.is_some()
+    }
+
+    /// Whether it asks for other ids than those of the pairing.
+    pub fn renames(&self, cell: &Cell) -> bool {
+        let differs = |asked: &Option<String>, own| asked.as_ref().is_some_and(|id| id != own);
+        differs(&self.robot, &cell.robot_id) || differs(&self.station, &cell.station_id)
     }
 }
 

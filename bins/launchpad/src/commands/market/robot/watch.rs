@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use hotpod_client::{Market, Repeat};
 use hotpod_market::answers::{Issued, Orders, Seeds};
-use hotpod_market::manifest::Manifest;
 use hotpod_market::order::{Order, Status};
 use hotpod_market::robot::{CellAnswer, SEEDS_PER_CALL};
 use hotpod_market::seed::Seed;
@@ -23,6 +22,8 @@ use crate::failure::{Failure, Outcome};
 use crate::home::children;
 
 const OWN_FOLDERS: [&str; 3] = ["seeds", "delivered", "refused"];
+/// The take is not at fault, so it stays where it is.
+const NO_ROOM: [&str; 2] = ["storage_quota_exceeded", "custody_off"];
 /// How long a `manifest.json` must be left alone.
 const SETTLED: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -106,11 +107,14 @@ impl Watch<'_> {
             match self.deliver(&take, &orders) {
                 Ok((order, seq)) => {
                     self.put_away(&take, "delivered")?;
+                    drop(fs::remove_file(self.dir.join(format!("refused/{name}.txt"))));
                     let line = json!({ "take": name, "status": "delivered", "order_id": order, "seq": seq });
                     self.context.ui.line(&line, || format!("Delivered {name} as unit {seq}."))?;
                 }
                 Err(failure) if failure.status == Some(401) => return Err(failure),
-                Err(failure) if failure.is_temporary() => later = Err(failure),
+                Err(failure) if failure.is_temporary() || NO_ROOM.contains(&&*failure.code) => {
+                    later = Err(failure)
+                }
                 Err(Failure { code, message, hint, .. }) => {
                     let moved = self.put_away(&take, "refused")?;
                     write(
@@ -155,20 +159,17 @@ impl Watch<'_> {
                 .into_iter()
                 .find(|seed| seed.episode_id == name));
         }
-        let Seed { order_id, seed_id, used_by_unit, .. } = found.ok_or_else(|| {
+        let Seed { order_id, seed_id, .. } = found.ok_or_else(|| {
             Failure::refused("seed_not_found", "No order of this robot has a seed of that name.")
                 .hint("Name a take's folder for its seed's episode_id, as in seeds/.")
         })?;
         let (cell, seed) = (&self.saved.cell, Some(seed_id.to_string()));
         let (robot, station) = (Some(cell.robot_id.clone()), Some(cell.station_id.clone()));
         let episode = Episode { seed, robot, station, ..Episode::default() };
-        let manifest = manifest::build(self.context, &self.market, order_id, take, &episode)?;
-        // The answer to an earlier try may have been lost.
-        if used_by_unit.is_some() {
-            let same =
-                upload::open(&self.market, order_id, &Manifest::new(manifest))?.upload.unit_seq;
-            let used = || Failure::refused("seed_not_open", "Another take used this seed.");
-            return same.map(|seq| (order_id, seq)).ok_or_else(used);
+        let (manifest, seed) =
+            manifest::build(self.context, &self.market, order_id, take, &episode)?;
+        if let Some(seq) = upload::earlier_unit(&self.market, &seed, &manifest)? {
+            return Ok((order_id, seq));
         }
         let key = Some(&self.saved.key);
         let delivery = Delivery {
