@@ -125,3 +125,10 @@ fn a_signature_binds_one_manifest_and_must_meet_the_terms() {
     fails(order.deliver_signed(&manifest(&seed), &key), "custody", "uploaded to the site");
     has(&order.deliver_signed(&sent, &key).ok(), json!({ "unit": { "check_status": "pass" } }));
 }
+
+#[test]
+fn a_site_at_an_ip_address_says_why_it_takes_no_security_key() {
+    let market = Market::new(Database::Sqlite);
+    let page = hotpod_testsite::browser::text(&market.cell.session.get("/market/provider/keys"));
+    assert!(page.contains("public_url") && !page.contains("data-security-key"), "{page}");
+}

@@ -22,6 +22,8 @@ use crate::{App, Failure, Result};
 pub(crate) struct RelyingParty {
     host: String,
     origin: String,
+    /// Browsers refuse an IP address, and plain HTTP anywhere but on `localhost`.
+    is_usable: bool,
     roots: Roots,
 }
 
@@ -38,7 +40,12 @@ impl RelyingParty {
         };
         let roots = settings.market.attestation_roots.as_ref().map(read).transpose()?;
         let url = url::Url::parse(url).ok();
+        let is_usable = |url: &url::Url| {
+            let is_local = |name: &str| name.rsplit('.').next() == Some("localhost");
+            url.domain().is_some_and(|name| url.scheme() == "https" || is_local(name))
+        };
         Ok(Self {
+            is_usable: url.as_ref().is_some_and(is_usable),
             host: url.as_ref().and_then(|url| url.host_str()).unwrap_or_default().into(),
             origin: url.map(|url| url.origin().ascii_serialization()).unwrap_or_default(),
             roots: roots.unwrap_or_default(),
@@ -74,6 +81,10 @@ fn spend_challenge(tx: &mut Tx, account: &Login, challenge: &str, now: Time) -> 
 }
 
 impl App {
+    pub fn takes_security_keys(&self) -> bool {
+        self.relying_party.is_usable
+    }
+
     pub async fn cell_key_challenge(&self, who: &Who) -> Result<Challenge> {
         let account = who.account()?.clone();
         self.trade(move |tx, Moment { now, mut dice }| {

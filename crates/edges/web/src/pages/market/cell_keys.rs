@@ -92,10 +92,18 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
                 h2 { "Add a key file" } p.soft { "Run this on the machine that delivers, with a market key that may register cell keys." }
                 (copyable("launchpad market key register"))
             }
-            section.card { h2 { "Add a security key" } (form.around(html! {
-                (form.text(field("name", "Name").optional(), ""))
-                (security_key_button("Add a security key", &asks))
-            })) }
+            section.card {
+                h2 { "Add a security key" }
+                @if visit.app.takes_security_keys() { (form.around(html! {
+                    (form.text(field("name", "Name").optional(), ""))
+                    (security_key_button("Add a security key", &asks))
+                })) } @else {
+                    p.soft {
+                        "Browsers allow one only with HTTPS and a host name, or on localhost. Ask the operator to set "
+                        code { "public_url" } " to such an address."
+                    }
+                }
+            }
         }
     } })).await
 }
