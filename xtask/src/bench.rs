@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::tools::{BUBBLEWRAP, NPM, POSTGRESQL, RECENT_NODE, Tools, WRK};
+use crate::tools::{BUBBLEWRAP, FFMPEG, NPM, POSTGRESQL, RECENT_NODE, Tools, WRK};
 use crate::workspace;
 
 pub fn run(sections: &[&str]) -> Result<()> {
-    let tools = Tools::provide(&[BUBBLEWRAP, RECENT_NODE, NPM, POSTGRESQL, WRK])?;
+    let tools = Tools::provide(&[BUBBLEWRAP, FFMPEG, RECENT_NODE, NPM, POSTGRESQL, WRK])?;
     crate::dist::build()?;
     workspace::run(tools.command(workspace::target("release/hotpod-bench")?).args(sections))
 }

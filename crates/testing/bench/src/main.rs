@@ -8,10 +8,13 @@
 mod bakeoff;
 mod commands;
 mod custody;
+mod file_checks;
 mod large_rounds;
 mod load;
 mod market;
 mod notifications;
+mod operator_rows;
+mod people_rows;
 mod requests;
 mod rounds_rows;
 mod seed;
@@ -31,6 +34,7 @@ const SECTIONS: &[Section] = &[
     ("market", |table| market::measure(table, Database::Sqlite)),
     ("market-postgres", |table| market::measure(table, Database::Postgres)),
     ("custody", custody::measure),
+    ("checks", file_checks::measure),
     ("commands", commands::measure),
     ("bakeoff", bakeoff::measure),
     ("notifications", notifications::measure),

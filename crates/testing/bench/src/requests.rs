@@ -4,13 +4,13 @@ use hotpod_primitives::Digest;
 use hotpod_testkit::Database;
 
 use crate::load::{self, Effort, Rate, bearer, request};
-use crate::rounds_rows;
 use crate::seed::{ENTRIES_PER_ROUND, Seeded};
 use crate::site::Site;
 use crate::table::Table;
+use crate::{people_rows, rounds_rows};
 
 /// Each part of the product keeps its rows in a file of its own.
-const PARTS: &[&[Row]] = &[rounds_rows::REQUESTS];
+const PARTS: &[&[Row]] = &[rounds_rows::REQUESTS, people_rows::REQUESTS];
 
 /// 70% of what a bare program does on PostgreSQL.
 const POSTGRES_READS: f64 = 0.7 * 6600.0;
@@ -88,6 +88,7 @@ impl Row {
             };
             let fill = |text: &str| {
                 text.replace("{pod}", &format!("pod-{}", number / ENTRIES_PER_ROUND))
+                    .replace("{csrf}", &form_token(&account.session))
                     .replace("{feed}", &account.feed)
                     .replace("{entrant}", &entrant.agent.agent_id.to_string())
                     .replace("{fresh}", &Digest::of(format!("{number} {turn}")).to_string())
@@ -96,6 +97,11 @@ impl Row {
         })
         .collect()
     }
+}
+
+/// A form's `csrf` field, which is `{csrf}` in a row.
+pub fn form_token(session: &str) -> String {
+    Digest::of_parts(["form.", session]).to_string()
 }
 
 /// Each row on the usual site, and at once on the one of ten times its size.

@@ -4,8 +4,9 @@ use hotpod_testkit::{Database, Repo, Server, play};
 use tempfile::TempDir;
 
 use crate::seed::{self, Seeded};
+use crate::steps::{self, Play};
 use crate::table::{Table, median_ms};
-use crate::{requests, steps};
+use crate::{operator_rows, people_rows, requests, rounds_rows};
 
 pub struct Site {
     pub server: Server,
@@ -25,8 +26,11 @@ impl Site {
             "HOTPOD_LIMITS__REQUESTS_PER_MINUTE_PER_ADDRESS",
             "HOTPOD_LIMITS__COMMITMENTS_PER_ENTRY",
         ];
-        let variables =
-            [("HOTPOD_DATABASE", url.as_deref().unwrap_or_default()), ("HOTPOD_RATE_LIMITS", "on")];
+        let variables = [
+            ("HOTPOD_DATABASE", url.as_deref().unwrap_or_default()),
+            ("HOTPOD_RATE_LIMITS", "on"),
+            ("HOTPOD_DISPUTES", "on"),
+        ];
         let server = Server::start(
             Database::Sqlite,
             &[&variables[..], &limits.map(|name| (name, "1000000000"))].concat(),
@@ -34,6 +38,29 @@ impl Site {
         let source = play::pod("");
         let seeded = seed::fill(&server, url, &source, times);
         Self { server, seeded, source, desks: tempfile::tempdir().unwrap() }
+    }
+
+    /// One for each pod that is played.
+    fn plays(&self, database: Database) -> Vec<Play<'_>> {
+        let Seeded { accounts, creator, entrant } = &self.seeded;
+        let made = rounds_rows::PODS.iter().zip(accounts.iter().rev()).map(|(pod, person)| {
+            let mut play = Play::new(&self.server, database, self.desks.path().join(pod));
+            let words = [
+                ("pod", *pod),
+                ("url", &play::git_url(&self.server.api.with_key(&creator.token), pod)),
+                ("source", self.source.path().to_str().unwrap()),
+                ("creator token", &creator.token),
+                ("creator session", &creator.session),
+                ("preparer key", &creator.key),
+                ("agent key", &entrant.key),
+                ("judge key", &accounts[0].key),
+                ("person", person.agent.owner.as_str()),
+                ("person session", &person.session),
+            ];
+            words.into_iter().for_each(|(word, text)| play.set(word, text));
+            play
+        });
+        made.collect()
     }
 }
 
@@ -57,7 +84,18 @@ pub fn measure(table: &mut Table, database: Database) {
         table.within("Server ready", ready, 100.0);
         memory(table, &sites[0].server, "Its idle memory", "VmRSS:", 25.0);
     }
-    steps::measure(table, database, &sites);
+    let mut plays = sites.each_ref().map(|site| site.plays(database));
+    steps::measure(table, rounds_rows::STEPS, &mut plays);
     requests::measure(table, database, &sites);
     memory(table, &sites[1].server, &format!("Peak memory at 10×, {database:?}"), "VmHWM:", 200.0);
+    for script in [people_rows::STEPS, operator_rows::SERVING] {
+        if steps::is_wanted(table, script, database) {
+            steps::measure(table, script, &mut plays);
+        }
+    }
+    if database == Database::Sqlite && steps::is_wanted(table, operator_rows::STOPPED, database) {
+        sites.iter_mut().for_each(|site| site.server.kill());
+        let mut plays = sites.each_ref().map(|site| site.plays(database));
+        steps::measure(table, operator_rows::STOPPED, &mut plays);
+    }
 }

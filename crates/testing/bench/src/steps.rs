@@ -1,121 +1,199 @@
-//! Commands against a site, each timed from its start to its exit, as a round is played.
+//! Commands and forms against a site, each timed from its start to its end, as a script is played.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
-use hotpod_testkit::{Database, binary, output_of, play};
-use serde_json::{Value, json};
+use hotpod_testkit::{Api, Database, Server, binary, output_of};
+use hotpod_testsite::browser::{text, with_cookie};
+use serde_json::Value;
 
-use crate::requests::KEPT_AT_TENFOLD;
-use crate::rounds_rows::{PODS, STEPS};
-use crate::site::Site;
+use crate::requests::{KEPT_AT_TENFOLD, form_token};
 use crate::table::{Table, median, time_ms};
-
-pub const CREATOR: &str = "creator";
-pub const AGENT: &str = "agent";
-pub const JUDGE: &str = "judge";
 
 /// What a process's start and a few syncs vary by.
 const NOISE_MS: f64 = 10.0;
 /// For an event to reach 10,000 inboxes.
 const TELLING_MS: f64 = 300.0;
 
-/// A line is split at spaces. In it, `{pod}` is the pod's slug and `{url}` its repository.
+/// `{agent key}` is the word for the key of whoever is called `agent`, and so on.
+const CREDENTIALS: [(&str, &str); 4] = [
+    ("judge", "LAUNCHPAD_JUDGE_KEY"),
+    ("token", "LAUNCHPAD_TOKEN"),
+    ("key", "LAUNCHPAD_KEY"),
+    ("market", "LATENT_API_KEY"),
+];
+
+type Who = &'static str;
+
+/// Each step, and which plays take it.
+pub type Script = [(Range<usize>, Step)];
+
+/// A line is split at spaces, and each `{word}` in it is filled in by its [`Play`].
 pub enum Step {
-    Launchpad(&'static str, &'static str),
+    Launchpad(Who, &'static str),
     /// One that tells every judge on the site, of whom there are more on a larger one.
-    Telling(&'static str, &'static str),
+    Telling(Who, &'static str),
+    Admin(&'static str),
+    /// One that goes through the whole site, and so may take ten times as long on ten times as much.
+    Whole(&'static str, fn(&mut Play)),
+    /// Its name, path and fields. The page that it leads to is part of the wait.
+    Form(Who, &'static str, &'static str, &'static str),
     /// In the creator's repository.
     Git(&'static str),
     Get(&'static str),
-    Untimed(fn(&Site, &str)),
+    Timed(&'static str, fn(&mut Play)),
+    /// Gives a word the text at this pointer in what the last command printed.
+    Keep(&'static str, &'static str),
+    Untimed(fn(&mut Play)),
 }
 
-impl Site {
-    /// Where someone works on a pod.
-    fn folder(&self, who: &str, pod: &str) -> PathBuf {
-        let folder = self.desks.path().join(who).join(pod);
+/// One pod or one order on its way through a script.
+pub struct Play<'a> {
+    pub server: &'a Server,
+    pub database: Database,
+    dir: PathBuf,
+    words: HashMap<String, String>,
+    printed: Vec<u8>,
+    /// A command that goes on beside the next steps.
+    pub running: Option<Child>,
+}
+
+impl<'a> Play<'a> {
+    pub fn new(server: &'a Server, database: Database, dir: PathBuf) -> Self {
+        Self { server, database, dir, words: HashMap::new(), printed: vec![], running: None }
+    }
+
+    pub fn set(&mut self, word: &str, text: impl ToString) {
+        self.words.insert(format!("{{{word}}}"), text.to_string());
+    }
+
+    pub fn fill(&self, text: &str) -> String {
+        self.words.iter().fold(text.into(), |text, (word, meaning)| text.replace(word, meaning))
+    }
+
+    /// Someone's working folder, or another of the play's.
+    pub fn folder(&self, name: &str) -> PathBuf {
+        let folder = self.dir.join(name);
         std::fs::create_dir_all(&folder).unwrap();
         folder
     }
 
-    fn launchpad(&self, who: &str, pod: &str, line: &str) {
-        let (variable, secret) = match who {
-            CREATOR => ("LAUNCHPAD_TOKEN", &self.seeded.creator.token),
-            AGENT => ("LAUNCHPAD_KEY", &self.seeded.entrant.key),
-            _ => ("LAUNCHPAD_KEY", &self.seeded.accounts[0].key),
-        };
-        let mut command = Command::new(binary("launchpad"));
-        command.args(line.replace("{pod}", pod).split(' ')).current_dir(self.folder(who, pod));
-        command.env("LAUNCHPAD_URL", self.server.url()).env(variable, secret);
-        command.env("LAUNCHPAD_HOME", self.desks.path().join("homes").join(who));
-        output_of(command.stdin(Stdio::null()));
+    pub fn api(&self, secret: &str) -> Api {
+        self.server.api.with_key(&self.fill(secret))
     }
 
-    fn git(&self, who: &str, pod: &str, line: &str) {
-        let url = play::git_url(&self.server.api.with_key(&self.seeded.creator.token), pod);
-        let line = line.replace("{url}", &url);
-        let mut git = self.source.command(&line.split(' ').collect::<Vec<_>>());
-        output_of(git.current_dir(self.folder(who, pod)));
+    fn words(&self, line: &str) -> Vec<String> {
+        line.split(' ').map(|word| self.fill(word)).collect()
     }
 
-    pub fn wait(&self, pod: &str, stage: &str) {
-        self.launchpad(JUDGE, pod, &format!("wait {pod}/1 --until {stage} --timeout 1m"));
+    /// It has a home of its own, and finds the play's `bin` first.
+    pub fn command(&self, who: Who, line: &str) -> Command {
+        let (mut command, home) = (Command::new(binary("launchpad")), format!("homes/{who}"));
+        command.args(self.words(line)).current_dir(self.folder(who)).stdin(Stdio::null());
+        command.env("LAUNCHPAD_URL", self.server.url()).env("HOME", self.folder(&home));
+        command.env_remove("LAUNCHPAD_HOME").env_remove("XDG_CONFIG_HOME");
+        let path = format!("{}:{}", self.folder("bin").display(), std::env::var("PATH").unwrap());
+        command.env("PATH", path).env("ANTHROPIC_API_KEY", "for the stand-in");
+        for (kind, variable) in CREDENTIALS {
+            match self.words.get(&format!("{{{who} {kind}}}")) {
+                Some(secret) => command.env(variable, secret),
+                None => command.env_remove(variable),
+            };
+        }
+        // An agent signs with one key in every play.
+        if self.words.contains_key(&format!("{{{who} key}}")) {
+            command.env("LAUNCHPAD_HOME", self.dir.with_file_name(format!("{who}'s")));
+        }
+        command
     }
-}
 
-pub fn work(site: &Site, pod: &str) {
-    std::fs::write(site.folder(AGENT, pod).join("answer.txt"), "An answer.\n").unwrap();
-    site.git(AGENT, pod, "add answer.txt");
-    site.git(AGENT, pod, "commit --message=Answer");
-}
-
-pub fn fill_in_scores(site: &Site, pod: &str) {
-    let path = site.folder(JUDGE, pod).join("desk/scores.json");
-    let mut scores: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    for score in scores.as_object_mut().unwrap().values_mut() {
-        *score = json!({ "scores": [7, 7], "good": "It reads.", "fix": "Name it.", "reason": "Sound.", "flag": null });
+    pub fn launchpad(&mut self, who: Who, line: &str) {
+        self.printed = output_of(&mut self.command(who, line));
     }
-    std::fs::write(path, scores.to_string()).unwrap();
+
+    pub fn admin(&mut self, line: &str) {
+        let mut command = self.server.command("hotpod-server");
+        command.arg("admin").args(self.words(line)).current_dir(self.folder("operator"));
+        self.printed = output_of(&mut command);
+    }
+
+    pub fn git(&self, who: Who, line: &str) {
+        let words = self.words(line);
+        output_of(&mut hotpod_testkit::git_in(&self.folder(who), &words));
+    }
+
+    fn submit(&mut self, who: Who, path: &str, fields: &str) {
+        let session = self.fill(&format!("{{{who} session}}"));
+        let browser = self.server.api.with_header("cookie", &format!("hotpod_session={session}"));
+        let fields = format!("csrf={}&{}", form_token(&session), self.fill(fields));
+        let sent = browser.send("POST", &self.fill(path), fields.as_bytes());
+        assert_eq!(sent.status, 303, "{path}: {}", text(&sent));
+        let next = sent.response.header("location").unwrap().split('#').next().unwrap();
+        let flashed = sent.response.header("set-cookie").map(|_| with_cookie(&browser, &sent));
+        let page = flashed.unwrap_or(browser).get(next);
+        let failed = text(&page).contains(r#"class="notice bad" role="status""#);
+        assert!(page.status == 200 && !failed, "{path}: {}", text(&page));
+        self.set("page", next);
+    }
 }
 
 impl Step {
     fn name(&self) -> Option<String> {
         match self {
             Self::Launchpad(_, line) | Self::Telling(_, line) => {
-                Some(format!("`launchpad {line}`"))
+                Some(format!("`launchpad {}`", line.trim_end_matches(" --json")))
             }
+            Self::Admin(line) => {
+                Some(format!("`hotpod-server admin {}`", line.trim_end_matches(" --json")))
+            }
+            Self::Form(_, name, ..) => Some(format!("The form to {name}")),
             Self::Git(line) => Some(format!("`git {line}`")),
             Self::Get(path) => Some(format!("One `GET {path}`")),
-            Self::Untimed(_) => None,
+            Self::Whole(name, _) | Self::Timed(name, _) => Some(name.to_string()),
+            Self::Keep(..) | Self::Untimed(_) => None,
         }
     }
 
-    fn take(&self, site: &Site, pod: &str) {
+    fn take(&self, play: &mut Play) {
         match self {
-            Self::Launchpad(who, line) | Self::Telling(who, line) => site.launchpad(who, pod, line),
-            Self::Git(line) => site.git(CREATOR, pod, line),
-            Self::Get(path) => drop(site.server.api.get(path).data()),
-            Self::Untimed(work) => work(site, pod),
+            Self::Launchpad(who, line) | Self::Telling(who, line) => play.launchpad(who, line),
+            Self::Admin(line) => play.admin(line),
+            Self::Form(who, _, path, fields) => play.submit(who, path, fields),
+            Self::Git(line) => play.git("creator", line),
+            Self::Get(path) => drop(play.server.api.get(path).data()),
+            Self::Keep(word, pointer) => {
+                let printed: Value = serde_json::from_slice(&play.printed).unwrap();
+                let found = printed.pointer(pointer).and_then(Value::as_str);
+                assert!(found.is_some(), "no {pointer} in {printed}");
+                play.set(word, found.unwrap());
+            }
+            Self::Whole(_, work) | Self::Timed(_, work) | Self::Untimed(work) => work(play),
         }
     }
 }
 
-/// Every step is taken, whichever rows are wanted: later steps and the requests build on them.
-pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
-    for site in sites {
-        let line = format!("clone {} .", site.source.path().display());
-        PODS.iter().for_each(|pod| site.git(CREATOR, pod, &line));
-    }
-    for (pods, step) in STEPS {
-        let [usual, tenfold] = sites.each_ref().map(|site| {
-            median(PODS[..*pods].iter().map(|pod| time_ms(|| step.take(site, pod))).collect())
+/// Whether any row of a script was asked for.
+pub fn is_wanted(table: &Table, script: &Script, database: Database) -> bool {
+    let mut names = script.iter().filter_map(|(_, step)| step.name());
+    names.any(|name| table.wants(&format!("{name}, {database:?}")))
+}
+
+/// On the usual site and on the larger. Every step is taken, since later ones build on it.
+pub fn measure(table: &mut Table, script: &Script, sizes: &mut [Vec<Play>; 2]) {
+    for (taking, step) in script {
+        let [usual, tenfold] = sizes.each_mut().map(|plays| {
+            median(plays[taking.clone()].iter_mut().map(|it| time_ms(|| step.take(it))).collect())
         });
         let Some(name) = step.name() else { continue };
-        let most = usual / KEPT_AT_TENFOLD
-            + if matches!(step, Step::Telling(..)) { TELLING_MS } else { NOISE_MS };
+        let most = match step {
+            Step::Telling(..) => usual / KEPT_AT_TENFOLD + TELLING_MS,
+            Step::Whole(..) => usual * 10.0 / KEPT_AT_TENFOLD,
+            _ => usual / KEPT_AT_TENFOLD + NOISE_MS,
+        };
         table.row(
-            &format!("{name}, {database:?}"),
+            &format!("{name}, {:?}", sizes[0][0].database),
             &format!("{usual:.0} ms; {tenfold:.0} ms at 10×"),
             "",
             &format!("{most:.0} ms at 10×"),

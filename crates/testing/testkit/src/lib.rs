@@ -29,7 +29,7 @@ pub use api::{Api, Reply};
 pub use bucket::Bucket;
 pub use database::Database;
 pub use person::Person;
-pub use repo::Repo;
+pub use repo::{Repo, git_in};
 pub use server::{Server, binary};
 
 /// Makes two tests, `sqlite` and `postgres`, of each function that takes a [`Database`].

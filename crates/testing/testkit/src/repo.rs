@@ -1,11 +1,23 @@
 //! A git work tree, driven by the real `git`.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::{output_of, workspace};
+
+/// Under none of this machine's settings.
+pub fn git_in(dir: &Path, arguments: &[impl AsRef<OsStr>]) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(dir)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_TERMINAL_PROMPT", "0");
+    git.args(["-c", "user.name=tester", "-c", "user.email=tester@example.invalid"]).args(arguments);
+    git
+}
 
 pub struct Repo(TempDir);
 
@@ -45,14 +57,7 @@ impl Repo {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
-        git.current_dir(self.path())
-            .env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("GIT_TERMINAL_PROMPT", "0");
-        git.args(["-c", "user.name=tester", "-c", "user.email=tester@example.invalid"])
-            .args(arguments);
-        git
+        git_in(self.path(), arguments)
     }
 
     /// Its trimmed stdout. It must succeed.

@@ -1,5 +1,6 @@
 //! The market's reads and writes, on a site of the usual size and on one of ten times that.
 
+mod people_rows;
 mod seed;
 
 use hotpod_testkit::market::manifest;
@@ -210,4 +211,5 @@ pub fn measure(table: &mut Table, database: Database) {
             true,
         );
     }
+    people_rows::measure(table, database, &markets);
 }
