@@ -17,7 +17,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { place } = Arguments::parse();
     program::run(&place, false, async |settings| {
-        let app = App::open(settings, World::real(), None).await?;
+        let app = App::existing(settings, World::real()).await?;
         app.pass().await.map(drop)
     })
 }

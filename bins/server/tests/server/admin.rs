@@ -59,3 +59,14 @@ fn a_refusal_names_its_cause_and_has_its_exit_code() {
         .unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&output.stderr).unwrap()["code"], "refused");
 }
+
+#[test]
+fn a_mistyped_folder_does_not_become_a_site() {
+    let server = Server::unstarted(Database::Sqlite, &[]);
+    for (program, arguments) in [("hotpod-cron", &[][..]), ("hotpod-server", &["admin", "doctor"])]
+    {
+        let output = server.command(program).args(arguments).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("there is no site"), "{program}");
+        assert_eq!((output.status.code(), server.data().exists()), (Some(1), false));
+    }
+}

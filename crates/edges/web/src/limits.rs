@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use actix_web::HttpRequest;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
+use hotpod_app::settings::Proxy;
 use hotpod_app::{Failure, Result};
 
 const CHECKS_BETWEEN_SWEEPS: u32 = 1 << 16;
@@ -42,14 +43,15 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
 
 /// The client's address: the nearest hop that is not one of our own proxies. An IPv6 client counts
 /// as its whole /64, which it can usually pick from at will.
-pub fn client_address(http: &HttpRequest, proxies: &[IpAddr]) -> IpAddr {
+pub fn client_address(http: &HttpRequest, proxies: &[Proxy]) -> IpAddr {
+    let is_proxy = |address| proxies.iter().any(|proxy| proxy.has(address));
     let mut address =
         http.peer_addr().map_or(Ipv6Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());
-    if proxies.contains(&address) {
+    if is_proxy(address) {
         let lines =
             http.headers().get_all("x-forwarded-for").filter_map(|value| value.to_str().ok());
         let mut hops: Vec<&str> = lines.flat_map(|line| line.split(',')).collect();
-        while proxies.contains(&address)
+        while is_proxy(address)
             && let Some(Ok(hop)) = hops.pop().map(|hop| hop.trim().parse::<IpAddr>())
         {
             address = hop.to_canonical();

@@ -21,6 +21,7 @@ fn log(json: bool) -> impl Subscriber + Send + Sync {
 pub fn run(place: &Place, json: bool, main: impl AsyncFnOnce(Settings) -> Result<()>) -> ExitCode {
     let settings = tracing::subscriber::with_default(log(false), || Settings::load(place));
     let ended = settings.and_then(|settings| {
+        crate::start::require_servers_user(&settings.data, rustix::process::geteuid().as_raw())?;
         log(settings.log_json).init();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended = runtime.block_on(main(settings));

@@ -10,6 +10,7 @@ use hotpod_primitives::Login;
 use hotpod_wire::deposit::ChainName;
 use hotpod_wire::rules::{Access, Limits};
 use hotpod_wire::transcript::Runner;
+use ipnet::IpNet;
 use serde::{Deserialize, Deserializer};
 
 use crate::{Failure, Result};
@@ -83,6 +84,24 @@ hotpod_primitives::keywords! {
     }
 }
 
+/// A proxy's address, or the range that a load balancer's addresses come from.
+#[derive(Debug, Clone, Copy)]
+pub struct Proxy(IpNet);
+
+impl std::str::FromStr for Proxy {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        let range = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        range.map(Self).or(Err("must be an IP address, or a range such as 10.0.0.0/16"))
+    }
+}
+
+impl Proxy {
+    pub fn has(self, address: IpAddr) -> bool {
+        self.0.contains(&address)
+    }
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default)]
 pub struct Settings {
@@ -114,7 +133,7 @@ pub struct Settings {
     pub rate_limits: bool,
     /// Proxies whose `X-Forwarded-For` is believed.
     #[serde(deserialize_with = "list")]
-    pub trusted_proxies: Vec<IpAddr>,
+    pub trusted_proxies: Vec<Proxy>,
     #[serde(deserialize_with = "word")]
     pub scheduler: Scheduler,
     pub cron_secret: Option<String>,
@@ -272,6 +291,17 @@ impl Settings {
         {
             secret.take_if(|secret| secret.is_empty());
         }
+        let bounds = [
+            (market.audit_percent <= 100, "`market.audit_percent` must be from 0 to 100"),
+            (market.link_sec > 0, "`market.link_sec` must be above 0, or no link would work"),
+            (
+                market.respond_sec > 0,
+                "`market.respond_sec` must be above 0, or no order would last",
+            ),
+        ];
+        if let Some((_, problem)) = bounds.into_iter().find(|(holds, _)| !holds) {
+            return Err(Failure::invalid(problem));
+        }
         Runner { image: settings.runner.clone(), ..Runner::default() }.validate()?;
         Ok(settings)
     }
@@ -309,7 +339,7 @@ mod tests {
             ("HOTPOD_RATE_LIMITS", "off"),
             ("HOTPOD_BEACON", "Local"),
             ("HOTPOD_LIMITS__ENTRIES_PER_ROUND", "7"),
-            ("HOTPOD_TRUSTED_PROXIES", "127.0.0.1, ::1"),
+            ("HOTPOD_TRUSTED_PROXIES", "10.0.0.0/16, ::1"),
             ("HOTPOD_NO_SUCH", "1"),
             ("LAUNCHPAD_PLATFORM_REVEAL", "0"),
             ("CRON_SECRET", "0123"),
@@ -319,6 +349,12 @@ mod tests {
         assert_eq!((settings.limits.entries_per_round, settings.limits.json_bytes), (7, 5));
         assert_eq!((settings.rate_limits, settings.platform_reveal), (false, false));
         assert_eq!((settings.beacon, settings.trusted_proxies.len()), (ChainName::Local, 2));
+        let is_proxy =
+            |at: &str| settings.trusted_proxies.iter().any(|proxy| proxy.has(at.parse().unwrap()));
+        assert_eq!(
+            ["10.0.9.9", "::1", "10.1.0.0", "::2"].map(is_proxy),
+            [true, true, false, false]
+        );
         assert_eq!(settings.cron_secret.unwrap(), "0123");
     }
 
@@ -326,6 +362,10 @@ mod tests {
     fn a_wrong_setting_is_named() {
         let said = load("cron_secret = \"hush", &[]).unwrap_err().message;
         assert!(said.contains("line 1") && !said.contains("hush"), "{said}");
+        for (name, value) in [("audit_percent", 101), ("link_sec", 0), ("respond_sec", 0)] {
+            let said = load(&format!("market.{name} = {value}"), &[]).unwrap_err().message;
+            assert!(said.contains(name), "{said}");
+        }
         assert!(load("becon = 'local'", &[]).unwrap_err().message.contains("`becon`"));
         assert!(
             load("", &[("HOTPOD_SCHEDULER", "sometimes")])

@@ -1,6 +1,7 @@
 //! Opening a site: its folder, its database, and the keys that it makes for itself once.
 
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,6 +19,8 @@ use crate::settings::Settings;
 use crate::{App, Failure, Result, Shared, World, backup, deposits, notify, random};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
+
+const SERVING_LOCK: &str = "serving.lock";
 
 /// The value stored under `name`, made now if there is none.
 fn kept(tx: &mut Tx, name: &str, fresh: impl FnOnce() -> Result<String>) -> Result<String> {
@@ -53,7 +56,7 @@ pub(crate) fn storage(settings: &Settings) -> Result<(Location, Blobs)> {
 
 /// Servers share this lock. Whoever holds it alone knows that none is using the folder.
 pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
-    let file = File::create(data.join("serving.lock"))?;
+    let file = File::create(data.join(SERVING_LOCK))?;
     let (locked, problem) = match alone {
         true => (
             file.try_lock(),
@@ -65,6 +68,18 @@ pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
         ),
     };
     locked.map(|()| file).map_err(|_| Failure::conflict(problem))
+}
+
+/// Files that another user makes, root above all, would be closed to the server. A site is restored
+/// into a folder inside the old one, so that counts too.
+pub(crate) fn require_servers_user(data: &Path, user: u32) -> Result<()> {
+    let lock = data.ancestors().take(2).find_map(|dir| dir.join(SERVING_LOCK).metadata().ok());
+    match lock.map(|lock| lock.uid()).filter(|owner| *owner != user) {
+        None => Ok(()),
+        Some(owner) => Err(Failure::forbidden(format!(
+            "this site's server runs as user {owner}, and could not use another's files: run this with `sudo -u '#{owner}'`"
+        ))),
+    }
 }
 
 impl App {
@@ -85,13 +100,22 @@ impl App {
         listening: Option<String>,
         may_make: bool,
     ) -> Result<Self> {
+        let absent = || {
+            Failure::not_found(format!(
+                "there is no site in {}: give the --data and the variables that its server has",
+                settings.data.display()
+            ))
+        };
+        // Opening it would leave a folder and an empty file behind.
+        let named = Location::from_url(settings.database.as_deref(), &settings.data);
+        if !may_make && matches!(named, Ok(Location::Sqlite(file)) if !file.exists()) {
+            return Err(absent());
+        }
         let (location, blobs) = storage(&settings)?;
         let (now, access) = ((world.clock)(), settings.access);
         let store = Store::open(&location, |tx| {
             if !may_make && tx.format()?.is_none() {
-                return Err(Failure::not_found(
-                    "there is no site here: give the --data and the variables that its server has",
-                ));
+                return Err(absent());
             }
             backup::before_upgrade(tx, &blobs, &settings, now)
         })?;
@@ -168,5 +192,23 @@ impl App {
             store,
             world,
         })))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_served_folder_is_for_its_servers_user() {
+        let dir = tempfile::tempdir().unwrap();
+        let own = dir.path().metadata().unwrap().uid();
+        require_servers_user(dir.path(), own + 1).unwrap();
+        serving_lock(dir.path(), false).unwrap();
+        for data in [dir.path(), &dir.path().join("new")] {
+            require_servers_user(data, own).unwrap();
+            let said = require_servers_user(data, own + 1).unwrap_err().message;
+            assert!(said.contains(&format!("sudo -u '#{own}'")), "{said}");
+        }
     }
 }
