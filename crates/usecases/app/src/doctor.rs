@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use futures_util::future::try_join_all;
 use hotpod_beacon::Relays;
 use hotpod_deposits::chain::{self, ChainName};
 use hotpod_primitives::{Digest, Slug, Span};
@@ -48,15 +49,14 @@ impl App {
     }
 
     pub async fn doctor(&self) -> Result<Vec<Finding>> {
-        let (backlog, pods) =
-            (self.backlog().await?, self.store.scan(|tx| tx.pods_with_git()).await?);
+        let (backlog, forge) = (self.backlog().await?, self.check_forge().await?);
         self.blocking(move |app| {
             let checks = [
                 ("settings", app.check_settings()),
                 ("database", Ok(format!("format {}", hotpod_store::current_format()?))),
                 ("disk", app.check_disk()),
                 ("blobs", app.check_blobs()),
-                ("forge", app.check_forge(&pods)),
+                ("forge", forge),
                 ("github", app.check_github()),
                 ("beacon", app.check_beacon()),
                 ("checker", Ok(app.check_checker())),
@@ -114,7 +114,17 @@ impl App {
         Ok("written, read, listed and removed".into())
     }
 
-    fn check_forge(&self, pods: &[Slug]) -> Checked {
+    /// Each repository takes a few runs of git, so the cores share them.
+    async fn check_forge(&self) -> Result<Checked> {
+        let pods = self.store.scan(|tx| tx.pods_with_git()).await?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let shares = pods.chunks(pods.len().div_ceil(cores).max(1)).map(<[Slug]>::to_vec);
+        let checks = shares.map(|pods| self.blocking(move |app| Ok(app.check_repos(&pods))));
+        let found: Result<(), String> = try_join_all(checks).await?.into_iter().collect();
+        Ok(found.map(|()| format!("{} repositories", pods.len())))
+    }
+
+    fn check_repos(&self, pods: &[Slug]) -> Result<(), String> {
         for pod in pods {
             let repo = self.forge.repo(pod);
             let read = repo.head().and_then(|head| {
@@ -128,7 +138,7 @@ impl App {
                 ));
             }
         }
-        Ok(format!("{} repositories", pods.len()))
+        Ok(())
     }
 
     fn check_github(&self) -> Checked {

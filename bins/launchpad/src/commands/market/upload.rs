@@ -43,7 +43,7 @@ pub fn run(ui: Ui, market: &Market, order: Id, dir: &Path, manifest: &Manifest) 
     let bar = ui.transferring(format_args!("Uploading {}", dir.display()), total);
     let mut pace = Pace::new(PART_BYTES);
     loop {
-        match opened.and_then(|opened| send(market, dir, &files, opened, &mut pace, &bar)) {
+        match opened.and_then(|opened| send(market, dir, files, opened, &mut pace, &bar)) {
             Ok(upload) => return Ok(upload),
             Err(failure) if failure.code == "hash_mismatch" => {
                 return Err(
