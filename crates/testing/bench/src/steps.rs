@@ -47,6 +47,8 @@ pub enum Step {
     /// Gives a word the text at this pointer in what the last command printed.
     Keep(&'static str, &'static str),
     Untimed(fn(&mut Play)),
+    /// A step, and an untimed wait for the work that it leaves, which would slow the next play's.
+    Then(&'static Step, fn(&mut Play)),
 }
 
 /// One pod or one order on its way through a script.
@@ -152,13 +154,23 @@ impl Step {
             Self::Git(line) => Some(format!("`git {line}`")),
             Self::Get(path) => Some(format!("One `GET {path}`")),
             Self::Whole(name, _) | Self::Timed(name, _) => Some(name.to_string()),
+            Self::Then(step, _) => step.name(),
             Self::Keep(..) | Self::Untimed(_) => None,
         }
+    }
+
+    fn ms(&self, play: &mut Play) -> f64 {
+        let ms = time_ms(|| self.take(play));
+        if let Self::Then(_, wait) = self {
+            wait(play);
+        }
+        ms
     }
 
     fn take(&self, play: &mut Play) {
         match self {
             Self::Launchpad(who, line) | Self::Telling(who, line) => play.launchpad(who, line),
+            Self::Then(step, _) => step.take(play),
             Self::Admin(line) => play.admin(line),
             Self::Form(who, _, path, fields) => play.submit(who, path, fields),
             Self::Git(line) => play.git("creator", line),
@@ -183,9 +195,9 @@ pub fn is_wanted(table: &Table, script: &Script, database: Database) -> bool {
 /// On the usual site and on the larger. Every step is taken, since later ones build on it.
 pub fn measure(table: &mut Table, script: &Script, sizes: &mut [Vec<Play>; 2]) {
     for (taking, step) in script {
-        let [usual, tenfold] = sizes.each_mut().map(|plays| {
-            median(plays[taking.clone()].iter_mut().map(|it| time_ms(|| step.take(it))).collect())
-        });
+        let [usual, tenfold] = sizes
+            .each_mut()
+            .map(|plays| median(plays[taking.clone()].iter_mut().map(|it| step.ms(it)).collect()));
         let Some(name) = step.name() else { continue };
         let most = match step {
             Step::Telling(..) => usual / KEPT_AT_TENFOLD + TELLING_MS,

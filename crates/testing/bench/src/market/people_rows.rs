@@ -14,7 +14,7 @@ use hotpod_testkit::{Database, Server, eventually};
 use serde_json::{Value, json};
 
 use super::Market;
-use crate::steps::Step::{Admin, Form, Keep, Launchpad, Timed, Untimed};
+use crate::steps::Step::{Admin, Form, Keep, Launchpad, Then, Timed, Untimed};
 use crate::steps::{self, Play, Script};
 use crate::table::Table;
 
@@ -52,8 +52,7 @@ const STEPS: &Script = &[
     (0..3, Launchpad(PROVIDER, "market seeds {order} --count 1")),
     (0..3, Untimed(|play| record(play, PROVIDER, "log.bin", &noise(1 << 20)))),
     (0..3, Launchpad(PROVIDER, "market manifest {order} {take}")),
-    (0..3, Launchpad(PROVIDER, "market deliver {order} {take}")),
-    (0..3, Untimed(await_checks)),
+    (0..3, Then(&Launchpad(PROVIDER, "market deliver {order} {take}"), await_checks)),
     (0..3, Untimed(record_video)),
     (0..3, Timed("Deliver a small video, until its files are checked", deliver_video)),
     (0..3, Launchpad(BUYER, "market show {order}")),
@@ -67,8 +66,7 @@ const STEPS: &Script = &[
     (0..3, Untimed(|play| assert!(play.running.take().unwrap().wait().unwrap().success()))),
     (0..3, Launchpad(ROBOT, "market robot . --once")),
     (0..3, Untimed(|play| record(play, ROBOT, "log.bin", &noise(1 << 20)))),
-    (0..3, Timed("`launchpad market robot . --once` delivers a take", |play| play.launchpad(ROBOT, "market robot . --once"))),
-    (0..3, Untimed(await_checks)),
+    (0..3, Then(&Timed("`launchpad market robot . --once` delivers a take", |play| play.launchpad(ROBOT, "market robot . --once")), await_checks)),
     (0..3, Launchpad(BUYER, "market decide {order} reject 3 --code truncated")),
     (0..3, Launchpad(BUYER, "market cancel {order} --yes")),
     (0..3, Launchpad(BUYER, "market review {order} --overall 4")),
