@@ -1,5 +1,4 @@
--- The market. Its times are unix seconds, as in its API. An `account` is a login. Outside
--- JSON, an order's or a seed's id is stored with its last twelve digits, which are its time, moved to the front.
+-- The market. Its times are unix seconds, as in its API. An `account` is a login.
 
 CREATE INDEX accounts_of_operators ON accounts (login) WHERE operator;
 

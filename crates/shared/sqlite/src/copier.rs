@@ -7,7 +7,7 @@ use diesel::connection::SimpleConnection;
 use diesel::sql_types::BigInt;
 use diesel::{QueryableByName, RunQueryDsl, SqliteConnection, sql_query};
 use libsqlite3_sys::{
-    SQLITE_FCNTL_FILE_POINTER, SQLITE_SYNC_NORMAL, sqlite3_file, sqlite3_file_control,
+    SQLITE_FCNTL_FILE_POINTER, SQLITE_OK, SQLITE_SYNC_NORMAL, sqlite3_file, sqlite3_file_control,
 };
 
 use crate::{Error, Prepare, connect};
@@ -21,19 +21,16 @@ pub struct Copier(SyncSender<()>);
 impl Copier {
     pub fn start(path: String) -> Result<Self, Error> {
         let (wake, woken) = mpsc::sync_channel(0);
-        let copy = move || {
+        let serve = move || {
             let mut connection = None;
-            // Whatever fails here, the writer meets and reports in its turn.
             for () in woken {
-                connection = connection.or_else(|| connect(&path).ok());
-                if let Some(connection) = &mut connection {
-                    drop(connection.batch_execute("PRAGMA wal_checkpoint(PASSIVE)"));
-                    flush(connection);
+                if let Err(error) = copy(&mut connection, &path) {
+                    tracing::warn!(%error, "cannot copy the database's log, which grows until that works");
                 }
             }
         };
         let thread = std::thread::Builder::new().name("sqlite-copier".into());
-        thread.spawn(copy).map_err(|error| Error(error.to_string()))?;
+        thread.spawn(serve).map_err(|error| Error(error.to_string()))?;
         Ok(Self(wake))
     }
 
@@ -55,9 +52,19 @@ impl Copier {
     }
 }
 
+fn copy(kept: &mut Option<SqliteConnection>, path: &str) -> Result<(), Error> {
+    let connection = kept.take().map_or_else(|| connect(path), Ok)?;
+    let connection = kept.insert(connection);
+    connection.batch_execute("PRAGMA wal_checkpoint(PASSIVE)")?;
+    match flush(connection) {
+        SQLITE_OK => Ok(()),
+        code => Err(Error(libsqlite3_sys::code_to_str(code).to_string())),
+    }
+}
+
 /// SQLite syncs the database only once the whole log is copied, which would leave that wait to the writer.
 #[expect(unsafe_code, reason = "closing a file handle of our own would drop SQLite's locks")]
-fn flush(connection: &mut SqliteConnection) {
+fn flush(connection: &mut SqliteConnection) -> std::ffi::c_int {
     // SAFETY: the handle is open, and this opcode stores its database's file, which lives as long.
     unsafe {
         connection.with_raw_connection(|handle| {
@@ -68,9 +75,8 @@ fn flush(connection: &mut SqliteConnection) {
                 SQLITE_FCNTL_FILE_POINTER,
                 (&raw mut file).cast(),
             );
-            if let Some(sync) = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync) {
-                sync(file, SQLITE_SYNC_NORMAL);
-            }
-        });
+            let sync = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync);
+            sync.map_or(SQLITE_OK, |sync| sync(file, SQLITE_SYNC_NORMAL))
+        })
     }
 }

@@ -1,34 +1,49 @@
 //! The writes that hold the log's lock throughout. One thread commits them in groups.
 
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
+
+use diesel::PgConnection;
 use diesel::connection::SimpleConnection;
-use diesel::r2d2::{Pool, PooledConnection};
 use hotpod_sqlite::Error;
 use hotpod_sqlite::group::{self, Grouping, Step, Writer};
 
-use super::{Manager, is_open};
+use super::{connect, is_open};
 use crate::job::Fault;
 use crate::tx::Log;
 use crate::{Result, Tx};
 
+const LONGEST_IDLE: Duration = Duration::from_secs(60);
+/// Its prepared statements only grow in number.
+const LONGEST_LIFE: Duration = Duration::from_secs(1800);
+
 pub struct Group {
-    pool: Pool<Manager>,
-    /// Always the same one while it works, since it prepares many statements.
-    connection: Option<PooledConnection<Manager>>,
+    url: String,
+    /// With the time of its making.
+    connection: Option<(PgConnection, Instant)>,
     /// What the group's jobs have read so far. One that fails takes it along.
     log: Option<Log>,
     signalled: bool,
 }
 
-pub fn start(pool: Pool<Manager>) -> Result<Writer<Group>, Error> {
+pub fn start(url: String) -> Result<Writer<Group>, Error> {
     Writer::start("postgres-writer", |queue| {
-        let mut group = Group { pool, connection: None, log: None, signalled: false };
-        queue.iter().for_each(|first| group::commit(&mut group, first, &queue));
+        let mut group = Group { url, connection: None, log: None, signalled: false };
+        loop {
+            match queue.recv_timeout(LONGEST_IDLE) {
+                Ok(first) => group::commit(&mut group, first, &queue),
+                Err(RecvTimeoutError::Timeout) => group.connection = None,
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
     })
 }
 
 impl Group {
-    fn connection(&mut self) -> Result<&mut PooledConnection<Manager>, Error> {
-        self.connection.as_mut().ok_or_else(|| Error("the connection is lost".into()))
+    fn connection(&mut self) -> Result<&mut PgConnection, Error> {
+        let (connection, _) =
+            self.connection.as_mut().ok_or_else(|| Error("the connection is lost".into()))?;
+        Ok(connection)
     }
 
     pub fn run<T>(&mut self, job: impl FnOnce(&mut Tx) -> Result<T, Fault>) -> Result<T, Fault> {
@@ -45,9 +60,11 @@ impl Grouping for Group {
     fn take(&mut self, step: Step) -> Result<(), Error> {
         if step == Step::Begin {
             (self.log, self.signalled) = (None, false);
-            self.connection.take_if(|connection| is_open(connection).is_err());
+            self.connection.take_if(|(connection, made)| {
+                made.elapsed() > LONGEST_LIFE || is_open(connection).is_err()
+            });
             if self.connection.is_none() {
-                self.connection = Some(self.pool.get().map_err(|error| Error(error.to_string()))?);
+                self.connection = Some((connect(&self.url).map_err(Error)?, Instant::now()));
             }
         }
         // After an error, COMMIT would undo the group and report nothing. RELEASE fails.

@@ -49,7 +49,17 @@ fn is_open(connection: &mut PgConnection) -> diesel::QueryResult<()> {
     (0..2).try_for_each(|_| connection.notifications_iter().try_for_each(|heard| heard.map(drop)))
 }
 
-fn connect(url: &str) -> Result<PgConnection> {
+/// Without these, libpq waits for ever to connect, and for hours on a server that has gone silent.
+fn with_timeouts(url: &str) -> String {
+    let defaults = [("connect_timeout", 5), ("keepalives_idle", 30), ("tcp_user_timeout", 30_000)];
+    let unset = defaults.into_iter().filter(|(name, _)| !url.contains(&format!("{name}=")));
+    unset.fold(url.trim_end_matches(['?', '&']).into(), |url: String, (name, value)| {
+        let has_query = url.split_once('?').is_some_and(|(_, query)| query.contains('='));
+        format!("{url}{}{name}={value}", if has_query { '&' } else { '?' })
+    })
+}
+
+fn connect(url: &str) -> Result<PgConnection, String> {
     // libpq quotes whatever part of an address it cannot read.
     let password = url
         .rsplit_once('@')
@@ -57,9 +67,7 @@ fn connect(url: &str) -> Result<PgConnection> {
         .unwrap_or_default();
     let parts = password.split(['@', '/', ':', '?']).filter(|part| !part.is_empty());
     PgConnection::establish(url).map_err(|error| {
-        StoreError::Unavailable(
-            parts.fold(error.to_string().trim().to_owned(), |said, part| said.replace(part, "…")),
-        )
+        parts.fold(error.to_string().trim().to_owned(), |said, part| said.replace(part, "…"))
     })
 }
 
@@ -69,7 +77,8 @@ impl Database {
         migrate: impl FnOnce(&mut Tx) -> Result<(), Fault>,
         signal: impl Fn() + Send + 'static,
     ) -> Result<Self, Fault> {
-        let mut first = connect(url)?;
+        let url = &with_timeouts(url);
+        let mut first = connect(url).map_err(StoreError::Unavailable)?;
         first.transaction(|connection| {
             connection.batch_execute(
                 "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations')); LISTEN hotpod",
@@ -79,17 +88,18 @@ impl Database {
             Ok::<_, Fault>(tx.send_writes()?)
         })?;
         let pool = Pool::builder()
-            .max_size(u32::from(CONNECTIONS) + 1)
+            .max_size(CONNECTIONS.into())
             .min_idle(Some(1))
             .connection_timeout(Duration::from_secs(5))
             .build_unchecked(Manager(ConnectionManager::new(url)));
         let turns = Arc::new(Semaphore::new(CONNECTIONS.into()));
+        let alone = alone::start(url.clone())?.into();
         let (url, alive) = (url.to_owned(), Arc::downgrade(&turns));
         let listener = std::thread::Builder::new().name("postgres-listener".into());
         listener
             .spawn(move || listen(first, &url, &alive, signal))
             .map_err(|e| StoreError::Failed(e.to_string()))?;
-        Ok(Self { alone: alone::start(pool.clone())?.into(), pool, turns })
+        Ok(Self { pool, turns, alone })
     }
 
     pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {

@@ -57,12 +57,10 @@ pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
     Ok(side.or(who.is_admin().then_some(Role::Admin)).ok_or(Refusal::Forbidden)?)
 }
 
-fn require_provider(who: &Who, deal: &Deal) -> Result<()> {
-    Ok(Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(deal))?)
-}
-
 pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
-    load(tx, id).and_then(|deal| require_provider(who, &deal).map(|()| deal))
+    let deal = load(tx, id)?;
+    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(&deal))?;
+    Ok(deal)
 }
 
 impl App {
@@ -189,10 +187,10 @@ impl App {
     }
 
     pub async fn order_seeds(&self, who: &Who, id: Id, seeds: Window) -> Result<Seeds> {
-        let (sight, who, now) = (self.order_sight(who, id).await?, who.clone(), self.market_now());
+        let (sight, now) = (self.order_sight(who, id).await?, self.market_now());
+        Refusal::Forbidden.unless(sight.provider.owner.login == *who.account()?)?;
         let lists = Lists { seeds, ..Lists::NONE };
         self.read_order(&sight, lists, move |tx, _, OrderRows::<Event> { deal, seeds, .. }| {
-            require_provider(&who, &deal)?;
             let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
             Ok(Seeds { seeds, open, delivered: deal.counts.delivered, room, now })
