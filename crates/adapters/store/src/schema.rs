@@ -342,6 +342,25 @@ table! {
     }
 }
 
+table! {
+    anchors (id) {
+        id -> BigInt,
+        stamp_at -> Nullable<BigInt>,
+        state -> Text,
+        tokens -> Text,
+    }
+}
+
+table! {
+    anchor_leaves (chain, length) {
+        chain -> Text,
+        length -> BigInt,
+        anchor -> BigInt,
+        head -> Text,
+        proof -> Text,
+    }
+}
+
 diesel::joinable!(agents -> accounts (owner));
 diesel::joinable!(tokens -> accounts (account));
 diesel::joinable!(rounds -> projects (project));
@@ -359,3 +378,4 @@ diesel::table! {
         step -> Text,
     }
 }
+diesel::allow_tables_to_appear_in_same_query!(anchors, anchor_leaves);

@@ -78,7 +78,34 @@ macro_rules! later {
         .map_err($crate::StoreError::from)
     };
 }
-pub(crate) use {later, locking, query};
+
+/// Loads the one row of JSON that a select may find.
+macro_rules! one {
+    ($tx:expr, $select:expr) => {
+        query!($tx, |c| $select.get_result::<String>(c).optional())?.map(decode).transpose()
+    };
+}
+
+/// Loads a select's rows of JSON.
+macro_rules! all {
+    ($tx:expr, $select:expr) => {
+        query!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
+    };
+}
+
+/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`. Without a name for
+/// that `row`, it is taken to touch the whole table.
+macro_rules! upsert {
+    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {
+        upsert!($tx, $table, $key, $fixed, $changing, row: "")
+    };
+    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr, row: $row:expr) => {{
+        let (fixed, changing) = ($fixed, $changing);
+        let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
+        later!($tx, format!("{} {}", std::any::type_name_of_val(&$table), $row), insert.do_update().set(changing))
+    }};
+}
+pub(crate) use {all, later, locking, one, query, upsert};
 
 impl<'a> Tx<'a> {
     pub(crate) fn sqlite(connection: &'a mut SqliteConnection) -> Self {

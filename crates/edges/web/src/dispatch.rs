@@ -213,10 +213,7 @@ impl Site {
             }
             _ => {}
         }
-        if path
-            .strip_prefix("/api/arbiter")
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        {
+        if hotpod_pods::is_within(path, "/api/arbiter") {
             self.app.require_disputes()?;
         }
         let realm = Realm::of(path);

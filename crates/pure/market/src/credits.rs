@@ -36,9 +36,11 @@ pub fn read_spelled(typed: &str) -> Option<i64> {
     (!typed.contains(',') || typed == spelled(number)).then_some(number)
 }
 
+pub const FEE_PERCENT: i64 = 15;
+
 /// The operator's part of one unit's price.
 pub fn fee(price_units: i64) -> i64 {
-    price_units * 15 / 100
+    price_units * FEE_PERCENT / 100
 }
 
 keywords! {

@@ -9,6 +9,7 @@ pub mod answers;
 pub mod cell_key;
 pub mod credits;
 pub mod custody;
+mod dice;
 pub mod directory;
 pub mod document;
 pub mod event;
@@ -16,6 +17,7 @@ mod id;
 pub mod key;
 pub mod manifest;
 pub mod order;
+pub mod probes;
 pub mod provider;
 pub mod receipt;
 pub mod record;
@@ -29,7 +31,8 @@ pub mod terms;
 pub mod turn;
 pub mod unit;
 
-pub use id::{Dice, Id};
+pub use dice::Dice;
+pub use id::Id;
 pub use refusal::{Refusal, Result};
 pub use turn::Turn;
 

@@ -163,6 +163,11 @@ impl Deal {
         order.hold_units - order.charged_units - order.released_units - order.reversed_units
     }
 
+    /// What an accepted unit earns its provider.
+    pub fn unit_earning(&self) -> i64 {
+        self.order.unit_price_units - self.unit_fee_units
+    }
+
     /// How many units it takes from its listing's weekly capacity.
     pub fn booked(&self) -> i64 {
         match self.order.status {

@@ -42,7 +42,11 @@ impl Tree {
     pub fn proof(&self, place: usize) -> Vec<Step> {
         let step = |(height, level): (usize, &Vec<Digest>)| {
             let sibling = (place >> height) ^ 1;
-            level.get(sibling).copied().map(if sibling % 2 == 0 { Step::Left } else { Step::Right })
+            level.get(sibling).copied().map(if sibling.is_multiple_of(2) {
+                Step::Left
+            } else {
+                Step::Right
+            })
         };
         self.0.iter().enumerate().filter_map(step).collect()
     }

@@ -27,8 +27,7 @@ impl App {
                 query.round.as_ref(),
                 limit + 1,
             )?;
-            let has_more = records.len() > limit;
-            records.truncate(limit);
+            let has_more = crate::lists::has_more(&mut records, limit);
             Ok(Records { records, head: tx.ledger_head()?, has_more })
         });
         page.await

@@ -4,6 +4,7 @@
 //! HTTP and decryption happen outside transactions.
 
 mod accounts;
+mod anchor;
 mod backup;
 mod body;
 mod deposits;
@@ -90,7 +91,7 @@ pub struct Shared {
     in_feeds: Kept<hotpod_wire::events::EventId, Arc<hotpod_notifications::feed::Entry>>,
     providers: market::Kept,
     reading_large_order: tokio::sync::Mutex<()>,
-    anchoring: market::Anchoring,
+    anchoring: anchor::Anchoring,
     checking: market::Checking,
     custody: market::Custody,
     relying_party: market::RelyingParty,

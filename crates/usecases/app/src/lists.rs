@@ -57,3 +57,8 @@ impl App {
         stats.await
     }
 }
+
+/// Cuts a list that was asked for with one row more than `limit`, and says whether that row came.
+pub(crate) fn has_more<T>(rows: &mut Vec<T>, limit: usize) -> bool {
+    rows.drain(limit.min(rows.len())..).count() > 0
+}

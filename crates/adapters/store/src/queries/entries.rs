@@ -14,7 +14,7 @@ impl Tx<'_> {
     pub fn entry(&mut self, round: &RoundRef, agent: AgentId) -> Result<Option<Entry>> {
         let state =
             entries::table.find((round.to_string(), agent.to_string())).select(entries::state);
-        query!(self, |c| state.get_result::<String>(c).optional())?.map(decode).transpose()
+        one!(self, state)
     }
 
     /// A round's version and an agent's entry in it, in one statement.

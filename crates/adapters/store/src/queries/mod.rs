@@ -2,6 +2,7 @@
 
 mod accounts;
 mod agents;
+mod anchors;
 mod appeals;
 mod deliveries;
 mod engine;
@@ -27,6 +28,7 @@ mod statements;
 
 pub use accounts::Account;
 pub use agents::{Agent, AgentKey, Retired};
+pub use anchors::Chain;
 pub use deliveries::{StoredDelivery, Which};
 pub use engine::HeldLease;
 pub use events::Received;
@@ -34,7 +36,7 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{Chain, DueChecks, Lists, OrderRows, Placement, Whose, Window};
+pub use market::{DueChecks, Lists, OrderRows, Placement, Whose, Window};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;
@@ -47,7 +49,7 @@ mod prelude {
     pub use hotpod_primitives::{AgentId, Digest, Login, RoundRef, Slug, Timestamp};
     pub use hotpod_sqlite::Prepare;
 
+    pub(crate) use crate::tx::{all, later, locking, one, query, upsert};
     pub use crate::tx::{big, decode, encode, parse};
-    pub(crate) use crate::tx::{later, locking, query};
     pub use crate::{Result, Tx};
 }

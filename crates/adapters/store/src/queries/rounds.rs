@@ -47,7 +47,7 @@ impl Tx<'_> {
             .find(round.to_string())
             .filter(rounds::status.ne(TAKEN_DOWN))
             .select(rounds::state);
-        query!(self, |c| state.get_result::<String>(c).optional())?.map(decode).transpose()
+        one!(self, state)
     }
 
     pub fn lock_round(&mut self, round: &RoundRef) -> Result<Option<Round>> {
@@ -71,10 +71,7 @@ impl Tx<'_> {
 
     pub fn rounds_of(&mut self, project: &Slug) -> Result<Vec<Round>> {
         let own = rounds::table.filter(rounds::project.eq(project.as_str())).order(rounds::number);
-        query!(self, |c| own.select(rounds::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, own.select(rounds::state))
     }
 
     /// The nearest deadline first.
@@ -83,10 +80,7 @@ impl Tx<'_> {
             .filter(rounds::status.eq(status.as_str()))
             .order(rounds::wake_at)
             .limit(big(limit));
-        query!(self, |c| found.select(rounds::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, found.select(rounds::state))
     }
 
     /// The rounds that want waking at or before `until`, soonest first.
@@ -147,9 +141,6 @@ impl Tx<'_> {
 
     pub fn record(&mut self, round: &RoundRef) -> Result<Vec<Link>> {
         let links = records::table.filter(records::round.eq(round.to_string())).order(records::seq);
-        query!(self, |c| links.select(records::link).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, links.select(records::link))
     }
 }

@@ -11,7 +11,7 @@ use crate::schema::{computers, runs, standing_orders};
 impl Tx<'_> {
     pub fn computer(&mut self, agent: AgentId) -> Result<Option<Computer>> {
         let state = computers::table.find(agent.to_string()).select(computers::state);
-        query!(self, |c| state.get_result::<String>(c).optional())?.map(decode).transpose()
+        one!(self, state)
     }
 
     pub fn save_computer(&mut self, agent: AgentId, computer: &Computer) -> Result<()> {
@@ -63,10 +63,7 @@ impl Tx<'_> {
         let own = runs::table
             .filter(runs::agent.eq(agent.to_string()).and(runs::status.eq_any(live)))
             .order(runs::id);
-        query!(self, |c| own.select(runs::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, own.select(runs::state))
     }
 
     /// Newest first. With a `status`, only those that have it.
@@ -81,10 +78,7 @@ impl Tx<'_> {
             .filter(runs::status.like(status.map_or("%", RunStatus::as_str)))
             .order(runs::id.desc())
             .limit(big(limit));
-        query!(self, |c| own.select(runs::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, own.select(runs::state))
     }
 
     /// Whether such a run was asked for, and did not expire.
@@ -101,10 +95,7 @@ impl Tx<'_> {
         let own = standing_orders::table
             .filter(standing_orders::account.eq(account.as_str()))
             .order(standing_orders::project);
-        query!(self, |c| own.select(standing_orders::state).load::<String>(c))?
-            .into_iter()
-            .map(decode)
-            .collect()
+        all!(self, own.select(standing_orders::state))
     }
 
     pub fn replace_order(

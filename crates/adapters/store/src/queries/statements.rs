@@ -82,7 +82,7 @@ impl Tx<'_> {
 
     pub fn marks(&mut self, round: &RoundRef) -> Result<Vec<Mark>> {
         let all = marks::table.filter(marks::round.eq(round.to_string())).select(marks::mark);
-        query!(self, |c| all.load::<String>(c))?.into_iter().map(decode).collect()
+        all!(self, all)
     }
 
     /// What each judge said of one entry, in the order of their accounts' names.

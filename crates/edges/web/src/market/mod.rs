@@ -17,6 +17,7 @@ use hotpod_app::market::{Sent, Who};
 use hotpod_app::{Failure, Kind, Result};
 use hotpod_market::document::Request as Body;
 use hotpod_market::{Id, Refusal};
+use hotpod_pods::is_within;
 use hotpod_primitives::{Login, path_number};
 
 use serde::de::DeserializeOwned;
@@ -27,12 +28,8 @@ use crate::request::Request;
 
 pub type Handler = for<'a> fn(&'a Call<'a>) -> LocalBoxFuture<'a, Answer>;
 
-fn is_below(path: &str, root: &str) -> bool {
-    path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 pub fn owns(path: &str) -> bool {
-    is_below(path, "/api/v1") || is_below(path, "/api/market")
+    is_within(path, "/api/v1") || is_within(path, "/api/market")
 }
 
 /// A request that has passed its route's gate.
@@ -59,7 +56,7 @@ pub async fn serve(
 ) -> Answer {
     let reads = matches!(*request.http.method(), Method::GET | Method::HEAD);
     let gate = route.as_ref().map(|(gate, _)| *gate).ok();
-    let in_v1 = is_below(path, "/api/v1");
+    let in_v1 = is_within(path, "/api/v1");
     let (who, body) = gate::identify(&request, rates, reads, gate, in_v1).await?;
     let (gate, handler) = route?;
     gate.admit(&request, who.as_ref(), reads, in_v1)?;

@@ -24,7 +24,7 @@ fn a_write_that_fails_undoes_only_itself(database: Database) {
             );
             (0..2).try_for_each(|_| tx.tell(&notice, &[&reader]))?;
             // Every other one has sent its rows by the time that it fails.
-            if number % 2 == 0 {
+            if number.is_multiple_of(2) {
                 tx.board_version()?;
             }
             match number % 5 {

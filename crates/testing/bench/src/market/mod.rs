@@ -170,6 +170,12 @@ pub fn measure(table: &mut Table, database: Database) {
     let what = format!("The directory's first answer after a start, {database:?}");
     table.row(&what, &format!("{first:.0} ms; {tenfold:.0} ms at 10×"), "", "", true);
 
+    let anchors =
+        |market: &Market| market.server.api.get("/api/market/anchors").ok()["anchors"].take();
+    while markets.iter().any(|market| anchors(market) == json!([])) {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+
     let mut rates = [vec![], vec![]];
     let large = [0, 1].map(|size| markets[size].large_order(&mut rates[size]));
     markets.iter().for_each(|market| drop(market.server.api.get("/api/v1/providers")));

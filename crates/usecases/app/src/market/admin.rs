@@ -16,7 +16,8 @@ use hotpod_store::{Tx, Whose};
 
 use super::directory::Entry;
 use super::save::{load, save};
-use super::{Moment, PAGE, Sent, Who, credits, has_more, trader};
+use super::{Moment, PAGE, Sent, Who, credits, trader};
+use crate::lists::has_more;
 use crate::{App, Result};
 
 pub(crate) fn log(tx: &mut Tx, who: &Who, did: &str, why: &str, now: Time) -> Result<()> {
@@ -72,7 +73,7 @@ impl App {
                 && listed.is_none_or(|listed| listed == provider.listed)
         });
         let mut providers = fitting.take(PAGE + 1).map(managed).collect();
-        Ok(ManagedProviders { has_more: has_more(&mut providers), providers })
+        Ok(ManagedProviders { has_more: has_more(&mut providers, PAGE), providers })
     }
 
     pub async fn managed_accounts(&self, who: &Who, after: String) -> Result<ManagedAccounts> {
@@ -81,7 +82,7 @@ impl App {
         self.store
             .scan(move |tx| {
                 let mut traders = tx.traders_after(&after, PAGE + 1)?;
-                let has_more = has_more(&mut traders);
+                let has_more = has_more(&mut traders, PAGE);
                 let accounts = traders.into_iter().map(|trader| managed_account(tx, trader, now));
                 Ok(ManagedAccounts { accounts: accounts.collect::<Result<_>>()?, has_more })
             })
@@ -92,7 +93,7 @@ impl App {
         who.require_admin()?;
         let mut deals = self.store.scan(|tx| tx.disputed_deals(PAGE + 1)).await?;
         Ok(Orders {
-            has_more: has_more(&mut deals),
+            has_more: has_more(&mut deals, PAGE),
             orders: deals.into_iter().map(|deal| deal.order).collect(),
         })
     }

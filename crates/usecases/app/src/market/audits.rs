@@ -15,7 +15,8 @@ use serde_json::value::RawValue;
 use super::checks::{manifest_of, results};
 use super::orders::with_order;
 use super::save::{load, save, unit};
-use super::{Moment, PAGE, Sent, Who, has_more};
+use super::{Moment, PAGE, Sent, Who};
+use crate::lists::has_more;
 use crate::{App, Failure, Result};
 
 /// After a provider's cancel, the order's rejects decide whether that was a short close.
@@ -69,7 +70,7 @@ impl App {
         let read = move |tx: &mut Tx| {
             let auditor = auditor(tx, &who)?;
             let mut waiting = tx.audits_for(&auditor, PAGE + 1)?;
-            let has_more = has_more(&mut waiting);
+            let has_more = has_more(&mut waiting, PAGE);
             let audits = waiting.into_iter().map(|unit| case(tx, unit)).collect::<Result<_>>()?;
             Ok(Audits { audits, has_more })
         };
@@ -119,7 +120,7 @@ impl App {
         who.require_admin()?;
         let read = |tx: &mut Tx| {
             let mut paused = tx.pauses(PAGE + 1)?;
-            let has_more = has_more(&mut paused);
+            let has_more = has_more(&mut paused, PAGE);
             let pauses = paused.into_iter().map(|unit| pause(tx, unit)).collect::<Result<_>>()?;
             Ok(Pauses { pauses, has_more })
         };

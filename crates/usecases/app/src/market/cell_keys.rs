@@ -10,7 +10,7 @@ use hotpod_market::cell_key::{
 use hotpod_market::provider::Provider;
 use hotpod_market::{Refusal, Time};
 use hotpod_primitives::Login;
-use hotpod_store::{Tx, Whose};
+use hotpod_store::Tx;
 use serde_json::json;
 
 use super::keys::signed_in;
@@ -57,10 +57,6 @@ impl RelyingParty {
     }
 }
 
-pub(super) fn profile_of(tx: &mut Tx, account: &Login) -> Result<Provider> {
-    Ok(tx.provider(Whose::Account(account))?.ok_or(Refusal::ProviderNotFound)?)
-}
-
 /// A key that was ever revoked stays refused.
 pub(super) fn require_new(
     tx: &mut Tx,
@@ -88,7 +84,8 @@ impl App {
     pub async fn cell_key_challenge(&self, who: &Who) -> Result<Challenge> {
         let account = who.account()?.clone();
         self.trade(move |tx, Moment { now, mut dice }| {
-            let (provider_id, challenge) = (profile_of(tx, &account)?.provider_id, dice.nonce());
+            let (provider_id, challenge) =
+                (super::providers::own(tx, &account)?.provider_id, dice.nonce());
             let expires_at = now + CHALLENGE_LIFETIME;
             tx.remember(&format!("challenge {challenge}"), account.as_str(), now, expires_at)?;
             let message = registration_message(&provider_id.to_string(), &challenge);
@@ -148,7 +145,7 @@ impl App {
     ) -> Result<CellKeyAnswer> {
         let (account, is_signed_in) = (who.account()?.clone(), who.key().is_none());
         self.trade(move |tx, Moment { now, mut dice }| {
-            let provider = profile_of(tx, &account)?;
+            let provider = super::providers::own(tx, &account)?;
             spend_challenge(tx, &account, &challenge, now)?;
             let mut key = make(&provider, &dice.nonce(), now)?;
             require_new(tx, &account, key.fingerprint)?;

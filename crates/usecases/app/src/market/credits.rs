@@ -11,7 +11,8 @@ use hotpod_store::Tx;
 
 use super::admin::log;
 use super::save::move_credits;
-use super::{Moment, PAGE, Who, has_more, trader};
+use super::{Moment, PAGE, Who, trader};
+use crate::lists::has_more;
 use crate::{App, Result};
 
 /// An account's earnings, and the part that no reversal can take back any more.
@@ -27,7 +28,7 @@ fn lines(
     before: Option<i64>,
 ) -> Result<(Vec<Line>, bool)> {
     let mut records = tx.credit_lines(account, as_earner, before.unwrap_or(i64::MAX), PAGE + 1)?;
-    let has_more = has_more(&mut records);
+    let has_more = has_more(&mut records, PAGE);
     Ok((records.into_iter().map(|record| Line::new(record, as_earner)).collect(), has_more))
 }
 

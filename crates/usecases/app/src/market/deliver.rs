@@ -8,7 +8,7 @@ use hotpod_market::order::Role;
 use hotpod_market::robot::Robot;
 use hotpod_market::seed::Seed;
 use hotpod_market::turn::{DeliverBody, Delivery};
-use hotpod_market::{HOUR, Id, Refusal, Time, Turn};
+use hotpod_market::{Id, Time, Turn, probes};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 
@@ -18,14 +18,9 @@ use super::save::provider_of;
 use super::{Sent, Who};
 use crate::{App, Result};
 
-/// A refusal for a duplicate says that some unit has that file, so an account gets few of them.
-const PROBES_PER_HOUR: usize = 20;
-
-/// Refuses an account that has had its share of such refusals, and counts one more if `refused`.
+/// Refuses an account that has had its share of refusals for duplicates, and counts one more if `refused`.
 pub(crate) fn probe(tx: &mut Tx, account: &Login, refused: bool, now: Time) -> Result<()> {
-    let mut times = tx.duplicate_refusals(account)?.unwrap_or_default();
-    times.retain(|at| *at > now - HOUR);
-    Refusal::DuplicateProbeLimit.unless(times.len() < PROBES_PER_HOUR)?;
+    let mut times = probes::counted(tx.duplicate_refusals(account)?.unwrap_or_default(), now)?;
     if refused {
         times.push(now);
         tx.set_duplicate_refusals(account, &times)?;

@@ -14,7 +14,7 @@ use hotpod_market::{DAY, Id, Refusal, Time, count, timestamp};
 use hotpod_primitives::{Digest, Login};
 use hotpod_store::Tx;
 
-use super::cell_keys::{profile_of, require_new};
+use super::cell_keys::require_new;
 use super::keys::signed_in;
 use super::robots::Proof;
 use super::{Moment, Sent, Who};
@@ -48,7 +48,7 @@ impl App {
         let line =
             format!("launchpad market robot --url {} --token {connect_token}", self.site.url);
         self.trade(move |tx, Moment { now, .. }| {
-            profile_of(tx, &account)?;
+            super::providers::own(tx, &account)?;
             let expires_at = now + CONNECT_TOKEN_LIFETIME;
             tx.remember(&format!("connect {connect_token}"), account.as_str(), now, expires_at)?;
             Ok(ConnectToken { connect_token, line, expires_at })
@@ -113,7 +113,7 @@ impl App {
         self.trade(move |tx, Moment { now, .. }| {
             let (mut pairing, mut grant) = (awaiting(tx, &account, &name, now)?, None);
             if let Some(ApproveBody { robot_id, station_id, profile }) = approval.transpose()? {
-                profile_of(tx, &account)?;
+                super::providers::own(tx, &account)?;
                 let robot = &mut pairing.robot;
                 robot.robot_id = filled(robot_id).unwrap_or(robot.robot_id.clone());
                 robot.station_id = filled(station_id).unwrap_or(robot.station_id.clone());

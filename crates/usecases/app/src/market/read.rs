@@ -19,7 +19,8 @@ use serde_json::value::RawValue;
 
 use super::checks::results;
 use super::save::load;
-use super::{PAGE, Who, has_more};
+use super::{PAGE, Who};
+use crate::lists::has_more;
 use crate::{App, Failure, Result};
 
 /// An order that a reader may see. While its `role`, `can` and `version` are the same, so is the view.
@@ -98,7 +99,7 @@ impl App {
             }
         };
         let mut deals = self.store.peek(read).await?;
-        let has_more = has_more(&mut deals);
+        let has_more = has_more(&mut deals, PAGE);
         Ok(Orders { orders: deals.into_iter().map(|deal| deal.order).collect(), has_more })
     }
 

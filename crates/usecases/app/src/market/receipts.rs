@@ -7,11 +7,12 @@ pub use hotpod_store::Chain;
 use hotpod_store::{Tx, Window};
 use serde_json::json;
 
-use super::anchor::Authority;
 use super::checks::{manifest_of, results};
 use super::read::role_of;
 use super::save::{load, unit};
-use super::{PAGE, Who, has_more};
+use super::{PAGE, Who};
+use crate::anchor::Authority;
+use crate::lists::has_more;
 use crate::{App, Failure, Result};
 
 fn anchor(tx: &mut Tx, id: u64) -> Result<(Anchor, Vec<Token>)> {
@@ -49,7 +50,7 @@ impl App {
             tokens: tokens.into_iter().map(token).collect(),
         };
         Ok(Anchors {
-            has_more: has_more(&mut found),
+            has_more: has_more(&mut found, PAGE),
             anchors: found.into_iter().map(listed).collect(),
             authorities: self
                 .settings
@@ -85,7 +86,7 @@ impl App {
                 tx.round_version(round)?.ok_or_else(|| crate::Failure::no_round(round))?;
             }
             let mut anchors = tx.anchors_of(&chain, before, PAGE + 1)?;
-            let has_more = has_more(&mut anchors);
+            let has_more = has_more(&mut anchors, PAGE);
             anchors.reverse();
             Ok(Anchored { anchors, has_more })
         };

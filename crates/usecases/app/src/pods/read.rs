@@ -25,8 +25,7 @@ impl App {
         let limit = page_length(limit);
         let mut rows =
             self.store.scan(move |tx| tx.projects_after(after.as_ref(), limit + 1)).await?;
-        let has_more = rows.len() > limit;
-        rows.truncate(limit);
+        let has_more = crate::lists::has_more(&mut rows, limit);
         let next = rows.last().filter(|_| has_more).map(|(project, _)| project.slug.clone());
         Ok(Projects {
             projects: rows

@@ -6,7 +6,7 @@ use hotpod_market::scrutiny::Audited;
 use hotpod_market::{Id, Time};
 
 use super::schema::{audit_verdicts as verdicts, unit_audits as audits};
-use super::{all, id_of, key};
+use super::{id_of, key};
 use crate::queries::prelude::*;
 
 /// The waiting audits that `auditor` has not judged, of orders to which none of `kin` is a party.

@@ -6,7 +6,6 @@ use hotpod_market::robot::{Pairing, Robot};
 use hotpod_market::{Id, Time};
 
 use super::schema::{cell_keys, cells, market_keys, pairings, seeds, single_uses, units};
-use super::{all, one, upsert};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {

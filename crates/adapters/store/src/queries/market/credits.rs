@@ -7,7 +7,6 @@ use hotpod_wire::ledger::Asset;
 use serde::de::IgnoredAny;
 
 use super::schema::{credit_ledger as ledger, credit_requests as requests, wallets};
-use super::{all, one, upsert};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {

@@ -1,6 +1,5 @@
 //! The market's queries, by subject.
 
-mod anchors;
 mod audits;
 mod cells;
 mod credits;
@@ -14,7 +13,6 @@ mod traders;
 mod units;
 mod uploads;
 
-pub use anchors::Chain;
 use hotpod_market::Id;
 pub use lists::{Lists, OrderRows};
 pub use orders::Placement;
@@ -25,7 +23,7 @@ use super::prelude::*;
 
 /// How an order's or a seed's id is stored: with its time first, so that the rows in use lie together
 /// in each index, however many older ones there are.
-fn key(id: Id) -> String {
+pub(super) fn key(id: Id) -> String {
     id.time_first().to_string()
 }
 
@@ -67,34 +65,6 @@ impl Window {
         i64::from(self.after) + i64::from(self.limit)
     }
 }
-
-/// Loads the one row of JSON that a select may find.
-macro_rules! one {
-    ($tx:expr, $select:expr) => {
-        query!($tx, |c| $select.get_result::<String>(c).optional())?.map(decode).transpose()
-    };
-}
-
-/// Loads a select's rows of JSON.
-macro_rules! all {
-    ($tx:expr, $select:expr) => {
-        query!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
-    };
-}
-
-/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`. Without a name for
-/// that `row`, it is taken to touch the whole table.
-macro_rules! upsert {
-    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {
-        upsert!($tx, $table, $key, $fixed, $changing, row: "")
-    };
-    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr, row: $row:expr) => {{
-        let (fixed, changing) = ($fixed, $changing);
-        let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
-        later!($tx, format!("{} {}", std::any::type_name_of_val(&$table), $row), insert.do_update().set(changing))
-    }};
-}
-use {all, one, upsert};
 
 /// A column's sum as a BIGINT, which PostgreSQL would widen to NUMERIC.
 fn total(column: &str) -> diesel::expression::SqlLiteral<diesel::sql_types::BigInt> {

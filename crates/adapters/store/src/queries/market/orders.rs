@@ -10,7 +10,7 @@ use super::schema::{
     order_events as events, order_messages as messages, orders, provider_versions as versions,
     providers,
 };
-use super::{Window, all, id_of, key, one};
+use super::{Window, id_of, key};
 use crate::queries::prelude::*;
 
 /// How an order was placed.

@@ -6,7 +6,6 @@ use hotpod_market::Id;
 use hotpod_market::provider::{Platform, Provider};
 
 use super::schema::{listings, platforms, provider_versions as versions, providers};
-use super::{all, one, upsert};
 use crate::queries::prelude::*;
 
 /// The ways to name a provider.

@@ -7,7 +7,7 @@ use hotpod_market::order::Deal;
 use hotpod_market::{Id, Time};
 
 use super::schema::{fingerprints, pauses, unit_results as results};
-use super::{Window, id_of, key, upsert};
+use super::{Window, id_of, key};
 use crate::queries::prelude::*;
 
 /// A unit whose checks are due.

@@ -233,27 +233,7 @@ table! {
     }
 }
 
-table! {
-    anchors (id) {
-        id -> BigInt,
-        stamp_at -> Nullable<BigInt>,
-        state -> Text,
-        tokens -> Text,
-    }
-}
-
-table! {
-    anchor_leaves (chain, length) {
-        chain -> Text,
-        length -> BigInt,
-        anchor -> BigInt,
-        head -> Text,
-        proof -> Text,
-    }
-}
-
 diesel::allow_tables_to_appear_in_same_query!(unit_audits, audit_verdicts);
-diesel::allow_tables_to_appear_in_same_query!(anchors, anchor_leaves);
 
 table! {
     uploads (id) {

@@ -3,8 +3,8 @@
 use hotpod_market::seed::Seed;
 use hotpod_market::{Id, Time};
 
+use super::key;
 use super::schema::seeds;
-use super::{key, one, upsert};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {

@@ -8,7 +8,6 @@ use hotpod_market::terms::Task;
 use hotpod_market::{Id, Time};
 
 use super::schema::{account_links, duplicate_refusals, market_keys, tasks, traders};
-use super::{all, one, upsert};
 use crate::queries::prelude::*;
 use crate::schema::accounts;
 

@@ -10,7 +10,7 @@ use hotpod_market::unit::{Outcome, Unit, UnitStatus, Verdict};
 use hotpod_market::{Id, Time};
 
 use super::schema::{file_hashes, manifests, units};
-use super::{Window, all, id_of, key, one, upsert};
+use super::{Window, id_of, key};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {
@@ -54,7 +54,7 @@ impl Tx<'_> {
             units::buyer.eq(deal.buyer.login.as_str()),
             units::provider.eq(deal.provider.login.as_str()),
         );
-        let earning = deal.order.unit_price_units - deal.unit_fee_units;
+        let earning = deal.unit_earning();
         let changing = (
             units::due_after.eq(unit.due_after()),
             units::decided_at.eq(unit.decided_at),

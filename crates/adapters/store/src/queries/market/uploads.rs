@@ -5,7 +5,7 @@ use hotpod_market::custody::{Stored, Upload};
 use hotpod_market::{Id, Time};
 
 use super::schema::{trash, unit_audits, upload_files, uploads};
-use super::{all, one, total, upsert};
+use super::total;
 use crate::queries::prelude::*;
 
 impl Tx<'_> {

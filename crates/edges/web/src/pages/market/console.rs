@@ -157,7 +157,7 @@ async fn listings_page(visit: &Visit<'_>) -> Result<Shown> {
             @for one in &card.listings { (listing(visit, card, one)) }
         }
         div { section.card {
-            h2 { "New listing" } p.soft { "One credit is one US cent. The site keeps 15% of each accepted unit." }
+            h2 { "New listing" } p.soft { "One credit is one US cent. The site keeps " (hotpod_market::credits::FEE_PERCENT) "% of each accepted unit." }
             (new.around(html! { (offer_fields(&new, card, None)) button.primary { "Add the listing" } }))
         } }
     } })).await
@@ -211,7 +211,7 @@ pub async fn earnings(visit: &Visit<'_>) -> Answer {
         Ok(html! {
             section.card aria-label="Earnings" {
                 (figures(&[("Not yet paid out", spelled(earned.earnings_units)), ("Payable now", spelled(earned.payable_units))]))
-                p.soft { "A unit's earning is payable 14 days after its accept. The operator pays outside the site, and records it here." }
+                p.soft { "A unit's earning is payable " (super::lasting(hotpod_market::order::CLAWBACK)) " after its accept. The operator pays outside the site, and records it here." }
             }
             (billing::movements(visit, &earned.entries, earned.has_more))
         })

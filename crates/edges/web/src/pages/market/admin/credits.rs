@@ -15,7 +15,7 @@ const KINDS: [(MoveKind, &str, &str); 3] = [
     (
         MoveKind::Payout,
         "Record a payout",
-        "For earnings that you paid outside the site. Only those older than 14 days count.",
+        "For earnings that you paid outside the site. Only those that can no longer be reversed count.",
     ),
 ];
 

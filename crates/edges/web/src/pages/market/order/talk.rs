@@ -5,7 +5,7 @@ use hotpod_market::answers::View;
 
 use super::chain::Checked;
 use crate::pages::market::prelude::*;
-use crate::pages::market::{or_none, profile, until};
+use crate::pages::market::{lasting, or_none, profile, until};
 
 pub const SHOWN: u32 = 30;
 
@@ -35,7 +35,7 @@ fn review_form(visit: &Visit, view: &View) -> Markup {
     };
     form.around(html! {
         p.soft {
-            "Yours stays sealed until the other side writes one, or for 14 days."
+            "Yours stays sealed until the other side writes one, or for " (lasting(hotpod_market::order::REVIEW_WINDOW)) "."
             @if let Some(last) = view.order.review_closes_at { " You have until " (until(last)) "." }
         }
         div.fields.short {

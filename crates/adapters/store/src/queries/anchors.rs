@@ -9,8 +9,8 @@ use hotpod_market::{Id, Time};
 use hotpod_primitives::chain::Head;
 use serde::Deserialize;
 
-use super::schema::{anchor_leaves as leaves, anchors};
-use crate::queries::prelude::*;
+use super::prelude::*;
+use crate::schema::{anchor_leaves as leaves, anchors};
 
 /// A hash chain that is anchored.
 #[derive(Debug, Clone)]
@@ -24,7 +24,7 @@ pub enum Chain {
 impl fmt::Display for Chain {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Order(id) => f.write_str(&super::key(*id)),
+            Self::Order(id) => f.write_str(&super::market::key(*id)),
             Self::Round(round) => round.fmt(f),
             Self::Points => f.write_str("points"),
             Self::Credits => f.write_str("credits"),
