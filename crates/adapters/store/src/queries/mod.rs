@@ -36,7 +36,7 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{DueChecks, Lists, OrderRows, Placement, Whose, Window};
+pub use market::{AroundDelivery, DueChecks, Lists, OrderRows, Placement, Whose, Window};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;

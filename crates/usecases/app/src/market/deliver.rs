@@ -10,17 +10,16 @@ use hotpod_market::seed::Seed;
 use hotpod_market::turn::{DeliverBody, Delivery};
 use hotpod_market::{Id, Time, Turn, probes};
 use hotpod_primitives::Login;
-use hotpod_store::Tx;
+use hotpod_store::{AroundDelivery, Tx};
 
 use super::checks::queue_checks;
 use super::robots::calling_robot;
-use super::save::provider_of;
 use super::{Sent, Who};
 use crate::{App, Result};
 
 /// Refuses an account that has had its share of refusals for duplicates, and counts one more if `refused`.
-pub(crate) fn probe(tx: &mut Tx, account: &Login, refused: bool, now: Time) -> Result<()> {
-    let mut times = probes::counted(tx.duplicate_refusals(account)?.unwrap_or_default(), now)?;
+pub(crate) fn probe(tx: &mut Tx, account: &Login, earlier: Vec<Time>, refused: bool, now: Time) -> Result<()> {
+    let mut times = probes::counted(earlier, now)?;
     if refused {
         times.push(now);
         tx.set_duplicate_refusals(account, &times)?;
@@ -45,10 +44,9 @@ impl App {
     fn examine(&self, tx: &mut Tx, who: &Who, turn: &Turn, sent: &Delivery) -> Result<Examined> {
         let (deal, manifest) = (&turn.deal, &sent.manifest);
         deal.may_deliver()?;
-        let seed =
-            manifest.seed_id().map(|id| tx.seed(deal.order.order_id, id)).transpose()?.flatten();
+        let AroundDelivery { seed, latency_ms, refusals } = tx.around_delivery(deal, manifest.seed_id())?;
         let delivered = tx.delivered_hashes(manifest.files().iter().map(|file| file.sha256))?;
-        probe(tx, &deal.provider.login, !delivered.is_empty(), turn.now)?;
+        probe(tx, &deal.provider.login, refusals, !delivered.is_empty(), turn.now)?;
         let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();
         let verified = match sent.signature.clone() {
             Ok(Some(signature)) => {
@@ -62,7 +60,7 @@ impl App {
             order: &deal.order,
             seed: seed.as_ref(),
             delivered: &delivered,
-            latency_ms: provider_of(tx, deal)?.profile.latency_ms.map(|listed| listed.0),
+            latency_ms,
             cell: CellFacts {
                 upload: upload.as_ref(),
                 signer: verified

@@ -18,6 +18,7 @@ pub use lists::{Lists, OrderRows};
 pub use orders::Placement;
 pub use providers::Whose;
 pub use results::DueChecks;
+pub use seeds::AroundDelivery;
 
 use super::prelude::*;
 

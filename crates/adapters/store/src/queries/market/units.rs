@@ -172,6 +172,11 @@ impl Tx<'_> {
         manifest: &Manifest,
         checks: &[Check],
     ) -> Result<()> {
+        // As lists, which read back by their order: the fields' names would be half of the row.
+        let checks = Vec::from_iter(checks.iter().map(|check| {
+            let Check { check_code, level, message, value, threshold, checker_version } = check;
+            (check_code, level, message, value, threshold, checker_version)
+        }));
         let row = (
             manifests::order_id.eq(key(order)),
             manifests::seq.eq(unit.seq),

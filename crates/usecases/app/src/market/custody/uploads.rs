@@ -31,7 +31,8 @@ pub(super) fn own_upload(tx: &mut Tx, who: &Who, id: &str) -> Result<(Upload, De
 /// The inner refusal must be committed, since it was counted.
 fn refuse_duplicates(tx: &mut Tx, deal: &Deal, files: &[File], now: Time) -> Result<Sent<()>> {
     let delivered = tx.delivered_hashes(files.iter().map(|file| file.sha256))?;
-    probe(tx, &deal.provider.login, !delivered.is_empty(), now)?;
+    let earlier = tx.duplicate_refusals(&deal.provider.login)?.unwrap_or_default();
+    probe(tx, &deal.provider.login, earlier, !delivered.is_empty(), now)?;
     let first = files.iter().find(|file| delivered.contains(&file.sha256));
     Ok(first.map_or(Ok(()), |file| Err(Refusal::UploadDuplicate { path: file.path.clone() })))
 }
