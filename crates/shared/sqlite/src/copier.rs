@@ -13,8 +13,8 @@ use libsqlite3_sys::{
 use crate::{Error, Prepare, connect};
 
 /// At this length the writer finishes the copy. A longer log copies a page that many commits changed only once.
-pub const LOG_PAGES: i64 = 8000;
-const COPIED_AT_ONCE: i64 = 1500;
+pub const LOG_PAGES: i64 = 16_000;
+const COPIED_AT_ONCE: i64 = 5000;
 
 pub struct Copier(SyncSender<()>);
 

@@ -43,25 +43,48 @@ pub struct CellFacts<'a> {
     pub robot: Option<&'a Cell>,
 }
 
-/// A check of the document's form gives a row only when it fails.
+/// The checks that need only the document. They run as it is read, so that no other order waits for them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct Form {
+    outline: [Option<Check>; 3],
+    contents: [Option<Check>; 2],
+    intervention: Option<Check>,
+}
+
+impl Form {
+    /// Most give a row only when they fail.
+    pub(super) fn of(manifest: &Manifest) -> Self {
+        let failed = |code, fault: Option<String>| fault.map(|why| Check::new(code, Fail, why));
+        let is_known = FORMATS.iter().any(|format| manifest.at("/format") == format);
+        let unknown = || format!("format must be one of: {}", FORMATS.join(", "));
+        Self {
+            outline: [
+                failed("schema", schema(manifest).err()),
+                failed("format", (!is_known).then(unknown)),
+                failed("storage", storage(manifest)),
+            ],
+            contents: [
+                Some(verdict("pi_columns", columns(manifest), "every intake column is there")),
+                failed("files", files(manifest).err()),
+            ],
+            intervention: Some(intervention(manifest)),
+        }
+    }
+}
+
 pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
-    let failed = |code, fault: Option<String>| fault.map(|why| Check::new(code, Fail, why));
-    let is_one_of =
-        |pointer, allowed: &[&str]| allowed.iter().any(|word| manifest.at(pointer) == word);
+    let Form { outline: [schema, format, storage], contents: [columns, files], intervention } =
+        manifest.form.clone();
     let rows = [
-        failed("schema", schema(manifest).err()),
-        failed(
-            "format",
-            (!is_one_of("/format", &FORMATS))
-                .then(|| format!("format must be one of: {}", FORMATS.join(", "))),
-        ),
-        failed("storage", storage(manifest)),
+        schema,
+        format,
+        storage,
         Some(verdict("seed", seed(manifest, facts), "the seed is this order's, and unused")),
         seed_time(manifest, facts),
-        Some(verdict("pi_columns", columns(manifest), "every intake column is there")),
-        failed("files", files(manifest).err()),
+        columns,
+        files,
         duplicate(manifest, facts),
-        (facts.order.unit_type == UnitType::Intervention).then(|| intervention(manifest)),
+        intervention.filter(|_| facts.order.unit_type == UnitType::Intervention),
         (facts.order.unit_type == UnitType::Correction).then(|| correction(manifest)),
         duration(manifest, facts.order),
         streams(manifest, facts.order),

@@ -42,6 +42,7 @@ const KNOWN: [(&str, &str); 10] = [
 pub struct Manifest {
     fields: Value,
     files: Vec<File>,
+    form: checks::Form,
     pub canonical: String,
     pub sha256: Digest,
     /// Unknown fields, which are neither hashed nor stored.
@@ -87,14 +88,9 @@ impl Manifest {
         let entries = fields.get("files").and_then(Value::as_array).into_iter().flatten();
         let files =
             entries.take(MOST_FILES).filter_map(|entry| File::deserialize(entry).ok()).collect();
-        Self {
-            fields,
-            files,
-            sha256: Digest::of(&canonical),
-            canonical,
-            dropped_keys,
-            cell_signature,
-        }
+        let (sha256, form) = (Digest::of(&canonical), Default::default());
+        let read = Self { fields, files, form, sha256, canonical, dropped_keys, cell_signature };
+        Self { form: checks::Form::of(&read), ..read }
     }
 
     /// The value at a JSON pointer, or null.

@@ -186,7 +186,7 @@ pub fn measure(table: &mut Table, database: Database) {
             requests::report(table, &what, rates, node, Target::READ);
         }
     }
-    let count = if database == Database::Sqlite { 4000 } else { 600 };
+    let count = if database == Database::Sqlite { 4000 } else { 2000 };
     (0..2).for_each(|size| rates[size].extend(markets[size].small_orders(count)));
     for ((what, usual), (_, tenfold)) in rates[0].iter().zip(&rates[1]) {
         requests::report(

@@ -18,7 +18,13 @@ use super::{Sent, Who};
 use crate::{App, Result};
 
 /// Refuses an account that has had its share of refusals for duplicates, and counts one more if `refused`.
-pub(crate) fn probe(tx: &mut Tx, account: &Login, earlier: Vec<Time>, refused: bool, now: Time) -> Result<()> {
+pub(crate) fn probe(
+    tx: &mut Tx,
+    account: &Login,
+    earlier: Vec<Time>,
+    refused: bool,
+    now: Time,
+) -> Result<()> {
     let mut times = probes::counted(earlier, now)?;
     if refused {
         times.push(now);
@@ -44,7 +50,8 @@ impl App {
     fn examine(&self, tx: &mut Tx, who: &Who, turn: &Turn, sent: &Delivery) -> Result<Examined> {
         let (deal, manifest) = (&turn.deal, &sent.manifest);
         deal.may_deliver()?;
-        let AroundDelivery { seed, latency_ms, refusals } = tx.around_delivery(deal, manifest.seed_id())?;
+        let AroundDelivery { seed, latency_ms, refusals } =
+            tx.around_delivery(deal, manifest.seed_id())?;
         let delivered = tx.delivered_hashes(manifest.files().iter().map(|file| file.sha256))?;
         probe(tx, &deal.provider.login, refusals, !delivered.is_empty(), turn.now)?;
         let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();

@@ -174,7 +174,14 @@ table! {
     }
 }
 
-diesel::allow_tables_to_appear_in_same_query!(providers, provider_versions, listings, orders, seeds, duplicate_refusals);
+diesel::allow_tables_to_appear_in_same_query!(
+    providers,
+    provider_versions,
+    listings,
+    orders,
+    seeds,
+    duplicate_refusals
+);
 diesel::allow_columns_to_appear_in_same_group_by_clause!(
     units::order_id,
     units::buyer,

@@ -35,7 +35,8 @@ impl Tx<'_> {
         }
         struct Around;
         let (order, account) = (key(deal.order.order_id), deal.provider.login.as_str());
-        let seed = seeds::table.find(seed.map(key).unwrap_or_default()).filter(seeds::order_id.eq(order));
+        let seed =
+            seeds::table.find(seed.map(key).unwrap_or_default()).filter(seeds::order_id.eq(order));
         let all = providers::table.filter(providers::account.eq(account)).select((
             providers::state,
             seed.select(seeds::state).single_value(),

@@ -68,10 +68,11 @@ impl Tx<'_> {
         let owned =
             traders::table.filter(traders::operator_owned).select((traders::account, alone()));
         let (operators, links) = (appointed.union_all(owned), account_links::table);
+        struct OwnTies;
         let rows: Vec<(String, String)> = query!(self, |c| match account {
             Some(own) => {
                 let own = links.filter(account_links::account.eq(own.as_str()));
-                operators.union_all(own).prepared().load(c)
+                operators.union_all(own).prepared_as::<OwnTies>().load(c)
             }
             None => operators.union_all(links).prepared().load(c),
         })?;

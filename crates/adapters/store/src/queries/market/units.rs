@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diesel::dsl::{count_star, min};
+use diesel::dsl::{count_star, exists, min};
 use hotpod_market::manifest::{Check, Manifest};
 use hotpod_market::order::Deal;
 use hotpod_market::reputation::Decided;
@@ -154,13 +154,21 @@ impl Tx<'_> {
         &mut self,
         hashes: impl Iterator<Item = Digest>,
     ) -> Result<BTreeSet<Digest>> {
+        struct FourHashes;
         let mut found = BTreeSet::new();
-        // A list of a few lengths only, since each is a statement to prepare.
-        for some in Vec::from_iter(hashes.map(|hash| hash.to_string())).chunks(8) {
-            let known = file_hashes::table.filter(file_hashes::sha256.eq_any(some));
-            let known =
-                query!(self, |c| known.select(file_hashes::sha256).prepared().load::<String>(c))?;
-            found.extend(known.into_iter().map(parse::<Digest>).collect::<Result<Vec<_>>>()?);
+        // Four at a time: SQLite would make a table of a list, and PostgreSQL takes a round trip for each.
+        for some in Vec::from_iter(hashes).chunks(4) {
+            let known = |place: usize| {
+                exists(
+                    file_hashes::table
+                        .find(some.get(place).map(Digest::to_string).unwrap_or_default()),
+                )
+            };
+            let all = diesel::select((known(0), known(1), known(2), known(3)));
+            let all: (bool, bool, bool, bool) =
+                query!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
+            let known = some.iter().zip(<[bool; 4]>::from(all)).filter(|(_, known)| *known);
+            found.extend(known.map(|(hash, _)| hash));
         }
         Ok(found)
     }
