@@ -51,7 +51,7 @@ fn a_terminal_logs_in(database: Database) {
         )
     };
     assert_eq!(poll(&typed, None).data()["status"], "pending");
-    poll(&typed, None).refused(429, "5 seconds");
+    poll(&typed, None).refused(429, "try again in 5 s");
     let (browser, page) = (site.signed_in("creator"), |login: &serde_json::Value| {
         format!("/login/browser/{}", login["browserId"].as_str().unwrap())
     });
