@@ -16,7 +16,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { place } = Arguments::parse();
-    program::run(&place, false, async |settings| {
+    program::run_beside_server(&place, false, async |settings| {
         let app = App::existing(settings, World::real()).await?;
         app.pass().await.map(drop)
     })

@@ -39,7 +39,9 @@ fn main() -> ExitCode {
     match command {
         None => program::run(&place, false, async |settings| serve::run(settings, &listen).await),
         Some(Command::Admin(admin)) => {
-            program::run(&place, admin.json, async |settings| admin.run(settings).await)
+            program::run_beside_server(&place, admin.json, async |settings| {
+                admin.run(settings).await
+            })
         }
     }
 }

@@ -91,7 +91,7 @@ fn a_broken_clone_is_worth_retrying_and_leaves_no_folder() {
 }
 
 #[test]
-fn an_interrupt_ends_the_push_too() {
+fn a_signal_to_its_group_ends_the_push_too() {
     let (site, pod) = (Site::start(&[]), tiny_pod());
     let git = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut command = site.creator.command(&launch(&pod, " --slug tiny --yes --json"));
@@ -102,8 +102,9 @@ fn an_interrupt_ends_the_push_too() {
     git.set_nonblocking(true).unwrap();
     let (mut pushing, _) = eventually("the push", || git.accept().ok());
     pushing.set_nonblocking(false).unwrap();
-    output_of(Command::new("sh").args(["-c", &format!("kill -s INT -- -{}", child.id())]));
-    assert!(!child.wait().unwrap().success());
+    // Not INT, which a job in the background inherits as ignored.
+    output_of(Command::new("sh").args(["-c", &format!("kill -s TERM -- -{}", child.id())]));
+    assert_eq!(child.wait().unwrap().code(), None);
     pushing.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     pushing.read_to_end(&mut Vec::new()).expect("git has hung up");
 }

@@ -122,6 +122,15 @@ fn every_stored_format_opens_and_verifies(database: Database) {
 }
 
 #[test]
+fn a_backup_made_for_members_restores_for_members() {
+    let old = Server::start(Database::Sqlite, &[]);
+    let file = old.data().join("site.tar");
+    let backup = ["admin", "backup", text(&file)];
+    output_of(old.command("hotpod-server").env("HOTPOD_ACCESS", "members").args(backup));
+    assert_eq!(restored(Database::Sqlite, &file).api.get("/projects.json").status, 401);
+}
+
+#[test]
 fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
     let old = Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]);
     play::launch(&old.person("creator"), &play::pod(""), "steps");

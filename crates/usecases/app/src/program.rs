@@ -17,11 +17,22 @@ fn log(json: bool) -> impl Subscriber + Send + Sync {
     tracing_subscriber::registry().with(lines).with(ours)
 }
 
+/// [`run`] for a program that shares the server's files.
+pub fn run_beside_server(
+    place: &Place,
+    json: bool,
+    main: impl AsyncFnOnce(Settings) -> Result<()>,
+) -> ExitCode {
+    run(place, json, async |settings| {
+        crate::start::require_servers_user(&settings.data, rustix::process::geteuid().as_raw())?;
+        main(settings).await
+    })
+}
+
 /// Runs `main` for the site at `place`. With `json`, a failure is one JSON document on stderr.
 pub fn run(place: &Place, json: bool, main: impl AsyncFnOnce(Settings) -> Result<()>) -> ExitCode {
     let settings = tracing::subscriber::with_default(log(false), || Settings::load(place));
     let ended = settings.and_then(|settings| {
-        crate::start::require_servers_user(&settings.data, rustix::process::geteuid().as_raw())?;
         log(settings.log_json).init();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended = runtime.block_on(main(settings));

@@ -71,10 +71,12 @@ pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
 }
 
 /// Files that another user makes, root above all, would be closed to the server. A site is restored
-/// into a folder inside the old one, so that counts too.
+/// into a folder inside the old one, so that counts too. Before the first start, only root is held to the
+/// folder's owner.
 pub(crate) fn require_servers_user(data: &Path, user: u32) -> Result<()> {
     let lock = data.ancestors().take(2).find_map(|dir| dir.join(SERVING_LOCK).metadata().ok());
-    match lock.map(|lock| lock.uid()).filter(|owner| *owner != user) {
+    let owned = lock.or_else(|| data.metadata().ok().filter(|_| user == 0));
+    match owned.map(|owned| owned.uid()).filter(|owner| *owner != user) {
         None => Ok(()),
         Some(owner) => Err(Failure::forbidden(format!(
             "this site's server runs as user {owner}, and could not use another's files: run this with `sudo -u '#{owner}'`"
@@ -204,6 +206,10 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let own = dir.path().metadata().unwrap().uid();
         require_servers_user(dir.path(), own + 1).unwrap();
+        let others = dir.path().join("others");
+        std::fs::create_dir(&others).unwrap();
+        std::os::unix::fs::chown(&others, (own == 0).then_some(1), None).unwrap();
+        assert!(require_servers_user(&others, 0).is_err());
         serving_lock(dir.path(), false).unwrap();
         for data in [dir.path(), &dir.path().join("new")] {
             require_servers_user(data, own).unwrap();

@@ -51,7 +51,12 @@ fn is_open(connection: &mut PgConnection) -> diesel::QueryResult<()> {
 
 /// Without these, libpq waits for ever to connect, and for hours on a server that has gone silent.
 fn with_timeouts(url: &str) -> String {
-    let defaults = [("connect_timeout", 5), ("keepalives_idle", 30), ("tcp_user_timeout", 30_000)];
+    let defaults = [
+        ("connect_timeout", 5),
+        ("keepalives_idle", 20),
+        ("keepalives_interval", 5),
+        ("tcp_user_timeout", 30_000),
+    ];
     let unset = defaults.into_iter().filter(|(name, _)| !url.contains(&format!("{name}=")));
     unset.fold(url.trim_end_matches(['?', '&']).into(), |url: String, (name, value)| {
         let has_query = url.split_once('?').is_some_and(|(_, query)| query.contains('='));

@@ -220,6 +220,31 @@ fn an_agent_is_asked_to_stop_before_it_is_killed() {
 }
 
 #[test]
+fn a_credential_in_an_lfs_file_does_not_merge() {
+    let mut bench = Workbench::unstarted();
+    std::fs::create_dir_all(bench.repo.path().join(".git/lfs/objects")).unwrap();
+    // It lies across the end of the first piece that is read.
+    let leaks = format!(
+        "echo '*.bin filter=lfs -text' > .gitattributes; {BUILDS}
+         head -c 1048570 /dev/zero > large.bin; echo $DEPLOY_TOKEN >> large.bin"
+    );
+    bench.configure(&leaks, "pass", &format!("pass_env = ['DEPLOY_TOKEN']\n{AUTO}"));
+    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
+    bench.restart();
+    bench.file(&ticket("Leak", BUILT, "none"));
+    has(
+        &bench.reaches(1, "failed")["run"],
+        json!({ "outcome_reason": "…quotes a credential (DEPLOY_TOKEN)" }),
+    );
+    assert!(
+        bench
+            .repo
+            .git(&["show", "task/wb-1-leak:large.bin"])
+            .starts_with("version https://git-lfs")
+    );
+}
+
+#[test]
 fn work_that_quotes_a_credential_does_not_merge() {
     let mut bench = Workbench::unstarted();
     let leaks = format!(

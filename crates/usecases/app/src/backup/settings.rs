@@ -31,7 +31,8 @@ pub fn save(site: &Settings, tx: &mut Tx, archive: &mut Writer) -> Result<()> {
     // A backup before an upgrade reads a format whose tables this program does not know.
     let has_values = tx.tables()?.iter().any(|table| table.name == "site");
     let served = if has_values { tx.site_value(super::SERVED_ACCESS)? } else { None };
-    if let Some(members) = served.filter(|served| served == Access::Members.as_str()) {
+    let members = Access::Members.as_str();
+    if site.access == Access::Members || served.as_deref() == Some(members) {
         settings.insert("access", members.into());
     }
     if let Some(path) = &site.github.app_key {

@@ -127,8 +127,12 @@ impl Worktree {
             .arg(format!("{}..{head}", self.main_ref()))
             .limit(1 << 30)
             .line()?;
-        let written = log.lines().filter(|line| !line.starts_with('-'));
-        Ok(written.filter_map(|line| credentials.found_in(line)).map(String::from).next())
+        let in_line = |line| match credentials.found_in(line) {
+            Some(name) => Ok(Some(name.into())),
+            None => self.leak_behind(line, credentials),
+        };
+        let mut written = log.lines().filter(|line| !line.starts_with('-'));
+        written.find_map(|line| in_line(line).transpose()).transpose()
     }
 
     /// The files that keep the loop's own markers, which are labelled with commits.

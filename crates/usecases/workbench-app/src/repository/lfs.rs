@@ -1,9 +1,12 @@
 //! Git LFS files, through the person's own `git-lfs` and the objects that they have. Nothing is fetched.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use hotpod_agents::Secrets;
+use hotpod_durable::if_present;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::{Mount, Scratch};
@@ -36,6 +39,12 @@ pub(super) fn filtering(git: Git) -> Git {
 /// Where git-lfs keeps the contents that go with a folder of git's objects.
 fn store_beside(objects: &Path) -> PathBuf {
     objects.with_file_name("lfs/objects")
+}
+
+/// The place in that store of the contents whose hash `text` starts with.
+fn place(text: &str) -> Option<String> {
+    let hash = text.get(..64).filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+    Some(format!("{}/{}/{hash}", hash.get(..2)?, hash.get(2..4)?))
 }
 
 /// Whatever its attributes say, a repository in which git-lfs never ran keeps its files whole.
@@ -72,8 +81,6 @@ pub(super) fn copy_objects(source: &Git, commit: ObjectId, objects: &Path) -> Re
     }
     let (from, to) = (store_beside(&source.own_path("objects")?), store_beside(objects));
     let listed = source.call(["lfs", "ls-files", "--long", &commit.to_string()]).line()?;
-    let place =
-        |line: &str| Some(format!("{}/{}/{}", line.get(..2)?, line.get(2..4)?, line.get(..64)?));
     for name in listed.lines().filter_map(place) {
         let (from, to) = (from.join(&name), to.join(&name));
         to.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -99,6 +106,9 @@ pub(super) fn for_child(objects: &Path) -> Option<(String, [Mount; 2])> {
 impl Worktree {
     /// Copies in the contents that a child's commits point at. Git-lfs names each by its own hash.
     pub(super) fn import_lfs(&self, lent: &Path) -> Result<()> {
+        if !self.uses_lfs {
+            return Ok(());
+        }
         for name in files_in(lent, "lfs").filter(|name| name.starts_with("lfs/objects")) {
             if !self.repository.own_path("objects")?.with_file_name(&name).exists() {
                 let content = File::open(lent.join("git").join(name))?;
@@ -106,6 +116,22 @@ impl Worktree {
             }
         }
         Ok(())
+    }
+
+    /// The name of a credential in the contents that a pointer's `line` stands for.
+    pub(super) fn leak_behind(&self, line: &str, credentials: &Secrets) -> Result<Option<String>> {
+        let named = line.split_once("oid sha256:").and_then(|(_, hash)| place(hash));
+        let Some(name) = named.filter(|_| self.uses_lfs) else { return Ok(None) };
+        let path = store_beside(&self.repository.own_path("objects")?).join(name);
+        let Some(mut file) = if_present(File::open(path))? else { return Ok(None) };
+        let (overlap, mut piece) = (credentials.values().map(str::len).max().unwrap_or(0), vec![]);
+        while file.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
+            if let Some(name) = credentials.found_in(&String::from_utf8_lossy(&piece)) {
+                return Ok(Some(name.into()));
+            }
+            piece.drain(..piece.len().saturating_sub(overlap));
+        }
+        Ok(None)
     }
 
     /// What to tell the person, if any file in the worktree is still only a pointer.
