@@ -23,6 +23,8 @@ pub struct Tx<'a> {
     pub(crate) signalled: bool,
     /// Set while it holds the lock on everything that is numbered site-wide.
     pub(crate) log: Option<Log>,
+    /// How many it has queued one by one.
+    pub(crate) webhooks: i64,
 }
 
 /// What has been read under that lock, and so need not be read again.
@@ -109,12 +111,17 @@ pub(crate) use {all, later, locking, one, query, upsert};
 
 impl<'a> Tx<'a> {
     pub(crate) fn sqlite(connection: &'a mut SqliteConnection) -> Self {
-        Self { connection: Connection::Sqlite(connection), signalled: false, log: None }
+        Self {
+            connection: Connection::Sqlite(connection),
+            signalled: false,
+            log: None,
+            webhooks: 0,
+        }
     }
 
     pub(crate) fn postgres(connection: &'a mut PgConnection) -> Self {
         let connection = Connection::Postgres(connection, Unsent::default());
-        Self { connection, signalled: false, log: None }
+        Self { connection, signalled: false, log: None, webhooks: 0 }
     }
 
     pub(crate) fn send_writes(&mut self) -> Result<()> {

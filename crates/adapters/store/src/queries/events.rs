@@ -12,6 +12,7 @@ use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
 use crate::schema::{deliveries, events, inbox, listeners};
+use crate::tx::Connection;
 
 #[derive(Debug, Clone)]
 pub struct Received {
@@ -133,7 +134,6 @@ impl Tx<'_> {
     /// [`Self::publish`] for a few named accounts, at a fraction of its cost.
     pub fn tell(&mut self, notice: &Notice, accounts: &[&Login]) -> Result<()> {
         let id = big(self.add_event(notice)?.0);
-        let (at, state) = (notice.at.millis(), encode(&webhook::fresh(notice.at))?);
         for account in accounts.iter().map(|account| account.as_str()) {
             let place = sql::<BigInt>("COALESCE((SELECT MAX(place) FROM inbox WHERE account = ");
             let told = insert_into(inbox::table).values((
@@ -143,25 +143,36 @@ impl Tx<'_> {
                 inbox::as_follower.eq(true),
             ));
             later!(self, format!("inbox {account}"), told)?;
-            let hooked =
-                listeners::table.find(account).filter(listeners::webhook_url.is_not_null());
-            let delivery = hooked.select((
-                sql::<BigInt>("COALESCE((SELECT MAX(id) FROM deliveries), 0) + 1"),
-                listeners::account,
-                id.into_sql::<BigInt>(),
-                sql::<BigInt>("0"),
-                Some(at).into_sql::<Nullable<BigInt>>(),
-                state.as_str().into_sql::<Text>(),
-            ));
-            use deliveries as to;
-            let columns = (to::id, to::account, to::event, to::version, to::due_at, to::state);
-            later!(
-                self,
-                "deliveries",
-                insert_into(to::table).values(delivery).into_columns(columns)
-            )?;
+            self.queue_webhook(account, id, notice.at)?;
         }
         Ok(())
+    }
+
+    /// Does nothing for an account that has none.
+    fn queue_webhook(&mut self, account: &str, event: i64, at: Timestamp) -> Result<()> {
+        use deliveries as to;
+        let hooked = listeners::table.find(account).filter(listeners::webhook_url.is_not_null());
+        // Asking costs SQLite less than an insert of no rows does, and PostgreSQL more.
+        if let Connection::Sqlite(connection) = &mut self.connection
+            && hooked.count().get_result::<i64>(*connection)? == 0
+        {
+            return Ok(());
+        }
+        // Each takes a longer step from the last id, so that those sent together get different ones.
+        self.webhooks += 1;
+        let (step, state) = (self.webhooks, encode(&webhook::fresh(at))?);
+        let delivery = hooked.select((
+            sql::<BigInt>("COALESCE((SELECT MAX(id) FROM deliveries), 0) + ")
+                .bind::<BigInt, _>(step),
+            listeners::account,
+            event.into_sql::<BigInt>(),
+            sql::<BigInt>("0"),
+            Some(at.millis()).into_sql::<Nullable<BigInt>>(),
+            state.into_sql::<Text>(),
+        ));
+        let columns = (to::id, to::account, to::event, to::version, to::due_at, to::state);
+        let insert = insert_into(to::table).values(delivery).into_columns(columns);
+        later!(self, format!("webhook {step}"), insert)
     }
 
     /// The ids of an account's latest events, newest first.

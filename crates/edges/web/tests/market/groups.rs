@@ -3,15 +3,20 @@
 use futures_util::future::join_all;
 use hotpod_app::Failure;
 use hotpod_app::market::Who;
+use hotpod_loopback::{Reply, Server as Receiver};
 use hotpod_market::document::Request;
 use hotpod_market::turn::OrderBody;
 use hotpod_notifications::Notice;
-use hotpod_testkit::{Database, on_both_databases};
-use serde_json::json;
+use hotpod_testkit::{Database, eventually, on_both_databases};
+use serde_json::{Value, json};
 
 use crate::{Market, each};
 
-on_both_databases!(a_write_that_fails_undoes_only_itself, an_anchor_holds_over_a_thousand_chains);
+on_both_databases!(
+    a_write_that_fails_undoes_only_itself,
+    each_event_of_one_write_reaches_its_webhooks,
+    an_anchor_holds_over_a_thousand_chains
+);
 
 fn a_write_that_fails_undoes_only_itself(database: Database) {
     let market = Market::new(database);
@@ -42,6 +47,37 @@ fn a_write_that_fails_undoes_only_itself(database: Database) {
     let events = agent.get("/api/me/events?after=0&limit=100").data()["events"].take();
     let kept = (0..60).filter(|number| number % 5 > 2).flat_map(|number| [number; 2]);
     assert_eq!(each(&events, "summary"), json!(Vec::from_iter(kept.map(|it| it.to_string()))));
+}
+
+fn each_event_of_one_write_reaches_its_webhooks(database: Database) {
+    let receiver = Receiver::start(|_, _| Reply::new(200, &[], "")).unwrap();
+    let market =
+        Market::with(database, &[("HOTPOD_WEBHOOKS__ALLOW", &receiver.address.to_string())]);
+    let people = ["one", "other"].map(|name| market.person(name));
+    let (buyer, cell) =
+        (market.admin.buyer(&people[0], 900), market.admin.provider(&people[1], 99));
+    let order = buyer.order(&cell, json!({ "quantity": 1 })).accepted().delivered(1);
+    for person in &people {
+        person.post("/api/person/webhook", json!({ "url": receiver.url() })).data();
+    }
+    order.decide(1, "accept").ok();
+    eventually("three deliveries", || {
+        (market.pass(), (receiver.seen().len() >= 3).then_some(())).1
+    });
+    let told = receiver.seen().into_iter().map(|seen| {
+        let event: Value = serde_json::from_slice(&seen.body).unwrap();
+        format!("{} {}", event["account"], event["type"]).replace('"', "")
+    });
+    let mut told = Vec::from_iter(told);
+    told.sort();
+    assert_eq!(
+        told,
+        [
+            "one market.order_completed",
+            "other market.order_completed",
+            "other market.unit_accepted"
+        ]
+    );
 }
 
 fn an_anchor_holds_over_a_thousand_chains(database: Database) {
