@@ -219,6 +219,18 @@ fn an_agent_is_asked_to_stop_before_it_is_killed() {
     assert_eq!(bench.repo.git(&["show", "task/wb-1-polite:last"]), "tidied");
 }
 
+/// Runs a ticket whose implementer is given a token, and `leaks` it.
+fn fails_for_its_token(bench: &mut Workbench, leaks: &str) {
+    bench.configure(leaks, "pass", &format!("pass_env = ['DEPLOY_TOKEN']\n{AUTO}"));
+    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
+    bench.restart();
+    bench.file(&ticket("Leak", BUILT, "none"));
+    has(
+        &bench.reaches(1, "failed")["run"],
+        json!({ "outcome_reason": "…quotes a credential (DEPLOY_TOKEN)" }),
+    );
+}
+
 #[test]
 fn a_credential_in_an_lfs_file_does_not_merge() {
     let mut bench = Workbench::unstarted();
@@ -228,14 +240,7 @@ fn a_credential_in_an_lfs_file_does_not_merge() {
         "echo '*.bin filter=lfs -text' > .gitattributes; {BUILDS}
          head -c 1048570 /dev/zero > large.bin; echo $DEPLOY_TOKEN >> large.bin"
     );
-    bench.configure(&leaks, "pass", &format!("pass_env = ['DEPLOY_TOKEN']\n{AUTO}"));
-    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
-    bench.restart();
-    bench.file(&ticket("Leak", BUILT, "none"));
-    has(
-        &bench.reaches(1, "failed")["run"],
-        json!({ "outcome_reason": "…quotes a credential (DEPLOY_TOKEN)" }),
-    );
+    fails_for_its_token(&mut bench, &leaks);
     assert!(
         bench
             .repo
@@ -250,12 +255,5 @@ fn work_that_quotes_a_credential_does_not_merge() {
     let leaks = format!(
         "echo $DEPLOY_TOKEN > notes; git add .; git commit -qm Notes; git rm -q notes; {BUILDS}"
     );
-    bench.configure(&leaks, "pass", &format!("pass_env = ['DEPLOY_TOKEN']\n{AUTO}"));
-    bench.variables.push(("DEPLOY_TOKEN".into(), "a-made-up-token-0123".into()));
-    bench.restart();
-    bench.file(&ticket("Leak", BUILT, "none"));
-    has(
-        &bench.reaches(1, "failed")["run"],
-        json!({ "outcome_reason": "…quotes a credential (DEPLOY_TOKEN)" }),
-    );
+    fails_for_its_token(&mut bench, &leaks);
 }

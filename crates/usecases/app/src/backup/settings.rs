@@ -27,7 +27,7 @@ fn written(site: &Settings) -> Result<DocumentMut> {
 pub fn save(site: &Settings, tx: &mut Tx, archive: &mut Writer) -> Result<()> {
     let mut settings = written(site)?;
     settings.retain(|name, _| !LEFT_BEHIND.contains(&name));
-    // A variable may have set `access`, and the next machine may lack them.
+    // A variable may have set `access`, and the next machine may lack it.
     // A backup before an upgrade reads a format whose tables this program does not know.
     let has_values = tx.tables()?.iter().any(|table| table.name == "site");
     let served = if has_values { tx.site_value(super::SERVED_ACCESS)? } else { None };

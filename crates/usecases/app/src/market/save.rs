@@ -6,7 +6,7 @@ use hotpod_market::turn::{Actor, Changes};
 use hotpod_market::unit::Unit;
 use hotpod_market::{Id, Refusal, Time, Turn, count, timestamp};
 use hotpod_notifications::Notice;
-use hotpod_store::{Placement, Tx, Whose};
+use hotpod_store::{Placement, Tx};
 
 use super::{Moment, Who, trader};
 use crate::{App, Failure, Result};
@@ -64,13 +64,9 @@ pub(crate) fn unit(tx: &mut Tx, deal: &Deal, seq: i64) -> Result<Unit> {
     Ok(tx.unit(deal.order.order_id, seq)?.ok_or(Refusal::UnitNotFound)?)
 }
 
-pub(crate) fn provider_of(tx: &mut Tx, deal: &Deal) -> Result<hotpod_market::provider::Provider> {
-    Ok(tx.provider(Whose::Id(deal.order.provider_id))?.ok_or(Refusal::ProviderNotFound)?)
-}
-
 /// Whether an order's provider is related to the operator.
 pub(crate) fn is_related(tx: &mut Tx, deal: &Deal) -> Result<bool> {
-    let provider = provider_of(tx, deal)?;
+    let provider = super::providers::own(tx, &deal.provider.login)?;
     Ok(tx.ties(Some(&provider.owner.login))?.is_related(&provider))
 }
 
