@@ -1,10 +1,12 @@
 //! A transaction on either database, and the conversions that every query shares.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
 use diesel::sql_types::Text;
 use diesel::{PgConnection, RunQueryDsl, SqliteConnection, sql_query};
+use hotpod_primitives::Login;
 use hotpod_primitives::chain::Head;
 use hotpod_sqlite::Prepare;
 use serde::Serialize;
@@ -23,16 +25,23 @@ pub struct Tx<'a> {
     pub(crate) signalled: bool,
     /// Set while it holds the lock on everything that is numbered site-wide.
     pub(crate) log: Option<Log>,
-    /// How many it has queued one by one.
-    pub(crate) webhooks: i64,
+    /// Those that it has read under that lock, by their accounts.
+    pub(crate) inboxes: HashMap<Login, Inbox>,
 }
 
 /// What has been read under that lock, and so need not be read again.
 #[derive(Default)]
 pub(crate) struct Log {
     pub last_event: Option<i64>,
+    pub last_delivery: Option<i64>,
     pub credit_head: Option<Head>,
 }
+
+/// An inbox's last place, and whether its account has a webhook.
+pub(crate) type Inbox = (Option<i64>, bool);
+
+/// The lock on everything that is numbered site-wide.
+pub(crate) const LOG_LOCK: &str = "log";
 
 /// Expands one query for both databases.
 macro_rules! query {
@@ -43,9 +52,27 @@ macro_rules! query {
                 $body
             }
             $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.send(held)?;
+                unsent.send_and_forget(held)?;
                 let $connection: &mut diesel::PgConnection = held;
                 $body
+            }
+        }
+        .map_err($crate::StoreError::from)
+    };
+}
+
+/// [`query`] for a select that locks nothing. In a group on PostgreSQL, it needs no savepoint.
+macro_rules! read {
+    ($tx:expr, |$connection:ident| $body:expr) => {
+        match &mut $tx.connection {
+            $crate::tx::Connection::Sqlite(held) => {
+                let $connection: &mut diesel::SqliteConnection = held;
+                $body
+            }
+            $crate::tx::Connection::Postgres(held, unsent) => {
+                unsent.send(held)?;
+                let $connection: &mut diesel::PgConnection = held;
+                $body.inspect_err(|_| unsent.sent = None)
             }
         }
         .map_err($crate::StoreError::from)
@@ -57,9 +84,9 @@ macro_rules! locking {
     ($tx:expr, $select:expr => $run:ident) => {
         match &mut $tx.connection {
             $crate::tx::Connection::Sqlite(held) => $select.$run(&mut **held),
-            $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.send(held).and_then(|()| $select.for_no_key_update().$run(&mut **held))
-            }
+            $crate::tx::Connection::Postgres(held, unsent) => unsent
+                .send_and_forget(held)
+                .and_then(|()| $select.for_no_key_update().$run(&mut **held)),
         }
     };
 }
@@ -84,44 +111,45 @@ macro_rules! later {
 /// Loads the one row of JSON that a select may find.
 macro_rules! one {
     ($tx:expr, $select:expr) => {
-        query!($tx, |c| $select.get_result::<String>(c).optional())?.map(decode).transpose()
+        $crate::tx::read!($tx, |c| $select.get_result::<String>(c).optional())?
+            .map(decode)
+            .transpose()
     };
 }
 
 /// Loads a select's rows of JSON.
 macro_rules! all {
     ($tx:expr, $select:expr) => {
-        query!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
+        $crate::tx::read!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
     };
 }
 
-/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`. Without a name for
-/// that `row`, it is taken to touch the whole table.
+/// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`.
 macro_rules! upsert {
-    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {
-        upsert!($tx, $table, $key, $fixed, $changing, row: "")
-    };
-    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr, row: $row:expr) => {{
+    ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {{
         let (fixed, changing) = ($fixed, $changing);
         let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
-        later!($tx, format!("{} {}", std::any::type_name_of_val(&$table), $row), insert.do_update().set(changing))
+        later!($tx, std::any::type_name_of_val(&$table), insert.do_update().set(changing))
     }};
 }
-pub(crate) use {all, later, locking, one, query, upsert};
+pub(crate) use {all, later, locking, one, query, read, upsert};
 
 impl<'a> Tx<'a> {
+    fn new(connection: Connection<'a>) -> Self {
+        Self { connection, signalled: false, log: None, inboxes: HashMap::new() }
+    }
+
     pub(crate) fn sqlite(connection: &'a mut SqliteConnection) -> Self {
-        Self {
-            connection: Connection::Sqlite(connection),
-            signalled: false,
-            log: None,
-            webhooks: 0,
-        }
+        Self::new(Connection::Sqlite(connection))
     }
 
     pub(crate) fn postgres(connection: &'a mut PgConnection) -> Self {
-        let connection = Connection::Postgres(connection, Unsent::default());
-        Self { connection, signalled: false, log: None, webhooks: 0 }
+        Self::new(Connection::Postgres(connection, Unsent::default()))
+    }
+
+    /// One job of a group that holds the log's lock. It notes what it sends.
+    pub(crate) fn grouped(connection: &'a mut PgConnection, log: Log) -> Self {
+        Self { log: Some(log), ..Self::new(Connection::Postgres(connection, Unsent::noting())) }
     }
 
     pub(crate) fn send_writes(&mut self) -> Result<()> {
@@ -139,7 +167,8 @@ impl<'a> Tx<'a> {
     /// Keeps other writers who ask for `name` waiting until this transaction ends. Against
     /// deadlock, locks are taken in one order: account, agent, rounds, the log, then the audit log.
     pub(crate) fn lock(&mut self, name: &str) -> Result<()> {
-        if let Connection::Postgres(connection, _) = &mut self.connection {
+        if let Connection::Postgres(connection, unsent) = &mut self.connection {
+            unsent.sent = None;
             let lock = sql_query("SELECT pg_advisory_xact_lock(hashtext('hotpod:' || $1))")
                 .bind::<Text, _>(name);
             lock.prepared().execute(&mut **connection)?;

@@ -19,14 +19,30 @@ struct Statement {
     writes: usize,
 }
 
+/// A statement that was sent, and can be sent again.
+pub struct Sent(CollectedQuery<RawBytesBindCollector<Pg>>);
+
+impl Sent {
+    pub fn send(&self, connection: &mut PgConnection) -> QueryResult<()> {
+        connection.execute_returning_count(&self.0).map(drop)
+    }
+}
+
 #[derive(Default)]
 pub struct Unsent {
+    /// All that the transaction has changed. None if nobody asked, or once it has done anything
+    /// but read and send these writes.
+    pub sent: Option<Vec<Sent>>,
     statements: Vec<Statement>,
     /// For all that a write touches, the first statement that sees its change.
     seen_from: HashMap<String, usize>,
 }
 
 impl Unsent {
+    pub fn noting() -> Self {
+        Self { sent: Some(vec![]), ..Self::default() }
+    }
+
     /// A write may read and change only what it `touches`.
     pub fn add(
         &mut self,
@@ -54,11 +70,21 @@ impl Unsent {
     }
 
     pub fn send(&mut self, connection: &mut PgConnection) -> QueryResult<()> {
-        std::mem::take(self).statements.into_iter().try_for_each(
-            |Statement { text, values, .. }| {
-                let statement = CollectedQuery::new(text.finish() + " SELECT", true, values);
-                connection.execute_returning_count(&statement).map(drop)
-            },
-        )
+        let Self { mut sent, statements, .. } = std::mem::take(self);
+        for Statement { text, values, .. } in statements {
+            let statement = Sent(CollectedQuery::new(text.finish() + " SELECT", true, values));
+            statement.send(connection)?;
+            if let Some(sent) = &mut sent {
+                sent.push(statement);
+            }
+        }
+        self.sent = sent;
+        Ok(())
+    }
+
+    /// Before a statement that may change or lock something.
+    pub fn send_and_forget(&mut self, connection: &mut PgConnection) -> QueryResult<()> {
+        self.sent = None;
+        self.send(connection)
     }
 }

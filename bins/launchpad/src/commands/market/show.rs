@@ -53,11 +53,9 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn checks<'a>(checks: impl Iterator<Item = &'a Check>) -> String {
-    table(
-        checks.map(|check| {
-            [check.level.to_string(), check.check_code.clone(), check.message.clone()]
-        }),
-    )
+    table(checks.map(|check| {
+        [check.level.to_string(), check.check_code.to_string(), check.message.to_string()]
+    }))
 }
 
 pub fn standing(order: &Order) -> String {

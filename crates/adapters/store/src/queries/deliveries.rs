@@ -77,17 +77,17 @@ impl Tx<'_> {
         rows.into_iter().map(delivery).collect()
     }
 
-    /// The caller has just added the event, and so holds the lock on ids.
     pub fn add_delivery(
         &mut self,
         account: &Login,
         event: EventId,
         state: &DeliveryState,
     ) -> Result<u64> {
-        let last = query!(self, |c| deliveries::table
-            .select(diesel::dsl::max(deliveries::id))
-            .get_result::<Option<i64>>(c))?;
-        let id = last.unwrap_or(0) + 1;
+        let newest = deliveries::table.select(diesel::dsl::max(deliveries::id));
+        let id = 1 + match self.lock_log()?.last_delivery {
+            Some(last) => last,
+            None => read!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
+        };
         let row = (
             deliveries::id.eq(id),
             deliveries::account.eq(account.as_str()),
@@ -96,7 +96,8 @@ impl Tx<'_> {
             deliveries::due_at.eq(state.next_attempt_at.map(Timestamp::millis)),
             deliveries::state.eq(encode(state)?),
         );
-        query!(self, |c| insert_into(deliveries::table).values(row).execute(c))?;
+        later!(self, format!("delivery {id}"), insert_into(deliveries::table).values(row))?;
+        self.lock_log()?.last_delivery = Some(id);
         Ok(id.unsigned_abs())
     }
 

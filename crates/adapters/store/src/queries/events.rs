@@ -1,8 +1,7 @@
 //! Events and inboxes. An event reaches its whole audience in one statement.
 
-use diesel::dsl::sql;
 use diesel::sql_query;
-use diesel::sql_types::{BigInt, Nullable, Text};
+use diesel::sql_types::{BigInt, Text};
 use hotpod_notifications::feed::Reached;
 use hotpod_notifications::paging::Start;
 use hotpod_notifications::{Audience, Notice, webhook};
@@ -11,8 +10,8 @@ use hotpod_rounds::Round;
 use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
-use crate::schema::{deliveries, events, inbox, listeners};
-use crate::tx::Connection;
+use crate::schema::{events, inbox};
+use crate::tx::Inbox;
 
 #[derive(Debug, Clone)]
 pub struct Received {
@@ -67,6 +66,20 @@ const TO_WEBHOOKS: &str =
         (SELECT event FROM given), judge, 0, (SELECT now FROM given), (SELECT state FROM given)
     FROM told JOIN listeners ON listeners.account = told.account WHERE webhook_url IS NOT NULL";
 
+/// Selects an account's [`Inbox`].
+macro_rules! inbox_of {
+    ($account:expr) => {{
+        use $crate::schema::{inbox, listeners};
+        let own = inbox::table.filter(inbox::account.eq($account));
+        let hooked = listeners::account.eq($account).and(listeners::webhook_url.is_not_null());
+        (
+            own.select(diesel::dsl::max(inbox::place)).single_value(),
+            diesel::dsl::exists(listeners::table.filter(hooked)),
+        )
+    }};
+}
+pub(super) use inbox_of;
+
 impl Tx<'_> {
     /// Ids, and so inbox positions, are given out under a lock that is held until the commit. No
     /// reader can therefore pass a position that is committed later.
@@ -74,7 +87,7 @@ impl Tx<'_> {
         let newest = events::table.select(diesel::dsl::max(events::id));
         let id = 1 + match self.lock_log()?.last_event {
             Some(last) => last,
-            None => query!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
+            None => read!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
         };
         let row = (events::id.eq(id), events::notice.eq(encode(notice)?));
         later!(self, format!("event {id}"), insert_into(events::table).values(row))?;
@@ -116,6 +129,8 @@ impl Tx<'_> {
             members.join(" UNION ALL ")
         );
         let state = encode(&webhook::fresh(notice.at))?;
+        self.inboxes.clear();
+        self.lock_log()?.last_delivery = None;
         for insert in [TO_INBOXES].into_iter().chain(to_webhooks.then_some(TO_WEBHOOKS)) {
             let statement = sql_query(format!("{with} {insert}"))
                 .bind::<Text, _>(&round)
@@ -133,46 +148,33 @@ impl Tx<'_> {
 
     /// [`Self::publish`] for a few named accounts, at a fraction of its cost.
     pub fn tell(&mut self, notice: &Notice, accounts: &[&Login]) -> Result<()> {
-        let id = big(self.add_event(notice)?.0);
-        for account in accounts.iter().map(|account| account.as_str()) {
-            let place = sql::<BigInt>("COALESCE((SELECT MAX(place) FROM inbox WHERE account = ");
-            let told = insert_into(inbox::table).values((
-                inbox::account.eq(account),
-                inbox::place.eq(place.bind::<Text, _>(account).sql("), 0) + 1")),
-                inbox::event.eq(id),
+        let id = self.add_event(notice)?;
+        for &account in accounts {
+            let (last, hooked): Inbox = match self.inboxes.get(account) {
+                Some(known) => *known,
+                None => {
+                    let own = diesel::select(inbox_of!(account.as_str()));
+                    read!(self, |c| own.get_result(c))?
+                }
+            };
+            let place = last.unwrap_or(0) + 1;
+            self.inboxes.insert(account.clone(), (Some(place), hooked));
+            let row = (
+                inbox::account.eq(account.as_str()),
+                inbox::place.eq(place),
+                inbox::event.eq(big(id.0)),
                 inbox::as_follower.eq(true),
-            ));
-            later!(self, format!("inbox {account}"), told)?;
-            self.queue_webhook(account, id, notice.at)?;
+            );
+            later!(
+                self,
+                format!("inbox {account} {place}"),
+                insert_into(inbox::table).values(row)
+            )?;
+            if hooked {
+                self.add_delivery(account, id, &webhook::fresh(notice.at))?;
+            }
         }
         Ok(())
-    }
-
-    /// Does nothing for an account that has none.
-    fn queue_webhook(&mut self, account: &str, event: i64, at: Timestamp) -> Result<()> {
-        use deliveries as to;
-        let hooked = listeners::table.find(account).filter(listeners::webhook_url.is_not_null());
-        // Asking costs SQLite less than an insert of no rows does, and PostgreSQL more.
-        if let Connection::Sqlite(connection) = &mut self.connection
-            && hooked.count().get_result::<i64>(*connection)? == 0
-        {
-            return Ok(());
-        }
-        // Each takes a longer step from the last id, so that those sent together get different ones.
-        self.webhooks += 1;
-        let (step, state) = (self.webhooks, encode(&webhook::fresh(at))?);
-        let delivery = hooked.select((
-            sql::<BigInt>("COALESCE((SELECT MAX(id) FROM deliveries), 0) + ")
-                .bind::<BigInt, _>(step),
-            listeners::account,
-            event.into_sql::<BigInt>(),
-            sql::<BigInt>("0"),
-            Some(at.millis()).into_sql::<Nullable<BigInt>>(),
-            state.into_sql::<Text>(),
-        ));
-        let columns = (to::id, to::account, to::event, to::version, to::due_at, to::state);
-        let insert = insert_into(to::table).values(delivery).into_columns(columns);
-        later!(self, format!("webhook {step}"), insert)
     }
 
     /// The ids of an account's latest events, newest first.

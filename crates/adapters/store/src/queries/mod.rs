@@ -36,7 +36,9 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{AroundDelivery, DueChecks, Lists, OrderRows, Placement, Whose, Window};
+pub use market::{
+    AroundDelivery, AroundPlacing, DueChecks, Lists, OrderRows, Placement, Whose, Window,
+};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;
@@ -49,7 +51,7 @@ mod prelude {
     pub use hotpod_primitives::{AgentId, Digest, Login, RoundRef, Slug, Timestamp};
     pub use hotpod_sqlite::Prepare;
 
-    pub(crate) use crate::tx::{all, later, locking, one, query, upsert};
+    pub(crate) use crate::tx::{all, later, locking, one, query, read, upsert};
     pub use crate::tx::{big, decode, encode, parse};
     pub use crate::{Result, Tx};
 }

@@ -4,7 +4,7 @@ use hotpod_rounds::Outage;
 
 use super::prelude::*;
 use crate::schema::{outages, site};
-use crate::tx::Log;
+use crate::tx::{LOG_LOCK, Log};
 
 pub(super) const BOARD: &str = "board_version";
 const UP_UNTIL: &str = "up_until";
@@ -35,7 +35,7 @@ impl Tx<'_> {
     /// the directory's versions.
     pub(crate) fn lock_log(&mut self) -> Result<&mut Log> {
         if self.log.is_none() {
-            self.lock("log")?;
+            self.lock(LOG_LOCK)?;
         }
         Ok(self.log.get_or_insert_default())
     }

@@ -1,6 +1,7 @@
 //! The checks that read only a manifest, its seed, its order and the index of file hashes.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use hotpod_primitives::Digest;
 use serde_json::Value;
@@ -44,8 +45,8 @@ pub struct CellFacts<'a> {
 }
 
 /// The checks that need only the document. They run as it is read, so that no other order waits for them.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Form {
+#[derive(Debug, Clone)]
+pub struct Form {
     outline: [Option<Check>; 3],
     contents: [Option<Check>; 2],
     intervention: Option<Check>,
@@ -53,7 +54,7 @@ pub(super) struct Form {
 
 impl Form {
     /// Most give a row only when they fail.
-    pub(super) fn of(manifest: &Manifest) -> Self {
+    pub fn of(manifest: &Manifest) -> Self {
         let failed = |code, fault: Option<String>| fault.map(|why| Check::new(code, Fail, why));
         let is_known = FORMATS.iter().any(|format| manifest.at("/format") == format);
         let unknown = || format!("format must be one of: {}", FORMATS.join(", "));
@@ -72,9 +73,9 @@ impl Form {
     }
 }
 
-pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
+pub fn check(manifest: &Manifest, form: &Form, facts: &Facts) -> Vec<Check> {
     let Form { outline: [schema, format, storage], contents: [columns, files], intervention } =
-        manifest.form.clone();
+        form.clone();
     let rows = [
         schema,
         format,
@@ -104,12 +105,12 @@ pub fn check(manifest: &Manifest, facts: &Facts) -> Vec<Check> {
     rows.into_iter().flatten().collect()
 }
 
-fn verdict(code: &str, found: Result<(), String>, passed: impl Into<String>) -> Check {
+fn verdict(code: &'static str, found: Result<(), String>, passed: &'static str) -> Check {
     found.map_or_else(|why| Check::new(code, Fail, why), |()| Check::new(code, Pass, passed))
 }
 
-fn require(holds: bool, why: impl Into<String>) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(why.into()) }
+fn require(holds: bool, why: impl Display) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(why.to_string()) }
 }
 
 fn is_text(value: &Value, longest: usize) -> bool {
@@ -129,7 +130,7 @@ fn is_hex(value: &Value, digits: usize) -> bool {
 fn schema(manifest: &Manifest) -> Result<(), String> {
     require(
         *manifest.at("/schema_version") == SCHEMA,
-        format!("manifest.schema_version must be {SCHEMA}"),
+        format_args!("manifest.schema_version must be {SCHEMA}"),
     )?;
     let is_small = |value: &Value| match value {
         Value::Array(_) | Value::Object(_) => false,
@@ -140,7 +141,7 @@ fn schema(manifest: &Manifest) -> Result<(), String> {
         require(
             fields.is_null()
                 || fields.as_object().is_some_and(|fields| fields.values().all(is_small)),
-            format!(
+            format_args!(
                 "{} must be an object of plain values, with no text over 300 characters",
                 part.trim_start_matches('/')
             ),
@@ -231,7 +232,7 @@ fn files(manifest: &Manifest) -> Result<(), String> {
     let entries = manifest.at("/files").as_array().map_or(&[][..], Vec::as_slice);
     require(
         (1..=MOST_FILES).contains(&entries.len()),
-        format!("files must list 1 to {MOST_FILES} files"),
+        format_args!("files must list 1 to {MOST_FILES} files"),
     )?;
     let (mut hashes, mut names) = (BTreeSet::new(), vec![]);
     for (place, entry) in entries.iter().enumerate() {
@@ -268,7 +269,7 @@ fn duplicate(manifest: &Manifest, facts: &Facts) -> Option<Check> {
 fn intervention(manifest: &Manifest) -> Check {
     let times =
         ["/intervention/takeover_start_s", "/intervention/takeover_end_s", "/episode/duration_s"];
-    let failed = |why: &str| Check::new("intervention_span", Fail, why);
+    let failed = |why: &str| Check::new("intervention_span", Fail, why.to_owned());
     match times.map(|pointer| manifest.at(pointer).as_f64()) {
         [Some(start), Some(end), Some(whole)] if 0.0 <= start && start < end && end <= whole => {
             if *manifest.at("/episode/is_eval_episode") != true {
@@ -302,7 +303,8 @@ fn correction(manifest: &Manifest) -> Check {
 fn duration(manifest: &Manifest, order: &Order) -> Option<Check> {
     let (least, lasts) =
         (real(order.terms.min_active_s?), manifest.at("/episode/duration_s").as_f64()?);
-    let found = require(lasts >= least, format!("the order needs episodes of at least {least} s"));
+    let found =
+        require(lasts >= least, format_args!("the order needs episodes of at least {least} s"));
     Some(verdict("duration", found, "the episode is long enough").measuring(lasts, Some(least)))
 }
 
@@ -386,7 +388,7 @@ fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
     )?;
     require(
         upload.status == UploadStatus::Verified,
-        format!("the upload is {}: only a completed one is delivered, once", upload.status),
+        format_args!("the upload is {}: only a completed one is delivered, once", upload.status),
     )
 }
 
@@ -402,7 +404,7 @@ fn signature(facts: &Facts) -> Check {
         None if terms.needs_signature() => (Fail, "this order needs a cell key's signature"),
         None => (Warn, "no cell key signed this manifest"),
     };
-    Check::new("cell_signature", level, words)
+    Check::new("cell_signature", level, words.to_owned())
 }
 
 fn identity(manifest: &Manifest, robot: &Cell) -> Check {

@@ -3,7 +3,10 @@
 mod checks;
 pub mod paths;
 
-pub use checks::{CellFacts, Facts, check};
+use std::borrow::Cow;
+use std::fmt::Arguments;
+
+pub use checks::{CellFacts, Facts, Form, check};
 use hotpod_primitives::{Digest, canonical, keywords};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,28 +24,39 @@ pub const CUSTODY_SCHEME: &str = "latent://";
 pub const MOST_FILES: usize = 500;
 
 /// Each known field, and the fields inside it.
-const KNOWN: [(&str, &str); 10] = [
-    ("schema_version", ""),
-    ("seed_id", ""),
-    ("nonce", ""),
-    ("format", ""),
-    ("storage_uri", ""),
+const KNOWN: [(&str, &[&str]); 10] = [
+    ("schema_version", &[]),
+    ("seed_id", &[]),
+    ("nonce", &[]),
+    ("format", &[]),
+    ("storage_uri", &[]),
     (
         "episode",
-        "episode_id episode_index operator_id robot_id station_id start_timestamp duration_s \
-        camera_count is_eval_episode checkpoint_path policy_version success",
+        &[
+            "episode_id",
+            "episode_index",
+            "operator_id",
+            "robot_id",
+            "station_id",
+            "start_timestamp",
+            "duration_s",
+            "camera_count",
+            "is_eval_episode",
+            "checkpoint_path",
+            "policy_version",
+            "success",
+        ],
     ),
-    ("intervention", "takeover_start_s takeover_end_s failure_class"),
-    ("correction", "failed_log_ref policy_version"),
-    ("latency", "p50_ms p99_ms"),
-    ("files", "path sha256 bytes"),
+    ("intervention", &["takeover_start_s", "takeover_end_s", "failure_class"]),
+    ("correction", &["failed_log_ref", "policy_version"]),
+    ("latency", &["p50_ms", "p99_ms"]),
+    ("files", &["path", "sha256", "bytes"]),
 ];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Manifest {
     fields: Value,
     files: Vec<File>,
-    form: checks::Form,
     pub canonical: String,
     pub sha256: Digest,
     /// Unknown fields, which are neither hashed nor stored.
@@ -62,25 +76,25 @@ pub struct File {
 impl Manifest {
     pub fn new(mut fields: Value) -> Self {
         let (mut dropped_keys, mut cell_signature) = (vec![], None);
-        let mut keep = |value: &mut Value, within: &str, known: &dyn Fn(&str) -> bool| {
+        let mut keep = |value: &mut Value, within: Arguments, known: &[&str]| {
             let Some(object) = value.as_object_mut() else { return };
-            dropped_keys.extend(
-                object.keys().filter(|key| !known(key)).map(|key| format!("{within}{key}")),
-            );
-            object.retain(|key, _| known(key));
+            object.retain(|key, _| {
+                let is_known = known.contains(&key.as_str());
+                dropped_keys.extend((!is_known).then(|| format!("{within}{key}")));
+                is_known
+            });
         };
         if let Some(object) = fields.as_object_mut() {
             cell_signature =
                 object.remove("cell_signature").filter(|signature| !signature.is_null());
         }
-        keep(&mut fields, "", &|key| KNOWN.iter().any(|(name, _)| *name == key));
-        for (name, inner) in KNOWN {
-            let known = |key: &str| inner.split_whitespace().any(|name| name == key);
+        keep(&mut fields, format_args!(""), &KNOWN.map(|(name, _)| name));
+        for (name, known) in KNOWN {
             match fields.get_mut(name) {
                 Some(Value::Array(items)) => (0..)
                     .zip(items)
-                    .for_each(|(place, item)| keep(item, &format!("{name}[{place}]."), &known)),
-                Some(value) => keep(value, &format!("{name}."), &known),
+                    .for_each(|(place, item)| keep(item, format_args!("{name}[{place}]."), known)),
+                Some(value) => keep(value, format_args!("{name}."), known),
                 None => {}
             }
         }
@@ -88,9 +102,14 @@ impl Manifest {
         let entries = fields.get("files").and_then(Value::as_array).into_iter().flatten();
         let files =
             entries.take(MOST_FILES).filter_map(|entry| File::deserialize(entry).ok()).collect();
-        let (sha256, form) = (Digest::of(&canonical), Default::default());
-        let read = Self { fields, files, form, sha256, canonical, dropped_keys, cell_signature };
-        Self { form: checks::Form::of(&read), ..read }
+        Self {
+            fields,
+            files,
+            sha256: Digest::of(&canonical),
+            canonical,
+            dropped_keys,
+            cell_signature,
+        }
     }
 
     /// The value at a JSON pointer, or null.
@@ -134,17 +153,17 @@ keywords! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ManifestCheck")]
 pub struct Check {
-    pub check_code: String,
+    pub check_code: Cow<'static, str>,
     pub level: Level,
-    pub message: String,
+    pub message: Cow<'static, str>,
     /// What was measured, and its limit, where there is one.
     pub value: Option<serde_json::Number>,
     pub threshold: Option<serde_json::Number>,
-    pub checker_version: String,
+    pub checker_version: Cow<'static, str>,
 }
 
 impl Check {
-    pub fn new(code: &str, level: Level, message: impl Into<String>) -> Self {
+    pub fn new(code: &'static str, level: Level, message: impl Into<Cow<'static, str>>) -> Self {
         Self {
             check_code: code.into(),
             level,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Turn;
 use crate::cell_key::{Signature, Signed};
 use crate::document::{Request, Text, Whole, filled, is_web_address};
-use crate::manifest::{Check, Level, Manifest, status_of};
+use crate::manifest::{Check, Form, Level, Manifest, status_of};
 use crate::order::{Deal, Status};
 use crate::seed::{LIFETIME, Seed};
 use crate::unit::{Unit, UnitStatus};
@@ -50,6 +50,7 @@ impl Request for DeliverBody {
 #[derive(Debug, Clone)]
 pub struct Delivery {
     pub manifest: Manifest,
+    pub form: Form,
     pub note: Option<String>,
     pub evidence_url: Option<String>,
     pub key: Option<Id>,
@@ -68,7 +69,17 @@ impl Delivery {
         let evidence_url = manifest.storage_uri().map(String::from).or(sent);
         let (signature, note) =
             (Signature::sent(body.signature.as_ref(), &manifest), filled(body.note));
-        Ok(Self { manifest, note, evidence_url, key, signature, signed: None, robot_age_sec: None })
+        let form = Form::of(&manifest);
+        Ok(Self {
+            manifest,
+            form,
+            note,
+            evidence_url,
+            key,
+            signature,
+            signed: None,
+            robot_age_sec: None,
+        })
     }
 }
 
@@ -181,6 +192,7 @@ impl Turn {
         });
         self.record("unit_delivered", Some(&unit), payload);
         self.changes.seeds.push(Seed { used_by_unit: Some(unit.unit_id), ..seed });
+        self.changes.delivered = Some(unit.seq);
         Ok(self.keep(unit))
     }
 }

@@ -49,6 +49,8 @@ pub struct Changes {
     pub events: Vec<Event>,
     pub moves: Vec<Move>,
     pub units: Vec<Unit>,
+    /// The number of the one among them that is new.
+    pub delivered: Option<i64>,
     pub seeds: Vec<Seed>,
     pub message: Option<Message>,
     /// Whether the provider's public numbers may differ now.

@@ -137,7 +137,11 @@ impl World {
                 latency_ms: None,
                 now: world.now,
             };
-            turn.deliver(&sent, Some(seed.clone()), &manifest::check(&sent.manifest, &facts))
+            turn.deliver(
+                &sent,
+                Some(seed.clone()),
+                &manifest::check(&sent.manifest, &sent.form, &facts),
+            )
         })?;
         assert!(sent.manifest.files().iter().all(|file| self.hashes.insert(file.sha256)));
         Ok(unit)

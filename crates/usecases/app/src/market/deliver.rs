@@ -77,7 +77,7 @@ impl App {
             },
             now: turn.now,
         };
-        let checks = manifest::check(manifest, &facts);
+        let checks = manifest::check(manifest, &sent.form, &facts);
         Ok(Examined { checks, seed, upload, verified: verified.and_then(Result::ok), robot })
     }
 
@@ -105,8 +105,12 @@ impl App {
         body: Sent<DeliverBody>,
     ) -> Result<Delivered> {
         let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
-        let deliver = move |tx: &mut Tx, turn: &mut Turn| app.deliver(tx, &caller, turn, sent?);
-        let delivered = self.take_turn(who, id, &[Role::Provider], deliver).await??;
+        // The delivery comes back, so that the one writer need not free its many parts.
+        let deliver = move |tx: &mut Tx, turn: &mut Turn| {
+            let mut sent = sent?;
+            Ok((app.deliver(tx, &caller, turn, &mut sent)?, sent))
+        };
+        let delivered = self.take_turn(who, id, &[Role::Provider], deliver).await?.0?;
         if delivered.unit.upload_id().is_some() {
             self.scheduler.delivered.notify_one();
         }
@@ -119,14 +123,14 @@ impl App {
         tx: &mut Tx,
         who: &Who,
         turn: &mut Turn,
-        mut sent: Delivery,
+        sent: &mut Delivery,
     ) -> Result<Sent<Delivered>> {
         let Examined { checks, seed, upload, verified, robot } =
-            self.examine(tx, who, turn, &sent)?;
+            self.examine(tx, who, turn, sent)?;
         let (signed, key) = verified.map(|Verified { signed, key }| (signed, key)).unzip();
         sent.signed = signed;
         sent.robot_age_sec = robot.as_ref().map(|robot| turn.now - robot.cell.connected_at);
-        let mut unit = match turn.deliver(&sent, seed, &checks) {
+        let mut unit = match turn.deliver(sent, seed, &checks) {
             Ok(unit) => unit,
             Err(refusal) => return Ok(Err(refusal)),
         };

@@ -3,8 +3,8 @@
 use hotpod_market::answers::Placed;
 use hotpod_market::document::idempotency_key;
 use hotpod_market::turn::{OrderBody, Placing, Wanted};
-use hotpod_market::{DAY, Refusal, Turn, credits};
-use hotpod_store::{Placement, Whose};
+use hotpod_market::{DAY, Refusal, Turn};
+use hotpod_store::{AroundPlacing, Placement, Whose};
 
 use super::save::save;
 use super::{Moment, Who, trader};
@@ -17,28 +17,29 @@ impl App {
         let (once, wanted) = (idempotency_key(&body.idempotency_key)?, body.wanted()?);
         let respond_sec = self.settings.market.respond_sec.into();
         self.trade(move |tx, Moment { now, mut dice }| {
-            if let Some(earlier) = tx.deal_by_key(&account, &once)? {
+            let (whose, unknown) = match &wanted {
+                Wanted::Listing(id) => (Whose::Listing(*id), Refusal::ListingNotFound),
+                Wanted::Provider(slug) => (Whose::Slug(slug), Refusal::ProviderNotFound),
+            };
+            let provider = tx.provider(whose)?;
+            let seller = provider.as_ref().map(|provider| &provider.owner.login);
+            let AroundPlacing { earlier, buyer, available_units, number } =
+                tx.around_placing(&account, seller, &once, now)?;
+            if let Some(earlier) = earlier {
                 Refusal::IdempotencyConflict.unless(earlier.request_sha256 == body.digest())?;
                 return Ok(Placed { created: false, order: earlier.order });
             }
-            let provider = match &wanted {
-                Wanted::Listing(id) => {
-                    tx.provider(Whose::Listing(*id))?.ok_or(Refusal::ListingNotFound)?
-                }
-                Wanted::Provider(slug) => {
-                    tx.provider(Whose::Slug(slug))?.ok_or(Refusal::ProviderNotFound)?
-                }
-            };
+            let provider = provider.ok_or(unknown)?;
             let task = match body.task()? {
                 Some(id) => Some(tx.task(&account, id)?.ok_or(Refusal::TaskNotFound)?.template),
                 None => None,
             };
             let listing = body.listing(&provider)?;
             let around = Placing {
-                buyer: &trader(tx, &account, &mut dice)?,
+                buyer: &buyer.map_or_else(|| trader(tx, &account, &mut dice), Ok)?,
                 provider: &provider,
                 task: task.as_ref(),
-                available_units: tx.credits(&credits::available(&account))?,
+                available_units,
                 booked: match listing.offer.max_qty_per_week {
                     Some(_) => {
                         tx.booked_after(&provider.owner.login, listing.listing_id, now - 7 * DAY)?
@@ -53,7 +54,6 @@ impl App {
                 respond_sec,
             };
             let mut turn = Turn::place(body, &around, now, dice)?;
-            let number = tx.last_order_number(&account, &provider.owner.login, now)? + 1;
             let placement =
                 Placement { idempotency_key: once, api_key: key.map(|key| key.key_id), number };
             save(tx, &mut turn, Some(&placement))?;

@@ -8,7 +8,7 @@ use hotpod_market::{Id, Refusal, Time, Turn, count, timestamp};
 use hotpod_notifications::Notice;
 use hotpod_store::{Placement, Tx};
 
-use super::{Moment, Who, trader};
+use super::{Moment, Sent, Who, trader};
 use crate::{App, Failure, Result};
 
 pub(crate) const EITHER: &[Role] = &[Role::Buyer, Role::Provider];
@@ -22,12 +22,23 @@ impl App {
         sides: &'static [Role],
         act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.take_turn_on(who, (order, 0), sides, |tx, turn, _| act(tx, turn)).await
+    }
+
+    /// The same, with one of the order's units.
+    pub(crate) async fn take_turn_on<T: Send + 'static>(
+        &self,
+        who: &Who,
+        (order, seq): (Id, i64),
+        sides: &'static [Role],
+        act: impl FnOnce(&mut Tx, &mut Turn, Sent<Unit>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let who = who.clone();
         self.trade(move |tx, mut moment| {
-            let deal = load(tx, order)?;
+            let (deal, unit) = tx.around_turn(order, seq)?.ok_or(Refusal::OrderNotFound)?;
             let actor = actor(tx, &who, &deal, sides, &mut moment)?;
             let mut turn = Turn::new(deal, actor, moment.now, moment.dice);
-            let answer = act(tx, &mut turn)?;
+            let answer = act(tx, &mut turn, unit.ok_or(Refusal::UnitNotFound))?;
             save(tx, &mut turn, None).map(|()| answer)
         })
         .await
@@ -72,7 +83,7 @@ pub(crate) fn is_related(tx: &mut Tx, deal: &Deal) -> Result<bool> {
 
 /// Saves the deal with its units, seeds, events, credits and notifications. A new order has a `placement`.
 pub(crate) fn save(tx: &mut Tx, turn: &mut Turn, placement: Option<&Placement>) -> Result<()> {
-    let Changes { events, moves, units, seeds, message, reputation } =
+    let Changes { events, moves, units, mut delivered, seeds, message, reputation } =
         std::mem::take(&mut turn.changes);
     if events.is_empty() && units.is_empty() && message.is_none() {
         return Ok(());
@@ -83,7 +94,9 @@ pub(crate) fn save(tx: &mut Tx, turn: &mut Turn, placement: Option<&Placement>) 
         Some(placement) => tx.add_deal(deal, placement)?,
         None => tx.save_deal(deal)?,
     }
-    units.iter().try_for_each(|unit| tx.save_unit(deal, unit))?;
+    for unit in &units {
+        tx.save_unit(deal, unit, delivered.take_if(|seq| *seq == unit.seq).is_some())?;
+    }
     seeds.iter().try_for_each(|seed| tx.save_seed(seed))?;
     moves.into_iter().try_for_each(|moved| move_credits(tx, moved, None, now))?;
     if reputation {

@@ -1,5 +1,6 @@
 //! The market's queries, by subject.
 
+mod around;
 mod audits;
 mod cells;
 mod credits;
@@ -13,12 +14,12 @@ mod traders;
 mod units;
 mod uploads;
 
+pub use around::{AroundDelivery, AroundPlacing};
 use hotpod_market::Id;
 pub use lists::{Lists, OrderRows};
 pub use orders::Placement;
 pub use providers::Whose;
 pub use results::DueChecks;
-pub use seeds::AroundDelivery;
 
 use super::prelude::*;
 

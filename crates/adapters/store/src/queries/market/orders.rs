@@ -1,6 +1,6 @@
 //! Orders, with their events and messages.
 
-use diesel::dsl::{max, min};
+use diesel::dsl::min;
 use hotpod_market::event::Event;
 use hotpod_market::order::{Deal, Message, Status};
 use hotpod_market::provider::Provider;
@@ -18,7 +18,7 @@ use crate::queries::prelude::*;
 pub struct Placement {
     pub idempotency_key: String,
     pub api_key: Option<Id>,
-    /// Above that of every order of this second that has its buyer or its provider.
+    /// Sorts the orders of one second.
     pub number: i64,
 }
 
@@ -53,26 +53,6 @@ impl Tx<'_> {
         let row = query!(self, |c| found.get_result::<(String, String, i64)>(c).optional())?;
         row.map(|(deal, provider, version)| Ok((decode(deal)?, decode(provider)?, version)))
             .transpose()
-    }
-
-    pub fn deal_by_key(&mut self, buyer: &Login, once: &str) -> Result<Option<Deal>> {
-        let placed = orders::buyer.eq(buyer.as_str()).and(orders::idempotency_key.eq(once));
-        one!(self, orders::table.filter(placed).select(orders::state))
-    }
-
-    pub fn last_order_number(
-        &mut self,
-        buyer: &Login,
-        provider: &Login,
-        second: Time,
-    ) -> Result<i64> {
-        let last =
-            orders::table.filter(orders::requested_at.eq(second)).select(max(orders::number));
-        let (bought, sold) =
-            (orders::buyer.eq(buyer.as_str()), orders::provider.eq(provider.as_str()));
-        let both = last.filter(bought).union_all(last.filter(sold));
-        let numbers = query!(self, |c| both.load::<Option<i64>>(c))?;
-        Ok(numbers.into_iter().flatten().max().unwrap_or(0))
     }
 
     pub fn add_deal(&mut self, deal: &Deal, placement: &Placement) -> Result<()> {
@@ -137,7 +117,7 @@ impl Tx<'_> {
             .filter(orders::provider.eq(provider.as_str()).and(orders::requested_at.gt(after)));
         let own =
             recent.filter(orders::listing.eq(listing.to_string())).select(super::total("booked"));
-        query!(self, |c| own.prepared().get_result(c))
+        read!(self, |c| own.prepared().get_result(c))
     }
 
     /// The credits that a key's orders held after a time.
@@ -146,7 +126,7 @@ impl Tx<'_> {
             .filter(orders::buyer.eq(buyer.as_str()).and(orders::requested_at.gt(after)));
         let own =
             recent.filter(orders::api_key.eq(api_key.to_string())).select(super::total("hold"));
-        query!(self, |c| own.prepared().get_result(c))
+        read!(self, |c| own.prepared().get_result(c))
     }
 
     /// The longest overdue first.

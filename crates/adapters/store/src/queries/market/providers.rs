@@ -58,6 +58,13 @@ impl Tx<'_> {
             fixed,
             providers::state.eq(encode(provider)?)
         )?;
+        let first =
+            (versions::provider.eq(provider.provider_id.to_string()), versions::version.eq(0));
+        later!(
+            self,
+            "versions",
+            insert_into(versions::table).values(first).on_conflict_do_nothing()
+        )?;
         self.touch_provider(provider.provider_id)
     }
 
@@ -75,8 +82,8 @@ impl Tx<'_> {
 
     pub fn touch_provider(&mut self, id: Id) -> Result<()> {
         let next = sql::<BigInt>("COALESCE((SELECT MAX(version) FROM provider_versions), 0) + 1");
-        let (own, next) = (versions::provider.eq(id.to_string()), versions::version.eq(next));
-        upsert!(self, versions::table, versions::provider, own, next)
+        let own = versions::table.find(id.to_string());
+        later!(self, "versions", update(own).set(versions::version.eq(next)))
     }
 
     /// For a change of ties or of rater weights, which any card can depend on.

@@ -2,6 +2,8 @@
 
 use diesel::table;
 
+use crate::schema::{inbox, listeners};
+
 table! {
     traders (account) {
         account -> Text,
@@ -182,6 +184,9 @@ diesel::allow_tables_to_appear_in_same_query!(
     seeds,
     duplicate_refusals
 );
+diesel::allow_tables_to_appear_in_same_query!(orders, units);
+diesel::allow_tables_to_appear_in_same_query!(orders, inbox);
+diesel::allow_tables_to_appear_in_same_query!(orders, listeners);
 diesel::allow_columns_to_appear_in_same_group_by_clause!(
     units::order_id,
     units::buyer,

@@ -46,14 +46,7 @@ impl Tx<'_> {
             .collect()
     }
 
-    pub fn save_unit(&mut self, deal: &Deal, unit: &Unit) -> Result<()> {
-        let fixed = (
-            units::order_id.eq(key(deal.order.order_id)),
-            units::seq.eq(unit.seq),
-            units::seed.eq(key(unit.seed_id)),
-            units::buyer.eq(deal.buyer.login.as_str()),
-            units::provider.eq(deal.provider.login.as_str()),
-        );
+    pub fn save_unit(&mut self, deal: &Deal, unit: &Unit, is_new: bool) -> Result<()> {
         let earning = deal.unit_earning();
         let changing = (
             units::due_after.eq(unit.due_after()),
@@ -67,7 +60,22 @@ impl Tx<'_> {
         if let Some(upload) = unit.upload_id() {
             self.set_purge_after(upload, unit.files_kept_until(deal.order.practice))?;
         }
-        upsert!(self, units::table, (units::order_id, units::seq), fixed, changing, row: unit.unit_id)
+        let (order, touches) = (key(deal.order.order_id), format!("unit {}", unit.unit_id));
+        if !is_new {
+            return later!(
+                self,
+                touches,
+                update(units::table.find((order, unit.seq))).set(changing)
+            );
+        }
+        let fixed = (
+            units::order_id.eq(order),
+            units::seq.eq(unit.seq),
+            units::seed.eq(key(unit.seed_id)),
+            units::buyer.eq(deal.buyer.login.as_str()),
+            units::provider.eq(deal.provider.login.as_str()),
+        );
+        later!(self, touches, insert_into(units::table).values((fixed, changing)))
     }
 
     /// Each one's order and number, the oldest deadline first.
@@ -166,7 +174,7 @@ impl Tx<'_> {
             };
             let all = diesel::select((known(0), known(1), known(2), known(3)));
             let all: (bool, bool, bool, bool) =
-                query!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
+                read!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
             let known = some.iter().zip(<[bool; 4]>::from(all)).filter(|(_, known)| *known);
             found.extend(known.map(|(hash, _)| hash));
         }
