@@ -5,8 +5,11 @@ use std::net::TcpStream;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+
+use crate::table::median;
 
 /// Sends the requests in a file, in turn and for ever, and ends by printing its figures.
 const ROTATE: &str = r#"
@@ -32,16 +35,31 @@ pub struct Rate {
     pub p99_ms: f64,
 }
 
-/// How long a rate is measured for. The middle run counts or, of two, the better.
+impl Rate {
+    /// Of several runs of equally many requests, taken as one.
+    pub fn over(runs: &[Self]) -> Self {
+        let seconds: f64 = runs.iter().map(|run| run.per_second.recip()).sum();
+        let p99_ms = median(runs.iter().map(|run| run.p99_ms).collect());
+        Self { per_second: real(runs.len()) / seconds, p99_ms }
+    }
+}
+
+fn real(count: usize) -> f64 {
+    u32::try_from(count).unwrap().into()
+}
+
+/// A rate is measured three times, for so long `each`. The run that `counts` is named from the slowest.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    runs: usize,
     each: Duration,
+    counts: usize,
 }
 
 // Once told to stop, wrk goes on to the next tenth of a second.
-pub const CAREFUL: Effort = Effort { runs: 3, each: Duration::from_millis(650) };
-pub const QUICK: Effort = Effort { runs: 2, each: Duration::from_millis(150) };
+pub const CAREFUL: Effort = Effort { each: Duration::from_millis(650), counts: 1 };
+pub const QUICK: Effort = Effort { each: Duration::from_millis(150), counts: 2 };
+
+const CONNECTIONS: usize = 32;
 
 /// One HTTP request. With a body it is a POST. `header` is a whole line, or empty.
 pub fn request(path: &str, header: &str, body: &str) -> String {
@@ -58,57 +76,77 @@ pub fn bearer(key: &str) -> String {
 }
 
 /// Any error ends the benchmark.
-pub fn rate(url: &str, requests: &[String], effort: Effort) -> Rate {
+fn run(url: &str, requests: &[String], time: Duration) -> Rate {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("rotate.lua"), ROTATE).unwrap();
     std::fs::write(dir.path().join("requests"), requests.join("\x01")).unwrap();
-    let run = |_| {
-        let mut wrk = Command::new("wrk");
-        wrk.args(["-t1", "-c32", "-d9s", "-s", "rotate.lua", url, "--", "requests"]);
-        let mut wrk = wrk.current_dir(&dir).stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(wrk.stdout.take().unwrap()).lines().map(Result::unwrap);
-        lines.next();
-        // Its own duration is in whole seconds.
-        std::thread::sleep(effort.each);
-        kill_process(Pid::from_child(&wrk), Signal::INT).unwrap();
-        let last = lines.last().unwrap();
-        wrk.wait().unwrap();
-        let figures: Vec<f64> = last.split('\t').map(|one| one.parse().unwrap()).collect();
-        assert!(figures[2] == 0.0, "{} requests failed, like:\n{}", figures[2], requests[0]);
-        Rate { per_second: figures[0], p99_ms: figures[1] }
-    };
-    let mut runs: Vec<_> = (0..effort.runs).map(run).collect();
-    runs.sort_by(|a, b| a.per_second.total_cmp(&b.per_second));
-    runs[effort.runs / 2]
+    let (mut wrk, connections) = (Command::new("wrk"), format!("-c{CONNECTIONS}"));
+    wrk.args(["-t1", &connections, "-d9s", "-s", "rotate.lua", url, "--", "requests"]);
+    let mut wrk = wrk.current_dir(&dir).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(wrk.stdout.take().unwrap()).lines().map(Result::unwrap);
+    lines.next();
+    // Its own duration is in whole seconds.
+    std::thread::sleep(time);
+    kill_process(Pid::from_child(&wrk), Signal::INT).unwrap();
+    let last = lines.last().unwrap();
+    wrk.wait().unwrap();
+    let figures: Vec<f64> = last.split('\t').map(|one| one.parse().unwrap()).collect();
+    assert!(figures[2] == 0.0, "{} requests failed, like:\n{}", figures[2], requests[0]);
+    Rate { per_second: figures[0], p99_ms: figures[1] }
 }
 
-/// For requests that cannot be repeated: sends each once, over 32 connections, and gives the answers.
+/// Each server's rate for its requests. They take turns, so that a slow spell of the machine hits all.
+pub fn rates<const N: usize>(servers: [(&str, Vec<String>); N], effort: Effort) -> [Rate; N] {
+    let turn = |_| servers.each_ref().map(|(url, requests)| run(url, requests, effort.each));
+    let turns: [_; 3] = std::array::from_fn(turn);
+    std::array::from_fn(|server| {
+        let mut runs = turns.map(|turn| turn[server]);
+        runs.sort_by(|a, b| a.per_second.total_cmp(&b.per_second));
+        runs[effort.counts]
+    })
+}
+
+pub fn rate(url: &str, requests: Vec<String>) -> Rate {
+    rates([(url, requests)], CAREFUL)[0]
+}
+
+fn read_body(connection: &mut BufReader<TcpStream>) -> Vec<u8> {
+    let head = connection.lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+    let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
+    let mut body = vec![0; length.unwrap()];
+    connection.read_exact(&mut body).unwrap();
+    body
+}
+
+/// For requests that cannot be repeated: sends each once, and gives the answers. As in wrk, a
+/// connection sends its next request as soon as it has its answer.
 pub fn once(url: &str, requests: &[String]) -> (Rate, Vec<Value>) {
-    let connect =
-        |_| BufReader::new(TcpStream::connect(url.trim_start_matches("http://")).unwrap());
-    let mut connections = Vec::from_iter((0..32).map(connect));
-    let (started, mut sent_at, mut waits, mut answers) = (Instant::now(), vec![], vec![], vec![]);
-    for turn in 0..requests.len() + 32 {
-        let connection = &mut connections[turn % 32];
-        if let Some(earlier) = turn.checked_sub(32) {
-            let head = connection.lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-            let length =
-                head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
-            let mut body = vec![0; length.unwrap()];
-            connection.read_exact(&mut body).unwrap();
-            waits.push(Instant::elapsed(&sent_at[earlier]));
-            answers.push(body);
-        }
-        if let Some(request) = requests.get(turn) {
-            sent_at.push(Instant::now());
-            connection.get_mut().write_all(request.as_bytes()).unwrap();
+    let connect = |_| TcpStream::connect(url.trim_start_matches("http://")).unwrap();
+    let sockets = Vec::from_iter((0..CONNECTIONS.min(requests.len())).map(connect));
+    let mut ready = Vec::from_iter(sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
+    let (started, mut unsent) = (Instant::now(), requests.iter().enumerate());
+    let mut send = |mut socket: &TcpStream| {
+        let ((place, request), at) = (unsent.next()?, Instant::now());
+        socket.write_all(request.as_bytes()).unwrap();
+        Some((place, at))
+    };
+    let open = |socket: &TcpStream| (BufReader::new(socket.try_clone().unwrap()), send(socket));
+    let mut connections = Vec::from_iter(sockets.iter().map(open));
+    let (mut waits, mut bodies) = (vec![], vec![vec![]; requests.len()]);
+    while waits.len() < requests.len() {
+        poll(&mut ready, None).unwrap();
+        for (socket, (reader, waiting)) in ready.iter().zip(&mut connections) {
+            if let Some((place, sent_at)) = waiting.filter(|_| !socket.revents().is_empty()) {
+                bodies[place] = read_body(reader);
+                waits.push(sent_at.elapsed());
+                *waiting = send(reader.get_ref());
+            }
         }
     }
-    let per_second =
-        f64::from(u32::try_from(requests.len()).unwrap()) / started.elapsed().as_secs_f64();
+    let per_second = real(requests.len()) / started.elapsed().as_secs_f64();
     waits.sort();
     let answers =
-        Vec::from_iter(answers.iter().map(|body| serde_json::from_slice::<Value>(body).unwrap()));
+        Vec::from_iter(bodies.iter().map(|body| serde_json::from_slice::<Value>(body).unwrap()));
     answers.iter().for_each(|answer| assert!(answer["ok"] == true, "{answer}"));
     (Rate { per_second, p99_ms: waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0 }, answers)
 }
@@ -118,7 +156,7 @@ pub fn baseline(keys: &[String]) -> f64 {
         Command::new("node").args(["-e", NODE_SERVER]).stdout(Stdio::piped()).spawn().unwrap();
     let port = BufReader::new(node.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let requests: Vec<_> = keys.iter().map(|key| request("/api/me", &bearer(key), "")).collect();
-    let rate = rate(&format!("http://127.0.0.1:{port}"), &requests, CAREFUL);
+    let rate = rate(&format!("http://127.0.0.1:{port}"), requests);
     drop((node.kill(), node.wait()));
     rate.per_second
 }

@@ -113,17 +113,17 @@ pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
         if !table.wants(&what) {
             continue;
         }
-        let [usual, tenfold] = sites.each_ref().map(|site| {
+        let servers = sites.each_ref().map(|site| {
             // What is rendered once for everyone can take longer than a whole run.
             if matches!(row.who, Who::Anyone) && !row.path.contains('{') {
                 site.server.api.get(row.path);
             }
-            load::rate(site.server.url(), &row.requests(&site.seeded), row.effort)
+            (site.server.url(), row.requests(&site.seeded))
         });
         report(
             table,
             &what,
-            [usual, tenfold],
+            load::rates(servers, row.effort),
             node,
             Target { share: row.share, writes: row.writes() },
         );

@@ -13,7 +13,7 @@ use hotpod_workbench::{
 use hotpod_workbench_store::{Store, StoreError, Tx};
 use serde_json::json;
 
-use crate::load::{self, CAREFUL, bearer, request};
+use crate::load::{self, bearer, request};
 use crate::table::{Table, median, time_ms};
 
 /// One ticket in four fails once, which makes 100,000 runs.
@@ -126,7 +126,7 @@ pub fn measure(table: &mut Table) {
             .iter()
             .map(|path| request(&format!("/projects/demo{path}"), &bearer(&key), ""))
             .collect();
-        let rate = load::rate(&bench.root.url, &requests, CAREFUL);
+        let rate = load::rate(&bench.root.url, requests);
         let share = rate.per_second / baseline;
         table.row(
             &format!("Workbench, 100,000 runs: {what}"),

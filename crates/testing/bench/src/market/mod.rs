@@ -3,6 +3,8 @@
 mod people_rows;
 mod seed;
 
+use std::ops::Range;
+
 use hotpod_testkit::market::manifest;
 use hotpod_testkit::{Database, Server};
 use seed::{PROVIDERS, Trader};
@@ -78,12 +80,12 @@ impl Market {
         load::once(self.server.url(), &Vec::from_iter(calls.map(made)))
     }
 
-    /// Plays `count` orders of one unit, a step at a time.
-    fn small_orders(&self, count: usize) -> Vec<(&'static str, Rate)> {
-        let buyer = |place: usize| place % self.traders.len();
-        let asked = |place: usize| seed::order(buyer(place), 100 + place, 1);
-        let (placing, orders) =
-            self.post((0..count).map(|place| (buyer(place), "/orders".into(), asked(place).1)));
+    /// Plays an order of one unit for each of `places`, a step at a time.
+    fn small_orders(&self, places: Range<usize>) -> Vec<(&'static str, Rate)> {
+        let buyer = |place: usize| (places.start + place) % self.traders.len();
+        let asked = |place: usize| seed::order(buyer(place), 100 + places.start + place, 1);
+        let (placing, orders) = self
+            .post((0..places.len()).map(|place| (buyer(place), "/orders".into(), asked(place).1)));
         let step = |by_buyer: bool, rest: &str, body: &dyn Fn(usize) -> Value| {
             self.post(orders.iter().enumerate().map(|(place, placed)| {
                 let path =
@@ -138,7 +140,7 @@ impl Market {
         id
     }
 
-    fn read(&self, path: &str, large: &str) -> Rate {
+    fn reads(&self, path: &str, large: &str) -> (&str, Vec<String>) {
         let readers = self.traders.iter().enumerate().take(if path.contains("{large}") {
             1
         } else {
@@ -156,7 +158,7 @@ impl Market {
                 "",
             )
         });
-        load::rate(self.server.url(), &Vec::from_iter(made), load::QUICK)
+        (self.server.url(), made.collect())
     }
 }
 
@@ -182,12 +184,19 @@ pub fn measure(table: &mut Table, database: Database) {
     for path in READS {
         let what = format!("`GET {path}`, {database:?}");
         if table.wants(&what) {
-            let rates = [0, 1].map(|size| markets[size].read(path, &large[size]));
-            requests::report(table, &what, rates, node, Target::READ);
+            let servers = [0, 1].map(|size| markets[size].reads(path, &large[size]));
+            requests::report(table, &what, load::rates(servers, load::QUICK), node, Target::READ);
         }
     }
-    let count = if database == Database::Sqlite { 4000 } else { 2000 };
-    (0..2).for_each(|size| rates[size].extend(markets[size].small_orders(count)));
+    let count = if database == Database::Sqlite { 2000 } else { 1000 };
+    let turns = [0, 1, 2].map(|turn| {
+        markets.each_ref().map(|market| market.small_orders(turn * count..(turn + 1) * count))
+    });
+    for (size, rates) in rates.iter_mut().enumerate() {
+        let runs = |step: usize| turns.each_ref().map(|turn| turn[size][step].1);
+        let steps = turns[0][size].iter().enumerate();
+        rates.extend(steps.map(|(step, (what, _))| (*what, Rate::over(&runs(step)))));
+    }
     for ((what, usual), (_, tenfold)) in rates[0].iter().zip(&rates[1]) {
         requests::report(
             table,
