@@ -5,7 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use hotpod_testkit::market::{Admin, TOKENS};
+use hotpod_primitives::Digest;
+use hotpod_testkit::market::{Admin, TOKENS, Trader, manifest};
 use hotpod_testkit::play::{self, Finding, Round};
 use hotpod_testkit::{
     Api, Bucket, Database, Repo, Server, eventually, on_both_databases, output_of, workspace,
@@ -117,6 +118,16 @@ fn every_stored_format_opens_and_verifies(database: Database) {
         crate::verify(server.url(), "steps/1");
         if format != "0001_rounds" {
             traded(&server);
+            let [buyer, cell] = ["buyer", "cell"].map(|login| {
+                let made = server.admin(&["key", "add", login, "--scopes", "read,order"]);
+                let key = server.api.with_key(made["key"].as_str().unwrap());
+                Trader { login: login.into(), session: key.clone(), key }
+            });
+            let order = buyer.order(&cell, json!({ "idempotency_key": "again" })).accepted();
+            let mut again = manifest(&order.seed());
+            again["files"][0]["sha256"] = json!(Digest::of(TAKE));
+            let refused = order.deliver(&again);
+            assert_eq!(refused.json["checks"][0]["check_code"], "duplicate", "{format:?}");
         }
     }
 }

@@ -1,14 +1,25 @@
 //! Brings a database's schema up to date. A format is the number of a migration.
 
 use diesel::backend::Backend;
+use diesel::connection::SimpleConnection;
 use diesel::migration::MigrationSource;
+use diesel::prelude::*;
 use diesel::sqlite::Sqlite;
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 
-use crate::tx::query;
+use crate::tx::{parse, query};
 use crate::{Result, StoreError, Tx};
 
 const MIGRATIONS: EmbeddedMigrations = embed_migrations!("../../../migrations");
+
+const FILE_MARKS: &str = "0004";
+
+diesel::table! {
+    /// Only before [`FILE_MARKS`].
+    file_hashes (sha256) {
+        sha256 -> Text,
+    }
+}
 
 fn failed(error: impl std::fmt::Display) -> StoreError {
     StoreError::Failed(format!("cannot migrate it: {error}"))
@@ -35,13 +46,33 @@ impl Tx<'_> {
 
     /// For [`crate::Store::open`]'s `prepare`, which holds the lock against other migrations.
     pub fn migrate_to(&mut self, format: &str) -> Result<()> {
-        let newest = self.format()?.unwrap_or_default().max(format.to_owned());
-        if newest > current_format()? {
+        let found = self.format()?.unwrap_or_default();
+        let newest = found.as_str().max(format);
+        if *newest > *current_format()? {
             let problem = format!(
                 "a newer Hotpod wrote it (format {newest}): run that version or a later one"
             );
             return Err(StoreError::Unusable(problem));
         }
-        query!(self, |c| run(c, format))
+        query!(self, |c| run(c, format))?;
+        if found.as_str() < FILE_MARKS && format >= FILE_MARKS {
+            self.mark_files()?;
+        }
+        Ok(())
+    }
+
+    /// The part of that migration which SQL cannot do.
+    fn mark_files(&mut self) -> Result<()> {
+        use self::file_hashes::dsl::{file_hashes, sha256};
+        let mut last = String::new();
+        loop {
+            let next = file_hashes.filter(sha256.gt(&last)).order(sha256).limit(10_000);
+            let mut hashes = query!(self, |c| next.select(sha256).load::<String>(c))?;
+            hashes.iter().try_for_each(|hash| self.add_file_hash(parse(hash)?))?;
+            match hashes.pop() {
+                Some(hash) => last = hash,
+                None => return query!(self, |c| c.batch_execute("DROP TABLE file_hashes")),
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ mod around;
 mod audits;
 mod cells;
 mod credits;
+mod files;
 mod lists;
 mod orders;
 mod providers;

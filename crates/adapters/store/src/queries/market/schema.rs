@@ -147,9 +147,9 @@ table! {
 }
 
 table! {
-    file_hashes (sha256) {
-        sha256 -> Text,
-        unit -> Text,
+    file_marks (high, low) {
+        high -> BigInt,
+        low -> BigInt,
     }
 }
 

@@ -1,15 +1,15 @@
-//! Units, their manifests, and the index of every file hash in the market.
+//! Units and their manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use diesel::dsl::{count_star, exists, min};
+use diesel::dsl::{count_star, min};
 use hotpod_market::manifest::{Check, Manifest};
 use hotpod_market::order::Deal;
 use hotpod_market::reputation::Decided;
 use hotpod_market::unit::{Outcome, Unit, UnitStatus, Verdict};
 use hotpod_market::{Id, Time};
 
-use super::schema::{file_hashes, manifests, units};
+use super::schema::{manifests, units};
 use super::{Window, id_of, key};
 use crate::queries::prelude::*;
 
@@ -157,30 +157,6 @@ impl Tx<'_> {
             .collect()
     }
 
-    /// Those of `hashes` that a unit has.
-    pub fn delivered_hashes(
-        &mut self,
-        hashes: impl Iterator<Item = Digest>,
-    ) -> Result<BTreeSet<Digest>> {
-        struct FourHashes;
-        let mut found = BTreeSet::new();
-        // Four at a time: SQLite would make a table of a list, and PostgreSQL takes a round trip for each.
-        for some in Vec::from_iter(hashes).chunks(4) {
-            let known = |place: usize| {
-                exists(
-                    file_hashes::table
-                        .find(some.get(place).map(Digest::to_string).unwrap_or_default()),
-                )
-            };
-            let all = diesel::select((known(0), known(1), known(2), known(3)));
-            let all: (bool, bool, bool, bool) =
-                read!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
-            let known = some.iter().zip(<[bool; 4]>::from(all)).filter(|(_, known)| *known);
-            found.extend(known.map(|(hash, _)| hash));
-        }
-        Ok(found)
-    }
-
     pub fn add_manifest(
         &mut self,
         order: Id,
@@ -200,18 +176,7 @@ impl Tx<'_> {
             manifests::checks.eq(encode(&checks)?),
         );
         later!(self, "manifests", insert_into(manifests::table).values(row))?;
-        for file in manifest.files() {
-            let row = (
-                file_hashes::sha256.eq(file.sha256.to_string()),
-                file_hashes::unit.eq(unit.unit_id.to_string()),
-            );
-            later!(
-                self,
-                format!("file {}", file.sha256),
-                insert_into(file_hashes::table).values(row)
-            )?;
-        }
-        Ok(())
+        manifest.files().iter().try_for_each(|file| self.add_file_hash(file.sha256))
     }
 
     /// Each one's canonical text and checks, in the order of their units.

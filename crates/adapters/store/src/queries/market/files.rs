@@ -1,0 +1,45 @@
+//! The index of every file hash in the market.
+
+use std::collections::BTreeSet;
+
+use diesel::dsl::exists;
+
+use super::schema::file_marks as marks;
+use crate::queries::prelude::*;
+
+/// 128 bits that stand for a hash. Each file lands on a page of its own in the index, so the fewer
+/// pages that has, the less a commit writes. They are hashed again, since a declared hash need not be random.
+fn mark(hash: Digest) -> (i64, i64) {
+    let Digest(bytes) = Digest::of(hash.0);
+    let half = |at| bytes.as_chunks().0.get(at).map_or(0, |half| i64::from_be_bytes(*half));
+    (half(0), half(1))
+}
+
+impl Tx<'_> {
+    /// Those of `hashes` that a unit has.
+    pub fn delivered_hashes(
+        &mut self,
+        hashes: impl Iterator<Item = Digest>,
+    ) -> Result<BTreeSet<Digest>> {
+        struct FourHashes;
+        let mut found = BTreeSet::new();
+        // Four at a time: SQLite would make a table of a list, and PostgreSQL takes a round trip for each.
+        for some in Vec::from_iter(hashes).chunks(4) {
+            let known = |place: usize| {
+                exists(marks::table.find(some.get(place).copied().map(mark).unwrap_or_default()))
+            };
+            let all = diesel::select((known(0), known(1), known(2), known(3)));
+            let all: (bool, bool, bool, bool) =
+                read!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
+            let known = some.iter().zip(<[bool; 4]>::from(all)).filter(|(_, known)| *known);
+            found.extend(known.map(|(hash, _)| hash));
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn add_file_hash(&mut self, hash: Digest) -> Result<()> {
+        let (high, low) = mark(hash);
+        let row = (marks::high.eq(high), marks::low.eq(low));
+        later!(self, format!("file {high} {low}"), insert_into(marks::table).values(row))
+    }
+}
