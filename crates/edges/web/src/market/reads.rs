@@ -83,6 +83,11 @@ pub async fn order(call: &Call<'_>, full: bool) -> Answer {
     call.kept(name, sight.version, read).await
 }
 
+pub async fn seeds(call: &Call<'_>) -> Answer {
+    let (who, id, window) = (call.who()?, call.order()?, call.query()?);
+    call.ok(call.app.order_seeds(who, &call.app.order_sight(who, id).await?, window).await?)
+}
+
 pub async fn card(call: &Call<'_>) -> Answer {
     let (order, seed) = (call.order()?, call.id("seed", Refusal::SeedNotFound)?);
     let seed = call.app.order_seed(call.who()?, order, seed).await?;

@@ -98,7 +98,7 @@ table! { |c|
     ORDER POST "BOTH/orders/{order}/respond" (RespondBody) -> OrderAnswer, "Accept or decline an order",
         c.ok(c.app.respond(c.who()?, c.order()?, c.sent().await?).await?);
     WATCH GET "BOTH/orders/{order}/seeds?after&limit" (Nothing) -> Seeds, "An order's seeds",
-        c.ok(c.app.order_seeds(c.who()?, c.order()?, c.query()?).await?);
+        reads::seeds(c).await;
     WORK POST "BOTH/orders/{order}/seeds" (SeedsBody) -> Issued, "Draw seeds",
         c.made(true, c.app.issue_seeds(c.who()?, c.order()?, c.sent().await?).await?);
     READ GET "SITE/orders/{order}/seeds/{seed}" (Nothing) -> SeedAnswer, "One seed",

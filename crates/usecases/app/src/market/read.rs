@@ -187,11 +187,11 @@ impl App {
         Ok(self.store.scan(move |tx| tx.first_undecided_unit(order)).await?.map(|unit| unit.seq))
     }
 
-    pub async fn order_seeds(&self, who: &Who, id: Id, seeds: Window) -> Result<Seeds> {
-        let (sight, now) = (self.order_sight(who, id).await?, self.market_now());
+    pub async fn order_seeds(&self, who: &Who, sight: &Sight, seeds: Window) -> Result<Seeds> {
+        let (id, now) = (sight.order, self.market_now());
         Refusal::Forbidden.unless(sight.provider.owner.login == *who.account()?)?;
         let lists = Lists { seeds, ..Lists::NONE };
-        self.read_order(&sight, lists, move |tx, _, OrderRows::<Event> { deal, seeds, .. }| {
+        self.read_order(sight, lists, move |tx, _, OrderRows::<Event> { deal, seeds, .. }| {
             let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
             Ok(Seeds { seeds, open, delivered: deal.counts.delivered, room, now })

@@ -7,7 +7,7 @@ use std::path::Path;
 use hotpod_primitives::ObjectId;
 
 use super::Worktree;
-use super::lent::{files_in, named_in, plain_text};
+use super::lent::{files_in, named_in, packed_in, plain_text};
 use crate::Result;
 
 /// Where git holds the stash of a rebase or a merge that has not ended.
@@ -22,9 +22,7 @@ fn stashed_in(lent: &Path) -> Vec<ObjectId> {
 }
 
 fn branch_tips_in(lent: &Path) -> Vec<ObjectId> {
-    let packed = plain_text(&lent.join("git/packed-refs")).unwrap_or_default();
-    let packed =
-        packed.lines().filter_map(|line| line.split_once(' ')).map(|(_, name)| name.into());
+    let packed = packed_in(lent).into_keys();
     let loose = files_in(lent, "refs").map(|name| name.to_string_lossy().into_owned());
     let branches = loose.chain(packed).filter(|name| name.starts_with("refs/heads/"));
     branches.filter_map(|name| named_in(lent, &name)).collect()

@@ -1,5 +1,6 @@
 //! The git folder that a child sees in place of the repository's, and reading what it left there.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -19,14 +20,17 @@ pub(super) fn plain_text(path: &Path) -> Option<String> {
     fs::read_to_string(path).ok()
 }
 
+/// What each of a child's packed refs names.
+pub(super) fn packed_in(lent: &Path) -> BTreeMap<String, String> {
+    let packed = plain_text(&lent.join("git/packed-refs")).unwrap_or_default();
+    let refs = packed.lines().filter_map(|line| line.split_once(' '));
+    refs.map(|(commit, name)| (name.into(), commit.into())).collect()
+}
+
 /// The commit that a child's `HEAD`, or one of its refs, names.
 pub(super) fn named_in(lent: &Path, name: &str) -> Option<ObjectId> {
-    let git = lent.join("git");
     let read = |name: &str| {
-        plain_text(&git.join(name)).or_else(|| {
-            let packed = plain_text(&git.join("packed-refs"))?;
-            packed.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.into()))
-        })
+        plain_text(&lent.join("git").join(name)).or_else(|| packed_in(lent).remove(name))
     };
     let text = read(name)?;
     text.trim().strip_prefix("ref: ").map_or(Some(text.clone()), read)?.trim().parse().ok()

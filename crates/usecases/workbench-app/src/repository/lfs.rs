@@ -76,10 +76,11 @@ pub(super) fn fill(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
 
 /// Puts the contents of `commit`'s files where a borrower of `objects` finds them.
 pub(super) fn copy_objects(source: &Git, commit: ObjectId, objects: &Path) -> Result<()> {
-    if !is_used_with(&source.own_path("objects")?) {
+    let own = source.own_path("objects")?;
+    if !is_used_with(&own) {
         return Ok(());
     }
-    let (from, to) = (store_beside(&source.own_path("objects")?), store_beside(objects));
+    let (from, to) = (store_beside(&own), store_beside(objects));
     let listed = source.call(["lfs", "ls-files", "--long", &commit.to_string()]).line()?;
     for name in listed.lines().filter_map(place) {
         let (from, to) = (from.join(&name), to.join(&name));
@@ -109,8 +110,9 @@ impl Worktree {
         if !self.uses_lfs {
             return Ok(());
         }
+        let objects = self.repository.own_path("objects")?;
         for name in files_in(lent, "lfs").filter(|name| name.starts_with("lfs/objects")) {
-            if !self.repository.own_path("objects")?.with_file_name(&name).exists() {
+            if !objects.with_file_name(&name).exists() {
                 let content = File::open(lent.join("git").join(name))?;
                 self.repository.call(["lfs", "clean"]).stdin(content).run()?;
             }

@@ -37,8 +37,8 @@ fn provides(view: &View) -> bool {
 }
 
 /// The order with none of its lists.
-pub async fn outline(visit: &Visit<'_>) -> Result<View> {
-    visit.app.order_view(&sight(visit).await?, Lists::NONE).await
+pub async fn outline(visit: &Visit<'_>, sight: &Sight) -> Result<View> {
+    visit.app.order_view(sight, Lists::NONE).await
 }
 
 /// What each of an order's pages opens with.
