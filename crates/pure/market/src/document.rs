@@ -24,7 +24,12 @@ pub trait Request: DeserializeOwned {
     /// An empty body is `{}`.
     fn parse(bytes: &[u8]) -> Result<Self> {
         let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
-        Self::read(&parse(bytes, Self::MAY_HOLD_NUL)?)
+        Self::take(parse(bytes, Self::MAY_HOLD_NUL)?)
+    }
+
+    /// For a body that can take a large part of its document, where `read` would copy it.
+    fn take(document: Value) -> Result<Self> {
+        Self::read(&document)
     }
 
     fn read(document: &Value) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! Writing in groups: one thread takes whatever is queued, gives each job a savepoint, and commits once.
+//! Writing in groups: one thread takes whatever is queued, runs each job so that it can be undone, and commits once.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -15,9 +15,9 @@ const LONGEST_GROUP: Duration = Duration::from_millis(5);
 pub enum Step {
     /// Opens the transaction, and the first job's savepoint.
     Begin,
-    /// Ends one job's savepoint, and opens the next.
+    /// Keeps one job's changes from whatever undoes the next.
     Next,
-    /// Undoes a job. Its savepoint stays open.
+    /// Undoes a job. `Next` or `Commit` still follows.
     Undo,
     Commit,
     Abort,
@@ -30,7 +30,7 @@ pub trait Grouping: 'static {
 
 /// Answers a job's caller, given whether its group was committed.
 type Answer = Box<dyn FnOnce(Result<(), Error>)>;
-/// Runs in its savepoint, unless that could not be had, and says whether to keep its changes.
+/// Runs in its group, unless that has failed, and says whether to keep its changes.
 pub type Job<C> = Box<dyn FnOnce(Result<&mut C, Error>) -> (bool, Answer) + Send>;
 
 pub struct Writer<C>(Sender<Job<C>>);

@@ -1,5 +1,8 @@
 //! Keeps a statement prepared between uses.
 
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use diesel::QueryResult;
@@ -45,10 +48,23 @@ impl<Q: Query, Name> Query for Prepared<Q, Name> {
 
 impl<Q, Name> RunQueryDslSupport for Prepared<Q, Name> {}
 
-impl<Q: QueryFragment<DB>, Name, DB: Backend> QueryFragment<DB> for Prepared<Q, Name> {
+thread_local! {
+    /// How many values each named statement has. Diesel asks at every use.
+    static COUNTS: RefCell<BTreeMap<TypeId, usize>> = RefCell::default();
+}
+
+impl<Q: QueryFragment<DB>, Name: 'static, DB: Backend> QueryFragment<DB> for Prepared<Q, Name> {
     /// A statement says that it is not to be cached during a walk of its own, and `execute` asks in
     /// no other way. So it is walked only for its text and its values.
     fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        let name = TypeId::of::<Name>();
+        if let Some((count, backend)) = pass.count_binds().filter(|_| name != TypeId::of::<()>()) {
+            let known = COUNTS.with_borrow(|counts| counts.get(&name).copied());
+            let own = known.map_or_else(|| self.0.count_binds(backend), Ok)?;
+            COUNTS.with_borrow_mut(|counts| counts.insert(name, own));
+            *count += own;
+            return Ok(());
+        }
         // Only the walk for the text keeps this flag.
         pass.skip_from(true);
         let for_text = pass.should_skip_from();

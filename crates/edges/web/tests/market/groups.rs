@@ -4,7 +4,9 @@ use futures_util::future::join_all;
 use hotpod_app::Failure;
 use hotpod_app::market::Who;
 use hotpod_loopback::{Reply, Server as Receiver};
+use hotpod_market::Dice;
 use hotpod_market::document::Request;
+use hotpod_market::order::{Message, Role};
 use hotpod_market::turn::OrderBody;
 use hotpod_notifications::Notice;
 use hotpod_testkit::{Database, eventually, on_both_databases};
@@ -27,25 +29,36 @@ fn a_write_that_fails_undoes_only_itself(database: Database) {
                 Notice { summary: number.to_string(), ..Notice::test(now) },
                 "creator".parse().unwrap(),
             );
-            (0..2).try_for_each(|_| tx.tell(&notice, &[&reader]))?;
-            // Every other one has sent its rows by the time that it fails.
+            let refused = Err(Failure::conflict("refused"));
+            match number % 15 {
+                2 => return refused,
+                // PostgreSQL fails this read, and with it the transaction.
+                4 => return tx.credits_moved_once("\0").map_err(Failure::from).and(refused),
+                _ => (0..2).try_for_each(|_| tx.tell(&notice, &[&reader]))?,
+            }
+            // Every other one makes a statement that cannot be sent again.
             if number.is_multiple_of(2) {
                 tx.board_version()?;
             }
-            match number % 5 {
-                0 => Err(Failure::conflict("refused")),
-                1 => std::panic::resume_unwind(Box::new(())),
-                2 => Ok((0..2).try_for_each(|_| tx.add_platform("twice"))?),
+            let (order, author_role) = (Dice::new([0; 32]).id(), Role::Buyer);
+            let message =
+                Message { message_id: order, author_role, body: "".into(), created_at: 0 };
+            match number % 15 {
+                6 => refused,
+                8 => std::panic::resume_unwind(Box::new(())),
+                10 => Ok((0..2).try_for_each(|_| tx.add_platform("twice"))?),
+                12 | 13 => Ok((0..2).try_for_each(|_| tx.add_message(order, 1, &message))?),
                 _ => Ok(()),
             }
         })
     };
-    let written = market.runtime.block_on(join_all((0..60).map(write)));
+    let succeeds = |number: &usize| ![2, 4, 6, 8, 10, 12, 13].contains(&(number % 15));
+    let written = market.runtime.block_on(join_all((0..90).map(write)));
     let written = Vec::from_iter(written.iter().map(Result::is_ok));
-    assert_eq!(written, Vec::from_iter((0..60).map(|number| number % 5 > 2)));
+    assert_eq!(written, Vec::from_iter((0..90).map(|number| succeeds(&number))));
 
     let events = agent.get("/api/me/events?after=0&limit=100").data()["events"].take();
-    let kept = (0..60).filter(|number| number % 5 > 2).flat_map(|number| [number; 2]);
+    let kept = (0..90).filter(succeeds).flat_map(|number| [number; 2]);
     assert_eq!(each(&events, "summary"), json!(Vec::from_iter(kept.map(|it| it.to_string()))));
 }
 

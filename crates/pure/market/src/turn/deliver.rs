@@ -44,6 +44,11 @@ impl Request for DeliverBody {
     fn blame(field: &str) -> Option<Refusal> {
         (field == "evidence_url").then_some(Refusal::BadEvidenceUrl)
     }
+
+    fn take(mut document: Value) -> Result<Self> {
+        let manifest = document.get_mut("manifest").map(Value::take).unwrap_or_default();
+        Ok(Self { manifest, ..Self::read(&document)? })
+    }
 }
 
 /// A delivery as it was sent, before any check that needs the site's records.
