@@ -22,10 +22,13 @@ fn stashed_in(lent: &Path) -> Vec<ObjectId> {
 }
 
 fn branch_tips_in(lent: &Path) -> Vec<ObjectId> {
-    let packed = packed_in(lent).into_keys();
+    let mut refs = packed_in(lent);
     let loose = files_in(lent, "refs").map(|name| name.to_string_lossy().into_owned());
-    let branches = loose.chain(packed).filter(|name| name.starts_with("refs/heads/"));
-    branches.filter_map(|name| named_in(lent, &name)).collect()
+    refs.extend(
+        loose.filter_map(|name| Some((name.clone(), plain_text(&lent.join("git").join(name))?))),
+    );
+    let branches = refs.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
+    branches.filter_map(|(_, commit)| commit.trim().parse().ok()).collect()
 }
 
 impl Worktree {
