@@ -79,8 +79,8 @@ impl Tx<'_> {
                 .load_iter::<_, DefaultLoadingMode>(*c)
                 .map_err(StoreError::from)?
                 .try_for_each(each),
-            Connection::Postgres(c, _) => select
-                .load_iter::<_, PgRowByRowLoadingMode>(*c)
+            Connection::Postgres(c, unsent) => (unsent.send_and_forget(c))
+                .and_then(|()| select.load_iter::<_, PgRowByRowLoadingMode>(*c))
                 .map_err(StoreError::from)?
                 .try_for_each(each),
         }

@@ -2,7 +2,8 @@
 //!
 //! A savepoint costs a round trip, and makes each later change of a busy row dearer. So jobs whose
 //! changes are all known share one. To undo a job, the group goes back to it and sends the others'
-//! changes again.
+//! changes again. Their rows are unlocked meanwhile, which is safe as long as whoever else changes
+//! those rows holds the log's lock.
 
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
