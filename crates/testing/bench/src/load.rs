@@ -9,8 +9,6 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::table::median;
-
 /// Sends the requests in a file, in turn and for ever, and ends by printing its figures.
 const ROTATE: &str = r#"
 local requests, turn = {}, 0
@@ -35,31 +33,16 @@ pub struct Rate {
     pub p99_ms: f64,
 }
 
-impl Rate {
-    /// Of several runs of equally many requests, taken as one.
-    pub fn over(runs: &[Self]) -> Self {
-        let seconds: f64 = runs.iter().map(|run| run.per_second.recip()).sum();
-        let p99_ms = median(runs.iter().map(|run| run.p99_ms).collect());
-        Self { per_second: real(runs.len()) / seconds, p99_ms }
-    }
-}
-
-fn real(count: usize) -> f64 {
-    u32::try_from(count).unwrap().into()
-}
-
-/// A rate is measured three times, for so long `each`. The run that `counts` is named from the slowest.
-#[derive(Clone, Copy)]
-pub struct Effort {
-    each: Duration,
-    counts: usize,
-}
-
-// Once told to stop, wrk goes on to the next tenth of a second.
-pub const CAREFUL: Effort = Effort { each: Duration::from_millis(650), counts: 1 };
-pub const QUICK: Effort = Effort { each: Duration::from_millis(150), counts: 2 };
+// How long each of three runs lasts. Once told to stop, wrk goes on to the next tenth of a second.
+pub const CAREFUL: Duration = Duration::from_millis(650);
+pub const QUICK: Duration = Duration::from_millis(150);
 
 const CONNECTIONS: usize = 32;
+/// Of requests that are sent once, so many go to one server before the next has its turn.
+const IN_A_TURN: usize = 1000;
+
+/// A server's address, and the requests for it.
+pub type Load<'a> = (&'a str, Vec<String>);
 
 /// One HTTP request. With a body it is a POST. `header` is a whole line, or empty.
 pub fn request(path: &str, header: &str, body: &str) -> String {
@@ -95,14 +78,14 @@ fn run(url: &str, requests: &[String], time: Duration) -> Rate {
     Rate { per_second: figures[0], p99_ms: figures[1] }
 }
 
-/// Each server's rate for its requests. They take turns, so that a slow spell of the machine hits all.
-pub fn rates<const N: usize>(servers: [(&str, Vec<String>); N], effort: Effort) -> [Rate; N] {
-    let turn = |_| servers.each_ref().map(|(url, requests)| run(url, requests, effort.each));
+/// Each server's middle rate. They take turns, so that a slow spell of the machine hits all.
+pub fn rates<const N: usize>(loads: [Load; N], time: Duration) -> [Rate; N] {
+    let turn = |_| loads.each_ref().map(|(url, requests)| run(url, requests, time));
     let turns: [_; 3] = std::array::from_fn(turn);
     std::array::from_fn(|server| {
         let mut runs = turns.map(|turn| turn[server]);
         runs.sort_by(|a, b| a.per_second.total_cmp(&b.per_second));
-        runs[effort.counts]
+        runs[1]
     })
 }
 
@@ -118,9 +101,16 @@ fn read_body(connection: &mut BufReader<TcpStream>) -> Vec<u8> {
     body
 }
 
-/// For requests that cannot be repeated: sends each once, and gives the answers. As in wrk, a
-/// connection sends its next request as soon as it has its answer.
-pub fn once(url: &str, requests: &[String]) -> (Rate, Vec<Value>) {
+/// What one server has answered so far.
+#[derive(Default)]
+struct Answered {
+    took: Duration,
+    waits: Vec<Duration>,
+    bodies: Vec<Vec<u8>>,
+}
+
+/// As in wrk, a connection sends its next request as soon as it has its answer.
+fn send_each(url: &str, requests: &[String], answered: &mut Answered) {
     let connect = |_| TcpStream::connect(url.trim_start_matches("http://")).unwrap();
     let sockets = Vec::from_iter((0..CONNECTIONS.min(requests.len())).map(connect));
     let mut ready = Vec::from_iter(sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
@@ -132,23 +122,37 @@ pub fn once(url: &str, requests: &[String]) -> (Rate, Vec<Value>) {
     };
     let open = |socket: &TcpStream| (BufReader::new(socket.try_clone().unwrap()), send(socket));
     let mut connections = Vec::from_iter(sockets.iter().map(open));
-    let (mut waits, mut bodies) = (vec![], vec![vec![]; requests.len()]);
-    while waits.len() < requests.len() {
+    let mut bodies = vec![vec![]; requests.len()];
+    while connections.iter().any(|(_, waiting)| waiting.is_some()) {
         poll(&mut ready, None).unwrap();
         for (socket, (reader, waiting)) in ready.iter().zip(&mut connections) {
             if let Some((place, sent_at)) = waiting.filter(|_| !socket.revents().is_empty()) {
                 bodies[place] = read_body(reader);
-                waits.push(sent_at.elapsed());
+                answered.waits.push(sent_at.elapsed());
                 *waiting = send(reader.get_ref());
             }
         }
     }
-    let per_second = real(requests.len()) / started.elapsed().as_secs_f64();
-    waits.sort();
-    let answers =
-        Vec::from_iter(bodies.iter().map(|body| serde_json::from_slice::<Value>(body).unwrap()));
-    answers.iter().for_each(|answer| assert!(answer["ok"] == true, "{answer}"));
-    (Rate { per_second, p99_ms: waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0 }, answers)
+    answered.took += started.elapsed();
+    answered.bodies.extend(bodies);
+}
+
+/// For requests that cannot be repeated: sends each once, and gives the answers. The servers take turns.
+pub fn once<const N: usize>(loads: [Load; N]) -> [(Rate, Vec<Value>); N] {
+    let mut all = loads.each_ref().map(|_| Answered::default());
+    for turn in 0..loads[0].1.len().div_ceil(IN_A_TURN) {
+        for ((url, requests), answered) in loads.iter().zip(&mut all) {
+            send_each(url, requests.chunks(IN_A_TURN).nth(turn).unwrap(), answered);
+        }
+    }
+    all.map(|Answered { took, mut waits, bodies }| {
+        let per_second = f64::from(u32::try_from(waits.len()).unwrap()) / took.as_secs_f64();
+        waits.sort();
+        let read = |body: &Vec<u8>| serde_json::from_slice::<Value>(body).unwrap();
+        let answers = Vec::from_iter(bodies.iter().map(read));
+        answers.iter().for_each(|answer| assert!(answer["ok"] == true, "{answer}"));
+        (Rate { per_second, p99_ms: waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0 }, answers)
+    })
 }
 
 pub fn baseline(keys: &[String]) -> f64 {

@@ -1,9 +1,11 @@
 //! Requests a second from the real server: how a row is written, and how it is measured.
 
+use std::time::Duration;
+
 use hotpod_primitives::Digest;
 use hotpod_testkit::Database;
 
-use crate::load::{self, Effort, Rate, bearer, request};
+use crate::load::{self, Rate, bearer, request};
 use crate::seed::{ENTRIES_PER_ROUND, Seeded};
 use crate::site::Site;
 use crate::table::Table;
@@ -48,12 +50,12 @@ pub struct Row {
     body: &'static str,
     /// Its target on SQLite, as a share of the baseline.
     share: f64,
-    effort: Effort,
+    time: Duration,
 }
 
 impl Row {
     pub const fn get(who: Who, path: &'static str) -> Self {
-        Self { who, path, body: "", share: Target::READ.share, effort: load::QUICK }
+        Self { who, path, body: "", share: Target::READ.share, time: load::QUICK }
     }
 
     pub const fn post(who: Who, path: &'static str, body: &'static str) -> Self {
@@ -62,7 +64,7 @@ impl Row {
 
     /// A row with a target of its own is measured for longer.
     pub const fn target(self, share: f64) -> Self {
-        Self { share, effort: load::CAREFUL, ..self }
+        Self { share, time: load::CAREFUL, ..self }
     }
 
     fn writes(&self) -> bool {
@@ -123,7 +125,7 @@ pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
         report(
             table,
             &what,
-            load::rates(servers, row.effort),
+            load::rates(servers, row.time),
             node,
             Target { share: row.share, writes: row.writes() },
         );

@@ -2,15 +2,15 @@
 
 mod people_rows;
 mod seed;
+mod writes;
 
-use std::ops::Range;
-
-use hotpod_testkit::market::manifest;
 use hotpod_testkit::{Database, Server};
 use seed::{PROVIDERS, Trader};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::load::{self, Rate, bearer, request};
+use writes::Writes;
+
+use crate::load::{self, Load, bearer, request};
 use crate::requests::{self, Target};
 use crate::table::{Table, time_ms};
 
@@ -33,7 +33,6 @@ const READS: &[&str] = &[
     "/market/billing",
     "/market/keys",
 ];
-const LARGE: usize = 10_000;
 
 struct Market {
     server: Server,
@@ -68,79 +67,7 @@ impl Market {
         Self { server, traders }
     }
 
-    /// Sends each body once, as its account, to its path below `/api/market`.
-    fn post(&self, calls: impl Iterator<Item = (usize, String, Value)>) -> (Rate, Vec<Value>) {
-        let made = |(account, path, body): (usize, String, Value)| {
-            request(
-                &format!("/api/market{path}"),
-                &bearer(&self.traders[account].key),
-                &body.to_string(),
-            )
-        };
-        load::once(self.server.url(), &Vec::from_iter(calls.map(made)))
-    }
-
-    /// Plays an order of one unit for each of `places`, a step at a time.
-    fn small_orders(&self, places: Range<usize>) -> Vec<(&'static str, Rate)> {
-        let buyer = |place: usize| (places.start + place) % self.traders.len();
-        let asked = |place: usize| seed::order(buyer(place), 100 + places.start + place, 1);
-        let (placing, orders) = self
-            .post((0..places.len()).map(|place| (buyer(place), "/orders".into(), asked(place).1)));
-        let step = |by_buyer: bool, rest: &str, body: &dyn Fn(usize) -> Value| {
-            self.post(orders.iter().enumerate().map(|(place, placed)| {
-                let path =
-                    format!("/orders/{}/{rest}", placed["order"]["order_id"].as_str().unwrap());
-                (if by_buyer { buyer(place) } else { asked(place).0 }, path, body(place))
-            }))
-        };
-        let responding = step(false, "respond", &|_| json!({ "decision": "accept" })).0;
-        let (drawing, seeds) = step(false, "seeds", &|_| json!({}));
-        vec![
-            ("Place an order", placing),
-            ("Accept an order", responding),
-            ("Draw a seed", drawing),
-            (
-                "Deliver a unit",
-                step(
-                    false,
-                    "deliver",
-                    &|place| json!({ "manifest": manifest(&seeds[place]["seeds"][0]) }),
-                )
-                .0,
-            ),
-            (
-                "Accept an order's last unit",
-                step(true, "units/1/decide", &|_| json!({ "decision": "accept" })).0,
-            ),
-            ("Send a message", step(true, "messages", &|_| json!({ "body": "Thank you." })).0),
-            (
-                "Post a review",
-                step(true, "reviews", &|_| json!({ "overall": 5, "body": "Quick." })).0,
-            ),
-        ]
-    }
-
-    /// Plays one order of 10,000 units for the first account, and gives its id.
-    fn large_order(&self, rates: &mut Vec<(&'static str, Rate)>) -> String {
-        let (provider, asked) = seed::order(0, 99, LARGE);
-        let (_, placed) = self.post([(0, "/orders".into(), asked)].into_iter());
-        let id = placed[0]["order"]["order_id"].as_str().unwrap().to_owned();
-        let provide = |rest: &str, body: Value| (provider, format!("/orders/{id}/{rest}"), body);
-        self.post([provide("respond", json!({ "decision": "accept" }))].into_iter());
-        let (_, batches) =
-            self.post((0..LARGE / 200).map(|_| provide("seeds", json!({ "count": 200 }))));
-        let seeds = batches.iter().flat_map(|batch| batch["seeds"].as_array().unwrap());
-        let delivering = self
-            .post(seeds.map(|seed| provide("deliver", json!({ "manifest": manifest(seed) }))))
-            .0;
-        let decide =
-            |seq| (0, format!("/orders/{id}/units/{seq}/decide"), json!({ "decision": "accept" }));
-        rates.push(("Deliver one of 10,000 units", delivering));
-        rates.push(("Accept one of 10,000 units", self.post((1..=LARGE).map(decide)).0));
-        id
-    }
-
-    fn reads(&self, path: &str, large: &str) -> (&str, Vec<String>) {
+    fn reads(&self, path: &str, large: &str) -> Load<'_> {
         let readers = self.traders.iter().enumerate().take(if path.contains("{large}") {
             1
         } else {
@@ -178,8 +105,8 @@ pub fn measure(table: &mut Table, database: Database) {
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
 
-    let mut rates = [vec![], vec![]];
-    let large = [0, 1].map(|size| markets[size].large_order(&mut rates[size]));
+    let mut writes = Writes::new(&markets);
+    let large = writes.large_order();
     markets.iter().for_each(|market| drop(market.server.api.get("/api/v1/providers")));
     for path in READS {
         let what = format!("`GET {path}`, {database:?}");
@@ -188,23 +115,9 @@ pub fn measure(table: &mut Table, database: Database) {
             requests::report(table, &what, load::rates(servers, load::QUICK), node, Target::READ);
         }
     }
-    let count = if database == Database::Sqlite { 2000 } else { 1000 };
-    let turns = [0, 1, 2].map(|turn| {
-        markets.each_ref().map(|market| market.small_orders(turn * count..(turn + 1) * count))
-    });
-    for (size, rates) in rates.iter_mut().enumerate() {
-        let runs = |step: usize| turns.each_ref().map(|turn| turn[size][step].1);
-        let steps = turns[0][size].iter().enumerate();
-        rates.extend(steps.map(|(step, (what, _))| (*what, Rate::over(&runs(step)))));
-    }
-    for ((what, usual), (_, tenfold)) in rates[0].iter().zip(&rates[1]) {
-        requests::report(
-            table,
-            &format!("{what}, {database:?}"),
-            [*usual, *tenfold],
-            node,
-            Target::WRITE,
-        );
+    writes.small_orders(if database == Database::Sqlite { 6000 } else { 4000 });
+    for (what, rates) in writes.rates {
+        requests::report(table, &format!("{what}, {database:?}"), rates, node, Target::WRITE);
     }
     crate::site::memory(
         table,
@@ -215,16 +128,10 @@ pub fn measure(table: &mut Table, database: Database) {
     );
     for root in ["v1", "market"] {
         let (path, buyer) = (format!("/api/{root}/orders/{}", large[0]), &markets[0].traders[0]);
-        let asked = [request(&path, &bearer(&buyer.key), "")];
+        let asked = (markets[0].server.url(), vec![request(&path, &bearer(&buyer.key), "")]);
         let what =
             format!("`GET /api/{root}/orders/{{large}}`, whole and not yet kept, {database:?}");
-        table.row(
-            &what,
-            &format!("{:.0} ms", load::once(markets[0].server.url(), &asked).0.p99_ms),
-            "",
-            "",
-            true,
-        );
+        table.row(&what, &format!("{:.0} ms", load::once([asked])[0].0.p99_ms), "", "", true);
     }
     people_rows::measure(table, database, &markets);
 }
