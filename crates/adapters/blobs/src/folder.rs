@@ -1,6 +1,6 @@
 //! Blobs as files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hotpod_durable::if_present;
@@ -9,13 +9,24 @@ use crate::Shelf;
 
 pub struct Folder(pub PathBuf);
 
+/// Gives the kernel back its copy of a large blob. Few are read twice, and one upload would fill all free memory.
+fn uncache(path: &Path, bytes: &[u8]) {
+    if bytes.len() >= 1 << 20
+        && let Ok(file) = fs::File::open(path)
+    {
+        _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
+    }
+}
+
 impl Shelf for Folder {
     fn write(&self, key: &str, bytes: &[u8]) -> io::Result<()> {
-        hotpod_durable::write(&self.0.join(key), bytes)
+        let path = self.0.join(key);
+        hotpod_durable::write(&path, bytes).map(|()| uncache(&path, bytes))
     }
 
     fn read(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
-        if_present(fs::read(self.0.join(key)))
+        let path = self.0.join(key);
+        if_present(fs::read(&path).inspect(|bytes| uncache(&path, bytes)))
     }
 
     fn delete(&self, key: &str) -> io::Result<()> {
