@@ -45,20 +45,10 @@ pub(crate) const LOG_LOCK: &str = "log";
 
 /// Expands one query for both databases.
 macro_rules! query {
-    ($tx:expr, |$connection:ident| $body:expr) => {
-        match &mut $tx.connection {
-            $crate::tx::Connection::Sqlite(held) => {
-                let $connection: &mut diesel::SqliteConnection = held;
-                $body
-            }
-            $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.send_and_forget(held)?;
-                let $connection: &mut diesel::PgConnection = held;
-                $body
-            }
-        }
-        .map_err($crate::StoreError::from)
-    };
+    ($tx:expr, |$connection:ident| $body:expr) => {{
+        $tx.may_change_anything();
+        $crate::tx::read!($tx, |$connection| $body)
+    }};
 }
 
 /// [`query`] for a select that locks nothing. In a group on PostgreSQL, it needs no savepoint.
@@ -81,14 +71,15 @@ macro_rules! read {
 
 /// Expands a select that locks its rows. SQLite's one writer needs no lock.
 macro_rules! locking {
-    ($tx:expr, $select:expr => $run:ident) => {
+    ($tx:expr, $select:expr => $run:ident) => {{
+        $tx.may_change_anything();
         match &mut $tx.connection {
             $crate::tx::Connection::Sqlite(held) => $select.$run(&mut **held),
-            $crate::tx::Connection::Postgres(held, unsent) => unsent
-                .send_and_forget(held)
-                .and_then(|()| $select.for_no_key_update().$run(&mut **held)),
+            $crate::tx::Connection::Postgres(held, unsent) => {
+                unsent.send(held).and_then(|()| $select.for_no_key_update().$run(&mut **held))
+            }
         }
-    };
+    }};
 }
 
 /// Expands a write whose text is always the same and whose count is not needed. It may read and
@@ -152,6 +143,13 @@ impl<'a> Tx<'a> {
         Self { log: Some(log), ..Self::new(Connection::Postgres(connection, Unsent::noting())) }
     }
 
+    /// Before a statement that could not simply be sent again.
+    pub(crate) fn may_change_anything(&mut self) {
+        if let Connection::Postgres(_, unsent) = &mut self.connection {
+            unsent.sent = None;
+        }
+    }
+
     pub(crate) fn send_writes(&mut self) -> Result<()> {
         if let Connection::Postgres(connection, unsent) = &mut self.connection {
             unsent.send(connection)?;
@@ -167,8 +165,8 @@ impl<'a> Tx<'a> {
     /// Keeps other writers who ask for `name` waiting until this transaction ends. Against
     /// deadlock, locks are taken in one order: account, agent, rounds, the log, then the audit log.
     pub(crate) fn lock(&mut self, name: &str) -> Result<()> {
-        if let Connection::Postgres(connection, unsent) = &mut self.connection {
-            unsent.sent = None;
+        self.may_change_anything();
+        if let Connection::Postgres(connection, _) = &mut self.connection {
             let lock = sql_query("SELECT pg_advisory_xact_lock(hashtext('hotpod:' || $1))")
                 .bind::<Text, _>(name);
             lock.prepared().execute(&mut **connection)?;

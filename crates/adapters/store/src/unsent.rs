@@ -81,10 +81,4 @@ impl Unsent {
         self.sent = sent;
         Ok(())
     }
-
-    /// Before a statement that may change or lock something.
-    pub fn send_and_forget(&mut self, connection: &mut PgConnection) -> QueryResult<()> {
-        self.sent = None;
-        self.send(connection)
-    }
 }

@@ -169,3 +169,30 @@ fn listen(mut connection: PgConnection, url: &str, alive: &Weak<Semaphore>, sign
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_server_that_says_nothing_is_given_up_on() {
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("postgres://hotpod@{}/site", silent.local_addr().unwrap());
+        let Err(Fault::Store(StoreError::Unavailable(why))) =
+            Database::open(&url, |_| Ok(()), || ())
+        else {
+            panic!("it was not unavailable");
+        };
+        assert!(why.contains("timeout expired"), "{why}");
+    }
+
+    #[test]
+    fn a_timeout_in_the_url_is_kept() {
+        assert_eq!(
+            with_timeouts("postgres://db/site?connect_timeout=60&"),
+            "postgres://db/site?connect_timeout=60&keepalives_idle=20&keepalives_interval=5&tcp_user_timeout=30000"
+        );
+    }
+}
