@@ -1,5 +1,10 @@
 //! The star rating: reviews weighted by credits, capped for each buyer, then by rater weight.
 
+use hotpod_primitives::Login;
+
+use crate::admin::Ties;
+use crate::provider::Provider;
+use crate::unit::Verdict;
 use crate::{count, real};
 
 /// How a buyer's rejects have fared in audits, across the market.
@@ -10,6 +15,16 @@ pub struct Rater {
 }
 
 impl Rater {
+    /// Whether audits of this provider's units bear on this buyer. A related provider's never do.
+    pub fn is_judged_on(buyer: &Login, provider: &Provider, ties: &Ties) -> bool {
+        !ties.is_related(provider) && !ties.are_linked(buyer, &provider.owner.login)
+    }
+
+    pub fn count(&mut self, verdict: Verdict, rejects: i64) {
+        self.rejects_audited += rejects;
+        self.rejects_upheld += if verdict == Verdict::Reject { rejects } else { 0 };
+    }
+
     pub fn weight(self) -> f64 {
         real(self.rejects_upheld + 2) / real(self.rejects_audited + 2)
     }

@@ -9,10 +9,9 @@ use hotpod_market::answers::ProviderPage;
 use hotpod_market::directory::{Card, Search};
 use hotpod_market::provider::Provider;
 use hotpod_market::reputation::{Rater, Standing, WINDOW};
-use hotpod_market::unit::Verdict;
 use hotpod_market::{Refusal, Time};
 use hotpod_primitives::{Login, Slug};
-use hotpod_store::{Tx, Whose};
+use hotpod_store::Tx;
 use parking_lot::Mutex;
 
 use crate::{App, Result};
@@ -122,16 +121,11 @@ impl Directory {
     }
 }
 
-/// Audits of a related provider's units never count against a buyer.
 fn raters(tx: &mut Tx, ties: &Ties) -> Result<BTreeMap<Login, Rater>> {
     let mut raters = BTreeMap::<_, Rater>::new();
     for ((buyer, provider, verdict), count) in tx.audited_rejects()? {
-        let is_related =
-            tx.provider(Whose::Account(&provider))?.is_some_and(|one| ties.is_related(&one));
-        if !is_related && !ties.are_linked(&buyer, &provider) {
-            let rater = raters.entry(buyer).or_default();
-            rater.rejects_audited += count;
-            rater.rejects_upheld += if verdict == Verdict::Reject { count } else { 0 };
+        if Rater::is_judged_on(&buyer, &super::providers::own(tx, &provider)?, ties) {
+            raters.entry(buyer).or_default().count(verdict, count);
         }
     }
     Ok(raters)
