@@ -4,6 +4,7 @@
 
 mod captured;
 mod pipes;
+mod together;
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -17,6 +18,7 @@ use rustix::process::{
 
 pub use captured::Captured;
 use captured::Tail;
+pub use together::together;
 
 /// A command with its input and limits. Its standard streams are replaced.
 pub struct Process<'a> {

@@ -1,10 +1,9 @@
 //! A bake-off from start to end.
 
-use std::thread;
-
 use hotpod_client::Client;
 use hotpod_git::Remote;
 use hotpod_primitives::{AgentName, ObjectId, Span, words};
+use hotpod_process::together;
 use hotpod_sandbox::Scratch;
 use hotpod_wire::person::{CancelBody, LaunchBody, OpenBody};
 use hotpod_wire::round::RoundStatus;
@@ -133,17 +132,6 @@ pub fn run(
     report::tell(ui, shelf, &game.record.lock())
 }
 
-/// Does `work` for each of `all` at once.
-fn each<T: Sync, R: Send>(all: &[T], work: impl Fn(&T) -> Outcome<R> + Sync) -> Outcome<Vec<R>> {
-    thread::scope(|scope| {
-        let threads: Vec<_> = all.iter().map(|one| scope.spawn(|| work(one))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().map_err(|_| Failure::bug("a thread panicked"))?)
-            .collect()
-    })
-}
-
 impl Game<'_> {
     fn play(&self, acting: &Acting) -> Outcome {
         let (site, lineup, round) = (&self.site, &self.options.lineup, &self.ground.round);
@@ -165,7 +153,8 @@ impl Game<'_> {
         let creator = person.person()?;
         self.launch(&creator, field)?;
 
-        let sealed = each(&entrants, |(player, acting)| self.build(player, acting))?;
+        let sealed =
+            together(entrants.iter().map(|(player, acting)| || self.build(player, acting)))?;
         if self.crew.is_stopped() {
             return Err(interrupted());
         }
@@ -174,11 +163,11 @@ impl Game<'_> {
             .zip(sealed)
             .filter_map(|((_, acting), sealed)| sealed.then_some(acting))
             .collect();
-        each(&sealed, |acting| {
-            reveal::run(acting, reveal::Arguments { round: round.clone(), transcript: None })
-        })?;
+        together(sealed.iter().map(|acting| {
+            || reveal::run(acting, reveal::Arguments { round: round.clone(), transcript: None })
+        }))?;
         if self.status(&creator)? == RoundStatus::Judging {
-            each(&judges, |(player, acting)| self.judge(player, acting))?;
+            together(judges.iter().map(|(player, acting)| || self.judge(player, acting)))?;
             self.end_judging(&creator)?;
         }
         if self.status(&creator)? == RoundStatus::Pick {

@@ -107,15 +107,3 @@ impl Desk {
         Checkout::throwaway(&self.trunk(), commit)
     }
 }
-
-/// Gives each job a thread, and waits for them all.
-pub(crate) fn together<T: Send>(
-    jobs: impl Iterator<Item = impl FnOnce() -> Result<T> + Send>,
-) -> Result<Vec<T>> {
-    std::thread::scope(|scope| {
-        let started: Vec<_> =
-            jobs.map(|job| std::thread::Builder::new().spawn_scoped(scope, job)).collect();
-        let lost = || crate::Failure::Broken("a thread was lost".into());
-        started.into_iter().map(|thread| thread?.join().map_err(|_| lost())?).collect()
-    })
-}

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use confined::{Brief, Spoken};
 pub use control::Control;
-pub(crate) use errands::{Errand, Errands, together};
+pub(crate) use errands::{Errand, Errands};
 use hotpod_workbench::answers::status::admission;
 use hotpod_workbench::config::label;
 use hotpod_workbench::records::Hold;

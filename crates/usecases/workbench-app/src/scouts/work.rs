@@ -179,7 +179,7 @@ impl Desk {
         let queued = Mutex::new(scout.tasks.iter().filter(|task| task.ended_ms.is_none()));
         let next = || queued.lock().next().filter(|_| !self.project.is_halting());
         let helper = || std::iter::from_fn(next).try_for_each(|task| self.help(scout, task.id));
-        crate::engine::together((0..scout.swarm).map(|_| helper)).map(drop)
+        hotpod_process::together((0..scout.swarm).map(|_| helper)).map(drop)
     }
 
     fn help(&self, scout: &Scout, task: i64) -> Result<()> {

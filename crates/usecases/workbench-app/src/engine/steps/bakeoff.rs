@@ -2,6 +2,7 @@
 
 use hotpod_agents::Secrets;
 use hotpod_primitives::Salt;
+use hotpod_process::together;
 use hotpod_sandbox::Scratch;
 use hotpod_workbench::bakeoff::{Bakeoff, Entry, Sheet, weights};
 use hotpod_workbench::config::{Seat, label};
@@ -9,7 +10,6 @@ use hotpod_workbench::review::Reply;
 use hotpod_workbench::{Built, Contest, Done, Role, cut, prompt};
 
 use super::{Turned, Worker, leaked};
-use crate::engine::together;
 use crate::repository::export;
 use crate::{Failure, Result, now};
 
