@@ -100,9 +100,11 @@ impl Database {
         let mut connection = connect(path)?;
         connection.batch_execute(&format!("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = {LOG_PAGES}"))?;
         connection.immediate_transaction(prepare)?;
+        // The large cache was for migrations and restores. A commit that split a page goes through the whole cache.
+        connection.batch_execute("PRAGMA cache_size = -2000")?;
         let copier = Copier::start(path.into())?;
         let writer = Writer::start("sqlite-writer", move |queue| {
-            writer::serve(connection, &queue, &copier, on_foreign_write)
+            writer::serve(connection, queue, &copier, on_foreign_write)
         })?;
         Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })
     }

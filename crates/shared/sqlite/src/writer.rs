@@ -1,13 +1,13 @@
 //! The writer thread: it commits groups, and between them watches for other processes' commits.
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use diesel::sql_types::BigInt;
 use diesel::{QueryableByName, RunQueryDsl, SqliteConnection, sql_query};
 
 use crate::copier::Copier;
-use crate::group::{self, Grouping, Job, Step};
+use crate::group::{Grouping, Queue, Step};
 use crate::{Error, run};
 
 /// How soon another process's commit is noticed.
@@ -28,7 +28,7 @@ impl Grouping for SqliteConnection {
 
 pub fn serve(
     mut connection: SqliteConnection,
-    queue: &Receiver<Job<SqliteConnection>>,
+    mut queue: Queue<SqliteConnection>,
     copier: &Copier,
     on_foreign_write: impl Fn(),
 ) {
@@ -41,14 +41,14 @@ pub fn serve(
         if holding {
             data_version(&mut connection);
         }
-        let next = queue.recv_timeout(WATCH_EVERY);
+        let next = queue.wait(WATCH_EVERY);
         if holding {
             drop(run(&mut connection, "ROLLBACK"));
         }
         quiet = next.is_err();
         match next {
             Ok(first) => {
-                group::commit(&mut connection, first, queue);
+                queue.commit(&mut connection, first);
                 copier.wake_if_due(&mut connection);
             }
             Err(RecvTimeoutError::Timeout) => {}

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use diesel::PgConnection;
 use diesel::connection::SimpleConnection;
 use hotpod_sqlite::Error;
-use hotpod_sqlite::group::{self, Grouping, Step, Writer};
+use hotpod_sqlite::group::{Grouping, Step, Writer};
 
 use super::{connect, is_open};
 use crate::job::Fault;
@@ -38,11 +38,11 @@ pub struct Group {
 }
 
 pub fn start(url: String) -> Result<Writer<Group>, Error> {
-    Writer::start("postgres-writer", |queue| {
+    Writer::start("postgres-writer", |mut queue| {
         let mut group = Group { url, ..Group::default() };
         loop {
-            match queue.recv_timeout(LONGEST_IDLE) {
-                Ok(first) => group::commit(&mut group, first, &queue),
+            match queue.wait(LONGEST_IDLE) {
+                Ok(first) => queue.commit(&mut group, first),
                 Err(RecvTimeoutError::Timeout) => group.connection = None,
                 Err(RecvTimeoutError::Disconnected) => return,
             }
