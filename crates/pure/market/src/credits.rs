@@ -5,7 +5,8 @@ use hotpod_wire::ledger::{Asset, Posting, Transfer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, Time};
+use crate::document::LARGEST;
+use crate::{Id, Refusal, Time};
 
 /// The only holder that goes below zero.
 pub const ISSUANCE: &str = "issuance";
@@ -34,6 +35,12 @@ pub fn spelled(units: i64) -> String {
 pub fn read_spelled(typed: &str) -> Option<i64> {
     let (typed, number) = (typed.trim(), typed.trim().replace(',', "").parse().ok()?);
     (!typed.contains(',') || typed == spelled(number)).then_some(number)
+}
+
+/// How many more can be granted, given the balance of [`ISSUANCE`]. Within that bound no balance
+/// overflows, here or in JavaScript.
+pub fn issuable(issuance: i64) -> i64 {
+    LARGEST + issuance
 }
 
 pub const FEE_PERCENT: i64 = 15;
@@ -95,6 +102,16 @@ impl Move {
             fee_units: 0,
             reason: Some(reason),
         }
+    }
+
+    /// Refuses an operator's move of more than is issuable, payable or available.
+    pub fn require_cover(&self, cover: i64) -> Result<(), Refusal> {
+        let refusal = match self.kind {
+            MoveKind::Grant => Refusal::field("units", "would bring all credits past 2^53"),
+            MoveKind::Payout => Refusal::InsufficientEarnings { payable_units: cover },
+            _ => Refusal::InsufficientCredits { missing_units: self.units - cover },
+        };
+        refusal.unless(self.units <= cover)
     }
 
     /// What it adds to its buyer's balance.

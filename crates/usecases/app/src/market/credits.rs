@@ -3,7 +3,7 @@
 use hotpod_market::admin::{CreditRequest, CreditRequestBody, CreditsBody};
 use hotpod_market::answers::{CreditLedger, CreditRequestAnswer, Credits, Earnings, Moved};
 use hotpod_market::credits::{self, ISSUANCE, Line, Move, MoveKind};
-use hotpod_market::document::{LARGEST, filled, idempotency_key, reason};
+use hotpod_market::document::{filled, idempotency_key, reason};
 use hotpod_market::order::CLAWBACK;
 use hotpod_market::{Refusal, Time};
 use hotpod_primitives::Login;
@@ -101,7 +101,7 @@ impl App {
             if let Some(earlier) = &earlier {
                 Refusal::IdempotencyConflict.unless(earlier.body.cause == moved)?;
             } else {
-                require_cover(tx, kind, &account, units, now)?;
+                moved.require_cover(cover(tx, kind, &account, now)?)?;
                 move_credits(tx, moved, Some(&once), now)?;
                 if kind == MoveKind::Grant {
                     tx.remove_credit_request(&account)?;
@@ -121,25 +121,11 @@ impl App {
     }
 }
 
-fn require_cover(
-    tx: &mut Tx,
-    kind: MoveKind,
-    account: &Login,
-    units: i64,
-    now: Time,
-) -> Result<()> {
-    let covered = match kind {
-        // With that bound on all credits, no balance overflows, here or in JavaScript.
-        MoveKind::Grant => Refusal::field("units", "would bring all credits past 2^53")
-            .unless(units - tx.credits(ISSUANCE)? <= LARGEST),
-        MoveKind::Payout => {
-            let (_, payable_units) = earnings(tx, account, now)?;
-            Refusal::InsufficientEarnings { payable_units }.unless(units <= payable_units)
-        }
-        _ => {
-            let missing_units = units - tx.credits(&credits::available(account))?;
-            Refusal::InsufficientCredits { missing_units }.unless(missing_units <= 0)
-        }
-    };
-    Ok(covered?)
+/// The most that an operator can move.
+fn cover(tx: &mut Tx, kind: MoveKind, account: &Login, now: Time) -> Result<i64> {
+    Ok(match kind {
+        MoveKind::Grant => credits::issuable(tx.credits(ISSUANCE)?),
+        MoveKind::Payout => earnings(tx, account, now)?.1,
+        _ => tx.credits(&credits::available(account))?,
+    })
 }
