@@ -119,7 +119,7 @@ impl<C: Grouping> Queue<C> {
 }
 
 /// A group that answers every caller at once leaves the writer idle until they send again. So it leaves
-/// a quarter of them queued, unless commits are so slow that having more of them would cost more than that wait.
+/// a quarter of them queued, unless commits are so slow that the extra ones would cost more than that wait.
 fn room(callers: usize, working: Duration, committing: Duration) -> usize {
     if committing < working { (callers * 3 / 4).max(LEAST_ROOM) } else { usize::MAX }
 }

@@ -100,7 +100,8 @@ impl Database {
         let mut connection = connect(path)?;
         connection.batch_execute(&format!("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = {LOG_PAGES}"))?;
         connection.immediate_transaction(prepare)?;
-        // The large cache was for migrations and restores. A commit that split a page goes through the whole cache.
+        // The large cache was for migrations and restores. A small one is quicker from here on,
+        // since SQLite scans all of it at each commit that has split a page.
         connection.batch_execute("PRAGMA cache_size = -2000")?;
         let copier = Copier::start(path.into())?;
         let writer = Writer::start("sqlite-writer", move |queue| {
