@@ -7,15 +7,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use crate::helper::DROP_ROOT;
+use crate::cgroup::Cgroup;
+use crate::helper::{DROP_ROOT, MOUNT_LAYERS};
 use crate::own_files::OwnFiles;
-use crate::toolchains::{SYSTEM, TAKEN};
-use crate::{Job, Mount, Network, inside};
+use crate::room::Room;
+use crate::toolchains::{self, SYSTEM, TAKEN};
+use crate::{Job, Mount, Network};
 
 /// The parts of `/etc` that programs need to run. The rest may hold the machine's secrets.
 const SYSTEM_SETTINGS: &str = "alternatives ca-certificates chromium chromium.d crypto-policies \
     fonts ld.so.cache mime.types os-release pki/ca-trust pki/tls/certs protocols services \
     ssl/cert.pem ssl/certs ssl/openssl.cnf";
+/// How the names of further parts start, which the person's own projects may need.
+const PROJECT_SETTINGS: &str = "ImageMagick R debian_version emacs ghostscript gradle groff java \
+    ld.so.conf libreoffice locale localtime lsb-release machine-id magic maven mono perl php \
+    postgresql-common python ruby shells terminfo texmf timezone";
 const NETWORK_SETTINGS: [&str; 3] = ["hosts", "nsswitch.conf", "resolv.conf"];
 
 /// An image's own would act on the helper, or stand in the way of ours.
@@ -23,7 +29,7 @@ const NOT_FROM_AN_IMAGE: [&str; 6] =
     ["ld.so.preload", "passwd", "group", "hosts", "nsswitch.conf", "resolv.conf"];
 
 const ISOLATION: &str = "--unshare-all --unshare-user --uid 1000 --gid 1000 \
-    --hostname sandbox --die-with-parent --new-session --as-pid-1 --proc /proc --dev /dev";
+    --cap-drop ALL --hostname sandbox --die-with-parent --new-session --as-pid-1 --proc /proc --dev /dev";
 
 /// The sandbox's namespaces and file system.
 #[derive(Default)]
@@ -35,59 +41,97 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// `root` is an image's, to stand in for the machine's system folders.
-    pub fn prepare(job: &Job, root: Option<&Path>, own: OwnFiles) -> io::Result<Self> {
+    pub fn prepare(
+        job: &Job,
+        root: Option<&Path>,
+        own: OwnFiles,
+        room: Option<&Room>,
+    ) -> io::Result<Self> {
         let mut layout = Self::default();
         layout.push(ISOLATION.split_whitespace());
-        layout.push((!job.persons_own).then_some("--disable-userns"));
-        let limits = job.limits;
-        layout.room(inside::WORK, limits.work_bytes());
-        layout.room(inside::TEMP, limits.temp_bytes());
-        layout.room(inside::SHARED_MEMORY, limits.temp_bytes());
-        layout.room(inside::OUT, limits.report_room_bytes());
+        if !job.persons_own {
+            layout.push(["--disable-userns"]);
+        }
+        for (at, bytes) in job.rooms_in_memory() {
+            layout.push(["--size", &bytes.to_string(), "--tmpfs", at]);
+        }
         match root {
             Some(root) => layout.image(root, Path::new("/"))?,
-            None => layout.system()?,
+            None => layout.system(if job.view.is_some() { PROJECT_SETTINGS } else { "java" })?,
         }
         if job.network == Network::Shared {
             layout.push(["--share-net"]);
             NETWORK_SETTINGS.iter().try_for_each(|name| layout.setting(name))?;
         }
-        own.mounts.iter().try_for_each(|mount| layout.mount(mount))?;
-        layout.push(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", inside::WORK, "--"]);
+        let mut mounts: Vec<_> =
+            room.iter().flat_map(|room| &room.mounts).chain(&own.mounts).collect();
+        // A folder hides whatever was mounted below it before.
+        mounts.sort_by_key(|mount| mount.inside.components().count());
+        mounts.iter().try_for_each(|mount| layout.mount(mount))?;
+        layout.links(job, &mounts);
+        layout.push(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir"]);
+        layout.push([job.folder(), Path::new("--")]);
         layout.push(own.supervisor);
         Ok(layout)
     }
 
-    /// Linux lets root start any number of processes, so root's sandbox is started by `nobody`.
-    ///
-    /// An outer bubblewrap first gives `nobody` a way to the mounted paths: it replaces each closed
-    /// folder above them, such as `/root`, with one that holds only those paths.
-    pub fn command(mut self, job: &Job, bubblewrap: &Path, helper: &Path) -> io::Result<Command> {
-        let mut command = Command::new(bubblewrap);
-        command.env_clear().current_dir("/");
+    /// The whole command line. Each wrapper before the sandbox itself becomes the next.
+    pub fn command(
+        mut self,
+        job: &Job,
+        bubblewrap: &Path,
+        helper: &Path,
+        overlays: Option<&Path>,
+        cgroup: Option<&Cgroup>,
+    ) -> io::Result<Command> {
+        const WHOLE_MACHINE: [&str; 6] =
+            ["--die-with-parent", "--cap-add", "ALL", "--dev-bind", "/", "/"];
+        let mut line = Self::default();
+        line.push(cgroup.into_iter().flat_map(Cgroup::prefix));
+        if let Some(overlays) = overlays {
+            // Only bubblewrap 0.11 mounts overlays itself, and it waits for the disk afterwards.
+            line.push([bubblewrap]);
+            if !is_root() {
+                line.push(["--unshare-user", "--uid", "0", "--gid", "0"]);
+            }
+            line.push(WHOLE_MACHINE);
+            line.push([Path::new("--"), helper, Path::new(MOUNT_LAYERS), overlays]);
+        }
+        // Linux lets root start any number of processes, so root's sandbox is started by `nobody`,
+        // who first needs a way to the mounted paths.
         if is_root() && !job.persons_own {
             // A bubblewrap from conda-forge finds its libraries beside it.
             let libraries = bubblewrap.ancestors().nth(2).map(|prefix| prefix.join("lib"));
             self.sources.extend(libraries.filter(|path| path.exists()));
             self.sources.insert(bubblewrap.into());
-            command.args(["--die-with-parent", "--cap-add", "ALL", "--dev-bind", "/", "/"]);
-            command
-                .args(ways_to(&self.sources)?)
-                .arg("--")
-                .arg(helper)
-                .arg(DROP_ROOT)
-                .arg(bubblewrap);
+            line.push([bubblewrap]);
+            line.push(WHOLE_MACHINE);
+            line.push(ways_to(&self.sources)?);
+            line.push([Path::new("--"), helper, Path::new(DROP_ROOT)]);
         }
-        command.args(self.arguments);
+        line.push([bubblewrap]);
+        let mut words = line.arguments.into_iter().chain(self.arguments);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words).env_clear().current_dir("/");
         Ok(command)
+    }
+
+    /// The links on the way to the person's programs, unless a mounted folder has them already.
+    fn links(&mut self, job: &Job, mounts: &[&Mount]) {
+        let is_empty_at_first =
+            |mount: &Mount| mount.inside == job.home() || mount.inside == Path::new("/tmp");
+        for (link, target) in toolchains::installed(job).links() {
+            let link = toolchains::seen_at(link, job);
+            let holder = mounts.iter().rfind(|mount| link.starts_with(&mount.inside));
+            let is_taken = mounts.iter().any(|mount| mount.inside.starts_with(&link));
+            if !is_taken && holder.is_none_or(|mount| is_empty_at_first(mount)) {
+                self.push([Path::new("--symlink"), &toolchains::seen_at(target, job), &link]);
+            }
+        }
     }
 
     fn push(&mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.arguments.extend(arguments.into_iter().map(|word| word.as_ref().to_owned()));
-    }
-
-    fn room(&mut self, at: &str, bytes: u64) {
-        self.push(["--size", &bytes.to_string(), "--tmpfs", at]);
     }
 
     fn mount(&mut self, mount: &Mount) -> io::Result<()> {
@@ -98,7 +142,8 @@ impl Layout {
         Ok(())
     }
 
-    fn system(&mut self) -> io::Result<()> {
+    /// `settings` lists how the names of further parts of `/etc` start.
+    fn system(&mut self, settings: &str) -> io::Result<()> {
         for folder in SYSTEM.map(Path::new) {
             match folder.read_link() {
                 Ok(target) => self.push([Path::new("--symlink"), &target, folder]),
@@ -108,9 +153,11 @@ impl Layout {
         }
         let names =
             fs::read_dir("/etc")?.filter_map(|found| found.ok()?.file_name().into_string().ok());
-        let versioned: Vec<_> = names.filter(|name| name.starts_with("java")).collect();
+        let is_wanted =
+            |name: &String| settings.split_whitespace().any(|start| name.starts_with(start));
+        let further: Vec<_> = names.filter(is_wanted).collect();
         let mut names =
-            SYSTEM_SETTINGS.split_whitespace().chain(versioned.iter().map(String::as_str));
+            SYSTEM_SETTINGS.split_whitespace().chain(further.iter().map(String::as_str));
         names.try_for_each(|name| self.setting(name))
     }
 
@@ -140,11 +187,13 @@ impl Layout {
     }
 }
 
-fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
 /// Arguments that let every user reach each of `sources`, and nothing else that was closed.
+///
+/// Each closed folder above them, such as `/root`, gives way to one that holds only those paths.
 fn ways_to(sources: &BTreeSet<PathBuf>) -> io::Result<Vec<OsString>> {
     let mut outer = Layout::default();
     let mut replaced = BTreeSet::new();

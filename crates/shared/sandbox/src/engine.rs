@@ -10,14 +10,13 @@ use hotpod_process::Process;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::limits::SPARE_PROCESSES;
 use crate::own_files::OwnFiles;
 use crate::toolchains::TAKEN;
 use crate::{Job, Network, Scratch, Unavailable, inside};
 
 const ISOLATION: &str = "run --rm --pull=never --user=1000:1000 --read-only --cap-drop=ALL \
     --security-opt=no-new-privileges --no-healthcheck --log-driver=none --hostname=sandbox --workdir=/work";
-/// As the supervisor's own cap does, this leaves it room to see the job's passed and to name it.
-const SPARE_PROCESSES: u64 = 16;
 
 #[derive(Debug, Clone)]
 pub struct Engine(PathBuf);
@@ -92,8 +91,11 @@ impl Pulled {
         attached: bool,
         files: &Scratch,
     ) -> io::Result<(Command, Container)> {
-        let name = files.path("").file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = files.name();
         let limits = job.limits;
+        if job.room_on_disk().is_some() {
+            return Err(io::Error::other("a container engine gives a job no room on disk"));
+        }
         let mut command = Command::new(&self.engine.0);
         command.args(ISOLATION.split_whitespace()).args(attached.then_some("--interactive"));
         command.arg(format!("--name={name}"));

@@ -22,5 +22,6 @@ pub(crate) const WARM: &str = "/gate/warm";
 /// The helper's libraries, where the system's folders are an image's.
 pub(crate) const LIBRARIES: &str = "/gate/lib";
 pub(crate) const PROXY_SOCKET: &str = "/gate/proxy";
-pub(crate) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
+/// Where a job with a [`crate::Network::Proxy`] finds it.
+pub const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";

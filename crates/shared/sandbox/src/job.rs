@@ -2,39 +2,58 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Toolchains;
+use crate::{Disk, Installed, Layered, Limits, Network, Toolchains, inside};
+
+const USUAL_LOG_BYTES: usize = 16 << 10;
 
 #[derive(Debug, Clone)]
 pub struct Job<'a> {
-    /// The program and its arguments. It starts in `/work`.
+    /// The program and its arguments. It starts in [`Self::folder`].
     pub command: Vec<String>,
-    /// Its whole environment, besides `HOME` and the toolchains' part of `PATH`.
+    /// Its whole environment, besides `HOME`, a view's variables and the toolchains' part of `PATH`.
     pub environment: BTreeMap<String, String>,
-    /// A folder whose files `/work` starts with. The folder itself never changes.
+    /// A folder whose files `/work` starts with a copy of. The folder itself never changes.
     pub work: Option<PathBuf>,
     /// What [`crate::Sandbox::run_keeping`] kept of another job, to add to `/work` and `/tmp`.
     pub warm: Option<PathBuf>,
     pub mounts: Vec<Mount>,
+    /// These need a `disk`. For a stranger's code, [`crate::hand_over`] their files first.
+    pub layered: Vec<Layered>,
+    /// Without it, and without a view, `/work` and `/tmp` are in memory.
+    pub disk: Option<Disk>,
+    /// Only for a job that is the person's own. It takes the place of `/work`.
+    pub view: Option<View>,
     pub toolchains: &'a Toolchains,
     pub network: Network,
     /// The person's own program: what it writes is theirs, and it may start sandboxes of its own.
     pub persons_own: bool,
     pub limits: Limits,
+    /// How much of the end of its output to keep.
+    pub log_bytes: usize,
+    /// Setting this kills the job, which ends as [`End::Stopped`].
+    pub kill: Option<Arc<AtomicBool>>,
 }
 
-/// What a job can reach besides its own loopback.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Network {
-    None,
-    /// The HTTP proxy that listens on this Unix socket.
-    Proxy(PathBuf),
-    /// All that the machine can. Never for a stranger's code.
-    Shared,
+/// The person's project as their shell has it: at its real path, with their programs and caches.
+#[derive(Debug, Clone)]
+pub struct View {
+    /// Where the job starts.
+    pub folder: PathBuf,
+    /// The path of the person's home. The job finds there only what is shown to it, and may write.
+    pub home: PathBuf,
+    /// The project first, then caches.
+    pub layered: Vec<Layered>,
+    /// Shown read-only.
+    pub installed: Installed,
+    /// With `PATH`.
+    pub variables: BTreeMap<String, String>,
+    pub disk: Disk,
 }
 
 /// An unpacked image, to stand in for the machine's system folders.
@@ -52,16 +71,6 @@ pub struct Mount {
     pub writable: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Limits {
-    pub time: Duration,
-    pub memory_bytes: u64,
-    /// Threads count too.
-    pub processes: u64,
-    pub output_bytes: u64,
-    pub report_bytes: u64,
-}
-
 #[derive(Debug)]
 pub struct Outcome {
     pub end: End,
@@ -69,6 +78,8 @@ pub struct Outcome {
     pub log: String,
     /// Empty when it left none, or one that is too large.
     pub report: Vec<u8>,
+    /// The most that its processes were seen to hold together.
+    pub peak_memory_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,9 +88,10 @@ pub enum End {
     Exited(i32),
     TimedOut,
     OutOfMemory,
+    OutOfDisk,
     TooManyProcesses,
     Flooded,
-    /// [`crate::inside::STOP`] appeared.
+    /// [`crate::inside::STOP`] appeared, or [`Job::kill`] was set.
     Stopped,
     Broken(String),
 }
@@ -91,17 +103,54 @@ impl<'a> Job<'a> {
             command: command.iter().map(|word| word.as_ref().to_owned()).collect(),
             environment: BTreeMap::new(),
             work: None,
-            mounts: Vec::new(),
-            toolchains,
             warm: None,
+            mounts: Vec::new(),
+            layered: Vec::new(),
+            disk: None,
+            view: None,
+            toolchains,
             network: Network::None,
             persons_own: false,
             limits,
+            log_bytes: USUAL_LOG_BYTES,
+            kill: None,
         }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.environment.insert(name.into(), value.into());
+    }
+
+    /// Its `HOME`, as it sees it.
+    pub fn home(&self) -> &Path {
+        self.view.as_ref().map_or(Path::new(inside::TEMP), |view| &view.home)
+    }
+
+    /// Where it starts, as it sees it.
+    pub fn folder(&self) -> &Path {
+        self.view.as_ref().map_or(Path::new(inside::WORK), |view| &view.folder)
+    }
+
+    pub(crate) fn room_on_disk(&self) -> Option<&Disk> {
+        self.disk.as_ref().or(self.view.as_ref().map(|view| &view.disk))
+    }
+
+    pub(crate) fn layered_folders(&self) -> impl Iterator<Item = &Layered> {
+        self.view.iter().flat_map(|view| &view.layered).chain(&self.layered)
+    }
+
+    /// Its folders whose files live in memory, each with its size.
+    pub(crate) fn rooms_in_memory(&self) -> Vec<(&'static str, u64)> {
+        let limits = self.limits;
+        let mut rooms = vec![
+            (inside::SHARED_MEMORY, limits.temp_bytes()),
+            (inside::OUT, limits.report_room_bytes()),
+        ];
+        if self.room_on_disk().is_none() {
+            rooms
+                .extend([(inside::WORK, limits.work_bytes()), (inside::TEMP, limits.temp_bytes())]);
+        }
+        rooms
     }
 }
 
@@ -116,28 +165,13 @@ impl Mount {
     }
 }
 
-impl Limits {
-    /// The size of `/work`. Files live in memory, so their room follows its cap.
-    pub fn work_bytes(&self) -> u64 {
-        self.memory_bytes / 2
-    }
-
-    pub(crate) fn report_room_bytes(&self) -> u64 {
-        self.report_bytes.saturating_mul(2).max(1)
-    }
-
-    /// The size of `/tmp`, and of `/dev/shm`.
-    pub fn temp_bytes(&self) -> u64 {
-        self.memory_bytes / 4
-    }
-}
-
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Exited(code) => write!(f, "it exited with code {code}"),
             Self::TimedOut => f.write_str("it was stopped at its time limit"),
             Self::OutOfMemory => f.write_str("it was stopped at its memory limit"),
+            Self::OutOfDisk => f.write_str("it was stopped at its disk limit"),
             Self::TooManyProcesses => f.write_str("it was stopped for starting too many processes"),
             Self::Flooded => f.write_str("it was stopped for writing too much output"),
             Self::Stopped => f.write_str("it was asked to stop"),

@@ -3,35 +3,50 @@
 //! The program that uses this crate is also its helper. It must call [`helper::run_if_asked`] first.
 
 mod bubblewrap;
+mod cgroup;
 mod engine;
 pub mod helper;
 pub mod inside;
+mod installed;
 mod job;
+pub mod layers;
+mod limits;
+mod network;
 mod own_files;
 mod protocol;
 pub mod relay;
+mod room;
 mod scratch;
+mod slots;
 mod toolchains;
 mod trust;
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use hotpod_process::{Finished, Process};
 
 use bubblewrap::Layout;
+use cgroup::Cgroup;
 pub use engine::{Engine, Pulled};
-pub use job::{End, Image, Job, Limits, Mount, Network, Outcome};
+pub use installed::Installed;
+pub use job::{End, Image, Job, Mount, Outcome, View};
+pub use layers::{Fallback, Layered};
+pub use limits::{Disk, Limits};
+pub use network::{Forward, Network};
 use own_files::OwnFiles;
 use protocol::Orders;
-pub use scratch::Scratch;
+use room::{Room, Shortage};
+pub use scratch::{Scratch, hand_over, open_up, remove_all};
+pub use slots::{Slot, Slots, machine_memory_bytes};
 pub use toolchains::Toolchains;
 pub use trust::{CERTIFICATES, PROXIES};
 
-const LOG_TAIL_BYTES: usize = 16 << 10;
 /// Time to fill `/work` and to report, on top of the command's own.
 const GRACE: Duration = Duration::from_secs(120);
 
@@ -44,6 +59,8 @@ pub enum Unavailable {
     CannotStart(String),
     #[error("The container engine failed: {0}")]
     Engine(String),
+    #[error("The disk that holds {} is full.", .0.display())]
+    DiskFull(PathBuf),
     #[error("The sandbox's files could not be prepared: {0}")]
     Io(#[from] io::Error),
 }
@@ -66,6 +83,9 @@ impl Unavailable {
             Self::Engine(_) => {
                 "Start Docker or Podman, or install bubblewrap, which needs neither."
             }
+            Self::DiskFull(_) => {
+                "Make room there, or set LAUNCHPAD_HOME to a folder on another disk."
+            }
             Self::Io(_) => "Check that the temporary folder (TMPDIR) is writable and has room.",
         }
     }
@@ -85,7 +105,20 @@ enum Backend {
 }
 
 /// What must last as long as a sandbox's command.
-type Props = (Option<engine::Container>, Scratch);
+struct Props {
+    _container: Option<engine::Container>,
+    cgroup: Option<Cgroup>,
+    room: Option<Room>,
+    _files: Scratch,
+}
+
+/// A job that has ended, before its supervisor's answer is read.
+struct Ended {
+    finished: Finished,
+    /// The end that was brought about from outside the sandbox, or seen there.
+    from_outside: Option<End>,
+    is_disk_full: bool,
+}
 
 impl Sandbox {
     /// Finds bubblewrap, and takes the running program as the helper.
@@ -112,6 +145,11 @@ impl Sandbox {
         self
     }
 
+    /// Whether its jobs can have a [`Disk`] and [`Layered`] folders. A container engine's cannot.
+    pub fn has_layers(&self) -> bool {
+        matches!(self.backend, Backend::Bubblewrap(..))
+    }
+
     /// Fails unless a sandbox starts here, and its shell runs.
     pub fn probe(&self, limits: Limits) -> Result<(), Unavailable> {
         let limits = Limits { time: GRACE, ..limits };
@@ -124,15 +162,13 @@ impl Sandbox {
     /// Runs the job to its end. Every process it started is gone afterwards.
     pub fn run(&self, job: &Job) -> Result<Outcome, Unavailable> {
         let mut answer = Vec::new();
-        let finished = self.start(job, self.orders(job), &mut answer, 0)?;
+        let ended = self.start(job, self.orders(job), &mut answer, 0)?;
         let mut rest = answer.as_slice();
-        let end = conclude(&finished, protocol::read(&mut rest))?;
-        let whole = matches!(finished.end, hotpod_process::End::Exited(_));
-        Ok(Outcome {
-            end,
-            log: finished.stderr.text(),
-            report: if whole { rest.into() } else { Vec::new() },
-        })
+        let mut outcome = ended.outcome(job, protocol::read(&mut rest))?;
+        if matches!(ended.finished.end, hotpod_process::End::Exited(_)) {
+            outcome.report = rest.into();
+        }
+        Ok(outcome)
     }
 
     /// Like [`Self::run`]. After a success, `kept` in `scratch` holds its `work` and its `tmp`.
@@ -140,22 +176,22 @@ impl Sandbox {
         let mut answer: File = tempfile::tempfile_in(scratch.path(""))?;
         let orders = Orders { keeps: true, ..self.orders(job) };
         // A file with two names is in the archive twice.
-        let finished =
+        let ended =
             self.start(job, orders, &mut answer, job.limits.memory_bytes.saturating_mul(2))?;
         answer.rewind()?;
         let mut answer = BufReader::new(answer);
-        let mut end = conclude(&finished, protocol::read(&mut answer))?;
-        if end == End::Exited(0) && !finished.succeeded() {
-            end = End::Broken("its files could not be read".into());
+        let mut outcome = ended.outcome(job, protocol::read(&mut answer))?;
+        if outcome.end == End::Exited(0) && !ended.finished.succeeded() {
+            outcome.end = End::Broken("its files could not be read".into());
         }
-        if end == End::Exited(0) {
+        if outcome.end == End::Exited(0) {
             ["kept/work", "kept/tmp"]
                 .iter()
                 .try_for_each(|part| fs::create_dir_all(scratch.path(part)))?;
             tar::Archive::new(answer).unpack(scratch.path("kept"))?;
             scratch.share("kept")?;
         }
-        Ok(Outcome { end, log: finished.stderr.text(), report: Vec::new() })
+        Ok(outcome)
     }
 
     /// Runs the job on this process's own input and output, and gives its exit code.
@@ -183,30 +219,62 @@ impl Sandbox {
         orders: Orders,
         answer: &mut dyn Write,
         more_bytes: u64,
-    ) -> io::Result<Finished> {
-        let (command, _props) = self.command(job, orders)?;
-        Process::new(command, job.limits.time.saturating_add(GRACE))
+    ) -> io::Result<Ended> {
+        let (command, props) = self.command(job, orders)?;
+        let is_killed = || job.kill.as_ref().is_some_and(|kill| kill.load(Ordering::SeqCst));
+        let shortage = Cell::new(None);
+        let must_end = || {
+            shortage.set(shortage.get().or_else(|| props.room.as_ref()?.watch()));
+            shortage.get().is_some() || is_killed()
+        };
+        let finished = Process::new(command, job.limits.time.saturating_add(GRACE))
             .stdout_to(answer)
-            .keep(LOG_TAIL_BYTES)
+            .keep(job.log_bytes)
             .output_limit(job.limits.output_bytes.saturating_add(more_bytes))
-            .run()
+            .flooded_when(must_end)
+            .run()?;
+        let shortage = shortage.get().or_else(|| props.room.as_ref()?.shortage());
+        let from_outside = if is_killed() {
+            Some(End::Stopped)
+        } else if matches!(shortage, Some(Shortage::Cap)) {
+            Some(End::OutOfDisk)
+        } else {
+            props.cgroup.as_ref().is_some_and(Cgroup::ran_out_of_memory).then_some(End::OutOfMemory)
+        };
+        let is_disk_full = matches!(shortage, Some(Shortage::Machine));
+        Ok(Ended { finished, from_outside, is_disk_full })
     }
 
     fn command(&self, job: &Job, orders: Orders) -> io::Result<(Command, Props)> {
-        let files = Scratch::new()?;
+        let disk = job.room_on_disk();
+        if disk.is_none() && !job.layered.is_empty() {
+            return Err(io::Error::other("layered folders need room on disk"));
+        }
+        let files = match disk {
+            Some(disk) => hotpod_durable::create_dir(&disk.folder)
+                .and_then(|()| Scratch::within(&disk.folder))?,
+            None => Scratch::new()?,
+        };
         let on_host = matches!(self.backend, Backend::Bubblewrap(_, None));
         let own = OwnFiles::write(job, &orders, &self.helper, on_host, &files)?;
-        Ok(match &self.backend {
+        match &self.backend {
             Backend::Bubblewrap(program, image) => {
                 let root = image.as_ref().map(|image| -> &Path { &image.root });
-                let layout = Layout::prepare(job, root, own)?;
-                (layout.command(job, program, &self.helper)?, (None, files))
+                let room = disk.map(|disk| Room::make(job, disk)).transpose()?;
+                // A cgroup counts files in memory too, so it suits only a job whose files are on disk.
+                let cgroup = disk.and_then(|_| Cgroup::for_job(&files.name(), &job.limits));
+                let overlays = room.as_ref().and_then(|room| room.overlays.as_deref());
+                let layout = Layout::prepare(job, root, own, room.as_ref())?;
+                let command =
+                    layout.command(job, program, &self.helper, overlays, cgroup.as_ref())?;
+                Ok((command, Props { _container: None, cgroup, room, _files: files }))
             }
             Backend::Engine(image) => {
                 let (command, container) = image.command(job, own, orders.attached, &files)?;
-                (command, (Some(container), files))
+                let _container = Some(container);
+                Ok((command, Props { _container, cgroup: None, room: None, _files: files }))
             }
-        })
+        }
     }
 }
 
@@ -219,17 +287,32 @@ fn own_program() -> io::Result<PathBuf> {
         .map_or(path.clone(), PathBuf::from))
 }
 
-fn conclude(finished: &Finished, said: Option<Option<End>>) -> Result<End, Unavailable> {
-    let Some(said) = said else {
-        let why = Some(finished.stderr.text().trim().to_owned()).filter(|log| !log.is_empty());
-        return Err(Unavailable::CannotStart(why.unwrap_or(format!("it {}", finished.end))));
-    };
-    // From its start on, whatever goes wrong is the command's doing: if it could pass for a
-    // fault of the machine, one entry could stop every judge.
-    Ok(match (finished.end, said) {
-        (hotpod_process::End::Flooded, _) => End::Flooded,
-        (hotpod_process::End::TimedOut, _) => End::TimedOut,
-        (_, Some(said)) => said,
-        (end, None) => End::Broken(format!("its supervisor {end}")),
-    })
+impl Ended {
+    /// `said` is what [`protocol::read`] found.
+    fn outcome(&self, job: &Job, said: Option<Option<(End, u64)>>) -> Result<Outcome, Unavailable> {
+        let log = self.finished.stderr.text();
+        let has_started = said.is_some();
+        let (said, peak_memory_bytes) = said.flatten().unzip();
+        if let Some(disk) = job.room_on_disk()
+            && self.is_disk_full
+            && said != Some(End::Exited(0))
+        {
+            return Err(Unavailable::DiskFull(disk.folder.clone()));
+        }
+        // From its start on, whatever goes wrong is the command's doing: if it could pass for a
+        // fault of the machine, one entry could stop every judge.
+        let end = match (self.from_outside.clone(), self.finished.end, said) {
+            (Some(end), ..) => end,
+            (None, end, _) if !has_started => {
+                let why = Some(log.trim().to_owned()).filter(|log| !log.is_empty());
+                return Err(Unavailable::CannotStart(why.unwrap_or(format!("it {end}"))));
+            }
+            (None, hotpod_process::End::Flooded, _) => End::Flooded,
+            (None, hotpod_process::End::TimedOut, _) => End::TimedOut,
+            (None, _, Some(said)) => said,
+            (None, end, None) => End::Broken(format!("its supervisor {end}")),
+        };
+        let peak_memory_bytes = peak_memory_bytes.unwrap_or_default();
+        Ok(Outcome { end, log, report: Vec::new(), peak_memory_bytes })
+    }
 }

@@ -10,13 +10,13 @@ use hotpod_process::Process;
 
 use crate::helper::{AS_ENTRY, SUPERVISE};
 use crate::protocol::Orders;
-use crate::{Job, Mount, Network, Scratch, inside};
+use crate::{Forward, Job, Mount, Network, Scratch, inside, toolchains};
 
 /// The same user and host on every machine, so that nothing of this one reaches a transcript.
-const FILES: [(&str, &str); 7] = [
-    ("etc/passwd", "runner:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
+const HOSTS: &str = "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n";
+const NOBODY: &str = "nobody:x:65534:65534::/:/bin/false\n";
+const FILES: [(&str, &str); 5] = [
     ("etc/group", "runner:x:1000:\nnogroup:x:65534:\n"),
-    ("etc/hosts", "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n"),
     ("gate/node/preload.cjs", include_str!("node/preload.cjs")),
     ("gate/node/imports.cjs", include_str!("node/imports.cjs")),
     ("gate/helper", ""),
@@ -24,7 +24,7 @@ const FILES: [(&str, &str); 7] = [
 ];
 
 pub(crate) struct OwnFiles {
-    /// Ours and the job's, outermost first.
+    /// Ours and the job's.
     pub mounts: Vec<Mount>,
     /// The sandbox's first command.
     pub supervisor: Vec<String>,
@@ -42,11 +42,17 @@ impl OwnFiles {
         for (name, content) in FILES {
             files.write(name, content)?;
         }
+        // Some coding agents run their commands in their user's shell.
+        let has_bash = job.persons_own && Path::new("/bin/bash").exists();
+        let shell = if has_bash { "/bin/bash" } else { "/bin/sh" };
+        let home = job.home().display();
+        files.write("etc/passwd", format!("runner:x:1000:1000::{home}:{shell}\n{NOBODY}"))?;
+        files.write("etc/hosts", HOSTS.to_owned() + &Forward::hosts(job.network.forwards()))?;
         fs::write(outside(inside::ORDERS), serde_json::to_vec(orders)?)?;
         for folder in [inside::SEED, inside::WARM, inside::LINKS, inside::LIBRARIES] {
             fs::create_dir(outside(folder))?;
         }
-        for (name, target) in job.toolchains.links() {
+        for (name, target) in toolchains::links(job) {
             symlink(target, outside(inside::LINKS).join(name))?;
         }
         let mut mounts = vec![
@@ -89,12 +95,12 @@ impl OwnFiles {
         mounts.extend(
             names.map(|name| Mount::read_only(settings.join(name), format!("/etc/{name}"))),
         );
-        if let Network::Proxy(socket) = &job.network {
+        if let Network::Proxy { socket, .. } = &job.network {
             mounts.push(Mount::read_only(socket, inside::PROXY_SOCKET));
         }
         mounts.extend(job.work.iter().map(|work| Mount::read_only(work, inside::SEED)));
         mounts.extend(job.warm.iter().map(|warm| Mount::read_only(warm, inside::WARM)));
-        mounts.extend(job.toolchains.mounts().chain(job.mounts.clone()));
+        mounts.extend(toolchains::mounts(job).into_iter().chain(job.mounts.clone()));
         Ok(Self { mounts, supervisor: start })
     }
 }

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{End, Job, Limits, Network, inside};
+use crate::{End, Forward, Job, Limits, Network, inside, toolchains};
 
 const STARTED: &[u8] = b"started\n";
 
@@ -22,7 +22,12 @@ pub(crate) struct Orders {
     pub attached: bool,
     /// After a success, an archive of `/work` and `/tmp` takes the report's place.
     pub keeps: bool,
-    pub proxied: bool,
+    /// None without a proxy.
+    pub forwards: Option<Vec<Forward>>,
+    /// The folders whose files live in memory.
+    pub in_memory: Vec<String>,
+    /// The size of the largest file that the command may write.
+    pub file_bytes: u64,
     pub persons_own: bool,
     /// Whether the kernel counts only this sandbox's processes against its user.
     pub own_user: bool,
@@ -34,16 +39,22 @@ impl Orders {
         let inherited = inherited.iter().filter_map(|line| line.split_once('='));
         let mut environment: BTreeMap<String, String> =
             inherited.map(|(name, value)| (name.into(), value.into())).collect();
-        let system = environment.remove("PATH").unwrap_or_else(|| job.toolchains.search_path());
+        let mut system = environment.remove("PATH").unwrap_or_else(|| toolchains::search_path(job));
+        environment.extend(job.view.iter().flat_map(|view| view.variables.clone()));
+        if let Some(persons) = environment.remove("PATH") {
+            system = format!("{persons}:{}", inside::LINKS);
+        }
         environment.extend(job.environment.clone());
         let leading = environment.remove("PATH").map(|path| path + ":").unwrap_or_default();
         environment.insert("PATH".into(), leading + &system);
-        environment.insert("HOME".into(), inside::TEMP.into());
-        let proxied = matches!(job.network, Network::Proxy(_));
+        environment.insert("HOME".into(), job.home().to_string_lossy().into_owned());
+        let proxied = matches!(job.network, Network::Proxy { .. });
         if proxied {
             let proxy = format!("http://{}", inside::PROXY_ADDRESS);
+            // The person's own programs start servers on loopback, and call them by address.
+            let direct = if job.persons_own { "localhost,127.0.0.1,::1" } else { "localhost" };
             for (name, value) in
-                [("http_proxy", &*proxy), ("https_proxy", &proxy), ("no_proxy", "localhost")]
+                [("http_proxy", &*proxy), ("https_proxy", &proxy), ("no_proxy", direct)]
             {
                 environment
                     .extend([name.into(), name.to_uppercase()].map(|name| (name, value.into())));
@@ -55,7 +66,9 @@ impl Orders {
             limits: job.limits,
             attached: false,
             keeps: false,
-            proxied,
+            forwards: proxied.then(|| job.network.forwards().into()),
+            in_memory: job.rooms_in_memory().into_iter().map(|(path, _)| path.into()).collect(),
+            file_bytes: job.room_on_disk().map_or(job.limits.memory_bytes, |disk| disk.most_bytes),
             persons_own: job.persons_own,
             own_user: true,
         }
@@ -67,15 +80,20 @@ pub(crate) fn write_start(to: &mut impl Write) -> io::Result<()> {
     to.flush()
 }
 
-pub(crate) fn write_end(to: &mut impl Write, end: &End, report: &[u8]) -> io::Result<()> {
-    writeln!(to, "{}", serde_json::to_string(end)?)?;
+pub(crate) fn write_end(
+    to: &mut impl Write,
+    end: &End,
+    peak_memory_bytes: u64,
+    report: &[u8],
+) -> io::Result<()> {
+    writeln!(to, "{}", serde_json::to_string(&(end, peak_memory_bytes))?)?;
     to.write_all(report)?;
     to.flush()
 }
 
-/// `None` if the command never started; then its end, if the supervisor lived to tell. What follows
-/// is left in `answer`.
-pub(crate) fn read(answer: &mut impl BufRead) -> Option<Option<End>> {
+/// `None` if the command never started; then its end and its peak memory, if the supervisor lived to
+/// tell. What follows is left in `answer`.
+pub(crate) fn read(answer: &mut impl BufRead) -> Option<Option<(End, u64)>> {
     let mut line = || {
         let mut line = Vec::new();
         answer.read_until(b'\n', &mut line).ok().map(|_| line)

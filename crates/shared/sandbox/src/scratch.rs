@@ -7,8 +7,59 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::bubblewrap::is_root;
+use crate::helper::NOBODY;
+
 #[derive(Debug)]
 pub struct Scratch(TempDir);
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = remove_all(self.0.path());
+    }
+}
+
+/// Removes whatever is at `path`, also folders that a job left closed to their own user.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    let Some(found) = hotpod_durable::if_present(path.symlink_metadata())? else { return Ok(()) };
+    if !found.is_dir() {
+        return fs::remove_file(path);
+    }
+    fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+}
+
+/// Gives the owner every right to each folder at or below `path`.
+pub fn open_up(path: &Path) -> io::Result<()> {
+    let mut waiting = vec![path.to_owned()];
+    while let Some(folder) = waiting.pop() {
+        let mode = folder.symlink_metadata()?.permissions().mode();
+        if mode & 0o700 != 0o700 {
+            fs::set_permissions(&folder, Permissions::from_mode(mode | 0o700))?;
+        }
+        for child in folder.read_dir()? {
+            let child = child?;
+            if child.file_type()?.is_dir() {
+                waiting.push(child.path());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Makes a tree writable for a stranger's code, which runs as `nobody` when root starts it. The
+/// tree must lie in a folder that is closed to other users.
+pub fn hand_over(tree: &Path) -> io::Result<()> {
+    if is_root() {
+        for found in walkdir::WalkDir::new(tree) {
+            give_to_nobody(found?.path())?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn give_to_nobody(path: &Path) -> io::Result<()> {
+    std::os::unix::fs::lchown(path, Some(NOBODY), Some(NOBODY))
+}
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
@@ -27,6 +78,11 @@ impl Scratch {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    /// The folder's own name, which is random.
+    pub(crate) fn name(&self) -> String {
+        self.0.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Writes a file, and the folders above it.

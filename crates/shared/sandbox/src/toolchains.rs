@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use hotpod_process::Process;
 
-use crate::{Mount, inside};
+use crate::{Installed, Job, Mount, inside};
 
 /// Every sandbox sees these, read-only.
 pub(crate) const SYSTEM: [&str; 8] =
@@ -29,9 +29,11 @@ const MARKS: [&str; 8] = [
     "bin/python3-config",
     "pyvenv.cfg",
 ];
-const PARTS: &str = "bin conf go.env include lib lib64 libexec pkg pyvenv.cfg share src VERSION";
+pub(crate) const PARTS: &str =
+    "bin conf go.env include lib lib64 libexec pkg pyvenv.cfg share src VERSION";
 /// Version managers, whose stand-in programs need the person's home to find the real ones.
-const MANAGERS: [&str; 7] = ["rustup", "pyenv", "rbenv", "nodenv", "asdf", "mise", "volta"];
+pub(crate) const MANAGERS: [&str; 7] =
+    ["rustup", "pyenv", "rbenv", "nodenv", "asdf", "mise", "volta"];
 /// The sandbox has folders of its own at these paths.
 pub(crate) const TAKEN: [&str; 11] = [
     inside::WORK,
@@ -53,9 +55,11 @@ pub struct Toolchains {
     /// For each program that was added.
     is_system: BTreeMap<String, bool>,
     mounted: BTreeSet<PathBuf>,
-    /// Toolchains' own `bin` folders, as the sandbox sees them.
+    /// Toolchains' own `bin` folders.
     folders: Vec<PathBuf>,
     links: BTreeMap<String, PathBuf>,
+    /// Each program as `PATH` has it. The person's own jobs also get all that these need.
+    programs: Vec<PathBuf>,
 }
 
 impl Toolchains {
@@ -77,12 +81,11 @@ impl Toolchains {
         {
             self.add_toolchain(&python);
         }
-        if !self.folders.iter().any(|folder| seen_at(linked) == folder.join(name)) {
-            self.links.insert(
-                name.to_owned(),
-                seen_at(if is_system(&found) && is_system(&real) { &found } else { linked }),
-            );
+        if !self.folders.iter().any(|folder| *linked == folder.join(name)) {
+            let target = if is_system(&found) && is_system(&real) { &found } else { linked };
+            self.links.insert(name.to_owned(), target.clone());
         }
+        self.programs.push(found);
         true
     }
 
@@ -102,27 +105,45 @@ impl Toolchains {
         let Some(prefix) = prefix_of(program) else { return false };
         let parts = PARTS.split(' ').map(|part| prefix.join(part));
         self.mounted.extend(parts.filter(|part| part.exists()));
-        let folder = seen_at(&prefix.join("bin"));
+        let folder = prefix.join("bin");
         if !self.folders.contains(&folder) {
             self.folders.push(folder);
         }
         true
     }
+}
 
-    pub(crate) fn mounts(&self) -> impl Iterator<Item = Mount> {
-        let covered = |path: &Path| path.ancestors().skip(1).any(|up| self.mounted.contains(up));
-        let outermost = self.mounted.iter().filter(move |path| !covered(path));
-        outermost.map(|path| Mount::read_only(path, seen_at(path)))
+/// All that a job is shown of the person's programs.
+pub(crate) fn installed(job: &Job) -> Installed {
+    let mut installed = job.view.as_ref().map(|view| view.installed.clone()).unwrap_or_default();
+    if job.persons_own {
+        job.toolchains.programs.iter().for_each(|program| installed.add_program(program));
     }
+    installed
+}
 
-    pub(crate) fn links(&self) -> &BTreeMap<String, PathBuf> {
-        &self.links
-    }
+pub(crate) fn mounts(job: &Job) -> Vec<Mount> {
+    let installed = installed(job);
+    let all: BTreeSet<&Path> =
+        job.toolchains.mounted.iter().map(PathBuf::as_path).chain(installed.paths()).collect();
+    let is_shown_anyway = |path: &Path| {
+        let is_layered = |folder: &crate::Layered| seen_at(path, job).starts_with(&folder.inside);
+        path.ancestors().skip(1).any(|up| all.contains(up)) || job.layered_folders().any(is_layered)
+    };
+    let outermost = all.iter().filter(|path| !is_shown_anyway(path));
+    outermost.map(|path| Mount::read_only(path, seen_at(path, job))).collect()
+}
 
-    pub(crate) fn search_path(&self) -> String {
-        let own = self.folders.iter().filter_map(|folder| folder.to_str());
-        [inside::LINKS].into_iter().chain(own).chain(SYSTEM_PATH).collect::<Vec<_>>().join(":")
-    }
+/// The programs that are in no toolchain's `bin`, by name.
+pub(crate) fn links<'a>(job: &'a Job) -> impl Iterator<Item = (&'a String, PathBuf)> {
+    job.toolchains.links.iter().map(|(name, target)| (name, seen_at(target, job)))
+}
+
+pub(crate) fn search_path(job: &Job) -> String {
+    let own = job.toolchains.folders.iter().map(|folder| seen_at(folder, job));
+    let own: Vec<_> = own.filter_map(|folder| folder.into_os_string().into_string().ok()).collect();
+    let own = own.iter().map(String::as_str);
+    [inside::LINKS].into_iter().chain(own).chain(SYSTEM_PATH).collect::<Vec<_>>().join(":")
 }
 
 /// The program on `PATH`, past any version manager's stand-in, in its real folder.
@@ -178,7 +199,7 @@ fn ask(manager: &Path, name: &str) -> Option<PathBuf> {
 }
 
 /// The toolchain that holds `program`. A home and its `.local` hold much more, and are never one.
-fn prefix_of(program: &Path) -> Option<&Path> {
+pub(crate) fn prefix_of(program: &Path) -> Option<&Path> {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     let beside_bin =
         program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
@@ -198,14 +219,19 @@ fn package_of(program: &Path) -> Option<&Path> {
         .last()
 }
 
-fn is_system(path: &Path) -> bool {
+pub(crate) fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 
 /// A toolchain keeps its path, which its scripts may name, unless the sandbox needs that path.
-fn seen_at(host: &Path) -> PathBuf {
+pub(crate) fn seen_at(host: &Path, job: &Job) -> PathBuf {
+    let is_needed = |taken: &&str| match *taken {
+        inside::TEMP => !job.persons_own,
+        inside::OUT | inside::OWN | "/proc" | "/agent" => true,
+        _ => job.view.is_none(),
+    };
     match host.strip_prefix("/") {
-        Ok(relative) if TAKEN.iter().any(|taken| host.starts_with(taken)) => {
+        Ok(relative) if TAKEN.into_iter().filter(is_needed).any(|at| host.starts_with(at)) => {
             Path::new("/host").join(relative)
         }
         _ => host.to_owned(),

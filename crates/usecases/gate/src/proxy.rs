@@ -43,7 +43,7 @@ impl Proxy {
     }
 
     pub fn network(&self) -> Network {
-        Network::Proxy(self.socket.clone())
+        Network::Proxy { socket: self.socket.clone(), forwards: Vec::new() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod as_entry;
 mod files;
+mod network;
 mod supervisor;
 mod syscalls;
 mod usage;
@@ -15,11 +16,13 @@ use std::process::Command;
 use rustix::fs::{FileType, Mode, fchmod, fstat};
 
 use crate::inside;
+use crate::layers::Overlay;
 
 pub(crate) const SUPERVISE: &str = "--sandbox-supervise";
 pub(crate) const AS_ENTRY: &str = "--sandbox-as-entry";
 pub(crate) const DROP_ROOT: &str = "--sandbox-drop-root";
-const NOBODY: u32 = 65534;
+pub(crate) const MOUNT_LAYERS: &str = "--sandbox-mount-layers";
+pub(crate) const NOBODY: u32 = 65534;
 
 /// Returns only when the program was not started as a sandbox's helper.
 pub fn run_if_asked() {
@@ -31,11 +34,24 @@ pub fn run_if_asked() {
             Some(mode) if mode == SUPERVISE => supervisor::run(),
             Some(mode) if mode == AS_ENTRY => as_entry::exec(arguments),
             Some(mode) if mode == DROP_ROOT => drop_root(arguments),
+            Some(mode) if mode == MOUNT_LAYERS => mount_layers(arguments),
             _ => return,
         }
     };
     eprintln!("{failure}");
     std::process::exit(if failure.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+}
+
+/// Mounts the overlays that the first argument's file lists, and becomes the rest.
+fn mount_layers(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
+    let mount = |file| {
+        let overlays: Vec<Overlay> = serde_json::from_slice(&std::fs::read(file)?)?;
+        overlays.iter().try_for_each(Overlay::mount)
+    };
+    match mount(arguments.next().unwrap_or_default()) {
+        Ok(()) => Command::new(arguments.next().unwrap_or_default()).args(arguments).exec(),
+        Err(error) => io::Error::other(format!("its files could not be laid out: {error}")),
+    }
 }
 
 fn drop_root(mut arguments: impl Iterator<Item = OsString>) -> io::Error {

@@ -4,8 +4,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::net::TcpListener;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -19,15 +17,14 @@ use rustix::process::{
     set_dumpable_behavior, setrlimit, umask, wait,
 };
 
-use super::{as_entry, files, syscalls, usage};
+use super::{as_entry, files, network, syscalls, usage};
+use crate::limits::SPARE_PROCESSES;
 use crate::protocol::{self, Orders};
-use crate::{End, inside, relay};
+use crate::{End, inside};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
 /// Between asking a command to stop and killing it.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);
-/// The kernel's cap lies a little above ours, so that the watch sees ours passed and can name it.
-const SPARE_PROCESSES: u64 = 16;
 
 /// Returns only with the reason that the command could not be started.
 pub(super) fn run() -> io::Error {
@@ -46,38 +43,42 @@ fn serve() -> io::Result<i32> {
     if orders.persons_own {
         as_entry::keep_from_the_desktop()?;
     }
-    if orders.proxied {
-        offer_proxy()?;
+    if let Some(forwards) = &orders.forwards {
+        network::offer(forwards)?;
     }
     if !orders.attached {
         protocol::write_start(&mut io::stdout())?;
     }
+    let mut watch = usage::Watch::new(&orders);
     let end = files::fill()
         .map_err(|error| format!("its files could not be copied into the sandbox: {error}"))
-        .and_then(|()| supervise(&orders).map_err(|error| format!("it could not start: {error}")))
+        .and_then(|()| {
+            supervise(&orders, &mut watch).map_err(|error| format!("it could not start: {error}"))
+        })
         .unwrap_or_else(End::Broken);
     match end {
         End::Exited(code) if orders.attached => return Ok(code),
         _ if orders.attached => eprintln!("The command did not finish: {end}."),
         End::Exited(0) if orders.keeps => {
-            protocol::write_end(&mut io::stdout(), &end, &[])?;
+            protocol::write_end(&mut io::stdout(), &end, watch.peak_bytes, &[])?;
             files::archive(io::stdout().lock())?;
         }
         _ => {
             let report = read_report(orders.limits.report_bytes).unwrap_or_default();
-            protocol::write_end(&mut io::stdout(), &end, &report)?;
+            protocol::write_end(&mut io::stdout(), &end, watch.peak_bytes, &report)?;
         }
     }
     Ok(orders.attached.into())
 }
 
-fn limit(Orders { limits, own_user, .. }: &Orders) -> io::Result<()> {
+fn limit(Orders { limits, own_user, persons_own, file_bytes, .. }: &Orders) -> io::Result<()> {
     umask(Mode::from_raw_mode(0o022));
     let caps = [
         (Resource::Nproc, if *own_user { limits.processes + SPARE_PROCESSES } else { u64::MAX }),
-        // Node reserves far more address space than it uses, so the cap is on data.
-        (Resource::Data, limits.memory_bytes),
-        (Resource::Fsize, limits.memory_bytes),
+        // Node reserves far more address space than it uses, so the cap is on data. Race detectors
+        // and sanitisers reserve terabytes even of that, so the person's own programs are only watched.
+        (Resource::Data, if *persons_own { u64::MAX } else { limits.memory_bytes }),
+        (Resource::Fsize, *file_bytes),
         (Resource::Core, 0),
     ];
     for (resource, cap) in caps {
@@ -88,21 +89,7 @@ fn limit(Orders { limits, own_user, .. }: &Orders) -> io::Result<()> {
     Ok(())
 }
 
-/// Passes connections to the sandbox's own loopback on to the proxy outside it.
-fn offer_proxy() -> io::Result<()> {
-    let listener = TcpListener::bind(inside::PROXY_ADDRESS)?;
-    let serve = move || {
-        for client in listener.incoming().flatten() {
-            let carry = move || {
-                UnixStream::connect(inside::PROXY_SOCKET).map(|proxy| relay::join(&client, &proxy))
-            };
-            drop(thread::Builder::new().spawn(carry));
-        }
-    };
-    thread::Builder::new().spawn(serve).map(drop)
-}
-
-fn supervise(orders: &Orders) -> io::Result<End> {
+fn supervise(orders: &Orders, watch: &mut usage::Watch) -> io::Result<End> {
     let (program, arguments) = orders.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(&orders.environment);
@@ -130,7 +117,7 @@ fn supervise(orders: &Orders) -> io::Result<End> {
         if nobody_listens() {
             return Ok(End::Broken("nothing reads its output".into()));
         }
-        if let Some(end) = usage::excess(&orders.limits) {
+        if let Some(end) = watch.excess() {
             return Ok(end);
         }
     }

@@ -3,41 +3,54 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::{End, Limits, inside};
+use crate::End;
+use crate::protocol::Orders;
 
 /// About what the kernel spends on each file in memory, however small.
 const BYTES_PER_FILE: u64 = 1024;
 
-/// The cap that the sandbox has passed, if any.
-pub(super) fn excess(limits: &Limits) -> Option<End> {
-    let folders = fs::read_dir("/proc").ok()?.filter_map(Result::ok);
-    let is_command = |name: &str| name.parse::<u32>().is_ok_and(|id| id != 1);
-    let processes: Vec<(PathBuf, String)> = folders
-        .filter(|folder| folder.file_name().to_str().is_some_and(is_command))
-        .filter_map(|folder| Some((folder.path(), read(folder.path().join("status"))?)))
-        .collect();
-    if processes.iter().map(|(_, status)| sum(status, &["Threads:"])).sum::<u64>()
-        > limits.processes
-    {
-        return Some(End::TooManyProcesses);
-    }
-    let resident = |status: &str| sum(status, &["RssAnon:", "RssShmem:", "VmSwap:"]) << 10;
-    // Forked processes share pages. Dividing those among them is exact, but slow.
-    let proportional =
-        |(folder, status): &(PathBuf, String)| match read(folder.join("smaps_rollup")) {
-            Some(shares) => sum(&shares, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]) << 10,
-            None => read(folder.join("status")).map_or(0, |_| resident(status)),
-        };
-    let room = limits.memory_bytes.saturating_sub(files() * BYTES_PER_FILE);
-    let over = processes.iter().map(|(_, status)| resident(status)).sum::<u64>() > room
-        && processes.iter().map(proportional).sum::<u64>() > room;
-    over.then_some(End::OutOfMemory)
+pub(super) struct Watch<'a> {
+    orders: &'a Orders,
+    pub peak_bytes: u64,
 }
 
-fn files() -> u64 {
-    let folders = [inside::WORK, inside::TEMP, inside::SHARED_MEMORY, inside::OUT];
-    let counts = folders.into_iter().filter_map(|folder| rustix::fs::statvfs(folder).ok());
-    counts.map(|counts| counts.f_files.saturating_sub(counts.f_ffree)).sum()
+impl<'a> Watch<'a> {
+    pub fn new(orders: &'a Orders) -> Self {
+        Self { orders, peak_bytes: 0 }
+    }
+
+    /// The cap that the sandbox has passed, if any.
+    pub fn excess(&mut self) -> Option<End> {
+        let limits = &self.orders.limits;
+        let folders = fs::read_dir("/proc").ok()?.filter_map(Result::ok);
+        let is_command = |name: &str| name.parse::<u32>().is_ok_and(|id| id != 1);
+        let processes: Vec<(PathBuf, String)> = folders
+            .filter(|folder| folder.file_name().to_str().is_some_and(is_command))
+            .filter_map(|folder| Some((folder.path(), read(folder.path().join("status"))?)))
+            .collect();
+        let threads: u64 = processes.iter().map(|(_, status)| sum(status, &["Threads:"])).sum();
+        if threads > limits.processes {
+            return Some(End::TooManyProcesses);
+        }
+        let resident = |status: &str| sum(status, &["RssAnon:", "RssShmem:", "VmSwap:"]) << 10;
+        // Forked processes share pages. Dividing those among them is exact, but slow.
+        let proportional =
+            |(folder, status): &(PathBuf, String)| match read(folder.join("smaps_rollup")) {
+                Some(shares) => sum(&shares, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]) << 10,
+                None => read(folder.join("status")).map_or(0, |_| resident(status)),
+            };
+        let room = limits.memory_bytes.saturating_sub(self.files_in_memory() * BYTES_PER_FILE);
+        let held: u64 = processes.iter().map(|(_, status)| resident(status)).sum();
+        self.peak_bytes = self.peak_bytes.max(held);
+        let over = held > room && processes.iter().map(proportional).sum::<u64>() > room;
+        over.then_some(End::OutOfMemory)
+    }
+
+    fn files_in_memory(&self) -> u64 {
+        let folders = self.orders.in_memory.iter();
+        let counts = folders.filter_map(|folder| rustix::fs::statvfs(folder).ok());
+        counts.map(|counts| counts.f_files.saturating_sub(counts.f_ffree)).sum()
+    }
 }
 
 /// A process chooses its own name, which need not be UTF-8.
