@@ -94,11 +94,6 @@ impl Guard {
         self.addresses(&url, RESOLVE_TIMEOUT).map(|addresses| (url, addresses))
     }
 
-    /// Where a connection to the URL's host and port may go, whatever is spoken on it.
-    pub fn resolve_public(&self, url: &Url) -> Result<Vec<SocketAddr>, Forbidden> {
-        self.addresses(url, RESOLVE_TIMEOUT)
-    }
-
     pub(crate) fn parse(&self, text: &str) -> Result<Url, Forbidden> {
         let url = Url::parse(text).ok().filter(|url| url.as_str().len() <= LONGEST_URL);
         let url = url.ok_or(Forbidden::Malformed)?;

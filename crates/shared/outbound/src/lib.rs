@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use guard::{Forbidden, Guard, Resolve, SystemResolver};
+pub use public::is_public;
 use ureq::Agent;
 use ureq::config::ConfigBuilder;
 use ureq::http::HeaderMap;

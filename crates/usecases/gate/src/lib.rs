@@ -7,7 +7,6 @@ mod cargo;
 mod error;
 mod npm;
 mod packages;
-mod proxy;
 mod run;
 mod runner;
 mod setup;
@@ -18,6 +17,7 @@ mod uv;
 
 use std::path::PathBuf;
 
+use hotpod_gateway::{Policy, Reach};
 use hotpod_git::Git;
 use hotpod_outbound::Guard;
 use hotpod_pods::{Check, Exit};
@@ -33,8 +33,10 @@ use stage::Stage;
 pub struct Gate {
     /// Where images, installed dependencies and the results of `setup` are kept.
     cache: PathBuf,
-    /// Says where a pod's image may come from, and what its `setup` may reach.
+    /// Says where a pod's image may come from.
     guard: Guard,
+    /// Says what a pod's `setup` may reach.
+    policy: Policy,
     retries_timeouts: bool,
     shown: Vec<Mount>,
 }
@@ -62,7 +64,9 @@ impl Gate {
     /// Each `host:port` in `allowed` may be reached for a pod although it is not public.
     pub fn new(cache: PathBuf, allowed: &[&str]) -> Result<Self, hotpod_outbound::Forbidden> {
         let guard = Guard::new(hotpod_outbound::SystemResolver, allowed)?;
-        Ok(Self { cache, guard, retries_timeouts: false, shown: Vec::new() })
+        let allowed = allowed.iter().filter_map(|host| host.parse().ok()).collect();
+        let policy = Policy { reach: Reach::Public, allowed };
+        Ok(Self { cache, guard, policy, retries_timeouts: false, shown: Vec::new() })
     }
 
     /// Gives each check its own copy of these files of the person's. `setup`, which has the network, gets none.

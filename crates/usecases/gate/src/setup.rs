@@ -6,14 +6,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use hotpod_gateway::{Gateway, Surroundings};
 use hotpod_git::{Entry, Git, Kind};
+use hotpod_outbound::SystemResolver;
 use hotpod_primitives::Digest;
 use hotpod_sandbox::{End, Job};
 
 use crate::Progress;
 use crate::error::{GateError, Setback};
 use crate::packages::Installer;
-use crate::proxy::Proxy;
 
 /// Older than any cache, and recent enough for a zip file.
 const BASE_FILES_TIME: Duration = Duration::from_secs(1_000_000_000);
@@ -26,16 +27,17 @@ pub(crate) fn warm(
     files: &[Entry],
     mut job: Job,
 ) -> Result<PathBuf, Setback> {
-    let (machine, guard) = (installer.machine, &installer.gate.guard);
+    let machine = installer.machine;
+    let policy = &installer.gate.policy;
     let hash =
         Digest::of([tree, &machine.identity(job.toolchains), &job.command.join(" ")].join("\0"));
     installer.cached(&format!("setup-{hash}"), "kept", Progress::SettingUp, |scratch| {
         git.write_entries(files, &scratch.path("work"), machine.limits.work_bytes())?;
         age_unchanged(&scratch.share("work")?, files, files)?;
-        let proxy = Proxy::start(guard)?;
+        let gateway = Gateway::start_with(policy, Surroundings::direct(SystemResolver), vec![])?;
         job.limits = machine.patient_limits();
         job.work = Some(scratch.path("work"));
-        job.connect(proxy.network(), scratch)?;
+        gateway.connect(&mut job)?;
         let outcome = machine.sandbox.run_keeping(&job, scratch)?;
         if outcome.end != End::Exited(0) {
             return Err(

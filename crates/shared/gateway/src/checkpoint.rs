@@ -1,0 +1,82 @@
+//! Hosts whose requests the gateway reads, and may change or refuse, before it sends them on.
+
+use hyper::http::{HeaderMap, Method, Response, StatusCode, request};
+use url::{Host, Url};
+
+use crate::policy::Address;
+
+/// A server: its host, its port, and whether it speaks TLS.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    pub(crate) address: Address,
+    pub(crate) is_tls: bool,
+}
+
+impl Origin {
+    /// `None` unless the URL is an `http` or `https` one.
+    pub fn of(url: &Url) -> Option<Self> {
+        let is_tls = match url.scheme() {
+            "https" => true,
+            "http" => false,
+            _ => return None,
+        };
+        let host = Host::parse(url.host_str()?.trim_end_matches('.')).ok()?;
+        Some(Self { address: Address { host, port: url.port_or_known_default()? }, is_tls })
+    }
+
+    /// The value of a `Host` header.
+    pub(crate) fn authority(&self) -> String {
+        let usual_port = if self.is_tls { 443 } else { 80 };
+        if self.address.port == usual_port {
+            return self.address.host.to_string();
+        }
+        self.address.to_string()
+    }
+}
+
+/// Decides on each request to one server.
+pub trait Checkpoint: Send + Sync + 'static {
+    fn origin(&self) -> &Origin;
+
+    /// It may change the request's head, and may block.
+    fn admit(&self, head: &mut request::Parts, body: &[u8]) -> Admission;
+}
+
+pub enum Admission {
+    /// Sends the request on.
+    Pass(Option<Box<dyn Watcher>>),
+    /// Answers in the server's place.
+    Answer(Response<String>),
+    /// Refuses it as the policy would, so that the host is named among the refused.
+    Refuse,
+}
+
+/// Sees one answer as it streams past. It is dropped when the answer ends or is cut off.
+pub trait Watcher: Send + Sync {
+    fn head(&mut self, status: StatusCode, headers: &HeaderMap);
+
+    fn body(&mut self, chunk: &[u8]);
+
+    /// The server could not be reached, or hung up before it had answered in full.
+    fn failed(&mut self, why: &str);
+}
+
+/// A package registry from which a sandbox may read. Nothing can be published to it.
+pub(crate) struct ReadOnly(pub Origin);
+
+impl Checkpoint for ReadOnly {
+    fn origin(&self) -> &Origin {
+        &self.0
+    }
+
+    fn admit(&self, head: &mut request::Parts, body: &[u8]) -> Admission {
+        if [Method::GET, Method::HEAD].contains(&head.method) && body.is_empty() {
+            return Admission::Pass(None);
+        }
+        // Every `npm install` posts an audit, and does without it. That is not worth a mention.
+        if head.uri.path().contains("/-/npm/v1/security/") {
+            return Admission::Answer(crate::serve::text(StatusCode::FORBIDDEN, "No audits."));
+        }
+        Admission::Refuse
+    }
+}

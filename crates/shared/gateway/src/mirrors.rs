@@ -1,0 +1,113 @@
+//! The package registries: the well-known ones, and the mirrors that the person's settings name.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use url::Url;
+
+use crate::Origin;
+
+/// With the hosts to which they send a client for the files themselves.
+const WELL_KNOWN: [&str; 18] = [
+    "registry.npmjs.org",
+    "registry.yarnpkg.com",
+    "repo.yarnpkg.com",
+    "jsr.io",
+    "npm.jsr.io",
+    "pypi.org",
+    "files.pythonhosted.org",
+    "conda.anaconda.org",
+    "index.crates.io",
+    "static.crates.io",
+    "proxy.golang.org",
+    "sum.golang.org",
+    "rubygems.org",
+    "index.rubygems.org",
+    "repo.maven.apache.org",
+    "repo1.maven.org",
+    "api.nuget.org",
+    "repo.hex.pm",
+];
+const VARIABLES: [&str; 11] = [
+    "npm_config_registry",
+    "NPM_CONFIG_REGISTRY",
+    "COREPACK_NPM_REGISTRY",
+    "YARN_NPM_REGISTRY_SERVER",
+    "PIP_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX",
+    "UV_INDEX_URL",
+    "UV_EXTRA_INDEX_URL",
+    "GOPROXY",
+];
+/// A settings file, the end of a key in it, and the variable that says the same, if one does.
+/// Where two rows give one variable, the first wins.
+const SETTINGS: [(&str, &str, Option<&str>); 13] = [
+    (".npmrc", ":registry", None),
+    (".npmrc", "registry", Some("npm_config_registry")),
+    (".config/pip/pip.conf", "extra-index-url", Some("PIP_EXTRA_INDEX_URL")),
+    (".config/pip/pip.conf", "index-url", Some("PIP_INDEX_URL")),
+    (".pip/pip.conf", "extra-index-url", Some("PIP_EXTRA_INDEX_URL")),
+    (".pip/pip.conf", "index-url", Some("PIP_INDEX_URL")),
+    ("/etc/pip.conf", "extra-index-url", Some("PIP_EXTRA_INDEX_URL")),
+    ("/etc/pip.conf", "index-url", Some("PIP_INDEX_URL")),
+    (".config/uv/uv.toml", "index-url", Some("UV_INDEX_URL")),
+    (".config/uv/uv.toml", "url", Some("UV_INDEX")),
+    (".config/go/env", "GOPROXY", Some("GOPROXY")),
+    (".cargo/config.toml", "registry", None),
+    (".cargo/config.toml", "index", None),
+];
+
+pub(crate) fn well_known() -> impl Iterator<Item = Origin> {
+    WELL_KNOWN.iter().filter_map(|host| Origin::of(&format!("https://{host}").parse().ok()?))
+}
+
+#[derive(Default)]
+pub(crate) struct Mirrors {
+    pub origins: Vec<Origin>,
+    /// What points a sandbox's package managers at them. Passwords stay behind.
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Mirrors {
+    pub fn find(variable: &dyn Fn(&str) -> Option<String>) -> Self {
+        let mut mirrors = Self::default();
+        for name in VARIABLES {
+            if let Some(value) = variable(name) {
+                mirrors.add(&value, Some(name));
+            }
+        }
+        let Some(home) = variable("HOME").map(PathBuf::from) else { return mirrors };
+        for rows in SETTINGS.chunk_by(|one, other| one.0 == other.0) {
+            let text = rows.first().and_then(|row| fs::read_to_string(home.join(row.0)).ok());
+            for line in text.iter().flat_map(|text| text.lines()) {
+                let line = line.trim_start_matches(['\u{feff}', ' ', '\t']);
+                if let Some((key, value)) = line.split_once('=')
+                    && !key.starts_with(['#', ';'])
+                    && let Some((_, _, name)) = rows.iter().find(|row| key.trim().ends_with(row.1))
+                {
+                    mirrors.add(value.trim().trim_matches(['"', '\'']), *name);
+                }
+            }
+        }
+        mirrors
+    }
+
+    /// `list` is one address, or several with commas, bars or spaces between them.
+    fn add(&mut self, list: &str, variable: Option<&str>) {
+        let mut without_passwords = list.to_owned();
+        for address in list.split([',', '|', ' ']) {
+            let Ok(mut url) = Url::parse(address.trim_start_matches("sparse+")) else { continue };
+            self.origins.extend(Origin::of(&url));
+            if !url.username().is_empty() || url.password().is_some() {
+                let _ = url.set_username("").and(url.set_password(None));
+                without_passwords = without_passwords.replace(address, url.as_str());
+            }
+        }
+        if let Some(name) = variable {
+            self.variables.entry(name.into()).or_insert(without_passwords);
+        }
+    }
+}
