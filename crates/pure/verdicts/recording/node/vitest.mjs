@@ -1,0 +1,56 @@
+// A vitest reporter that records each test.
+
+/** @typedef {{name: string, type: string, mode: string, filepath?: string, tasks?: Task[], result?: {state: string, errors?: unknown[]}}} Task */
+
+/** @type {{report: import("./record.cjs").Report, nameOf: typeof import("./record.cjs").nameOf}} */
+const { report, nameOf } = Reflect.get(process, Symbol.for("launchpad.vitest"));
+
+/**
+ * @param {Task} task
+ * @param {string | undefined} file
+ * @param {string[]} titles
+ */
+function record(task, file, titles) {
+  const name = nameOf(file, titles);
+  const state = task.result?.state;
+  if (task.tasks) {
+    if (state === "fail" && task.result?.errors?.length) {
+      report.test(name, "failed", task.tasks.length > 0 ? "not-a-test" : "not-loaded");
+    }
+    for (const inner of task.tasks) record(inner, file, [...titles, inner.name]);
+  } else if (state === "pass" || state === "fail") {
+    report.test(name, state === "pass" ? "passed" : "failed");
+  } else {
+    const isMeant = task.mode === "skip" || task.mode === "todo" || state === "skip";
+    report.test(name, "skipped", isMeant ? undefined : "not-run");
+  }
+}
+
+export default class Recorder {
+  isDone = false;
+
+  /**
+   * The end of a run, up to vitest 3.
+   * @param {Task[]} files
+   * @param {unknown[]} errors
+   */
+  onFinished(files = [], errors = []) {
+    if (this.isDone) return;
+    this.isDone = true;
+    for (const file of files) record(file, file.filepath, []);
+    if (errors.length > 0) report.test("unhandled errors", "failed", "not-a-test");
+    report.finish();
+  }
+
+  /**
+   * The end of a run, from vitest 3 on.
+   * @param {{task: Task}[]} modules
+   * @param {unknown[]} errors
+   */
+  onTestRunEnd(modules, errors) {
+    this.onFinished(
+      modules.map((module) => module.task),
+      errors,
+    );
+  }
+}
