@@ -1,10 +1,11 @@
 //! The gate as commands use it: its progress on the terminal, and its errors as failures.
 
-use hotpod_gate::{Gate, GateError, Progress, Run, Target};
+use hotpod_gate::{Gate, GateError, Run, Target};
 use hotpod_git::Git;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::progress::Activity;
 use crate::ui::Ui;
 
 pub fn gate(context: &Context) -> Outcome<Gate> {
@@ -24,24 +25,10 @@ pub fn run(
     prefix: &str,
     verdicts: bool,
 ) -> Outcome<Run> {
-    let mut working = None;
-    let run = gate.run(git, target, &mut |progress| {
-        drop(working.take());
-        match progress {
-            Progress::Installing => {
-                working = Some(ui.working(format!("{prefix}Installing dependencies")))
-            }
-            Progress::Pulling => working = Some(ui.working(format!("{prefix}Pulling the runner"))),
-            Progress::SettingUp => {
-                working = Some(ui.working(format!("{prefix}Running `setup` on the base")))
-            }
-            Progress::Checking(check) => {
-                working =
-                    Some(ui.working(format!("{prefix}Running round {}'s checks", check.round)));
-            }
-            Progress::Checked(check) if verdicts => ui.note(check.account()),
-            Progress::Checked(_) => {}
-        }
+    let mut activity = Activity::new(ui);
+    let run = gate.run(git, target, &mut |step| match verdicts {
+        true => activity.gate_with_verdicts(prefix, step),
+        false => activity.gate(prefix, step),
     });
     Ok(run?)
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use hotpod_client::Client;
+use hotpod_entering::Entrant;
 use hotpod_git::Git;
-use hotpod_primitives::SigningKey;
+use hotpod_judge::Judge;
 use hotpod_sandbox::Mount;
-use hotpod_wire::agent::Me;
 
 use crate::failure::{Failure, Outcome};
 use crate::home::{Home, LOGIN, SavedLogin};
@@ -61,7 +61,7 @@ impl Context {
     pub fn cache(&self) -> Outcome<PathBuf> {
         match &self.acting {
             Some(acting) => Ok(acting.cache.clone()),
-            None => self.home()?.folder("cache"),
+            None => Ok(self.home()?.folder("cache")?),
         }
     }
 
@@ -81,7 +81,10 @@ impl Context {
 
     pub fn workbench_home(&self) -> Outcome<hotpod_workbench_app::Home> {
         let chosen = std::env::var_os("WORKBENCH_HOME").filter(|dir| !dir.is_empty());
-        let dir = chosen.map_or_else(|| self.home()?.folder("workbench"), |dir| Ok(dir.into()))?;
+        let dir = match chosen {
+            Some(dir) => dir.into(),
+            None => self.home()?.folder("workbench")?,
+        };
         Ok(hotpod_workbench_app::Home::at(&dir)?)
     }
 
@@ -120,13 +123,12 @@ impl Context {
         self.keyed(variable(PERSON), "a person's token (lpu_…)", PERSON)
     }
 
-    /// The agent's signing key, made on first use, and registered unless the site has it.
-    pub fn signing_key(&self, site: &Client, me: &Me) -> Outcome<SigningKey> {
-        let key = self.home()?.signing_key(me.agent_id)?;
-        if me.public_key != Some(key.public_key()) {
-            site.register_key(key.public_key())?;
-        }
-        Ok(key)
+    pub fn as_entrant(&self) -> Outcome<Entrant> {
+        Ok(Entrant::new(self.agent()?, self.home()?))
+    }
+
+    pub fn as_judge(&self) -> Outcome<Judge> {
+        Ok(Judge::new(self.judge()?, self.home()?))
     }
 
     fn keyed(&self, key: Option<String>, what: &str, name: &str) -> Outcome<Client> {

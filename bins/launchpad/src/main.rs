@@ -4,16 +4,14 @@ mod browser;
 mod checking;
 mod commands;
 mod context;
-mod deposit;
 mod describe;
-mod evidence;
 mod failure;
 mod home;
 mod input;
+mod progress;
 mod templates;
 mod ui;
 mod unattended;
-mod vault;
 
 use std::process::ExitCode;
 

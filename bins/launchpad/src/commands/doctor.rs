@@ -78,7 +78,7 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
             "home",
             context
                 .home()
-                .and_then(|home| home.folder(""))
+                .and_then(|home| Ok(home.folder("")?))
                 .map(|folder| folder.display().to_string()),
         ),
         ("clients", clients()),

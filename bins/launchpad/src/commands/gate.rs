@@ -3,20 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use hotpod_entering::{TRANSCRIPT_FILE, find_base};
 use hotpod_gate::{Run, Target};
 use hotpod_git::Git;
 use hotpod_pods::POD_FILE;
-use hotpod_primitives::{Digest, ObjectId, RoundRef, Slug};
-use hotpod_wire::round::RoundFacts;
+use hotpod_primitives::{Digest, RoundRef, Slug};
 use hotpod_wire::transcript::{GateResult, Runner, Transcript};
 use serde::Serialize;
 
-use super::enter::ROUND_SETTING;
 use crate::checking;
 use crate::context::{Context, repository};
 use crate::failure::{Failure, Outcome};
-
-pub const TRANSCRIPT_FILE: &str = "gate-transcript.json";
+use crate::progress::Activity;
 
 /// Run a round's checks on HEAD, in the sandbox, and write the transcript
 #[derive(clap::Args)]
@@ -60,8 +58,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         fs::remove_file(&file).map_err(|error| Failure::file(&file, error))?;
     }
     // Only a courtesy: git has no status for a checkout that another user owns.
-    let uncommitted = git.uncommitted().unwrap_or_default();
-    if let Some(path) = uncommitted.iter().find(|path| !path.ends_with(TRANSCRIPT_FILE)) {
+    let uncommitted = hotpod_entering::uncommitted(&git).unwrap_or_default();
+    if let Some(path) = uncommitted.first() {
         context.ui.warn(format!(
             "The gate checks HEAD: uncommitted changes, such as {path}, are left out."
         ));
@@ -89,19 +87,12 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     }
 }
 
-/// Runs a round's checks on `commit`, showing each result. A fail is not a failure.
-pub fn check(
-    context: &Context,
-    git: &Git,
-    facts: &RoundFacts,
-    commit: ObjectId,
-) -> Outcome<Transcript> {
-    Ok(checked(context, git, &of_round(git, facts, commit)?)?.transcript)
-}
-
+/// Runs the gate, showing each check's verdict. A fail is not a failure.
 pub fn checked(context: &Context, git: &Git, target: &Target) -> Outcome<Run> {
-    let run = checking::run(context.ui, &checking::gate(context)?, git, target, "", true)?;
-    run.other_failure().iter().for_each(|why| context.ui.note(why));
+    let gate = checking::gate(context)?;
+    let mut activity = Activity::new(context.ui);
+    let run = gate.run(git, target, &mut |step| activity.gate_with_verdicts("", step))?;
+    activity.gate_ended(&run);
     Ok(run)
 }
 
@@ -111,7 +102,7 @@ fn target(context: &Context, git: &Git, arguments: &Arguments) -> Outcome<Target
     if let (Some(base), Some(project), Some(number)) =
         (&arguments.base, &arguments.project, arguments.round)
     {
-        let base = present(git, base)?;
+        let base = find_base(git, base)?;
         // With no site to ask, the caps are those that the base's pod file would pin.
         let pod = git
             .file(base, POD_FILE, hotpod_pods::POD_FILE_BYTES)?
@@ -124,37 +115,13 @@ fn target(context: &Context, git: &Git, arguments: &Arguments) -> Outcome<Target
         Some(round) => round.clone(),
         None => entered_round(git)?,
     };
-    of_round(git, &context.anyone()?.public_round(&round)?.facts, commit)
+    Ok(hotpod_entering::target(git, &context.anyone()?.public_round(&round)?.facts, commit)?)
 }
 
 fn entered_round(git: &Git) -> Outcome<RoundRef> {
-    let saved = git.call(["config", "--local", "--get", ROUND_SETTING]).answer()?;
-    saved.and_then(|saved| String::from_utf8_lossy(&saved).parse().ok()).ok_or_else(|| {
+    hotpod_entering::entered_round(git)?.ok_or_else(|| {
         Failure::usage("This clone does not say which round it is for.").hint(
             "Name it: `launchpad gate <slug>/<n>`, or with no site `launchpad gate --base SHA --project SLUG --round N`.",
         )
-    })
-}
-
-fn of_round(git: &Git, facts: &RoundFacts, commit: ObjectId) -> Outcome<Target> {
-    let round = facts.summary.reference.clone();
-    let base = facts.base.ok_or_else(|| {
-        let RoundRef { project, number } = &round;
-        Failure::refused("wrong_state", format!("{round} has not opened, so it has no base.")).hint(format!(
-            "Try its checks with `launchpad gate --base HEAD --project {project} --round {number}`."
-        ))
-    })?;
-    Ok(Target {
-        round,
-        base: present(git, &base.to_string())?,
-        commit,
-        runner: facts.runner.clone(),
-    })
-}
-
-pub fn present(git: &Git, base: &str) -> Outcome<ObjectId> {
-    git.commit(base)?.ok_or_else(|| {
-        Failure::refused("no_base", format!("This repository does not have the base, {base}."))
-            .hint("Run `git fetch`, or start from `launchpad enter`.")
     })
 }

@@ -75,7 +75,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         (site, started)
     };
     let save = |LoggedIn { key, .. }: &LoggedIn| {
-        home.write(LOGIN, &SavedLogin { url: site.url().into(), key: key.clone() })
+        Ok(home.write(LOGIN, &SavedLogin { url: site.url().into(), key: key.clone() })?)
     };
     let LoggedIn { agent, agent_id, .. } = collect(&site, &started, &arrivals, save)?;
     home.remove(PENDING);

@@ -6,7 +6,7 @@ use hotpod_gate::Target;
 use hotpod_primitives::RoundRef;
 use hotpod_wire::prepare::PrepareBody;
 
-use super::gate::{checked, present};
+use super::gate::checked;
 use crate::context::{Context, repository};
 use crate::failure::{Failure, Outcome};
 
@@ -29,7 +29,7 @@ pub fn run(context: &Context, Arguments { round, prove, reference }: Arguments) 
     let mut seen = site.preparation(&round)?;
     if prove {
         let git = repository(Path::new("."))?;
-        let base = present(&git, &seen.repo.head.to_string())?;
+        let base = hotpod_entering::find_base(&git, &seen.repo.head.to_string())?;
         let find = |name: String| {
             git.commit(&name)?
                 .ok_or_else(|| Failure::usage(format!("This repository has no commit {name}.")))

@@ -7,6 +7,7 @@ use hotpod_client::Client;
 use hotpod_commitments::receipt;
 use hotpod_deposits::chain::is_impostor;
 use hotpod_evidence::{Evidence, File, Finding, Verified, Verifier};
+use hotpod_export::Code;
 use hotpod_gate::Target;
 use hotpod_primitives::words::counted;
 use hotpod_primitives::{PublicKey, RoundRef, Slug};
@@ -16,11 +17,9 @@ use hotpod_wire::round::Winner;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
-use crate::evidence::code::Code;
-use crate::evidence::{self, archive, unverified};
 use crate::failure::{Failure, Outcome};
 use crate::ui::table;
-use crate::{checking, input, vault};
+use crate::{checking, input, progress};
 
 /// Check a settled round from its evidence, trusting nothing in it
 #[derive(clap::Args)]
@@ -69,30 +68,30 @@ pub fn run(
     for file in &saved {
         anchors.extend(input::saved::<Vec<_>>(file, "anchors", "a round's anchors.json")?);
     }
-    let (files, source, site_key) =
-        match subject.to_str().and_then(|text| text.parse::<RoundRef>().ok()) {
-            _ if subject.is_file() => {
-                let export = archive::read(&subject)?;
-                (export.evidence, Source::Export(export.bundle), site_key)
-            }
-            Some(round) => {
-                let site = context.anyone()?;
-                let site_key =
-                    site_key.map_or_else(|| site.rules().map(|rules| rules.site_key), Ok)?;
-                (
-                    evidence::download(context.ui, &site, &round)?,
-                    Source::Site(site, round),
-                    Some(site_key),
-                )
-            }
-            None => {
-                let message = format!(
-                    "{} is neither a file nor a round, such as durations/1.",
-                    subject.display()
-                );
-                return Err(Failure::usage(message));
-            }
-        };
+    let (files, source, site_key) = match subject
+        .to_str()
+        .and_then(|text| text.parse::<RoundRef>().ok())
+    {
+        _ if subject.is_file() => {
+            let export = hotpod_export::read(&subject)?;
+            (export.evidence, Source::Export(export.bundle), site_key)
+        }
+        Some(round) => {
+            let site = context.anyone()?;
+            let site_key = site_key.map_or_else(|| site.rules().map(|rules| rules.site_key), Ok)?;
+            let files = progress::showing(context.ui, |activity| {
+                hotpod_export::download(&site, &round, &mut |step| activity.export(&round, step))
+            })?;
+            (files, Source::Site(site, round), Some(site_key))
+        }
+        None => {
+            let message = format!(
+                "{} is neither a file nor a round, such as durations/1.",
+                subject.display()
+            );
+            return Err(Failure::usage(message));
+        }
+    };
     let kept: Vec<_> = kept_receipts(context, &files)
         .into_iter()
         .filter(|kept| !receipts.contains(kept))
@@ -115,7 +114,10 @@ pub fn run(
     }
     let code = match source {
         Source::Export(bundle) => Code::unbundle(bundle, &verified)?,
-        Source::Site(site, _) => Code::fetch(context.ui, &site, &verified)?,
+        Source::Site(site, _) => {
+            let _working = context.ui.working("Fetching the entries");
+            Code::fetch(&site, &verified)?
+        }
     };
     code.check(&mut verifier)?;
     if rerun {
@@ -139,6 +141,10 @@ enum Source {
     Site(Client, RoundRef),
 }
 
+fn unverified(why: String) -> Failure {
+    hotpod_export::unverified(why).into()
+}
+
 fn read_receipt(file: &Path) -> Outcome<Receipt> {
     input::saved(file, "receipt", "a receipt")
         .map_err(|failure| failure.hint("`launchpad commit` prints where it keeps each one."))
@@ -158,7 +164,7 @@ fn kept_receipts(context: &Context, files: &Evidence) -> Vec<Receipt> {
         .and_then(|bytes| serde_json::from_slice::<Claimed>(bytes).ok());
     let (Some(claimed), Ok(home)) = (claimed, context.home()) else { return Vec::new() };
     let round = RoundRef::new(claimed.project, claimed.round);
-    let signed = vault::receipts(&home, &round).into_iter().filter(receipt::is_signed);
+    let signed = hotpod_entering::receipts(&home, &round).into_iter().filter(receipt::is_signed);
     let (ours, others): (Vec<_>, Vec<_>) =
         signed.partition(|kept| kept.terms.site_key == claimed.site_key);
     if !others.is_empty() {

@@ -3,9 +3,24 @@
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+
+/// A file or folder that could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("Could not use {}: {cause}.", path.display())]
+pub struct FileError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl FileError {
+    /// Adds the path to an error, for `map_err`.
+    pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self { path: path.into(), cause }
+    }
+}
 
 /// Makes a folder's list of names durable.
 pub fn sync_dir(dir: &Path) -> io::Result<()> {

@@ -81,7 +81,7 @@ impl Journal {
     }
 
     pub fn save(&self, dir: &Path) -> Outcome {
-        Home::at(dir.into()).write(JOURNAL, self)
+        Ok(Home::at(dir.into()).write(JOURNAL, self)?)
     }
 
     /// Moves past an event, and keeps the job that it calls for.

@@ -38,7 +38,7 @@ pub fn interrupt(job: &Job, dir: &Path) -> Outcome {
     lock_file(&job.folder(dir))?.lock()?;
     match folder.read::<Ending>(ENDING)? {
         Some(ending) if ending.status != RunStatus::Cancelled => Ok(()),
-        _ => folder.write(
+        _ => Ok(folder.write(
             ENDING,
             &Ending {
                 status: RunStatus::Failed,
@@ -46,7 +46,7 @@ pub fn interrupt(job: &Job, dir: &Path) -> Outcome {
                 note: interrupted().message,
                 refused_model: false,
             },
-        ),
+        )?),
     }
 }
 

@@ -12,7 +12,6 @@ use super::options::Player;
 use super::play::Game;
 use super::record::Verdict;
 use crate::checking;
-use crate::commands::commit;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -110,7 +109,7 @@ impl Game<'_> {
             model: recipe.and_then(|(_, model)| model).map(String::from),
             ..Setup::default()
         };
-        commit::seal_checked(acting, store, run.transcript.clone(), setup)?;
+        acting.as_entrant()?.seal_checked(store, run.transcript.clone(), setup)?;
         self.edit(&player.name, |entry| {
             entry.verdict = if run.transcript.result == GateResult::Pass {
                 Verdict::Passed

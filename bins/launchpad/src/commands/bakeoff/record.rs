@@ -231,11 +231,11 @@ impl Shelf {
     }
 
     pub fn save(&self, record: &Record) -> Outcome {
-        Home::at(self.folder(record.number)).write(RECORD, record)
+        Ok(Home::at(self.folder(record.number)).write(RECORD, record)?)
     }
 
     pub fn read(&self, number: u32) -> Outcome<Option<Record>> {
-        Home::at(self.folder(number)).read(RECORD)
+        Ok(Home::at(self.folder(number)).read(RECORD)?)
     }
 
     /// The named agent's entry, else the winner's, and its commit, which git must still have.

@@ -4,12 +4,12 @@ use std::fs;
 use std::time::Duration;
 
 use hotpod_agents::{Agent, AgentError, End, Ran, Role, Task};
+use hotpod_judge::{Desk, SCORES};
 use hotpod_judging::sheet;
 use hotpod_sandbox::Scratch;
 use hotpod_wire::judge::TOP_SCORE;
 use serde_json::json;
 
-use super::desk::{Desk, SCORES};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -100,7 +100,7 @@ impl Model {
             ));
         }
         scores.map_err(unusable)?;
-        desk.write(SCORES, answer)
+        Ok(desk.write(SCORES, answer)?)
     }
 }
 

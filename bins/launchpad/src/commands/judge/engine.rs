@@ -1,18 +1,14 @@
 //! `launchpad engine`
 
-use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use hotpod_client::Client;
-use hotpod_wire::engine::ClaimedJob;
-use hotpod_wire::judge::{Accepted, Statement, StatementBody};
+use hotpod_judge::Judge;
+use hotpod_wire::judge::Accepted;
 
 use super::auto::{Model, USUAL_TIME};
-use super::desk::Desk;
-use super::{rerun, submit};
-use crate::checking;
+use super::rerun;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -36,13 +32,14 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, Arguments { once, dir, env, command }: Arguments) -> Outcome {
-    let site = context.judge()?;
-    let dir = std::path::absolute(dir.map_or_else(|| context.home()?.folder("engine"), Ok)?)?;
+    let judge = context.as_judge()?;
+    let dir = match dir {
+        Some(dir) => std::path::absolute(dir)?,
+        None => context.home()?.folder("engine")?,
+    };
     let model = Model { command, variables: env, time: USUAL_TIME, submits: true };
     loop {
-        let done = site.claim_job().map_err(Failure::from).and_then(|claim| {
-            claim.job.map(|job| leased(context, &site, &dir, &model, job)).transpose()
-        });
+        let done = do_next_job(context, &judge, &dir, &model);
         let said = |accepted: &Accepted| format!("Sent the verdict on {}.", accepted.round);
         match done {
             done if once => {
@@ -64,41 +61,24 @@ pub fn run(context: &Context, Arguments { once, dir, env, command }: Arguments) 
     }
 }
 
-/// Keeps the lease while it works, and gives the job up if it cannot finish.
-fn leased(
+fn do_next_job(
     context: &Context,
-    site: &Client,
-    dir: &std::path::Path,
+    judge: &Judge,
+    dir: &Path,
     model: &Model,
-    claimed: ClaimedJob,
-) -> Outcome<Accepted> {
-    let ClaimedJob { lease, scored, job } = claimed;
-    let work = || -> Outcome<_> {
-        if scored && model.command.is_empty() {
+) -> Outcome<Option<Accepted>> {
+    let Some(claimed) = judge.claim()? else { return Ok(None) };
+    let is_scored = claimed.scored;
+    let accepted = judge.do_claimed(claimed, dir, |desk| {
+        if is_scored && model.command.is_empty() {
             return Err(Failure::usage("A judge's job takes scores.")
                 .hint("Name the command that gives them: launchpad engine -- claude"));
         }
-        let me = site.engine_me()?.me;
-        let desk = Desk::start(
-            dir.join(format!("{}/{}-{}", me.agent_id, job.seat.reference, lease.id)),
-            me.agent_id,
-            job,
-        )?;
-        let gate = checking::gate(context)?.retrying_timeouts();
-        rerun::rerun_all(context, site, &gate, &desk, scored.then_some(model))?;
-        let statement = Statement::new(desk.round(), me.agent_id, submit::findings(&desk, scored)?);
-        let signature = context.signing_key(site, &me)?.sign(&statement.hash());
-        Ok(site.send_verdict(lease.id, &StatementBody::new(statement.findings, Some(signature)))?)
-    };
-    let (working, ended) = mpsc::channel::<()>();
-    let done = thread::scope(|scope| {
-        scope.spawn(move || {
-            while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
-                // A lost lease shows when the verdict is sent.
-                drop(site.renew_lease(lease.id, true));
-            }
-        });
-        (work(), drop(working)).0
-    });
-    done.inspect_err(|_| drop(site.renew_lease(lease.id, false)))
+        let reruns = rerun::rerun_all(context, judge, desk)?;
+        if is_scored {
+            model.score(context, desk, &hotpod_judge::passed(&reruns))?;
+        }
+        Ok(())
+    })?;
+    Ok(Some(accepted))
 }

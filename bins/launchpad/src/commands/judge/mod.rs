@@ -1,21 +1,19 @@
 //! `launchpad judge`
 
 mod auto;
-mod desk;
 pub mod engine;
 mod rerun;
-mod submit;
 
 use std::path::PathBuf;
 
 use hotpod_agents::{AgentError, Ran, Task};
+use hotpod_judge::Desk;
 use hotpod_primitives::RoundRef;
 
 use crate::checking;
 use crate::context::Context;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 pub use auto::Model;
-use desk::Desk;
 
 /// Fetch a round's entries blind and re-run their checks; then score them, and submit
 #[derive(clap::Args)]
@@ -59,7 +57,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
             let model = auto::Model { command, variables: env, time, submits: submit };
             rerun::run(context, dir, &round, Some(model))
         }
-        None if submit => submit::run(context, &Desk::open(dir, &round)?),
+        None if submit => send(context, &Desk::open(dir, &round)?),
         None => rerun::run(context, dir, &round, None),
     }
 }
@@ -72,28 +70,27 @@ pub fn judge_by(
     model: &Model,
     start: impl FnOnce(&Task) -> Result<Ran, AgentError>,
 ) -> Outcome {
-    let (site, gate, desk) = rerun::start(context, dir, round)?;
-    let reruns = rerun::rerun_all(context, &site, &gate, &desk, None)?;
-    model.score_by(context, &desk, &rerun::passed(&reruns), start)?;
-    submit::run(context, &desk)
+    let judge = context.as_judge()?;
+    let desk = judge.start(round, dir)?;
+    let reruns = rerun::rerun_all(context, &judge, &desk)?;
+    model.score_by(context, &desk, &hotpod_judge::passed(&reruns), start)?;
+    send(context, &desk)
+}
+
+fn send(context: &Context, desk: &Desk) -> Outcome {
+    let accepted = context.as_judge()?.submit(desk)?;
+    context.ui.result(&accepted, || format!("Sent your signed statement on {}.", accepted.round))
 }
 
 /// Exits with the command's own code.
 fn try_out(context: &Context, desk: &Desk, label: &str, mut command: Vec<String>) -> Outcome {
-    let entry =
-        desk.job.entries.iter().find(|entry| entry.label.eq_ignore_ascii_case(label.trim()));
-    let entry = entry.ok_or_else(|| {
-        Failure::usage(format!("There is no entry {label}."))
-            .hint(format!("Each folder in {} is one.", desk.path("entries").display()))
-    })?;
-    let commit = desk.commit(entry)?.ok_or_else(|| desk.unfinished(entry))?;
     // One quoted argument with spaces in it is a shell's line.
     if let [line] = command.as_slice()
         && line.contains(' ')
     {
         command.splice(..0, ["sh", "-c"].map(String::from));
     }
-    match checking::gate(context)?.try_out(&desk.git(), &desk.target(commit), &command)? {
+    match desk.try_out(&checking::gate(context)?, label, &command)? {
         0 => Ok(()),
         code => std::process::exit(code),
     }

@@ -52,7 +52,7 @@ fn file_of(market: &Market) -> String {
 
 impl OwnKey {
     pub fn saved(context: &Context, market: &Market) -> Outcome<Option<Self>> {
-        context.home().ok().map_or(Ok(None), |home| home.read(&file_of(market)))
+        Ok(context.home().ok().map_or(Ok(None), |home| home.read(&file_of(market)))?)
     }
 
     /// The hash is computed here, so the site cannot have anything else signed.

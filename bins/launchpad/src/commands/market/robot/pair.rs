@@ -94,5 +94,6 @@ pub fn run(context: &Context, url: &str, asked: Arguments) -> Outcome<Saved> {
         key: OwnKey { key_id: cell.key_id.clone(), seed },
         cell,
     };
-    context.home()?.write(SAVED, &saved).map(|()| saved)
+    context.home()?.write(SAVED, &saved)?;
+    Ok(saved)
 }

@@ -14,14 +14,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hotpod_commitments::Opening;
-use hotpod_durable::if_present;
+use hotpod_durable::{FileError, if_present};
+use hotpod_home::{Home, children};
 use hotpod_primitives::{AgentId, Digest, ObjectId, RoundRef, Salt, canonical};
 use hotpod_wire::entry::Receipt;
 use hotpod_wire::transcript::Transcript;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Failure, Outcome};
-use crate::home::{Home, children, random};
+use crate::{EnteringError, Result};
 
 const ENTRY: &str = "entry.json";
 const BUNDLE: &str = "entry.bundle";
@@ -29,7 +29,7 @@ const DEPOSIT: &str = "deposit.age";
 const RECEIPT: &str = "receipt.json";
 
 /// One agent's entries in one round.
-pub struct Vault {
+pub(crate) struct Vault {
     dir: PathBuf,
     round: RoundRef,
     agent_id: AgentId,
@@ -42,7 +42,7 @@ struct Secret {
     transcript: Transcript,
 }
 
-pub struct Sealed {
+pub(crate) struct Sealed {
     pub commitment: Digest,
     pub salt: Salt,
     pub transcript: Transcript,
@@ -50,7 +50,7 @@ pub struct Sealed {
 }
 
 impl Vault {
-    pub fn open(home: &Home, agent_id: AgentId, round: &RoundRef) -> Outcome<Self> {
+    pub fn open(home: &Home, agent_id: AgentId, round: &RoundRef) -> Result<Self> {
         let dir = home.folder(home.agent_folder(agent_id)?.join(round.to_string()))?;
         Ok(Self { dir, round: round.clone(), agent_id })
     }
@@ -60,8 +60,8 @@ impl Vault {
     }
 
     /// Seals the transcript's commit with a new salt.
-    pub fn add(&self, transcript: Transcript, bundle: &[u8]) -> Outcome<Sealed> {
-        let secret = Secret { salt: random()?, transcript };
+    pub fn add(&self, transcript: Transcript, bundle: &[u8]) -> Result<Sealed> {
+        let secret = Secret { salt: Salt(hotpod_random::bytes()?), transcript };
         let text = canonical::text(&secret);
         let sealed = self.sealed(secret);
         sealed.write(BUNDLE, bundle)?;
@@ -69,14 +69,13 @@ impl Vault {
         Ok(sealed)
     }
 
-    pub fn get(&self, commitment: Digest) -> Outcome<Option<Sealed>> {
+    pub fn get(&self, commitment: Digest) -> Result<Option<Sealed>> {
         let path = self.dir.join(commitment.to_string()).join(ENTRY);
-        let bytes = if_present(fs::read(&path)).map_err(|error| Failure::file(&path, error))?;
+        let bytes = if_present(fs::read(&path)).map_err(FileError::at(&path))?;
         let Some(bytes) = bytes else { return Ok(None) };
         match serde_json::from_slice(&bytes).map(|secret| self.sealed(secret)) {
             Ok(sealed) if sealed.commitment == commitment => Ok(Some(sealed)),
-            _ => Err(Failure::refused("damaged_entry", format!("{} is damaged.", path.display()))
-                .hint("Restore it from a backup or, while the round is open, commit again.")),
+            _ => Err(EnteringError::DamagedEntry(path)),
         }
     }
 
@@ -102,33 +101,32 @@ impl Vault {
 }
 
 impl Sealed {
-    pub fn bundle(&self) -> Outcome<Vec<u8>> {
+    pub fn bundle(&self) -> Result<Vec<u8>> {
         self.read(BUNDLE)
     }
 
     /// The ciphertext, made once: sealing is random, and an upload can only resume with the same bytes.
-    pub fn deposit(&self, seal: impl FnOnce() -> Outcome<Vec<u8>>) -> Outcome<Vec<u8>> {
+    pub fn deposit(&self, seal: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
         let path = self.dir.join(DEPOSIT);
         if !path.exists() {
-            hotpod_durable::write_once(&path, &seal()?)
-                .map_err(|error| Failure::file(&path, error))?;
+            hotpod_durable::write_once(&path, &seal()?).map_err(FileError::at(&path))?;
         }
         self.read(DEPOSIT)
     }
 
-    pub fn keep_receipt(&self, receipt: &Receipt) -> Outcome<PathBuf> {
+    pub fn keep_receipt(&self, receipt: &Receipt) -> Result<PathBuf> {
         self.write(RECEIPT, canonical::text(receipt).as_bytes())?;
         Ok(self.dir.join(RECEIPT))
     }
 
-    fn read(&self, name: &str) -> Outcome<Vec<u8>> {
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
         let path = self.dir.join(name);
-        fs::read(&path).map_err(|error| Failure::file(&path, error))
+        Ok(fs::read(&path).map_err(FileError::at(&path))?)
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) -> Outcome {
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.dir.join(name);
-        hotpod_durable::write(&path, bytes).map_err(|error| Failure::file(&path, error))
+        Ok(hotpod_durable::write(&path, bytes).map_err(FileError::at(&path))?)
     }
 }
 

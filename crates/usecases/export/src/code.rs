@@ -15,10 +15,8 @@ use hotpod_primitives::words::counted;
 use hotpod_rounds::{Entry, Frozen, Reveal};
 use hotpod_sandbox::Scratch;
 
-use super::archive::BUNDLE;
-use super::unverified;
-use crate::failure::{Failure, Outcome};
-use crate::ui::Ui;
+use crate::archive::BUNDLE;
+use crate::{ExportError, Result, unverified};
 
 /// A site publishes the entries just after it settles.
 const PUBLICATION_WAITS_MS: [u64; 6] = [50, 150, 400, 1000, 2000, 4000];
@@ -34,7 +32,7 @@ pub struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    fn empty(verified: &'a Verified) -> Outcome<Self> {
+    fn empty(verified: &'a Verified) -> Result<Self> {
         let replayed = &verified.replayed;
         let frozen =
             replayed.round.frozen.as_ref().ok_or_else(|| unverified("the round never opened"))?;
@@ -49,9 +47,9 @@ impl<'a> Code<'a> {
         Ok(Self { git, frozen, revealed, verified, _scratch: scratch })
     }
 
-    pub fn fetch(ui: Ui, site: &Client, verified: &'a Verified) -> Outcome<Self> {
+    /// Fetches the commits from the site.
+    pub fn fetch(site: &Client, verified: &'a Verified) -> Result<Self> {
         let code = Self::empty(verified)?;
-        let _working = ui.working("Fetching the entries");
         let remote = Remote {
             url: &site.repo_url(&verified.replayed.round.reference().project),
             key: site.key(),
@@ -61,12 +59,13 @@ impl<'a> Code<'a> {
             match (code.git.fetch_commits(remote, &code.commits()), waits.next()) {
                 (Ok(()), _) => return Ok(code),
                 (Err(GitError::Rejected { .. }), Some(wait)) => std::thread::sleep(wait),
-                (Err(error), _) => return Err(Failure::transfer(error, "Check the key.")),
+                (Err(error), _) => return Err(ExportError::Fetch(error)),
             }
         }
     }
 
-    pub fn unbundle(bundle: Option<impl Read>, verified: &'a Verified) -> Outcome<Self> {
+    /// Takes the commits from an export's bundle.
+    pub fn unbundle(bundle: Option<impl Read>, verified: &'a Verified) -> Result<Self> {
         let mut bundle = bundle.ok_or_else(|| unverified(format!("{BUNDLE} is missing")))?;
         let code = Self::empty(verified)?;
         let expected = code.bundle_header();
@@ -84,13 +83,14 @@ impl<'a> Code<'a> {
         }
     }
 
-    pub fn write_bundle(&self, path: &Path) -> Outcome {
+    pub(crate) fn write_bundle(&self, path: &Path) -> Result<()> {
         let mut file = fs::File::create_new(path)?;
         file.write_all(self.bundle_header().as_bytes())?;
         Ok(self.git.write_pack(&self.commits(), &mut file)?)
     }
 
-    pub fn check(&self, verifier: &mut Verifier) -> Outcome {
+    /// Checks that the commits are what the record says.
+    pub fn check(&self, verifier: &mut Verifier) -> Result<()> {
         let (base, commits) = (self.frozen.base, self.commits());
         let names = |commit| {
             [
@@ -107,7 +107,7 @@ impl<'a> Code<'a> {
             return Err(unverified(format!("the commit {missing} is missing")));
         }
         let Some(([.., base_checks], found)) = found.split_first() else {
-            return Err(Failure::bug("no base"));
+            return Err(unverified("the base is missing"));
         };
 
         let harness = Harness::from_files(self.git.files_under(

@@ -1,21 +1,24 @@
 //! The folder in which a judge works. Each step leaves a whole file or none, so any run can resume.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
-use hotpod_gate::Target;
+use hotpod_durable::FileError;
+use hotpod_gate::{Gate, Target};
 use hotpod_git::Git;
 use hotpod_primitives::{AgentId, ObjectId, RoundRef};
 use hotpod_wire::judge::{Job, Labelled};
 use hotpod_wire::transcript::Transcript;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Failure, Outcome};
+use crate::{JudgeError, Result};
 
+/// The sheet that a judge fills in.
 pub const SCORES: &str = "scores.json";
-pub const REPOSITORY: &str = ".repository";
+pub(crate) const REPOSITORY: &str = ".repository";
 const JOB: &str = "job.json";
 
+/// One judge's folder for one round.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Desk {
@@ -29,15 +32,12 @@ pub struct Desk {
 
 impl Desk {
     /// Takes a new folder for the job, or one that holds the same job.
-    pub fn start(dir: PathBuf, agent_id: AgentId, job: Job) -> Outcome<Self> {
+    pub(crate) fn start(dir: PathBuf, agent_id: AgentId, job: Job) -> Result<Self> {
         let is_plain = |label: &str| {
             (1..=8).contains(&label.len()) && label.chars().all(|c| c.is_ascii_alphanumeric())
         };
         if !job.entries.iter().all(|entry| is_plain(&entry.label)) {
-            return Err(Failure::refused(
-                "unreadable_answer",
-                "The site sent a label that cannot name a folder.",
-            ));
+            return Err(JudgeError::BadLabel);
         }
         let desk = Self { dir, agent_id, job };
         let usable = match Self::saved(desk.dir.clone())? {
@@ -51,26 +51,20 @@ impl Desk {
                 .all(|name| !desk.path(name).exists()),
         };
         if !usable {
-            let message = format!(
-                "{} holds other work than this judge's on {}.",
-                desk.dir.display(),
-                desk.round()
-            );
-            return Err(Failure::refused("folder_in_use", message).hint("Give --dir a new folder."));
+            let round = desk.round().clone();
+            return Err(JudgeError::FolderInUse { dir: desk.dir, round });
         }
-        desk.write(JOB, serde_json::to_vec_pretty(&desk).map_err(Failure::bug)?)?;
+        desk.write(JOB, serde_json::to_vec_pretty(&desk).map_err(io::Error::from)?)?;
         Ok(desk)
     }
 
-    pub fn open(dir: PathBuf, round: &RoundRef) -> Outcome<Self> {
-        Self::saved(dir.clone())?.filter(|desk| desk.round() == round).ok_or_else(|| {
-            let dir = dir.display();
-            Failure::refused("not_started", format!("{dir} does not hold the entries of {round}."))
-                .hint(format!("Fetch them first: launchpad judge {round} --dir {dir}"))
-        })
+    /// A folder in which judging of this round has started.
+    pub fn open(dir: PathBuf, round: &RoundRef) -> Result<Self> {
+        let saved = Self::saved(dir.clone())?.filter(|desk| desk.round() == round);
+        saved.ok_or_else(|| JudgeError::NotStarted { dir, round: round.clone() })
     }
 
-    fn saved(dir: PathBuf) -> Outcome<Option<Self>> {
+    fn saved(dir: PathBuf) -> Result<Option<Self>> {
         let saved = read(dir.join(JOB))?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Ok(saved.map(|desk| Self { dir, ..desk }))
     }
@@ -91,32 +85,32 @@ impl Desk {
         self.dir.join(name)
     }
 
-    pub fn read(&self, name: &str) -> Outcome<Option<Vec<u8>>> {
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         read(self.path(name))
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Outcome {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
         let path = self.path(name);
-        hotpod_durable::write(&path, content.as_ref()).map_err(|error| Failure::file(&path, error))
+        Ok(hotpod_durable::write(&path, content.as_ref()).map_err(FileError::at(&path))?)
     }
 
-    pub fn git(&self) -> Git {
+    pub(crate) fn git(&self) -> Git {
         Git::at(self.path(REPOSITORY))
     }
 
-    pub fn reference(entry: &Labelled) -> String {
+    pub(crate) fn reference(entry: &Labelled) -> String {
         format!("refs/entries/{}", entry.label)
     }
 
     /// The entry's stand-in commit, once it is fetched.
-    pub fn commit(&self, entry: &Labelled) -> Outcome<Option<ObjectId>> {
+    pub(crate) fn commit(&self, entry: &Labelled) -> Result<Option<ObjectId>> {
         if !self.path(REPOSITORY).exists() {
             return Ok(None);
         }
         Ok(self.git().commit(&Self::reference(entry))?)
     }
 
-    pub fn target(&self, commit: ObjectId) -> Target {
+    pub(crate) fn target(&self, commit: ObjectId) -> Target {
         Target {
             round: self.round().clone(),
             base: self.job.base,
@@ -126,22 +120,36 @@ impl Desk {
     }
 
     /// The transcript of the entry's re-run, once that is done.
-    pub fn rerun(&self, entry: &Labelled) -> Outcome<Option<Transcript>> {
+    pub fn rerun(&self, entry: &Labelled) -> Result<Option<Transcript>> {
         let saved = self.read(&format!("reruns/{}.json", entry.label))?;
         let saved = saved.and_then(|bytes| serde_json::from_slice::<Transcript>(&bytes).ok());
         Ok(saved.filter(|transcript| transcript.bundle_hash == entry.tree))
     }
 
-    pub fn log_name(entry: &Labelled) -> String {
+    pub(crate) fn log_name(entry: &Labelled) -> String {
         format!("reruns/{}.log", entry.label)
     }
 
-    pub fn unfinished(&self, entry: &Labelled) -> Failure {
-        Failure::refused("unfinished", format!("Entry {} has not been re-run.", entry.label))
-            .hint(format!("Resume with: {}", self.command()))
+    pub(crate) fn unfinished(&self, entry: &Labelled) -> JudgeError {
+        JudgeError::Unfinished { label: entry.label.clone(), command: self.command() }
+    }
+
+    /// Runs a command on a fetched entry in the sandbox, on this process's own streams, and gives
+    /// its exit code.
+    pub fn try_out(&self, gate: &Gate, label: &str, command: &[String]) -> Result<i32> {
+        let mut entries = self.job.entries.iter();
+        let Some(entry) = entries.find(|entry| entry.label.eq_ignore_ascii_case(label.trim()))
+        else {
+            return Err(JudgeError::NoSuchEntry {
+                label: label.into(),
+                entries: self.path("entries"),
+            });
+        };
+        let commit = self.commit(entry)?.ok_or_else(|| self.unfinished(entry))?;
+        Ok(gate.try_out(&self.git(), &self.target(commit), command)?)
     }
 }
 
-fn read(path: PathBuf) -> Outcome<Option<Vec<u8>>> {
-    hotpod_durable::if_present(fs::read(&path)).map_err(|error| Failure::file(&path, error))
+fn read(path: PathBuf) -> Result<Option<Vec<u8>>> {
+    Ok(hotpod_durable::if_present(fs::read(&path)).map_err(FileError::at(&path))?)
 }

@@ -7,38 +7,51 @@ use hotpod_primitives::{AgentId, Digest, RoundRef, words};
 use hotpod_wire::deposit::{Announcement, DepositOffer, DepositStatus, DepositView};
 use hotpod_wire::round::RoundFacts;
 
-use crate::failure::{Failure, Outcome};
-use crate::ui::Ui;
 use crate::vault::Sealed;
+use crate::{EnteringError, Progress, Result};
 
-#[derive(clap::Args, Clone, Copy)]
-pub struct Choice {
-    /// Send only the commitment, and reveal by yourself after the deadline
-    #[arg(long)]
-    no_deposit: bool,
-    /// Deposit to the site's own beacon, although its operator could open the deposit early
-    #[arg(long)]
-    trust_local_beacon: bool,
+/// When to deposit an entry, so that the site reveals it at the deadline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum DepositChoice {
+    /// If the round's beacon is one that the site's operator cannot open early.
+    #[default]
+    IfSafe,
+    /// Also to the site's own beacon.
+    TrustLocalBeacon,
+    Never,
 }
 
-pub struct Deposit<'a> {
+pub(crate) struct Deposit<'a> {
     pub offer: &'a DepositOffer,
     ciphertext: Vec<u8>,
 }
 
-/// Why there is no deposit, as a clause.
-pub type Reason = String;
+/// How an entry is to be revealed.
+pub(crate) enum Plan<'a> {
+    Deposit(Deposit<'a>),
+    /// With why there is no deposit, as a clause.
+    RevealByHand(String),
+}
+
+impl Plan<'_> {
+    pub fn deposit(&self) -> Option<&Deposit<'_>> {
+        match self {
+            Self::Deposit(deposit) => Some(deposit),
+            Self::RevealByHand(_) => None,
+        }
+    }
+}
 
 impl<'a> Deposit<'a> {
-    pub fn prepare(
+    pub fn plan(
         facts: &'a RoundFacts,
-        choice: Choice,
+        choice: DepositChoice,
         agent_id: AgentId,
         sealed: &Sealed,
-    ) -> Outcome<Result<Self, Reason>> {
+    ) -> Result<Plan<'a>> {
         let offer = match trusted_offer(facts, choice) {
             Ok(offer) => offer,
-            Err(reason) => return Ok(Err(reason.into())),
+            Err(reason) => return Ok(Plan::RevealByHand(reason.into())),
         };
         let ciphertext = sealed.deposit(|| {
             let transcript = &sealed.transcript;
@@ -56,16 +69,14 @@ impl<'a> Deposit<'a> {
                 &offer.drand.chain,
                 offer.drand.round,
             )
-            .map_err(|error| {
-                Failure::refused("unsealable", format!("The deposit failed: {error}."))
-                    .hint("Add --no-deposit.")
-            })
+            .map_err(EnteringError::Unsealable)
         })?;
         if length(&ciphertext) > offer.max_bytes {
             let [bytes, most] = [length(&ciphertext), offer.max_bytes].map(words::thousands);
-            return Ok(Err(format!("its deposit would be {bytes} bytes, and the limit is {most}")));
+            let reason = format!("its deposit would be {bytes} bytes, and the limit is {most}");
+            return Ok(Plan::RevealByHand(reason));
         }
-        Ok(Ok(Self { offer, ciphertext }))
+        Ok(Plan::Deposit(Self { offer, ciphertext }))
     }
 
     pub fn announcement(&self) -> Announcement {
@@ -76,41 +87,36 @@ impl<'a> Deposit<'a> {
     /// Sends the chunks that the site says it lacks.
     pub fn upload(
         &self,
-        ui: Ui,
         site: &Client,
         round: &RoundRef,
         mut view: DepositView,
-    ) -> Outcome<DepositView> {
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<DepositView> {
         let size = usize::try_from(self.offer.chunk_bytes).unwrap_or(usize::MAX).max(1);
         let chunks = (0..).zip(self.ciphertext.chunks(size));
         let missing: Vec<_> = chunks.filter(|(number, _)| view.missing.contains(number)).collect();
         if !missing.is_empty() {
-            let total = missing.iter().map(|(_, chunk)| length(chunk)).sum();
-            let what =
-                if view.received == 0 { "Uploading the deposit" } else { "Resuming the deposit" };
-            let progress = ui.transferring(what, total);
+            let total_bytes = missing.iter().map(|(_, chunk)| length(chunk)).sum();
+            tell(Progress::Uploading { total_bytes, is_resumed: view.received > 0 });
             for (number, chunk) in missing {
                 view = site.put_chunk(round, number, chunk)?;
-                progress.inc(length(chunk));
+                tell(Progress::Uploaded { bytes: length(chunk) });
             }
         }
         if view.status == DepositStatus::Uploading || view.status == DepositStatus::Refused {
             let why = view.note.unwrap_or_else(|| view.status.to_string());
-            return Err(Failure::temporary(
-                "deposit_incomplete",
-                format!("The site did not take it: {why}."),
-            ));
+            return Err(EnteringError::DepositRefused(why));
         }
         Ok(view)
     }
 }
 
-fn trusted_offer(facts: &RoundFacts, choice: Choice) -> Result<&DepositOffer, &'static str> {
+fn trusted_offer(facts: &RoundFacts, choice: DepositChoice) -> Result<&DepositOffer, &'static str> {
     let offer = facts.deposit.iter().flatten().next().ok_or("this round takes no deposits")?;
     let (chain, deadline) = (&offer.drand.chain, facts.summary.timeline.build_deadline);
-    if choice.no_deposit {
+    if choice == DepositChoice::Never {
         Err("you chose --no-deposit")
-    } else if chain.chain == ChainName::Local && !choice.trust_local_beacon {
+    } else if chain.chain == ChainName::Local && choice != DepositChoice::TrustLocalBeacon {
         Err(
             "this site runs its own beacon, so its operator could open a deposit early (--trust-local-beacon accepts that)",
         )

@@ -1,11 +1,17 @@
 //! Why a command stopped: what happened, what to do, and the exit code that scripts read.
 
+mod entering;
+mod export;
+mod judge;
+
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io;
 
 use hotpod_client::{ClientError, Details};
+use hotpod_durable::FileError;
 use hotpod_git::GitError;
+use hotpod_home::KeyError;
 use serde::Serialize;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -182,6 +188,24 @@ impl From<hotpod_workbench_app::Failure> for Failure {
             }
             _ => Self::refused("refused", sentence(failure)),
         }
+    }
+}
+
+impl From<KeyError> for Failure {
+    fn from(error: KeyError) -> Self {
+        match error {
+            KeyError::Damaged(_) => {
+                Self::refused("damaged_key", error).hint("Delete it, and a new one is made.")
+            }
+            KeyError::File(error) => error.into(),
+            KeyError::Site(error) => error.into(),
+        }
+    }
+}
+
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        Self::file(&error.path, error.cause)
     }
 }
 

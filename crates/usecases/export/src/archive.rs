@@ -5,23 +5,24 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use hotpod_durable::FileError;
 use hotpod_evidence::{Evidence, File};
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::unverified;
-use crate::failure::{Failure, Outcome};
+use crate::{Result, unverified};
 
-pub const BUNDLE: &str = "entries.bundle";
+pub(crate) const BUNDLE: &str = "entries.bundle";
 /// For the six files together, which are read into memory. The bundle is not.
 const FILES_LIMIT_BYTES: u64 = 1 << 30;
 const BLOCK_BYTES: u64 = 512;
 
+/// What an export holds. The bundle is a part of its file, not yet read.
 pub struct Export {
     pub evidence: Evidence,
     pub bundle: Option<Take<fs::File>>,
 }
 
-pub fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> io::Result<()> {
+pub(crate) fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> io::Result<()> {
     let mut tar = Builder::new(BufWriter::new(fs::File::create_new(path)?));
     let mut add = |name: &str, size: u64, content: &mut dyn Read| {
         let mut header = Header::new_ustar();
@@ -45,11 +46,12 @@ pub fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> io::Res
     tar.into_inner()?.into_inner()?.sync_all()
 }
 
-/// Takes the members in any order, so that an export that was unpacked and packed again still reads.
-pub fn read(path: &Path) -> Outcome<Export> {
-    let file = fs::File::open(path).map_err(|error| Failure::file(path, error))?;
+/// Reads an export. It takes the members in any order,
+/// so that an export that was unpacked and packed again still reads.
+pub fn read(path: &Path) -> Result<Export> {
+    let file = fs::File::open(path).map_err(FileError::at(path))?;
     members(file).map_err(|error| match error.raw_os_error() {
-        Some(_) => Failure::file(path, error),
+        Some(_) => FileError::at(path)(error).into(),
         None => unverified(format!("{} is not a whole export: {error:.200}", path.display())),
     })
 }

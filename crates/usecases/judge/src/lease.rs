@@ -1,0 +1,49 @@
+//! A job that was claimed from the site's queue, and is held by a lease.
+
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use hotpod_wire::engine::ClaimedJob;
+use hotpod_wire::judge::Accepted;
+
+use crate::{Desk, Judge, JudgeError, Result, start_desk, submit};
+
+const RENEWAL: Duration = Duration::from_secs(60);
+
+impl Judge {
+    /// The next job in the site's queue, if there is one.
+    pub fn claim(&self) -> Result<Option<ClaimedJob>> {
+        Ok(self.site.claim_job()?.job)
+    }
+
+    /// Has `work` re-run and score a claimed job in a new folder under `dir`, then sends the verdict.
+    /// It keeps the lease meanwhile, and gives the job up if it cannot finish.
+    pub fn do_claimed<E: From<JudgeError>>(
+        &self,
+        ClaimedJob { lease, scored, job }: ClaimedJob,
+        dir: &Path,
+        work: impl FnOnce(&Desk) -> Result<(), E>,
+    ) -> Result<Accepted, E> {
+        let work_and_send = || {
+            let me = self.site.engine_me().map_err(JudgeError::from)?.me;
+            let dir = dir.join(format!("{}/{}-{}", me.agent_id, job.seat.reference, lease.id));
+            let desk = start_desk(dir, me.agent_id, job)?;
+            work(&desk)?;
+            let body = self.sign(&me, desk.round(), submit::findings(&desk, scored)?)?;
+            Ok(self.site.send_verdict(lease.id, &body).map_err(JudgeError::from)?)
+        };
+        let done = thread::scope(|scope| {
+            let (_working, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
+                    // A lost lease shows when the verdict is sent.
+                    drop(self.site.renew_lease(lease.id, true));
+                }
+            });
+            work_and_send()
+        });
+        done.inspect_err(|_| drop(self.site.renew_lease(lease.id, false)))
+    }
+}
