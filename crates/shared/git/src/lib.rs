@@ -4,6 +4,8 @@
 mod apply;
 mod call;
 mod history;
+mod import;
+mod persons_files;
 mod slots;
 mod snapshot;
 mod transfer;
@@ -15,6 +17,8 @@ use std::path::{Path, PathBuf};
 
 pub use call::Call;
 pub use history::{Branch, id_lines};
+pub use import::Import;
+pub use persons_files::{Changes, Stored};
 pub use transfer::{ENTRY_REF, OLD_SLIPS, Remote};
 pub use tree::{Entry, Kind};
 

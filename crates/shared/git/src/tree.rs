@@ -25,6 +25,23 @@ pub enum Kind {
     Folder,
 }
 
+impl Kind {
+    pub(crate) fn of(mode: &str) -> Self {
+        let kinds = [Self::Folder, Self::Executable, Self::Symlink, Self::Submodule];
+        kinds.into_iter().find(|kind| kind.mode() == mode).unwrap_or(Self::File)
+    }
+
+    pub(crate) fn mode(self) -> &'static str {
+        match self {
+            Self::File => "100644",
+            Self::Executable => "100755",
+            Self::Symlink => "120000",
+            Self::Submodule => "160000",
+            Self::Folder => "040000",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
     /// From the repository's root.
@@ -38,13 +55,7 @@ impl Entry {
     fn parse(record: &[u8]) -> Option<Self> {
         let mut halves = record.splitn(2, |byte| *byte == b'\t');
         let mut fields = str::from_utf8(halves.next()?).ok()?.split_ascii_whitespace();
-        let kind = match fields.next()? {
-            "040000" => Kind::Folder,
-            "100755" => Kind::Executable,
-            "120000" => Kind::Symlink,
-            "160000" => Kind::Submodule,
-            _ => Kind::File,
-        };
+        let kind = Kind::of(fields.next()?);
         let id = fields.nth(1)?.parse().ok()?;
         let size = match fields.next()? {
             "-" => 0,

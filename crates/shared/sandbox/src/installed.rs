@@ -66,6 +66,12 @@ impl Installed {
         Some(real)
     }
 
+    /// Keeps only those files, folders and links whose paths are wanted.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Path) -> bool) {
+        self.paths.retain(|path| is_wanted(path));
+        self.links.retain(|link, _| is_wanted(link));
+    }
+
     /// The outermost of the files and folders.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.paths.iter().map(PathBuf::as_path).filter(|path| !self.covers(path))

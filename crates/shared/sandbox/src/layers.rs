@@ -147,6 +147,35 @@ pub fn make_whole(changes: &Path, layers: &[PathBuf]) -> io::Result<()> {
     Ok(())
 }
 
+/// Undoes [`make_whole`], if it was done: removes from `changes` each mere copy of a file in `layers`.
+/// What was deleted from it shows again.
+pub fn make_thin(changes: &Path, layers: &[PathBuf]) -> io::Result<()> {
+    if !is_whole(changes) {
+        return Ok(());
+    }
+    for found in walkdir::WalkDir::new(changes).min_depth(1).contents_first(true) {
+        let found = found?;
+        let path = found.path().strip_prefix(changes).map_err(io::Error::other)?;
+        if found.file_type().is_dir() {
+            // This fails unless it is empty.
+            let _ = fs::remove_dir(found.path());
+        } else if layers.iter().any(|layer| is_copy(&layer.join(path), found.path())) {
+            fs::remove_file(found.path())?;
+        }
+    }
+    fs::remove_file(mark_of_whole(changes))
+}
+
+/// Whether `copy` is what [`copy_file`] made of `original`, and has not been changed.
+pub fn is_copy(original: &Path, copy: &Path) -> bool {
+    let stamp = |path: &Path| {
+        let found = path.symlink_metadata().ok()?;
+        let time = found.modified().ok().filter(|_| found.is_file());
+        Some((found.mode(), found.len(), time, path.read_link().ok()))
+    };
+    stamp(original).is_some_and(|original| stamp(copy) == Some(original))
+}
+
 /// `lower` are the folders at this path in lower layers. Nothing in `own` is copied, which could go
 /// on for ever.
 fn fill(folder: &Path, lower: &[PathBuf], own: &Path) -> io::Result<()> {

@@ -197,7 +197,7 @@ fn with_no_sandbox_an_image_goes_to_an_engine() {
         case $1 in
         image) [ -e "$0.pulled" ] && echo '{"Env": null, "Volumes": {"/data": {}}}';;
         pull) : > "$0.pulled";;
-        run) printf 'started\n{"Exited":0}\n';;
+        run) printf 'started\n[{"Exited":0},0]\n';;
         esac"#;
     fs::write(pod.outside.path().join("script"), script).unwrap();
     output_of(

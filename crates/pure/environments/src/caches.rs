@@ -1,0 +1,98 @@
+//! Where tools keep their downloads, their toolchains and what they have built.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    /// Programs and libraries.
+    Tools,
+    /// Other people's packages, as downloaded.
+    Downloads,
+    /// What was built on this machine. Its tool fails if it cannot write there.
+    Builds,
+}
+
+/// Each place, and what it holds. Of the paths that `|` parts, the first counts whose variable is set.
+const PLACES: [(&str, Holds); 31] = [
+    ("$RUSTUP_HOME|~/.rustup", Holds::Tools),
+    ("$CARGO_HOME/registry|~/.cargo/registry", Holds::Downloads),
+    ("$CARGO_HOME/git|~/.cargo/git", Holds::Downloads),
+    ("$CARGO_TARGET_DIR|$CARGO_BUILD_TARGET_DIR", Holds::Builds),
+    ("$SCCACHE_DIR|$XDG_CACHE_HOME/sccache|~/.cache/sccache", Holds::Builds),
+    ("$CCACHE_DIR|$XDG_CACHE_HOME/ccache|~/.cache/ccache", Holds::Builds),
+    ("$GOROOT", Holds::Tools),
+    ("$GOMODCACHE|$GOPATH/pkg/mod|~/go/pkg/mod", Holds::Downloads),
+    ("$GOCACHE|$XDG_CACHE_HOME/go-build|~/.cache/go-build", Holds::Builds),
+    ("$VIRTUAL_ENV", Holds::Tools),
+    ("$UV_PROJECT_ENVIRONMENT", Holds::Tools),
+    ("$PYTHONUSERBASE/lib|~/.local/lib", Holds::Tools),
+    ("$UV_PYTHON_INSTALL_DIR|$XDG_DATA_HOME/uv/python|~/.local/share/uv/python", Holds::Tools),
+    ("$UV_CACHE_DIR|$XDG_CACHE_HOME/uv|~/.cache/uv", Holds::Builds),
+    ("$PIP_CACHE_DIR|$XDG_CACHE_HOME/pip|~/.cache/pip", Holds::Builds),
+    ("$XDG_CACHE_HOME/pypoetry/virtualenvs|~/.cache/pypoetry/virtualenvs", Holds::Tools),
+    ("$WORKON_HOME|$XDG_DATA_HOME/virtualenvs|~/.local/share/virtualenvs", Holds::Tools),
+    ("$XDG_DATA_HOME/hatch/env|~/.local/share/hatch/env", Holds::Tools),
+    ("~/.npm/_cacache", Holds::Builds),
+    ("~/.npm/_npx", Holds::Tools),
+    ("$PNPM_HOME|$XDG_DATA_HOME/pnpm|~/.local/share/pnpm", Holds::Downloads),
+    ("$XDG_CACHE_HOME/pnpm|~/.cache/pnpm", Holds::Builds),
+    ("$YARN_CACHE_FOLDER|$XDG_CACHE_HOME/yarn|~/.cache/yarn", Holds::Builds),
+    ("$YARN_GLOBAL_FOLDER|~/.yarn/berry", Holds::Downloads),
+    ("$COREPACK_HOME|$XDG_CACHE_HOME/node/corepack|~/.cache/node/corepack", Holds::Tools),
+    (
+        "$PLAYWRIGHT_BROWSERS_PATH|$XDG_CACHE_HOME/ms-playwright|~/.cache/ms-playwright",
+        Holds::Tools,
+    ),
+    ("$JAVA_HOME", Holds::Tools),
+    ("~/.m2/repository", Holds::Downloads),
+    ("$GRADLE_USER_HOME/caches|~/.gradle/caches", Holds::Builds),
+    ("$GRADLE_USER_HOME/wrapper|~/.gradle/wrapper", Holds::Tools),
+    ("$GEM_HOME|~/.local/share/gem", Holds::Tools),
+];
+
+/// Variables that list folders of libraries.
+const SEARCH_PATHS: [&str; 7] = [
+    "PYTHONPATH",
+    "NODE_PATH",
+    "LD_LIBRARY_PATH",
+    "LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+    "CPATH",
+    "CLASSPATH",
+];
+
+/// The places that a shell with these variables would use, whether or not they exist.
+pub fn places(variables: &BTreeMap<String, String>, home: &Path) -> Vec<(PathBuf, Holds)> {
+    let expand = |pattern: &str| {
+        let (start, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+        let start = match start.strip_prefix('$') {
+            Some(name) => Path::new(variables.get(name)?.split(':').next()?),
+            None => home,
+        };
+        Some(start.join(rest)).filter(|path| path.is_absolute())
+    };
+    let known = PLACES
+        .iter()
+        .filter_map(|(patterns, holds)| Some((patterns.split('|').find_map(expand)?, *holds)));
+    let lists = SEARCH_PATHS.iter().filter_map(|name| variables.get(*name));
+    let listed = lists.flat_map(|list| list.split(':')).filter(|path| path.starts_with('/'));
+    known.chain(listed.map(|path| (path.into(), Holds::Tools))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_moves_a_cache() {
+        let set = [("GOPATH", "/go:/other"), ("XDG_CACHE_HOME", "/fast"), ("PYTHONPATH", "src:/x")];
+        let variables = set.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let found = places(&variables, Path::new("/home/a"));
+        let has = |path: &str| found.iter().any(|(place, _)| place == Path::new(path));
+        assert!(
+            ["/go/pkg/mod", "/fast/go-build", "/home/a/.cargo/registry", "/x"].into_iter().all(has)
+        );
+        assert!(!["/home/a/go/pkg/mod", "/home/a/.cache/go-build", "src"].into_iter().any(has));
+    }
+}
