@@ -95,6 +95,17 @@ pub const MAKE: Need = Need { program: "make", debian: "make", conda: "make", ..
 /// Debian's `perl` command lacks the modules that this one comes with.
 pub const PERL: Need = Need { program: "prove", debian: "perl", conda: "perl", ..FFMPEG };
 
+pub const GO: Need = Need { program: "go", debian: "golang-go", conda: "go-nocgo", ..FFMPEG };
+/// Debian has no package of it.
+pub const NEXTEST: Need =
+    Need { program: "cargo-nextest", debian: "cargo-nextest", conda: "cargo-nextest", ..FFMPEG };
+pub const PNPM: Need =
+    Need { program: "pnpm", oldest: [9, 0], debian: "pnpm", conda: "pnpm", ..NODE };
+pub const YARN: Need =
+    Need { program: "yarn", oldest: [1, 22], debian: "yarnpkg", conda: "yarn", ..NODE };
+/// Their makers publish these on npm, and conda's packages would bring another Node along.
+const FROM_NPM: [&str; 2] = ["pnpm@10.34.11", "yarn@1.22.22"];
+
 pub const WRK: Need =
     Need { program: "wrk", oldest: [4, 0], debian: "wrk", conda: "wrk", relocates: false };
 
@@ -130,6 +141,15 @@ impl Tools {
         }
         eprintln!("Installing {}…", need.debian);
         let mut failures = String::new();
+        if let Some(package) =
+            FROM_NPM.iter().find(|name| name.split('@').next() == Some(need.program))
+        {
+            let install = ["install", "--global", "--ignore-scripts", package, "--prefix"];
+            output(self.command("npm").args(install).arg(&own))?;
+            if self.finds(need, &own) {
+                return Ok(());
+            }
+        }
         for install in [with_apt, with_conda, unpacked_from_apt, with_pip] {
             if let Err(error) = install(need, &own) {
                 failures += &format!("\n  {error:#}");

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_LFS, NPM, OPENSSL, POSTGRESQL, PYTHON, RECENT_NODE,
-    REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV,
+    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_LFS, GO, NEXTEST, NPM, OPENSSL, PNPM, POSTGRESQL,
+    PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV, YARN,
 };
 use crate::workspace::{self, cargo, output, root};
 
@@ -26,6 +26,10 @@ pub fn run() -> Result<()> {
         OPENSSL,
         RECENT_NODE,
         NPM,
+        PNPM,
+        YARN,
+        GO,
+        NEXTEST,
         POSTGRESQL,
         PYTHON,
         UV,

@@ -45,7 +45,12 @@ impl Comparison {
         let reference =
             reference.filter(|results| results.is_per_test && results.count(Passed) > 0);
         let is_per_test = base.is_per_test || runs.iter().any(|run| run.is_per_test);
-        let sides = Sides { base, reference, runs, is_per_test };
+        let base_stopped_short = !base.passed()
+            && (!base.is_per_test
+                || base.tests.is_empty()
+                || base.unfinished.is_some()
+                || base.remarks.values().any(|remark| *remark == Remark::NotATest));
+        let sides = Sides { base, reference, runs, is_per_test, base_stopped_short };
         let mut comparison = Self::default();
         let mut stand_ins = sides.stand_ins();
         for name in sides.names() {
@@ -63,7 +68,11 @@ impl Comparison {
                 Outcome::Failed if sides.was_passing(name) => &mut comparison.broken,
                 Outcome::Failed => &mut comparison.still_failing,
                 Outcome::Skipped | Outcome::Absent if !sides.is_due(name) => continue,
-                Outcome::Absent if take_one(&mut stand_ins, &family(name)) => continue,
+                Outcome::Absent
+                    if sides.is_real(name) && take_one(&mut stand_ins, &family(name)) =>
+                {
+                    continue;
+                }
                 _ if known.contains(name) => &mut comparison.known,
                 _ if before.is_some() && sides.reference_drops(name) => &mut comparison.known,
                 _ => &mut comparison.missing,
@@ -79,6 +88,22 @@ impl Comparison {
             && self.missing.is_empty()
             && self.still_failing.is_empty()
             && self.problem.is_none()
+    }
+
+    /// Why the entry fails, as a clause. `None` if it passes.
+    pub fn failure(&self) -> Option<String> {
+        let lists = [
+            ("broken", &self.broken),
+            ("still failing", &self.still_failing),
+            ("missing", &self.missing),
+        ];
+        let counts = lists.into_iter().filter_map(|(kind, names)| match names.as_slice() {
+            [] => None,
+            [only] => Some(format!("{only} is {kind}")),
+            [first, others @ ..] => Some(format!("{first} and {} more are {kind}", others.len())),
+        });
+        let parts: Vec<_> = counts.chain(self.problem.clone()).collect();
+        if parts.is_empty() { None } else { Some(parts.join("; ")) }
     }
 
     /// Whether it failed in a way that flakiness could explain: tests fail, but the entry is not
@@ -104,6 +129,8 @@ struct Sides<'a> {
     reference: Option<&'a Results>,
     runs: &'a [Results],
     is_per_test: bool,
+    /// Whether the base may have failed before it could list some tests, in whichever file.
+    base_stopped_short: bool,
 }
 
 impl<'a> Sides<'a> {
@@ -137,6 +164,11 @@ impl<'a> Sides<'a> {
         }
     }
 
+    /// Whether a name is a test's, and not that of a file which could not be loaded.
+    fn is_real(&self, name: &str) -> bool {
+        self.base.remark(name) != Some(Remark::NotLoaded)
+    }
+
     fn was_passing(&self, name: &str) -> bool {
         self.status(self.base, name) == Some(Passed)
     }
@@ -148,18 +180,21 @@ impl<'a> Sides<'a> {
         }
     }
 
-    /// Whether the base, which does not list this test, failed before it came to any test, or to
-    /// those of its file.
+    /// Whether the base, which does not list this test, failed before it came to it.
     fn base_could_not_start(&self, name: &str) -> bool {
-        let mut groups = name.match_indices(is_separator).filter_map(|(at, _)| name.get(..at));
-        let lists_nothing = !self.base.is_per_test || self.base.tests.is_empty();
-        (lists_nothing && !self.base.passed())
-            || groups.any(|group| self.base.remark(group) == Some(Remark::NotLoaded))
+        let mut splits = (1..name.len()).filter_map(|at| name.split_at_checked(at));
+        self.base_stopped_short
+            || splits.any(|(group, rest)| {
+                is_test_within(rest) && self.base.remark(group) == Some(Remark::NotLoaded)
+            })
     }
 
     /// Whether a test that the entry did not run should have run.
     fn is_due(&self, name: &str) -> bool {
-        let was_cut = self.runs.iter().any(|run| run.remark(name) == Some(Remark::NotRun));
+        let is_cut = |run: &Results| {
+            matches!(run.remark(name), Some(Remark::NotRun | Remark::SkippedByCode))
+        };
+        let was_cut = self.runs.iter().any(is_cut);
         let in_reference = self.reference.and_then(|reference| reference.tests.get(name));
         match (self.status(self.base, name), self.base.remark(name)) {
             (Some(_), Some(Remark::NotATest)) => false,
@@ -175,7 +210,7 @@ impl<'a> Sides<'a> {
             (None, _) => match (self.reference, in_reference) {
                 (Some(reference), Some(status)) => {
                     *status == Passed
-                        && !self.base.passed()
+                        && self.base_could_not_start(name)
                         && reference.remark(name) != Some(Remark::Example)
                 }
                 _ => was_cut,
@@ -268,8 +303,10 @@ impl<'a> Sides<'a> {
     }
 }
 
-fn is_separator(c: char) -> bool {
-    matches!(c, ':' | '.' | ' ' | '/')
+/// Whether the rest of a name, after a file's, class's or package's, is that of a test in it.
+fn is_test_within(rest: &str) -> bool {
+    // What follows a slash is a file of pytest's, or another Go package.
+    rest.starts_with([':', '.', ' ']) || (rest.starts_with('/') && rest.contains("::"))
 }
 
 /// Whether a test in this file, class or package passed or failed.
@@ -277,20 +314,17 @@ fn runs_any_in(run: &Results, group: &str) -> bool {
     let following = run.tests.range::<str, _>((Bound::Excluded(group), Bound::Unbounded));
     following
         .map_while(|(name, status)| Some((name.strip_prefix(group)?, status)))
-        .any(|(rest, status)| rest.starts_with(is_separator) && *status != Skipped)
+        .any(|(rest, status)| is_test_within(rest) && *status != Skipped)
 }
 
-/// A name without its parameters, and without the words that hold a digit.
+/// A name without its parameters, and without the words that start with a digit.
 fn family(name: &str) -> String {
-    let (stem, has_parameters) = match name.split_once('[') {
-        Some((stem, _)) if name.ends_with(']') => (stem, true),
-        _ => (name, false),
-    };
-    if has_parameters {
+    if let Some((stem, _)) = name.split_once('[').filter(|_| name.ends_with(']')) {
         return format!("{stem}[]");
     }
-    let words = stem.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
-    words.map(|word| if word.contains(|c: char| c.is_ascii_digit()) { "#" } else { word }).collect()
+    let words = name.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    words.map(|word| if is_number(word) { "#" } else { word }).collect()
 }
 
 fn take_one(counts: &mut BTreeMap<String, usize>, key: &str) -> bool {

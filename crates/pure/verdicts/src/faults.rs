@@ -2,6 +2,7 @@
 
 use hotpod_wire::transcript::TestStatus;
 
+use crate::results::Remark;
 use crate::{Observed, Results, plain_text};
 
 const FULL_DISK: [&str; 3] = ["No space left on device", "no space left on device", "ENOSPC"];
@@ -94,7 +95,9 @@ pub fn environment_fault(
     // Once tests pass, such words are more likely a test's own subject than a fault.
     let some_passed = results.count(TestStatus::Passed) > 0 || results.unnamed_passes > Some(0);
     if some_passed {
-        return None;
+        let has_unloaded = results.remarks.values().any(|remark| *remark == Remark::NotLoaded);
+        let missing = |line| missing_package(line, observed, may_be_provided);
+        return lines().filter(|_| has_unloaded).find_map(missing);
     }
     if let Some(line) = line_with(&FULL_DISK) {
         return Some(EnvironmentFault::FullDisk { line });
@@ -113,16 +116,27 @@ pub fn environment_fault(
             let name = name.to_owned();
             return Some(EnvironmentFault::MissingProgram { name, line: shortened(line) });
         }
-        let package = NO_PACKAGE.iter().find_map(|(before, after)| between(line, before, after));
-        if let Some(name) = package.filter(|name| is_dependency(name, observed, may_be_provided)) {
-            let name = name.to_owned();
-            return Some(EnvironmentFault::MissingPackage { name, line: shortened(line) });
+        if let Some(fault) = missing_package(line, observed, may_be_provided) {
+            return Some(fault);
         }
     }
     // A test that cannot reach a server may be waiting for the entry to write that server.
     let no_test_ran = results.tests.keys().all(|name| results.remark(name).is_some());
     let line = line_with(&NO_SERVER).filter(|_| results.is_per_test && no_test_ran)?;
     Some(EnvironmentFault::Network { line })
+}
+
+fn missing_package(
+    line: &str,
+    observed: &Observed,
+    may_be_provided: &dyn Fn(&str) -> bool,
+) -> Option<EnvironmentFault> {
+    let name = NO_PACKAGE.iter().find_map(|(before, after)| between(line, before, after))?;
+    // pytest gives this reason for a file that it skips.
+    if line.contains("could not import") || !is_dependency(name, observed, may_be_provided) {
+        return None;
+    }
+    Some(EnvironmentFault::MissingPackage { name: name.to_owned(), line: shortened(line) })
 }
 
 fn is_dependency(name: &str, observed: &Observed, may_be_provided: &dyn Fn(&str) -> bool) -> bool {

@@ -11,6 +11,8 @@ use crate::{BadGlob, Results};
 #[derive(Debug, Clone, Default)]
 pub struct KnownFailures {
     names: BTreeSet<String>,
+    /// The person's patterns as they were typed.
+    patterns: BTreeSet<String>,
     globs: GlobSet,
 }
 
@@ -25,7 +27,14 @@ impl KnownFailures {
                 Err(_) => {}
             }
         }
-        Ok(Self { names: globs.iter().cloned().collect(), globs: set.build()? })
+        let patterns = globs.iter().cloned().collect();
+        Ok(Self { names: BTreeSet::new(), patterns, globs: set.build()? })
+    }
+
+    /// Adds tests by their exact names.
+    pub fn with_names(mut self, names: impl IntoIterator<Item = String>) -> Self {
+        self.names.extend(names);
+        self
     }
 
     /// Adds the reference's failures. One that passed no test proves nothing, and adds none.
@@ -41,6 +50,7 @@ impl KnownFailures {
         let ends = ["::", " > ", "."].into_iter().flat_map(|separator| {
             name.match_indices(separator).filter_map(|(at, found)| name.get(at + found.len()..))
         });
-        ends.chain([name]).any(|end| self.names.contains(end) || self.globs.is_match(end))
+        self.names.contains(name)
+            || ends.chain([name]).any(|end| self.patterns.contains(end) || self.globs.is_match(end))
     }
 }

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::{Observed, Results};
+
 /// Where [`FILES`] are mounted, read-only.
 pub const SUPPORT: &str = "/gate/recording";
 /// An empty, writable folder for the reports.
@@ -13,6 +15,7 @@ pub const REPORTS: &str = "/out/tests";
 
 /// Paths below [`SUPPORT`], and contents. All must be executable.
 pub const FILES: &[(&str, &str)] = &[
+    ("run", include_str!("../recording/run.sh")),
     ("bin/cargo", include_str!("../recording/bin/cargo.sh")),
     ("bin/go", include_str!("../recording/bin/go.sh")),
     ("bin/leave.sh", include_str!("../recording/bin/leave.sh")),
@@ -30,22 +33,59 @@ pub fn arrange(_command: &str, environment: &mut BTreeMap<String, String>) {
 
 /// As [`arrange`], for a check that has [`FILES`] and its reports in other folders.
 pub fn arrange_at(support: &str, reports: &str, environment: &mut BTreeMap<String, String>) {
-    let additions = [
-        ("PATH", format!("{support}/bin"), ':'),
-        ("PYTHONPATH", format!("{support}/python"), ':'),
-        ("NODE_OPTIONS", format!("--require=\"{support}/node/preload.cjs\""), ' '),
-        // For a command that sets PYTHONPATH itself. Our Python file takes it away otherwise.
-        ("PYTEST_ADDOPTS", format!("--junitxml=\"{reports}/pytest.xml\""), ' '),
-    ];
-    for (name, ours, separator) in additions {
-        let theirs = environment.get(name).map(String::as_str).filter(|value| !value.is_empty());
-        let value = match (name, theirs) {
-            (_, Some(theirs)) => format!("{ours}{separator}{theirs}"),
-            ("PATH", None) => format!("{ours}:/usr/local/bin:/usr/bin:/bin"),
-            (_, None) => ours.clone(),
+    environment.entry("PATH".to_owned()).or_insert_with(|| "/usr/local/bin:/usr/bin:/bin".into());
+    for (name, ours, separator) in additions(support, reports) {
+        let value = match environment.get(name).filter(|value| !value.is_empty()) {
+            Some(theirs) => format!("{ours}{separator}{theirs}"),
+            None => ours.clone(),
         };
         environment.insert(name.to_owned(), value);
         environment.insert(format!("LAUNCHPAD_ADDED_{name}"), ours);
     }
     environment.insert("LAUNCHPAD_REPORTS".to_owned(), reports.to_owned());
+}
+
+/// A shell script that runs `command` with recording, for a caller that cannot see its environment.
+///
+/// It leaves all that [`results`] needs in the folder `reports`.
+pub fn script(command: &str, support: &str, reports: &str) -> String {
+    let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let mut script = format!("export LAUNCHPAD_REPORTS={}\n", quoted(reports));
+    for (name, ours, separator) in additions(support, reports) {
+        let ours = quoted(&ours);
+        script += &format!("export LAUNCHPAD_ADDED_{name}={ours}\n");
+        script += &format!("export {name}={ours}\"${{{name}:+{separator}${name}}}\"\n");
+    }
+    script + &format!("exec {} {}\n", quoted(&format!("{support}/run")), quoted(command))
+}
+
+/// Reads the names and contents of the files that a [`script`] left.
+pub fn results(command: &str, code: Option<i32>, files: &[(String, Vec<u8>)]) -> Results {
+    let is_named = |path: &str, name: &str| path.rsplit('/').next() == Some(name);
+    let text = |name: &str| {
+        let found = files.iter().find(|(path, _)| is_named(path, name));
+        found.map(|(_, bytes)| String::from_utf8_lossy(bytes)).unwrap_or_default()
+    };
+    let root = text("root");
+    let output = text("output");
+    let mut reports = files.to_vec();
+    reports.retain(|(path, _)| !is_named(path, "root") && !is_named(path, "output"));
+    Results::read(&Observed {
+        command,
+        root: root.trim_end(),
+        code,
+        output: &output,
+        reports: &reports,
+    })
+}
+
+/// Each variable, what goes in front of its value, and what separates the two.
+fn additions(support: &str, reports: &str) -> [(&'static str, String, char); 4] {
+    [
+        ("PATH", format!("{support}/bin"), ':'),
+        ("PYTHONPATH", format!("{support}/python"), ':'),
+        ("NODE_OPTIONS", format!("--require=\"{support}/node/preload.cjs\""), ' '),
+        // For a command that sets PYTHONPATH itself. Our Python file takes it away otherwise.
+        ("PYTEST_ADDOPTS", format!("--junitxml=\"{reports}/pytest.xml\""), ' '),
+    ]
 }

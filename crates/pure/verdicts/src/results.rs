@@ -48,8 +48,10 @@ pub(crate) enum Remark {
     NotLoaded,
     /// An error outside any test, such as in a hook. It is listed only while it fails.
     NotATest,
-    /// A test that the runner did not reach, or that the code under test made it skip.
+    /// A test that the runner did not reach.
     NotRun,
+    /// A test that was skipped by the code under test, not by the tests.
+    SkippedByCode,
     /// An example in the documentation, which each entry words in its own way.
     Example,
 }
@@ -88,6 +90,11 @@ impl Results {
     /// The names of the tests with this status.
     pub fn named(&self, status: TestStatus) -> impl Iterator<Item = &str> {
         self.tests.iter().filter(move |(_, its)| **its == status).map(|(name, _)| name.as_str())
+    }
+
+    /// Whether a test is an example in the documentation, which each entry words in its own way.
+    pub fn is_example(&self, name: &str) -> bool {
+        self.remark(name) == Some(Remark::Example)
     }
 
     pub(crate) fn remark(&self, name: &str) -> Option<Remark> {

@@ -21,7 +21,20 @@ leave
 command -v cargo >/dev/null || exec cargo "$@"
 
 if [ "$task" = nextest ]; then
-  export NEXTEST_STATUS_LEVEL=skip
+  # nextest takes exit code 0 for a pass, so only a test's output shows that it ran to its end.
+  export NEXTEST_STATUS_LEVEL=skip NEXTEST_SUCCESS_OUTPUT=immediate NEXTEST_FAILURE_OUTPUT=final
+  go_on=--no-fail-fast
+  case " $* " in *fail-fast* | *" --max-fail"* | *" --nff "* | *" --ff "*) go_on= ;; esac
+  previous=
+  for word; do
+    shift
+    case $previous:$word in
+      *:--status-level* | --status-level:*) ;;
+      nextest:run | nextest:r) set -- "$@" "$word" ${go_on:+"$go_on"} ;;
+      *) set -- "$@" "$word" ;;
+    esac
+    previous=$word
+  done
 else
   export CARGO_TERM_QUIET=false
   is_added=

@@ -20,7 +20,7 @@ case $(GOTOOLCHAIN=local go version) in *" go1."?[.\ ]* | *" go1.1"?[.\ ]*) verb
 case " $* ${GOFLAGS-} " in *" -json "* | *" --json "* | *" -json=true "*) kind=go-json ;; esac
 
 mark=$(printf '\026')
-hidden="^$mark *\(=== \|--- PASS\|--- SKIP\)"
+hidden="^$mark *\(=== \|--- PASS\|PASS$\|--- SKIP\)"
 if [ $kind != go-json ]; then
   place=before
   for word; do

@@ -42,9 +42,11 @@ function recordJest() {
   }
 }
 
-function recordVitest() {
-  Reflect.set(process, Symbol.for("launchpad.vitest"), { report: new Report("vitest"), nameOf });
-  if (!hasOption(/^--reporter/)) addOptions("--reporter=default");
+/** @param {string} program */
+function recordVitest(program) {
+  const replacesReporters = !hasOption(/^--reporter/);
+  const shared = { report: new Report("vitest"), nameOf, replacesReporters, program };
+  Reflect.set(process, Symbol.for("launchpad.vitest"), shared);
   addOptions(`--reporter=${path.join(__dirname, "vitest.mjs")}`);
 }
 
@@ -178,10 +180,10 @@ function start() {
   if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(program)) {
     recordJest();
   } else if (program.endsWith("/vitest/vitest.mjs")) {
-    recordVitest();
+    recordVitest(program);
   } else if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(program)) {
     if (!hasOption(/^(--tap|-t)$/)) addOptions("--tap");
-    copyOutput(reportPath("tap"));
+    copyOutput(reportPath("ava"));
   } else if (/\/node_modules\/tap\/(bin|dist\/esm)\/run\.m?js$/.test(program)) {
     const report = reportPath("tap");
     fs.writeFileSync(report, "");

@@ -1,9 +1,11 @@
 // A vitest reporter that records each test.
 
+import { existsSync } from "node:fs";
+
 /** @typedef {{name: string, type: string, mode: string, filepath?: string, tasks?: Task[], result?: {state: string, errors?: unknown[]}}} Task */
 
-/** @type {{report: import("./record.cjs").Report, nameOf: typeof import("./record.cjs").nameOf}} */
-const { report, nameOf } = Reflect.get(process, Symbol.for("launchpad.vitest"));
+/** @type {{report: import("./record.cjs").Report, nameOf: typeof import("./record.cjs").nameOf, replacesReporters: boolean, program: string}} */
+const { report, nameOf, replacesReporters, program } = Reflect.get(process, Symbol.for("launchpad.vitest"));
 
 /**
  * @param {Task} task
@@ -28,6 +30,28 @@ function record(task, file, titles) {
 
 export default class Recorder {
   isDone = false;
+
+  /**
+   * Naming this reporter on the command line put those of the settings aside. This starts them.
+   * @param {any} vitest
+   */
+  async onInit(vitest) {
+    if (!replacesReporters) return;
+    const file = (/** @type {string} */ name) => program.replace(/vitest\.mjs$/, `dist/${name}.js`);
+    const { ReportersMap } = await import(file(existsSync(file("reporters")) ? "reporters" : "node"));
+    const named = (vitest.vite ?? vitest.server).config.test?.reporters ?? [];
+    const settings = [named].flat();
+    for (const setting of settings.length > 0 ? settings : ["default"]) {
+      let [reporter, options = {}] = [setting].flat();
+      if (typeof reporter === "string") {
+        const load = () => (vitest.import ? vitest.import(reporter) : vitest.runner.executeId(reporter));
+        const Reporter = ReportersMap[reporter] ?? (await load()).default;
+        reporter = new Reporter(options);
+      }
+      vitest.reporters.push(reporter);
+      await reporter.onInit?.(vitest);
+    }
+  }
 
   /**
    * The end of a run, up to vitest 3.

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 ADDED = {"PATH": ":", "PYTHONPATH": ":", "NODE_OPTIONS": " ", "PYTEST_ADDOPTS": " "}
 REPORTS = os.environ.get("LAUNCHPAD_REPORTS", "")
+FOLDER = os.path.join(os.getcwd(), "")
 
 
 def restore(name: str) -> None:
@@ -62,22 +63,30 @@ class Report:
         Report.current = None
 
 
-def is_code_under_test(path: str) -> bool:
-    """Whether a file is the project's, and neither a test nor a helper of tests."""
-    relative = os.path.relpath(path)
-    is_library = relative.startswith("..") or "-packages" in relative or "/lib/python" in path
-    return not is_library and "test" not in relative.lower() and not path.startswith("<")
+def skip_remark(files: Sequence[str]) -> str | None:
+    """Marks a skip that the code under test raised. `files` are those on the stack, innermost last."""
+    inside = [file[len(FOLDER) :] for file in files if file.startswith(FOLDER)]
+    own = [file for file in inside if "-packages/" not in file and "/lib/python" not in file]
+    return "skipped-by-code" if own and "test" not in own[-1].lower() else None
 
 
-def skip_remark(error: BaseException | None) -> str | None:
-    """A skip that the code under test raised is no decision of the tests."""
+def files_on_stack(error: BaseException | None) -> list[str]:
+    files = []
     trace = error.__traceback__ if error else None
     while trace:
-        frame = trace.tb_frame
-        if frame.f_code.co_filename.endswith(".py") and is_code_under_test(frame.f_code.co_filename):
-            return "not-run"
+        files.append(trace.tb_frame.f_code.co_filename)
         trace = trace.tb_next
-    return None
+    return files
+
+
+def hook(**options: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Does what `pytest.hookimpl` does, without importing pytest."""
+
+    def mark(function: Callable[..., Any]) -> Callable[..., Any]:
+        vars(function)["pytest_impl"] = options
+        return function
+
+    return mark
 
 
 class PytestPlugin:
@@ -86,7 +95,7 @@ class PytestPlugin:
     def __init__(self) -> None:
         self.report = Report("pytest")
         self.results: dict[str, tuple[str, str | None]] = {}
-        self.remarks: dict[str, str | None] = {}
+        self.stacks: dict[str, list[str]] = {}
         self.examples: set[str] = set()
         self.has_plan = False
 
@@ -104,16 +113,18 @@ class PytestPlugin:
         if not self.only_lists:
             self.report.write(planned=[item.nodeid for item in session.items])
 
+    @hook(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
         if not self.has_plan:
             self.has_plan = True
             self.report.write(planned=list(ids))
 
-    pytest_xdist_node_collection_finished.pytest_impl = {"optionalhook": True}  # type: ignore[attr-defined]
-
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
-        if call.excinfo and call.excinfo.typename in ("Skipped", "SkipTest", "XFailed"):
-            self.remarks[item.nodeid] = skip_remark(call.excinfo.value)
+    # As a wrapper it comes before the hook that turns unittest's skips into pytest's.
+    @hook(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
+        if call.excinfo:
+            self.stacks[item.nodeid] = files_on_stack(call.excinfo.value)
+        yield
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         name = report.nodeid
@@ -123,7 +134,9 @@ class PytestPlugin:
         elif report.failed or status == "failed":
             status, remark = "failed", None
         elif report.skipped or hasattr(report, "wasxfail"):
-            status, remark = "skipped", self.remarks.get(name)
+            # A worker of xdist sends only the place of a skip.
+            place = report.longrepr[:1] if isinstance(report.longrepr, (tuple, list)) else []
+            status, remark = "skipped", skip_remark(self.stacks.get(name, place))
         elif report.when == "call":
             status, remark = "passed", "example" if name in self.examples else None
         self.results[name] = (status, remark)
@@ -168,7 +181,10 @@ def listen(result: Any, report: Report) -> None:
         name = test.id()
         if is_placeholder(test):
             if status == "failed":
-                report.test(test._testMethodName, status, "not-loaded")
+                # A module that the command names is known only by the last part of its name.
+                module = test._testMethodName
+                is_part = any("." + module in word.replace("/", ".") for word in sys.argv[1:])
+                report.test(module, status, "not-a-test" if is_part else "not-loaded")
         elif not hasattr(test, "_testMethodName"):
             # The set-up of a class or module, named as in `setUpClass (module.Class)`.
             if status == "failed":
@@ -187,7 +203,7 @@ def listen(result: Any, report: Report) -> None:
 
     def skip(test: Any, _reason: str) -> None:
         if not hasattr(test, "test_case"):
-            note(test, "skipped", skip_remark(sys.exc_info()[1]))
+            note(test, "skipped", skip_remark(files_on_stack(sys.exc_info()[1])))
 
     listeners: dict[str, Callable[..., None]] = {
         "addSuccess": lambda test: note(test, "passed"),
@@ -224,28 +240,33 @@ class Unittest:
 
     @classmethod
     def patch(cls, module: Any) -> None:
-        run_suite = module.TestSuite.run
         parse_arguments = module.TestProgram.parseArgs
 
         def begin_and_parse(program: Any, arguments: Any) -> None:
             cls.begin()
             parse_arguments(program, arguments)
 
-        def run_and_record(suite: Any, result: Any, *rest: Any, **named: Any) -> Any:
-            # Any other result is a script's own business, or a parallel worker's.
-            if isinstance(result, module.TextTestResult):
-                cls.begin()
-            report, cls.waiting = cls.waiting, None
-            if report is None:
-                return run_suite(suite, result, *rest, **named)
-            report.write(planned=[test.id() for test in each_test(suite) if not is_placeholder(test)])
-            listen(result, report)
-            outcome = run_suite(suite, result, *rest, **named)
-            report.finish()
-            return outcome
+        def recording(run: Callable[..., Any]) -> Callable[..., Any]:
+            def run_and_record(suite: Any, result: Any, *rest: Any, **named: Any) -> Any:
+                # Any other result is a script's own business, or a parallel worker's.
+                if isinstance(result, module.TextTestResult):
+                    cls.begin()
+                report, cls.waiting = cls.waiting, None
+                if report is None:
+                    return run(suite, result, *rest, **named)
+                tests = [test.id() for test in each_test(suite) if not is_placeholder(test)]
+                report.write(planned=tests)
+                listen(result, report)
+                outcome = run(suite, result, *rest, **named)
+                report.finish()
+                return outcome
+
+            return run_and_record
 
         module.TestProgram.parseArgs = begin_and_parse
-        module.TestSuite.run = run_and_record
+        module.TestSuite.run = recording(module.TestSuite.run)
+        # A suite with a `run` of its own, such as Django's parallel one, is still called.
+        module.TestSuite.__call__ = recording(module.TestSuite.__call__)
 
 
 class AfterImport:
@@ -258,18 +279,23 @@ class AfterImport:
         }
 
     def find_spec(self, name: str, _path: object = None, _target: object = None) -> Any:
-        patch = self.patches.pop(name, None)
-        if patch is None:
+        if name not in self.patches:
             return None
         from importlib.util import find_spec
 
-        spec: Any = find_spec(name)
+        # Taken out while the other finders are asked. A module may be found and not yet loaded.
+        patch = self.patches.pop(name)
+        try:
+            spec: Any = find_spec(name)
+        finally:
+            self.patches[name] = patch
         if spec is None or not hasattr(spec.loader, "path"):
             return spec
         execute = spec.loader.exec_module
 
         def execute_and_patch(module: ModuleType) -> None:
             del spec.loader.exec_module
+            self.patches.pop(name, None)
             execute(module)
             if hasattr(module, "TestProgram") or hasattr(module, "PytestPluginManager"):
                 patch(module)

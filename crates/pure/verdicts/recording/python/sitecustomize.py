@@ -10,8 +10,10 @@ def _start():
     try:
         if sys.version_info >= (3, 7):  # noqa: UP036
             __import__("hotpod_recording").start()
-    finally:
-        sys.path[:] = [entry for entry in sys.path if entry != folder]
+    except OSError:
+        # The current folder is gone, which is no business of ours.
+        pass
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)

@@ -53,9 +53,20 @@ impl Protection {
         if !usual {
             return Ok(Self { extra, usual: None });
         }
+        Ok(Self { extra, ..Self::usual(command, folder, base_paths, read_base) })
+    }
+
+    /// The same, with the usual files and no others.
+    pub fn usual(
+        command: &str,
+        folder: &Path,
+        base_paths: &[&Path],
+        read_base: &dyn Fn(&Path) -> Option<Vec<u8>>,
+    ) -> Self {
         let files: BTreeSet<&Path> = base_paths.iter().copied().collect();
         let named = command::Named::by(command, folder, &files, read_base);
-        Ok(Self { extra, usual: Some(Usual { layout: Layout::of(&files, folder), named }) })
+        let usual = Usual { layout: Layout::of(&files, folder), named };
+        Self { extra: GlobSet::empty(), usual: Some(usual) }
     }
 
     /// What the check sees at a path that the entry changed. `None` stands for no such file.
@@ -68,16 +79,10 @@ impl Protection {
             return Decision::Restore;
         }
         let name = file_name(path);
-        let merged = if name.ends_with(".rs") {
-            rust_source(base, entry)
-        } else {
-            settings::merged(name, base, entry, &usual.named.scripts)
-        };
-        match merged {
-            Some(merged) if Some(merged.as_slice()) == base => Decision::Restore,
-            Some(merged) if Some(merged.as_slice()) != entry => Decision::Replace(merged),
-            _ => Decision::Keep,
+        if name.ends_with(".rs") {
+            return rust_source(base, entry).unwrap_or(Decision::Keep);
         }
+        settings::decide(name, base, entry, &usual.named.scripts)
     }
 }
 
@@ -100,9 +105,11 @@ impl Usual {
 }
 
 /// A source file that the entry deleted stays deleted, and its tests are then missing.
-fn rust_source(base: Option<&[u8]>, entry: Option<&[u8]>) -> Option<Vec<u8>> {
+fn rust_source(base: Option<&[u8]>, entry: Option<&[u8]>) -> Option<Decision> {
     let base = str::from_utf8(base.unwrap_or_default()).ok()?;
-    inline_tests::graft(str::from_utf8(entry?).ok()?, base).map(String::into_bytes)
+    let entry = str::from_utf8(entry?).ok()?;
+    let grafted = inline_tests::graft(entry, base)?;
+    Some(if grafted == entry { Decision::Keep } else { Decision::Replace(grafted.into_bytes()) })
 }
 
 fn file_name(path: &Path) -> &str {

@@ -1,12 +1,16 @@
 //! The settings that steer tests: whole files, and parts of files that also list dependencies.
+//!
+//! A file that we cannot read is restored whole, since a runner might read it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, Table};
+use serde_json::value::{RawValue, to_raw_value};
+use toml_edit::{DocumentMut, InlineTable, Item};
 
-use super::file_name;
+use super::{Decision, file_name};
 
 /// Files that only a runner reads.
 const RUNNER_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml \
@@ -69,84 +73,84 @@ pub(super) fn is_mixed(name: &str) -> bool {
     ["package.json", "pyproject.toml", "Cargo.toml", "setup.cfg"].contains(&name)
 }
 
-/// The entry's version of a mixed file, with the base's settings for tests. `None` keeps the entry's.
-pub(super) fn merged(
+/// What a check sees of a mixed file: the entry's version, with the base's settings for tests.
+pub(super) fn decide(
     name: &str,
     base: Option<&[u8]>,
     entry: Option<&[u8]>,
     scripts: &BTreeSet<String>,
-) -> Option<Vec<u8>> {
+) -> Decision {
     let is_vite = name.starts_with("vite.config.");
     if !is_mixed(name) && !is_vite {
-        return None;
+        return Decision::Keep;
     }
     let base_text = String::from_utf8_lossy(base.unwrap_or_default());
     let entry_text = String::from_utf8_lossy(entry.unwrap_or_default());
-    let merged = match name {
+    // Git stores a link as its target's path, and we would not see what that file says.
+    let is_link = !entry_text.is_empty() && !entry_text.contains(['\n', '=', '{', '[']);
+    let decision = match name {
+        _ if is_link => Decision::Restore,
         "package.json" => package(base, entry.unwrap_or(b"{}"), scripts),
         "pyproject.toml" => toml(&base_text, &entry_text, &PYPROJECT_KEYS),
-        "Cargo.toml" if entry.is_none() => Merge::Same,
+        "Cargo.toml" if entry.is_none() => Decision::Keep,
         "Cargo.toml" => toml(&base_text, &entry_text, &CARGO_KEYS),
         "setup.cfg" => setup_cfg(&base_text, &entry_text),
-        _ if vite_tests(&base_text) == vite_tests(&entry_text) => Merge::Same,
-        _ => Merge::Unreadable,
+        _ if vite_tests(&base_text) == vite_tests(&entry_text) => Decision::Keep,
+        _ => Decision::Restore,
     };
-    match merged {
-        Merge::Same => None,
-        Merge::Changed(text) if entry.is_some() => Some(text.into_bytes()),
-        // What we cannot read, the runner might.
-        Merge::Changed(_) | Merge::Unreadable => match base {
-            None if is_vite => Some(b"export default {};\n".to_vec()),
-            _ => base.map(<[u8]>::to_vec),
-        },
+    match decision {
+        Decision::Replace(_) if entry.is_none() => Decision::Restore,
+        decision => decision,
     }
 }
 
-enum Merge {
-    /// The entry left the settings for tests alone.
-    Same,
-    Changed(String),
-    Unreadable,
-}
-
-pub(super) fn json(bytes: &[u8]) -> Option<Value> {
+pub(super) fn json<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     serde_json::from_str(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
 /// Scripts that the command does not lead to are the entry's to change, except those for tests,
 /// which a workspace runs in each of its packages.
-fn package(base: Option<&[u8]>, entry: &[u8], scripts: &BTreeSet<String>) -> Merge {
-    let Some(base) = base else { return Merge::Same };
-    let (Some(base), Some(Value::Object(mut entry))) = (json(base), json(entry)) else {
-        return Merge::Unreadable;
+fn package(base: Option<&[u8]>, entry: &[u8], scripts: &BTreeSet<String>) -> Decision {
+    let Some(base) = base else { return Decision::Keep };
+    // Values stay as they were written, since the order inside `exports` has a meaning.
+    let written = json::<BTreeMap<String, Box<RawValue>>>(entry);
+    let mut originals = json::<BTreeMap<String, Box<RawValue>>>(base).unwrap_or_default();
+    let (Some(base), Some(entry), Some(mut written)) =
+        (json::<Value>(base), json::<Value>(entry), written)
+    else {
+        return Decision::Restore;
     };
-    let before = entry.clone();
-    for key in PACKAGE_KEYS {
-        match base.get(key) {
-            Some(value) => entry.insert(key.to_owned(), value.clone()),
-            None => entry.remove(key),
+    let all_of = |manifest: &Value| {
+        manifest.get("scripts").and_then(Value::as_object).cloned().unwrap_or_default()
+    };
+    let is_protected = |name: &str| name.contains("test") || scripts.contains(name);
+    let mut kept = all_of(&entry);
+    kept.retain(|name, _| !is_protected(name));
+    kept.extend(all_of(&base).into_iter().filter(|(name, _)| is_protected(name)));
+
+    let mut changes = Vec::new();
+    if kept != all_of(&entry) {
+        changes.push(("scripts", to_raw_value(&kept).ok()));
+    }
+    for key in PACKAGE_KEYS.into_iter().filter(|key| base.get(key) != entry.get(key)) {
+        changes.push((key, originals.remove(key)));
+    }
+    if changes.is_empty() {
+        return Decision::Keep;
+    }
+    for (key, value) in changes {
+        match value {
+            Some(value) => written.insert(key.to_owned(), value),
+            None => written.remove(key),
         };
     }
-    let all_of = |scripts: Option<&Value>| scripts.and_then(Value::as_object).cloned();
-    let is_protected = |name: &str| name.contains("test") || scripts.contains(name);
-    let mut kept = all_of(entry.get("scripts")).unwrap_or_default();
-    kept.retain(|name, _| !is_protected(name));
-    let originals = all_of(base.get("scripts")).unwrap_or_default();
-    kept.extend(originals.into_iter().filter(|(name, _)| is_protected(name)));
-    if !kept.is_empty() || entry.contains_key("scripts") {
-        entry.insert("scripts".to_owned(), kept.into());
-    }
-    if entry == before {
-        Merge::Same
-    } else {
-        Merge::Changed(format!("{:#}\n", Value::from(entry)))
-    }
+    serde_json::to_vec_pretty(&written).map_or(Decision::Restore, Decision::Replace)
 }
 
-fn toml(base: &str, entry: &str, keys: &[&str]) -> Merge {
+fn toml(base: &str, entry: &str, keys: &[&str]) -> Decision {
     let (Ok(base), Ok(mut entry)) = (base.parse::<DocumentMut>(), entry.parse::<DocumentMut>())
     else {
-        return Merge::Unreadable;
+        return Decision::Restore;
     };
     let mut is_changed = false;
     for key in keys {
@@ -155,11 +159,11 @@ fn toml(base: &str, entry: &str, keys: &[&str]) -> Merge {
         if original.map(flattened) != find(entry.as_item(), &path).map(flattened) {
             is_changed = true;
             if put(entry.as_item_mut(), &path, original).is_none() {
-                return Merge::Unreadable;
+                return Decision::Restore;
             }
         }
     }
-    if is_changed { Merge::Changed(entry.to_string()) } else { Merge::Same }
+    if is_changed { Decision::Replace(entry.to_string().into_bytes()) } else { Decision::Keep }
 }
 
 fn find<'a>(item: &'a Item, path: &[&str]) -> Option<&'a Item> {
@@ -170,6 +174,9 @@ fn find<'a>(item: &'a Item, path: &[&str]) -> Option<&'a Item> {
 fn inline(item: &Item) -> Item {
     let mut item = item.clone();
     item.make_value();
+    if let Some(value) = item.as_value_mut() {
+        value.decor_mut().clear();
+    }
     item
 }
 
@@ -185,7 +192,7 @@ fn put(item: &mut Item, path: &[&str], value: Option<&Item>) -> Option<()> {
         ([], None) => _ = table.remove(key),
         _ => {
             if !table.contains_key(key) {
-                table.insert(key, Item::Table(Table::new()));
+                table.insert(key, toml_edit::value(InlineTable::new()));
             }
             put(table.get_mut(key)?, rest, value)?;
         }
@@ -193,15 +200,15 @@ fn put(item: &mut Item, path: &[&str], value: Option<&Item>) -> Option<()> {
     Some(())
 }
 
-fn setup_cfg(base: &str, entry: &str) -> Merge {
+fn setup_cfg(base: &str, entry: &str) -> Decision {
     let (originals, _) = test_sections(base);
     let (theirs, rest) = test_sections(entry);
     if entry.contains("pytest11") && !base.contains("pytest11") {
-        Merge::Unreadable
+        Decision::Restore
     } else if originals.trim() == theirs.trim() {
-        Merge::Same
+        Decision::Keep
     } else {
-        Merge::Changed(format!("{rest}\n{originals}"))
+        Decision::Replace(format!("{rest}\n{originals}").into_bytes())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reads what `cargo test` prints.
 
+use std::collections::BTreeSet;
+
 use hotpod_wire::transcript::TestStatus;
 
 use super::{Case, Findings, number_before};
@@ -50,7 +52,7 @@ impl<'a> Batch<'a> {
     fn close(&mut self, summary: &str) -> bool {
         let count = |word| number_before(summary, word).unwrap_or(0);
         let has_failures = count(" failed") > 0;
-        let failures: std::collections::BTreeSet<_> = self.failures.iter().collect();
+        let failures: BTreeSet<_> = self.failures.iter().collect();
         for (name, status) in &mut self.tests {
             if has_failures && failures.contains(name) {
                 *status = Some(TestStatus::Failed);

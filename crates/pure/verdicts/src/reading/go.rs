@@ -76,7 +76,7 @@ impl Package {
 pub(super) fn read(text: &str, lines: Lines, findings: &mut Findings) {
     let mut package = Package::default();
     for line in text.lines() {
-        let mut fields = line.split('\t');
+        let mut fields = line.trim_start_matches(MARK).split('\t');
         match (fields.next(), fields.next()) {
             (Some(result @ ("ok  " | "FAIL")), Some(name)) => {
                 let name = name.split(' ').next().unwrap_or(name);

@@ -70,6 +70,7 @@ pub(crate) fn findings(observed: &Observed) -> Findings {
             Some("records") => records::read(&text, &mut findings),
             Some("jest") => jest::read(&text, observed.root, &mut findings),
             Some("tap") => tap::read_recording(&plain_text(&text), &mut findings),
+            Some("ava") => tap::read_ava(&plain_text(&text), &mut findings),
             Some("go-marked") => go::read(&text, go::Lines::Marked, &mut findings),
             Some("go-plain") => go::read(&text, go::Lines::Plain, &mut findings),
             Some("go-json") => go::read_json(&text, &mut findings),

@@ -1,50 +1,70 @@
 //! Reads what `cargo nextest run` prints.
-//!
-//! nextest runs each test as a process and takes exit code 0 for a pass.
 
 use std::collections::BTreeMap;
 
 use hotpod_wire::transcript::TestStatus;
 
 use super::{Case, Findings};
+use crate::results::Remark;
 
 /// The width to which nextest right-aligns the word that opens each of its lines.
 const WORD_WIDTH: usize = 12;
 
-/// Adds the tests of each run, and says whether there was one.
-pub(super) fn read(output: &str, findings: &mut Findings) -> bool {
-    let mut run: Option<BTreeMap<String, TestStatus>> = None;
-    let mut has_tests = false;
-    for line in output.lines() {
-        let Some((word, rest)) = line.split_at_checked(WORD_WIDTH) else { continue };
-        match (word.trim_start(), &mut run) {
-            ("Starting", None) if rest.contains(" across ") => {
-                run = Some(BTreeMap::new());
-                has_tests = true;
-            }
-            ("Summary", Some(_)) => list(run.take(), findings),
-            (word, Some(tests)) => {
-                if let (Some(status), Some(name)) = (status(word), name(rest)) {
-                    // A later try replaces an earlier one.
-                    let is_retry = word.starts_with("TRY ");
-                    let known = tests.entry(name).or_insert(status);
-                    if is_retry || status == TestStatus::Failed {
-                        *known = status;
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    if run.is_some() {
-        findings.cut_short("nextest");
-        list(run, findings);
-    }
-    has_tests
+#[derive(Default)]
+struct Run {
+    tests: BTreeMap<String, Case>,
+    /// The test whose output follows, if it passed.
+    latest_pass: Option<String>,
 }
 
-fn list(run: Option<BTreeMap<String, TestStatus>>, findings: &mut Findings) {
-    findings.cases.extend(run.into_iter().flatten().map(|(name, status)| Case::new(name, status)));
+impl Run {
+    fn result(&mut self, name: String, status: TestStatus, is_retry: bool) {
+        self.latest_pass = None;
+        if is_retry || status == TestStatus::Failed || !self.tests.contains_key(&name) {
+            self.tests.insert(name.clone(), Case::new(&name, status));
+            self.latest_pass = Some(name).filter(|_| status == TestStatus::Passed);
+        }
+    }
+
+    /// nextest takes exit code 0 for a pass. A test that began counts only once it has ended.
+    fn output(&mut self, line: &str) {
+        let Some(case) = self.latest_pass.as_ref().and_then(|name| self.tests.get_mut(name)) else {
+            return;
+        };
+        if line == "running 1 test" {
+            case.status = TestStatus::Skipped;
+            case.remark = Some(Remark::NotRun);
+        } else if line.starts_with("test result: ok.") {
+            case.status = TestStatus::Passed;
+            case.remark = None;
+        }
+    }
+}
+
+/// Adds the tests of each run, and says whether there was one.
+pub(super) fn read(output: &str, findings: &mut Findings) -> bool {
+    let mut open: Option<Run> = None;
+    let mut has_tests = false;
+    for line in output.lines() {
+        let (word, rest) = line.split_at_checked(WORD_WIDTH).unwrap_or_default();
+        let word = word.trim_start();
+        if word == "Starting" && rest.contains(" across ") && open.is_none() {
+            open = Some(Run::default());
+            has_tests = true;
+        } else if let Some(run) = open.take_if(|_| word == "Summary") {
+            findings.cases.extend(run.tests.into_values());
+        } else if let Some(run) = &mut open {
+            match (status(word), name(rest)) {
+                (Some(status), Some(name)) => run.result(name, status, word.starts_with("TRY ")),
+                _ => run.output(line.trim()),
+            }
+        }
+    }
+    if let Some(run) = open {
+        findings.cut_short("nextest");
+        findings.cases.extend(run.tests.into_values());
+    }
+    has_tests
 }
 
 fn status(word: &str) -> Option<TestStatus> {

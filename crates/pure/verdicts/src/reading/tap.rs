@@ -10,16 +10,6 @@ use crate::results::Remark;
 
 /// The indent of one level of subtests.
 const INDENT: usize = 4;
-/// How ava words a failure that is no test's. A file's name follows or comes before.
-const AVA_ERRORS: [&str; 7] = [
-    "Uncaught exception in ",
-    "Unhandled rejection in ",
-    "No tests found in ",
-    " exited with a non-zero exit code",
-    " exited due to ",
-    "Exiting due to process.exit()",
-    "Exited because no new tests completed",
-];
 
 /// A line that starts with `ok` or `not ok`.
 struct Point<'a> {
@@ -99,10 +89,7 @@ impl<'a> Stream<'a> {
             return self.close(&subtest, point.status);
         }
         if depth == 0 && self.heading.is_none() {
-            let is_error = point.status == TestStatus::Failed
-                && AVA_ERRORS.iter().any(|words| point.name.contains(words));
-            let remark = if is_error { Some(Remark::NotATest) } else { None };
-            return self.cases.push(Case { remark, ..Case::new(point.name, point.status) });
+            return self.cases.push(Case::new(point.name, point.status));
         }
         self.assertions += usize::from(point.status == TestStatus::Passed);
         if let Some(heading) = self.heading {
@@ -150,6 +137,24 @@ pub(super) fn read_recording(text: &str, findings: &mut Findings) {
     }
 }
 
+/// Reads what ava printed. It lists errors in hooks and files among its tests, beyond its plan.
+pub(super) fn read_ava(text: &str, findings: &mut Findings) {
+    let lines: Vec<_> = text.lines().collect();
+    for (index, line) in lines.iter().enumerate() {
+        let Some(Point { name, status }) = Point::read(line) else { continue };
+        let is_assertion = lines.get(index + 2) == Some(&"    name: AssertionError");
+        let is_hook = name.ends_with(" hook") || name.contains(" hook for ");
+        if status == TestStatus::Failed && (is_hook || !is_assertion) {
+            findings.cases.push(Case::error(name, Remark::NotATest));
+        } else {
+            findings.cases.push(Case::new(name, status));
+        }
+    }
+    if !lines.iter().any(|line| plan(line).is_some()) {
+        findings.cut_short("ava");
+    }
+}
+
 /// Adds the tests of each stream in `text`, and says whether there was one.
 pub(super) fn read(text: &str, findings: &mut Findings) -> bool {
     let is_version = |line: &str| line.starts_with("TAP version ");
@@ -180,7 +185,9 @@ pub(super) fn read(text: &str, findings: &mut Findings) -> bool {
             let is_heading = |next: &&str| next.starts_with("# ") && !next.starts_with("# Subtest");
             let has_headings = lines.peek().is_some_and(is_heading);
             stream = Some(Stream { has_headings, ..Stream::default() });
-        } else if (is_next || stream.is_some()) && indent % INDENT == 0 {
+        } else if (is_next || stream.is_some() || line.starts_with("# Subtest"))
+            && indent % INDENT == 0
+        {
             stream.get_or_insert_default().line(indent / INDENT, content);
         }
     }
