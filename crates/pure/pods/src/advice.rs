@@ -53,6 +53,9 @@ pub fn exposure(harness: &Harness, check: &Check) -> Option<String> {
 }
 
 fn in_process_runner(recipe: &Recipe) -> Option<String> {
+    if recipe.report == ReportKind::Tests {
+        return Some("the project's tests load the entry into their own process".into());
+    }
     if recipe.report == ReportKind::ExitCode {
         let own_script = words(&recipe.run).any(|word| is_within(word, POD_DIR));
         if !own_script {

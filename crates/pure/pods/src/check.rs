@@ -2,15 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
+use hotpod_verdicts::{Comparison, KnownFailures, Results, path_globs};
 use hotpod_wire::transcript::{CheckResult, CheckStatus, TestResult, TestStatus};
 use serde_json::{Map, Value};
 
 use crate::text::{self, known_key, quoted, unknown_key};
 use crate::{CHECKS_DIR, Tool, report};
 
-const KEYS: &[&str] =
-    &["run", "name", "timeoutSeconds", "tests", "report", "protect", "setup", "tools"];
+const KEYS: &[&str] = &[
+    "run",
+    "name",
+    "timeoutSeconds",
+    "tests",
+    "report",
+    "protect",
+    "setup",
+    "tools",
+    "knownFailures",
+];
 /// A command is one argument to `sh`, and Linux takes 128 KiB at most.
 const LONGEST_COMMAND: usize = 32 << 10;
 
@@ -33,6 +43,8 @@ pub struct Recipe {
     pub report: ReportKind,
     /// Paths that are restored from the base before the check runs.
     pub protect: GlobSet,
+    /// The tests that need not pass, under [`ReportKind::Tests`].
+    pub known_failures: KnownFailures,
     pub setup: Option<String>,
     pub tools: Vec<Tool>,
 }
@@ -43,6 +55,8 @@ pub enum ReportKind {
     File,
     /// The command itself is the one test.
     ExitCode,
+    /// The command runs the project's own tests, and each is compared with the base's.
+    Tests,
 }
 
 /// How a check's command ended.
@@ -63,6 +77,7 @@ impl Check {
         let mut notes = Vec::new();
         let about = |what: String| format!("{}: {what}", Self::path(round));
         let keys = Keys::read(bytes, &mut notes);
+        notes.extend(keys.iter().flat_map(Keys::notes));
         let name = keys.as_ref().ok().and_then(|keys| keys.0.get("name")).map(report::name_text);
         Self {
             round,
@@ -76,7 +91,10 @@ impl Check {
     pub fn result(&self, exit: Exit, report: &[u8]) -> CheckResult {
         let recipe = self.recipe.as_ref().ok();
         let tests = match (recipe.map(|recipe| recipe.report), exit) {
-            (Some(ReportKind::File), _) => report::tests(report),
+            (Some(ReportKind::File), _) => match recipe.and_then(|recipe| recipe.tests.as_ref()) {
+                Some(listed) => report::tests_as_listed(report, listed),
+                None => report::tests(report),
+            },
             (Some(ReportKind::ExitCode), Exit::Code(code)) => {
                 let status = if code == 0 { TestStatus::Passed } else { TestStatus::Failed };
                 vec![TestResult { name: self.name.clone(), status }]
@@ -92,6 +110,31 @@ impl Check {
             },
         };
         CheckResult { round: self.round, name: self.name.clone(), status, tests }
+    }
+
+    /// What a transcript says of a run of the project's own tests, and why it failed if it did.
+    ///
+    /// A name may hold a time or an address, and a transcript must not change between runs. So a
+    /// test that passed is named only if the base has it too, and the others are counted.
+    pub fn compared(&self, base: &Results, entry: Results) -> (CheckResult, Option<String>) {
+        let recipe = self.recipe.as_ref();
+        let known = recipe.map(|recipe| recipe.known_failures.clone()).unwrap_or_default();
+        let passes = entry.named(TestStatus::Passed).filter(|name| base.tests.contains_key(*name));
+        let row = |name: &str, status| TestResult { name: name.to_owned(), status };
+        let mut tests: Vec<_> = passes.map(|name| row(name, TestStatus::Passed)).collect();
+        let found = Comparison::of(base, None, &[entry], &known);
+        let unnamed = found.passed.saturating_sub(tests.len());
+        if unnamed > 0 {
+            let name = format!("({unnamed} passed that the base does not list)");
+            tests.push(row(&name, TestStatus::Passed));
+        }
+        let failed = found.broken.iter().chain(&found.still_failing);
+        tests.extend(failed.map(|name| row(name, TestStatus::Failed)));
+        let skipped = found.missing.iter().chain(&found.known);
+        tests.extend(skipped.map(|name| row(name, TestStatus::Skipped)));
+        let status = if found.passes() { CheckStatus::Passed } else { CheckStatus::Failed };
+        let tests = report::sorted(tests);
+        (CheckResult { round: self.round, name: self.name.clone(), status, tests }, found.failure())
     }
 }
 
@@ -115,7 +158,9 @@ fn mismatch(expected: &BTreeSet<String>, tests: &[TestResult]) -> Option<String>
     let mut seen = BTreeSet::new();
     let odd = tests.iter().find_map(|test| {
         let problem = match test.status {
-            _ if !seen.insert(&test.name) => "was reported twice",
+            _ if !seen.insert(&test.name) => {
+                "was reported twice; in JUnit XML, list each as CLASS.NAME"
+            }
             _ if !expected.contains(&test.name) => "is not listed under `tests`",
             TestStatus::Passed => return None,
             _ => "was skipped",
@@ -150,17 +195,27 @@ impl Keys {
     fn recipe(&self) -> Result<Recipe, String> {
         let run = self.command("run")?;
         let run = run.ok_or("`run` is missing; set it to the command that runs the check")?;
-        let report =
-            match self.0.get("report").map(|kind| known_key(kind.as_str()?, &["exit-code"])) {
-                None => ReportKind::File,
-                Some(Some(_)) => ReportKind::ExitCode,
-                Some(None) => return Err("`report` must be \"exit-code\", or left out".into()),
-            };
+        let kinds = ["exit-code", "tests"];
+        let report = match self.0.get("report").map(|kind| known_key(kind.as_str()?, &kinds)) {
+            None => ReportKind::File,
+            Some(Some("tests")) => ReportKind::Tests,
+            Some(Some(_)) => ReportKind::ExitCode,
+            Some(None) => {
+                return Err("`report` must be \"exit-code\" or \"tests\", or left out".into());
+            }
+        };
+        if report == ReportKind::Tests && self.0.contains_key("tests") {
+            return Err("`tests` cannot be listed when `report` is \"tests\", which takes them from the base".into());
+        }
+        let protect = self.list("protect")?.unwrap_or_default();
+        let known_failures = self.list("knownFailures")?.unwrap_or_default();
         Ok(Recipe {
             timeout_seconds: self.timeout_seconds()?,
             tests: self.list("tests")?.map(BTreeSet::from_iter),
             report,
-            protect: self.protect()?,
+            protect: path_globs(&protect).map_err(|why| format!("`protect`: {why}"))?,
+            known_failures: KnownFailures::new(&known_failures)
+                .map_err(|why| format!("`knownFailures`: {why}"))?,
             setup: self.command("setup")?,
             tools: self.tools()?.unwrap_or_else(|| Tool::first_of(&run).into_iter().collect()),
             run,
@@ -198,18 +253,22 @@ impl Keys {
         }
     }
 
-    fn protect(&self) -> Result<GlobSet, String> {
-        let mut set = GlobSetBuilder::new();
-        for pattern in self.list("protect")?.unwrap_or_default() {
-            let pattern = pattern.trim().replace('\\', "/");
-            let pattern = pattern.trim_start_matches("./").trim_matches('/');
-            // A folder's name protects everything in it.
-            for pattern in [pattern, &format!("{pattern}/**")] {
-                let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-                set.add(glob.map_err(|why| format!("`protect`: {why}"))?);
-            }
+    /// Notes on values that can be read, but cannot do what was meant.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let listed = self.list("tests").ok().flatten().unwrap_or_default();
+        let mut seen = BTreeSet::new();
+        if let Some(name) = listed.iter().find(|name| !seen.insert(*name)) {
+            notes.push(format!(
+                "`tests` lists {} twice, but two tests of one name never match; in JUnit XML, list each as CLASS.NAME",
+                quoted(name)
+            ));
         }
-        set.build().map_err(|why| format!("`protect`: {why}"))
+        let report = self.0.get("report").and_then(Value::as_str).unwrap_or_default();
+        if self.0.contains_key("knownFailures") && known_key(report, &["tests"]).is_none() {
+            notes.push("`knownFailures` counts only when `report` is \"tests\"".into());
+        }
+        notes
     }
 
     /// Either `["node 22", "git"]` or `{"node": "22", "git": "*"}`.

@@ -1,10 +1,10 @@
 //! The tests in a check's report: our own JSON, vitest's and jest's, or JUnit XML.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
+use hotpod_verdicts::{jest, junit};
 use hotpod_wire::transcript::{CheckResult, TestResult, TestStatus};
-use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
 use serde_json::Value;
 
 /// A larger report counts as unreadable.
@@ -14,8 +14,13 @@ pub const MOST_LISTED_BYTES: usize = 64 << 10;
 
 /// The report's tests, sorted by name. An unreadable report has none.
 pub fn tests(report: &[u8]) -> Vec<TestResult> {
+    tests_as_listed(report, &BTreeSet::new())
+}
+
+/// The same, but a JUnit test is named with its class or file if `listed` names it so.
+pub(crate) fn tests_as_listed(report: &[u8], listed: &BTreeSet<String>) -> Vec<TestResult> {
     let (text, _, _) = encoding_rs::UTF_8.decode(report);
-    let tests = if text.trim_start().starts_with('<') { junit(&text) } else { json(&text) };
+    let tests = if text.trim_start().starts_with('<') { xml(&text, listed) } else { json(&text) };
     sorted(tests.unwrap_or_default())
 }
 
@@ -57,7 +62,7 @@ fn folded(tests: &[TestResult]) -> Vec<TestResult> {
 }
 
 /// Tests of one name may finish in any order, and the transcript must not show it.
-fn sorted(mut tests: Vec<TestResult>) -> Vec<TestResult> {
+pub(crate) fn sorted(mut tests: Vec<TestResult>) -> Vec<TestResult> {
     tests.sort_by(|a, b| by_utf16(&a.name, &b.name).then(a.status.cmp(&b.status)));
     tests
 }
@@ -74,61 +79,26 @@ pub(crate) fn name_text(value: &Value) -> String {
 
 fn json(text: &str) -> Option<Vec<TestResult>> {
     let report: Value = serde_json::from_str(text).ok()?;
-    let test = |test: &Value, names: &[&str]| {
+    let result = |test: &Value, names: &[&str]| {
         let name = names.iter().find_map(|key| test.get(key).filter(|name| !name.is_null()));
-        let status = match test.get("status").and_then(Value::as_str) {
-            Some("pass" | "passed") => TestStatus::Passed,
-            Some("fail" | "failed") => TestStatus::Failed,
-            _ => TestStatus::Skipped,
-        };
-        TestResult { name: name.map(name_text).unwrap_or_default(), status }
+        TestResult { name: name.map(name_text).unwrap_or_default(), status: jest::status(test) }
     };
-    Some(match list(&report, "testResults") {
-        Some(files) => {
-            let results = files.iter().filter_map(|file| list(file, "assertionResults"));
-            results.flatten().map(|result| test(result, &["fullName", "title"])).collect()
-        }
-        None => list(&report, "tests")?.iter().map(|result| test(result, &["name"])).collect(),
-    })
-}
-
-fn list<'a>(object: &'a Value, key: &str) -> Option<&'a Vec<Value>> {
-    object.get(key)?.as_array()
-}
-
-fn junit(text: &str) -> Option<Vec<TestResult>> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    let (mut tests, mut depth) = (Vec::new(), 0_usize);
-    let mut open: Option<TestResult> = None;
-    loop {
-        match reader.read_event().ok()? {
-            Event::Start(tag) => {
-                depth += 1;
-                match (tag.local_name().as_ref(), &mut open) {
-                    ("testcase", None) => {
-                        open =
-                            Some(TestResult { name: case_name(&tag)?, status: TestStatus::Passed });
-                    }
-                    ("failure" | "error", Some(test)) => test.status = TestStatus::Failed,
-                    ("skipped", Some(test)) if test.status == TestStatus::Passed => {
-                        test.status = TestStatus::Skipped;
-                    }
-                    _ => {}
-                }
-            }
-            Event::End(tag) => {
-                depth = depth.checked_sub(1)?;
-                tests.extend(open.take_if(|_| tag.local_name().as_ref() == "testcase"));
-            }
-            // A report that was cut off may have lost its failures.
-            Event::Eof => return (depth == 0).then_some(tests),
-            _ => {}
-        }
+    if let Some(tests) = jest::tests(&report) {
+        return Some(tests.map(|(_, test)| result(test, &["fullName", "title"])).collect());
     }
+    Some(report.get("tests")?.as_array()?.iter().map(|test| result(test, &["name"])).collect())
 }
 
-fn case_name(tag: &BytesStart) -> Option<String> {
-    let name = tag.try_get_attribute("name").ok()??;
-    Some(name.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+fn xml(text: &str, listed: &BTreeSet<String>) -> Option<Vec<TestResult>> {
+    let report = junit::parse(text)?;
+    let tests = report.tests.into_iter().map(|test| {
+        let spellings = [test.full_name(), format!("{}::{}", test.group, test.name)];
+        let name = spellings.into_iter().find(|name| listed.contains(name));
+        TestResult { name: name.unwrap_or(test.name), status: test.status }
+    });
+    let errors = report
+        .failed_suites
+        .iter()
+        .map(|suite| TestResult { name: junit::error_name(suite), status: TestStatus::Failed });
+    Some(tests.chain(errors).collect())
 }

@@ -2,6 +2,8 @@
 
 /// `{title}` stands for the pod's title.
 pub const POD: (&str, &str) = (crate::POD_FILE, include_str!("../templates/node/project.md"));
+/// The pod file of a project that brings its own tests. `{command}` stands for their command.
+pub const WRAPPED_POD: &str = include_str!("../templates/wrapped/project.md");
 pub const RECIPE: (&str, &str) =
     (".launchpad/checks/round-1/check.json", include_str!("../templates/node/check.json"));
 pub const CHECKS: (&str, &str) =
