@@ -92,6 +92,7 @@ export interface Run {
   run: RunFacts & Clocks & { branch: Maybe<string>; heartbeat_age_ms: Maybe<number>; approved_at: Maybe<number>; approved_by: Maybe<string> };
   rounds: Round[]; events: Event[]; bakeoff: Maybe<Bakeoff>;
   criteria: (Judged & { text: string })[];
+  test_notes: string[];
   precheck: Maybe<{ criteria: { id: string; witnessed: boolean; note: string }[] }>;
   chain: { agent_ms: Maybe<number>; verify_ms: Maybe<number>; elapsed_ms: number; runs: { id: number; turn_count: number; rounds: unknown[] }[] };
 }

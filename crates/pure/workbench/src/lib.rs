@@ -15,6 +15,7 @@ mod run;
 pub mod scout;
 pub mod spec;
 pub mod story;
+pub mod test_notes;
 mod text;
 mod ticket;
 pub mod transcript;

@@ -83,6 +83,10 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
             "Criteria whose test file the first check did not find",
             gaps.map(|one| format!("{}: {}", one.id, one.note)),
         ),
+        section(
+            "What the change does to the tests. Check that the ticket calls for it",
+            work.test_notes.iter().filter(|_| judges),
+        ),
         section("The question", ask.iter().filter(|_| run.step == Step::Answer)),
     ]
     .concat();

@@ -130,6 +130,9 @@ shapes! {
         size: Size,
         /// The criteria and commands that the candidate was built for.
         terms: String,
+        /// What the candidate does to the tests, as its last passed verify found.
+        #[serde(default)]
+        test_notes: Vec<String>,
         /// What the implementer's next turn is to deal with.
         feedback: Vec<String>,
         /// Whether that turn must commit or decline.

@@ -22,6 +22,23 @@ impl Git {
         Ok(self.call(["rev-parse", "--path-format=absolute", "--git-path", name]).line()?.into())
     }
 
+    /// The patterns that the person's git ignores in every repository.
+    pub fn global_ignores(&self) -> Result<Vec<u8>> {
+        let ask = ["config", "--path", "--default", "", "--get", "core.excludesFile"];
+        let named = self.call(ask).personal().line()?;
+        let settings = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+        let settings =
+            settings.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
+        let file = if named.is_empty() {
+            settings.map(|folder| folder.join("git/ignore"))
+        } else {
+            Some(self.dir.join(named))
+        };
+        // Like git, go on without a file that cannot be read, and skip its byte order mark.
+        let patterns = file.and_then(|file| fs::read(file).ok()).unwrap_or_default();
+        Ok([patterns.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&patterns), b"\n"].concat())
+    }
+
     /// Commits what an agent left in `folder`, unless that is just what `parent` holds. It moves no
     /// ref, and needs [`Git::with_author`].
     pub fn snapshot(
@@ -45,7 +62,7 @@ impl Git {
     ) -> Result<ObjectId> {
         let scratch = tempfile::tempdir()?;
         let litter = scratch.path().join("exclude");
-        fs::write(&litter, LITTER)?;
+        fs::write(&litter, [LITTER.as_bytes(), &self.global_ignores()?].concat())?;
         let git = Self { dir: folder.into(), ..self.clone() }
             .with_env("GIT_DIR", self.call(["rev-parse", "--absolute-git-dir"]).line()?)
             .with_env("GIT_WORK_TREE", std::path::absolute(folder)?)

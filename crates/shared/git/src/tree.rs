@@ -1,5 +1,6 @@
 //! The files of a commit, exactly as stored: no attribute, filter or line-ending rule applies.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Take};
@@ -114,6 +115,16 @@ impl Git {
             let mut content = Vec::new();
             blob.read_to_end(&mut content)?;
             files.push((entry.path.to_string_lossy().into_owned(), content));
+            Ok(())
+        })?;
+        Ok(files)
+    }
+
+    /// The content of each entry that has content, by its path.
+    pub fn read_files(&self, entries: &[Entry]) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+        let mut files = BTreeMap::new();
+        self.each_blob(entries, |entry, blob| {
+            blob.read_to_end(files.entry(entry.path.clone()).or_default())?;
             Ok(())
         })?;
         Ok(files)

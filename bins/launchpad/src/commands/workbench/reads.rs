@@ -117,7 +117,7 @@ fn ago(span: Span) -> i64 {
 
 const NEEDS: &str = "kind ticket run question/reason/note/error/detail/phase/state";
 const RUN: &str = "run.id run.ticket run.title run.phase run.outcome run.failure_kind run.outcome_reason run.branch run.merge_sha run.pr_url run.elapsed_ms \
-    | bakeoff.entries=n profile rank points verdict failure | criteria=id status text note | rounds*findings=round severity path line message | events=at kind summary";
+    | bakeoff.entries=n profile rank points verdict failure | criteria=id status text note | test_notes | rounds*findings=round severity path line message | events=at kind summary";
 
 fn view_layout(view: &str) -> &'static str {
     match view {

@@ -10,7 +10,7 @@ import { bakeoffCard } from "../views/bakeoff.js";
 import { changes } from "../views/diff.js";
 import { needCard } from "../views/needs.js";
 import { liveCard } from "../views/progress.js";
-import { chainRounds, criteria, reviewRound } from "../views/review.js";
+import { chainRounds, criteria, reviewRound, testNotes } from "../views/review.js";
 import { mergeCommit } from "./run.js";
 import { attempts } from "./ticket.js";
 
@@ -83,7 +83,7 @@ export async function pull({ project, status, id }) {
     need && !isParked && needCard(project.daemon, need),
     h("div.split",
       h("div", asks.length > 0 && card("Questions", asks.map(exchange)), card("Changes", diff),
-        seen.bakeoff && bakeoffCard(seen.bakeoff), criteria(ticket, seen),
+        seen.bakeoff && bakeoffCard(seen.bakeoff), testNotes(seen), criteria(ticket, seen),
         rounds.length > 0 && card(count(rounds.length, "review round"), rounds.map(reviewRound))),
       h("div",
         isParked && card("Ready to merge?", h("ul.marked.ticks", readiness.facts.map(({ name, ok, detail }) =>

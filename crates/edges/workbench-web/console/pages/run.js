@@ -8,7 +8,7 @@ import { bakeoffCard } from "../views/bakeoff.js";
 import { changes } from "../views/diff.js";
 import { needCard } from "../views/needs.js";
 import { phases, timeBox } from "../views/progress.js";
-import { chainRounds, criteria, reviewRound } from "../views/review.js";
+import { chainRounds, criteria, reviewRound, testNotes } from "../views/review.js";
 import { turns } from "../views/turns.js";
 import { newScout } from "./scouts.js";
 import { attempts, steers } from "./ticket.js";
@@ -32,7 +32,7 @@ async function viewOf({ project, query }, seen, ticket, view) {
   }
   const rounds = await chainRounds(project, seen);
   const findings = rounds.length ? card("Findings", rounds.map(reviewRound)) : !seen.bakeoff && empty("It has not been reviewed.");
-  return [seen.bakeoff && bakeoffCard(seen.bakeoff), criteria(ticket, seen), findings];
+  return [seen.bakeoff && bakeoffCard(seen.bakeoff), testNotes(seen), criteria(ticket, seen), findings];
 }
 
 /** @param {Place} place */

@@ -22,6 +22,10 @@ export function criteria(ticket, run) {
   return ticket.criteria.length > 0 && card("Acceptance criteria", h("ul.marked", ticket.criteria.map(one)));
 }
 
+/** What the change does to the tests that main has. @param {Run} run */
+export const testNotes = ({ test_notes }) =>
+  test_notes.length > 0 && card("Tests against main", h("ul", test_notes.map((note) => h("li.said", note))));
+
 /** The rounds of a chain of runs. @param {import("../daemon.js").Project} project @param {Run} seen @returns {Promise<Round[]>} */
 export async function chainRounds(project, seen) {
   const earlier = seen.chain.runs.filter(({ id, rounds }) => id !== seen.run.id && rounds.length);

@@ -259,3 +259,51 @@ fn records_follow_a_moved_repository_and_no_other() {
     bench.act("merge", json!({ "run": 1 }));
     has(&bench.reaches(2, "done")["run"], json!({ "outcome": "merged" }));
 }
+
+#[test]
+fn what_the_person_s_git_ignores_reaches_no_commit() {
+    let leaves = "touch global.env local.env";
+    let implementer = format!(
+        "{leaves}; {BUILDS}; [ $WORKBENCH_RUN = 1 ] || {{ git add -A; git commit -qm Own; }}"
+    );
+    for is_named in [false, true] {
+        let mut bench = Workbench::unstarted();
+        bench.configure(&implementer, "pass", AUTO);
+        let settings = bench.path("settings");
+        let file = settings.join(if is_named { "git/named" } else { "git/ignore" });
+        fs::create_dir_all(settings.join("git")).unwrap();
+        fs::write(&file, "\u{feff}global.env").unwrap();
+        fs::write(bench.repo.path().join(".git/info/exclude"), "local.env").unwrap();
+        bench.variables.push(("XDG_CONFIG_HOME".into(), settings.display().to_string()));
+        if is_named {
+            let config = settings.join("gitconfig");
+            fs::write(&config, format!("[core]\nexcludesFile = {}\n", file.display())).unwrap();
+            bench.variables.push(("GIT_CONFIG_GLOBAL".into(), config.display().to_string()));
+        }
+        bench.restart();
+        for run in 1..=2 {
+            bench.file(&ticket("Ignore", BUILT, "none"));
+            bench.reaches(run, "done");
+        }
+        assert_eq!(bench.repo.git(&["log", "--format=", "--name-only", "--", "*.env"]), "");
+        assert_eq!(bench.repo.git(&["ls-files"]), "README\nWB-1\nWB-2");
+    }
+}
+
+#[test]
+fn tests_that_a_change_drops_are_shown_to_reviewer_and_person() {
+    let implementer = "echo 'del T.test_two' >> test_it.py";
+    let reviewer = r#"case $prompt in *"on main: test_it.T.test_two"*) pass;; esac"#;
+    let bench = Workbench::start(implementer, reviewer, "");
+    let tests = "import unittest\nclass T(unittest.TestCase):\n    def test_one(self): pass\n    def test_two(self): pass\n";
+    bench.repo.commit(&[("test_it.py", tests)]);
+    bench.file(&ticket("Drop", "python3 -m unittest", "none"));
+    assert_eq!(
+        bench.reaches(1, PARKED)["test_notes"],
+        json!([
+            "`python3 -m unittest` skips or no longer has tests that it runs on main: test_it.T.test_two",
+            "The change touches tests, or settings that steer them: test_it.py",
+        ])
+    );
+    assert!(cli(&bench, "run 1").contains("test_it.T.test_two"));
+}

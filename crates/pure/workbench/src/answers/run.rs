@@ -20,6 +20,8 @@ answers! {
         steer_notes: Vec<SteerNote>,
         criteria: Vec<JudgedCriterion>,
         precheck: Option<Precheck>,
+        /// The tests that are missing against main, and the protected files that changed.
+        test_notes: Vec<String>,
         bakeoff: Option<crate::bakeoff::Bakeoff>,
     }
 
@@ -248,6 +250,7 @@ impl RunView {
             steer_notes: steers.collect(),
             criteria: criteria(chain).unwrap_or_default(),
             precheck: run.precheck.clone(),
+            test_notes: run.work.test_notes.clone(),
             bakeoff: run.work.bakeoff.clone(),
         })
     }

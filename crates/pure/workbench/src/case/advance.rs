@@ -23,6 +23,7 @@ pub enum Done {
     Verified {
         failure: Option<String>,
         precheck: Option<Precheck>,
+        test_notes: Vec<String>,
     },
     Reviewed {
         review: Result<Review, String>,
@@ -131,7 +132,8 @@ impl Going<'_> {
             Done::Prepared { head, size } => self.prepared(head, size),
             Done::Built(built) => self.built(built),
             Done::Contested(contest) => self.contested(contest),
-            Done::Verified { failure, precheck } => {
+            Done::Verified { failure, precheck, test_notes } => {
+                self.note_tests(test_notes);
                 self.run.precheck = self.run.precheck.take().or(precheck);
                 self.verified(failure);
             }
@@ -268,6 +270,16 @@ impl Going<'_> {
         self.run.work.must_progress = !feedback.is_empty();
         self.run.work.feedback = feedback;
         self.go(step);
+    }
+
+    /// Keeps the notes for the reviewer, and puts the new ones in the ledger.
+    fn note_tests(&mut self, notes: Vec<String>) {
+        for note in &notes {
+            if !self.run.work.test_notes.contains(note) {
+                self.ledger(crate::LedgerKind::Note, note.clone());
+            }
+        }
+        self.run.work.test_notes = notes;
     }
 
     fn verified(&mut self, failure: Option<String>) {

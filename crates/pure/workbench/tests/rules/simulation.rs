@@ -179,6 +179,7 @@ impl World {
                 Done::Verified {
                     failure: (roll >= 70).then(|| "verify failed".into()),
                     precheck: None,
+                    test_notes: Vec::new(),
                 }
             }
             (Step::Review | Step::Adjudicate, 0..50) => {

@@ -1,12 +1,14 @@
 //! What a branch changes.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use hotpod_agents::{Secrets, inert};
 use hotpod_durable::if_present;
-use hotpod_git::{Git, GitError};
+use hotpod_git::{Entry, Git, GitError};
 use hotpod_primitives::ObjectId;
+use hotpod_verdicts::{Decision, Protection};
 use hotpod_workbench::answers::run::FileChange;
 use hotpod_workbench::spec::{Criterion, test_files};
 use hotpod_workbench::{Precheck, Size, Witnessed, count, cut};
@@ -139,6 +141,40 @@ impl Worktree {
     pub fn conflict_markers(&self, head: ObjectId) -> Result<Option<String>> {
         let paths = self.against_main(head, &["--name-only", "-G^(<{7}|>{7}) [0-9a-f]{40}"])?;
         Ok((!paths.is_empty()).then(|| paths.replace('\n', ", ")))
+    }
+
+    /// The last commit of main that `head` has.
+    pub fn fork_point(&self, head: ObjectId) -> Result<ObjectId> {
+        Ok(self.repository.call(["merge-base", &self.main_ref(), &head.to_string()]).id()?)
+    }
+
+    /// The paths at which `head` changes the tests that `command` runs on `main`, or their settings.
+    pub fn protected_changes(
+        &self,
+        main: ObjectId,
+        head: ObjectId,
+        command: &str,
+    ) -> Result<Vec<String>> {
+        let git = &self.repository;
+        let listed = self.against_main(head, &["-z", "--name-only", "--no-renames"])?;
+        let changed: BTreeSet<_> = listed.split_terminator('\0').map(Path::new).collect();
+        let changed_in = |files: &[Entry]| {
+            let files = files.iter().filter(|file| changed.contains(file.path.as_path()));
+            git.read_files(&files.cloned().collect::<Vec<_>>())
+        };
+        let on_main = git.entries(main, "")?;
+        let originals = changed_in(&on_main)?;
+        let versions = changed_in(&git.entries(head, "")?)?;
+
+        let paths: Vec<_> = on_main.iter().map(|file| file.path.as_path()).collect();
+        let read = |path: &Path| git.file(main, path.to_str()?, LONGEST_PATCH_BYTES).ok()?;
+        let protection = Protection::usual(command, Path::new(""), &paths, &read);
+        let is_protected = |path: &&&Path| {
+            let [original, version] =
+                [&originals, &versions].map(|all| all.get(**path).map(Vec::as_slice));
+            protection.decide(path, original, version) != Decision::Keep
+        };
+        Ok(changed.iter().filter(is_protected).map(|path| path.display().to_string()).collect())
     }
 
     /// Whether the test files that the criteria name exist.

@@ -72,13 +72,13 @@ impl Worktree {
             files.push(("git/refs/stash".into(), format!("{newest}\n")));
             files.push(("git/logs/refs/stash".into(), log));
         }
-        for name in ["shallow", "info/exclude"] {
-            files.extend(
-                fs::read_to_string(objects.with_file_name(name))
-                    .ok()
-                    .map(|text| (format!("git/{name}"), text)),
-            );
+        if let Ok(shallow) = fs::read_to_string(objects.with_file_name("shallow")) {
+            files.push(("git/shallow".into(), shallow));
         }
+        // The child has none of the person's settings, and its `git add` must ignore what theirs does.
+        let mut ignored = self.repository.global_ignores()?;
+        ignored.extend(fs::read(objects.with_file_name("info/exclude")).unwrap_or_default());
+        files.push(("git/info/exclude".into(), String::from_utf8_lossy(&ignored).into_owned()));
         for (name, text) in files {
             let path = lent.join(name);
             path.parent().map_or(Ok(()), fs::create_dir_all)?;

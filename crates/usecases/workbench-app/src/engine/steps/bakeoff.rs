@@ -144,7 +144,8 @@ impl Worker<'_> {
             (entry.commit, entry.size) =
                 worktree.open().and_then(|head| Ok((head, worktree.size(head)?)))?;
             worktree.begin_checks()?;
-            let failed = |why| Done::Verified { failure: Some(why), precheck: None };
+            let failed =
+                |why| Done::Verified { failure: Some(why), precheck: None, test_notes: Vec::new() };
             let checked = Worker { worktree, ..*self }.run_each(
                 "verify",
                 &self.orders.run.spec.commands,

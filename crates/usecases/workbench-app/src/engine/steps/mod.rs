@@ -3,6 +3,7 @@
 mod bakeoff;
 mod reading;
 mod turns;
+mod verify;
 
 use std::time::Duration;
 
@@ -160,29 +161,6 @@ impl Worker<'_> {
                 Done::Failed(FailureKind::Infra, why)
             })?;
         Ok(set_up.err().unwrap_or(Done::Prepared { head, size: self.worktree.size(head)? }))
-    }
-
-    fn verify(&self) -> Result<Done> {
-        let (run, head) = (&self.orders.run, self.candidate()?);
-        let is_first = run.precheck.is_none() && run.step == Step::Verify;
-        let precheck =
-            is_first.then(|| self.worktree.precheck(head, &run.spec.criteria)).transpose()?;
-        let verified = |failure| Done::Verified { failure, precheck: precheck.clone() };
-        if run.step == Step::Verify
-            && let Some(paths) = self.worktree.conflict_markers(head)?
-        {
-            return Ok(verified(Some(format!(
-                "verify failed: conflict markers are left in {paths}"
-            ))));
-        }
-        // What earlier checks wrote is no part of the candidate.
-        self.worktree.tidy()?;
-        self.worktree.begin_checks()?;
-        let seconds = self.desk.config.r#loop.verify_timeout_sec;
-        Ok(self
-            .run_each("verify", &run.spec.commands, head, seconds, |why| verified(Some(why)))?
-            .err()
-            .unwrap_or_else(|| verified(None)))
     }
 
     fn note(&self, text: String) -> Result<()> {

@@ -1,0 +1,149 @@
+//! Runs a ticket's verify commands, and finds what the change does to the tests that they run.
+//!
+//! A ticket may change tests, so what is found is shown to reviewer and person, and fails nothing.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hotpod_agents::End;
+use hotpod_primitives::{Digest, ObjectId};
+use hotpod_sandbox::{Mount, Scratch};
+use hotpod_verdicts::{Results, plain_text, recording};
+use hotpod_workbench::{Done, Step, test_notes};
+
+use super::Worker;
+use crate::Result;
+use crate::repository::Checkout;
+
+const REPORTS: &str = "/reports";
+const LARGEST_REPORT_BYTES: u64 = 256 << 20;
+
+/// One run of a verify command.
+struct Verified {
+    end: End,
+    /// The last of its output.
+    log: String,
+    results: Results,
+}
+
+impl Worker<'_> {
+    pub(super) fn verify(&self) -> Result<Done> {
+        let run = &self.orders.run;
+        let head = self.candidate()?;
+        let mut precheck = None;
+        if run.precheck.is_none() && run.step == Step::Verify {
+            precheck = Some(self.worktree.precheck(head, &run.spec.criteria)?);
+        }
+        let failed = |why: String| Done::Verified {
+            failure: Some(why),
+            precheck: precheck.clone(),
+            test_notes: Vec::new(),
+        };
+        if run.step == Step::Verify
+            && let Some(paths) = self.worktree.conflict_markers(head)?
+        {
+            return Ok(failed(format!("verify failed: conflict markers are left in {paths}")));
+        }
+        // What earlier checks wrote is no part of the candidate.
+        self.worktree.tidy()?;
+        self.worktree.begin_checks()?;
+        let checkout = Checkout::over(self.worktree, head)?;
+        let mut passed = Vec::new();
+        for line in &run.spec.commands {
+            let Verified { end, log, results } = self.recorded(line, &checkout)?;
+            match end {
+                End::Exited(0) => passed.push((line, results)),
+                End::Stopped => return Ok(Done::Interrupted),
+                _ => {
+                    let line = self.desk.secrets().redact(line);
+                    return Ok(failed(
+                        format!("verify failed: {line}\n{end}\n{log}").trim().into(),
+                    ));
+                }
+            }
+        }
+
+        let main = self.worktree.fork_point(head)?;
+        let mut notes = Vec::new();
+        for (line, results) in passed.iter().filter(|(_, results)| results.is_per_test) {
+            // Once this change is merged, these are main's results.
+            self.keep(head, line, results)?;
+            let Some(on_main) = self.results_on(main, line)? else { return Ok(Done::Interrupted) };
+            notes.extend(test_notes::of_results(line, &on_main, results));
+        }
+        let changed = self.worktree.protected_changes(main, head, &run.spec.commands.join("\n"))?;
+        notes.extend(test_notes::of_files(&changed));
+        let test_notes = notes.iter().map(|note| self.desk.secrets().redact(note)).collect();
+        Ok(Done::Verified { failure: None, precheck, test_notes })
+    }
+
+    fn recorded(&self, line: &str, checkout: &Checkout) -> Result<Verified> {
+        let scratch = Scratch::new()?;
+        for (name, content) in recording::FILES {
+            let file = scratch.write(&format!("support/{name}"), content)?;
+            fs::set_permissions(file, fs::Permissions::from_mode(0o755))?;
+        }
+        let reports = scratch.path("reports");
+        fs::create_dir(&reports)?;
+        let mut mounts = checkout.mounts.clone();
+        mounts.push(Mount::read_only(scratch.path("support"), recording::SUPPORT));
+        mounts.push(Mount::writable(&reports, REPORTS));
+        let time = Duration::from_secs(self.desk.config.r#loop.verify_timeout_sec.into());
+        let brief = self.brief("verify", &checkout.dir, mounts, time);
+        let script = recording::script(line, recording::SUPPORT, REPORTS);
+        let (end, log) = self.desk.shell(&script, brief, self.control)?;
+
+        let mut files = Vec::new();
+        for file in fs::read_dir(&reports)? {
+            let file = file?;
+            // The command wrote the folder, so a name may be a link or a pipe.
+            let found = file.metadata()?;
+            if found.is_file() && found.len() < LARGEST_REPORT_BYTES {
+                files.push((
+                    file.file_name().to_string_lossy().into_owned(),
+                    fs::read(file.path())?,
+                ));
+            }
+        }
+        let code = if let End::Exited(code) = end { Some(code) } else { None };
+        let results = recording::results(line, code, &files);
+        Ok(Verified { end, log: self.desk.secrets().redact(&plain_text(&log)), results })
+    }
+
+    /// What a command shows on a commit of main. `None` if the step was interrupted.
+    fn results_on(&self, commit: ObjectId, line: &str) -> Result<Option<Results>> {
+        let kept = fs::read(self.kept_at(commit, line)?).unwrap_or_default();
+        if let Ok(results) = serde_json::from_slice(&kept) {
+            return Ok(Some(results));
+        }
+        let checkout = Checkout::throwaway(self.worktree, commit)?;
+        let settings = &self.desk.config.worktree;
+        let time = Duration::from_secs(settings.setup_timeout_sec.into());
+        let mut is_set_up = true;
+        for setup in &settings.setup {
+            let brief = self.brief("setup", &checkout.dir, checkout.mounts.clone(), time);
+            is_set_up &= self.desk.shell(setup, brief, self.control)?.0 == End::Exited(0);
+        }
+        let Verified { end, results, .. } = self.recorded(line, &checkout)?;
+        if is_set_up && results.is_per_test && results.code.is_some() {
+            self.keep(commit, line, &results)?;
+        }
+        Ok(Some(results).filter(|_| end != End::Stopped))
+    }
+
+    fn keep(&self, commit: ObjectId, line: &str, results: &Results) -> Result<()> {
+        let file = self.kept_at(commit, line)?;
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        Ok(hotpod_durable::write(&file, serde_json::json!(results).to_string().as_bytes())?)
+    }
+
+    /// Results are kept by the commit's tree, which a merge commit shares with what was verified.
+    fn kept_at(&self, commit: ObjectId, line: &str) -> Result<PathBuf> {
+        let tree = self.desk.repository.tree_of(commit)?;
+        let key = serde_json::json!([tree, line, self.desk.config.worktree.setup]).to_string();
+        let name = format!("{}.json", Digest::of_parts([key]));
+        Ok(self.desk.project.dir.join("test-results").join(name))
+    }
+}
