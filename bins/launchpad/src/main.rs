@@ -1,5 +1,7 @@
 //! `launchpad`: launch pods, enter rounds and judge them, from a terminal or a script.
 
+#![allow(dead_code, reason = "the bake-off is about to come back")]
+
 mod browser;
 mod checking;
 mod commands;

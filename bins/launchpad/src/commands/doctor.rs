@@ -1,10 +1,9 @@
 //! `launchpad doctor`
 
-use hotpod_agents::Client;
+use hotpod_agents::{Client, Survey};
 use hotpod_git::Git;
 use serde::Serialize;
 
-use super::autopilot::CLIENTS;
 use super::update;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -33,20 +32,32 @@ fn agent(context: &Context) -> Outcome<String> {
 }
 
 /// One client that can work is enough.
-fn clients() -> Outcome<String> {
-    let installed = CLIENTS.into_iter().filter(|name| which::which(name).is_ok());
-    let (ready, out): (Vec<_>, Vec<_>) =
-        installed.partition(|name| Client::called(name).is_some_and(Client::has_login));
-    match (ready.join(", "), out.join(" or ")) {
-        (ready, out) if ready.is_empty() && out.is_empty() => {
-            Ok("Neither claude nor codex is installed. Unattended work needs one, or a command of your own.".into())
-        }
-        (ready, out) if ready.is_empty() => {
-            Err(Failure::refused("no_login", format!("There is no login file for {out}."))
-                .hint("Log in with it, or set its API key."))
-        }
-        (ready, out) if out.is_empty() => Ok(ready),
-        (ready, out) => Ok(format!("{ready}. There is no login file for {out}.")),
+fn clients(surveys: &[Survey]) -> Outcome<String> {
+    let ready = surveys.iter().filter(|survey| survey.problem.is_none());
+    let ready: Vec<_> = ready.map(|survey| survey.client).collect();
+    if surveys.is_empty() {
+        let names = Client::names();
+        Ok(format!(
+            "None of {names} is installed. Unattended work needs one, or a command of your own."
+        ))
+    } else if ready.is_empty() {
+        Err(Failure::refused("no_login", "None of those installed can run."))
+    } else {
+        Ok(ready.join(", "))
+    }
+}
+
+/// A client's row of the table.
+fn row(survey: &Survey) -> [String; 3] {
+    let Survey { client, version, provider, model, login, problem } = survey;
+    let mut says = format!("Version {}.", version.as_deref().unwrap_or("unknown"));
+    if let (Some(provider), Some(login)) = (provider, login) {
+        let model = model.as_deref().unwrap_or("its default");
+        says += &format!(" Provider: {provider}. Model: {model}. Login: {login}.");
+    }
+    match problem {
+        Some(problem) => ["mend".into(), (*client).into(), format!("{says} {problem}")],
+        None => ["ok".into(), (*client).into(), says],
     }
 }
 
@@ -71,6 +82,8 @@ fn version(context: &Context) -> Outcome<String> {
 }
 
 pub fn run(context: &Context, _: Arguments) -> Outcome {
+    let surveys = Client::installed().map(|client| move || std::io::Result::Ok(client.survey()));
+    let surveys = hotpod_process::together(surveys)?;
     let found = [
         ("git", Git::at(".").call(["version"]).line().map_err(Failure::from)),
         ("sandbox", crate::checking::probe().map(|()| "It starts.".into())),
@@ -81,7 +94,7 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
                 .and_then(|home| Ok(home.folder("")?))
                 .map(|folder| folder.display().to_string()),
         ),
-        ("clients", clients()),
+        ("clients", clients(&surveys)),
         ("site", context.anyone().and_then(|site| Ok(site.rules()?.url))),
         ("agent", agent(context)),
     ];
@@ -97,11 +110,14 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
         }),
     });
     let checks: Vec<_> = checks.collect();
-    let text = table(checks.iter().map(|one| {
+    let rows = checks.iter().map(|one| {
         [if one.ok { "ok" } else { "FAILED" }.into(), one.check.into(), one.says.clone()]
-    }));
+    });
+    let text = table(rows.chain(surveys.iter().map(row)));
     match checks.iter().all(|one| one.ok) {
-        true => context.ui.result(&serde_json::json!({ "checks": checks }), || text),
+        true => {
+            context.ui.result(&serde_json::json!({ "checks": checks, "clients": surveys }), || text)
+        }
         false => Err(Failure::refused(
             "unhealthy",
             format!("This computer is not ready.\n{}", text.trim_end()),

@@ -17,7 +17,8 @@ use crate::home::children;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// What a service needs of this shell, beside its proxies, certificates and client's credentials.
-const INHERITED: &str = "PATH CLAUDE_CONFIG_DIR CODEX_HOME LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS WORKBENCH_HOME";
+const INHERITED: &str =
+    "PATH LAUNCHPAD_PRICES LAUNCHPAD_MODEL LAUNCHPAD_EFFORT LAUNCHPAD_ALLOW_HOSTS WORKBENCH_HOME";
 
 /// Install the autopilot as a service of your user, and wait until the site sees it
 #[derive(clap::Args)]
@@ -189,11 +190,13 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
     let (name, path) = (name_of(&file), file.display().to_string());
     crate::checking::probe()?;
     let words = [vec![env::current_exe()?.display().to_string()], options.words(serve)].concat();
+    let clients = hotpod_agents::Agent::of_words(&options.command).clients();
+    let of_clients: Vec<_> = clients.iter().flat_map(|client| client.variables()).collect();
     let passed = INHERITED
         .split(' ')
         .chain(PROXIES)
         .chain(CERTIFICATES)
-        .chain(hotpod_agents::credential_variables(&options.command))
+        .chain(of_clients.iter().map(String::as_str))
         .chain(options.env.iter().map(String::as_str));
     let own = [
         ("LAUNCHPAD_URL", site.url().into()),

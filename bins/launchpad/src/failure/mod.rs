@@ -1,5 +1,6 @@
 //! Why a command stopped: what happened, what to do, and the exit code that scripts read.
 
+mod agents;
 mod entering;
 mod export;
 mod judge;

@@ -1,11 +1,13 @@
 //! A ticket's bake-off: its entries, the labels that judges see, and the tally. The rules are a round's.
 
-use hotpod_judging::{Mark, Rerun, labels, points, sheet, tally};
-use hotpod_primitives::{AgentId, Digest, ObjectId, Salt};
-use hotpod_wire::transcript::{GateResult, TestSummary};
-use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 
-use crate::review::{Reply, last_block};
+use hotpod_judging::{Mark, Rerun, labels, points, tally};
+use hotpod_primitives::{AgentId, Digest, ObjectId, Salt};
+use hotpod_wire::judge::Score;
+use hotpod_wire::transcript::{GateResult, TestSummary};
+
+use crate::review::Reply;
 use crate::scout::asked::IMPLEMENTER;
 use crate::spec::Spec;
 use crate::{Run, Size, count, cut, shapes};
@@ -86,7 +88,13 @@ pub(crate) fn entrants(
     names
 }
 
-/// One for each of the ticket's criteria, and a last for the quality of the change.
+/// What judges score: the ticket's criteria, and last the quality of the change.
+pub fn criteria(spec: &Spec) -> Vec<String> {
+    let quality = "The change is correct, plain, well tested, and no larger than it must be";
+    spec.criteria.iter().map(|one| one.text.clone()).chain([quality.into()]).collect()
+}
+
+/// One for each of [`criteria`].
 pub fn weights(spec: &Spec) -> Vec<u32> {
     vec![1; spec.criteria.len() + 1]
 }
@@ -104,15 +112,12 @@ impl Run {
 }
 
 impl Sheet {
-    /// Reads a judge's answer, which must score each of the entries that it was `dealt`.
-    pub fn read(
-        answer: &str,
+    /// A judge's scores by label, as scores of the entries that it was `dealt`.
+    pub fn scores(
+        mut read: BTreeMap<String, Score>,
         dealt: &[(String, &Entry)],
         weights: &[u32],
-    ) -> Result<Vec<Scored>, String> {
-        let labels: Vec<_> = dealt.iter().map(|(label, _)| label.as_str()).collect();
-        let mut read =
-            sheet::read(last_block::<Box<RawValue>>(answer)?.get().as_bytes(), &labels, weights)?;
+    ) -> Vec<Scored> {
         let scored = dealt.iter().filter_map(|(label, entry)| {
             let score = read.remove(label)?;
             let points = points(weights, &score).ok()?;
@@ -128,7 +133,7 @@ impl Sheet {
                 flag,
             })
         });
-        Ok(scored.collect())
+        scored.collect()
     }
 }
 

@@ -85,6 +85,8 @@ tables! {
         wrapper: Command,
         budget_scale: f64 = 1.0,
         pass_env: Vec<String>,
+        allow_hosts: Vec<String>,
+        show: Vec<String>,
     }
     pub struct Loop {
         workers: u32 = 1,

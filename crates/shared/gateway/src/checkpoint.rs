@@ -1,5 +1,6 @@
 //! Hosts whose requests the gateway reads, and may change or refuse, before it sends them on.
 
+use bytes::Bytes;
 use hyper::http::{HeaderMap, Method, Response, StatusCode, request};
 use url::{Host, Url};
 
@@ -24,8 +25,12 @@ impl Origin {
         Some(Self { address: Address { host, port: url.port_or_known_default()? }, is_tls })
     }
 
+    pub fn is_loopback(&self) -> bool {
+        self.address.is_loopback()
+    }
+
     /// The value of a `Host` header.
-    pub(crate) fn authority(&self) -> String {
+    pub fn authority(&self) -> String {
         let usual_port = if self.is_tls { 443 } else { 80 };
         if self.address.port == usual_port {
             return self.address.host.to_string();
@@ -55,7 +60,8 @@ pub enum Admission {
 pub trait Watcher: Send + Sync {
     fn head(&mut self, status: StatusCode, headers: &HeaderMap);
 
-    fn body(&mut self, chunk: &[u8]);
+    /// Gives the bytes to pass on, which must be as many.
+    fn body(&mut self, chunk: Bytes) -> Bytes;
 
     /// The server could not be reached, or hung up before it had answered in full.
     fn failed(&mut self, why: &str);

@@ -19,11 +19,14 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hotpod_sandbox::{CERTIFICATES, Job, Network, Scratch};
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::runtime::{self, Runtime};
 
+pub use bytes::Bytes;
 pub use checkpoint::{Admission, Checkpoint, Origin, Watcher};
 pub use hyper::http;
 pub use policy::{AllowedHost, BadHost, Policy, Reach};
@@ -39,7 +42,8 @@ const MORE_CERTIFICATES: [&str; 3] = ["AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "npm
 
 /// A running gateway. Dropping it closes its socket and all of its connections.
 pub struct Gateway {
-    runtime: Option<Runtime>,
+    /// `None` once it is closed.
+    runtime: Mutex<Option<Runtime>>,
     router: Arc<Router>,
     folder: Scratch,
 }
@@ -72,7 +76,7 @@ impl Gateway {
         };
         fs::set_permissions(folder.path(SOCKET), Permissions::from_mode(0o666))?;
         runtime.spawn(serve::listen(Listener::Unix(listener), router.clone()));
-        Ok(Self { runtime: Some(runtime), router, folder })
+        Ok(Self { runtime: Mutex::new(Some(runtime)), router, folder })
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -103,7 +107,7 @@ impl Gateway {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let url = format!("http://{}", listener.local_addr()?);
-        if let Some(runtime) = &self.runtime {
+        if let Some(runtime) = &*self.runtime.lock() {
             let _entered = runtime.enter();
             let listener = Listener::Tcp(TcpListener::from_std(listener)?);
             runtime.spawn(serve::listen(listener, self.router.clone()));
@@ -114,6 +118,13 @@ impl Gateway {
             variables.push((name, file.to_string_lossy().into_owned()));
         }
         Ok(variables)
+    }
+
+    /// Closes all connections, and waits until their watchers have been dropped.
+    pub fn close(&self) {
+        if let Some(runtime) = self.runtime.lock().take() {
+            runtime.shutdown_timeout(Duration::from_secs(1));
+        }
     }
 
     /// Each `host:port` that was asked for and refused, in the form that `--allow-host` takes.
@@ -147,7 +158,7 @@ impl Gateway {
 impl Drop for Gateway {
     fn drop(&mut self) {
         // It does not wait, as a name lookup cannot be interrupted.
-        if let Some(runtime) = self.runtime.take() {
+        if let Some(runtime) = self.runtime.get_mut().take() {
             runtime.shutdown_background();
         }
     }

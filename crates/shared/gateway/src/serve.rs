@@ -267,10 +267,12 @@ impl hyper::body::Body for Watched {
         mut self: Pin<&mut Self>,
         context: &mut Context,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
-        match (&mut self.watcher, &frame) {
+        let mut frame = ready!(Pin::new(&mut self.body).poll_frame(context));
+        match (&mut self.watcher, &mut frame) {
             (Some(watcher), Some(Ok(frame))) => {
-                watcher.body(frame.data_ref().map_or(&[], |chunk| chunk));
+                if let Some(chunk) = frame.data_mut() {
+                    *chunk = watcher.body(std::mem::take(chunk));
+                }
             }
             (Some(watcher), Some(Err(error))) => watcher.failed(&error.to_string()),
             _ => {}

@@ -19,6 +19,11 @@ impl Secrets {
         self.keep(name, secret_part(name, value.trim()));
     }
 
+    /// Keeps a value that is known to be a key or a token, whatever its name.
+    pub(crate) fn add_credential(&mut self, name: &str, value: &str) {
+        self.keep(name, secret_part("KEY", value.trim()));
+    }
+
     /// Keeps what is secret of a file of `NAME=value` lines, of JSON or YAML, or of a bare key.
     pub fn add_file(&mut self, file: &str, text: &str) {
         let bare = |c: char| c.is_whitespace() || "\"',;{}[]\u{feff}".contains(c);
@@ -64,7 +69,7 @@ impl Secrets {
     }
 
     fn keep(&mut self, name: &str, value: Option<&str>) {
-        if let Some(value) = value {
+        if let Some(value) = value.filter(|value| self.values().all(|kept| kept != *value)) {
             let place = self.0.partition_point(|(_, kept)| kept.len() >= value.len());
             self.0.insert(place, (name.into(), value.into()));
         }
@@ -89,7 +94,7 @@ impl Secrets {
     }
 }
 
-fn is_credential(name: &str) -> bool {
+pub(crate) fn is_credential(name: &str) -> bool {
     SIGNS.iter().any(|sign| name.to_uppercase().replace("AUTHOR_", "").contains(sign))
 }
 

@@ -5,6 +5,7 @@ mod brief;
 mod desk;
 mod error;
 mod lease;
+mod model;
 mod rerun;
 mod submit;
 
@@ -17,6 +18,7 @@ use hotpod_wire::judge::Job;
 
 pub use desk::{Desk, SCORES};
 pub use error::JudgeError;
+pub use model::{Model, ModelError};
 pub use rerun::{Rerun, passed};
 
 pub type Result<T, E = JudgeError> = std::result::Result<T, E>;

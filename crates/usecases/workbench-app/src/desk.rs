@@ -4,7 +4,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hotpod_agents::{Secrets, credential_variables};
+use hotpod_agents::{Client, Secrets};
 use hotpod_git::Git;
 use hotpod_workbench::answers::{Frozen, Sight, status};
 use hotpod_workbench::config::{Config, HostConfig};
@@ -173,7 +173,7 @@ impl Desk {
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         secrets.add("the machine TOKEN", &self.project.shared.token);
-        let mut names = credential_variables(&["claude".into(), "codex".into()]);
+        let mut names = Vec::from_iter(Client::key_variables());
         names.extend(["LAUNCHPAD_KEY", "LAUNCHPAD_JUDGE_KEY", "LAUNCHPAD_TOKEN"]);
         for name in names.into_iter().chain(self.config.agents.pass_env.iter().map(String::as_str))
         {

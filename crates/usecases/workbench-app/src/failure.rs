@@ -68,10 +68,7 @@ impl From<GitError> for Failure {
 
 impl From<AgentError> for Failure {
     fn from(error: AgentError) -> Self {
-        match &error {
-            AgentError::Sandbox(why) => Self::Broken(format!("{why} {}", why.hint())),
-            _ => Self::Broken(error.to_string()),
-        }
+        Self::Broken(format!("{error} {}", error.hint().unwrap_or_default()).trim_end().into())
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use hotpod_judge::Judge;
+use hotpod_agents::AllowedHost;
+use hotpod_judge::{Judge, Model};
 use hotpod_wire::judge::Accepted;
 
-use super::auto::{Model, USUAL_TIME};
+use super::auto::{self, USUAL_TIME};
 use super::rerun;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -26,20 +27,27 @@ pub struct Arguments {
     /// Pass this variable on to the command
     #[arg(long, value_name = "NAME", requires = "command")]
     env: Vec<String>,
+    /// Let the command reach this host besides its model
+    #[arg(long, value_name = "HOST[:PORT]", requires = "command")]
+    allow_host: Vec<AllowedHost>,
     /// For a judge: the command that fills in the scores, as in `judge --auto`
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
 }
 
-pub fn run(context: &Context, Arguments { once, dir, env, command }: Arguments) -> Outcome {
+pub fn run(context: &Context, arguments: Arguments) -> Outcome {
+    let Arguments { once, dir, env, allow_host, command } = arguments;
     let judge = context.as_judge()?;
     let dir = match dir {
         Some(dir) => std::path::absolute(dir)?,
         None => context.home()?.folder("engine")?,
     };
-    let model = Model { command, variables: env, time: USUAL_TIME, submits: true };
+    let model = match command.as_slice() {
+        [] => None,
+        command => Some(auto::model(command, env, allow_host, USUAL_TIME)?),
+    };
     loop {
-        let done = do_next_job(context, &judge, &dir, &model);
+        let done = do_next_job(context, &judge, &dir, model.as_ref());
         let said = |accepted: &Accepted| format!("Sent the verdict on {}.", accepted.round);
         match done {
             done if once => {
@@ -65,18 +73,18 @@ fn do_next_job(
     context: &Context,
     judge: &Judge,
     dir: &Path,
-    model: &Model,
+    model: Option<&Model>,
 ) -> Outcome<Option<Accepted>> {
     let Some(claimed) = judge.claim()? else { return Ok(None) };
     let is_scored = claimed.scored;
     let accepted = judge.do_claimed(claimed, dir, |desk| {
-        if is_scored && model.command.is_empty() {
+        if is_scored && model.is_none() {
             return Err(Failure::usage("A judge's job takes scores.")
                 .hint("Name the command that gives them: launchpad engine -- claude"));
         }
         let reruns = rerun::rerun_all(context, judge, desk)?;
-        if is_scored {
-            model.score(context, desk, &hotpod_judge::passed(&reruns))?;
+        if let (true, Some(model)) = (is_scored, model) {
+            auto::score(context, model, desk, &hotpod_judge::passed(&reruns))?;
         }
         Ok(())
     })?;

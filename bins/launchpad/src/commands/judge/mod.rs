@@ -6,14 +6,13 @@ mod rerun;
 
 use std::path::PathBuf;
 
-use hotpod_agents::{AgentError, Ran, Task};
+use hotpod_agents::AllowedHost;
 use hotpod_judge::Desk;
 use hotpod_primitives::RoundRef;
 
 use crate::checking;
 use crate::context::Context;
 use crate::failure::Outcome;
-pub use auto::Model;
 
 /// Fetch a round's entries blind and re-run their checks; then score them, and submit
 #[derive(clap::Args)]
@@ -31,12 +30,15 @@ pub struct Arguments {
     /// Sign scores.json and send it. This is final
     #[arg(long)]
     submit: bool,
-    /// Let the command after `--` fill in the scores: `claude`, `codex`, or any that reads a prompt
+    /// Let the command after `--` fill in the scores: a client such as `claude`, or any that reads a prompt
     #[arg(long, requires = "command")]
     auto: bool,
     /// Pass this variable on to that command
     #[arg(long, value_name = "NAME", requires = "auto")]
     env: Vec<String>,
+    /// Let that command reach this host besides its model
+    #[arg(long, value_name = "HOST[:PORT]", requires = "auto")]
+    allow_host: Vec<AllowedHost>,
     /// How long that command may take [default: 30m]
     #[arg(long, value_name = "D", requires = "auto")]
     timeout: Option<hotpod_primitives::Span>,
@@ -46,7 +48,7 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let Arguments { round, dir, run, submit, auto, env, timeout, command } = arguments;
+    let Arguments { round, dir, run, submit, auto, env, allow_host, timeout, command } = arguments;
     let dir = std::path::absolute(dir)?;
     match run {
         Some(label) => try_out(context, &Desk::open(dir, &round)?, &label, command),
@@ -54,27 +56,12 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
             let time = timeout.map_or(auto::USUAL_TIME, |span| {
                 std::time::Duration::from_millis(span.millis().unsigned_abs())
             });
-            let model = auto::Model { command, variables: env, time, submits: submit };
-            rerun::run(context, dir, &round, Some(model))
+            let model = auto::model(&command, env, allow_host, time)?;
+            rerun::run(context, dir, &round, Some(model), submit)
         }
         None if submit => send(context, &Desk::open(dir, &round)?),
-        None => rerun::run(context, dir, &round, None),
+        None => rerun::run(context, dir, &round, None, false),
     }
-}
-
-/// The whole of `judge --auto --submit`, with `start` to run the model's command.
-pub fn judge_by(
-    context: &Context,
-    dir: PathBuf,
-    round: &RoundRef,
-    model: &Model,
-    start: impl FnOnce(&Task) -> Result<Ran, AgentError>,
-) -> Outcome {
-    let judge = context.as_judge()?;
-    let desk = judge.start(round, dir)?;
-    let reruns = rerun::rerun_all(context, &judge, &desk)?;
-    model.score_by(context, &desk, &hotpod_judge::passed(&reruns), start)?;
-    send(context, &desk)
 }
 
 fn send(context: &Context, desk: &Desk) -> Outcome {

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use hotpod_judge::{Desk, Judge, Progress, Rerun, SCORES};
+use hotpod_judge::{Desk, Judge, Model, Progress, Rerun, SCORES};
 use hotpod_primitives::RoundRef;
 use hotpod_wire::judge::Job;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::auto::Model;
 use crate::checking;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -24,8 +23,14 @@ struct Prepared<'a> {
     reruns: Vec<Rerun>,
 }
 
-/// With a `model`, it fills in the sheet too.
-pub fn run(context: &Context, dir: PathBuf, round: &RoundRef, model: Option<Model>) -> Outcome {
+/// With a `model`, it fills in the sheet too, and sends it if it `submits`.
+pub fn run(
+    context: &Context,
+    dir: PathBuf,
+    round: &RoundRef,
+    model: Option<Model>,
+    submits: bool,
+) -> Outcome {
     let judge = context.as_judge()?;
     let desk = judge.start(round, dir)?;
     if desk.job.seat.submitted {
@@ -33,8 +38,8 @@ pub fn run(context: &Context, dir: PathBuf, round: &RoundRef, model: Option<Mode
     }
     let reruns = rerun_all(context, &judge, &desk)?;
     if let Some(model) = model {
-        model.score(context, &desk, &hotpod_judge::passed(&reruns))?;
-        if model.submits {
+        super::auto::score(context, &model, &desk, &hotpod_judge::passed(&reruns))?;
+        if submits {
             return super::send(context, &desk);
         }
     }

@@ -7,8 +7,8 @@ use crate::{AUTO, await_file, cli, each, edit, has, phases};
 
 /// Scores each entry by the number in its file, and flags a 10. It fails if it can tell who wrote what.
 const JUDGE: &str = r#"[ $WORKBENCH_ROLE = judge ] || { pass; exit; }
-if told 'Work on' || told entry- || [ -e .git ] || [ -e A/.git ] || [ -e /git-objects ]; then exit 1; fi
-rows=; for diff in *.diff; do label=${diff%.diff}; n=$(cat $label/answer); flag=$([ $n = 10 ] && echo copied)
+if told 'Work on' || told entry- || [ -e .git ] || [ -e entries/A/.git ] || [ -e /git-objects ]; then exit 1; fi
+rows=; for label in $(ls entries); do n=$(cat entries/$label/answer); flag=$([ $n = 10 ] && echo copied)
 rows="$rows,\"$label\": {\"scores\": [$n, 5], \"reason\": \"It says $n\", \"flag\": \"$flag\"}"; done
 block "{${rows#,}}""#;
 
@@ -60,7 +60,7 @@ fn the_best_passing_entry_wins_and_goes_through_the_gate() {
                 { "profile": "implementer", "rank": 2, "points": 8.0 }, { "profile": "best", "rank": 1, "points": 13.0, "verdict": "ranked" },
                 { "failure": "…verify failed", "rank": null }, { "verdict": "disqualified", "rank": null }, { "failure": "it changed nothing" },
             ],
-            "sheets": [scored, scored, { "judge": "judges.judge-3", "scores": [], "error": "…no fenced json" }],
+            "sheets": [scored, scored, { "judge": "judges.judge-3", "scores": [], "error": "…must be JSON" }],
         }),
     );
     assert_eq!(each(&run["bakeoff"]["sheets"][0]["scores"], "label"), "A B C");

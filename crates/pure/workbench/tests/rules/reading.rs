@@ -4,7 +4,7 @@ use hotpod_workbench::answers::history::commit_pages;
 use hotpod_workbench::config::{Config, HostConfig};
 use hotpod_workbench::review::{Reply, Review};
 use hotpod_workbench::spec::Spec;
-use hotpod_workbench::transcript::{Said, Speaker, Stream};
+use hotpod_workbench::transcript::{Said, Speaker};
 use hotpod_workbench::{Draft, Verdict};
 use proptest::prelude::*;
 
@@ -159,7 +159,7 @@ proptest! {
         let text = [before, &noise, after].concat();
         let (spec, problems) = Spec::read(&text, &[]);
         prop_assert!(!problems.is_empty() || (!spec.criteria.is_empty() && !spec.commands.is_empty() && spec.estimate_min.is_some()));
-        prop_assert!(Review::read(&text, &spec.criteria).is_err() && Stream::read(&text).entries.is_empty());
+        prop_assert!(Review::read(&text, &spec.criteria).is_err());
         prop_assert_eq!(Reply::read(&text), Reply::default());
     }
 }

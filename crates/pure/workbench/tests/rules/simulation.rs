@@ -144,10 +144,11 @@ impl World {
             (Step::Screen, _) => Done::Contested(Contest::Screened(entries(roll))),
             (Step::Judge, _) => {
                 let answer = "```json\n{\"A\": {\"scores\": [1, 1, 1], \"reason\": \"r\"}, \"B\": {\"scores\": [2, 2, 2], \"reason\": \"r\"}}\n```";
+                let read = hotpod_judging::sheet::read(answer.as_bytes(), &["A", "B"], &[1; 3]);
                 let entries = entries(0);
                 let dealt: Vec<_> =
                     ["A", "B"].map(String::from).into_iter().zip(&entries).collect();
-                let scores = Sheet::read(answer, &dealt, &[1; 3]).unwrap();
+                let scores = Sheet::scores(read.unwrap(), &dealt, &[1; 3]);
                 Done::Contested(Contest::Judged(vec![Sheet {
                     judge: "judge".into(),
                     scores,

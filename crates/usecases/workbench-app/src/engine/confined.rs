@@ -1,17 +1,22 @@
 //! Runs an agent or a command, confined, and reads what it said.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hotpod_agents::{Agent, Choice, Client, End, Extras, Ran, Role, Secrets, Task};
+use hotpod_agents::{
+    Act, Agent, AllowedHost, End, Ending, Event, Place, Ran, Reach, Role, Run, Secrets, Usage,
+};
 use hotpod_sandbox::Mount;
-use hotpod_workbench::config::{Command, label, model};
+use hotpod_workbench::config::{Command, label};
 use hotpod_workbench::records::Turn;
-use hotpod_workbench::transcript::{Said, Speaker, Stream, Transcript};
+use hotpod_workbench::transcript::{Said, Speaker, Transcript};
 use hotpod_workbench::{Route, cut};
 
 use super::Control;
-use crate::{Desk, Result};
+use crate::{Desk, Result, now};
+
+/// The setting that lets a child reach one more host.
+const ALLOW_HOSTS: &str = "agents.allow_hosts";
 
 #[derive(Clone)]
 pub struct Brief<'a> {
@@ -23,11 +28,12 @@ pub struct Brief<'a> {
     pub time: Duration,
     /// Otherwise a client gets only the tools for reading a change.
     pub builds: bool,
+    pub reach: Reach,
 }
 
 /// What an agent said, without any known secret.
 pub struct Spoken {
-    pub end: End,
+    pub end: Ending,
     pub answer: String,
     pub transcript: Transcript,
     /// Those that it was given.
@@ -36,92 +42,104 @@ pub struct Spoken {
     label: Option<String>,
     seconds: f64,
     session_id: Option<String>,
-    tokens: Option<(u64, u64)>,
-    cost_usd: Option<f64>,
+    usage: Usage,
 }
 
 impl Spoken {
     /// How it ended, unless with exit code 0.
     pub fn ending(&self) -> Option<String> {
         match &self.end {
-            End::Exited(0) => None,
-            End::Exited(code) => Some(format!("exit {code}")),
+            Ending::Finished => None,
+            Ending::Failed(End::Exited(code)) => Some(format!("exit {code}")),
             end => Some(end.to_string()),
         }
     }
 
     /// The same, with its last words.
     pub fn trouble(&self) -> Option<String> {
+        if let Ending::Provider(trouble) = &self.end {
+            return Some(trouble.to_string());
+        }
         let last =
             self.answer.lines().chain(self.log.lines()).rfind(|line| !line.trim().is_empty());
         Some(format!("{}: {}", self.ending()?, cut(last.unwrap_or("no output"), 300)))
     }
 
     pub fn turn(&self, role: hotpod_workbench::Role, route: Route) -> Turn {
-        let (input_tokens, output_tokens) = self.tokens.unzip();
+        let Usage { cost_usd, tokens, output_tokens } = self.usage;
+        let input_tokens =
+            tokens.zip(output_tokens).map(|(all, output)| all.saturating_sub(output));
         Turn {
             role,
             route,
             label: self.label.clone(),
             seconds: self.seconds,
             session_id: self.session_id.clone(),
-            exit_status: if let End::Exited(code) = self.end { Some(code) } else { None },
-            timed_out: self.end == End::TimedOut,
+            exit_status: self.end.exit_code(),
+            timed_out: self.end == Ending::TimedOut,
             input_tokens,
             output_tokens,
-            cost_usd: self.cost_usd,
+            cost_usd,
         }
     }
 }
 
-/// A client's name, alone or with a model, stands for its whole recipe.
-fn in_full(command: &Command, role: Role) -> Command {
-    let client = command.first().and_then(|program| Client::called(program));
-    let words_for_model = model(command)
-        .map_or(0, |model| if command.iter().any(|word| word == model) { 2 } else { 1 });
-    match client.filter(|_| command.len() == 1 + words_for_model) {
-        Some(client) => client.streaming(role, model(command)),
-        None => command.clone(),
-    }
+/// An event as a line of the console's transcript.
+fn said(event: &Event, began_ms: i64) -> Option<Said> {
+    let said = match event.act.clone() {
+        Act::Message { text } => Said::new(Speaker::Assistant, text),
+        Act::Error { text } => Said::new(Speaker::Error, text),
+        Act::ToolUse { id, tool, summary, input } => Said {
+            tool: Some(tool),
+            call: Some(id),
+            summary: Some(summary),
+            ..Said::new(Speaker::Command, input)
+        },
+        Act::ToolResult { id, output, failed } => {
+            Said { call: Some(id), failed, ..Said::new(Speaker::Tool, output) }
+        }
+        Act::FileChanged { path } => Said {
+            tool: Some("changed".into()),
+            summary: Some(path.clone()),
+            ..Said::new(Speaker::Command, path)
+        },
+        Act::Output { .. } | Act::Usage(_) => return None,
+    };
+    let at_ms = began_ms.checked_add_unsigned(event.at_ms);
+    Some(Said { at_ms, cut: event.is_cut, ..said })
 }
 
 impl Desk {
-    /// `None` if the step was interrupted first.
-    fn confined(
-        &self,
-        command: Command,
-        brief: Brief,
-        is_plain_command: bool,
-        control: &Control,
-    ) -> Result<Option<Ran>> {
-        let Brief { variables, prompt, folder, mounts, time, .. } = brief;
+    /// The folders that no child is shown, whatever names them.
+    fn hidden(&self) -> Result<Vec<PathBuf>> {
         let launchpad = std::env::var_os("LAUNCHPAD_HOME")
             .map(Into::into)
             .or(std::env::home_dir().map(|home| home.join(".launchpad")));
         let home = &self.project.shared.home;
         let token = self.host.serve.machine_token_file.as_deref().map(|file| home.path(file));
         let hidden = [Some(home.path("")), Some(self.git_dir()?), launchpad, token];
-        let hidden = hidden.into_iter().flatten().collect();
-        let agent = Agent::new()?.choosing(Choice::default()).with(Extras {
-            mounts,
-            variables,
-            is_plain_command,
-            hidden,
-        });
-        let Some(agent) = control.adopt(agent) else { return Ok(None) };
-        let (command, variables) =
-            (&[self.config.agents.wrapper.clone(), command].concat(), &self.config.agents.pass_env);
-        let ran = agent.run_line(&Task {
-            command,
-            role: Role::Builder,
-            prompt,
-            folder,
-            readable: &[],
-            variables,
-            time,
-        });
-        control.release();
-        Ok(Some(ran?))
+        Ok(hidden.into_iter().flatten().collect())
+    }
+
+    fn confined(&self, mut agent: Agent, brief: &Brief, control: &Control) -> Result<Ran> {
+        let settings = &self.config.agents;
+        agent.wrapper.clone_from(&settings.wrapper);
+        let allowed = AllowedHost::list(&settings.allow_hosts.join(","));
+        let allowed = allowed.map_err(|why| format!("in {ALLOW_HOSTS}, {why}"))?;
+        let run = Run {
+            role: if brief.builds { Role::Builder } else { Role::Judge },
+            reach: brief.reach,
+            allowed_hosts: &allowed,
+            passed: &settings.pass_env,
+            variables: &brief.variables,
+            mounts: &brief.mounts,
+            shown: &settings.show,
+            hidden: &self.hidden()?,
+            secrets: Some(&self.secrets()),
+            stop: Some(&control.stop()),
+            ..Run::new(&agent, brief.prompt, Place::Folder(brief.folder), brief.time)
+        };
+        Ok(run.start(&mut |_| {})?)
     }
 
     /// One turn of an agent. `None` if the step was interrupted first.
@@ -131,50 +149,46 @@ impl Desk {
         brief: Brief,
         control: &Control,
     ) -> Result<Option<Spoken>> {
-        let (began, prompt) = (Instant::now(), brief.prompt);
-        let whole = in_full(command, if brief.builds { Role::Builder } else { Role::Judge });
-        let Some(mut ran) = self.confined(whole, brief, false, control)? else { return Ok(None) };
-        let Stream { session_id, output_tokens, mut entries } =
-            Stream::read(&String::from_utf8_lossy(&ran.stdout));
-        let (usage, credentials) = (ran.take_usage(), ran.secrets.clone());
-        ran.secrets.extend(&self.secrets());
-        let (answer, log) =
-            (ran.redact(&String::from_utf8_lossy(&ran.stdout)), ran.redact(&ran.log));
-        if entries.is_empty() && !answer.trim().is_empty() {
-            entries.push(Said::new(Speaker::Assistant, &answer));
+        if control.stop().is_stopped() {
+            return Ok(None);
         }
-        if ran.end != End::Exited(0) {
-            entries.push(Said::new(
-                Speaker::Error,
-                format!("{log}\nThe turn ended early: {}.", ran.end).trim(),
-            ));
+        let began_ms = now();
+        let ran = self.confined(Agent::of_words(command), &brief, control)?;
+        let mut entries = vec![Said::new(Speaker::User, brief.prompt)];
+        entries.extend(ran.events.iter().filter_map(|event| said(event, began_ms)));
+        if let Some(note) = ran.refusal_note(ALLOW_HOSTS) {
+            entries.push(Said::new(Speaker::Error, format!("In this turn, {note}.")));
         }
-        let entries = [Said::new(Speaker::User, prompt)].into_iter().chain(entries);
+        if ran.ending != Ending::Finished {
+            let text = format!("{}\nThe turn ended early: {}.", ran.log, ran.ending);
+            entries.push(Said::new(Speaker::Error, text.trim()));
+        }
+        let redact = |text: &str| ran.secrets.redact(text);
+        let entries = entries.into_iter().map(|said| said.fit_to_show(redact)).collect();
         Ok(Some(Spoken {
-            transcript: Transcript {
-                entries: entries.map(|said| said.fit_to_show(|text| ran.redact(text))).collect(),
-            },
-            tokens: usage
-                .tokens
-                .zip(output_tokens)
-                .map(|(all, output)| (all.saturating_sub(output), output)),
-            cost_usd: usage.cost_usd,
-            credentials,
+            transcript: Transcript { entries },
+            answer: redact(&ran.answer),
             label: label(command),
-            seconds: began.elapsed().as_secs_f64(),
-            end: ran.end,
-            answer,
-            log,
-            session_id,
+            seconds: ran.time.as_secs_f64(),
+            usage: ran.usage,
+            credentials: ran.secrets,
+            end: ran.ending,
+            log: ran.log,
+            session_id: ran.session_id,
         }))
     }
 
     /// A line under `sh -c`, with no agent's credentials. Gives its end, and the last of its output.
+    /// Only a line from the settings is shown the files that it names: a ticket's may be anyone's.
     pub fn shell(&self, line: &str, brief: Brief, control: &Control) -> Result<(End, String)> {
-        let command = vec!["sh".into(), "-c".into(), format!("exec >&2\n{line}")];
-        Ok(match self.confined(command, brief, true, control)? {
-            Some(ran) => (ran.end, self.secrets().redact(&ran.log)),
-            None => (End::Stopped, String::new()),
-        })
+        let mut agent = Agent::plain(&format!("exec >&2\n{line}"));
+        agent.shows_named_files = self.config.worktree.setup.iter().any(|own| own == line);
+        let ran = self.confined(agent, &Brief { builds: true, ..brief }, control)?;
+        let mut output = ran.log.clone();
+        if let Some(note) = ran.refusal_note(ALLOW_HOSTS).filter(|_| ran.ending != Ending::Finished)
+        {
+            output += &format!("\nNote: {note}.");
+        }
+        Ok((ran.ending.into(), output))
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use hotpod_agents::{Client, Reach};
 use hotpod_workbench::answers::status::{ActiveRoute, AgedProbe, Probe, Routes, SeatProbes};
 use hotpod_workbench::config::{Command, Config, Seat, label};
 use hotpod_workbench::{MINUTE_MS, Role, Route, cut, millis};
@@ -86,8 +87,9 @@ impl Desk {
     pub fn fill(&self, seat: &Seat) -> Result<(Route, Command), String> {
         if seat.primary.is_empty() {
             return Err(format!(
-                "the {} has no command: install claude or codex, or set [agents] implementer",
-                seat.name
+                "the {} has no command: install one of {}, or set [agents] implementer",
+                seat.name,
+                Client::names()
             ));
         }
         let mut reasons = Vec::new();
@@ -161,6 +163,7 @@ impl Desk {
             mounts: vec![],
             time: PROBE_TIME,
             builds: false,
+            reach: Reach::Public,
         };
         Ok(self.speak(command, brief, &Control::default())?.and_then(|spoken| spoken.ending()))
     }

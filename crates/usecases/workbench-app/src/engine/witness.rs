@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hotpod_agents::End;
+use hotpod_agents::{End, Reach};
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::Ticket;
 use hotpod_workbench::answers::status::RunningWitnesses;
@@ -107,6 +107,7 @@ impl Desk {
                 mounts: checkout.mounts.clone(),
                 time: Duration::from_secs(seconds.into()),
                 builds: false,
+                reach: Reach::Public,
             };
             self.shell(line, brief, control)
         };

@@ -108,33 +108,9 @@ impl Worktree {
 
     /// The name of a credential that any of the branch's commits adds, or has in its message.
     pub fn leak(&self, head: ObjectId, credentials: &Secrets) -> Result<Option<String>> {
-        if credentials.values().next().is_none() {
-            return Ok(None);
-        }
-        let log = [
-            "log",
-            "--patch",
-            "--cc",
-            "--text",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            "--no-show-signature",
-            "--unified=0",
-            "--format=medium",
-        ];
-        let log = self
-            .repository
-            .call(log)
-            .arg(format!("{}..{head}", self.main_ref()))
-            .limit(1 << 30)
-            .line()?;
-        let in_line = |line| match credentials.found_in(line) {
-            Some(name) => Ok(Some(name.into())),
-            None => self.leak_behind(line, credentials),
-        };
-        let mut written = log.lines().filter(|line| !line.starts_with('-'));
-        written.find_map(|line| in_line(line).transpose()).transpose()
+        let behind = |line: &str, secrets: &Secrets| self.leak_behind(line, secrets);
+        let main = self.main_ref();
+        credentials.leaked_by_or_behind(&self.repository, &main, &head.to_string(), behind)
     }
 
     /// The files that keep the loop's own markers, which are labelled with commits.

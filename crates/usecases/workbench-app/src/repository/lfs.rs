@@ -1,7 +1,6 @@
 //! Git LFS files, through the person's own `git-lfs` and the objects that they have. Nothing is fetched.
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -125,15 +124,8 @@ impl Worktree {
         let named = line.split_once("oid sha256:").and_then(|(_, hash)| place(hash));
         let Some(name) = named.filter(|_| self.uses_lfs) else { return Ok(None) };
         let path = store_beside(&self.repository.own_path("objects")?).join(name);
-        let Some(mut file) = if_present(File::open(path))? else { return Ok(None) };
-        let (overlap, mut piece) = (credentials.values().map(str::len).max().unwrap_or(0), vec![]);
-        while file.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
-            if let Some(name) = credentials.found_in(&String::from_utf8_lossy(&piece)) {
-                return Ok(Some(name.into()));
-            }
-            piece.drain(..piece.len().saturating_sub(overlap));
-        }
-        Ok(None)
+        let Some(file) = if_present(File::open(path))? else { return Ok(None) };
+        Ok(credentials.found_in_file(file)?)
     }
 
     /// What to tell the person, if any file in the worktree is still only a pointer.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hotpod_agents::End;
+use hotpod_agents::{Ending, Reach};
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::scout::{
     Cost, Heard, OPEN, Offer, Post, Revises, Said, Scout, ScoutPhase, Task, TaskMode, prompt,
@@ -230,6 +230,7 @@ impl Desk {
             mounts: checkout.mounts.clone(),
             time: duration(time_ms.max(1)),
             builds: task.is_some_and(|task| task.errand.mode == TaskMode::Run),
+            reach: Reach::Public,
         };
         let Some(spoken) = self.speak(&command, brief, control)? else { return Ok(None) };
         let turn = spoken.turn(Role::Review, route);
@@ -238,8 +239,8 @@ impl Desk {
             .zip(turn.output_tokens)
             .map(|(read, written)| read.saturating_add(written));
         let heard = match (&spoken.end, spoken.trouble()) {
-            (End::Stopped, _) => return Ok(None),
-            (End::TimedOut, _) => Heard::OutOfTime,
+            (Ending::Stopped, _) => return Ok(None),
+            (Ending::TimedOut, _) => Heard::OutOfTime,
             (_, None) => Heard::Said(spoken.answer),
             (_, Some(trouble)) => {
                 self.project.seats.doubt(&command);

@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hotpod_agents::Offer;
+use hotpod_agents::{Agent, Offer};
 use hotpod_client::Client;
 use hotpod_primitives::{AgentId, Span, Timestamp};
 use hotpod_wire::actions::Action;
@@ -86,7 +86,8 @@ pub fn run(context: &Context, options: Options, once: bool, tickets: Option<&Tic
         options.command.join(" "),
         dir.display()
     ));
-    let (offer, program) = ((Offer::of(&options.command), now()), std::env::current_exe()?);
+    let (offer, program) =
+        ((Offer::of(&Agent::of_words(&options.command)), now()), std::env::current_exe()?);
     let mut pilot = Pilot {
         context,
         site,
@@ -156,7 +157,7 @@ impl Pilot<'_> {
     fn report(&mut self) -> Outcome<Asked> {
         if now() > self.offer.1 + OFFER_LASTS {
             (self.offer, self.unavailable) =
-                ((Offer::of(&self.options.command), now()), BTreeSet::new());
+                ((Offer::of(&Agent::of_words(&self.options.command)), now()), BTreeSet::new());
             self.journal.forget_old(&self.dir, now());
         }
         let (Offer { client, plan, models }, at) = self.offer.clone();

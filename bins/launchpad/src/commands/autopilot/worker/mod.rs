@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use hotpod_agents::Agent;
+use hotpod_agents::Stop;
 use hotpod_primitives::{Span, words};
 use hotpod_wire::runs::{RunKind, RunStatus};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -38,6 +38,7 @@ struct Worker<'a> {
     job: Job,
     options: Options,
     in_agent: Arc<AtomicBool>,
+    stop: Stop,
     exit_code: Option<i32>,
     refused_model: bool,
 }
@@ -55,6 +56,7 @@ pub fn run(context: &Context, folder: PathBuf) -> Outcome {
         job,
         options,
         in_agent: Arc::default(),
+        stop: Stop::default(),
         exit_code: None,
         refused_model: false,
     };
@@ -114,6 +116,7 @@ impl Worker<'_> {
     fn watch(&self) -> Outcome {
         let (folder, in_agent) = (self.folder.clone(), self.in_agent.clone());
         let (pilot, mut seen) = (lock_file(folder.parent().unwrap_or(&folder))?, Instant::now());
+        let stop = self.stop.clone();
         let signalled = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, signalled.clone())?;
@@ -130,7 +133,7 @@ impl Worker<'_> {
                     if !cancelled {
                         drop(hotpod_durable::write(&folder.join(INTERRUPTED), b""));
                     }
-                    Agent::stop_all();
+                    stop.stop();
                 } else if cancelled {
                     let ending = Ending {
                         status: RunStatus::Cancelled,

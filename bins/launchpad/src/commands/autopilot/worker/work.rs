@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use hotpod_agents::{Agent, AgentError, Choice, End, Role, Task};
+use hotpod_agents::{Agent, Ending, Place, Reach, Run};
 use hotpod_git::{Git, Remote};
 use hotpod_primitives::{ObjectId, RoundRef};
 use hotpod_wire::runs::Idea;
@@ -27,38 +27,30 @@ impl Worker<'_> {
         copy.start_branch("work", base)?;
         let ran = self.once(|worker| {
             let Options { command, env, .. } = &worker.options;
-            let task = Task {
-                command,
-                role: Role::Builder,
-                prompt,
-                folder: &work,
-                readable: &[],
-                variables: env,
-                time,
+            let agent = Agent::of_words(command).or_chosen_by_variables();
+            let run = Run {
+                reach: Reach::Registries,
+                passed: env,
+                stop: Some(&worker.stop),
+                ..Run::new(&agent, prompt, Place::Folder(&work), time)
             };
-            let ran = Agent::new()?.run(&task).map_err(|error| match error {
-                AgentError::Sandbox(_) => Failure::temporary("no_sandbox", error),
-                _ => Failure::usage(error),
-            })?;
-            let said =
-                ran.redact(&format!("{}\n{}", String::from_utf8_lossy(&ran.stdout), ran.log));
+            let ran = run.start(&mut |_| {})?;
+            let said = format!("{}\n{}", ran.secrets.redact(&ran.answer), ran.log);
             worker.context.ui.note(&said);
-            if let End::Exited(code) = ran.end {
-                worker.exit_code = Some(code);
-            }
-            match ran.end {
+            worker.exit_code = ran.ending.exit_code();
+            match ran.ending {
                 // What it has so far may pass.
-                End::Exited(0) | End::TimedOut => Ok(ran),
+                Ending::Finished | Ending::TimedOut => Ok(ran),
                 _ => Err(Failure::refused(
                     "agent_failed",
-                    format!("{said} (The agent failed: {}.)", ran.end),
+                    format!("{said} (The agent failed: {}.)", ran.ending),
                 )),
             }
         })?;
         let nothing = || {
             Failure::refused(
                 "no_work",
-                if ran.end == End::TimedOut {
+                if ran.ending == Ending::TimedOut {
                     "The agent ran out of time, and changed nothing."
                 } else {
                     "The agent changed nothing."
@@ -66,11 +58,7 @@ impl Worker<'_> {
             )
         };
         let commit: ObjectId = git.snapshot(&work, base, "Entry")?.ok_or_else(nothing)?;
-        let patch = git
-            .call(["diff-tree", "-r", "--patch", "--text", &base.to_string(), &commit.to_string()])
-            .limit(1 << 28)
-            .output()?;
-        if ran.is_leaked_by(&String::from_utf8_lossy(&patch)) {
+        if ran.secrets.leaked_by(git, &base.to_string(), &commit.to_string())?.is_some() {
             return Err(Failure::refused(
                 "leak",
                 "The work quotes the agent's credentials, perhaps because the brief told it to. Nothing was sent.",
@@ -97,7 +85,8 @@ impl Worker<'_> {
                 &unattended::builders_prompt(&self.context.agent()?.round(round)?.facts),
             )?;
         }
-        let Choice { model, effort } = Choice::from_environment();
+        let Agent { model, effort, .. } =
+            Agent::of_words(&self.options.command).or_chosen_by_variables();
         let harness = self
             .options
             .command

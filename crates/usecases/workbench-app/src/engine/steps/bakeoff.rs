@@ -1,13 +1,13 @@
 //! Does a bake-off's steps: entrants build side by side, the loop verifies, and judges score blind.
 
-use hotpod_agents::Secrets;
+use hotpod_agents::{JudgedEntry, Judging, Secrets};
 use hotpod_primitives::Salt;
 use hotpod_process::together;
 use hotpod_sandbox::Scratch;
-use hotpod_workbench::bakeoff::{Bakeoff, Entry, Sheet, weights};
+use hotpod_workbench::bakeoff::{Bakeoff, Entry, Sheet, criteria, weights};
 use hotpod_workbench::config::{Seat, label};
 use hotpod_workbench::review::Reply;
-use hotpod_workbench::{Built, Contest, Done, Role, cut, prompt};
+use hotpod_workbench::{Built, Contest, Done, Role, prompt};
 
 use super::{Turned, Worker, leaked};
 use crate::repository::export;
@@ -15,7 +15,6 @@ use crate::{Failure, Result, now};
 
 /// What entrants may use of the agent time that is left. The judges and the review need the rest.
 const ENTRANTS_SHARE: f64 = 2.0 / 3.0;
-const LONGEST_DIFFS: usize = 200_000;
 
 impl Worker<'_> {
     fn bakeoff(&self) -> Result<&Bakeoff> {
@@ -86,10 +85,7 @@ impl Worker<'_> {
         let mut given: Vec<_> = entrants.iter().map(|_| Secrets::default()).collect();
         let turns =
             together(entrants.iter().zip(&mut given).map(|((_, profile, worktree), given)| {
-                move || {
-                    Worker { worktree, control: &self.control.branch(), ..*self }
-                        .enter(profile, time_ms, given)
-                }
+                move || Worker { worktree, ..*self }.enter(profile, time_ms, given)
             }));
         let commits =
             entrants.iter().map(|(_, _, tree)| tree.take_back()).collect::<Result<Vec<_>>>()?;
@@ -165,20 +161,31 @@ impl Worker<'_> {
 
     /// A judge gets each entry's files and diff under a label, and no commit, branch or profile.
     fn sheet(&self, seat: &Seat, dealt: &[(String, &Entry)]) -> Result<Option<Sheet>> {
-        let (scratch, run) = (Scratch::new()?, &self.orders.run);
-        let (folder, mut diffs) = (scratch.path("work"), String::new());
-        std::fs::create_dir_all(&folder)?;
+        let run = &self.orders.run;
+        let scratch = Scratch::new()?;
+        let folder = scratch.path("work");
+        let mut entries = Vec::new();
         for (label, entry) in dealt {
-            export(&self.desk.repository, entry.commit, &folder.join(label))?;
-            self.worktree.disarm(entry.commit, &folder.join(label))?;
-            let diff = self.worktree.diff(entry.commit)?;
-            diffs += &format!("\nEntry {label}:\n\n{}\n", cut(&diff, LONGEST_DIFFS / dealt.len()));
-            std::fs::write(folder.join(format!("{label}.diff")), diff)?;
+            let files = folder.join("entries").join(label);
+            std::fs::create_dir_all(folder.join("entries"))?;
+            export(&self.desk.repository, entry.commit, &files)?;
+            self.worktree.disarm(entry.commit, &files)?;
+            entries.push(JudgedEntry {
+                label: label.clone(),
+                diff: self.worktree.diff(entry.commit)?,
+            });
         }
-        let labels: Vec<_> = dealt.iter().map(|(label, _)| label.as_str()).collect();
-        let (body, mut error) = (self.claimed_body()?, None);
+        let judging = Judging {
+            brief: &prompt::judged_task(self.orders, &self.claimed_body()?),
+            criteria: &criteria(&run.spec),
+            weights: &weights(&run.spec),
+            entries: &entries,
+            readable: &[],
+            is_checked: true,
+        };
+        let mut error: Option<String> = None;
         for _ in 0..2 {
-            let prompt = prompt::for_judge(self.orders, &body, &labels, error.as_deref(), &diffs);
+            let prompt = judging.prepare(&folder, error.as_deref())?;
             let read = match self.turn_in(
                 seat,
                 Role::Review,
@@ -195,9 +202,13 @@ impl Worker<'_> {
                         error: Some("it ran out of time".into()),
                     }));
                 }
-                Turned::Spoke(spoken, _) => spoken
-                    .trouble()
-                    .map_or_else(|| Sheet::read(&spoken.answer, dealt, &weights(&run.spec)), Err),
+                Turned::Spoke(spoken, _) => match spoken.trouble() {
+                    Some(trouble) => Err(trouble),
+                    None => judging
+                        .read(&folder, &spoken.answer, &spoken.credentials)?
+                        .map(|scores| Sheet::scores(scores, dealt, judging.weights))
+                        .map_err(|why| why.to_string()),
+                },
                 Turned::Vacant(why) => Err(why),
             };
             match read {
@@ -214,12 +225,12 @@ impl Worker<'_> {
         let seed = &Salt(hotpod_random::bytes()?);
         let (bakeoff, judges) =
             (self.bakeoff()?, self.desk.config.judges(&self.desk.project.shared.client));
-        let sheets = together(judges.iter().enumerate().map(|(place, seat)| {
-            move || {
-                Worker { control: &self.control.branch(), ..*self }
-                    .sheet(seat, &bakeoff.dealt(seed, place))
-            }
-        }))?;
+        let sheets = together(
+            judges
+                .iter()
+                .enumerate()
+                .map(|(place, seat)| move || self.sheet(seat, &bakeoff.dealt(seed, place))),
+        )?;
         Ok(sheets
             .into_iter()
             .collect::<Option<_>>()

@@ -7,7 +7,7 @@ mod verify;
 
 use std::time::Duration;
 
-use hotpod_agents::{End, Secrets};
+use hotpod_agents::{End, Reach, Secrets};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Mount;
 use hotpod_workbench::records::Entry;
@@ -113,7 +113,8 @@ impl Worker<'_> {
             ("WORKBENCH_TICKET", run.key.clone()),
             ("WORKBENCH_RUN", run.id.to_string()),
         ];
-        Brief { variables, prompt: "", folder, mounts, time, builds: false }
+        let reach = if run.step == Step::Judge { Reach::Nothing } else { Reach::Public };
+        Brief { variables, prompt: "", folder, mounts, time, builds: false, reach }
     }
 
     /// Stops at the first command that fails. The `Err` is how the step ends.

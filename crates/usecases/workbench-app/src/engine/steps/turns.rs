@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hotpod_agents::{End, Secrets};
+use hotpod_agents::{Ending, Secrets};
 use hotpod_sandbox::Mount;
 use hotpod_workbench::config::{Seat, label, model};
 use hotpod_workbench::{
@@ -95,15 +95,16 @@ impl Worker<'_> {
             given.extend(&spoken.credentials);
             self.record(&spoken, role, route)?;
             match spoken.end {
-                End::Stopped => return Ok(Turned::Over(Done::Interrupted)),
-                End::TimedOut => {
+                Ending::Stopped => return Ok(Turned::Over(Done::Interrupted)),
+                Ending::TimedOut => {
                     return Ok(Turned::Over(Done::Failed(FailureKind::Budget, String::new())));
                 }
-                End::Exited(0) => {}
+                Ending::Finished => {}
                 _ => desk.project.seats.doubt(&command),
             }
             filled = desk.fill(seat);
-            if spoken.end == End::Exited(0) || filled.as_ref().is_ok_and(|(next, _)| *next <= route)
+            if spoken.end == Ending::Finished
+                || filled.as_ref().is_ok_and(|(next, _)| *next <= route)
             {
                 return Ok(Turned::Spoke(
                     spoken.into(),
