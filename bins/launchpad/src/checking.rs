@@ -2,6 +2,7 @@
 
 use hotpod_gate::{Gate, GateError, Run, Target};
 use hotpod_git::Git;
+use hotpod_sandbox::Unavailable;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -42,10 +43,17 @@ impl From<GateError> for Failure {
                 return Self::refused("not_on_base", error)
                     .hint(format!("Move your work onto it: git rebase {base}"));
             }
+            GateError::Io(ref cause) | GateError::Sandbox(Unavailable::Io(ref cause)) => {
+                return Self::temporary("io", &error)
+                    .hint("Check that TMPDIR and LAUNCHPAD_HOME are writable.")
+                    .noting_full_disk(cause);
+            }
+            GateError::Sandbox(ref why @ Unavailable::DiskFull(_)) => ("disk_full", why.hint()),
             GateError::Sandbox(ref why) => ("no_sandbox", why.hint()),
             GateError::MissingTool { .. } => {
                 ("missing_tool", "Install it, put it on PATH, and try again.")
             }
+            GateError::Stopped => return Self::temporary("interrupted", error),
             GateError::Registry(_) => (
                 "registry",
                 "Check the network and the registry that this machine uses, then try again.",
@@ -60,9 +68,6 @@ impl From<GateError> for Failure {
             ),
             GateError::Unsupported(_) => {
                 ("unsupported", "This says nothing about the entry. Tell the pod's creator.")
-            }
-            GateError::Io(_) => {
-                ("io", "Check that TMPDIR and LAUNCHPAD_HOME are writable and have room.")
             }
         };
         Self::temporary(code, error).hint(hint)

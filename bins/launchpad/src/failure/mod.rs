@@ -94,6 +94,16 @@ impl Failure {
         self
     }
 
+    /// Gives a failure that a full disk caused the code and the hint for that.
+    pub fn noting_full_disk(self, cause: &io::Error) -> Self {
+        if !matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+            return self;
+        }
+        Self::temporary("disk_full", self.message).hint(
+            "Make room and try again. LAUNCHPAD_HOME and TMPDIR can name folders on another disk.",
+        )
+    }
+
     pub fn is_temporary(&self) -> bool {
         self.exit == TEMPORARY
     }
@@ -170,6 +180,7 @@ impl From<GitError> for Failure {
             GitError::NotInstalled => {
                 Self::temporary("no_git", sentence(error)).hint("Install git.")
             }
+            GitError::Io(error) if error.kind() == io::ErrorKind::StorageFull => error.into(),
             GitError::TimedOut(_) | GitError::Io(_) => Self::temporary("git", sentence(error)),
             GitError::TooLarge(_) => Self::refused("too_large", sentence(error)),
             GitError::Rejected { .. } | GitError::UnsafePath(_) => {
@@ -206,12 +217,12 @@ impl From<KeyError> for Failure {
 
 impl From<FileError> for Failure {
     fn from(error: FileError) -> Self {
-        Self::file(&error.path, error.cause)
+        Self::file(&error.path, &error.cause).noting_full_disk(&error.cause)
     }
 }
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::temporary("io", sentence(error))
+        Self::temporary("io", sentence(&error)).noting_full_disk(&error)
     }
 }

@@ -102,10 +102,7 @@ impl Forge {
 /// Sorts the failure of a git call that read a stranger's bytes. Git exits alike for bad input and
 /// for a full disk, but ends the second kind with the system's own words.
 fn blame_input(error: GitError, what: &str) -> ForgeError {
-    const MACHINE_FAULTS: [&str; 8] = [
-        "No space left on device",
-        "Out of diskspace",
-        "Disk quota exceeded",
+    const MACHINE_FAULTS: [&str; 5] = [
         "Input/output error",
         "Read-only file system",
         "Permission denied",

@@ -3,8 +3,7 @@
 pub mod advice;
 mod check;
 mod harness;
-pub mod lockfile;
-pub mod npm;
+pub mod packages;
 mod pod_file;
 pub mod report;
 pub mod starter;

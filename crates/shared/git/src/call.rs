@@ -210,6 +210,10 @@ impl<'a> Call<'a> {
             End::Exited(1) if may_say_no => Ok(false),
             End::Exited(_) => {
                 let message = finished.stderr.text().replace("fatal: ", "").trim().to_owned();
+                if is_out_of_room(&message, &dir) {
+                    let message = format!("git {name} ran out of room on the disk: {message}");
+                    return Err(io::Error::new(ErrorKind::StorageFull, message).into());
+                }
                 Err(GitError::Rejected { command: name, message })
             }
             End::TimedOut => Err(GitError::TimedOut(name)),
@@ -220,6 +224,17 @@ impl<'a> Call<'a> {
             end @ End::Signalled(_) => Err(io::Error::other(format!("git {name} {end}")).into()),
         }
     }
+}
+
+/// Whether a full disk made git fail. Its earlier lines may quote a stranger, and its last does not
+/// always give the cause, so the disk is asked too.
+fn is_out_of_room(message: &str, dir: &Path) -> bool {
+    const CAUSES: [&str; 3] =
+        ["No space left on device", "Out of diskspace", "Disk quota exceeded"];
+    const WRITING: [&str; 4] = ["write", "unable to create", "cannot create", "No space"];
+    let is_full = || hotpod_durable::free_bytes(dir).is_ok_and(|free| free < 1 << 20);
+    CAUSES.iter().any(|cause| message.ends_with(cause))
+        || (WRITING.iter().any(|sign| message.contains(sign)) && is_full())
 }
 
 /// Counted in blocks, as a peer may send many small files.

@@ -5,6 +5,7 @@ mod apply;
 mod call;
 mod history;
 mod import;
+mod listing;
 mod persons_files;
 mod slots;
 mod snapshot;

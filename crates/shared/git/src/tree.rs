@@ -53,12 +53,12 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn parse(record: &[u8]) -> Option<Self> {
+    pub(crate) fn parse(record: &[u8]) -> Option<Self> {
         let mut halves = record.splitn(2, |byte| *byte == b'\t');
         let mut fields = str::from_utf8(halves.next()?).ok()?.split_ascii_whitespace();
         let kind = Kind::of(fields.next()?);
         let id = fields.nth(1)?.parse().ok()?;
-        let size = match fields.next()? {
+        let size = match fields.next().unwrap_or("-") {
             "-" => 0,
             digits => digits.parse().ok()?,
         };

@@ -15,6 +15,7 @@ mod market;
 mod notifications;
 mod operator_rows;
 mod people_rows;
+mod pods;
 mod requests;
 mod rounds_rows;
 mod seed;
@@ -37,6 +38,7 @@ const SECTIONS: &[Section] = &[
     ("checks", file_checks::measure),
     ("commands", commands::measure),
     ("bakeoff", bakeoff::measure),
+    ("pods", pods::measure),
     ("notifications", notifications::measure),
     ("rounds", large_rounds::measure),
     ("workbench", workbench::measure),

@@ -3,6 +3,7 @@
 use std::io;
 
 use hotpod_git::GitError;
+use hotpod_pods::packages::Uninstallable;
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Unavailable;
 
@@ -26,6 +27,8 @@ pub enum GateError {
     Setup(String),
     #[error("These checks cannot run here: {0}.")]
     Unsupported(String),
+    #[error("The checks were stopped.")]
+    Stopped,
     #[error(transparent)]
     Git(#[from] GitError),
     #[error("The gate's files could not be written: {0}.")]
@@ -47,5 +50,11 @@ impl<E: Into<GateError>> From<E> for Setback {
             }
             error => Self::Machine(error),
         }
+    }
+}
+
+impl From<Uninstallable> for Setback {
+    fn from(why: Uninstallable) -> Self {
+        Self::Entry(why.to_string())
     }
 }

@@ -3,19 +3,24 @@
 //! An entry's faults go into the transcript. The machine's are errors, and give no transcript.
 
 mod browsers;
-mod cargo;
+mod cache;
+mod caps;
 mod error;
-mod npm;
+mod installer;
+mod layers;
 mod packages;
 mod run;
 mod runner;
+mod scene;
 mod setup;
 mod stage;
 mod tools;
 mod tree;
-mod uv;
+mod work;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use hotpod_gateway::{Policy, Reach};
 use hotpod_git::Git;
@@ -25,19 +30,26 @@ use hotpod_primitives::{ObjectId, RoundRef};
 use hotpod_sandbox::{End, Mount};
 use hotpod_wire::transcript::{CheckStatus, GateProtocol, GateResult, Runner, Transcript};
 
+pub use caps::disk_bytes;
 pub use error::GateError;
 use error::{Result, Setback};
+use parking_lot::Mutex;
 pub use run::{CheckRun, Run};
 use stage::Stage;
+use work::Base;
 
+#[derive(Clone)]
 pub struct Gate {
-    /// Where images, installed dependencies and the results of `setup` are kept.
+    /// Where checks work, and where bases, images, installed dependencies and the results of `setup` are kept.
     cache: PathBuf,
     /// Says where a pod's image may come from.
     guard: Guard,
     /// Says what a pod's `setup` may reach.
     policy: Policy,
     retries_timeouts: bool,
+    /// The last base that was listed.
+    listed: Arc<Mutex<Option<Arc<Base>>>>,
+    stop: Option<Arc<AtomicBool>>,
     shown: Vec<Mount>,
 }
 
@@ -66,7 +78,15 @@ impl Gate {
         let guard = Guard::new(hotpod_outbound::SystemResolver, allowed)?;
         let allowed = allowed.iter().filter_map(|host| host.parse().ok()).collect();
         let policy = Policy { reach: Reach::Public, allowed };
-        Ok(Self { cache, guard, policy, retries_timeouts: false, shown: Vec::new() })
+        Ok(Self {
+            cache,
+            guard,
+            policy,
+            retries_timeouts: false,
+            listed: Arc::default(),
+            stop: None,
+            shown: Vec::new(),
+        })
     }
 
     /// Gives each check its own copy of these files of the person's. `setup`, which has the network, gets none.
@@ -79,6 +99,12 @@ impl Gate {
         Self { retries_timeouts: true, ..self }
     }
 
+    /// Ends a running check once `stop` is set, with [`GateError::Stopped`].
+    pub fn stopped_by(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop: Some(stop), ..self }
+    }
+
+    /// Runs the checks. Each waits for one of the machine's [`hotpod_sandbox::Slots`].
     pub fn run(&self, git: &Git, target: &Target, tell: &mut dyn FnMut(Progress)) -> Result<Run> {
         let mut stage = Stage::new(self, git, target, tell)?;
         let mut checks = Vec::new();
@@ -119,6 +145,18 @@ impl Gate {
             Err(Setback::Machine(error)) => Err(error),
         }
     }
+
+    /// A base's files, which are listed once for all of a round's entries.
+    fn base(&self, git: &Git, commit: ObjectId) -> Result<Arc<Base>> {
+        let mut listed = self.listed.lock();
+        if let Some(base) = listed.as_ref().filter(|base| base.commit == commit) {
+            return Ok(base.clone());
+        }
+        let base =
+            Arc::new(Base { commit, tree: git.tree_of(commit)?, files: git.entries(commit, "")? });
+        *listed = Some(base.clone());
+        Ok(base)
+    }
 }
 
 fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -> Result<CheckRun> {
@@ -136,10 +174,14 @@ fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -
         _ => Exit::NoCode,
     };
     let result = check.result(exit, &outcome.report);
-    let reason = match (exit, &check.recipe) {
-        (Exit::Code(code), Ok(recipe)) => recipe.failure(code, &result.tests),
-        _ => Some(outcome.end.to_string()),
+    let runner = &stage.target.runner;
+    let recipe = check.recipe.as_ref().ok();
+    let reason = match (exit, recipe) {
+        (Exit::Code(code), Some(recipe)) => recipe
+            .failure(code, &result.tests)
+            .map(|reason| caps::with_likely_cap(reason, &outcome.log, runner)),
+        _ => Some(caps::explain(&outcome.end, runner, recipe.and_then(|own| own.timeout_seconds))),
     };
     let code = if let Exit::Code(code) = exit { Some(code) } else { None };
-    Ok(CheckRun { result, reason, code, log: outcome.log })
+    Ok(CheckRun { result, reason, code, log: hotpod_verdicts::plain_text(&outcome.log) })
 }

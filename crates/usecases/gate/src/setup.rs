@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hotpod_gateway::{Gateway, Surroundings};
-use hotpod_git::{Entry, Git, Kind};
+use hotpod_git::{Entry, Kind};
 use hotpod_outbound::SystemResolver;
 use hotpod_primitives::Digest;
 use hotpod_sandbox::{End, Job};
 
 use crate::Progress;
 use crate::error::{GateError, Setback};
-use crate::packages::Installer;
+use crate::installer::Installer;
 
 /// Older than any cache, and recent enough for a zip file.
 const BASE_FILES_TIME: Duration = Duration::from_secs(1_000_000_000);
@@ -22,17 +22,17 @@ const BASE_FILES_TIME: Duration = Duration::from_secs(1_000_000_000);
 /// What `job` leaves in `/work` and `/tmp` when it starts from `files`, apart from those.
 pub(crate) fn warm(
     installer: &mut Installer,
-    git: &Git,
     tree: &str,
     files: &[Entry],
     mut job: Job,
 ) -> Result<PathBuf, Setback> {
     let machine = installer.machine;
+    let git = installer.git;
     let policy = &installer.gate.policy;
     let hash =
         Digest::of([tree, &machine.identity(job.toolchains), &job.command.join(" ")].join("\0"));
     installer.cached(&format!("setup-{hash}"), "kept", Progress::SettingUp, |scratch| {
-        git.write_entries(files, &scratch.path("work"), machine.limits.work_bytes())?;
+        git.write_entries(files, &scratch.path("work"), machine.tree_bytes())?;
         age_unchanged(&scratch.share("work")?, files, files)?;
         let gateway = Gateway::start_with(policy, Surroundings::direct(SystemResolver), vec![])?;
         job.limits = machine.patient_limits();

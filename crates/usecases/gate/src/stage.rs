@@ -1,58 +1,48 @@
 //! Sets out, for each check, the files, packages and programs that its sandbox starts with.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hotpod_git::{Entry, Git, Kind};
-use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool, report};
-use hotpod_sandbox::{Job, Limits, Mount, Outcome, Scratch, Toolchains, inside};
+use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool};
+use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
 
+use crate::cache::RunFolder;
 use crate::error::{GateError, Result, Setback};
-use crate::packages::{Installer, Manager, Packages};
+use crate::installer::Installer;
+use crate::packages::{Installs, Wanted};
 use crate::runner::Machine;
-use crate::{Gate, Progress, Target, browsers, cargo, setup, tools, tree};
+use crate::scene::Scene;
+use crate::work::{Base, Work};
+use crate::{Gate, Progress, Target, browsers, setup, tools, tree};
 
-const OUTPUT_LIMIT_BYTES: u64 = 64 << 20;
-const PACKAGES: &str = "node_modules";
-/// Where a check finds the base's packages.
-const TOOLS: &str = "/tools/node_modules";
-const PYTHON_TOOLS: &str = "/tools/venv";
+/// What programs say when they try to rename a folder that lies in a lower layer.
+const RENAME_REFUSALS: [&str; 2] = ["EXDEV", "ross-device link"];
 
 pub(crate) struct Stage<'a> {
-    gate: &'a Gate,
-    git: &'a Git,
-    target: &'a Target,
-    machine: Machine,
-    limits: Limits,
-    scratch: Scratch,
-    harness: Harness,
-    base: Vec<Entry>,
+    pub gate: &'a Gate,
+    pub git: &'a Git,
+    pub target: &'a Target,
+    pub base: Arc<Base>,
     /// Or why the entry's files cannot be listed.
     entry: Result<Vec<Entry>, String>,
+    harness: Harness,
     harness_touched: bool,
-    packages: Packages,
-    /// The files that the scratch folder's `work` holds, and the cache that they are newer than.
-    written: Option<(Vec<Entry>, Option<PathBuf>)>,
+    installs: Installs,
+    /// The last check's files, which the next may have too.
+    written: Option<Written>,
+    may_layer: bool,
+    machine: Machine,
+    folder: RunFolder,
 }
 
-/// What a sandbox needs of this machine.
-struct Scene {
-    toolchains: Toolchains,
-    mounts: Vec<Mount>,
-    has_packages: bool,
-    warm: Option<PathBuf>,
-}
-
-impl Scene {
-    /// Whether something else lies where this file would.
-    fn hides(&self, file: &Entry) -> bool {
-        let path = Path::new(inside::WORK).join(&file.path);
-        self.mounts.iter().any(|mount| path.starts_with(&mount.inside))
-            || self.warm.as_ref().is_some_and(|warm| setup::made(warm, &file.path))
-    }
+struct Written {
+    files: Vec<Entry>,
+    is_aged: bool,
+    work: Work,
 }
 
 /// Copies that one check may change, and no other sees.
@@ -82,32 +72,33 @@ impl<'a> Stage<'a> {
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Self> {
         let Target { base, commit, .. } = *target;
-        let limits = limits(target)?;
         if !git.descends_from(commit, base)? {
             return Err(GateError::NotOnBase { commit, base });
         }
-        let base = git.entries(base, "")?;
-        let checks = tree::under(&base, CHECKS_DIR);
-        let entry = match git.entries(commit, "").map_err(Setback::from) {
+        let base = gate.base(git, base)?;
+        let checks = tree::under(&base.files, CHECKS_DIR);
+        let entry = match git.entries_given(commit, &base.files).map_err(Setback::from) {
             Ok(entry) => Ok(entry),
             Err(Setback::Entry(why)) => Err(why),
             Err(Setback::Machine(error)) => return Err(error),
         };
+        let folder = RunFolder::new(&gate.cache)?;
+        let machine = Machine::find(gate, &target.runner, folder.scratch.path(""), tell)?;
         let stage = Self {
-            harness: Harness::from_files(git.contents(&checks, limits.work_bytes())?),
+            harness: Harness::from_files(git.contents(&checks, machine.limits.work_bytes())?),
             harness_touched: entry
                 .as_ref()
                 .is_ok_and(|entry| tree::under(entry, CHECKS_DIR) != checks),
-            packages: Packages::default(),
-            machine: Machine::find(gate, &target.runner, limits, tell)?,
-            scratch: Scratch::new()?,
+            installs: Installs::default(),
             written: None,
+            may_layer: true,
             gate,
             git,
             target,
-            limits,
             base,
             entry,
+            machine,
+            folder,
         };
         stage.write_pod_folder()?;
         Ok(stage)
@@ -121,75 +112,119 @@ impl<'a> Stage<'a> {
         self.harness_touched
     }
 
+    pub fn entry(&self) -> Result<&[Entry], Setback> {
+        self.entry.as_deref().map_err(|why| Setback::Entry(why.clone()))
+    }
+
+    /// Runs a check on the entry.
     pub fn run(
         &mut self,
         check: &Check,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, Setback> {
-        let recipe = check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
-        let scene = self.set(Some(recipe), tell)?;
-        let mut job = self.job(&["/bin/sh", "-c", &recipe.run], &scene, check.round);
+        recipe(check)?;
+        self.run_on(check, self.entry()?.to_vec(), &|_| {}, tell)
+    }
+
+    /// Runs a check on these files, of which the protected ones are put back as the base has them.
+    /// `adjust` has the last word on its job.
+    pub fn run_on(
+        &mut self,
+        check: &Check,
+        files: Vec<Entry>,
+        adjust: &dyn Fn(&mut Job),
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<Outcome, Setback> {
+        let recipe = recipe(check)?;
+        let mut files = match recipe.protect.is_empty() {
+            true => files,
+            false => tree::restored(&files, &self.base.files, |path| recipe.protect.is_match(path)),
+        };
+        let scene = self.set(&mut files, Some(recipe), tell)?;
+        self.write_work(files, &scene)?;
+        let mut outcome = self.start(check, &scene, adjust, tell)?;
+        let needs_plain_folder = outcome.end != End::Exited(0)
+            && RENAME_REFUSALS.iter().any(|refusal| outcome.log.contains(refusal));
+        if let Some(written) =
+            self.written.take_if(|written| needs_plain_folder && written.work.is_layered())
+        {
+            self.may_layer = false;
+            self.write_work(written.files, &scene)?;
+            outcome = self.start(check, &scene, adjust, tell)?;
+        }
+        for why in &scene.left_out {
+            outcome.log += &format!("\nSome dependencies were not installed: {why}");
+        }
+        Ok(outcome)
+    }
+
+    fn start(
+        &self,
+        check: &Check,
+        scene: &Scene,
+        adjust: &dyn Fn(&mut Job),
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<Outcome, Setback> {
+        let recipe = recipe(check)?;
+        let mut job = self.job(&["/bin/sh", "-c", &recipe.run], scene, check.round);
+        self.written.iter().for_each(|written| written.work.give_to(&mut job));
         let copies = (!self.gate.shown.is_empty()).then(Scratch::new).transpose()?;
         if let Some(copies) = &copies {
             job.mounts.extend(copied(&self.gate.shown, copies)?);
         }
         job.set("LAUNCHPAD_GATE_OUT", inside::REPORT);
         job.set("NODE_OPTIONS", inside::NODE_PRELOAD);
-        if scene.has_packages || self.harness.may_import_packages() {
+        if scene.has_node_packages || self.harness.may_import_packages() {
             job.set("LAUNCHPAD_IMPORTS_PACKAGES", "1");
         }
         let own =
             recipe.timeout_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        job.limits.time = own.map_or(self.limits.time, |own| own.min(self.limits.time));
+        job.limits.time = job.limits.time.min(own.unwrap_or(Duration::MAX));
         if self.machine.is_host() {
             tools::verify(&self.machine.sandbox, &job, &recipe.tools)?;
         }
-        tell(Progress::Checking(check));
-        Ok(self.machine.sandbox.run(&job)?)
+        adjust(&mut job);
+        Ok(self.machine.run_check(&job, || tell(Progress::Checking(check)))?)
     }
 
     pub fn try_out(&mut self, command: &[String]) -> Result<i32, Setback> {
-        let checks = self.harness.checks(self.target.round.number);
+        let round = self.target.round.number;
+        let checks = self.harness.checks(round);
         let recipes = || checks.iter().filter_map(|check| check.recipe.as_ref().ok());
-        let set_up = recipes().rfind(|recipe| recipe.setup.is_some());
-        let set_up = set_up.map(|recipe| Recipe { protect: Default::default(), ..recipe.clone() });
-        let mut scene = self.set(set_up.as_ref(), &mut |_| {})?;
-        let own = command.first().and_then(|program| Tool::first_of(program));
-        for tool in recipes()
-            .flat_map(|recipe| &recipe.tools)
-            .chain(&own)
-            .filter(|_| self.machine.is_host())
-        {
-            scene.toolchains.add(&tool.name);
+        let like = recipes().rfind(|recipe| recipe.setup.is_some()).or(recipes().next_back());
+        let like = like.map(|recipe| Recipe { tools: Vec::new(), ..recipe.clone() });
+        let mut files = self.entry()?.to_vec();
+        let mut scene = self.set(&mut files, like.as_ref(), &mut |_| {})?;
+        self.write_work(files, &scene)?;
+        if self.machine.is_host() {
+            let own = command.first().and_then(|program| Tool::first_of(program));
+            for tool in recipes().flat_map(|recipe| &recipe.tools).chain(&own) {
+                scene.toolchains.add(&tool.name);
+            }
         }
-        Ok(self.machine.sandbox.run_attached(&self.job(
-            command,
-            &scene,
-            self.target.round.number,
-        ))?)
+        let mut job = self.job(command, &scene, round);
+        self.written.iter().for_each(|written| written.work.give_to(&mut job));
+        Ok(self.machine.sandbox.run_attached(&job)?)
     }
 
-    /// Puts the entry's files in the scratch folder's `work`, and gathers everything else.
+    /// Gathers what a sandbox needs besides `files`, and drops those that it hides.
     fn set(
         &mut self,
+        files: &mut Vec<Entry>,
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Scene, Setback> {
-        let entry = self.entry.as_ref().map_err(|why| Setback::Entry(why.clone()))?;
-        let protects = |path: &Path| recipe.is_some_and(|recipe| recipe.protect.is_match(path));
-        let mut files = tree::restored(entry, &self.base, protects);
-        let mut scene = self.scene("the entry", &files, recipe, tell)?;
+        let mut scene = self.scene("the entry", files, recipe, tell)?;
         if let Some(command) = recipe.and_then(|recipe| recipe.setup.as_deref()) {
-            let mut base = self.base.clone();
+            let mut base = self.base.files.clone();
             let on_base = self.scene("the base", &base, recipe, tell)?;
-            base.retain(|file| !on_base.hides(file));
+            on_base.drop_hidden(&mut base);
             let job = self.job(&["/bin/sh", "-c", command], &on_base, self.target.round.number);
-            let tree = self.git.tree_of(self.target.base)?.to_string();
-            let installer = &mut Installer { gate: self.gate, machine: &self.machine, tell };
-            scene.warm = Some(setup::warm(installer, self.git, &tree, &base, job)?);
+            let installer =
+                &mut Installer { gate: self.gate, git: self.git, machine: &self.machine, tell };
+            scene.warm = Some(setup::warm(installer, &self.base.tree.to_string(), &base, job)?);
         }
-        files.retain(|file| !scene.hides(file));
-        self.write_work(files, scene.warm.clone())?;
+        scene.drop_hidden(files);
         Ok(scene)
     }
 
@@ -201,102 +236,68 @@ impl<'a> Stage<'a> {
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Scene, Setback> {
-        let installer = &mut Installer { gate: self.gate, machine: &self.machine, tell };
-        let has_setup = recipe.is_some_and(|recipe| recipe.setup.is_some());
-        let mut install = |manager, signs: &[&str]| -> Result<_, Setback> {
-            if !signs.is_empty() && !signs.iter().any(|sign| self.harness.mentions(sign)) {
-                return Ok((None, None));
-            }
-            match self.packages.install(installer, self.git, manager, "the base", &self.base) {
-                // What the gate cannot install is left to `setup`.
-                Err(Setback::Entry(_)) if has_setup => Ok((None, None)),
-                base => {
-                    Ok((base?, self.packages.install(installer, self.git, manager, whose, files)?))
-                }
-            }
-        };
-        let (base_npm, npm) = install(Manager::Npm, &[])?;
-        let (_, crates) = install(Manager::Cargo, &["cargo"])?;
-        let (base_venv, venv) = install(Manager::Uv, &["python", "pytest", "uv ", "\"uv\""])?;
-
-        let mut toolchains = Toolchains::default();
+        let installer =
+            &mut Installer { gate: self.gate, git: self.git, machine: &self.machine, tell };
+        let wanted = Wanted::of(&self.harness, recipe);
+        let packages = self.installs.provide(installer, &wanted, &self.base.files, whose, files)?;
+        let scratch = &self.folder.scratch;
+        let mut scene =
+            Scene::new(&scratch.path("base").join(POD_DIR), &packages, &wanted.request)?;
         if self.machine.is_host() {
-            let programs = base_npm
-                .iter()
-                .map(|dir| dir.join(".bin"))
-                .chain(base_venv.iter().map(|dir| dir.join("bin")));
-            toolchains = tools::gather(recipe, &programs.collect::<Vec<_>>())?;
-            if base_venv.is_some() || venv.is_some() {
-                toolchains.add("python3");
+            scene.toolchains = tools::gather(recipe, &scene.program_folders())?;
+            if scene.has_python_packages {
+                scene.toolchains.add("python3");
+            }
+            if let Some(packages) = scene.base_node_modules() {
+                let browsers = browsers::for_playwright(packages, &self.harness, scratch)?;
+                scene.mounts.extend(browsers);
             }
         }
-        let (work, pod) = (Path::new(inside::WORK), self.scratch.path("base").join(POD_DIR));
-        let mut mounts = vec![Mount::read_only(&pod, work.join(POD_DIR))];
-        mounts.extend(npm.iter().map(|dir| Mount::read_only(dir, work.join(PACKAGES))));
-        mounts.extend(crates.iter().flat_map(|dir| cargo::mounts(dir)));
-        mounts.extend(venv.iter().map(|dir| Mount::read_only(dir, work.join(".venv"))));
-        mounts.extend(base_venv.iter().map(|dir| Mount::read_only(dir, PYTHON_TOOLS)));
-        if let Some(packages) = &base_npm {
-            mounts.push(Mount::read_only(packages, TOOLS));
-            if self.machine.is_host() {
-                mounts.extend(browsers::for_playwright(packages, &self.harness, &self.scratch)?);
-            }
-            // Node looks here before it looks among the entry's packages.
-            if pod.join(PACKAGES).symlink_metadata().is_err() {
-                symlink(TOOLS, pod.join(PACKAGES))?;
-            }
-        }
-        Ok(Scene { toolchains, mounts, has_packages: base_npm.or(npm).is_some(), warm: None })
+        Ok(scene)
     }
 
+    /// A job with all but its files.
     fn job<'s>(&self, command: &[impl AsRef<str>], scene: &'s Scene, round: u32) -> Job<'s> {
-        let mut job = Job::new(command, &scene.toolchains, self.limits);
-        job.work = Some(self.scratch.path("work"));
-        job.mounts = scene.mounts.clone();
-        job.warm = scene.warm.clone();
-        job.set("PATH", format!("{TOOLS}/.bin:{PYTHON_TOOLS}/bin"));
-        job.set("CARGO_HOME", "/tmp/.cargo");
-        if job.mounts.iter().any(|mount| mount.inside.ends_with(".venv")) {
-            job.set("UV_NO_SYNC", "1");
-        }
+        let mut job = Job::new(command, &scene.toolchains, self.machine.limits);
+        job.disk = self.machine.disk();
+        job.kill = self.gate.stop.clone();
+        scene.dress(&mut job);
         job.set("LAUNCHPAD_SANDBOXED", "1");
         job.set("LAUNCHPAD_ROUND", round.to_string());
         job.set("LAUNCHPAD_AS_ENTRY", inside::AS_ENTRY);
         job.set("CI", "1");
         job.set("LANG", "C.UTF-8");
-        job.set("npm_config_update_notifier", "false");
-        if job.mounts.iter().any(|mount| mount.inside == Path::new(browsers::FOLDER)) {
-            job.set("PLAYWRIGHT_BROWSERS_PATH", browsers::FOLDER);
-        }
         job
     }
 
-    fn write_work(&mut self, files: Vec<Entry>, warm: Option<PathBuf>) -> Result<()> {
-        if self.written.as_ref().is_none_or(|written| (&written.0, &written.1) != (&files, &warm)) {
-            self.written = None;
-            let work = self.scratch.path("work");
-            if work.exists() {
-                fs::remove_dir_all(&work)?;
-            }
-            self.git.write_entries(&files, &work, self.limits.work_bytes())?;
-            self.scratch.share("work")?;
-            if warm.is_some() {
-                setup::age_unchanged(&work, &files, &self.base)?;
-            }
-            self.written = Some((files, warm));
+    fn write_work(&mut self, files: Vec<Entry>, scene: &Scene) -> Result<()> {
+        let is_aged = scene.warm.is_some();
+        if self.written.as_ref().is_some_and(|last| last.is_aged == is_aged && last.files == files)
+        {
+            return Ok(());
         }
+        self.written = None;
+        let mut work = None;
+        if self.may_layer {
+            work = Work::layered(self.gate, &self.machine, self.git, &files, &self.base)?;
+        }
+        let work = match work {
+            Some(work) => work,
+            None => Work::whole(&self.machine, self.git, &files, is_aged.then_some(&self.base))?,
+        };
+        self.written = Some(Written { files, is_aged, work });
         Ok(())
     }
 
     /// The base's `.launchpad`, made runnable even if it was committed from Windows.
     fn write_pod_folder(&self) -> Result<()> {
-        let mut files = tree::under(&self.base, POD_DIR);
+        let mut files = tree::under(&self.base.files, POD_DIR);
         files.retain(|file| file.path != Path::new(POD_DIR));
         for file in files.iter_mut().filter(|file| file.kind == Kind::File) {
             file.kind = Kind::Executable;
         }
-        let root = self.scratch.path("base");
-        self.git.write_entries(&files, &root, self.limits.work_bytes())?;
+        let root = self.folder.scratch.path("base");
+        self.git.write_entries(&files, &root, self.machine.tree_bytes())?;
         fs::create_dir_all(root.join(POD_DIR))?;
         for (path, script) in self.harness.repaired_scripts(self.target.round.number) {
             let path = root.join(path);
@@ -304,18 +305,11 @@ impl<'a> Stage<'a> {
                 fs::write(&path, script)?;
             }
         }
-        self.scratch.share("base")?;
+        self.folder.scratch.share("base")?;
         Ok(())
     }
 }
 
-fn limits(Target { runner, .. }: &Target) -> Result<Limits> {
-    runner.validate().map_err(|invalid| GateError::Unsupported(invalid.to_string()))?;
-    Ok(Limits {
-        time: Duration::from_secs(runner.timeout_seconds.into()),
-        memory_bytes: runner.memory_bytes().unwrap_or_default(),
-        processes: runner.pids.into(),
-        output_bytes: OUTPUT_LIMIT_BYTES,
-        report_bytes: report::MOST_BYTES,
-    })
+fn recipe(check: &Check) -> Result<&Recipe, Setback> {
+    check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))
 }

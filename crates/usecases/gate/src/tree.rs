@@ -10,8 +10,8 @@ pub(crate) fn under(entries: &[Entry], folder: &str) -> Vec<Entry> {
     entries.iter().filter(|entry| entry.path.starts_with(folder)).cloned().collect()
 }
 
-pub(crate) fn find<'a>(entries: &'a [Entry], path: &str) -> Option<&'a Entry> {
-    entries.iter().find(|entry| entry.path == Path::new(path))
+pub(crate) fn find(entries: &[Entry], path: impl AsRef<Path>) -> Option<&Entry> {
+    entries.iter().find(|entry| entry.path == path.as_ref())
 }
 
 /// The entry's files, with every protected path as the base has it: changed back, put back or gone.

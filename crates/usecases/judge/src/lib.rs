@@ -6,6 +6,7 @@ mod desk;
 mod error;
 mod lease;
 mod model;
+mod reading;
 mod rerun;
 mod submit;
 
@@ -19,6 +20,7 @@ use hotpod_wire::judge::Job;
 pub use desk::{Desk, SCORES};
 pub use error::JudgeError;
 pub use model::{Model, ModelError};
+pub use reading::ReadingCopies;
 pub use rerun::{Rerun, passed};
 
 pub type Result<T, E = JudgeError> = std::result::Result<T, E>;

@@ -1,21 +1,22 @@
 //! Fetches each entry, re-runs its checks, and lays out the sheet to fill in.
 
-use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hotpod_client::Client;
 use hotpod_gate::Gate;
-use hotpod_git::{Git, GitError, Kind, Remote};
+use hotpod_git::{Git, GitError, Remote};
 use hotpod_judging::sheet;
 use hotpod_primitives::ObjectId;
-use hotpod_sandbox::Scratch;
+use hotpod_sandbox::{Scratch, Slots};
 use hotpod_wire::judge::Labelled;
 use hotpod_wire::transcript::{GateResult, TestSummary, Transcript};
 use serde::Serialize;
 
 use crate::desk::{Desk, REPOSITORY, SCORES};
-use crate::{Judge, JudgeError, Progress, Result, Tell};
+use crate::{Judge, JudgeError, Progress, ReadingCopies, Result, Tell};
 
 /// What came of running one entry's checks again.
 #[derive(Debug, Clone, Serialize)]
@@ -37,27 +38,69 @@ impl Judge {
     /// Fetches and re-runs the entries that are left, and lays out a blank sheet unless there is one.
     pub fn rerun_all(&self, desk: &Desk, gate: &Gate, tell: Tell) -> Result<Vec<Rerun>> {
         fetch_base(&self.site, desk, tell)?;
-        let mut reruns = Vec::new();
-        for entry in &desk.job.entries {
+        let most_bytes = hotpod_gate::disk_bytes(&desk.job.runner);
+        let copies =
+            ReadingCopies::new(&desk.git(), desk.job.base, &desk.path(REPOSITORY), most_bytes)?;
+        let reruns = side_by_side(&desk.job.entries, |entry| {
             let commit = match desk.commit(entry)? {
                 Some(commit) => commit,
                 None => fetch(&self.site, desk, entry)?,
             };
-            lay_out(desk, entry, commit)?;
+            let dir = desk.path("entries").join(&entry.label);
+            if !dir.exists() {
+                match copies.lay_out(&desk.git(), commit, &dir) {
+                    // Its re-run fails for the same reason, and says so.
+                    Err(GitError::TooLarge(_) | GitError::UnsafePath(_)) => {}
+                    laid_out => laid_out?,
+                }
+            }
             let transcript = match desk.rerun(entry)? {
                 Some(done) => done,
                 None => rerun(gate, desk, entry, commit, tell)?,
             };
-            let dir = desk.path("entries").join(&entry.label).display().to_string();
+            let dir = dir.display().to_string();
             let rerun = Rerun { label: entry.label.clone(), dir, summary: transcript.summary() };
             tell(Progress::Done(&rerun));
-            reruns.push(rerun);
-        }
+            Ok(rerun)
+        })?;
         if !desk.path(SCORES).exists() {
             desk.write(SCORES, sheet::blank(&passed(&reruns), desk.job.criteria.len()))?;
         }
         Ok(reruns)
     }
+}
+
+/// Works on each entry, and gives the results in order. After an error no further one is begun.
+///
+/// The gate runs only as many checks as cores and memory allow. There are twice as many workers, so
+/// that the next entry is ready whenever a check ends.
+fn side_by_side(
+    entries: &[Labelled],
+    work: impl Fn(&Labelled) -> Result<Rerun> + Sync,
+) -> Result<Vec<Rerun>> {
+    let next = AtomicUsize::new(0);
+    let work_on = || {
+        let mut done = Vec::new();
+        loop {
+            let place = next.fetch_add(1, Ordering::Relaxed);
+            let Some(entry) = entries.get(place) else { return done };
+            let result = work(entry);
+            if result.is_err() {
+                next.store(entries.len(), Ordering::Relaxed);
+            }
+            done.push((place, result));
+        }
+    };
+    let mut done: Vec<_> = thread::scope(|scope| {
+        let count = entries.len().min(2 * Slots::of_machine().cores());
+        let workers: Vec<_> = (0..count).map(|_| scope.spawn(work_on)).collect();
+        let ended = workers.into_iter().map(|worker| worker.join());
+        ended
+            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    done.sort_by_key(|(place, _)| *place);
+    done.into_iter().map(|(_, result)| result).collect()
 }
 
 fn fetch_base(site: &Client, desk: &Desk, tell: Tell) -> Result<()> {
@@ -76,7 +119,7 @@ fn fetch_base(site: &Client, desk: &Desk, tell: Tell) -> Result<()> {
 fn fetch(site: &Client, desk: &Desk, entry: &Labelled) -> Result<ObjectId> {
     let blind = site.blind_entry(desk.round(), &entry.label)?;
     let wrong = || JudgeError::WrongEntry(entry.label.clone());
-    let scratch = Scratch::new()?;
+    let scratch = Scratch::within(&desk.path(REPOSITORY))?;
     let bundle = scratch.write("bundle", STANDARD.decode(&blind.bundle).map_err(|_| wrong())?)?;
     let git = desk.git();
     let commit = git.unbundle(&bundle, &format!("refs/fetched/{}", entry.label))?;
@@ -86,35 +129,6 @@ fn fetch(site: &Client, desk: &Desk, entry: &Labelled) -> Result<ObjectId> {
     desk.write(&format!("diffs/{}.diff", entry.label), &blind.diff)?;
     git.call(["update-ref", &Desk::reference(entry), &commit.to_string()]).run()?;
     Ok(commit)
-}
-
-/// Writes the entry's files for reading. A link becomes a file that holds its target: followed, it
-/// could lead a judge to quote its own person's files.
-fn lay_out(desk: &Desk, entry: &Labelled, commit: ObjectId) -> Result<()> {
-    let entries = desk.path("entries");
-    if entries.join(&entry.label).exists() {
-        return Ok(());
-    }
-    fs::create_dir_all(&entries)?;
-    let (git, scratch) = (desk.git(), Scratch::within(&desk.path(REPOSITORY))?);
-    let written = git.entries(commit, "").and_then(|mut files| {
-        files
-            .iter_mut()
-            .filter(|file| file.kind == Kind::Symlink)
-            .for_each(|link| link.kind = Kind::File);
-        files.iter_mut().for_each(|file| file.path = hotpod_agents::inert(&file.path));
-        git.write_entries(
-            &files,
-            &scratch.path("files"),
-            desk.job.runner.memory_bytes().unwrap_or_default(),
-        )
-    });
-    match written {
-        Ok(()) => Ok(fs::rename(scratch.path("files"), entries.join(&entry.label))?),
-        // Its re-run fails for the same reason, and says so.
-        Err(GitError::TooLarge(_) | GitError::UnsafePath(_)) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
 }
 
 fn rerun(

@@ -57,11 +57,12 @@ pub fn rerun_all(context: &Context, judge: &Judge, desk: &Desk) -> Outcome<Vec<R
         Progress::FetchingBase => {
             activity.lock().start(format!("Fetching {}", desk.round().project))
         }
+        // Other entries' checks are still running.
+        Progress::Gate { step: hotpod_gate::Progress::Checked(_), .. } | Progress::Done(_) => {}
         Progress::Gate { label, step } => {
             let place = entries.iter().take_while(|entry| entry.label != label).count() + 1;
             activity.lock().gate(&format!("Entry {label} ({place} of {}): ", entries.len()), step);
         }
-        Progress::Done(_) => {}
     };
     Ok(judge.rerun_all(desk, &gate, &show)?)
 }

@@ -41,7 +41,7 @@ fn eventually(condition: impl Fn() -> bool) {
 fn a_loop_times_out() {
     Pod::checked_by(json!({"run": "while :; do :; done", "timeoutSeconds": 0.2}), &[])
         .gate()
-        .ended(Timeout, "time limit");
+        .ended(Timeout, "time limit of 0.2s, which `timeoutSeconds`");
 }
 
 #[test]
@@ -75,16 +75,31 @@ fn a_child_that_holds_the_pipe_does_not_outlive_the_check() {
 #[test]
 fn memory_is_capped_for_all_processes_together() {
     let hold = "{ head -c 100000000 /dev/zero; sleep 200; } | tail -c 100000000";
-    small(&format!("for _ in 1 2 3; do {hold} & done; wait")).gate().ended(Error, "memory limit");
+    small(&format!("for _ in 1 2 3; do {hold} & done; wait"))
+        .gate()
+        .ended(Error, "memory limit of 256m, which `memory` in");
 }
 
 #[test]
 fn disk_is_capped() {
-    for file in ["big", "/tmp/big", "/dev/shm/big", "/out/big"] {
+    for file in ["/dev/shm/big", "/out/big"] {
         small(&format!("head -c 140000000 /dev/zero > {file}"))
             .gate()
             .ended(Failed, "No space left");
     }
+    small("fallocate -l 600M big && fallocate -l 600M /tmp/big")
+        .gate()
+        .ended(Error, "disk limit of 1024 MiB, which is 4 times the `memory` in");
+}
+
+#[test]
+fn files_do_not_count_as_memory() {
+    Pod::asserting("fallocate -l 5G big").gate().passed();
+}
+
+#[test]
+fn a_program_that_is_refused_memory_is_told_of_the_cap() {
+    small("python3 -c 'bytearray(300 << 20)'").gate().ended(Failed, "memory limit of 256m");
 }
 
 #[test]

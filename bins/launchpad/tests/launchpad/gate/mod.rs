@@ -3,6 +3,8 @@
 mod caps;
 mod images;
 mod isolation;
+mod large_trees;
+mod managers;
 mod packages;
 mod pod;
 mod pod_commands;

@@ -1,6 +1,7 @@
 //! Pod files, checks and reports as people and test runners write them.
 
 mod checks;
+mod lockfiles;
 mod npm;
 mod pod_file;
 mod reports;

@@ -1,11 +1,11 @@
 //! Which npm packages may be installed.
 #![cfg(test)]
 
-use hotpod_pods::npm::Install;
+use hotpod_pods::packages::{Install, Result, Uninstallable, Workspace, npm};
 use serde_json::{Value, json};
 
-fn plan(manifest: Value, lockfile: Value) -> Result<Option<Install>, String> {
-    Install::plan(manifest.to_string().as_bytes(), Some(lockfile.to_string().as_bytes()))
+fn plan(manifest: Value, lockfile: Value) -> Result<Install> {
+    npm::plan(&Workspace::read(manifest.to_string().as_bytes())?, lockfile.to_string().as_bytes())
 }
 
 fn locked(package: Value) -> Value {
@@ -21,15 +21,8 @@ fn an_install_names_no_host_or_script() {
         json!({"version": "1.0.0", "hasShrinkwrap": true, "resolved": "https://mirror.example/a/-/a-1.0.0.tgz"}),
     );
     let plain = plan(json!({"dependencies": dependencies}), locked(json!({"version": "1.0.0"})));
-    assert!(matches!(plain, Ok(Some(_))));
+    assert!(plain.is_ok());
     assert_eq!(plan(manifest, mirrored), plain);
-}
-
-#[test]
-fn dependencies_need_a_lockfile() {
-    assert_eq!(Install::plan(br#"{"dependencies": {}}"#, None), Ok(None));
-    let refusal = Install::plan(br#"{"devDependencies": {"a": "1"}}"#, None).unwrap_err();
-    assert!(refusal.contains("no package-lock.json"));
 }
 
 #[test]
@@ -57,6 +50,6 @@ fn anything_but_a_registry_package_is_refused() {
         ]);
     }
     for plan in plans {
-        assert!(plan.as_ref().is_err_and(|why| why.contains("not a registry package")), "{plan:?}");
+        assert!(matches!(plan, Err(Uninstallable::NotInRegistry(_))), "{plan:?}");
     }
 }
