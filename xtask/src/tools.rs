@@ -78,6 +78,8 @@ pub const FFMPEG: Need =
 pub const CURL: Need = Need { program: "curl", debian: "curl", conda: "curl", ..FFMPEG };
 pub const GIT_LFS: Need =
     Need { program: "git-lfs", debian: "git-lfs", conda: "git-lfs", relocates: true, ..FFMPEG };
+pub const GIT_CRYPT: Need =
+    Need { program: "git-crypt", debian: "git-crypt", conda: "git-crypt", ..GIT_LFS };
 pub const OPENSSL: Need =
     Need { program: "openssl", debian: "openssl", conda: "openssl", ..FFMPEG };
 

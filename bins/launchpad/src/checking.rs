@@ -13,7 +13,6 @@ pub fn gate(context: &Context) -> Outcome<Gate> {
     let allowed = std::env::var("LAUNCHPAD_ALLOW_HOSTS").unwrap_or_default();
     let allowed: Vec<_> = allowed.split([',', ' ']).filter(|host| !host.is_empty()).collect();
     Gate::new(context.cache()?, &allowed)
-        .map(|gate| gate.showing(context.brought()))
         .map_err(|why| Failure::usage(format!("In LAUNCHPAD_ALLOW_HOSTS, {why}.")))
 }
 

@@ -6,7 +6,6 @@ use hotpod_client::Client;
 use hotpod_entering::Entrant;
 use hotpod_git::Git;
 use hotpod_judge::Judge;
-use hotpod_sandbox::Mount;
 
 use crate::failure::{Failure, Outcome};
 use crate::home::{Home, LOGIN, SavedLogin};
@@ -29,18 +28,6 @@ const PERSON: &str = "LAUNCHPAD_TOKEN";
 pub struct Context {
     pub ui: Ui,
     url: Option<String>,
-    acting: Option<Acting>,
-}
-
-/// Someone whom commands act as, in place of whoever the environment names.
-#[derive(Clone)]
-pub struct Acting {
-    pub key: String,
-    pub home: PathBuf,
-    /// The gate's, which stays the person's own.
-    pub cache: PathBuf,
-    /// Uncommitted files that checks see.
-    pub brought: Vec<Mount>,
 }
 
 /// A blank variable counts as unset.
@@ -50,29 +37,14 @@ pub fn variable(name: &str) -> Option<String> {
 
 impl Context {
     pub fn new(ui: Ui, url: Option<String>) -> Self {
-        Self { ui, url, acting: None }
-    }
-
-    /// Runs commands silently on the site at `url`.
-    pub fn acting(url: &str, acting: Acting) -> Self {
-        Self { ui: Ui::silent(), url: Some(url.into()), acting: Some(acting) }
+        Self { ui, url }
     }
 
     pub fn cache(&self) -> Outcome<PathBuf> {
-        match &self.acting {
-            Some(acting) => Ok(acting.cache.clone()),
-            None => Ok(self.home()?.folder("cache")?),
-        }
-    }
-
-    pub fn brought(&self) -> Vec<Mount> {
-        self.acting.iter().flat_map(|acting| acting.brought.clone()).collect()
+        Ok(self.home()?.folder("cache")?)
     }
 
     pub fn home(&self) -> Outcome<Home> {
-        if let Some(acting) = &self.acting {
-            return Ok(Home::at(acting.home.clone()));
-        }
         let chosen = std::env::var_os("LAUNCHPAD_HOME").filter(|dir| !dir.is_empty());
         let dir = chosen.map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".launchpad")));
         let missing = || Failure::usage("There is no home folder.").hint("Set LAUNCHPAD_HOME.");
@@ -142,7 +114,6 @@ impl Context {
     }
 
     fn client(&self, key: Option<String>) -> Outcome<Client> {
-        let key = self.acting.as_ref().map(|acting| acting.key.clone()).or(key);
         Ok(Client::new(&self.site_url()?, key.as_deref())?)
     }
 

@@ -1,7 +1,5 @@
 //! `launchpad`: launch pods, enter rounds and judge them, from a terminal or a script.
 
-#![allow(dead_code, reason = "the bake-off is about to come back")]
-
 mod browser;
 mod checking;
 mod commands;
@@ -11,6 +9,7 @@ mod failure;
 mod home;
 mod input;
 mod progress;
+mod signals;
 mod templates;
 mod ui;
 mod unattended;

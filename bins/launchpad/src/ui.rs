@@ -16,17 +16,11 @@ use crate::failure::{Failure, Outcome};
 #[derive(Clone, Copy)]
 pub struct Ui {
     json: bool,
-    silent: bool,
 }
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json, silent: false }
-    }
-
-    /// For a command that runs as a step of another: it prints nothing, and asks nothing.
-    pub fn silent() -> Self {
-        Self { json: true, silent: true }
+        Self { json }
     }
 
     /// Whether progress can be redrawn in place.
@@ -36,15 +30,12 @@ impl Ui {
 
     /// The command's one result: `data` with `--json`, else `text`.
     pub fn result<T: Display>(self, data: &impl Serialize, text: impl FnOnce() -> T) -> Outcome {
-        if self.silent {
-            return Ok(());
-        }
         print(if self.json { json(data) } else { text().to_string() }).map(drop)
     }
 
     /// A result that a file or a program must get byte for byte.
     pub fn exact(self, data: &impl Serialize, bytes: &[u8]) -> Outcome {
-        if self.json || self.silent || io::stdout().is_terminal() {
+        if self.json || io::stdout().is_terminal() {
             return self.result(data, || String::from_utf8_lossy(bytes));
         }
         match io::stdout().lock().write_all(bytes) {

@@ -23,6 +23,9 @@ struct Arguments {
     /// The address and port to serve on
     #[arg(long, value_name = "ADDRESS", default_value = DEFAULT_LISTEN)]
     listen: String,
+    /// Once it is ready, print {url, address, operatorLink} as one line of JSON
+    #[arg(long)]
+    json: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -35,9 +38,11 @@ enum Command {
 
 fn main() -> ExitCode {
     hotpod_inspector::run_if_asked();
-    let Arguments { place, listen, command } = Arguments::parse();
+    let Arguments { place, listen, json, command } = Arguments::parse();
     match command {
-        None => program::run(&place, false, async |settings| serve::run(settings, &listen).await),
+        None => {
+            program::run(&place, false, async |settings| serve::run(settings, &listen, json).await)
+        }
         Some(Command::Admin(admin)) => {
             program::run_beside_server(&place, admin.json, async |settings| {
                 admin.run(settings).await

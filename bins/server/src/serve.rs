@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use hotpod_app::settings::{Scheduler, Settings};
 use hotpod_app::{App, Failure, Result, World};
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-pub async fn run(settings: Settings, listen: &str) -> Result<()> {
+pub async fn run(settings: Settings, listen: &str, json: bool) -> Result<()> {
     let cannot_listen = |error| {
         Failure::unavailable(format!(
             "cannot listen on {listen} ({error}): choose another --listen"
@@ -41,9 +42,12 @@ pub async fn run(settings: Settings, listen: &str) -> Result<()> {
         app.stop();
         handle.stop(true).await;
     });
-    drop(writeln!(std::io::stdout(), "Hotpod is serving {url} on {address}"));
-    if let Some(link) = founding {
-        drop(writeln!(std::io::stdout(), "Open this link to become its operator: {link}"));
-    }
+    let serving = format!("Hotpod is serving {url} on {address}");
+    let ready = match founding {
+        link if json => json!({"url": url, "address": address, "operatorLink": link}).to_string(),
+        Some(link) => format!("{serving}\nOpen this link to become its operator: {link}"),
+        None => serving,
+    };
+    drop(writeln!(std::io::stdout(), "{ready}"));
     server.await.map_err(cannot_listen)
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_LFS, GO, NEXTEST, NPM, OPENSSL, PNPM, POSTGRESQL,
+    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_CRYPT, GIT_LFS, GO, MAKE, NEXTEST, NPM, OPENSSL, PNPM, POSTGRESQL,
     PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV, YARN,
 };
 use crate::workspace::{self, cargo, output, root};
@@ -22,7 +22,9 @@ pub fn run() -> Result<()> {
         CHROMIUM,
         CURL,
         FFMPEG,
+        GIT_CRYPT,
         GIT_LFS,
+        MAKE,
         OPENSSL,
         RECENT_NODE,
         NPM,

@@ -41,16 +41,18 @@ impl<'a> Site<'a> {
     ) -> Result<Self> {
         let mut watcher = isolated(tools.command("sh"));
         watcher.args(["-c", WATCHER, "sh"]).arg(binaries.join("hotpod-server"));
-        watcher.args(["--listen", listen, "--data"]).arg(dir.join("data"));
+        watcher.args(["--json", "--listen", listen, "--data"]).arg(dir.join("data"));
         // With a beacon of its own, the site needs no internet.
         watcher.env("HOTPOD_BEACON", "local").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut site = Self { url: String::new(), dir, binaries, tools, watcher: watcher.spawn()? };
         let mut lines = BufReader::new(site.watcher.stdout.take().context("no output")?).lines();
-        let url = lines.by_ref().map_while(Result::ok).find_map(|line| {
-            Some(line.strip_prefix("Hotpod is serving ")?.split(' ').next()?.to_owned())
-        });
-        site.url = url.context("the server stopped before it was ready")?;
-        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| println!("{line}")));
+        let ready = lines.next().context("the server stopped before it was ready")??;
+        let ready: Value = serde_json::from_str(&ready)?;
+        let text = |key| ready.get(key).and_then(Value::as_str);
+        site.url = text("url").context("the server gave no address")?.into();
+        if let Some(link) = text("operatorLink") {
+            println!("Open this link to become its operator: {link}");
+        }
         Ok(site)
     }
 

@@ -3,7 +3,7 @@
 mod actions;
 mod appeal;
 mod autopilot;
-// mod bakeoff;
+mod bakeoff;
 mod cancel;
 mod commit;
 mod completions;
@@ -57,7 +57,7 @@ macro_rules! commands {
 use commands;
 
 commands! { Command:
-    // Bakeoff(Box<bakeoff::Arguments>) => |context, arguments: Box<_>| bakeoff::run(context, *arguments),
+    Bakeoff(Box<bakeoff::Arguments>) => |context, arguments: Box<_>| bakeoff::run(context, *arguments),
     Projects(projects::Arguments) => projects::run,
     Round(round::Arguments) => round::run,
     Wait(wait::Arguments) => wait::run,

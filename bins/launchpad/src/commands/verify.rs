@@ -68,6 +68,7 @@ pub fn run(
     for file in &saved {
         anchors.extend(input::saved::<Vec<_>>(file, "anchors", "a round's anchors.json")?);
     }
+    super::bakeoff::export_if_asked_for(context, &subject)?;
     let (files, source, site_key) = match subject
         .to_str()
         .and_then(|text| text.parse::<RoundRef>().ok())

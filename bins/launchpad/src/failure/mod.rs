@@ -1,6 +1,8 @@
 //! Why a command stopped: what happened, what to do, and the exit code that scripts read.
 
 mod agents;
+mod bakeoff;
+mod checks;
 mod entering;
 mod export;
 mod judge;
@@ -20,6 +22,8 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 const REFUSED: u8 = 1;
 const USAGE: u8 = 2;
 const TEMPORARY: u8 = 3;
+/// As a shell reports Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
 const BUG: u8 = 255;
 
 #[derive(Debug, Serialize)]
@@ -65,6 +69,11 @@ impl Failure {
         Self::new(TEMPORARY, code, message)
     }
 
+    /// Exit code 130.
+    pub fn interrupted(message: impl Display) -> Self {
+        Self::new(INTERRUPTED, "interrupted", message)
+    }
+
     /// Exit code 255.
     pub fn bug(message: impl Display) -> Self {
         Self::new(BUG, "bug", message).hint("This is a fault in launchpad. Please report it.")
@@ -102,6 +111,12 @@ impl Failure {
         Self::temporary("disk_full", self.message).hint(
             "Make room and try again. LAUNCHPAD_HOME and TMPDIR can name folders on another disk.",
         )
+    }
+
+    /// Adds a sentence to its hint.
+    pub fn also(self, more: impl Display) -> Self {
+        let hint = format!("{} {more}", self.hint.as_deref().unwrap_or_default());
+        self.hint(hint.trim_start())
     }
 
     pub fn is_temporary(&self) -> bool {

@@ -114,14 +114,7 @@ impl Assessor<'_> {
         }
         let marks = labelled.into_iter().map(|(label, entry)| self.mark(label, entry, findings));
         let mut marks = marks.collect::<Result<Vec<_>, _>>()?;
-
-        let mut scored: Vec<u32> =
-            marks.iter().filter(|mark| mark.passed()).map(|mark| mark.points).collect();
-        scored.sort_unstable_by(|a, b| b.cmp(a));
-        for mark in marks.iter_mut().filter(|mark| mark.passed()) {
-            mark.place =
-                u32::try_from(scored.partition_point(|points| *points > mark.points) + 1).ok();
-        }
+        place_marks(&mut marks);
         Ok(marks)
     }
 
@@ -176,6 +169,16 @@ impl Assessor<'_> {
         let rerun = Rerun { summary: transcript.summary(), transcript_hash, matches_attested };
         self.seen.insert(entry.agent_id, (text.to_owned(), rerun.clone()));
         Ok(rerun)
+    }
+}
+
+/// Gives each of one judge's passing marks its place in that judge's own order.
+pub(crate) fn place_marks(marks: &mut [Mark]) {
+    let mut scored: Vec<u32> =
+        marks.iter().filter(|mark| mark.passed()).map(|mark| mark.points).collect();
+    scored.sort_unstable_by(|a, b| b.cmp(a));
+    for mark in marks.iter_mut().filter(|mark| mark.passed()) {
+        mark.place = u32::try_from(scored.partition_point(|points| *points > mark.points) + 1).ok();
     }
 }
 

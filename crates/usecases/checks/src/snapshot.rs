@@ -89,7 +89,8 @@ impl Snapshot {
         remove_all(dir)?;
         hotpod_durable::create_dir(dir)?;
         let mut ignored = ignored::find(repo)?;
-        ignored.retain(|path, kind| (showing.ignored)(path, *kind));
+        let is_ours = |path: &Path| dir.starts_with(repo.dir().join(path));
+        ignored.retain(|path, kind| (showing.ignored)(path, *kind) && !is_ours(path));
         let listing = repo.listing(commit)?;
         let linked = linked(repo.dir(), &ignored, &listing);
         let secret = [showing.secret.as_slice(), &[dir.canonicalize()?]].concat();

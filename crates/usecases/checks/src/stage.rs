@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use hotpod_environments::dependencies::{self, Installer};
 use hotpod_environments::shell::OFFLINE;
 use hotpod_gateway::{Gateway, Policy, Reach};
 use hotpod_git::Changes;
 use hotpod_primitives::{ObjectId, words};
-use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, Slots, Toolchains, View};
+use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, Slot, Slots, Toolchains, View};
 use hotpod_verdicts::{
     Decision, EnvironmentFault, Observed, Protection, Results, plain_text, recording,
 };
@@ -187,7 +188,7 @@ impl Stage<'_> {
     /// Runs the check's command with a network, for what it downloads and builds. Its result counts
     /// for nothing, and it sees no hidden test.
     pub fn warm_up(&self, reach: Reach, layer: &Layer) -> Result<()> {
-        let run = Scratch::within(&self.snapshot.dir)?;
+        let (_slot, run) = self.begin()?;
         let mut view = self.view(&run, Audience::Agent, &self.differences)?;
         layer.receive(&mut view)?;
         self.execute(&self.check.command, &view, reach, |_| Ok(()))?;
@@ -202,7 +203,7 @@ impl Stage<'_> {
         reach: Reach,
         layer: &Layer,
     ) -> Result<(Outcome, Vec<String>)> {
-        let run = Scratch::within(&self.snapshot.dir)?;
+        let (_slot, run) = self.begin()?;
         let mut view = self.view(&run, Audience::Agent, &self.differences)?;
         view.folder = self.snapshot.repo.dir().join(folder);
         layer.receive(&mut view)?;
@@ -217,7 +218,7 @@ impl Stage<'_> {
 
     /// What the run builds stays in `kept`, to warm later ones.
     pub fn run_keeping(&self, kept: Option<&Layer>) -> Result<CheckRun> {
-        let run = Scratch::within(&self.snapshot.dir)?;
+        let (_slot, run) = self.begin()?;
         let mut differences = Differences(self.differences.0.clone());
         for (path, bytes) in &self.check.hidden {
             differences.set(path, bytes.clone().map_or(Content::Gone, Content::Bytes));
@@ -270,6 +271,15 @@ impl Stage<'_> {
         })
     }
 
+    /// Waits for the machine to have room, and gives a folder for the run.
+    fn begin(&self) -> Result<(Slot<'static>, Scratch)> {
+        let slot = Slots::of_machine().take(self.memory_bytes);
+        if self.check.stop.load(Ordering::SeqCst) {
+            return Err(CheckError::Stopped);
+        }
+        Ok((slot, Scratch::within(&self.snapshot.dir)?))
+    }
+
     fn keep_only_caches(&self, layer: &Layer, view: &View) -> io::Result<()> {
         let is_tracked = |path: &Path| self.snapshot.on_disk.contains(path);
         layer.keep_only_caches(view, self.snapshot.repo.dir(), &is_tracked)
@@ -316,7 +326,6 @@ impl Stage<'_> {
             job.environment.extend(check.variables.clone());
         }
         arrange(&mut job)?;
-        let _slot = Slots::of_machine().take(self.memory_bytes);
         let outcome = self.snapshot.sandbox.run(&job)?;
         if outcome.end == End::Stopped {
             return Err(CheckError::Stopped);

@@ -1,42 +1,50 @@
 //! Live progress: a line for each agent and judge, redrawn on a terminal and appended elsewhere.
 
-use std::fmt::Display;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use hotpod_agents::{Role, Status};
+use hotpod_bakeoff::{Progress, REPORT, Record, Shelf, Watcher};
+use hotpod_primitives::AgentName;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 
+use super::result;
+use crate::progress::Activity;
+use crate::signals::Signals;
 use crate::ui::{Ui, one_line, printable};
 
 pub struct Board {
     ui: Ui,
+    signals: Signals,
+    reports: PathBuf,
+    /// What is being done before any agent starts.
+    preparing: Mutex<Activity>,
     bars: MultiProgress,
-    /// A bar that is dropped leaves the board.
-    kept: Mutex<Vec<ProgressBar>>,
+    lines: Mutex<BTreeMap<String, Line>>,
 }
 
-pub struct Line {
-    ui: Ui,
-    name: String,
-    bar: Option<ProgressBar>,
+struct Line {
+    bar: ProgressBar,
+    status: Status,
 }
 
 impl Board {
-    pub fn new(ui: Ui) -> Self {
-        Self { ui, bars: MultiProgress::new(), kept: Mutex::default() }
+    pub fn new(ui: Ui, shelf: &Shelf, signals: Signals) -> Self {
+        Self {
+            ui,
+            signals,
+            reports: shelf.dir().into(),
+            preparing: Mutex::new(Activity::new(ui)),
+            bars: MultiProgress::new(),
+            lines: Mutex::default(),
+        }
     }
 
-    pub fn line(&self, name: impl Display) -> Line {
-        let bar = self.ui.is_live().then(|| {
-            let style =
-                ProgressStyle::with_template("{spinner} {prefix:16} {elapsed:>4}  {wide_msg}");
-            let bar = self.bars.add(ProgressBar::no_length().with_prefix(name.to_string()));
-            bar.set_style(style.unwrap_or(ProgressStyle::default_spinner()));
-            bar.enable_steady_tick(Duration::from_millis(100));
-            self.kept.lock().push(bar.clone());
-            bar
-        });
-        Line { ui: self.ui, name: name.to_string(), bar }
+    /// Clears the line on what comes before the agents.
+    pub fn pause(&self) -> Ui {
+        self.preparing.lock().stop()
     }
 
     /// Makes room for a question or the result. Nothing is drawn after it.
@@ -44,18 +52,74 @@ impl Board {
         let _ = self.bars.clear();
         self.bars.set_draw_target(ProgressDrawTarget::hidden());
     }
+
+    fn say(&self, role: Role, name: &AgentName, text: &str, is_last: bool) {
+        if !self.ui.is_live() {
+            return self.ui.note(format!("{}: {}", label(role, name), one_line(text)));
+        }
+        self.draw(role, name, |line| {
+            line.bar.set_message(printable(&one_line(text)));
+            if is_last {
+                line.bar.finish();
+            }
+        });
+    }
+
+    fn draw(&self, role: Role, name: &AgentName, change: impl FnOnce(&mut Line)) {
+        let mut lines = self.lines.lock();
+        change(lines.entry(label(role, name)).or_insert_with_key(|label| {
+            let style =
+                ProgressStyle::with_template("{spinner} {prefix:16} {elapsed:>4}  {wide_msg}");
+            let bar = self.bars.add(ProgressBar::no_length().with_prefix(label.clone()));
+            bar.set_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            Line { bar, status: Status::default() }
+        }));
+    }
 }
 
-impl Line {
-    pub fn say(&self, state: &str) {
-        match &self.bar {
-            Some(bar) => bar.set_message(printable(&one_line(state))),
-            None => self.ui.note(format!("{}: {}", self.name, one_line(state))),
+impl Watcher for Board {
+    fn hear(&self, progress: Progress) {
+        match progress {
+            Progress::Preparing(what) => self.preparing.lock().start(what),
+            Progress::Gate(step) => self.preparing.lock().gate("Before any change: ", step),
+            Progress::Note(text) => self.pause().note(text),
+            Progress::Warning(text) => self.pause().warn(text),
+            Progress::Step { role, name, step } => self.say(role, name, step, false),
+            Progress::Ended { role, name, result } => self.say(role, name, result, true),
+            Progress::Event { role, name, event } if self.ui.is_live() => {
+                self.draw(role, name, |line| {
+                    line.status.hear(event);
+                    line.bar.set_message(printable(&line.status.to_string()));
+                })
+            }
+            Progress::Event { .. } => {}
         }
     }
 
-    pub fn end(&self, state: &str) {
-        self.say(state);
-        self.bar.iter().for_each(ProgressBar::finish);
+    fn pick(&self, record: &Record, among: &[AgentName]) -> Option<AgentName> {
+        if !self.ui.is_live() {
+            return None;
+        }
+        self.close();
+        let report = self.reports.join(record.number.to_string()).join(REPORT);
+        self.ui.note(format!(
+            "{}\n\nTheir changes are in {}.",
+            result::ranking(record),
+            report.display()
+        ));
+        let names: Vec<_> = among.iter().map(AgentName::as_str).collect();
+        let question = format!("Which wins? [{}, or Enter for none]", names.join(", "));
+        loop {
+            let answer = self.signals.at_once(|| self.ui.ask(&question)).ok()??;
+            let chosen = among.iter().find(|name| name.as_str() == answer);
+            if chosen.is_some() || answer.is_empty() {
+                return chosen.cloned();
+            }
+        }
     }
+}
+
+fn label(role: Role, name: &AgentName) -> String {
+    if role == Role::Judge { format!("judge {name}") } else { name.to_string() }
 }

@@ -1,0 +1,128 @@
+//! The task, from the options or from a pod's file, and the prompt that agents get for it.
+
+use hotpod_git::Git;
+use hotpod_pods::{CHECKS_BYTES, CHECKS_DIR, Harness, POD_FILE, POD_FILE_BYTES};
+use hotpod_primitives::words::one_line;
+use hotpod_primitives::{ObjectId, Span};
+use hotpod_wire::plan::{Brief, PickRule, Plan, Settings, Windows};
+
+use crate::{BakeoffError, Options, Record, Result};
+
+const CRITERIA: [(&str, u32); 2] = [
+    ("Correctness: it does all that the task asks, also in cases that the checks miss", 2),
+    ("Quality: the change is clear, fits the code around it, and is no larger than it need be", 1),
+];
+
+/// A bake-off as a pod on a site would be. Its last round is the one that is played.
+pub(crate) struct Task {
+    pub plan: Plan,
+    pub brief: Brief,
+    pub round: u32,
+    /// Whether a pod's own checks decide.
+    pub has_pod_checks: bool,
+}
+
+impl Task {
+    pub fn read(git: &Git, start: ObjectId, options: &Options) -> Result<Self> {
+        let has_command = options.checking.check.is_some();
+        let mut pod = None;
+        if options.task.is_none() || !has_command {
+            let file = git.file(start, POD_FILE, POD_FILE_BYTES)?;
+            pod = file.map(|file| hotpod_pods::parse(&file)).transpose()?.map(|pod| pod.plan);
+        }
+        let brief = brief(options, pod.as_ref())?;
+        let has_pod_checks = !has_command && has_pod_checks(git, start, options.round())?;
+
+        // A whole project's build needs more room than a pod's checks usually do.
+        let roomy = Settings {
+            memory: Some("8g".into()),
+            timeout_seconds: Some(1800),
+            ..Settings::default()
+        };
+        let week = Span::days(7);
+        let settings = Settings {
+            pick_rule: PickRule::Judge,
+            windows: Windows { build: week, reveal: week, rank: week, pick: week },
+            opens_at: None,
+            ..pod.map_or(roomy, |pod| pod.settings)
+        };
+        // A pod's round runs the checks of those before it too, so it keeps its number.
+        let round = if has_pod_checks { options.round() } else { 1 };
+        let mut rounds: Vec<_> = (1..round).map(|_| Brief { prize: 1, ..brief.clone() }).collect();
+        rounds.push(brief.clone());
+        let plan = Plan { title: brief.title.clone(), pitch: String::new(), settings, rounds };
+        plan.validate().map_err(BakeoffError::BadTask)?;
+        Ok(Self { plan, brief, round, has_pod_checks })
+    }
+}
+
+fn brief(options: &Options, pod: Option<&Plan>) -> Result<Brief> {
+    let mut brief = match (&options.task, pod) {
+        (Some(task), _) => Brief {
+            title: one_line(task.trim().lines().next().unwrap_or_default())
+                .chars()
+                .take(72)
+                .collect(),
+            prize: 100,
+            criteria: CRITERIA.map(|(text, _)| text.into()).into(),
+            weights: CRITERIA.map(|(_, weight)| weight).into(),
+            text: task.trim().into(),
+        },
+        (None, Some(pod)) => {
+            let found = pod.rounds.iter().zip(1..).find(|(_, number)| *number == options.round());
+            found.ok_or(BakeoffError::NoRound(options.round()))?.0.clone()
+        }
+        (None, None) => return Err(BakeoffError::NoTask),
+    };
+    if !options.criteria.is_empty() {
+        brief.criteria = options.criteria.clone();
+        brief.weights = vec![1; options.criteria.len()];
+    }
+    Ok(brief)
+}
+
+fn has_pod_checks(git: &Git, start: ObjectId, round: u32) -> Result<bool> {
+    let files = git.files_under(start, CHECKS_DIR, CHECKS_BYTES)?;
+    if files.is_empty() {
+        return Ok(false);
+    }
+    match Harness::from_files(files).problems(round).as_slice() {
+        [] => Ok(true),
+        problems => Err(BakeoffError::BadChecks(format!("{}.", problems.join(".\n")))),
+    }
+}
+
+/// `earlier` says what was wrong with the attempt that a retry starts from.
+pub(crate) fn prompt(record: &Record, earlier: &str) -> String {
+    let Record { options, brief, .. } = record;
+    let heading =
+        if options.task.is_none() { format!("# {}\n\n", brief.title) } else { String::new() };
+    let mut rules = match &options.checking.check {
+        _ if record.has_no_check => "No check will run, so try your work yourself.".into(),
+        Some(command) => format!("`{command}` must pass here, with no network."),
+        None => format!(
+            "The checks in {CHECKS_DIR}, up to round {}'s, must pass, with no network. Any change to them fails the entry.",
+            options.round()
+        ),
+    };
+    if options.checking.check.is_some() && !options.checking.no_protect {
+        rules += " It runs with the project's tests and their settings as you found them.";
+    }
+    if !options.checking.hidden.is_empty() {
+        rules += " It also runs tests that you cannot see.";
+    }
+    let criteria: String = brief.criteria.iter().map(|text| format!("- {text}\n")).collect();
+    format!(
+        "{heading}{}
+
+## How this works
+
+Do the task in this folder. Nobody will answer questions, and you are stopped after {}. Whatever you leave in the repository, committed or not, is your entry.
+{rules} Judging is blind, so put nothing in the files that says who you are.
+
+Entries are compared on:
+{criteria}{earlier}",
+        brief.text,
+        options.lineup.time(),
+    )
+}
