@@ -28,14 +28,13 @@ fn launchpad(caller: &Api, home: &Path, dir: &Path, line: &str) -> Vec<u8> {
     output_of(command.env("LAUNCHPAD_URL", &caller.url).env("LAUNCHPAD_KEY", caller.key()))
 }
 
-fn large_tree(table: &mut Table) {
-    let site = Site::new(Database::Sqlite);
-    let pod = play::pod("");
+/// Commits this many small files to the branch `main`, and leaves the work tree as it is.
+pub fn add_files(repo: &Repo, count: usize) {
     let mut stream = format!(
         "commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 0\nfrom {}\n",
-        pod.git(&["rev-parse", "HEAD"])
+        repo.git(&["rev-parse", "HEAD"])
     );
-    for number in 0..FILES {
+    for number in 0..count {
         let text = format!("value = {number}\n").repeat(40);
         stream +=
             &format!("M 644 inline src/{}/{number}.py\ndata {}\n{text}\n", number / 50, text.len());
@@ -43,9 +42,16 @@ fn large_tree(table: &mut Table) {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("stream"), stream).unwrap();
     output_of(
-        pod.command(&["fast-import", "--quiet"])
+        repo.command(&["fast-import", "--quiet"])
             .stdin(fs::File::open(dir.path().join("stream")).unwrap()),
     );
+}
+
+fn large_tree(table: &mut Table) {
+    let site = Site::new(Database::Sqlite);
+    let pod = play::pod("");
+    add_files(&pod, FILES);
+    let dir = tempfile::tempdir().unwrap();
     play::launch(&site.creator, &pod, "large");
 
     let agent = site.agent("agent");
