@@ -52,6 +52,10 @@ impl OwnFiles {
         for folder in [inside::SEED, inside::WARM, inside::LINKS, inside::LIBRARIES] {
             fs::create_dir(outside(folder))?;
         }
+        // Our folder is read-only inside, where nothing could make a place to mount on.
+        for mount in job.mounts.iter().filter(|mount| mount.inside.starts_with(inside::OWN)) {
+            fs::create_dir_all(outside(&mount.inside.to_string_lossy()))?;
+        }
         for (name, target) in toolchains::links(job) {
             symlink(target, outside(inside::LINKS).join(name))?;
         }
