@@ -61,6 +61,8 @@ fn a_judge_gets_through_whatever_happens_on_the_way() {
     judge.json("wait tiny/1 --until judging");
     entrants[0].fails(JUDGE, 1, "forbidden");
     on_a_broken_machine(&judge);
+    // Entries are fetched side by side, so that run may have got them all.
+    fs::remove_dir_all(judge.cwd.join("desk")).unwrap();
 
     // The run stops at the last entry, and the next one does only that entry.
     let cut =

@@ -36,6 +36,8 @@ pub(crate) fn warm(
         age_unchanged(&scratch.share("work")?, files, files)?;
         let gateway = Gateway::start_with(policy, Surroundings::direct(SystemResolver), vec![])?;
         job.limits = machine.patient_limits();
+        // On disk, what is mounted in `/work` could not be told from what `setup` made.
+        job.disk = None;
         job.work = Some(scratch.path("work"));
         gateway.connect(&mut job)?;
         let outcome = machine.sandbox.run_keeping(&job, scratch)?;
