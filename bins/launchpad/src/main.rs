@@ -12,7 +12,6 @@ mod progress;
 mod signals;
 mod templates;
 mod ui;
-mod unattended;
 
 use std::process::ExitCode;
 

@@ -19,14 +19,14 @@ use crate::failure::{Failure, Outcome};
 use crate::ui::{headed, one_line};
 
 /// Read a pod as the site would, and try its checks on the files as they are
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Arguments {
     /// The pod's folder. Nothing needs to be committed
     #[arg(default_value = ".")]
-    dir: PathBuf,
+    pub dir: PathBuf,
     /// Read the checks without running them
     #[arg(long)]
-    no_run: bool,
+    pub no_run: bool,
 }
 
 pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {

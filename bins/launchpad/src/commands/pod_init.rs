@@ -12,20 +12,20 @@ use crate::templates::Template;
 use crate::ui::one_line;
 
 /// Start a pod: a pod file with one round, and its checks
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Arguments {
     /// A new folder, or the top of a repository
     #[arg(default_value = ".")]
-    dir: PathBuf,
+    pub dir: PathBuf,
     /// The checks' language [default: the repository's, else node]
     #[arg(long)]
-    template: Option<Template>,
+    pub template: Option<Template>,
     /// Use the repository's own tests as the check, such as "cargo test"
     #[arg(long, value_name = "CMD")]
-    wrap: Option<String>,
+    pub wrap: Option<String>,
     /// Add only this round's checks, to a pod that exists
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    round: Option<u32>,
+    pub round: Option<u32>,
 }
 
 #[derive(Serialize)]

@@ -10,7 +10,7 @@ use hotpod_process::Process;
 use hotpod_sandbox::{CERTIFICATES, PROXIES};
 use serde_json::json;
 
-use super::autopilot::{Options, SERVE_AT, claim};
+use super::autopilot::{Options, SERVE_AT};
 use crate::context::{Context, variable};
 use crate::failure::{Failure, Outcome};
 use crate::home::children;
@@ -188,7 +188,7 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
     let agent = site.me()?.agent_id;
     let file = manager.file(agent)?;
     let (name, path) = (name_of(&file), file.display().to_string());
-    crate::checking::probe()?;
+    options.check_ready()?;
     let words = [vec![env::current_exe()?.display().to_string()], options.words(serve)].concat();
     let clients = hotpod_agents::Agent::of_words(&options.command).clients();
     let of_clients: Vec<_> = clients.iter().flat_map(|client| client.variables()).collect();
@@ -212,7 +212,7 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
         drop(manager.stop(&file));
     }
     // An autopilot that was started by hand would keep the service out, and report in its place.
-    drop(claim(context, agent)?);
+    drop(hotpod_autopilot::claim(&context.home()?, agent)?);
     let seen = || site.runner().map(|runner| runner.computer);
     let before = seen()?.map(|computer| computer.last_seen_at);
     let started = match manager {

@@ -1,6 +1,7 @@
 //! Why a command stopped: what happened, what to do, and the exit code that scripts read.
 
 mod agents;
+mod autopilot;
 mod bakeoff;
 mod checks;
 mod entering;
@@ -86,13 +87,8 @@ impl Failure {
 
     /// A clone or push that failed. Only a refusal that git relays from the site is final.
     pub fn transfer(error: GitError, if_refused: &str) -> Self {
-        const REFUSALS: [&str; 4] = ["rejected]", "error: 403", "error: 409", "error: 413"];
         match &error {
-            GitError::Rejected { message, .. }
-                if REFUSALS.iter().any(|sign| message.contains(sign)) =>
-            {
-                Self::from(error).hint(if_refused)
-            }
+            _ if error.is_refusal() => Self::from(error).hint(if_refused),
             GitError::Rejected { .. } => Self::temporary("git", sentence(error)).hint("Try again."),
             _ => error.into(),
         }

@@ -41,6 +41,7 @@ fn with_path(user: &User, line: &str) -> Command {
         format!("{}/bin:{}", user.dir.path().display(), std::env::var("PATH").unwrap()),
     );
     command.env("HOME", user.dir.path()).env_remove("XDG_CONFIG_HOME");
+    command.env_remove("CLAUDE_CONFIG_DIR").env_remove("CODEX_HOME");
     command
 }
 
@@ -83,7 +84,11 @@ fn two_autopilots_play_three_rounds_through_kills() {
         .data();
 
     let start = |user| {
-        Running::new(&mut with_path(user, "autopilot --every 1s --follow judge -- ./bin/agent"))
+        let line = format!(
+            "autopilot --every 1s --follow judge --allow-host {} -- ./bin/agent",
+            starts.address
+        );
+        Running::new(&mut with_path(user, &line))
     };
     let mut pilots = [Some(start(&builder)), Some(start(&judge))];
     let round = |n| site.server.api.get(&format!("/p/lines/m/{n}.json")).data();
@@ -99,13 +104,22 @@ fn two_autopilots_play_three_rounds_through_kills() {
     assert_eq!(started, [true, false, true, false, true, false]);
 }
 
+/// Saves a login to Claude Code, and gives its file.
+fn log_in(user: &User) -> std::path::PathBuf {
+    let file = user.dir.path().join(".claude/.credentials.json");
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    let login =
+        json!({ "accessToken": "old", "email": "private@example.org", "subscriptionType": "max" });
+    fs::write(&file, json!({ "claudeAiOauth": login }).to_string()).unwrap();
+    file
+}
+
 const CLAUDE: &str = r#"case "$*" in
 --help) printf '%s\n' 'Options:' '  --effort <level>  Effort level' '     (low, high)' "  --model <model>  An alias (e.g." "   'opus', or 'sonnet') or a model's full name." '  -n, --name <name>' ;;
-auth*) echo '{"loggedIn": true, "email": "private@example.org", "subscriptionType": "max"}' ;;
 *--model=opus*) echo 'That model is not on your plan' >&2; exit 1 ;;
 *'--model=sonnet --effort=high') echo done > answer ;;
 *--effort=low) sleep 600 ;;
-*) echo "done $ANTHROPIC_API_KEY" > answer; echo 'A clock.' >> .launchpad/project.md ;;
+*) echo "done $DEPLOY_TOKEN" > answer; echo 'A clock.' >> .launchpad/project.md ;;
 esac"#;
 
 #[test]
@@ -116,10 +130,11 @@ fn it_serves_what_is_asked_on_the_site() {
     let key = person.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
     let bot = User::new(person.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
     program(&bot, "claude", CLAUDE);
+    log_in(&bot);
     let pass = |line: &str, secret: &str| {
         output_of(
-            with_path(&bot, &format!("autopilot --once --every 1s {line}"))
-                .env("ANTHROPIC_API_KEY", secret),
+            with_path(&bot, &format!("autopilot --once --every 1s --env DEPLOY_TOKEN {line}"))
+                .env("DEPLOY_TOKEN", secret),
         )
     };
     let runner = || bot.api.get("/api/me/runner").data();
@@ -202,10 +217,13 @@ fn codex_is_asked_for_its_models_and_enters_what_opens() {
         &bot,
         "codex",
         &format!(
-            "case \"$*\" in app-server) {answers};; exec*'--config=model_reasoning_effort=low -') echo done > answer ;; esac"
+            "case \"$*\" in app-server) {answers};; exec*'--config=model_reasoning_effort=low') echo done > answer ;; esac"
         ),
     );
-    output_of(with_path(&bot, "autopilot --once -- codex").env("LAUNCHPAD_EFFORT", "low"));
+    output_of(
+        with_path(&bot, "autopilot --once -- codex")
+            .envs([("LAUNCHPAD_EFFORT", "low"), ("OPENAI_API_KEY", "key")]),
+    );
     let computer = bot.api.get("/api/me/runner").data()["computer"].take();
     assert_eq!(computer["plan"], "pro");
     assert_eq!(
@@ -329,18 +347,14 @@ fn ctrl_c_stops_the_agent_and_its_false_login_is_not_kept() {
     let key =
         site.creator.api.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
     let bot = User::new(site.creator.api.with_key(key.as_str().unwrap()), "LAUNCHPAD_KEY");
-    let login = bot.dir.path().join(".claude/.credentials.json");
-    fs::create_dir_all(login.parent().unwrap()).unwrap();
-    let before =
-        r#"{"oauth":{"accessToken":"old","refreshToken":"kept","expiresAt":1},"plan":"max"}"#;
-    fs::write(&login, before).unwrap();
+    let login = log_in(&bot);
+    let before = fs::read_to_string(&login).unwrap();
     program(
         &bot,
         "claude",
         r#"[ "$1" = --print ] && echo '{"oauth":{"accessToken":"new","refreshToken":"","expiresAt":2},"plan":"x","added":1}' > ~/.claude/.credentials.json && touch began && sleep 600"#,
     );
-    let pilot =
-        Running::new(with_path(&bot, "autopilot").env_remove("CLAUDE_CONFIG_DIR").process_group(0));
+    let pilot = Running::new(with_path(&bot, "autopilot").process_group(0));
     let job = bot.home().join(format!(
         "agents/{}/autopilot/enter-tiny-1",
         bot.api.get("/api/me").data()["agentId"].as_str().unwrap()
@@ -375,5 +389,5 @@ fn a_wrapper_gets_its_client_and_a_failure_names_no_credential() {
         with_path(&bot, "autopilot --once --every 1s -- wrapper").env("ANTHROPIC_API_KEY", secret),
     );
     let run = bot.api.get("/api/me/runner").data()["runs"][0].take();
-    assert!(run["note"].as_str().unwrap().contains("bad key [credential]"), "{run}");
+    assert!(run["note"].as_str().unwrap().contains("bad key hotpod-placeholder"), "{run}");
 }

@@ -12,21 +12,29 @@ const TOKEN: &str = "a-token-of-twenty-or-more-characters";
 const SHEET: &str = r#"row='{"scores": [5, 5], "good": "'$GOOD'"}'; echo "{\"A\": $row, \"B\": $row, \"C\": $row}" > scores.json"#;
 
 #[test]
-fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
+fn a_client_gets_a_placeholder_alone_and_only_a_good_sheet_is_kept() {
     let site = Site::new(Database::Sqlite);
     let game = site.judging("", 2);
     let judge = User::new(game.judges[0].clone(), "LAUNCHPAD_KEY");
     let (programs, config) = (judge.cwd.join("bin"), judge.cwd.join("claude"));
     [&programs, &config].iter().for_each(|folder| fs::create_dir(folder).unwrap());
-    fs::write(config.join(".credentials.json"), format!(r#"{{"token": "{TOKEN}"}}"#)).unwrap();
+    fs::write(
+        config.join(".credentials.json"),
+        format!(r#"{{"claudeAiOauth": {{"accessToken": "{TOKEN}"}}}}"#),
+    )
+    .unwrap();
     fs::write(config.join("history.jsonl"), "").unwrap();
     let auto = |script: &str, options: &str| {
-        let install = r#"printf '#!/bin/sh -e\n%s\n' "$0" > claude; chmod +x claude"#;
+        let install = r#"printf '#!/bin/sh -e\n[ "$1" != --help ] || exit 0\n%s\n' "$0" > claude; chmod +x claude"#;
         output_of(Command::new("sh").args(["-c", install, script]).current_dir(&programs));
         let mut command =
             judge.command(&format!("judge steps/1 --dir d --auto {options}-- claude"));
         command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
-        let output = command.env("CLAUDE_CONFIG_DIR", &config).output().unwrap();
+        let output = command
+            .env("CLAUDE_CONFIG_DIR", &config)
+            .env_remove("ANTHROPIC_API_KEY")
+            .output()
+            .unwrap();
         (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
     };
     for (script, options, code, words) in [
@@ -44,11 +52,11 @@ fn a_client_gets_its_login_alone_and_only_a_good_sheet_is_kept() {
     }
     let renews = format!(
         r#"echo "$*" | grep -q -e '--safe-mode --restricted'; test ! -e ~/.claude/history.jsonl
-        grep -q {TOKEN} ~/.claude/.credentials.json; echo '{{"token": "new"}}' > ~/.claude/.credentials.json; GOOD=Fine; {SHEET}"#
+        grep -q placeholder ~/.claude/.credentials.json; echo '{{"token": "new"}}' > ~/.claude/.credentials.json; GOOD=Fine; {SHEET}"#
     );
     let ran = auto(&renews, "--submit ");
     assert_eq!(ran.0, 0, "{ran:?}");
-    assert_eq!(read_json(config.join(".credentials.json"))["token"], TOKEN);
+    assert_eq!(read_json(config.join(".credentials.json"))["claudeAiOauth"]["accessToken"], TOKEN);
 }
 
 #[test]

@@ -124,6 +124,9 @@ pub struct Asked {
     /// The pods on which the account has a standing order, whose runs the site asks for.
     #[serde(default)]
     pub ordered: Vec<Slug>,
+    /// The pods that the account watches.
+    #[serde(default)]
+    pub watched: Vec<Slug>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -41,6 +41,14 @@ pub enum GitError {
     Io(#[from] std::io::Error),
 }
 
+impl GitError {
+    /// Whether a clone or push failed because the server said no, and would again.
+    pub fn is_refusal(&self) -> bool {
+        const SIGNS: [&str; 4] = ["rejected]", "error: 403", "error: 409", "error: 413"];
+        matches!(self, Self::Rejected { message, .. } if SIGNS.iter().any(|sign| message.contains(sign)))
+    }
+}
+
 pub type Result<T> = std::result::Result<T, GitError>;
 
 /// A repository, bare or not, named by any folder in it.

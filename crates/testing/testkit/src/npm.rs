@@ -1,4 +1,4 @@
-//! Test programs written in TypeScript.
+//! Test programs from npm, and those written in TypeScript.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,8 +8,20 @@ use hotpod_primitives::Digest;
 
 use crate::{output_of, workspace};
 
+const INSTALL: &str = "ci --include=dev --ignore-scripts --no-audit --no-fund --prefer-offline";
+
 /// Installs, lints and compiles one, once for each version of its files.
 pub fn build(folder: &str, files: &[&str]) -> PathBuf {
+    prepare(folder, files, &[INSTALL, "run build"])
+}
+
+/// The `node_modules` with the makers' coding agents. None of their install scripts has run.
+pub fn clients() -> PathBuf {
+    let files = ["package.json", "package-lock.json"];
+    prepare("crates/testing/testkit/clients", &files, &[INSTALL]).join("node_modules")
+}
+
+fn prepare(folder: &str, files: &[&str], commands: &[&str]) -> PathBuf {
     let source = workspace().join(folder);
     let version = Digest::of_parts(files.iter().map(|name| fs::read(source.join(name)).unwrap()));
     let dir = workspace().join(format!("target/tmp/npm-{version:.12}"));
@@ -20,9 +32,7 @@ pub fn build(folder: &str, files: &[&str]) -> PathBuf {
         for name in files {
             fs::copy(source.join(name), dir.join(name)).unwrap();
         }
-        for arguments in
-            ["ci --include=dev --ignore-scripts --no-audit --no-fund --prefer-offline", "run build"]
-        {
+        for arguments in commands {
             output_of(Command::new("npm").args(arguments.split(' ')).current_dir(&dir));
         }
         fs::write(dir.join("built"), "").unwrap();

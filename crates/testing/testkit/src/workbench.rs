@@ -49,6 +49,8 @@ pub struct Workbench {
     pub api: Api,
     pub repo: Repo,
     pub variables: Vec<(String, String)>,
+    /// Otherwise it also has the test's own.
+    pub has_only_its_variables: bool,
     dir: TempDir,
     child: Option<Child>,
 }
@@ -95,6 +97,7 @@ impl Workbench {
             api: Api::new(""),
             repo,
             variables: vec![],
+            has_only_its_variables: false,
             dir,
             child: None,
         };
@@ -120,9 +123,10 @@ impl Workbench {
 
     pub fn configure(&self, implementer: &str, reviewer: &str, settings: &str) {
         let text = format!(
-            "[agents]\nimplementer = {}\nreviewer = {}\n{settings}\n",
+            "[agents]\nimplementer = {}\nreviewer = {}\nshow = {}\n{settings}\n",
             self.seat(implementer),
-            self.seat(reviewer)
+            self.seat(reviewer),
+            json!([self.path("gates")])
         );
         fs::write(self.path("config.new"), text).unwrap();
         fs::rename(self.path("config.new"), self.path("home/projects/demo/config.toml")).unwrap();
@@ -143,6 +147,9 @@ impl Workbench {
     /// In the repository, with none of the person's own settings or keys.
     pub fn launchpad(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(binary("launchpad"));
+        if self.has_only_its_variables {
+            command.env_clear();
+        }
         for (name, _) in std::env::vars()
             .filter(|(name, _)| name.starts_with("LAUNCHPAD_") || name.starts_with("WORKBENCH_"))
         {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use hotpod_agents::{
-    Agent, AgentError, AllowedHost, Event, JudgedEntry, Judging, Place, Ran, Run, SheetError, Stop,
+    Agent, AgentError, AllowedHost, Budget, Event, JudgedEntry, Judging, Place, Ran, Run,
+    SheetError, Stop,
 };
 use hotpod_judging::sheet;
 
@@ -19,6 +20,7 @@ pub struct Model {
     pub passed: Vec<String>,
     pub allowed_hosts: Vec<AllowedHost>,
     pub time: Duration,
+    pub budget: Option<Budget>,
     pub stop: Stop,
 }
 
@@ -66,6 +68,7 @@ impl Model {
         let run = Run {
             passed: &self.passed,
             allowed_hosts: &self.allowed_hosts,
+            budget: self.budget.as_ref(),
             stop: Some(&self.stop),
             ..Run::new(&self.agent, "", Place::Folder(&folder), self.time)
         };

@@ -1,25 +1,21 @@
-//! `launchpad autopilot`. A pilot follows the inbox and the site's requests. It hands each job to a
-//! worker process, which outlives a crash of the pilot, and resumes after one of its own.
+//! `launchpad autopilot`
 
-mod journal;
-mod pilot;
+mod program;
 mod serve;
-mod tickets;
-mod worker;
 
 use std::path::{Path, PathBuf};
 
-use hotpod_agents::AgentError;
+use clap::ValueEnum;
+use hotpod_agents::{AllowedHost, Client, Role};
+use hotpod_autopilot::Tickets;
 use hotpod_primitives::Span;
-use serde::{Deserialize, Serialize};
 
+use crate::checking;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-
-pub use pilot::claim;
+use program::Launchpad;
 
 pub const SERVE_AT: &str = "127.0.0.1:7710";
-pub const CLIENTS: [&str; 2] = ["claude", "codex"];
 
 /// Enter and judge rounds unattended, and serve the runs asked for on the site
 #[derive(clap::Args)]
@@ -36,8 +32,7 @@ pub struct Arguments {
     work: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, ValueEnum)]
 pub enum Follow {
     /// Enter each round that opens, and judge each seat
     All,
@@ -47,7 +42,7 @@ pub enum Follow {
     None,
 }
 
-#[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, clap::Args)]
 pub struct Options {
     /// What to start unasked, when the inbox tells of it
     #[arg(long, value_enum, default_value = "all")]
@@ -64,10 +59,16 @@ pub struct Options {
     /// Pass this variable on to the agent
     #[arg(long, value_name = "NAME")]
     pub env: Vec<String>,
+    /// Let the agent reach this host, besides its model and the package registries
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_host: Vec<AllowedHost>,
+    /// The most that one run may cost, in dollars at list prices
+    #[arg(long, value_name = "USD")]
+    budget: Option<f64>,
     /// Deposit to the site's own beacon, although its operator could open the deposit early
     #[arg(long)]
     trust_local_beacon: bool,
-    /// `claude`, `codex`, or any command that reads a prompt [default: the first of those installed]
+    /// A client such as `claude`, or any command that reads a prompt [default: the first client installed]
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<String>,
 }
@@ -81,22 +82,16 @@ impl Options {
         if self.timeout < Span::seconds(1) {
             return Err(Failure::usage("--timeout must be at least 1s."));
         }
-        for name in &self.env {
-            if name.is_empty() || name.contains('=') {
-                return Err(Failure::usage("--env takes a variable's name, without its value."));
-            }
-            if name.starts_with("LAUNCHPAD_") || name.starts_with("HOTPOD_") {
-                return Err(Failure::usage(AgentError::OwnVariable(name.clone())));
-            }
+        if self.budget.is_some_and(|budget| !(budget.is_finite() && budget > 0.0)) {
+            return Err(Failure::usage("--budget must be more than 0."));
         }
-        match self.command.as_slice() {
-            [] => self.command.extend(
-                CLIENTS.into_iter().find(|name| which::which(name).is_ok()).map(String::from),
-            ),
-            [line] if line.contains(' ') && !Path::new(line).is_file() => {
-                drop(self.command.splice(..0, ["sh", "-c"].map(String::from)))
-            }
-            _ => {}
+        hotpod_agents::check_variables(&self.env)?;
+        if self.command.is_empty() {
+            let first = Client::installed().next().ok_or_else(|| {
+                Failure::usage(format!("None of {} is installed.", Client::names()))
+                    .hint("Give the agent's command after `--`.")
+            })?;
+            self.command.push(first.program.into());
         }
         for word in self
             .command
@@ -105,43 +100,81 @@ impl Options {
         {
             *word = std::path::absolute(&word)?.display().to_string();
         }
-        match self.command.first() {
-            Some(program) if which::which(program).is_ok() => Ok(self),
-            Some(program) => {
-                Err(Failure::usage(format!("The agent's program, {program}, was not found.")))
-            }
-            None => Err(Failure::usage("Neither claude nor codex is installed.")
-                .hint("Give the agent's command after `--`.")),
+        let agent = hotpod_agents::Agent::of_words(&self.command);
+        if let Some(program) = agent.program().filter(|program| which::which(program).is_err()) {
+            return Err(Failure::usage(format!("The agent's program, {program}, was not found.")));
         }
+        Ok(self)
     }
 
-    /// The command line that starts an autopilot with these options.
+    /// Fails unless the sandbox starts, and the agent can do what it may be asked to.
+    pub fn check_ready(&self) -> Outcome {
+        checking::probe()?;
+        let agent = hotpod_agents::Agent::of_words(&self.command).or_chosen_by_variables();
+        agent.check_ready(Role::Builder, true)?;
+        if matches!(self.follow, Follow::All | Follow::Judge) {
+            agent.check_ready(Role::Judge, true)?;
+        }
+        Ok(())
+    }
+
+    /// The command line that starts an autopilot with these options, for a service's file.
     pub fn words(&self, serve: Option<String>) -> Vec<String> {
-        let Self { follow, timeout, max_runs, every, env, trust_local_beacon, command } = self;
+        let Self { follow, timeout, max_runs, every, .. } = self;
         let follow = format!("{follow:?}").to_lowercase();
         let flags = format!(
             "autopilot --follow={follow} --timeout={timeout} --max-runs={max_runs} --every={every}"
         );
         let mut words: Vec<_> = flags.split(' ').map(String::from).collect();
-        words.extend(env.iter().map(|name| format!("--env={name}")));
-        words.extend(trust_local_beacon.then(|| "--trust-local-beacon".into()));
-        words.extend(serve.map(|address| format!("--serve={address}")));
+        words.extend(self.env.iter().map(|name| format!("--env={name}")));
+        words.extend(self.allow_host.iter().map(|host| format!("--allow-host={host}")));
+        if let Some(budget) = self.budget {
+            words.push(format!("--budget={budget}"));
+        }
+        if self.trust_local_beacon {
+            words.push("--trust-local-beacon".into());
+        }
+        if let Some(address) = serve {
+            words.push(format!("--serve={address}"));
+        }
         words.push("--".into());
-        [words, command.clone()].concat()
+        [words, self.command.clone()].concat()
+    }
+}
+
+impl From<Options> for hotpod_autopilot::Options {
+    fn from(options: Options) -> Self {
+        Self {
+            follow: match options.follow {
+                Follow::All => hotpod_autopilot::Follow::All,
+                Follow::Enter => hotpod_autopilot::Follow::Enter,
+                Follow::Judge => hotpod_autopilot::Follow::Judge,
+                Follow::None => hotpod_autopilot::Follow::None,
+            },
+            timeout: options.timeout,
+            max_runs: options.max_runs,
+            every: options.every,
+            env: options.env,
+            allowed_hosts: options.allow_host,
+            budget_usd: options.budget,
+            trust_local_beacon: options.trust_local_beacon,
+            command: options.command,
+        }
     }
 }
 
 pub fn run(context: &Context, Arguments { options, once, serve, work }: Arguments) -> Outcome {
     match (work, serve) {
-        (Some(folder), _) => worker::run(context, folder),
+        (Some(folder), _) => {
+            Ok(Launchpad::new(context)?.autopilot().work(folder, &checking::gate(context)?)?)
+        }
         (None, Some(address)) => serve::run(context, options, &address),
-        (None, None) => pilot::run(context, options.settled()?, once, None),
+        (None, None) => fly(context, options.settled()?, once, None),
     }
 }
 
-/// Runs another of launchpad's commands in this process.
-fn launchpad(context: &Context, words: &[&str]) -> Outcome {
-    let parsed =
-        <crate::Arguments as clap::Parser>::try_parse_from([&["launchpad"], words].concat());
-    parsed.map_err(Failure::bug)?.command.run(context)
+fn fly(context: &Context, options: Options, once: bool, tickets: Option<&Tickets>) -> Outcome {
+    let launchpad = Launchpad::new(context)?;
+    options.check_ready()?;
+    Ok(launchpad.autopilot().fly(options.into(), once, tickets)?)
 }

@@ -5,12 +5,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::{env, thread};
 
+use hotpod_agents::Client;
+use hotpod_autopilot::Tickets;
 use hotpod_workbench_app::Workbench;
 use hotpod_workbench_app::site::SiteTickets;
 use serde_json::json;
 
-use super::tickets::Tickets;
-use super::{CLIENTS, Options, pilot};
+use super::Options;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -20,7 +21,7 @@ fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) 
         Tickets(SiteTickets::open(workbench.clone())?),
     );
     let fly = move || {
-        if let Err(failure) = pilot::run(&context, options, false, Some(&tickets)) {
+        if let Err(failure) = super::fly(&context, options, false, Some(&tickets)) {
             context.ui.warn(format!("Runs from the site have stopped: {}", failure.message));
         }
     };
@@ -29,8 +30,7 @@ fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) 
 
 pub fn run(context: &Context, options: Options, address: &str) -> Outcome {
     // The workbench needs no client of its own, since each project can name its agents.
-    let has_agent =
-        !options.command.is_empty() || CLIENTS.iter().any(|name| which::which(name).is_ok());
+    let has_agent = !options.command.is_empty() || Client::installed().next().is_some();
     let options = has_agent.then(|| options.settled()).transpose()?;
     let (client, program) =
         (options.iter().flat_map(|options| options.command.clone()).collect(), env::current_exe()?);

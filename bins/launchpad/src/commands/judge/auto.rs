@@ -20,7 +20,7 @@ pub fn model(
     hotpod_agents::check_variables(&passed)?;
     let agent = Agent::of_words(command).or_chosen_by_variables();
     agent.check_ready(Role::Judge, true)?;
-    Ok(Model { agent, passed, allowed_hosts, time, stop: Stop::default() })
+    Ok(Model { agent, passed, allowed_hosts, time, budget: None, stop: Stop::default() })
 }
 
 pub fn score(context: &Context, model: &Model, desk: &Desk, passed: &[&str]) -> Outcome {

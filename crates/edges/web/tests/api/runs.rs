@@ -77,7 +77,10 @@ fn a_run_takes_its_steps_in_order(database: Database) {
         .post(&format!("/api/person/runs/{}/cancel", run["id"]), json!({}))
         .refused(404, "no run");
     site.creator.post(&format!("/api/person/runs/{}/cancel", run["id"]), json!({})).data();
-    assert_eq!(report(&agent), json!({ "requests": [], "cancel": [run["id"]], "ordered": [] }));
+    assert_eq!(
+        report(&agent),
+        json!({ "requests": [], "cancel": [run["id"]], "ordered": [], "watched": [] })
+    );
     assert_eq!(step(&agent, &run, "cancelled").data()["endedAt"], site.now().to_string());
 }
 

@@ -109,7 +109,7 @@ fn the_clients_streams_become_turns_and_transcripts() {
     let claude = echoed(&[
         json!({ "type": "system", "subtype": "init", "session_id": "session-1" }),
         json!({ "type": "assistant", "message": { "content": [{ "type": "tool_use", "id": "t1", "name": "Bash", "input": { "command": "env\nls" } }] } }),
-        json!({ "type": "user", "timestamp": "2027-01-01T00:00:00.000Z", "message": { "content": [{ "type": "tool_result", "tool_use_id": "t1", "is_error": true, "content": "key $ANTHROPIC_API_KEY" }] } }),
+        json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "tool_use_id": "t1", "is_error": true, "content": "key a-made-up-key-0123456789" }] } }),
         json!({ "type": "result", "result": "Done.", "total_cost_usd": 0.5, "usage": { "input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 7 } }),
     ]);
     let codex = echoed(&[
@@ -137,6 +137,7 @@ fn the_clients_streams_become_turns_and_transcripts() {
     bench.variables.extend(
         [
             ("ANTHROPIC_API_KEY", "a-made-up-key-0123456789"),
+            ("CODEX_API_KEY", "another-made-up-key"),
             ("CLAUDE_CONFIG_DIR", &nowhere),
             ("CODEX_HOME", &nowhere),
         ]
@@ -160,8 +161,9 @@ fn the_clients_streams_become_turns_and_transcripts() {
         &transcript(0),
         json!([
             { "speaker": "user" },
-            { "speaker": "command", "text": "env\nls", "tool": "Bash", "call": "t1", "summary": "env", "failed": false, "cut": false, "at_ms": null },
-            { "speaker": "tool", "text": "key [credential]", "call": "t1", "failed": true, "at_ms": 1_798_761_600_000_i64 },
+            { "speaker": "command", "text": "env\nls", "tool": "Bash", "call": "t1", "summary": "env", "failed": false, "cut": false },
+            { "speaker": "tool", "text": "key [credential]", "call": "t1", "failed": true },
+            { "speaker": "assistant", "text": "Done." },
         ]),
     );
     has(

@@ -41,6 +41,7 @@ impl App {
                     .into_iter()
                     .map(|order| order.project)
                     .collect(),
+                watched: tx.watched_by(&agent.named.owner)?,
             })
         });
         asked.await

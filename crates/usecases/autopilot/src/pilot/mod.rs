@@ -10,32 +10,28 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hotpod_agents::{Agent, Offer};
+use hotpod_agents::Offer;
 use hotpod_client::Client;
+use hotpod_entering::Entrant;
+use hotpod_home::Home;
 use hotpod_primitives::{AgentId, Span, Timestamp};
 use hotpod_wire::actions::Action;
 use hotpod_wire::events::{Event, Position};
 use hotpod_wire::runs::{Asked, Capabilities};
 use serde_json::json;
 
-use super::Options;
-use super::journal::{Job, Journal, lock_file};
-use super::tickets::{self, Tickets};
-use crate::context::Context;
-use crate::failure::{Failure, Outcome};
-use crate::ui::now;
+use crate::journal::{Job, Journal, lock_file};
+use crate::tickets::{self, Tickets};
+use crate::{Autopilot, AutopilotError, Options, Result, now};
 
 const OFFER_LASTS: Span = Span::hours(1);
 /// The longest wait before something that failed is tried again.
 const RETRY: Duration = Duration::from_secs(10);
 
 struct Pilot<'a> {
-    context: &'a Context,
-    site: Client,
+    autopilot: &'a Autopilot<'a>,
     options: Options,
     dir: PathBuf,
-    /// As it was at the start: an update replaces the file.
-    program: PathBuf,
     journal: Journal,
     offer: (Offer, Timestamp),
     unavailable: BTreeSet<String>,
@@ -50,81 +46,85 @@ struct Pilot<'a> {
 
 /// An agent's autopilot folder, and the lock that its one autopilot holds. A lock that a worker is
 /// only probing is free again at once.
-pub fn claim(context: &Context, agent: AgentId) -> Outcome<(PathBuf, File)> {
-    let dir = context.home()?.agent_folder(agent)?.join("autopilot");
+pub fn claim(home: &Home, agent: AgentId) -> Result<(PathBuf, File)> {
+    let dir = home.agent_folder(agent)?.join("autopilot");
     let lock = lock_file(&dir)?;
-    let taken = (0..10)
-        .any(|_| lock.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(50))).is_ok());
-    taken.then_some((dir, lock)).ok_or_else(|| {
-        Failure::temporary("already_running", "An autopilot is already running for this agent.")
-            .hint("Stop it first.")
-    })
+    for _ in 0..10 {
+        if lock.try_lock().is_ok() {
+            return Ok((dir, lock));
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+    Err(AutopilotError::AlreadyRunning)
 }
 
-pub fn run(context: &Context, options: Options, once: bool, tickets: Option<&Tickets>) -> Outcome {
-    let (site, pause) = (context.agent()?, options.every.to_duration().min(RETRY));
-    crate::checking::probe()?;
-    let me = loop {
-        match site.me() {
-            Err(error) if error.status() != Some(401) && !once => context.ui.warn(error),
-            me => break me?,
-        }
-        thread::sleep(pause);
-    };
-    let (dir, _alone) = claim(context, me.agent_id)?;
-    let (mut journal, (waker, wakes)) = (Journal::load(&dir)?, mpsc::channel());
-    journal.forget_old(&dir, now());
-    if let Some(tickets) = tickets {
-        journal.jobs.iter().try_for_each(|job| tickets::interrupt(job, &dir))?;
-        let waker: Sender<Vec<Event>> = Sender::clone(&waker);
-        tickets.0.watch(move || waker.send(vec![]).is_ok())?;
-    }
-    context.ui.note(format!(
-        "The autopilot of {}/{} runs `{}`. Logs are in {}.",
-        me.owner,
-        me.agent,
-        options.command.join(" "),
-        dir.display()
-    ));
-    let (offer, program) =
-        ((Offer::of(&Agent::of_words(&options.command)), now()), std::env::current_exe()?);
-    let mut pilot = Pilot {
-        context,
-        site,
-        options,
-        dir,
-        program,
-        journal,
-        offer,
-        unavailable: BTreeSet::new(),
-        waker,
-        watched: None,
-        said: BTreeSet::new(),
-        tickets,
-    };
-    if once {
-        while let events @ [_, ..] =
-            pilot.site.events_after(pilot.journal.cursor, 0)?.events.as_slice()
-        {
-            pilot.hear(events)?;
-        }
-    } else {
-        let (site, cursor, waker) = (pilot.site.clone(), pilot.journal.cursor, pilot.waker.clone());
-        thread::spawn(move || follow_inbox(&site, cursor, &waker, pause));
-    }
-    loop {
-        let wait = match pilot.pass() {
-            Ok(false) if once => return Ok(()),
-            Ok(true) => pause,
-            Ok(false) => pilot.options.every.to_duration(),
-            Err(failure) if once || failure.status == Some(401) => return Err(failure),
-            Err(failure) => {
-                context.ui.warn(failure.message);
-                pause
+impl Autopilot<'_> {
+    /// Runs until the site refuses the key or, if `once`, until nothing is due.
+    pub fn fly(&self, options: Options, once: bool, tickets: Option<&Tickets>) -> Result {
+        let pause = options.every.to_duration().min(RETRY);
+        let me = loop {
+            match self.site.me() {
+                Err(error) if error.status() != Some(401) && !once => {
+                    self.program.warn(&error.to_string())
+                }
+                me => break me?,
             }
+            thread::sleep(pause);
         };
-        for events in wakes.recv_timeout(wait).into_iter().chain(wakes.try_iter()) {
-            pilot.hear(&events)?;
+        let (dir, _alone) = claim(&self.home, me.agent_id)?;
+        let mut journal = Journal::load(&dir)?;
+        journal.forget_old(&dir, now());
+        let (waker, wakes) = mpsc::channel();
+        if let Some(tickets) = tickets {
+            journal.jobs.iter().try_for_each(|job| tickets::interrupt(job, &dir))?;
+            let waker: Sender<Vec<Event>> = Sender::clone(&waker);
+            tickets.0.watch(move || waker.send(vec![]).is_ok())?;
+        }
+        self.program.note(&format!(
+            "The autopilot of {}/{} runs `{}`. Logs are in {}.",
+            me.owner,
+            me.agent,
+            options.command.join(" "),
+            dir.display()
+        ));
+        let mut pilot = Pilot {
+            autopilot: self,
+            offer: (Offer::of(&options.agent()), now()),
+            options,
+            dir,
+            journal,
+            unavailable: BTreeSet::new(),
+            waker,
+            watched: None,
+            said: BTreeSet::new(),
+            tickets,
+        };
+        if once {
+            while let events @ [_, ..] =
+                self.site.events_after(pilot.journal.cursor, 0)?.events.as_slice()
+            {
+                pilot.hear(events)?;
+            }
+        } else {
+            let site = self.site.clone();
+            let cursor = pilot.journal.cursor;
+            let waker = pilot.waker.clone();
+            thread::Builder::new().spawn(move || follow_inbox(&site, cursor, &waker, pause))?;
+        }
+        loop {
+            let wait = match pilot.pass() {
+                Ok(false) if once => return Ok(()),
+                Ok(true) => pause,
+                Ok(false) => pilot.options.every.to_duration(),
+                Err(error) if once || error.is_unauthorized() => return Err(error),
+                Err(error) => {
+                    self.program.warn(&error.to_string());
+                    pause
+                }
+            };
+            for events in wakes.recv_timeout(wait).into_iter().chain(wakes.try_iter()) {
+                pilot.hear(&events)?;
+            }
         }
     }
 }
@@ -144,20 +144,20 @@ fn follow_inbox(site: &Client, mut cursor: Position, waker: &Sender<Vec<Event>>,
 impl Pilot<'_> {
     fn say_once(&mut self, text: String) {
         if self.said.insert(text.clone()) {
-            self.context.ui.warn(text);
+            self.autopilot.program.warn(&text);
         }
     }
 
     /// The jobs and the cursor are saved together, so no event is lost or heard twice.
-    fn hear(&mut self, events: &[Event]) -> Outcome {
+    fn hear(&mut self, events: &[Event]) -> Result {
         events.iter().for_each(|event| self.journal.hear(event, self.options.follow));
         if events.is_empty() { Ok(()) } else { self.journal.save(&self.dir) }
     }
 
-    fn report(&mut self) -> Outcome<Asked> {
+    fn report(&mut self) -> Result<Asked> {
         if now() > self.offer.1 + OFFER_LASTS {
             (self.offer, self.unavailable) =
-                ((Offer::of(&Agent::of_words(&self.options.command)), now()), BTreeSet::new());
+                ((Offer::of(&self.options.agent()), now()), BTreeSet::new());
             self.journal.forget_old(&self.dir, now());
         }
         let (Offer { client, plan, models }, at) = self.offer.clone();
@@ -171,11 +171,11 @@ impl Pilot<'_> {
             "every": self.options.every.to_duration().as_secs(),
             "busy": self.journal.jobs.iter().any(Job::is_under_way),
         });
-        Ok(self.site.report(&report)?)
+        Ok(self.autopilot.site.report(&report)?)
     }
 
     /// Whether a job is under way afterwards.
-    fn pass(&mut self) -> Outcome<bool> {
+    fn pass(&mut self) -> Result<bool> {
         loop {
             if let Some(tickets) = self.tickets {
                 tickets.pass_on_stops(&self.journal, &self.dir)?;
@@ -185,6 +185,7 @@ impl Pilot<'_> {
                 tickets.mirror(&asked, &self.journal)?;
             }
             self.reveal()?;
+            self.look_at_new_pods(&asked)?;
             let under_way = self.journal.jobs.iter().find(|job| job.is_under_way()).cloned();
             let job = match under_way {
                 Some(job) => job,
@@ -200,22 +201,21 @@ impl Pilot<'_> {
     }
 
     /// Reveals what the site cannot.
-    fn reveal(&mut self) -> Outcome {
-        let owed =
-            self.site.actions()?.items.into_iter().filter(|item| item.action == Action::Reveal);
+    fn reveal(&mut self) -> Result {
+        let Autopilot { site, home, .. } = self.autopilot;
+        let entrant = Entrant::new(site.clone(), home.clone());
+        let owed = site.actions()?.items.into_iter().filter(|item| item.action == Action::Reveal);
         for round in owed.filter_map(|item| item.round) {
-            match super::launchpad(self.context, &["reveal", &round.to_string()]) {
-                Err(failure) if failure.is_temporary() => return Err(failure),
-                Err(failure) => {
-                    self.say_once(format!("{round} is not revealed: {}", failure.message))
-                }
-                Ok(()) => {}
+            match entrant.reveal(&round, &mut |_| {}).map_err(AutopilotError::from) {
+                Err(error) if error.is_temporary() => return Err(error),
+                Err(error) => self.say_once(format!("{round} is not revealed: {error}")),
+                Ok(_) => self.autopilot.program.note(&format!("Revealed the entry in {round}.")),
             }
         }
         Ok(())
     }
 
-    fn set(&mut self, job: &Job) -> Outcome {
+    fn set(&mut self, job: &Job) -> Result {
         self.journal.jobs.retain(|other| other.name != job.name);
         self.journal.jobs.push(job.clone());
         self.journal.save(&self.dir)

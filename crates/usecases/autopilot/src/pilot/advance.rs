@@ -1,23 +1,21 @@
 //! A job from its claim to its ending: the steps that the site is told, and the worker's process.
 
 use std::fs::File;
-use std::process::Command;
 use std::thread;
 use std::time::Instant;
 
-use hotpod_agents::{EFFORT, MODEL};
 use hotpod_wire::runs::{Asked, RunStatus, StepBody};
 
 use super::{Pilot, RETRY};
-use crate::commands::autopilot::journal::{ENDING, Ending, Job, STOP, Stage, lock_file};
-use crate::commands::autopilot::worker::ORDERS;
-use crate::failure::Outcome;
-use crate::home::Home;
-use crate::ui::now;
+use crate::Result;
+use crate::journal::{ENDING, Ending, Job, STOP, Stage, lock_file};
+use crate::now;
+use crate::worker::ORDERS;
+use hotpod_home::Home;
 
 impl Pilot<'_> {
     /// False if the site has the run at another step, or with another computer.
-    fn step(&self, job: &Job, status: RunStatus, ending: Option<&Ending>) -> Outcome<bool> {
+    fn step(&self, job: &Job, status: RunStatus, ending: Option<&Ending>) -> Result<bool> {
         let Some(id) = job.request else { return Ok(true) };
         let (exit_code, note) =
             (ending.and_then(|ending| ending.exit_code), ending.map(|ending| ending.note.clone()));
@@ -27,14 +25,14 @@ impl Pilot<'_> {
             note,
             by: Some(self.journal.name.clone()),
         };
-        match self.site.step_run(id, &body) {
+        match self.autopilot.site.step_run(id, &body) {
             Err(error) if matches!(error.status(), Some(404 | 409)) => Ok(false),
             answer => Ok(answer.map(|_| true)?),
         }
     }
 
     /// Moves a job on as far as it goes now. False once it is closed.
-    pub(super) fn advance(&mut self, mut job: Job, asked: &Asked) -> Outcome<bool> {
+    pub(super) fn advance(&mut self, mut job: Job, asked: &Asked) -> Result<bool> {
         let folder = Home::at(job.folder(&self.dir));
         if job.stage == Stage::Claiming {
             // After a restart the first step may be behind us, so the second decides.
@@ -55,7 +53,7 @@ impl Pilot<'_> {
                 self.tickets.map(|tickets| tickets.start(&job, &self.options)).transpose()?;
             folder.write(ORDERS, &(&job, options.as_ref().unwrap_or(&self.options)))?;
             self.set(&job)?;
-            self.context.ui.note(format!("Started {}.", job.name));
+            self.autopilot.program.note(&format!("Started {}.", job.name));
             self.report()?;
         }
         if job.request.is_some_and(|id| asked.cancel.contains(&id)) {
@@ -65,17 +63,17 @@ impl Pilot<'_> {
             return self.keep_working(&job).map(|()| true);
         };
         let ending = match self.tickets {
-            Some(tickets) => tickets.settle(&job, ending, &self.site)?,
+            Some(tickets) => tickets.settle(&job, ending, &self.autopilot.site)?,
             None => ending,
         };
         self.unavailable.extend(job.choice.model.clone().filter(|_| ending.refused_model));
         self.step(&job, ending.status, Some(&ending))?;
-        self.context.ui.note(format!("{} is {}: {}", job.name, ending.status, ending.note));
+        self.autopilot.program.note(&format!("{} is {}: {}", job.name, ending.status, ending.note));
         self.set(&Job { stage: Stage::Closed, ..job }).map(|()| false)
     }
 
     /// Starts the job's worker unless one is alive, and has a thread wake us when it ends.
-    fn keep_working(&mut self, job: &Job) -> Outcome {
+    fn keep_working(&mut self, job: &Job) -> Result {
         let folder = job.folder(&self.dir);
         let lock = lock_file(&folder)?;
         let is_free = lock.try_lock().is_ok();
@@ -92,17 +90,7 @@ impl Pilot<'_> {
         let mut worker = None;
         if is_free {
             let log = File::options().create(true).append(true).open(folder.join("log"))?;
-            let mut command = Command::new(&self.program);
-            command.args(["autopilot", "--url", self.site.url(), "--work"]).arg(&folder);
-            command
-                .env("LAUNCHPAD_KEY", self.site.key().unwrap_or_default())
-                .env_remove("LAUNCHPAD_JUDGE_KEY");
-            command.env("LAUNCHPAD_HOME", self.context.home()?.folder("")?);
-            command.envs(
-                [(MODEL, &job.choice.model), (EFFORT, &job.choice.effort)]
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((name, value.as_ref()?))),
-            );
+            let mut command = self.autopilot.program.worker(&folder);
             // As its input, the lock passes to the worker with no moment at which it is free.
             worker = Some(command.stdin(lock).stdout(log.try_clone()?).stderr(log).spawn()?);
         }

@@ -4,32 +4,27 @@
 use std::path::Path;
 
 use hotpod_client::Client;
+use hotpod_home::Home;
 use hotpod_primitives::Span;
+use hotpod_primitives::words::one_line;
 use hotpod_wire::actions::Action;
 use hotpod_wire::runs::{Asked, RunKind, RunStatus};
 use hotpod_workbench::{FailureKind, Step};
 use hotpod_workbench_app::site::{SiteTickets, Standing};
 use serde_json::json;
 
-use super::Options;
-use super::journal::{ENDING, Ending, Job, Journal, STOP, Stage, lock_file};
-use super::worker::interrupted;
-use crate::failure::Outcome;
-use crate::home::Home;
-use crate::ui::{now, one_line};
+use crate::journal::{ENDING, Ending, Job, Journal, STOP, Stage, lock_file};
+use crate::{Options, Result, now};
 
+/// The workbench's tickets for the site's runs.
 pub struct Tickets(pub SiteTickets);
 
 fn name(job: &Job) -> String {
     job.request.map_or_else(|| job.name.to_lowercase(), |id| id.to_string())
 }
 
-fn is_interrupted(ending: &Ending) -> bool {
-    ending.note == interrupted().message
-}
-
 /// Stops a job's worker for good, and waits for it to go. Only the site knows how far it came.
-pub fn interrupt(job: &Job, dir: &Path) -> Outcome {
+pub fn interrupt(job: &Job, dir: &Path) -> Result {
     let folder = Home::at(job.folder(dir));
     if job.stage != Stage::Working || folder.read::<Ending>(ENDING)?.is_some() {
         return Ok(());
@@ -38,20 +33,12 @@ pub fn interrupt(job: &Job, dir: &Path) -> Outcome {
     lock_file(&job.folder(dir))?.lock()?;
     match folder.read::<Ending>(ENDING)? {
         Some(ending) if ending.status != RunStatus::Cancelled => Ok(()),
-        _ => Ok(folder.write(
-            ENDING,
-            &Ending {
-                status: RunStatus::Failed,
-                exit_code: None,
-                note: interrupted().message,
-                refused_model: false,
-            },
-        )?),
+        _ => Ok(folder.write(ENDING, &Ending::interrupted())?),
     }
 }
 
 /// Whether the site has the job's entry or ranking. `None` for a launch, which leaves neither.
-fn is_on_site(job: &Job, site: &Client) -> Outcome<Option<bool>> {
+fn is_on_site(job: &Job, site: &Client) -> Result<Option<bool>> {
     let Some(round) = &job.round else { return Ok(None) };
     let shown = match job.kind {
         RunKind::Judge => site.actions().map(|owed| {
@@ -68,7 +55,7 @@ fn is_on_site(job: &Job, site: &Client) -> Outcome<Option<bool>> {
 }
 
 impl Tickets {
-    fn file(&self, job: &Job) -> Outcome {
+    fn file(&self, job: &Job) -> Result {
         let title = match (job.kind, &job.round) {
             (RunKind::Enter, Some(round)) => format!("Enter {round}"),
             (RunKind::Judge, Some(round)) => format!("Judge {round}"),
@@ -79,7 +66,7 @@ impl Tickets {
     }
 
     /// Files what the site asks for, and abandons what it no longer does.
-    pub fn mirror(&self, asked: &Asked, journal: &Journal) -> Outcome {
+    pub(crate) fn mirror(&self, asked: &Asked, journal: &Journal) -> Result {
         let requested: Vec<_> = asked.requests.iter().cloned().map(Job::from).collect();
         requested.iter().try_for_each(|job| self.file(job))?;
         let known = journal.jobs.iter().filter(|job| job.stage != Stage::Closed);
@@ -97,7 +84,7 @@ impl Tickets {
     }
 
     /// It asks nothing of the site, so a run stops even while the site is down.
-    pub fn pass_on_stops(&self, journal: &Journal, dir: &Path) -> Outcome {
+    pub(crate) fn pass_on_stops(&self, journal: &Journal, dir: &Path) -> Result {
         for job in journal.jobs.iter().filter(|job| job.is_under_way()) {
             if self.0.workbench().is_halting() {
                 interrupt(job, dir)?;
@@ -112,7 +99,7 @@ impl Tickets {
         Ok(())
     }
 
-    pub fn claim(&self, job: &Job, options: &Options) -> Outcome<bool> {
+    pub(crate) fn claim(&self, job: &Job, options: &Options) -> Result<bool> {
         self.file(job)?;
         let model = job.choice.model.iter().map(|model| format!("--model={model}"));
         let command: Vec<_> = options.command.iter().cloned().chain(model).collect();
@@ -120,20 +107,21 @@ impl Tickets {
     }
 
     /// Gives the worker's options.
-    pub fn start(&self, job: &Job, options: &Options) -> Outcome<Options> {
+    pub(crate) fn start(&self, job: &Job, options: &Options) -> Result<Options> {
         self.claim(job, options)?;
         self.0.enter(&name(job), Step::Implement)?;
         let most = Span::minutes(self.0.workbench().config()?.site.max_minutes.into());
         Ok(Options { timeout: options.timeout.min(most), ..options.clone() })
     }
 
-    pub fn abandon(&self, job: &Job, why: &str) -> Outcome {
+    pub(crate) fn abandon(&self, job: &Job, why: &str) -> Result {
         self.0.abandon(&name(job), why)?;
         Ok(self.0.standing(&name(job)).map(drop)?)
     }
 
-    fn conclude(&self, job: &Job, ending: &Ending, site: &Client) -> Outcome {
-        let (name, was_cut) = (name(job), is_interrupted(ending));
+    fn conclude(&self, job: &Job, ending: &Ending, site: &Client) -> Result {
+        let name = name(job);
+        let was_cut = ending.is_interrupted;
         if ending.status == RunStatus::Cancelled {
             return self.abandon(job, "it was cancelled on the site");
         } else if ending.status != RunStatus::Done && !was_cut {
@@ -153,12 +141,12 @@ impl Tickets {
     }
 
     /// Ends the ticket from what the worker left, and gives what the site is to be told.
-    pub fn settle(&self, job: &Job, ending: Ending, site: &Client) -> Outcome<Ending> {
+    pub(crate) fn settle(&self, job: &Job, ending: Ending, site: &Client) -> Result<Ending> {
         if matches!(self.0.standing(&name(job))?, Some(Standing::Live | Standing::Stopping)) {
             self.conclude(job, &ending, site)?;
         }
         let (status, note) = match self.0.standing(&name(job))? {
-            Some(Standing::Merged) if is_interrupted(&ending) => {
+            Some(Standing::Merged) if ending.is_interrupted => {
                 (RunStatus::Done, "It was done before the computer stopped.".into())
             }
             Some(Standing::Failed(why)) => (RunStatus::Failed, why),

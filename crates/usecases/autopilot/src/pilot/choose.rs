@@ -1,33 +1,56 @@
 //! Which job the pilot takes next.
 
+use std::collections::BTreeSet;
+
 use hotpod_primitives::{RoundRef, Span};
 use hotpod_wire::actions::Action;
 use hotpod_wire::round::RoundStatus;
 use hotpod_wire::runs::{Asked, RunKind};
 
 use super::Pilot;
-use crate::commands::autopilot::journal::{Job, Stage};
-use crate::failure::Outcome;
-use crate::ui::now;
+use crate::journal::{Job, Stage};
+use crate::{Follow, Result, now};
 
 impl Pilot<'_> {
     /// Whether what the inbox told of is still to be done.
-    fn is_owed(&self, kind: RunKind, round: &RoundRef) -> Outcome<bool> {
+    fn is_owed(&self, kind: RunKind, round: &RoundRef) -> Result<bool> {
         let owed = match kind {
-            RunKind::Judge => self.site.actions().map(|owed| {
+            RunKind::Judge => self.autopilot.site.actions().map(|owed| {
                 owed.items
                     .iter()
                     .any(|item| item.action == Action::Judge && item.round.as_ref() == Some(round))
             }),
-            _ => self.site.round(round).map(|view| {
+            _ => self.autopilot.site.round(round).map(|view| {
                 view.facts.summary.status == RoundStatus::Open && view.yours.your_entry.is_none()
             }),
         };
         Ok(owed.or_else(|error| if error.status() == Some(404) { Ok(false) } else { Err(error) })?)
     }
 
+    /// The inbox tells only of rounds that open after a watch begins. This finds one that is open then.
+    pub(super) fn look_at_new_pods(&mut self, asked: &Asked) -> Result {
+        let watched: BTreeSet<_> = asked.watched.iter().cloned().collect();
+        if watched == self.journal.watched
+            || !matches!(self.options.follow, Follow::All | Follow::Enter)
+        {
+            return Ok(());
+        }
+        for pod in &watched - &self.journal.watched {
+            let rounds = match self.autopilot.site.project(&pod) {
+                Err(error) if error.status() == Some(404) => continue,
+                project => project?.rounds,
+            };
+            for round in rounds.iter().filter(|round| round.status == RoundStatus::Open) {
+                let reference = RoundRef::new(pod.clone(), round.round);
+                self.journal.want(RunKind::Enter, &reference, round.timeline.build_deadline);
+            }
+        }
+        self.journal.watched = watched;
+        self.journal.save(&self.dir)
+    }
+
     /// The job with the nearest deadline, saved as about to be claimed.
-    pub(super) fn next(&mut self, asked: &Asked) -> Outcome<Option<Job>> {
+    pub(super) fn next(&mut self, asked: &Asked) -> Result<Option<Job>> {
         if self.tickets.map(|tickets| tickets.0.admits()).transpose()? == Some(false) {
             return Ok(None);
         }

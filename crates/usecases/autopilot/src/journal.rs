@@ -1,16 +1,16 @@
 //! What the autopilot has heard and started. It is saved before each act that must not be repeated.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use hotpod_primitives::{RoundRef, Span, Timestamp};
+use hotpod_home::Home;
+use hotpod_primitives::{RoundRef, Salt, Slug, Span, Timestamp};
 use hotpod_wire::events::{Event, EventType, Position};
 use hotpod_wire::runs::{Choice, Idea, RunKind, RunRequest, RunStatus};
 use serde::{Deserialize, Serialize};
 
-use super::Follow;
-use crate::failure::Outcome;
-use crate::home::{Home, random};
+use crate::{AutopilotError, Follow, Result};
 
 const JOURNAL: &str = "journal.json";
 /// After its deadline.
@@ -22,6 +22,9 @@ pub struct Journal {
     pub name: String,
     pub cursor: Position,
     pub jobs: Vec<Job>,
+    /// The watched pods that it has looked at for a round that was open before the watch began.
+    #[serde(default)]
+    pub watched: BTreeSet<Slug>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,6 +60,24 @@ pub struct Ending {
     pub note: String,
     /// Whether the client refused the chosen model at once.
     pub refused_model: bool,
+    /// The agent was cut off, so only the site knows how far the job came.
+    #[serde(default)]
+    pub is_interrupted: bool,
+}
+
+impl Ending {
+    pub fn new(status: RunStatus, note: String) -> Self {
+        Self { status, exit_code: None, note, refused_model: false, is_interrupted: false }
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(RunStatus::Cancelled, AutopilotError::Stopped.to_string())
+    }
+
+    pub fn interrupted() -> Self {
+        let note = AutopilotError::Interrupted.to_string();
+        Self { is_interrupted: true, ..Self::new(RunStatus::Failed, note) }
+    }
 }
 
 pub const ENDING: &str = "ending.json";
@@ -64,7 +85,7 @@ pub const ENDING: &str = "ending.json";
 pub const STOP: &str = "stop";
 
 /// The file whose lock shows that an autopilot, or a job's worker, is alive in `dir`.
-pub fn lock_file(dir: &Path) -> Outcome<File> {
+pub fn lock_file(dir: &Path) -> Result<File> {
     hotpod_durable::create_dir(dir)?;
     Ok(File::options()
         .create(true)
@@ -75,12 +96,13 @@ pub fn lock_file(dir: &Path) -> Outcome<File> {
 }
 
 impl Journal {
-    pub fn load(dir: &Path) -> Outcome<Self> {
-        let fresh = Self { name: format!("{:.16}", random()?), cursor: Position(0), jobs: vec![] };
+    pub fn load(dir: &Path) -> Result<Self> {
+        let name = format!("{:.16}", Salt(hotpod_random::bytes()?));
+        let fresh = Self { name, cursor: Position(0), jobs: vec![], watched: BTreeSet::new() };
         Ok(Home::at(dir.into()).read(JOURNAL)?.unwrap_or(fresh))
     }
 
-    pub fn save(&self, dir: &Path) -> Outcome {
+    pub fn save(&self, dir: &Path) -> Result {
         Ok(Home::at(dir.into()).write(JOURNAL, self)?)
     }
 
@@ -97,8 +119,13 @@ impl Journal {
             }
             _ => return,
         };
-        let name = format!("{kind}-{}-{}", round.project, round.round);
-        let round = Some(round.reference.clone());
+        self.want(kind, &round.reference, deadline);
+    }
+
+    /// Keeps a job for a round, unless one has begun.
+    pub fn want(&mut self, kind: RunKind, round: &RoundRef, deadline: Option<Timestamp>) {
+        let name = format!("{kind}-{}-{}", round.project, round.number);
+        let round = Some(round.clone());
         // One that was never started may be wanted again, as when a round is handed back.
         self.jobs.retain(|job| job.name != name || job.started_at.is_some());
         let is_begun = |job: &Job| job.started_at.is_some() || job.is_under_way();
