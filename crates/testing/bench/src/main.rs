@@ -5,6 +5,7 @@
     reason = "a benchmark that cannot run says so by panicking"
 )]
 
+mod agents;
 mod bakeoff;
 mod commands;
 mod custody;
@@ -37,6 +38,7 @@ const SECTIONS: &[Section] = &[
     ("custody", custody::measure),
     ("checks", file_checks::measure),
     ("commands", commands::measure),
+    ("agents", agents::measure),
     ("bakeoff", bakeoff::measure),
     ("pods", pods::measure),
     ("notifications", notifications::measure),
@@ -45,6 +47,8 @@ const SECTIONS: &[Section] = &[
 ];
 
 fn main() {
+    hotpod_sandbox::helper::run_if_asked();
+    agents::run_if_asked();
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let mut parts = arguments.splitn(2, |argument| argument == "--only");
     let (wanted, only) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());

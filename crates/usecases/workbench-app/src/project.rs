@@ -89,6 +89,10 @@ impl Project {
                 self.name
             ));
         }
+        for host in &config.agents.allow_hosts {
+            host.parse::<hotpod_agents::AllowedHost>()
+                .map_err(|why| format!("agents.allow_hosts: {why}"))?;
+        }
         if self.is_site() {
             (config.merge.approve, config.r#loop.workers) = (Approve::Auto, 1);
             config.merge.branch = "main".into();

@@ -26,7 +26,7 @@ pub(super) const CLIENT: Client = Client {
     judges: &["--agent=hotpod-judge"],
     effort: Some("--variant="),
     folder_variable: None,
-    own_hosts: &["models.dev", "opencode.ai"],
+    own_hosts: &["models.dev", "opencode.ai", "registry.npmjs.org"],
     private_files: || [settings_files(), vec![login_file()]].concat(),
     reads_variable: |name| {
         ["OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].contains(&name)
