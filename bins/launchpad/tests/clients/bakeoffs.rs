@@ -158,6 +158,10 @@ fn a_provider_s_refusal_is_told_at_once_in_its_own_words() {
         ] {
             let entry = entry(&result, name);
             assert!(entry["notes"].to_string().contains(words), "{entry:#}");
+            assert!(
+                entry["run"]["trouble"].is_object() && entry["notes"][1].is_null(),
+                "{entry:#}"
+            );
         }
         assert!(person.inference().len() <= 6);
     });

@@ -102,6 +102,7 @@ export interface Turn {
   timed_out: boolean; input_tokens: Maybe<number>; output_tokens: Maybe<number>; cost_usd: Maybe<number>;
 }
 
+export interface LiveTurn { label: Maybe<string>; started_ms: number; cost_usd: Maybe<number>; entries: Said[] }
 export interface Said { speaker: string; text: string; tool: Maybe<string>; summary: Maybe<string>; failed: boolean; cut: boolean }
 
 export interface Diff {

@@ -31,6 +31,7 @@ impl Left {
                 entry.branch = Some(branch.clone());
                 entry.commit = Some(*commit);
             }
+            Self::Nothing if entry.has_trouble() => {}
             Self::Nothing => entry.notes.push("it changed nothing".into()),
             Self::Leak(name) => {
                 entry

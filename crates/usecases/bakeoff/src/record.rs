@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use hotpod_agents::{Ran, Usage};
+use hotpod_agents::{Ending, Ran, Trouble, Usage};
 use hotpod_primitives::{AgentName, ObjectId, Span, Timestamp, keywords, words};
 use hotpod_verdicts::Comparison;
 use hotpod_wire::entry::Feedback;
@@ -123,6 +123,9 @@ pub struct Run {
     pub client: Option<String>,
     #[serde(default)]
     pub model: Option<String>,
+    /// Why its provider ended it, which is no loss for the agent.
+    #[serde(default)]
+    pub trouble: Option<Trouble>,
 }
 
 impl Run {
@@ -134,6 +137,10 @@ impl Run {
             log: words::ending(&said, LOG_CHARACTERS).trim().into(),
             client: ran.client.map(String::from),
             model: ran.model.clone(),
+            trouble: match &ran.ending {
+                Ending::Provider(trouble) => Some(trouble.clone()),
+                _ => None,
+            },
         }
     }
 
@@ -183,6 +190,10 @@ impl Counts {
 }
 
 impl Entry {
+    pub(crate) fn has_trouble(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.trouble.is_some())
+    }
+
     pub(crate) fn new(name: AgentName) -> Self {
         Self {
             name,
@@ -234,7 +245,10 @@ impl Entry {
         [
             feedback.and_then(|said| said.place).map(|place| place.to_string()).unwrap_or_default(),
             self.name.to_string(),
-            self.verdict.as_str().replace('-', " "),
+            match self.verdict {
+                Verdict::NoEntry if self.has_trouble() => "did not play".into(),
+                verdict => verdict.as_str().replace('-', " "),
+            },
             tests,
             points.unwrap_or_default(),
             self.run.as_ref().map(Run::time).unwrap_or_default(),

@@ -5,7 +5,7 @@ import { span, word } from "../format.js";
 import { badge, card, empty, fold, link, table } from "../parts.js";
 import { varied } from "../place.js";
 
-/** @import { Said, Turn } from "../answers.js" */
+/** @import { LiveTurn, Said, Turn } from "../answers.js" */
 /** @import { Project } from "../daemon.js" */
 
 /** @param {Said} entry */
@@ -20,16 +20,25 @@ function spoken({ speaker, text, tool, summary, failed, cut }) {
 const ending = ({ timed_out, exit_status }) =>
   timed_out ? badge("failed", "Timed out") : exit_status !== 0 && badge("failed", exit_status === null ? "Stopped" : `Exit ${exit_status}`);
 
+/** @param {LiveTurn} turn */
+function underWay({ label, started_ms, cost_usd, entries }) {
+  const cost = cost_usd === null ? "" : `, $${cost_usd.toFixed(2)}`;
+  const steps = entries.filter(({ speaker }) => speaker !== "tool");
+  return card(`Now: ${label}, ${span(Math.max(0, Date.now() - started_ms))}${cost}`,
+    steps.length > 0 ? h("ol.transcript", steps.map(spoken)) : empty("It is starting."));
+}
+
 /** @type {{key: string, entries: Said[] | null} | null} */
 let kept = null;
 
 /** @param {Project} project @param {number[]} runs A chain, oldest first. @param {string | undefined} chosen A turn's id; else the newest. */
 export async function turns(project, runs, chosen) {
-  /** @type {{turns: Turn[]}[]} */
+  /** @type {{turns: Turn[], live?: LiveTurn[]}[]} */
   const lists = await Promise.all(runs.map((run) => project.get(`/runs/${run}/turns`)));
   const all = lists.flatMap((list, place) => list.turns.map((turn) => ({ ...turn, run: runs[place] })));
   const shown = all.find((turn) => String(turn.id) === chosen) ?? all.at(-1);
-  if (!shown) return empty("A turn is listed here when it ends.");
+  const live = lists.flatMap((list) => list.live ?? []).map(underWay);
+  if (!shown) return live.length > 0 ? live : empty("No agent has had a turn yet.");
 
   const path = `/runs/${shown.run}/turns/${shown.id}/transcript`;
   if (kept?.key !== project.label + path) {
@@ -47,6 +56,7 @@ export async function turns(project, runs, chosen) {
     ];
   });
   return [
+    ...live,
     card("Turns", table("Turns", ["Turn", "Agent", "#Took", "#Tokens in", "#Out", "#Cost"], rows)),
     card(`Transcript of turn ${all.indexOf(shown) + 1}`,
       entries ? lasting(path, () => h("ol.transcript", entries.map(spoken))) : empty("No transcript was kept.")),

@@ -210,14 +210,17 @@ fn a_child_has_only_its_worktree_and_what_is_passed() {
 #[test]
 fn an_agent_is_asked_to_stop_before_it_is_killed() {
     let bench = Workbench::start(
-        "trap 'echo tidied > last; exit' TERM; touch begun; while :; do sleep 0.02; done",
+        "trap 'echo tidied > last; exit' TERM; echo Thinking; touch begun; while :; do sleep 0.02; done",
         "pass",
         "",
     );
     bench.file(&ticket("Polite", BUILT, "none"));
     await_file(&bench, "WB-1", "begun");
+    let step = || bench.get("/runs/1/turns")["live"][0]["entries"][0]["text"].take();
+    hotpod_testkit::eventually("its step", || (step() == "Thinking").then_some(()));
     bench.act("abort", json!({ "run": 1, "note": "enough" }));
     bench.reaches(1, "killed");
+    assert!(step().is_null());
     assert_eq!(bench.repo.git(&["show", "task/wb-1-polite:last"]), "tidied");
 }
 

@@ -3,6 +3,7 @@
 use super::{Sight, Spans, Spent};
 use crate::records::{Ask, Event, Filed, Turn};
 use crate::review::Judged;
+use crate::transcript::Said;
 use crate::{
     Actor, FailureKind, Outcome, ParkKind, Phase, Precheck, Round, Run, SteerKind, Talk, Verdict,
     answers,
@@ -116,7 +117,9 @@ answers! {
 
     pub struct FileChange { path: String, status: char, added: u32, deleted: u32, }
 
-    pub struct Turns { turns: Vec<TurnView>, }
+    pub struct Turns { turns: Vec<TurnView>, #[serde(default, skip_serializing_if = "Vec::is_empty")] live: Vec<LiveTurn>, }
+    /// A turn that is under way, with its latest steps.
+    pub struct LiveTurn { label: Option<String>, started_ms: i64, cost_usd: Option<f64>, entries: Vec<Said>, }
     pub struct TurnView { id: i64, ended_ms: i64, #[serde(flatten)] turn: Turn, }
 
     pub struct Asks { run: i64, ticket: String, pr_url: Option<String>, asks: Vec<AskView>, }

@@ -7,6 +7,7 @@ use hotpod_agents::{
     Act, Agent, AllowedHost, End, Ending, Event, Place, Ran, Reach, Role, Run, Secrets, Usage,
 };
 use hotpod_sandbox::Mount;
+use hotpod_workbench::answers::run::LiveTurn;
 use hotpod_workbench::config::{Command, label};
 use hotpod_workbench::records::Turn;
 use hotpod_workbench::transcript::{Said, Speaker, Transcript};
@@ -17,6 +18,7 @@ use crate::{Desk, Result, now};
 
 /// The setting that lets a child reach one more host.
 const ALLOW_HOSTS: &str = "agents.allow_hosts";
+const MOST_LIVE_STEPS: usize = 20;
 
 #[derive(Clone)]
 pub struct Brief<'a> {
@@ -87,7 +89,7 @@ impl Spoken {
 /// An event as a line of the console's transcript.
 fn said(event: &Event, began_ms: i64) -> Option<Said> {
     let said = match event.act.clone() {
-        Act::Message { text } => Said::new(Speaker::Assistant, text),
+        Act::Message { text } | Act::Output { text } => Said::new(Speaker::Assistant, text),
         Act::Error { text } => Said::new(Speaker::Error, text),
         Act::ToolUse { id, tool, summary, input } => Said {
             tool: Some(tool),
@@ -103,7 +105,7 @@ fn said(event: &Event, began_ms: i64) -> Option<Said> {
             summary: Some(path.clone()),
             ..Said::new(Speaker::Command, path)
         },
-        Act::Output { .. } | Act::Usage(_) => return None,
+        Act::Usage(_) => return None,
     };
     let at_ms = began_ms.checked_add_unsigned(event.at_ms);
     Some(Said { at_ms, cut: event.is_cut, ..said })
@@ -121,7 +123,13 @@ impl Desk {
         Ok(hidden.into_iter().flatten().collect())
     }
 
-    fn confined(&self, mut agent: Agent, brief: &Brief, control: &Control) -> Result<Ran> {
+    fn confined(
+        &self,
+        mut agent: Agent,
+        brief: &Brief,
+        control: &Control,
+        listen: &mut dyn FnMut(&Event),
+    ) -> Result<Ran> {
         let settings = &self.config.agents;
         agent.wrapper.clone_from(&settings.wrapper);
         let allowed = AllowedHost::list(&settings.allow_hosts.join(","));
@@ -139,7 +147,7 @@ impl Desk {
             stop: Some(&control.stop()),
             ..Run::new(&agent, brief.prompt, Place::Folder(brief.folder), brief.time)
         };
-        Ok(run.start(&mut |_| {})?)
+        Ok(run.start(listen)?)
     }
 
     /// One turn of an agent. `None` if the step was interrupted first.
@@ -153,7 +161,23 @@ impl Desk {
             return Ok(None);
         }
         let began_ms = now();
-        let ran = self.confined(Agent::of_words(command), &brief, control)?;
+        let turn = LiveTurn {
+            label: label(command),
+            started_ms: began_ms,
+            cost_usd: None,
+            entries: vec![],
+        };
+        let live = control.show(turn);
+        let ran = self.confined(Agent::of_words(command), &brief, control, &mut |event| {
+            let mut live = live.lock();
+            if let Act::Usage(usage) = event.act {
+                live.cost_usd = usage.cost_usd;
+            }
+            live.entries.extend(said(event, began_ms));
+            if live.entries.len() > MOST_LIVE_STEPS {
+                live.entries.remove(0);
+            }
+        })?;
         let mut entries = vec![Said::new(Speaker::User, brief.prompt)];
         entries.extend(ran.events.iter().filter_map(|event| said(event, began_ms)));
         if let Some(note) = ran.refusal_note(ALLOW_HOSTS) {
@@ -183,7 +207,7 @@ impl Desk {
     pub fn shell(&self, line: &str, brief: Brief, control: &Control) -> Result<(End, String)> {
         let mut agent = Agent::plain(&format!("exec >&2\n{line}"));
         agent.shows_named_files = self.config.worktree.setup.iter().any(|own| own == line);
-        let ran = self.confined(agent, &Brief { builds: true, ..brief }, control)?;
+        let ran = self.confined(agent, &Brief { builds: true, ..brief }, control, &mut |_| {})?;
         let mut output = ran.log.clone();
         if let Some(note) = ran.refusal_note(ALLOW_HOSTS).filter(|_| ran.ending != Ending::Finished)
         {

@@ -1,8 +1,9 @@
 //! Lets an action cut short the step that a thread is working on.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use hotpod_agents::Stop;
+use hotpod_workbench::answers::run::LiveTurn;
 use parking_lot::Mutex;
 
 use crate::{Desk, report};
@@ -13,6 +14,8 @@ pub struct Control {
     pub(crate) run: Option<(Desk, i64)>,
     /// Ends every child of the current step.
     step: Mutex<Stop>,
+    /// The turns that are under way. Each is gone from here when its thread drops it.
+    live: Mutex<Vec<Weak<Mutex<LiveTurn>>>>,
 }
 
 impl Control {
@@ -30,6 +33,15 @@ impl Control {
         open_next()
     }
 
+    /// Shows a turn to readers for as long as the result is held.
+    pub(super) fn show(&self, turn: LiveTurn) -> Arc<Mutex<LiveTurn>> {
+        let turn = Arc::new(Mutex::new(turn));
+        let mut live = self.live.lock();
+        live.retain(|earlier| earlier.strong_count() > 0);
+        live.push(Arc::downgrade(&turn));
+        turn
+    }
+
     /// What a child of the current step must obey.
     pub(super) fn stop(&self) -> Stop {
         self.step.lock().clone()
@@ -37,6 +49,14 @@ impl Control {
 }
 
 impl Desk {
+    pub(crate) fn live_turns(&self, ticket: i64, run: i64) -> Vec<LiveTurn> {
+        let control = self.project.controls.lock().get(&ticket).cloned();
+        let control =
+            control.filter(|control| control.run.as_ref().is_some_and(|(_, id)| *id == run));
+        let live = control.map(|control| control.live.lock().clone()).unwrap_or_default();
+        live.iter().filter_map(Weak::upgrade).map(|turn| turn.lock().clone()).collect()
+    }
+
     pub(crate) fn take_control(&self, ticket: i64, run: i64) -> Arc<Control> {
         let control = Arc::new(Control { run: Some((self.clone(), run)), ..Control::default() });
         self.project.controls.lock().insert(ticket, control.clone());

@@ -117,9 +117,12 @@ impl Desk {
     }
 
     pub fn turns(&self, id: &str) -> Result<Turns> {
-        let turns =
-            self.read(|tx| numbered(tx, id).and_then(|run| Ok(tx.of_run::<Turn>(run.id)?)))?;
+        let (turns, run) = self.read(|tx| {
+            let run = numbered(tx, id)?;
+            Ok((tx.of_run::<Turn>(run.id)?, run))
+        })?;
         Ok(Turns {
+            live: self.live_turns(run.ticket, run.id),
             turns: turns
                 .into_iter()
                 .map(|turn| TurnView { id: turn.id, ended_ms: turn.at, turn: turn.item })
