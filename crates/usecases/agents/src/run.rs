@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use hotpod_gateway::{AllowedHost, Reach};
 use hotpod_models::{Trouble, Usage};
+use hotpod_primitives::words::one_line;
 use hotpod_sandbox::{End, Mount, View};
 
-use crate::{Agent, AgentError, Budget, Event, Role, Secrets};
+use crate::{Act, Agent, AgentError, Budget, Event, Role, Secrets};
 
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -162,8 +163,11 @@ impl Ran {
         }
     }
 
-    /// The last line that it printed, redacted.
+    /// The error that it ended on, or else the last line that it printed, redacted.
     pub fn last_words(&self) -> Option<String> {
+        if let Some(Event { act: Act::Error { text }, .. }) = self.events.last() {
+            return Some(format!("{:.300}", one_line(text)));
+        }
         let answer = self.secrets.redact(&self.answer);
         let last = answer.lines().chain(self.log.lines()).rfind(|line| !line.trim().is_empty())?;
         Some(format!("{:.300}", last.trim()))

@@ -22,6 +22,9 @@ const REDIRECT: &str = r#"exec "$@" <"$0/input" >"$0/output""#;
 /// Ends the process group once `$0/stop` appears or this program is gone.
 const WATCH: &str = r#"(while [ ! -e "$0/stop" ] && kill -0 $PPID; do sleep 0.1; done; kill -KILL 0) >/dev/null 2>&1 &"#;
 const USUAL_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "python3", "uv", "cargo", "go", "rg"];
+/// Where a sandbox has the clients' folders. In the temporary folder, one of them would not set up
+/// its own tools.
+const CLIENTS_HOME: &str = "/clients";
 const LOG_BYTES: usize = 32 << 10;
 
 pub(crate) struct Start<'a> {
@@ -34,9 +37,6 @@ pub(crate) struct Start<'a> {
 impl Start<'_> {
     /// How the process ended, and the end of its stderr.
     pub fn wait(&self) -> Result<(End, String), AgentError> {
-        for (path, text) in &self.access.files {
-            self.scratch.write(&format!("home/{path}"), text)?;
-        }
         match self.run.place {
             Place::Unconfined(folder) => self.unconfined(folder),
             Place::Folder(folder) => self.confined(folder),
@@ -47,6 +47,20 @@ impl Start<'_> {
     /// Asks the process to end. A sandbox gives it a few seconds.
     pub fn stop(&self) -> io::Result<()> {
         self.scratch.write(inside::STOP.trim_start_matches('/'), "").map(drop)
+    }
+
+    /// Writes the clients' files in `home`. Gives the variables that say that it is at `seen_at`.
+    fn write_home(&self, home: &Path, seen_at: &Path) -> io::Result<Vec<(String, String)>> {
+        fs::create_dir_all(home)?;
+        for (path, text) in &self.access.files {
+            let file = home.join(path);
+            file.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(file, text)?;
+        }
+        let folders = self.access.accounts.iter().filter_map(|(client, _)| client.folder_variable);
+        Ok(folders
+            .map(|(name, path)| (name.into(), seen_at.join(path).display().to_string()))
+            .collect())
     }
 
     /// The work folder, as the agent sees it.
@@ -127,10 +141,13 @@ impl Start<'_> {
         job.command = [shell, wrapper, self.command(words)].concat();
 
         job.mounts.push(Mount::read_only(self.scratch.path(OWN), own));
+        let home = self.scratch.path("home");
+        job.environment.extend(self.write_home(&home, Path::new(CLIENTS_HOME))?);
+        job.mounts.push(Mount::writable(&home, CLIENTS_HOME));
+        // A script may look in the usual place.
         let client_folders = self.access.files.keys().filter_map(|path| path.split('/').next());
         for name in client_folders.collect::<BTreeSet<_>>() {
-            let host = self.scratch.path("home").join(name);
-            job.mounts.push(Mount::writable(host, job.home().join(name)));
+            job.mounts.push(Mount::writable(home.join(name), job.home().join(name)));
         }
         for path in run.readable {
             let inside = job.folder().join(path.file_name().unwrap_or_default());
@@ -161,11 +178,9 @@ impl Start<'_> {
             command.env_remove(name);
         }
         command.envs(self.variables()).env("PWD", self.folder());
-        for (client, _) in &self.access.accounts {
-            if let Some((name, path)) = client.folder_variable {
-                command.env(name, self.scratch.path("home").join(path));
-            }
-        }
+        let cache = env::home_dir().unwrap_or_default().join(".cache");
+        let home = Scratch::within(&cache).or_else(|_| Scratch::new())?;
+        command.envs(self.write_home(&home.path(""), &home.path(""))?);
         if self.access.has_endpoints() {
             command.envs(self.gateway.open_to_this_machine()?);
             let direct =

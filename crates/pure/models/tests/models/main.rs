@@ -75,6 +75,7 @@ fn a_price_is_found_under_any_provider_s_name_for_the_model() {
         ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Some(3.0)),
         ("anthropic/claude-opus-5.5", Some(4.0)),
         ("gpt-5.4-mini-2026-03-17", Some(0.75)),
+        ("gpt-6.3-astra", Some(10.0)),
         ("gpt-5.5", Some(0.0)),
         ("z-ai/glm-5", Some(1.0)),
         ("echo3", None),
