@@ -177,6 +177,18 @@ fn a_client_behind_a_shim_runs_and_an_old_one_is_refused_at_the_start() {
 }
 
 #[test]
+fn an_agent_that_pipx_or_uv_installed_runs() {
+    isolated(User::AsIs, |person| {
+        let install = r#"python3 -m venv --without-pip "$0"
+            for site in "$0"/lib/*/site-packages; do echo 'open("answer", "w").write("done")' > "$site/mine.py"; done
+            printf '#!%s/bin/python\nimport mine\n' "$0" > "$0/bin/mine"; chmod +x "$0/bin/mine"; ln -s "$0/bin/mine" "$1""#;
+        let paths = [".local/share/pipx/venvs/mine", "bin/mine"].map(|name| person.path(name));
+        output_of(std::process::Command::new("sh").args(["-ec", install]).args(paths));
+        assert_all_passed(&person.bakeoff(&["--agent=mine=mine"]));
+    });
+}
+
+#[test]
 fn doctor_names_each_client_s_provider_model_and_login() {
     isolated(User::AsIs, |mut person| {
         log_in_to_claude(&person);

@@ -127,7 +127,10 @@ pub(crate) fn mounts(job: &Job) -> Vec<Mount> {
     let all: BTreeSet<&Path> =
         job.toolchains.mounted.iter().map(PathBuf::as_path).chain(installed.paths()).collect();
     let is_shown_anyway = |path: &Path| {
-        let is_layered = |folder: &crate::Layered| seen_at(path, job).starts_with(&folder.inside);
+        // A view's home is layered too, but holds none of the person's files.
+        let is_layered = |folder: &crate::Layered| {
+            folder.inside != job.home() && seen_at(path, job).starts_with(&folder.inside)
+        };
         path.ancestors().skip(1).any(|up| all.contains(up)) || job.layered_folders().any(is_layered)
     };
     let outermost = all.iter().filter(|path| !is_shown_anyway(path));
