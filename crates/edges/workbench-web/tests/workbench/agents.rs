@@ -216,7 +216,7 @@ fn an_agent_is_asked_to_stop_before_it_is_killed() {
     );
     bench.file(&ticket("Polite", BUILT, "none"));
     await_file(&bench, "WB-1", "begun");
-    let step = || bench.get("/runs/1/turns")["live"][0]["entries"][0]["text"].take();
+    let step = || bench.get("/runs/1/turns")["live"][0]["entries"][0]["text"].clone();
     hotpod_testkit::eventually("its step", || (step() == "Thinking").then_some(()));
     bench.act("abort", json!({ "run": 1, "note": "enough" }));
     bench.reaches(1, "killed");

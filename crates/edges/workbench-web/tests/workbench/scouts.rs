@@ -366,6 +366,9 @@ fn usage_is_counted_and_a_crash_under_an_answer_keeps_the_report() {
     crate::install(&mut bench, "claude", &format!("cat > /dev/null; echo '{said}'"));
     let script = format!("[ $WORKBENCH_ROLE = answer ] && await never\n{SCOUTS}");
     bench.configure(&script, "true", "[scout]\nhelper = 'paid'\nhelpers.paid = ['claude']");
+    let nowhere = bench.path("nowhere").display().to_string();
+    bench.variables.push(("CLAUDE_CONFIG_DIR".into(), nowhere));
+    bench.variables.push(("ANTHROPIC_API_KEY".into(), "a-made-up-key".into()));
     bench.restart();
     launch(&bench, "Why?", json!({}));
     let paid = json!({ "excerpt": "Seen", "tokens": 42, "cost_usd": 0.25 });
