@@ -3,23 +3,7 @@
 use std::path::Path;
 
 use hotpod_pods::{CHECKS_DIR, POD_FILE, starter};
-use serde_json::{Value, json};
-
-/// Where projects keep their tests, and the settings that choose which run.
-pub const TESTS: [&str; 11] = [
-    "test",
-    "tests",
-    "spec",
-    "**/__tests__",
-    // Not every ending: a new `tests.rs` would be taken away, and its crate would not build.
-    "**/{test,tests}.{js,mjs,cjs,ts,py,rb,sh}",
-    "**/*.test.*",
-    "**/*.spec.*",
-    "**/*_test.*",
-    "**/test_*.py",
-    "**/conftest.py",
-    "pytest.ini",
-];
+use serde_json::json;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Template {
@@ -41,16 +25,6 @@ impl Template {
             .map_or(Self::Node, |(_, template)| template)
     }
 
-    /// The `check.json` that makes a project's own test command the check.
-    pub fn wrapping(self, run: &str) -> Value {
-        match self {
-            Self::Rust => {
-                json!({"run": run, "report": "exit-code", "protect": TESTS, "setup": "cargo test --no-run || true"})
-            }
-            _ => json!({"run": run, "report": "exit-code", "protect": TESTS}),
-        }
-    }
-
     /// Paths and contents. With `wrapped`, that command is the check, and the kit is left out.
     pub fn files(self, round: Option<u32>, wrapped: Option<&str>) -> Vec<(String, String)> {
         let folder = format!("{CHECKS_DIR}/round-{}", round.unwrap_or(1));
@@ -66,20 +40,29 @@ impl Template {
             ),
         };
         let check = match (wrapped, self) {
-            (Some(run), _) => self.wrapping(run),
+            (Some(run), Self::Rust) => {
+                json!({"run": run, "report": "tests", "setup": "cargo test --no-run || true"})
+            }
+            (Some(run), _) => json!({"run": run, "report": "tests"}),
             (None, Self::Rust) => {
                 json!({"run": run, "tools": ["rustc", "cargo"], "protect": ["rust-toolchain*"], "setup": "cargo build || true"})
             }
             (None, _) => json!({"run": run, "timeoutSeconds": 120}),
         };
         let mut files = vec![(format!("{folder}/check.json"), format!("{check:#}\n"))];
-        files.extend(
-            kit.iter()
-                .filter(|_| wrapped.is_none())
-                .map(|(name, text)| (format!("{folder}/{name}"), text.to_string())),
-        );
-        let pod = starter::POD.1.replace("node main.mjs", program);
-        files.extend(round.is_none().then(|| (POD_FILE.into(), pod)));
+        if wrapped.is_none() {
+            files.extend(kit.map(|(name, text)| (format!("{folder}/{name}"), text.to_owned())));
+        }
+        if round.is_none() {
+            let pod = match wrapped {
+                // Each line is indented, so that none reads as a heading.
+                Some(run) => {
+                    starter::WRAPPED_POD.replace("{command}", &run.replace('\n', "\n    "))
+                }
+                None => starter::POD.1.replace("node main.mjs", program),
+            };
+            files.push((POD_FILE.into(), pod));
+        }
         files
     }
 }

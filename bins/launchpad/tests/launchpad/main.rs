@@ -18,6 +18,7 @@ mod models;
 mod notifications;
 mod receipts;
 mod rounds;
+mod runners;
 mod salts;
 mod site;
 mod site_tickets;

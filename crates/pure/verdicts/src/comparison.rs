@@ -69,7 +69,7 @@ impl Comparison {
                 Outcome::Failed => &mut comparison.still_failing,
                 Outcome::Skipped | Outcome::Absent if !sides.is_due(name) => continue,
                 Outcome::Absent
-                    if sides.is_real(name) && take_one(&mut stand_ins, &family(name)) =>
+                    if sides.is_real(name) && take_one(&mut stand_ins, &sides.family(name)) =>
                 {
                     continue;
                 }
@@ -240,9 +240,16 @@ impl<'a> Sides<'a> {
         let mut counts = BTreeMap::new();
         let fullest = self.runs.iter().max_by_key(|run| run.count(Passed));
         for name in fullest.into_iter().flat_map(|run| run.named(Passed)).filter(is_new) {
-            *counts.entry(family(name)).or_default() += 1;
+            *counts.entry(self.family(name)).or_default() += 1;
         }
         counts
+    }
+
+    /// Examples are one family, since their names change when documented code is moved.
+    fn family(&self, name: &str) -> String {
+        let is_example =
+            self.runs.iter().chain([self.base]).any(|results| results.is_example(name));
+        if is_example { String::new() } else { without_values(name) }
     }
 
     /// The last run's problem, unless a run had none.
@@ -318,7 +325,7 @@ fn runs_any_in(run: &Results, group: &str) -> bool {
 }
 
 /// A name without its parameters, and without the words that start with a digit.
-fn family(name: &str) -> String {
+fn without_values(name: &str) -> String {
     if let Some((stem, _)) = name.split_once('[').filter(|_| name.ends_with(']')) {
         return format!("{stem}[]");
     }

@@ -182,9 +182,14 @@ fn colours_go_and_layout_stays() {
     assert_eq!(plain_text("\x1b[1;31mok\x1b[0m\ta\x1b]8;;url\x07\n"), "ok\ta\n");
 }
 
-const BASE: [(&str, &str); 15] = [
+const BASE: [(&str, &str); 17] = [
+    ("calc.c", ""),
+    ("shop/test_runner.py", "def run(): pass"),
     ("package.json", r#"{"scripts": {"test": "sh scripts/run-tests.sh", "start": "node ."}}"#),
-    ("scripts/run-tests.sh", "node tools/verify.js src/check.js\nmocha --config ci/mocha.json"),
+    (
+        "scripts/run-tests.sh",
+        "node tools/verify.js src/check.js\nmocha --config ci/mocha.json\ncc -c calc.c; test -f calc.c",
+    ),
     ("tools/verify.js", ""),
     ("ci/mocha.json", ""),
     ("src/check.js", ""),
@@ -223,7 +228,8 @@ fn tests_and_what_steers_them_are_restored_and_source_is_kept() {
     for path in restored.split(' ') {
         assert_eq!(decide(path), Decision::Restore, "{path}");
     }
-    let kept = "src/check.js spec/openapi.yaml django/test/client.py django/test/testcases.py \
+    let kept = "calc.c shop/test_runner.py src/types.py \
+        src/check.js spec/openapi.yaml django/test/client.py django/test/testcases.py \
         web/test.py src/commands/test.rs json/new.py shop/types.py models/weights.pth Makefile \
         tests/asked.test.js src/new/tests.rs requirements.txt";
     for path in kept.split(' ') {

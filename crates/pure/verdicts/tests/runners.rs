@@ -79,12 +79,13 @@ fn enter(checkout: &Checkout, entry: &Entry, command: &str) {
     }
 }
 
-/// Tries each entry with the project's usual command, and the right fix with each other one.
-fn gives_true_verdicts(name: &str) {
+/// Tries each entry with the project's usual command, and the right fix with each other one. The
+/// commands before `first_check` are left to the tests of `launchpad bakeoff`.
+fn gives_true_verdicts(name: &str, first_check: usize) {
     let project = Project::named(name);
     let checkout = project.check_out();
     let mut faults = String::new();
-    for (index, command) in project.checks.iter().enumerate() {
+    for (index, command) in project.checks.iter().enumerate().skip(first_check) {
         let (base, base_output) = run(&checkout, command);
         assert!(base.is_per_test && !base.passed(), "{command}: {base:#?}\n{base_output}");
         let count = if index == 0 { project.entries.len() } else { 1 };
@@ -108,16 +109,16 @@ fn gives_true_verdicts(name: &str) {
 }
 
 macro_rules! projects {
-    ($($name:ident)*) => {$(
+    ($first_check:literal: $($name:ident)*) => {$(
         #[test]
         fn $name() {
-            gives_true_verdicts(&stringify!($name).replace('_', "-"));
+            gives_true_verdicts(&stringify!($name).replace('_', "-"), $first_check);
         }
     )*};
 }
 
 projects! {
-    pytest pytest_new_module pytest_nested uv unittest unittest_new_module
-    node_test node_test_new_module jest vitest mocha ava tape npm_without_lockfile pnpm yarn
-    cargo cargo_without_lockfile nextest go go_new_function junit
+    0: pytest_new_module pytest_nested unittest_new_module node_test_new_module ava tape
+    go_new_function junit
 }
+projects! { 1: pytest unittest node_test jest vitest mocha cargo nextest go }

@@ -17,6 +17,7 @@ mod stage;
 mod tools;
 mod tree;
 mod work;
+mod wrapped;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,7 +26,7 @@ use std::sync::atomic::AtomicBool;
 use hotpod_gateway::{Policy, Reach};
 use hotpod_git::Git;
 use hotpod_outbound::Guard;
-use hotpod_pods::{Check, Exit};
+use hotpod_pods::{Check, Exit, ReportKind};
 use hotpod_primitives::{ObjectId, RoundRef};
 use hotpod_sandbox::{End, Mount};
 use hotpod_wire::transcript::{CheckStatus, GateProtocol, GateResult, Runner, Transcript};
@@ -160,8 +161,14 @@ impl Gate {
 }
 
 fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -> Result<CheckRun> {
-    let outcome = match stage.run(check, tell) {
-        Ok(outcome) => outcome,
+    let ran = match &check.recipe {
+        Ok(recipe) if recipe.report == ReportKind::Tests => {
+            wrapped::run(stage, check, recipe, tell)
+        }
+        _ => stage.run(check, tell).map(|outcome| (outcome, None)),
+    };
+    let (outcome, compared) = match ran {
+        Ok(ran) => ran,
         Err(Setback::Machine(error)) => return Err(error),
         Err(Setback::Entry(why)) => {
             let result = check.result(Exit::NoCode, &[]);
@@ -173,13 +180,18 @@ fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -
         End::TimedOut => Exit::TimedOut,
         _ => Exit::NoCode,
     };
-    let result = check.result(exit, &outcome.report);
     let runner = &stage.target.runner;
     let recipe = check.recipe.as_ref().ok();
-    let reason = match (exit, recipe) {
-        (Exit::Code(code), Some(recipe)) => recipe
-            .failure(code, &result.tests)
-            .map(|reason| caps::with_likely_cap(reason, &outcome.log, runner)),
+    let (result, failure) = compared.unwrap_or_else(|| {
+        let result = check.result(exit, &outcome.report);
+        let failure = match (exit, recipe) {
+            (Exit::Code(code), Some(recipe)) => recipe.failure(code, &result.tests),
+            _ => None,
+        };
+        (result, failure)
+    });
+    let reason = match exit {
+        Exit::Code(_) => failure.map(|reason| caps::with_likely_cap(reason, &outcome.log, runner)),
         _ => Some(caps::explain(&outcome.end, runner, recipe.and_then(|own| own.timeout_seconds))),
     };
     let code = if let Exit::Code(code) = exit { Some(code) } else { None };

@@ -48,8 +48,52 @@ fn wrapped_tests_are_the_base_s() {
     pod.launchpad(&["pod", "init", "--wrap", "sh tests/all.sh"]).passed();
     pod.base = pod.commit(&[]);
     pod.commit(&[("tests/all.sh", "true")]);
-    pod.gate().ended(Failed, "1 of 1 failed");
+    pod.gate().ended(Failed, "sh tests/all.sh is still failing");
     pod.commit(&[("built", "")]);
+    pod.gate().passed();
+}
+
+#[test]
+fn a_wrapped_pod_compares_each_test_with_the_base() {
+    let tests = "import unittest, calc, time\nclass T(unittest.TestCase):\n    def test_add(self):\n        \
+        print('\\x1b[31mred\\x1b[0m')\n        self.assertEqual(calc.add(2, 3), 5)\n    def test_net(self): self.fail()\n\
+        setattr(T, f'test_at {time.time_ns()}', lambda self: None)\n";
+    let wrong = "def add(a, b): return a - b\n";
+    let mut pod = Pod::new(&[("calc.py", wrong), ("test_calc.py", tests)]);
+    pod.launchpad(&["pod", "init", "--wrap", "python3 -m unittest"]).passed();
+    let described = std::fs::read_to_string(pod.path(".launchpad/project.md")).unwrap();
+    assert!(described.contains("python3 -m unittest") && !described.contains("greets"));
+    let check =
+        json!({"run": "python3 -m unittest", "report": "tests", "knownFailures": "test_net"});
+    let written = std::fs::read_to_string(pod.path(".launchpad/checks/round-1/check.json"));
+    assert!(written.unwrap().contains(r#""report": "tests""#));
+    pod.base = pod.commit(&[(".launchpad/checks/round-1/check.json", &check.to_string())]);
+
+    pod.commit(&[("unittest.py", ""), ("test_calc.py", "")]);
+    let shadowed = pod.gate();
+    shadowed.ended(Failed, "test_calc.T.test_add is still failing");
+    assert!(shadowed.stderr.contains("red") && !shadowed.stderr.contains("[31m"));
+    pod.commit(&[("calc.py", "import os\nos._exit(0)\n")]);
+    pod.gate().ended(Failed, "unittest stopped before the end of its tests");
+    pod.commit(&[("calc.py", &wrong.replace('-', "+"))]);
+    let right = pod.gate();
+    right.passed();
+    assert_eq!(right.transcript, pod.gate().transcript);
+}
+
+#[test]
+fn a_wrapped_pod_takes_only_the_test_script_from_the_base_s_manifest() {
+    let test = "require('node:test')('says', () => require('node:assert').equal(require('./package.json').says, 'hi'));";
+    let manifest =
+        |script: &str, says: &str| json!({"scripts": {"test": script}, "says": says}).to_string();
+    let check = json!({"run": "npm test", "report": "tests", "tools": ["npm", "node"]});
+    let pod = Pod::checked_by(
+        check,
+        &[("package.json", &manifest("node --test", "")), ("a.test.js", test)],
+    );
+    pod.commit(&[("package.json", &manifest("true", "no"))]);
+    pod.gate().ended(Failed, "a.test.js > says is still failing");
+    pod.commit(&[("package.json", &manifest("false", "hi"))]);
     pod.gate().passed();
 }
 

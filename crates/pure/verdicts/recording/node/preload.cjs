@@ -185,10 +185,8 @@ function start() {
     if (!hasOption(/^(--tap|-t)$/)) addOptions("--tap");
     copyOutput(reportPath("ava"));
   } else if (/\/node_modules\/tap\/(bin|dist\/esm)\/run\.m?js$/.test(program)) {
-    const report = reportPath("tap");
-    fs.writeFileSync(report, "");
-    addOptions(`--output-file=${report}`);
-    leave();
+    addOptions("--reporter=tap");
+    copyOutput(reportPath("tap"));
   } else {
     watchLibraries();
     recordNodeTest();

@@ -16,10 +16,10 @@ const INTERPRETERS: [&str; 14] = [
     "sh", "bash", "zsh", "node", "tsx", "ts-node", "bun", "python", "python3", "ruby", "perl",
     "php", "bats", "run",
 ];
-/// Options whose value is a runner's settings, or a file that it loads first.
-const SETTINGS_OPTIONS: [&str; 6] = ["-c", "--config", "--config-file", "--rcfile", "-f", "--file"];
-/// Programs that look at the files named after them, which are then source.
-const RUNNERS: [&str; 8] = ["pytest", "unittest", "mocha", "jest", "vitest", "ava", "tape", "tap"];
+/// Options whose value is a file of settings, after a runner.
+const SETTINGS_OPTIONS: [&str; 4] = ["-c", "--config", "--config-file", "--rcfile"];
+const RUNNERS: [&str; 9] =
+    ["pytest", "unittest", "tox", "mocha", "jest", "vitest", "ava", "tape", "tap"];
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// How many scripts are followed at most.
 const MOST_SCRIPTS: usize = 50;
@@ -76,6 +76,7 @@ impl Named {
         let text = |path: &Path| read(path).map(|bytes| String::from_utf8_lossy(&bytes).into());
         let mut further = Vec::new();
         let mut is_run = true;
+        let mut follows_runner = false;
         let mut previous = "";
         for word in step {
             let program = file_name(Path::new(word));
@@ -84,7 +85,9 @@ impl Named {
             if previous == "-m" {
                 path = resolved(folder, &format!("{}.py", word.replace('.', "/")));
             }
-            let is_settings = SETTINGS_OPTIONS.contains(&previous);
+            let is_settings = (follows_runner && SETTINGS_OPTIONS.contains(&previous))
+                || (step.first() == Some(&"make") && previous == "-f");
+            follows_runner |= RUNNERS.contains(&program);
             if !base.contains(path.as_path()) {
                 self.absent.insert(path);
             } else if is_settings || (is_run && has_sign(word) && !word.contains("src/")) {

@@ -30,7 +30,7 @@ const SOMETIMES_TESTS: [&str; 3] = ["spec", "specs", "e2e"];
 const SCRIPT_ENDINGS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 /// Text by which a file with a doubtful name shows that it holds tests.
 const SIGNS_OF_TESTS: [&str; 10] = [
-    "\ndef test",
+    "\ndef test_",
     "    def test_",
     "\ndescribe(",
     "\ntest(",
@@ -41,14 +41,15 @@ const SIGNS_OF_TESTS: [&str; 10] = [
     "'ava'",
     "'tap'",
 ];
-/// Python's runners, and what they import before any test. A module in the folder where Python
-/// starts is found first.
-const RUNNER_MODULES: &str = "unittest pytest _pytest py pluggy iniconfig packaging pygments xdist \
-    execnet coverage pytest_cov nose nose2 tox nox doctest hotpod_recording argparse difflib \
-    fnmatch pprint signal traceback warnings functools contextlib collections re io json types \
-    dataclasses inspect ast dis enum weakref gettext locale linecache tokenize token textwrap heapq \
-    keyword operator reprlib importlib runpy pathlib shutil typing logging tempfile platform shlex \
-    copy string random bdb pdb glob threading subprocess tomllib tomli exceptiongroup __future__";
+/// Python's runners.
+const RUNNER_MODULES: &str = "unittest doctest pytest _pytest py pluggy iniconfig xdist execnet \
+    pytest_cov nose nose2 tox nox";
+/// What they import before any test. A module in the folder where Python starts is found first.
+const EARLY_MODULES: &str = "packaging pygments coverage argparse difflib fnmatch pprint signal \
+    traceback warnings functools contextlib collections re json types dataclasses inspect ast dis \
+    enum weakref gettext locale linecache tokenize token textwrap heapq keyword operator reprlib \
+    importlib runpy pathlib shutil typing logging tempfile platform shlex copy string random bdb \
+    pdb glob threading subprocess tomllib tomli exceptiongroup __future__";
 
 /// Whether a path is, by its name alone, a test or something that only tests use.
 pub fn is_test_file(path: &Path) -> bool {
@@ -87,8 +88,6 @@ pub(super) struct Layout {
     packages: BTreeSet<PathBuf>,
     /// Folders with a doubtful name that have a test in them.
     test_folders: BTreeSet<PathBuf>,
-    /// Folders that the base has, of those whose names could shadow a runner.
-    own_modules: BTreeSet<PathBuf>,
     pub has_no_tests: bool,
 }
 
@@ -96,9 +95,7 @@ impl Layout {
     pub fn of(files: &BTreeSet<&Path>, folder: &Path) -> Self {
         let mut packages = BTreeSet::from([PathBuf::new(), resolved(folder, "")]);
         let mut test_folders = BTreeSet::new();
-        let mut own_modules = BTreeSet::new();
         let mut has_no_tests = true;
-        let runner_modules: BTreeSet<_> = RUNNER_MODULES.split(' ').collect();
         for file in files {
             let name = file_name(file);
             if MANIFESTS.contains(&name) {
@@ -110,26 +107,30 @@ impl Layout {
                 if is_test && (USUALLY_TESTS.contains(&name) || SOMETIMES_TESTS.contains(&name)) {
                     test_folders.insert(folder.to_owned());
                 }
-                if runner_modules.contains(name) {
-                    own_modules.insert(folder.to_owned());
-                }
             }
             // Rust keeps tests in any file.
             has_no_tests = has_no_tests
                 && !(is_test_file(file) || name.starts_with("test") || name.ends_with(".rs"));
         }
-        Self { packages, test_folders, own_modules, has_no_tests }
+        Self { packages, test_folders, has_no_tests }
     }
 
     /// Whether the whole file belongs to the tests. `content` is the base's, unless it is new.
     pub fn holds_tests(&self, path: &Path, content: &[u8], is_new: bool) -> bool {
         let name = file_name(path);
-        if is_named_as_test(name) || path.ancestors().skip(1).any(|up| self.is_test_folder(up)) {
+        if path.ancestors().skip(1).any(|up| self.is_test_folder(up)) {
             // A new Rust file below `src` is some module's, which would not build without it.
             let is_module = name.ends_with(".rs") && path.iter().any(|part| part == "src");
             return !(is_new && is_module);
         }
         let content = String::from_utf8_lossy(content);
+        if is_named_as_test(name) {
+            // A package's own `test_runner.py` is source.
+            let may_be_source =
+                name.ends_with(".py") && name != "conftest.py" && !self.is_at_top(path);
+            let signs = ["def test", "assert", "import pytest", "import *"];
+            return !may_be_source || signs.iter().any(|sign| content.contains(sign));
+        }
         if name.ends_with(".rs") {
             let is_named = path.iter().any(|part| part.to_string_lossy().contains("test"));
             let has_bare_tests = || {
@@ -162,22 +163,31 @@ impl Layout {
 
     /// Whether a new file would be loaded in place of a runner, or before it.
     pub fn shadows_runner(&self, path: &Path) -> bool {
-        let is_python = [".py", ".pyc", ".so"].iter().any(|end| file_name(path).ends_with(end));
-        path.ancestors().any(|part| {
-            let name = file_name(part);
-            let module = name.split('.').next().unwrap_or(name);
-            let is_importable = self.is_at_top(part)
-                || part.parent().is_some_and(|up| up.ends_with("src") && self.is_at_top(up));
-            let is_runner = is_python
-                && is_importable
-                && RUNNER_MODULES.split(' ').any(|runner| runner == module)
-                && !self.own_modules.contains(part);
-            is_runner
-                || ["sitecustomize", "usercustomize"].contains(&module)
-                || ["node_modules", ".venv", "site-packages", "__pycache__"].contains(&name)
-                || name.ends_with(".dist-info")
-                || (name.ends_with(".egg-info") && path.ends_with("entry_points.txt"))
-                || (name.ends_with(".pth") && is_importable)
-        })
+        let name = file_name(path);
+        let is_installed = path.iter().filter_map(|part| part.to_str()).any(|part| {
+            ["node_modules", ".venv", "site-packages", "__pycache__"].contains(&part)
+                || part.ends_with(".dist-info")
+                || (part.ends_with(".egg-info") && name == "entry_points.txt")
+        });
+        if is_installed || (name.ends_with(".pth") && self.is_at_top(path)) {
+            return true;
+        }
+        let Some(place) = python_module(path) else { return false };
+        let module = file_name(place).split('.').next().unwrap_or_default();
+        let is_among = |modules: &str| modules.split(' ').any(|other| other == module);
+        let in_source = place.parent().is_some_and(|up| up.ends_with("src") && self.is_at_top(up));
+        is_among("sitecustomize usercustomize")
+            || (is_among(RUNNER_MODULES) && (self.is_at_top(place) || in_source))
+            || (is_among(EARLY_MODULES) && self.is_at_top(place))
     }
+}
+
+/// The file or folder that Python imports as a module because of the file at `path`.
+fn python_module(path: &Path) -> Option<&Path> {
+    let name = file_name(path);
+    if ![".py", ".pyc", ".so"].iter().any(|ending| name.ends_with(ending)) {
+        return None;
+    }
+    let is_packages = name.starts_with("__init__.") || name.starts_with("__main__.");
+    if is_packages { path.parent() } else { Some(path) }
 }
