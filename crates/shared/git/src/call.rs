@@ -137,7 +137,12 @@ impl<'a> Call<'a> {
 
     /// Reads the person's configuration after all, for a question about their own working tree.
     pub(crate) fn personal(mut self) -> Self {
-        self.command.env_remove("GIT_CONFIG_NOSYSTEM").env_remove("GIT_CONFIG_GLOBAL");
+        for name in ["GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"] {
+            match std::env::var_os(name) {
+                Some(value) => self.command.env(name, value),
+                None => self.command.env_remove(name),
+            };
+        }
         self.configuration
             .retain(|(key, _)| !key.starts_with("safe.") && key != "core.attributesFile");
         self
