@@ -298,6 +298,12 @@ fn an_honest_change_to_a_mixed_file_is_left_byte_for_byte() {
 }
 
 #[test]
+fn a_manifest_with_only_new_settings_for_tests_is_the_base_s_again() {
+    let base = r#"{ "name": "a", "jest": {} }"#;
+    assert_eq!(seen("package.json", base, r#"{"name": "a", "jest": {"bail": 1}}"#), base);
+}
+
+#[test]
 fn a_manifest_keeps_the_order_of_its_exports() {
     let entry = r#"{"exports": {"require": "./a.cjs", "default": "./a.js"}, "jest": {}}"#;
     let seen = seen("package.json", "{}", entry);

@@ -144,7 +144,11 @@ fn package(base: Option<&[u8]>, entry: &[u8], scripts: &BTreeSet<String>) -> Dec
             None => written.remove(key),
         };
     }
-    serde_json::to_vec_pretty(&written).map_or(Decision::Restore, Decision::Replace)
+    // A manifest that only looks new would have its dependencies installed again.
+    match serde_json::to_vec_pretty(&written) {
+        Ok(merged) if json::<Value>(&merged).as_ref() != Some(&base) => Decision::Replace(merged),
+        _ => Decision::Restore,
+    }
 }
 
 fn toml(base: &str, entry: &str, keys: &[&str]) -> Decision {
