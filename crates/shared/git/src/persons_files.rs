@@ -68,6 +68,18 @@ impl Git {
         git.call(["write-tree"]).id()
     }
 
+    /// `base` with a patch applied, as a tree. One that does not fit is [`crate::GitError::Rejected`].
+    pub fn tree_after(&self, base: ObjectId, patch: &[u8]) -> Result<ObjectId> {
+        if patch.is_empty() {
+            return self.tree_of(base);
+        }
+        let scratch = tempfile::tempdir()?;
+        let git = self.with_index(scratch.path());
+        git.call(["read-tree", &base.to_string()]).run()?;
+        git.call(["apply", "--cached", "--whitespace=nowarn"]).stdin(patch).run()?;
+        git.call(["write-tree"]).id()
+    }
+
     /// Writes these files below `folder`, as a checkout would.
     pub fn check_out<'a>(
         &self,

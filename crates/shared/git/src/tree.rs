@@ -27,7 +27,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn of(mode: &str) -> Self {
+    /// The kind that git writes as `mode`.
+    pub fn of(mode: &str) -> Self {
         let kinds = [Self::Folder, Self::Executable, Self::Symlink, Self::Submodule];
         kinds.into_iter().find(|kind| kind.mode() == mode).unwrap_or(Self::File)
     }

@@ -124,6 +124,11 @@ impl Snapshot {
         self.layers.push(layer);
     }
 
+    /// What the kept layers have changed in `folder`, the work tree or one outside it.
+    pub fn kept_layers_of(&self, folder: &Path) -> Vec<PathBuf> {
+        self.layers.iter().map(|layer| layer.part(folder)).filter(|part| part.is_dir()).collect()
+    }
+
     pub fn commit(&self) -> ObjectId {
         self.commit
     }

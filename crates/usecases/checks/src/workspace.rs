@@ -23,6 +23,8 @@ pub struct Workspace<'a> {
     dir: PathBuf,
     /// The commit whose files the agent starts with.
     start: ObjectId,
+    /// Whether the snapshot's commit comes before that one in the agent's repository.
+    has_history: bool,
 }
 
 /// What an agent changed, not yet stored.
@@ -37,11 +39,16 @@ impl Snapshot {
     /// The workspace in `dir`, which may hold what an agent left earlier. An agent there starts with
     /// the files of `start`: the snapshot's commit, or an earlier attempt on it.
     pub fn workspace(&self, dir: PathBuf, start: ObjectId) -> Workspace<'_> {
-        Workspace { snapshot: self, dir, start }
+        Workspace { snapshot: self, dir, start, has_history: true }
     }
 }
 
 impl<'a> Workspace<'a> {
+    /// The same, with the files of `start` as the only commit. It may then be any later commit.
+    pub fn without_history(self) -> Self {
+        Self { has_history: false, ..self }
+    }
+
     /// Whether an agent has been given it.
     pub fn exists(&self) -> bool {
         self.written().exists()
@@ -90,6 +97,12 @@ impl<'a> Workspace<'a> {
         paths.sort_by_key(|path| layer.join(path).is_file() || layer.join(path).is_symlink());
         let message = "An earlier attempt";
         git.import(&Import { message, parent: Some(base), folder: layer, paths: &paths })?;
+        if !self.has_history {
+            let git = git.with_author("Hotpod", "hotpod@hotpod.invalid");
+            let alone = git.call(["commit-tree", "-m", "The base", "main^{tree}"]).id()?;
+            fs::write(layer.join(".git/refs/heads/main"), format!("{alone}\n"))?;
+            remove_all(&layer.join(".git/logs"))?;
+        }
         Ok(fs::remove_file(layer.join(".git/config"))?)
     }
 
