@@ -21,6 +21,8 @@ Usage:
   cargo xtask dist         Build an archive and a Debian package
   cargo xtask demo workbench [--once]
                            Have scripted agents work a board of tickets, and serve the console
+  cargo xtask demo benchmark
+                           Mine tasks from a small history, and compare scripted agents on them
   cargo xtask bench [SECTION…] [--only WORDS…]
                                 Time the product against its targets";
 
@@ -36,6 +38,8 @@ fn main() -> ExitCode {
         ["demo", "market", "--once"] => demo::run(Story::Market, Then::Stop),
         ["demo", "workbench"] => demo::workbench::run(Then::Serve),
         ["demo", "workbench", "--once"] => demo::workbench::run(Then::Stop),
+        ["demo", "benchmark"] => demo::benchmark::run(Then::Serve),
+        ["demo", "benchmark", "--once"] => demo::benchmark::run(Then::Stop),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

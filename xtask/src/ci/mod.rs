@@ -61,6 +61,7 @@ pub fn run() -> Result<()> {
     step("Demo", || demo::run(demo::Story::Round, demo::Then::Stop))?;
     step("Market demo", || demo::run(demo::Story::Market, demo::Then::Stop))?;
     step("Workbench demo", || demo::workbench::run(demo::Then::Stop))?;
+    step("Benchmark demo", || demo::benchmark::run(demo::Then::Stop))?;
     step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
     eprintln!("All passed.");
     Ok(())

@@ -1,6 +1,7 @@
 //! `cargo xtask demo`: a new site, and a whole round on the durations pod, played by real `launchpad`
 //! processes.
 
+pub mod benchmark;
 mod judge;
 mod market;
 mod site;

@@ -114,21 +114,25 @@ impl User<'_> {
 
     /// Copies a folder over this user's, and commits the result.
     pub fn commit(&self, files: &Path) -> Result<()> {
-        commit(files, &self.dir, self.name)
+        commit(files, &self.dir, self.name, "Work")
     }
 }
 
 /// Copies `files` over `dir`, and commits the result as `name`.
-pub fn commit(files: &Path, dir: &Path, name: &str) -> Result<()> {
+pub fn commit(files: &Path, dir: &Path, name: &str, message: &str) -> Result<()> {
     std::fs::create_dir_all(dir)?;
     output(Command::new("cp").arg("-R").arg(files.join(".")).arg(dir))?;
     let author = [format!("user.name={name}"), format!("user.email={name}@example.com")];
-    for line in ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message Work"]
-    {
+    let steps: [&[&str]; 3] = [
+        &["init", "--quiet", "--initial-branch=main"],
+        &["add", "--all"],
+        &["commit", "--quiet", "--message", message],
+    ];
+    for step in steps {
         let mut git = isolated(Command::new("git"));
         git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         git.args(author.iter().flat_map(|setting| ["-c", setting]));
-        output(git.args(line.split(' ')).current_dir(dir))?;
+        output(git.args(step).current_dir(dir))?;
     }
     Ok(())
 }

@@ -60,7 +60,7 @@ impl Bench<'_> {
 
     fn serve(&self) -> Result<Watcher> {
         let fixture = root().join("fixtures/workbench");
-        commit(&fixture.join("project"), &self.dir.join("units"), "maintainer")?;
+        commit(&fixture.join("project"), &self.dir.join("units"), "maintainer", "Work")?;
         self.ask(&["project", "add"])?;
         let seat = json!(["sh", fixture.join("agent.sh"), "--model", "scripted"]);
         let settings = format!(

@@ -4,6 +4,7 @@ mod actions;
 mod appeal;
 mod autopilot;
 mod bakeoff;
+mod benchmark;
 mod cancel;
 mod commit;
 mod completions;
@@ -58,6 +59,9 @@ use commands;
 
 commands! { Command:
     Bakeoff(Box<bakeoff::Arguments>) => |context, arguments: Box<_>| bakeoff::run(context, *arguments),
+    /// Find out which agent is best on a repository, with tasks from its history
+    #[command(subcommand)]
+    Benchmark(Box<benchmark::Command>) => |context, command: Box<benchmark::Command>| command.run(context),
     Projects(projects::Arguments) => projects::run,
     Round(round::Arguments) => round::run,
     Wait(wait::Arguments) => wait::run,

@@ -3,6 +3,7 @@
 mod agents;
 mod autopilot;
 mod bakeoff;
+mod benchmark;
 mod checks;
 mod entering;
 mod export;

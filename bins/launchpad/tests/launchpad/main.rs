@@ -3,6 +3,7 @@
 
 mod autopilot;
 mod bakeoff;
+mod benchmark;
 mod custody;
 mod deposits;
 mod evidence;

@@ -10,6 +10,11 @@ use serde_json::Value;
 
 use crate::statement::points;
 
+/// What judges score where nobody has said otherwise, each with its weight.
+pub const USUAL_CRITERIA: [(&str, u32); 2] = [
+    ("Correctness: it does all that the task asks, also in cases that the checks miss", 2),
+    ("Quality: the change is clear, fits the code around it, and is no larger than it need be", 1),
+];
 const KEYS: &[&str] = &["scores", "good", "fix", "reason", "flag"];
 /// Written as a flag, these plainly mean that there is none.
 const NO_FLAG: &[&str] = &["", "false", "n/a", "no", "none", "null"];

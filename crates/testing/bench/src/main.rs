@@ -7,6 +7,7 @@
 
 mod agents;
 mod bakeoff;
+mod benchmark;
 mod commands;
 mod custody;
 mod file_checks;
@@ -41,6 +42,7 @@ const SECTIONS: &[Section] = &[
     ("agents", agents::measure),
     ("bakeoff", bakeoff::measure),
     ("pods", pods::measure),
+    ("benchmark", benchmark::measure),
     ("notifications", notifications::measure),
     ("rounds", large_rounds::measure),
     ("workbench", workbench::measure),

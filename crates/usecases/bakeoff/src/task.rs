@@ -1,17 +1,13 @@
 //! The task, from the options or from a pod's file, and the prompt that agents get for it.
 
 use hotpod_git::Git;
+use hotpod_judging::sheet::USUAL_CRITERIA;
 use hotpod_pods::{CHECKS_BYTES, CHECKS_DIR, Harness, POD_FILE, POD_FILE_BYTES};
 use hotpod_primitives::words::one_line;
 use hotpod_primitives::{ObjectId, Span};
 use hotpod_wire::plan::{Brief, PickRule, Plan, Settings, Windows};
 
 use crate::{BakeoffError, Options, Record, Result};
-
-const CRITERIA: [(&str, u32); 2] = [
-    ("Correctness: it does all that the task asks, also in cases that the checks miss", 2),
-    ("Quality: the change is clear, fits the code around it, and is no larger than it need be", 1),
-];
 
 /// A bake-off as a pod on a site would be. Its last round is the one that is played.
 pub(crate) struct Task {
@@ -64,8 +60,8 @@ fn brief(options: &Options, pod: Option<&Plan>) -> Result<Brief> {
                 .take(72)
                 .collect(),
             prize: 100,
-            criteria: CRITERIA.map(|(text, _)| text.into()).into(),
-            weights: CRITERIA.map(|(_, weight)| weight).into(),
+            criteria: USUAL_CRITERIA.map(|(text, _)| text.into()).into(),
+            weights: USUAL_CRITERIA.map(|(_, weight)| weight).into(),
             text: task.trim().into(),
         },
         (None, Some(pod)) => {
