@@ -36,6 +36,22 @@ pub(crate) fn find(repo: &Git) -> Result<BTreeMap<PathBuf, Kind>> {
     Ok(kinds.collect())
 }
 
+/// Adds the virtual environments and `node_modules` that nobody has told git to ignore.
+pub(crate) fn add_untracked_dependencies(
+    repo: &Git,
+    found: &mut BTreeMap<PathBuf, Kind>,
+) -> Result<()> {
+    let list = ["ls-files", "-z", "--others", "--exclude-standard", "--directory"];
+    for folder in repo.call(list).line()?.split('\0').filter_map(|path| path.strip_suffix('/')) {
+        let folder = Path::new(folder);
+        if folder.ends_with("node_modules") || repo.dir().join(folder).join("pyvenv.cfg").exists() {
+            found.retain(|path, _| !path.starts_with(folder));
+            found.insert(folder.into(), Kind::Dependencies);
+        }
+    }
+    Ok(())
+}
+
 /// Hides all of a work tree but what is `shown`, from under a layer that has the tracked files.
 pub(crate) struct Mask<'a> {
     pub work_tree: &'a Path,

@@ -90,6 +90,9 @@ impl Snapshot {
         hotpod_durable::create_dir(dir)?;
         let mut ignored = ignored::find(repo)?;
         let is_ours = |path: &Path| dir.starts_with(repo.dir().join(path));
+        if showing.working_tree.is_none() {
+            ignored::add_untracked_dependencies(repo, &mut ignored)?;
+        }
         ignored.retain(|path, kind| (showing.ignored)(path, *kind) && !is_ours(path));
         let listing = repo.listing(commit)?;
         let linked = linked(repo.dir(), &ignored, &listing);

@@ -34,7 +34,7 @@ impl Person {
     fn with_calculator(factors: &[u32]) -> Self {
         let person = Self::new();
         let files = [
-            (".gitignore", "__pycache__/\n.venv/\ndist/\n.env\n"),
+            (".gitignore", "__pycache__/\ndist/\n.env\n"),
             ("pyproject.toml", "[project]\nname = 'calc'\n"),
             ("calc.py", "def same(x):\n    return x\n"),
             ("tests/__init__.py", ""),
