@@ -27,6 +27,8 @@ use crate::{Admission, Checkpoint, Origin, Watcher};
 const MOST_CONNECTIONS: usize = 256;
 /// A checkpoint holds a request whole. Model APIs take none that is larger.
 const LARGEST_CHECKED_BYTES: usize = 64 << 20;
+/// For each direction of each connection. It also bounds a head.
+const BUFFER_BYTES: usize = 64 << 10;
 const HOP_BY_HOP: [&str; 6] =
     ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "upgrade"];
 
@@ -98,6 +100,7 @@ impl Connection {
         });
         let serving = hyper::server::conn::http1::Builder::new()
             .auto_date_header(false)
+            .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(stream), service);
         Box::pin(async { drop(serving.with_upgrades().await) })
     }
@@ -241,8 +244,10 @@ impl Connection {
                 Link::ToServer(stream) => (stream, false, None),
                 Link::ToProxy(stream, login) => (stream, true, login),
             };
-        let (sender, connection) =
-            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+        let (sender, connection) = hyper::client::conn::http1::Builder::new()
+            .max_buf_size(BUFFER_BYTES)
+            .handshake(TokioIo::new(stream))
+            .await?;
         tokio::spawn(connection);
         Ok(Upstream { origin: origin.clone(), sender, is_proxy, proxy_login })
     }
