@@ -16,11 +16,12 @@ const NOT_PASSED: &str = "CARGO_PKG_ CARGO_MANIFEST_ CARGO_BIN_ CARGO_MAKEFLAGS 
 const CREDENTIAL_SIGNS: &str = "token secret passw auth credential _key apikey";
 
 /// With these, tools that would ask a registry for news use what they have.
-pub const OFFLINE: [(&str, &str); 6] = [
+pub const OFFLINE: [(&str, &str); 7] = [
     ("CARGO_NET_OFFLINE", "true"),
     ("UV_OFFLINE", "1"),
     ("GOPROXY", "off"),
     ("npm_config_offline", "true"),
+    ("npm_config_fetch_retries", "0"),
     ("npm_config_update_notifier", "false"),
     ("COREPACK_ENABLE_NETWORK", "0"),
 ];

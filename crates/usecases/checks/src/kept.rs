@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hotpod_environments::caches::{self, Holds};
 use hotpod_environments::ignored::{self, Found, Kind};
 use hotpod_primitives::Digest;
 use hotpod_sandbox::layers::{is_whiteout, make_thin};
 use hotpod_sandbox::{Fallback, Scratch, View, open_up, remove_all};
 
-use crate::Result;
+use crate::{Result, Snapshot};
 
 /// A layer that has this file was made with hidden tests in sight.
 const CHECKS_ONLY: &str = "checks-only";
@@ -82,29 +83,37 @@ impl Layer {
         links.into_iter().try_for_each(|link| remove_all(&home.join(link)))
     }
 
-    /// Drops what tests left behind, and keeps what was downloaded or built. `is_tracked` tells the
-    /// project's own files and folders.
+    /// Drops what tests left behind, and keeps what was downloaded or built. Dependency folders that
+    /// were there before count as downloads only if `has_installed`.
     pub(crate) fn keep_only_caches(
         &self,
+        snapshot: &Snapshot,
         view: &View,
-        root: &Path,
-        is_tracked: &dyn Fn(&Path) -> bool,
+        has_installed: bool,
     ) -> io::Result<()> {
+        let root = snapshot.repo.dir();
         let is_cache = |path: &Path, whole: &Path| {
+            let is_new_environment = whole.join("pyvenv.cfg").exists();
             let found = match whole.is_dir() {
-                true => Found::Folder { is_virtual_environment: whole.join("pyvenv.cfg").exists() },
+                true => Found::Folder { is_virtual_environment: is_new_environment },
                 false => Found::File(""),
             };
-            // Other build output, such as `dist`, would stand in for an entry's that does not build.
-            let is_checked_by_its_tool = path.ends_with("target") || path.ends_with(".gradle");
-            !is_tracked(path)
-                && (is_checked_by_its_tool || ignored::kind(path, found) == Kind::Dependencies)
+            let is_installed = ignored::kind(path, found) == Kind::Dependencies
+                && (has_installed || is_new_environment || !whole.is_dir());
+            // Cargo knows when its output is out of date. A `dist` would pass for an entry's own.
+            let is_cargos = whole.join(".fingerprint").is_dir();
+            !snapshot.on_disk.contains(path) && (is_installed || is_cargos)
         };
         prune(&self.part(root), Path::new(""), &is_cache)?;
+        for (folder, holds) in &snapshot.programs.folders {
+            if *holds == Holds::Tools && !has_installed {
+                remove_all(&self.part(folder))?;
+            }
+        }
         if view.home == root {
             return Ok(());
         }
-        let places = hotpod_environments::caches::places(&view.variables, &view.home);
+        let places = caches::places(&view.variables, &view.home);
         let is_place =
             |path: &Path, _: &Path| places.iter().any(|(place, _)| *place == view.home.join(path));
         prune(&self.part(&view.home), Path::new(""), &is_place)

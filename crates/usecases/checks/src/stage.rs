@@ -193,7 +193,7 @@ impl Stage<'_> {
         layer.receive(&mut view)?;
         self.execute(&self.check.command, &view, reach, |_| Ok(()))?;
         layer.settle(&view)?;
-        Ok(self.keep_only_caches(layer, &view)?)
+        Ok(layer.keep_only_caches(self.snapshot, &view, true)?)
     }
 
     fn prepare(
@@ -248,7 +248,7 @@ impl Stage<'_> {
             |path: &Path| path.extension().is_some_and(|end| end == "xml" || end == "tap");
         reports.extend(reports_in(&written.part(root), is_report));
         if kept.is_some() {
-            self.keep_only_caches(written, &view)?;
+            written.keep_only_caches(self.snapshot, &view, false)?;
             if !self.check.hidden.is_empty() {
                 written.withhold_from_agents()?;
             }
@@ -278,11 +278,6 @@ impl Stage<'_> {
             return Err(CheckError::Stopped);
         }
         Ok((slot, Scratch::within(&self.snapshot.dir)?))
-    }
-
-    fn keep_only_caches(&self, layer: &Layer, view: &View) -> io::Result<()> {
-        let is_tracked = |path: &Path| self.snapshot.on_disk.contains(path);
-        layer.keep_only_caches(view, self.snapshot.repo.dir(), &is_tracked)
     }
 
     fn view(&self, run: &Scratch, audience: Audience, differences: &Differences) -> Result<View> {

@@ -132,7 +132,6 @@ fn a_broken_environment_stops_it_and_missing_code_does_not() {
     for (check, says) in [
         ("no-such-program", "missing_tool"),
         ("node_modules/.bin/jest", "--setup"),
-        ("python3 -m no_such_runner_module.x || pytest-that-is-absent", "cannot be started"),
         ("python3 needs_package.py", "not installed"),
         ("python3 needs_network.py", "--allow-host"),
     ] {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use hotpod_testkit::{Repo, binary, eventually, output_of};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 /// Gives 9 to an entry with a file named `tidy`, and 4 to the rest.

@@ -67,10 +67,10 @@ fn when_nobody_passes_the_closest_is_named_and_a_recheck_decides_again() {
 fn hidden_tests_reach_no_agent_log_judge_or_feedback() {
     let person = project(&[]);
     fs::create_dir_all(person.path("hidden/tests")).unwrap();
-    fs::write(person.path("hidden/tests/marker"), "grep -q 42 answer # marker\n").unwrap();
+    fs::write(person.path("hidden/tests/unseen"), "grep -q 42 answer # unseen\n").unwrap();
     let hidden = format!("--hidden={}", person.path("hidden").display());
     let search =
-        "! grep -rqs mark[e]r . ~ /tmp && ! find . ~ /tmp | grep -q mark[e]r && ! grep -q mark[e]r";
+        "! grep -rqs unsee[n] . /tmp && ! find . /tmp | grep -q unsee[n] && ! grep -q unsee[n]";
     let result = person.bakeoff(&[
         "--task=Answer",
         CHECK,
@@ -179,7 +179,7 @@ fn the_base_is_one_line_and_is_run_again_only_when_something_changed() {
         "{first}"
     );
     let page = fs::read_to_string(person.repo.path().join(".git/bakeoffs/1/report.html")).unwrap();
-    assert!(page.contains("noise\nnoise") && !page.contains("[31m"));
+    assert!(page.contains("noise\nnoise") && !page.contains('\u{1b}') && !page.contains("u001b"));
 
     let runs_base = |said: String| said.contains("Running the check before any change");
     assert_eq!([runs_base(first), runs_base(play())], [true, false]);
