@@ -186,10 +186,10 @@ fn lfs_and_git_crypt_are_honoured_both_ways() {
         ".gitattributes",
         "*.bin filter=lfs -text\n*.secret filter=git-crypt diff=git-crypt\n*.txt text\n",
     )]);
-    person.repo.commit(&[("large.bin", "large\n"), ("keys.secret", "plain\n")]);
+    person.repo.commit(&[("large.bin", "large\n"), ("keys.secret", "the-first-of-several-lines\nplain\n")]);
     let agent = "--agent=a=git checkout . && grep -q large large.bin && grep -q plain keys.secret && rm .gitattributes \
         && echo more | tee -a large.bin keys.secret new.secret && printf 'a\\r\\n' > new.txt";
-    let check = "--check=test \"$(cat large.bin keys.secret new.secret | xargs)\" = 'large more plain more more'";
+    let check = "--check=test \"$(cat large.bin keys.secret new.secret | xargs)\" = 'large more the-first-of-several-lines plain more more'";
     assert_eq!(person.bakeoff(&["--task=Add more", check, agent])["winner"], "a");
     let stored =
         |file: &str| person.repo.git(&["cat-file", "blob", &format!("bakeoff/1/a:{file}")]);
@@ -209,7 +209,7 @@ fn lfs_and_git_crypt_are_honoured_both_ways() {
     let read = |file| fs::read_to_string(person.repo.path().join(file)).unwrap();
     assert_eq!(
         ["large.bin", "keys.secret", "new.secret"].map(read),
-        ["large\nmore\n", "plain\nmore\n", "more\n"]
+        ["large\nmore\n", "the-first-of-several-lines\nplain\nmore\n", "more\n"]
     );
 }
 
