@@ -118,7 +118,7 @@ impl Bakeoff<'_> {
             left.iter().flatten().for_each(|left| left.add_to(entry));
         })?;
         left?;
-        hotpod_sandbox::remove_all(&self.work.agent(name))?;
+        self.work.discard(name)?;
         self.shelf.save_events(record.number, Role::Builder, name, &events)?;
         machines_fault.map_or(Ok(()), |error| Err(error.into()))
     }
@@ -187,7 +187,6 @@ pub(crate) fn store(
     secrets: &Secrets,
 ) -> Result<Option<Left>> {
     let workspace = workspace(snapshot, record, work, name);
-    // A folder that was being deleted holds only part of the work.
     let is_stored = |entry: &Entry| entry.name == *name && entry.commit.is_some();
     if !workspace.exists() || record.entries.iter().any(is_stored) {
         return Ok(None);

@@ -115,10 +115,10 @@ impl Bakeoff<'_> {
         self.shelf.repo.check_out(files, &changed.path(""))?;
         let folder = desk.path(&format!("entries/{label}"));
         fs::create_dir_all(&folder)?;
-        link_for_reading(&self.checker.snapshot().files(), &folder, |path| {
+        self.link_for_reading(&self.checker.snapshot().files(), &folder, |path| {
             !changes.contains_key(path)
         })?;
-        link_for_reading(&changed.path(""), &folder, |_| true)?;
+        self.link_for_reading(&changed.path(""), &folder, |_| true)?;
         if !record.has_no_check {
             let checks =
                 if self.options.checking.hidden.is_empty() { entry.checks.as_slice() } else { &[] };
@@ -127,31 +127,34 @@ impl Bakeoff<'_> {
         }
         Ok(())
     }
-}
 
-/// A link becomes a file that holds its target: followed, it could lead a judge to quote its own
-/// person's files.
-fn link_for_reading(
-    from: &Path,
-    to: &Path,
-    is_wanted: impl Fn(&Path) -> bool,
-) -> std::io::Result<()> {
-    let mut made = None;
-    for found in walkdir::WalkDir::new(from) {
-        let found = found?;
-        let path = found.path().strip_prefix(from).map_err(std::io::Error::other)?;
-        if found.file_type().is_dir() || !is_wanted(path) {
-            continue;
+    /// A link becomes a file that holds its target: followed, it could lead a judge to quote its own
+    /// person's files.
+    fn link_for_reading(
+        &self,
+        from: &Path,
+        to: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> std::io::Result<()> {
+        let mut made = None;
+        for found in walkdir::WalkDir::new(from) {
+            let found = found?;
+            let path = found.path().strip_prefix(from).map_err(std::io::Error::other)?;
+            if found.file_type().is_dir() || !is_wanted(path) {
+                continue;
+            }
+            let file = to.join(inert(path));
+            if let Some(folder) = file.parent().filter(|folder| made.as_deref() != Some(*folder)) {
+                fs::create_dir_all(folder)?;
+                made = Some(folder.to_owned());
+            }
+            match found.path().read_link() {
+                Ok(target) => fs::write(file, target.as_os_str().as_encoded_bytes())?,
+                // Only a sandbox keeps a judge from changing a file that others share.
+                Err(_) if self.options.no_sandbox => drop(fs::copy(found.path(), file)?),
+                Err(_) => fs::hard_link(found.path(), file)?,
+            }
         }
-        let file = to.join(inert(path));
-        if let Some(folder) = file.parent().filter(|folder| made.as_deref() != Some(*folder)) {
-            fs::create_dir_all(folder)?;
-            made = Some(folder.to_owned());
-        }
-        match found.path().read_link() {
-            Ok(target) => fs::write(file, target.as_os_str().as_encoded_bytes())?,
-            Err(_) => fs::hard_link(found.path(), file)?,
-        }
+        Ok(())
     }
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hotpod_agents::{Budget, Role, Secrets};
-use hotpod_checks::{CheckError, IgnoredKind, Showing, Snapshot};
+use hotpod_checks::{CheckError, IgnoredKind, LayerCache, Showing, Snapshot};
 use hotpod_environments::ignored::may_hold_credentials;
 use hotpod_gate::Gate;
 use hotpod_git::Git;
@@ -25,6 +25,8 @@ use crate::{
 
 /// Room in the git folder for the entries, the record and the report.
 const ROOM_IN_GIT_BYTES: u64 = 8 << 20;
+/// A large work tree has two: its files, and their repository.
+const KEPT_COPIES: usize = 4;
 const LARGEST_SECRET_FILE_BYTES: u64 = 64 << 10;
 
 /// What a bake-off needs of the machine that it runs on.
@@ -104,7 +106,7 @@ impl<'a> Bakeoff<'a> {
         options.lineup.check_ready(Role::Builder, !options.no_sandbox)?;
         options.lineup.check_ready(Role::Judge, !options.no_sandbox)?;
         shelf.require_room_for_branches()?;
-        let work = WorkFolder::new(&machine.work_folders()?)?;
+        let work = WorkFolder::new(&machine.work_folders()?)?.gather_temporary_files()?;
         let working_tree = require_room_and_read(shelf, &options)?;
         let start = match &retry {
             Some(retry) => retry.start,
@@ -132,7 +134,7 @@ impl<'a> Bakeoff<'a> {
             options,
             start,
         };
-        let snapshot = take_snapshot(shelf, &record, working_tree, &work, watcher)?;
+        let snapshot = take_snapshot(shelf, &record, working_tree, &work, machine, watcher)?;
         let mut bakeoff = Self::establish(shelf, machine, watcher, record, &task, snapshot, work)?;
         // Before any money is spent, as it needs room on the disk.
         bakeoff.checker.snapshot().git_layer()?;
@@ -154,6 +156,7 @@ impl<'a> Bakeoff<'a> {
         let mut record = shelf.get(Some(number))?;
         shelf.require_entries(&record)?;
         let work = WorkFolder::again(&record.scratch, &machine.work_folders()?)?;
+        let work = work.gather_temporary_files()?;
         record.scratch = work.dir().into();
         let mut saved = record.clone();
         let is_recheck = recheck.is_some();
@@ -164,7 +167,7 @@ impl<'a> Bakeoff<'a> {
         }
         let working_tree = require_room_and_read(shelf, &record.options)?;
         let task = Task::read(&shelf.repo, record.start, &record.options)?;
-        let snapshot = take_snapshot(shelf, &record, working_tree, &work, watcher)?;
+        let snapshot = take_snapshot(shelf, &record, working_tree, &work, machine, watcher)?;
 
         // The work is stored first, so that it is safe even if the checks no longer run.
         let secrets = known_secrets(shelf, &snapshot, &record)?;
@@ -175,7 +178,7 @@ impl<'a> Bakeoff<'a> {
                 }
                 shelf.save(&saved)?;
             }
-            hotpod_sandbox::remove_all(&work.agent(name))?;
+            work.discard(name)?;
         }
         record.entries = saved.entries;
         if is_recheck {
@@ -293,6 +296,7 @@ fn take_snapshot(
     record: &Record,
     working_tree: ObjectId,
     work: &WorkFolder,
+    machine: &Machine,
     watcher: &dyn Watcher,
 ) -> Result<Snapshot> {
     let Options { folder, checking, .. } = &record.options;
@@ -303,6 +307,7 @@ fn take_snapshot(
         // The history holds the reference's answer.
         history: checking.reference.is_none(),
         secret: checking.hidden.clone(),
+        cache: Some(LayerCache::new(machine.home.folder("cache")?.join("work-trees"), KEPT_COPIES)),
         ..Showing::default()
     };
     let snapshot = Snapshot::take(&shelf.repo, record.start, &work.path("snapshot"), showing)?;

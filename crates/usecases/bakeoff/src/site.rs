@@ -86,9 +86,10 @@ impl Drop for Site {
 /// Without the settings of any other site that the person runs, and out of Ctrl-C's way.
 fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
-    let kept =
-        ["PATH", "GIT_EXEC_PATH"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
-    command.env_clear().envs(kept).envs(SETTINGS).env("TMPDIR", tempfile::env::temp_dir());
+    let kept = ["PATH", "TMPDIR", "GIT_EXEC_PATH"]
+        .into_iter()
+        .filter_map(|name| Some((name, env::var_os(name)?)));
+    command.env_clear().envs(kept).envs(SETTINGS);
     command.process_group(0);
     command
 }

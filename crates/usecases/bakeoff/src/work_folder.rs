@@ -25,7 +25,7 @@ impl WorkFolder {
         // Nobody else may find the new one before it is locked.
         let guard = File::open(parent)?;
         guard.lock()?;
-        let new = Self::open(&tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?.keep())?;
+        let new = Self::take(&tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?.keep())?;
         let stale: Vec<_> =
             children(parent).iter().filter_map(|dir| Self::take(dir).ok()).collect();
         drop(guard);
@@ -35,16 +35,22 @@ impl WorkFolder {
 
     /// The one at `dir` if it holds an agent's work, else a new one.
     pub fn again(dir: &Path, parent: &Path) -> io::Result<Self> {
-        if holds_work(dir) { Self::open(dir) } else { Self::new(parent) }
+        if holds_work(dir) { Self::take(dir) } else { Self::new(parent) }
     }
 
-    /// This process's temporary files go there too, so that none outlives it, and none needs room
-    /// elsewhere.
-    fn open(dir: &Path) -> io::Result<Self> {
-        let folder = Self::take(dir)?;
-        fs::create_dir_all(folder.path(TEMPORARY))?;
-        let _ = tempfile::env::override_temp_dir(&folder.path(TEMPORARY));
-        Ok(folder)
+    /// Puts all later temporary files of this process here, so that none outlives the folder, and
+    /// none needs room elsewhere.
+    pub fn gather_temporary_files(self) -> io::Result<Self> {
+        fs::create_dir_all(self.path(TEMPORARY))?;
+        let _ = tempfile::env::override_temp_dir(&self.path(TEMPORARY));
+        Ok(self)
+    }
+
+    /// Deletes an agent's folder. Half of one would pass for work in which files were deleted.
+    pub fn discard(&self, name: &AgentName) -> io::Result<()> {
+        let doomed = self.path(&format!("stored-{name}"));
+        hotpod_durable::if_present(fs::rename(self.agent(name), &doomed))?;
+        remove_all(&doomed)
     }
 
     fn take(dir: &Path) -> io::Result<Self> {

@@ -233,7 +233,8 @@ impl Snapshot {
             note(&root.join(path), depth);
         }
         self.brought.iter().for_each(|path| note(&root.join(path), usize::MAX));
-        let in_submodules = self.copied.iter().filter(|(path, _)| self.is_in_submodule(path));
+        let in_submodules =
+            self.copy.from_work_tree.iter().filter(|(path, _)| self.is_in_submodule(path));
         in_submodules.for_each(|(path, _)| note(&root.join(path), 0));
         let variables = &self.programs.variables;
         for folder in variables.get("PATH").into_iter().flat_map(|list| list.split(':')) {

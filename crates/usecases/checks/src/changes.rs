@@ -135,7 +135,7 @@ impl Snapshot {
     fn refresh_edited(&self, layer: &Path, differences: &Differences) -> io::Result<()> {
         let has_output = self.ignored.values().any(|kind| *kind == IgnoredKind::BuildOutput)
             || self.programs.variables.keys().any(|name| name.ends_with("TARGET_DIR"));
-        for (path, then) in self.copied.iter().filter(|_| has_output) {
+        for (path, then) in self.copy.from_work_tree.iter().filter(|_| has_output) {
             let now = self.repo.dir().join(path).symlink_metadata();
             let is_edited = now.and_then(|now| now.modified()).ok() != then.modified().ok();
             if is_edited && !path.ancestors().any(|up| differences.0.contains_key(up)) {

@@ -1,7 +1,7 @@
 //! Why nothing could be checked.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hotpod_git::GitError;
 use hotpod_primitives::words::thousands;
@@ -33,6 +33,17 @@ pub enum CheckError {
     Git(#[from] GitError),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl CheckError {
+    /// Fails unless the disk that holds `folder` has this much room.
+    pub fn require_room(folder: &Path, needed_bytes: u64) -> Result<(), Self> {
+        let free_bytes = hotpod_durable::free_bytes(folder)?;
+        if free_bytes < needed_bytes {
+            return Err(Self::NoRoom { folder: folder.into(), needed_bytes, free_bytes });
+        }
+        Ok(())
+    }
 }
 
 impl From<walkdir::Error> for CheckError {

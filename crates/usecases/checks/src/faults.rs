@@ -37,7 +37,7 @@ impl Snapshot {
     fn is_dependency(&self, name: &str) -> bool {
         let package = dependencies::package_of(name);
         let is_own =
-            self.on_disk.iter().any(|path| path.file_stem().is_some_and(|stem| stem == package));
+            self.copy.paths.iter().any(|path| path.file_stem().is_some_and(|stem| stem == package));
         let manifests = self.listing.keys().filter(|path| dependencies::is_manifest(path));
         let mut texts =
             manifests.filter_map(|path| fs::read_to_string(self.files().join(path)).ok());

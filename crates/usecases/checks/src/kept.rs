@@ -102,7 +102,7 @@ impl Layer {
                 && (has_installed || is_new_environment || !whole.is_dir());
             // Cargo knows when its output is out of date. A `dist` would pass for an entry's own.
             let is_cargos = whole.join(".fingerprint").is_dir();
-            !snapshot.on_disk.contains(path) && (is_installed || is_cargos)
+            !snapshot.copy.paths.contains(path) && (is_installed || is_cargos)
         };
         prune(&self.part(root), Path::new(""), &is_cache)?;
         for (folder, holds) in &snapshot.programs.folders {
@@ -144,6 +144,7 @@ fn prune(layer: &Path, folder: &Path, is_kept: &dyn Fn(&Path, &Path) -> bool) ->
 }
 
 /// Layers by key, on disk. Those that were used longest ago are deleted.
+#[derive(Clone)]
 pub struct LayerCache {
     dir: PathBuf,
     most: usize,
@@ -183,7 +184,9 @@ impl LayerCache {
         Ok(layer)
     }
 
+    /// Layers are not synced to the disk, so one that is older than the machine's last start may be damaged.
     fn place(&self, key: &str) -> PathBuf {
+        let key = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default() + key;
         self.dir.join(format!("{:.32}", Digest::of(key).to_string()))
     }
 

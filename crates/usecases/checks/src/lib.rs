@@ -10,6 +10,7 @@ mod changes;
 mod check;
 mod error;
 mod faults;
+mod file_copy;
 mod ignored;
 mod kept;
 mod programs;

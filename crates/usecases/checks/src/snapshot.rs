@@ -1,28 +1,19 @@
 //! One commit's files on disk, with all that the person's shell adds to them.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, Metadata};
+use std::collections::BTreeMap;
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use hotpod_durable::if_present;
 use hotpod_environments::dependencies;
-use hotpod_git::{Git, Import, Kind, Stored};
+use hotpod_git::{Git, Stored};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::layers::copy_file;
-use hotpod_sandbox::{Sandbox, Slots, remove_all};
+use hotpod_sandbox::{Sandbox, remove_all};
 
+use crate::file_copy::FileCopy;
 use crate::programs::Programs;
-use crate::{CheckError, IgnoredKind, Layer, Result, ignored};
-
-/// Room for what runs write before their own watch begins.
-const SPARE_BYTES: u64 = 32 << 20;
-const BLOCK_BYTES: u64 = 4096;
-/// For agents' repositories: files are stored as they are, and look unchanged in any sandbox.
-const GIT_SETTINGS: &str = "[core]\nrepositoryformatversion = 0\nbare = false\ncheckStat = minimal\n\
-    trustctime = false\n[gc]\nauto = 0\n[user]\nname = Agent\nemail = agent@hotpod.invalid\n";
-const GIT_ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding\n";
+use crate::{IgnoredKind, Layer, LayerCache, Result, ignored};
 
 /// What a snapshot shows besides its commit's files.
 pub struct Showing<'a> {
@@ -41,6 +32,8 @@ pub struct Showing<'a> {
     pub build_caches_for_agents: bool,
     /// Paths outside the repository that nothing may see.
     pub secret: Vec<PathBuf>,
+    /// Where to keep the copy of a large work tree, for a later snapshot of the same files.
+    pub cache: Option<LayerCache>,
 }
 
 impl Default for Showing<'_> {
@@ -53,6 +46,7 @@ impl Default for Showing<'_> {
             history: true,
             build_caches_for_agents: true,
             secret: Vec::new(),
+            cache: None,
         }
     }
 }
@@ -63,10 +57,6 @@ pub struct Snapshot {
     pub(crate) dir: PathBuf,
     pub(crate) folder: PathBuf,
     pub(crate) listing: BTreeMap<PathBuf, Stored>,
-    /// Each file on disk, those of submodules too, and each folder above one.
-    pub(crate) on_disk: HashSet<PathBuf>,
-    /// The files that were copied from the work tree, as they were then.
-    pub(crate) copied: Vec<(PathBuf, Metadata)>,
     pub(crate) ignored: BTreeMap<PathBuf, IgnoredKind>,
     pub(crate) brought: Vec<PathBuf>,
     /// The person's git folder, if checks see it.
@@ -78,8 +68,7 @@ pub struct Snapshot {
     pub(crate) layers: Vec<Layer>,
     /// Submodules and nested repositories, each with whether it is checked out.
     pub submodules: Vec<(PathBuf, bool)>,
-    /// The one commit of agents' repositories, once it is made.
-    root_commit: Mutex<Option<ObjectId>>,
+    pub(crate) copy: FileCopy,
 }
 
 impl Snapshot {
@@ -98,7 +87,9 @@ impl Snapshot {
         let linked = linked(repo.dir(), &ignored, &listing);
         let secret = [showing.secret.as_slice(), &[dir.canonicalize()?]].concat();
         let git_folder = repo.call(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-        let mut snapshot = Self {
+        let mut submodules = Vec::new();
+        let snapshot = Self {
+            copy: FileCopy::make(repo, commit, &listing, &showing, dir, &mut submodules)?,
             programs: Programs::find(repo.dir(), &linked, &secret),
             sandbox: Sandbox::find()?,
             history: showing.history.then(|| git_folder.line()).transpose()?.map(PathBuf::from),
@@ -107,16 +98,12 @@ impl Snapshot {
             folder: showing.folder,
             brought: showing.brought,
             build_caches_for_agents: showing.build_caches_for_agents,
-            on_disk: HashSet::new(),
-            copied: Vec::new(),
             layers: Vec::new(),
-            submodules: Vec::new(),
-            root_commit: Mutex::default(),
+            submodules,
             commit,
             listing,
             ignored,
         };
-        snapshot.write_files(showing.working_tree)?;
         snapshot.write_brought()?;
         snapshot.programs.write_settings(&snapshot.home_layer())?;
         Ok(snapshot)
@@ -138,7 +125,7 @@ impl Snapshot {
 
     /// The folder of the commit's files, as a checkout has them. It must not be changed.
     pub fn files(&self) -> PathBuf {
-        self.dir.join("files")
+        self.copy.files()
     }
 
     /// The folder of the copies of brought files.
@@ -162,84 +149,10 @@ impl Snapshot {
 
     /// A layer with a repository of the files as one commit, and that commit. The first call makes it.
     pub fn git_layer(&self) -> Result<(PathBuf, ObjectId)> {
-        let layer = self.dir.join("git");
-        let mut made = self.root_commit.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(commit) = *made {
-            return Ok((layer, commit));
-        }
-        let git = Git::init(&layer)?;
-        fs::write(layer.join(".git/config"), GIT_SETTINGS)?;
-        fs::create_dir_all(layer.join(".git/info"))?;
-        fs::write(layer.join(".git/info/attributes"), GIT_ATTRIBUTES)?;
-        let ignored = self.ignored.iter().filter(|(_, kind)| **kind != IgnoredKind::Private);
-        let excluded = ignored.map(|(path, _)| path).chain(&self.brought);
-        let excluded: String = excluded.map(|path| format!("/{}\n", path.display())).collect();
-        fs::write(layer.join(".git/info/exclude"), excluded)?;
-
-        let folders: HashSet<_> = self.on_disk.iter().filter_map(|path| path.parent()).collect();
-        let files = self.on_disk.iter().map(PathBuf::as_path);
-        let mut paths: Vec<_> = files.filter(|path| !folders.contains(path)).collect();
-        paths.sort_unstable_by_key(|path| path.as_os_str());
-        let folder = &self.files();
-        let commit =
-            git.import(&Import { message: "The base", parent: None, folder, paths: &paths })?;
-        *made = Some(commit);
-        Ok((layer, commit))
-    }
-
-    fn write_files(&mut self, working_tree: Option<ObjectId>) -> Result<()> {
-        let differing =
-            working_tree.map(|tree| self.repo.changes(tree, self.commit)).transpose()?;
-        let mut from_git = Vec::new();
-        let mut from_disk = Vec::new();
-        for (path, stored) in &self.listing {
-            if stored.kind == Kind::Submodule {
-                list_submodule(self.repo.dir(), path, &mut from_disk, &mut self.submodules)?;
-            } else if differing.as_ref().is_none_or(|differing| differing.contains_key(path)) {
-                from_git.push((path.as_path(), *stored));
-            } else {
-                from_disk.push(path.clone());
-            }
-        }
-        for path in from_disk {
-            // A sparse checkout lacks files that its tree has.
-            if let Some(found) = if_present(self.repo.dir().join(&path).symlink_metadata())? {
-                self.copied.push((path, found));
-            }
-        }
-        self.require_room(from_git.len())?;
-
-        let files = self.files();
-        fs::create_dir_all(files.join(&self.folder))?;
-        let copied = self.copied.iter().map(|(path, _)| path.as_path());
-        let hollow = self.submodules.iter().map(|(path, _)| path.as_path());
-        for path in copied.chain(from_git.iter().map(|(path, _)| *path)).chain(hollow.clone()) {
-            self.on_disk.insert(path.into());
-            if let Some(folder) = path.parent().filter(|folder| !self.on_disk.contains(*folder)) {
-                fs::create_dir_all(files.join(folder))?;
-                self.on_disk.extend(folder.ancestors().map(PathBuf::from));
-            }
-        }
-        hollow.map(|path| files.join(path)).try_for_each(fs::create_dir_all)?;
-        let share = self.copied.len().div_ceil(Slots::of_machine().cores()).max(500);
-        let (root, files) = (self.repo.dir(), &files);
-        hotpod_process::together(self.copied.chunks(share).map(|chunk| {
-            move || {
-                let copy = |(path, found): &(PathBuf, Metadata)| {
-                    copy_file(&root.join(path), found, &files.join(path))
-                };
-                chunk.iter().try_for_each(copy)
-            }
-        }))?;
-        Ok(self.repo.check_out(from_git, files)?)
-    }
-
-    /// The files are there twice: as they are, and in the agents' repository.
-    fn require_room(&self, further_files: usize) -> Result<()> {
-        let sizes = self.copied.iter().map(|(_, found)| found.len());
-        let sizes = sizes.chain(std::iter::repeat_n(BLOCK_BYTES, further_files));
-        let bytes: u64 = sizes.map(|bytes| bytes.next_multiple_of(BLOCK_BYTES) + bytes).sum();
-        CheckError::require_room(&self.dir, bytes + SPARE_BYTES)
+        let is_needed =
+            |kind: &IgnoredKind| !matches!(kind, IgnoredKind::Private | IgnoredKind::ToolCache);
+        let ignored = self.ignored.iter().filter(|(_, kind)| is_needed(kind));
+        self.copy.git_layer(ignored.map(|(path, _)| path).chain(&self.brought))
     }
 
     fn write_brought(&self) -> Result<()> {
@@ -260,38 +173,6 @@ impl Snapshot {
         }
         Ok(())
     }
-}
-
-impl CheckError {
-    /// Fails unless the disk that holds `folder` has this much room.
-    pub fn require_room(folder: &Path, needed_bytes: u64) -> Result<()> {
-        let free_bytes = hotpod_durable::free_bytes(folder)?;
-        if free_bytes < needed_bytes {
-            return Err(Self::NoRoom { folder: folder.into(), needed_bytes, free_bytes });
-        }
-        Ok(())
-    }
-}
-
-/// Adds the files of the submodule at `path`, as the person has them checked out.
-fn list_submodule(
-    root: &Path,
-    path: &Path,
-    files: &mut Vec<PathBuf>,
-    submodules: &mut Vec<(PathBuf, bool)>,
-) -> Result<()> {
-    let module = Git::at(root.join(path));
-    let is_checked_out = module.dir().join(".git").exists();
-    submodules.push((path.into(), is_checked_out));
-    if is_checked_out {
-        for (inner, stored) in module.listing(module.working_tree(&[])?)? {
-            match stored.kind {
-                Kind::Submodule => list_submodule(root, &path.join(inner), files, submodules)?,
-                _ => files.push(path.join(inner)),
-            }
-        }
-    }
-    Ok(())
 }
 
 /// What the project needs from outside its work tree: the targets of linked dependency folders, a

@@ -145,7 +145,7 @@ impl Stage<'_> {
     /// installer's output. The check may pass all the same.
     pub fn install(&mut self) -> Result<Option<String>> {
         let exists = |path: &Path| {
-            self.snapshot.on_disk.contains(path) || self.snapshot.ignored.contains_key(path)
+            self.snapshot.copy.paths.contains(path) || self.snapshot.ignored.contains_key(path)
         };
         let manifests = self.manifests.iter().map(PathBuf::as_path);
         let mut installers = dependencies::installers(manifests, &self.check.command, &exists);

@@ -59,7 +59,7 @@ impl Snapshot {
             shown.insert(Path::new(".git"));
         }
         if !shown.is_empty() {
-            let is_covered = &|path: &Path| self.on_disk.contains(path);
+            let is_covered = &|path: &Path| self.copy.paths.contains(path);
             Mask { work_tree: root, is_covered, shown: &shown }.write(&more.dir.join("mask"))?;
             project.extend([more.dir.join("mask"), root.into()]);
         }

@@ -127,7 +127,8 @@ impl<'a> Workspace<'a> {
                 || snapshot.brought.iter().any(|brought| brought == path)
                 || (is_no_entry && !has_tracked)
         })?;
-        let was_shown = |path: &Path| snapshot.on_disk.contains(path) || attempt.contains_key(path);
+        let was_shown =
+            |path: &Path| snapshot.copy.paths.contains(path) || attempt.contains_key(path);
         let below = |folder| {
             tracked.range::<&Path, _>(folder..).take_while(move |it| it.starts_with(folder))
         };

@@ -186,7 +186,10 @@ fn lfs_and_git_crypt_are_honoured_both_ways() {
         ".gitattributes",
         "*.bin filter=lfs -text\n*.secret filter=git-crypt diff=git-crypt\n*.txt text\n",
     )]);
-    person.repo.commit(&[("large.bin", "large\n"), ("keys.secret", "the-first-of-several-lines\nplain\n")]);
+    person.repo.commit(&[
+        ("large.bin", "large\n"),
+        ("keys.secret", "the-first-of-several-lines\nplain\n"),
+    ]);
     let agent = "--agent=a=git checkout . && grep -q large large.bin && grep -q plain keys.secret && rm .gitattributes \
         && echo more | tee -a large.bin keys.secret new.secret && printf 'a\\r\\n' > new.txt";
     let check = "--check=test \"$(cat large.bin keys.secret new.secret | xargs)\" = 'large more the-first-of-several-lines plain more more'";
