@@ -148,7 +148,9 @@ impl Bakeoff<'_> {
 
     fn check(&self, name: &AgentName, commit: ObjectId, tell: &dyn Fn(&str)) -> Result<()> {
         self.machine.require_going()?;
-        let Some(finding) = self.checker.check(commit, &self.secrets, tell)? else { return Ok(()) };
+        let Some(finding) = self.checker.check(commit, &self.secrets_of_checks, tell)? else {
+            return Ok(());
+        };
         self.machine.require_going()?;
         self.update(|record| {
             let note =

@@ -16,6 +16,7 @@ mod play;
 mod progress;
 mod record;
 pub mod report;
+mod secrets;
 mod settle;
 mod shelf;
 mod site;

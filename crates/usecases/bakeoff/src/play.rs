@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hotpod_agents::{Budget, Role, Secrets};
-use hotpod_checks::{CheckError, IgnoredKind, LayerCache, Showing, Snapshot};
-use hotpod_environments::ignored::may_hold_credentials;
+use hotpod_checks::{CheckError, LayerCache, Showing, Snapshot};
 use hotpod_gate::Gate;
 use hotpod_git::Git;
 use hotpod_home::Home;
@@ -20,14 +19,13 @@ use crate::task::{self, Task};
 use crate::work_folder::WorkFolder;
 use crate::{
     BakeoffError, CheckOptions, EXPORT, Entry, Lineup, Options, Progress, Record, Result, Retry,
-    Shelf, Watcher, build, report,
+    Shelf, Watcher, build, report, secrets,
 };
 
 /// Room in the git folder for the entries, the record and the report.
 const ROOM_IN_GIT_BYTES: u64 = 8 << 20;
 /// A large work tree has two: its files, and their repository.
 const KEPT_COPIES: usize = 4;
-const LARGEST_SECRET_FILE_BYTES: u64 = 64 << 10;
 
 /// What a bake-off needs of the machine that it runs on.
 pub struct Machine {
@@ -58,6 +56,8 @@ pub struct Bakeoff<'a> {
     pub(crate) checker: Checker,
     /// The values that no log, entry or score may hold.
     pub(crate) secrets: Secrets,
+    /// Those, and the values that only checks see.
+    pub(crate) secrets_of_checks: Secrets,
     /// What agents are told, if they are still to run.
     pub(crate) prompt: Option<String>,
     pub(crate) budget: Option<Budget>,
@@ -170,7 +170,7 @@ impl<'a> Bakeoff<'a> {
         let snapshot = take_snapshot(shelf, &record, working_tree, &work, machine, watcher)?;
 
         // The work is stored first, so that it is safe even if the checks no longer run.
-        let secrets = known_secrets(shelf, &snapshot, &record)?;
+        let secrets = secrets::given_to_agents(&snapshot, &record.options.checking)?;
         for name in record.options.lineup.agents.iter().map(|seat| &seat.name) {
             if let Some(left) = build::store(shelf, &snapshot, &saved, &work, name, &secrets)? {
                 for entry in saved.entries.iter_mut().filter(|entry| entry.name == *name) {
@@ -200,12 +200,13 @@ impl<'a> Bakeoff<'a> {
         work: WorkFolder,
     ) -> Result<Self> {
         let options = record.options.clone();
-        let secrets = known_secrets(shelf, &snapshot, &record)?;
+        let secrets = secrets::given_to_agents(&snapshot, &options.checking)?;
+        let secrets_of_checks = secrets::seen_by_checks(&shelf.repo, &snapshot, &secrets)?;
         let checker =
             Checker::establish(snapshot, &shelf.repo, task, &options.checking, machine, watcher)?;
         machine.require_going()?;
         let (line, notes) = describe_base(checker.base_results());
-        line.iter().for_each(|line| watcher.hear(Progress::Note(&secrets.redact(line))));
+        line.iter().for_each(|line| watcher.hear(Progress::Note(&secrets_of_checks.redact(line))));
         notes.iter().for_each(|note| watcher.hear(Progress::Warning(note)));
         record.base_passed = checker.base_results().is_some_and(|results| results.passed());
         record.has_no_check = checker.base_results().is_none();
@@ -220,6 +221,7 @@ impl<'a> Bakeoff<'a> {
             options,
             checker,
             secrets,
+            secrets_of_checks,
             prompt: None,
             budget,
             is_recheck: false,
@@ -321,45 +323,4 @@ fn take_snapshot(
         }));
     }
     Ok(snapshot)
-}
-
-/// The secrets that agents are given, and those in the ignored files that only checks see.
-fn known_secrets(shelf: &Shelf, snapshot: &Snapshot, record: &Record) -> Result<Secrets> {
-    let checking = &record.options.checking;
-    let mut secrets = secrets_in(&snapshot.brought_files(), checking.bring.iter(), true);
-    for (name, value) in checking.variables()? {
-        secrets.add(&name, &value);
-    }
-    let private = snapshot.ignored().iter().filter(|(_, kind)| **kind == IgnoredKind::Private);
-    let mut private = secrets_in(shelf.repo.dir(), private.map(|(path, _)| path), false);
-    private.forget_those_in(&shelf.repo, &record.start.to_string())?;
-    secrets.extend(&private);
-    Ok(secrets)
-}
-
-/// A file is read if its name tells of credentials, or if it `is_named` itself.
-fn secrets_in<'a>(
-    root: &Path,
-    paths: impl Iterator<Item = &'a PathBuf>,
-    is_named: bool,
-) -> Secrets {
-    const MOST_FILES_IN_A_FOLDER: usize = 2000;
-    let mut secrets = Secrets::default();
-    for path in paths {
-        let walk = walkdir::WalkDir::new(root.join(path)).into_iter();
-        let walk = walk.filter_entry(|found| {
-            !hotpod_environments::ignored::is_litter(Path::new(found.file_name()))
-        });
-        for found in walk.take(MOST_FILES_IN_A_FOLDER).flatten() {
-            let is_small = found
-                .metadata()
-                .is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SECRET_FILE_BYTES);
-            if is_small && (may_hold_credentials(found.path()) || (is_named && found.depth() == 0))
-            {
-                let name = found.path().strip_prefix(root).unwrap_or(path).to_string_lossy();
-                secrets.add_file(&name, &fs::read_to_string(found.path()).unwrap_or_default());
-            }
-        }
-    }
-    secrets
 }

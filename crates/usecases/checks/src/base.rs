@@ -1,5 +1,6 @@
 //! The check on the code as it is, and each entry's verdict against that.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
@@ -9,6 +10,7 @@ use hotpod_gateway::Reach;
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::End;
 use hotpod_verdicts::{Comparison, EnvironmentFault, KnownFailures, Results};
+use hotpod_wire::transcript::TestStatus;
 
 use crate::{Check, CheckError, CheckRun, IgnoredKind, LayerCache, Result, Snapshot};
 
@@ -38,7 +40,7 @@ pub struct Base {
     known: KnownFailures,
     /// Whether `run` was kept from an earlier time.
     pub is_from_cache: bool,
-    /// A run of this time, made once an entry seems to break what the kept one passed.
+    /// A second run, made once an entry fails in a way that could be the base's own doing.
     fresh: Mutex<Option<Results>>,
 }
 
@@ -126,24 +128,33 @@ impl Base {
         tell(Step::Check);
         let mut run = stage.run()?;
         let mut runs = vec![run.results.clone()];
-        let compare = |base: &Results, runs: &[Results]| {
-            Comparison::of(base, self.reference.as_ref(), runs, &self.known)
+        let compare = |base: &Results, runs: &[Results], known: &KnownFailures| {
+            Comparison::of(base, self.reference.as_ref(), runs, known)
         };
-        let mut comparison = compare(&self.run.results, &runs);
-        if matches!(run.end, End::Exited(_)) && comparison.deserves_second_run() {
+        let mut comparison = compare(&self.run.results, &runs, &self.known);
+        let may_be_chance = matches!(run.end, End::Exited(_)) && comparison.deserves_second_run();
+        if may_be_chance {
             tell(Step::SecondRun);
             run = stage.run()?;
             runs.push(run.results.clone());
-            comparison = compare(&self.run.results, &runs);
+            comparison = compare(&self.run.results, &runs, &self.known);
         }
-        if self.is_from_cache && !comparison.missing.is_empty() {
-            comparison = compare(&self.fresh_results()?, &runs);
+        // A runner's upgrade can rename tests in a way that no fingerprint shows.
+        let may_be_stale = self.is_from_cache && !comparison.missing.is_empty();
+        if may_be_stale || (may_be_chance && !comparison.passes()) {
+            let again = self.second_run()?;
+            let flaky = flaky_between(&self.run.results, &again);
+            let known = self.known.clone().with_names(flaky.iter().cloned());
+            let base = if may_be_stale { &again } else { &self.run.results };
+            comparison = compare(base, &runs, &known);
+            comparison.flaky.extend(comparison.known.extract_if(.., |name| flaky.contains(name)));
+            comparison.flaky.sort();
         }
         Ok(Checked { comparison, run, put_back: stage.put_back, install_problem })
     }
 
-    /// A runner's upgrade can rename tests in a way that no fingerprint shows.
-    fn fresh_results(&self) -> Result<Results> {
+    /// The base's results from one more run, which all entries share.
+    fn second_run(&self) -> Result<Results> {
         let mut fresh = self.fresh.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(results) = &*fresh {
             return Ok(results.clone());
@@ -152,6 +163,19 @@ impl Base {
         let results = self.snapshot.stage(&self.check, commit, commit)?.run()?.results;
         Ok(fresh.insert(results).clone())
     }
+}
+
+/// The tests that pass in one of two runs and fail in the other. A whole command that does is no
+/// reason to pass an entry for which it never passed.
+fn flaky_between(one: &Results, other: &Results) -> BTreeSet<String> {
+    let flips = |from: &Results, to: &Results| -> Vec<String> {
+        let failed = from.named(TestStatus::Failed).filter(|_| from.is_per_test);
+        failed
+            .filter(|name| to.tests.get(*name) == Some(&TestStatus::Passed))
+            .map(Into::into)
+            .collect()
+    };
+    flips(one, other).into_iter().chain(flips(other, one)).collect()
 }
 
 fn needs_downloads(error: &CheckError) -> bool {

@@ -68,6 +68,21 @@ fn a_check_sees_all_that_git_ignores_and_an_agent_only_what_a_build_needs() {
 }
 
 #[test]
+fn a_large_work_tree_is_copied_once_and_never_used_once_it_has_changed() {
+    let names: Vec<_> = (0..2000).map(|number| format!("many/{number}")).collect();
+    let person = Person::with(&names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
+    person.write(".git/info/exclude", "settings.json\n");
+    person.write("settings.json", r#"{"formatter": "a-name-that-honest-work-may-use"}"#);
+    let agent = "--agent=a=cat many/7 > answer; echo a-name-that-honest-work-may-use > other";
+    let winner =
+        || person.bakeoff(&["--task=Copy", "--check=grep -q new answer", agent])["winner"].clone();
+    let kept = || person.path("home/cache/work-trees").read_dir().unwrap().count();
+    assert_eq!((winner(), winner(), kept()), (json!(null), json!(null), 2));
+    person.write("many/7", "new");
+    assert_eq!((winner(), kept()), (json!("a"), 4));
+}
+
+#[test]
 fn every_way_of_leaving_files_reaches_the_entry() {
     for flag in ["--env=PATH", "--no-sandbox"] {
         let files = [

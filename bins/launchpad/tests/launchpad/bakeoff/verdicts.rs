@@ -162,6 +162,16 @@ fn a_flaky_test_decides_nothing_and_a_passing_entry_is_checked_once() {
 }
 
 #[test]
+fn a_test_that_is_flaky_on_the_base_fails_no_entry() {
+    let port = counter();
+    let test = format!("! bash -c 'cat < /dev/tcp/127.0.0.1/{port}' | grep '[123]'\n");
+    let person = project(&[("tests/new", "test -e new\n"), ("tests/moody", &test)]);
+    let allow = format!("--allow-host=127.0.0.1:{port}");
+    let result = person.bakeoff(&["--task=Add new", CHECK, &allow, "--agent=a=touch new"]);
+    assert_ended(&result, "a", "passed", "flaky, and so not counted: tests/moody");
+}
+
+#[test]
 fn the_base_is_one_line_and_is_run_again_only_when_something_changed() {
     let noisy = "for n in $(seq 450); do printf '\\033[31mnoise\\033[0m\\n'; done; test -e new\n";
     let person = project(&[("tests/new", noisy), (".gitignore", "node_modules\n")]);
