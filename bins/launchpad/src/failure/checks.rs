@@ -24,6 +24,10 @@ impl From<CheckError> for Failure {
                 let code = if is_tool { "missing_tool" } else { "environment" };
                 (code, allowing(refused_hosts).unwrap_or(fault.hint().into()))
             }
+            CheckError::TestsNeedNetwork { .. } => (
+                "environment",
+                "Name its server with --allow-host HOST:PORT, or excuse such tests with --known-failure GLOB.".into(),
+            ),
             CheckError::BaseStopped(ref end) => {
                 let remedy = Caps::remedy(end).map(sentence);
                 ("check_stopped", remedy.unwrap_or("Try the command in your shell.".into()))

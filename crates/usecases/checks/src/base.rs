@@ -85,6 +85,14 @@ impl Base {
             }
         }
         let (run, is_from_cache) = ran?;
+        // Unless the person has dealt with such tests, no entry could pass them.
+        let is_dealt_with = reference.is_some()
+            || (!check.allowed_hosts.is_empty() && run.refused_hosts.is_empty())
+            || run.results.named(TestStatus::Failed).any(|name| known.contains(name));
+        if let Some(line) = run.network_line.clone().filter(|_| !is_dealt_with) {
+            let failed = run.results.named(TestStatus::Failed).map(String::from).collect();
+            return Err(CheckError::TestsNeedNetwork { line, failed });
+        }
         let fresh = Mutex::default();
         let mut base = Self { snapshot, check, run, reference: None, known, is_from_cache, fresh };
         if let Some(reference) = reference {

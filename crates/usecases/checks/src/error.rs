@@ -12,6 +12,8 @@ use hotpod_verdicts::{BadGlob, EnvironmentFault};
 pub enum CheckError {
     #[error("The check cannot run here, because {fault}")]
     Environment { fault: EnvironmentFault, refused_hosts: Vec<String> },
+    #[error("A test needs the network, which checks do not have: {line}\nThese fail: {:.400}", .failed.join(", "))]
+    TestsNeedNetwork { line: String, failed: Vec<String> },
     #[error("The check did not finish before any change: {0}.")]
     BaseStopped(End),
     #[error("The set-up command failed: {end}.\n{log}")]

@@ -4,8 +4,19 @@ use std::fs;
 
 use hotpod_environments::{dependencies, ignored};
 use hotpod_verdicts::{EnvironmentFault, Observed, Results, environment_fault};
+use hotpod_wire::transcript::TestStatus;
 
 use crate::Snapshot;
+
+/// The line that shows that failing tests need the network, even if others pass.
+pub(crate) fn network_line(observed: &Observed, results: &Results) -> Option<String> {
+    let failed = results.named(TestStatus::Failed).map(|name| (name.into(), TestStatus::Failed));
+    let failed = Results::from_tests(failed, observed.code);
+    match environment_fault(observed, &failed, &|_| true) {
+        Some(EnvironmentFault::Network { line }) if !failed.tests.is_empty() => Some(line),
+        _ => None,
+    }
+}
 
 impl Snapshot {
     pub(crate) fn fault(&self, observed: &Observed, results: &Results) -> Option<EnvironmentFault> {

@@ -47,6 +47,8 @@ pub struct CheckRun {
     pub log: String,
     pub peak_memory_bytes: u64,
     pub refused_hosts: Vec<String>,
+    /// A line of its output that shows that a failing test needs the network.
+    pub network_line: Option<String>,
     /// What about the machine made it fail. This means something only for a base.
     #[serde(skip)]
     pub fault: Option<EnvironmentFault>,
@@ -263,6 +265,7 @@ impl Stage<'_> {
         let results = Results::read(&observed);
         Ok(CheckRun {
             fault: self.snapshot.fault(&observed, &results),
+            network_line: crate::faults::network_line(&observed, &results),
             log: ending(&outcome.log),
             peak_memory_bytes: outcome.peak_memory_bytes,
             end: outcome.end,

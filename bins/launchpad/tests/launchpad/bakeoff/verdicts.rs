@@ -127,6 +127,15 @@ fn a_reference_proves_the_check_and_excuses_what_it_fails() {
     );
 }
 
+#[test]
+fn a_test_that_needs_the_network_stops_it_until_it_is_excused() {
+    let online = "python3 -c 'import socket; socket.getaddrinfo(\"service.invalid\", 443)'\n";
+    let person = project(&[("tests/new", "test -e new\n"), ("tests/online", online)]);
+    let words = ["--task=Add new", CHECK, "--agent=a=touch new"];
+    person.fails(&[&words[..], &["--yes"]].concat(), 3, "These fail: tests/new, tests/online");
+    assert_eq!(person.bakeoff(&[&words[..], &["--known-failure=*online"]].concat())["winner"], "a");
+}
+
 /// Answers each connection with how many came before it.
 fn counter() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
