@@ -48,6 +48,7 @@ impl Environment {
         let repo = &session.store.repo;
         let folder = session.scratch()?;
         let showing = Showing {
+            cache: None,
             folder: recipe.folder.clone(),
             working_tree: None,
             ignored: &|path, kind| is_shown(repo.dir(), path, kind),
