@@ -28,7 +28,7 @@ const UNITS: [(&str, &str, f64); 12] = [
 ];
 /// Each agent, and the settings that give the one script its weakness.
 const AGENTS: [(&str, &str); 3] =
-    [("careful", "SHUNNED=[ck]"), ("steady", "SHUNNED=[pi] DIGITS=5"), ("hasty", "DIGITS=2")];
+    [("careful", "SHUNNED=[gk]"), ("steady", "SHUNNED=[pi] DIGITS=5"), ("hasty", "DIGITS=2")];
 
 pub fn run(then: Then) -> Result<()> {
     let tools = Tools::provide(&[BUBBLEWRAP])?;
@@ -61,7 +61,7 @@ pub fn run(then: Then) -> Result<()> {
 
     let report: Value = serde_json::from_str(&output(benchmark("report").arg("--json"))?)?;
     let solved = |place| report.pointer(&format!("/agents/{place}/solved")).and_then(Value::as_u64);
-    ensure!([0, 1, 2].map(solved) == [9, 7, 1].map(Some), "the results are wrong: {report:#}");
+    ensure!([0, 1, 2].map(solved) == [10, 6, 1].map(Some), "the results are wrong: {report:#}");
     Ok(())
 }
 
