@@ -1,9 +1,12 @@
 //! Runs: their statistics, what a kill or a budget leaves, judges, and the report's forms.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
+use hotpod_loopback::{Reply, Seen, Server};
 use hotpod_testkit::{eventually, npm, output_of};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Person, SOLVER, UNITTEST, column, score, solver};
 
@@ -99,4 +102,35 @@ fn a_budget_holds_over_all_runs_of_a_command() {
     assert_eq!(run("4"), (2, Some(3.0), Some(2)));
     assert_eq!(run("4"), (2, Some(3.0), Some(2)));
     assert_eq!(run("$7"), (4, Some(6.0), None));
+}
+
+#[test]
+fn an_outage_is_waited_out_and_a_bad_key_is_no_failure() {
+    let person = Person::with_calculator(&[2, 3]);
+    person.mine(UNITTEST);
+    let provider = Server::start(|_: &Seen, earlier| {
+        let (status, body) = match earlier {
+            0 => (529, r#"{"error": {"message": "Overloaded"}}"#),
+            1 => (200, r#"{"type": "message", "usage": {"input_tokens": 9, "output_tokens": 1}}"#),
+            _ => (401, r#"{"error": {"message": "invalid x-api-key"}}"#),
+        };
+        Reply::new(status, &[("content-type", "application/json")], body)
+    });
+    let provider = provider.unwrap();
+    let client = person.repo.path().join(".venv/bin/claude");
+    let ask = r#"curl -sf -H "x-api-key: $ANTHROPIC_API_KEY" -H "authorization: Bearer $ANTHROPIC_AUTH_TOKEN" -d {} "$ANTHROPIC_BASE_URL/v1/messages""#;
+    person.write(&client, &format!("#!/bin/sh\n{ask}\n"));
+    person.write(".venv/pyvenv.cfg", "");
+    fs::set_permissions(client, Permissions::from_mode(0o755)).unwrap();
+
+    let agent = format!("--agent=model=claude -p < /dev/null || exit; BELOW=9; {SOLVER}");
+    let mut run = person.command(&["run", "--yes", "--json", "--jobs=1", &agent]);
+    run.env_remove("ANTHROPIC_AUTH_TOKEN").env_remove("CLAUDE_CODE_OAUTH_TOKEN");
+    run.env("CLAUDE_CONFIG_DIR", person.dir.path())
+        .env("ANTHROPIC_API_KEY", "dummy-key-for-a-mock");
+    let printed = output_of(run.env("ANTHROPIC_BASE_URL", provider.url()));
+    let result: Value = serde_json::from_slice(&printed).unwrap();
+    assert_eq!(score(&result, "model"), (1, 1), "{result:#}");
+    assert_eq!(result["unfinished"][0]["left"], 1);
+    assert!(column(&result["unfinished"], "reason")[0].contains("invalid x-api-key"));
 }
