@@ -26,7 +26,7 @@ impl From<CheckError> for Failure {
             }
             CheckError::TestsNeedNetwork { .. } => (
                 "environment",
-                "Name its server with --allow-host HOST:PORT, or excuse such tests with --known-failure GLOB.".into(),
+                "Name its server with --allow-host HOST:PORT, or excuse such tests with --known-failure GLOB. Do not excuse one that the task is to fix.".into(),
             ),
             CheckError::BaseStopped(ref end) => {
                 let remedy = Caps::remedy(end).map(sentence);

@@ -62,7 +62,9 @@ pub fn installers<'a>(
             Ecosystem::Cargo => (folder, "cargo fetch".into()),
             Ecosystem::Go => (folder, "go mod download".into()),
             Ecosystem::Python if names("poetry") => (folder, "poetry install".into()),
-            Ecosystem::Python if !names("uv tox nox hatch") => (folder, python_installer(path)),
+            Ecosystem::Python if !names("uv tox nox hatch") => {
+                return Some(Installer::Command(python_installer(path, exists)));
+            }
             Ecosystem::Python | Ecosystem::SelfInstalling => return Some(Installer::TheCheck),
         };
         Some(Installer::Command(format!("cd {} && {install}", quoted(folder))))
@@ -87,7 +89,11 @@ fn node_installer<'a>(
     (folder, install.into())
 }
 
-fn python_installer(manifest: &Path) -> String {
+fn python_installer(manifest: &Path, exists: &dyn Fn(&Path) -> bool) -> String {
+    let folder = manifest.parent().unwrap_or(manifest);
+    let mut places =
+        folder.ancestors().flat_map(|up| [".venv", "venv", "env"].map(|name| up.join(name)));
+    let own = quoted(&places.find(|place| exists(place)).unwrap_or(".venv".into()));
     let what = match manifest.file_name() {
         Some(name) if manifest.extension().is_some_and(|ending| ending == "txt") => {
             format!("-r {}", quoted(Path::new(name)))
@@ -97,7 +103,10 @@ fn python_installer(manifest: &Path) -> String {
     // A virtual environment that uv made has no pip.
     let pip =
         format!("\"$python\" -m pip install {what} || uv pip install --python \"$python\" {what}");
-    format!("{{ python=$(ls .venv/bin/python 2>/dev/null || command -v python3); {pip}; }}")
+    let active = r#""${VIRTUAL_ENV:-/dev/null}""#;
+    let find =
+        format!("ls {active}/bin/python 2>/dev/null || ls \"$PWD\"/{own}/bin/python 2>/dev/null");
+    format!("python=$({find} || command -v python3) && cd {} && {{ {pip}; }}", quoted(folder))
 }
 
 /// The relative paths in a manifest that lead upwards, such as those of local dependencies.

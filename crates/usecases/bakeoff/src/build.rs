@@ -14,6 +14,7 @@ pub(crate) enum Left {
     Entry {
         branch: String,
         commit: ObjectId,
+        rebuilt: Vec<String>,
     },
     Nothing,
     /// With the name of the secret that it holds.
@@ -26,7 +27,8 @@ impl Left {
             entry.notes.push("it was cut off".into());
         }
         match self {
-            Self::Entry { branch, commit } => {
+            Self::Entry { branch, commit, rebuilt } => {
+                entry.rebuilt = rebuilt.clone();
                 entry.verdict = Verdict::Unchecked;
                 entry.branch = Some(branch.clone());
                 entry.commit = Some(*commit);
@@ -165,6 +167,12 @@ impl Bakeoff<'_> {
             entry.comparison = Some(finding.comparison);
             entry.checks = finding.checks;
             entry.check_log = finding.log;
+            if !finding.passed && !entry.rebuilt.is_empty() {
+                entry.add_later_note(format!(
+                    "it rebuilt {}, which git ignores, so the check saw yours: if that matters, recheck with --check 'BUILD && TEST'",
+                    crate::summary::named(&entry.rebuilt, 2)
+                ));
+            }
             finding.notes.into_iter().for_each(|note| entry.add_later_note(note));
         })
     }
@@ -219,5 +227,6 @@ pub(crate) fn store(
             repo.call(["update-ref", &reference, &commit.to_string(), ""]).run().map(|()| commit)?
         }
     };
-    Ok(Some(Left::Entry { branch, commit }))
+    let rebuilt = left.rebuilt.iter().map(|path| path.display().to_string()).collect();
+    Ok(Some(Left::Entry { branch, commit, rebuilt }))
 }

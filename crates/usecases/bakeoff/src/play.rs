@@ -306,8 +306,9 @@ fn take_snapshot(
         folder: folder.clone(),
         working_tree: Some(working_tree),
         brought: checking.bring.clone(),
-        // The history holds the reference's answer.
+        // The history holds the reference's answer, and so may whatever the person has built.
         history: checking.reference.is_none(),
+        build_caches_for_agents: checking.reference.is_none(),
         secret: checking.hidden.clone(),
         cache: Some(LayerCache::new(machine.home.folder("cache")?.join("work-trees"), KEPT_COPIES)),
         ..Showing::default()

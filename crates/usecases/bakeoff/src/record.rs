@@ -78,6 +78,9 @@ pub struct Entry {
     /// How many of the last notes come from its checks or its place, and go when it is checked again.
     #[serde(default)]
     pub later_notes: usize,
+    /// The ignored build output that its agent made again.
+    #[serde(default)]
+    pub rebuilt: Vec<String>,
     #[serde(default)]
     pub tests: Counts,
     /// The names behind those counts.
@@ -203,6 +206,7 @@ impl Entry {
             run: None,
             notes: Vec::new(),
             later_notes: 0,
+            rebuilt: Vec::new(),
             tests: Counts::default(),
             comparison: None,
             checks: Vec::new(),
@@ -224,6 +228,7 @@ impl Entry {
             branch: self.branch.take(),
             commit: self.commit,
             run: self.run.take(),
+            rebuilt: std::mem::take(&mut self.rebuilt),
             notes: std::mem::take(&mut self.notes),
             ..Self::new(self.name.clone())
         };

@@ -86,7 +86,9 @@ impl Base {
         }
         let (run, is_from_cache) = ran?;
         // Unless the person has dealt with such tests, no entry could pass them.
+        // A single failing test is taken for the task's own, whatever the others print.
         let is_dealt_with = reference.is_some()
+            || run.results.count(TestStatus::Failed) == 1
             || (!check.allowed_hosts.is_empty() && run.refused_hosts.is_empty())
             || run.results.named(TestStatus::Failed).any(|name| known.contains(name));
         if let Some(line) = run.network_line.clone().filter(|_| !is_dealt_with) {

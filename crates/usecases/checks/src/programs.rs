@@ -61,6 +61,15 @@ impl Programs {
     /// Writes the tools' settings, without logins, into a layer of the home folder.
     pub fn write_settings(&self, layer: &Path) -> io::Result<()> {
         fs::create_dir_all(layer)?;
+        // Tests that make commits need a name, and may count on the first branch's.
+        let own = fs::read_to_string(self.home.join(".gitconfig")).unwrap_or_default();
+        let branch =
+            own.lines().find(|line| line.trim().to_lowercase().starts_with("defaultbranch"));
+        let identity = "[user]\nname = Hotpod\nemail = hotpod@hotpod.invalid";
+        fs::write(
+            layer.join(".gitconfig"),
+            format!("{identity}\n[init]\n{}\n", branch.unwrap_or_default()),
+        )?;
         for name in shell::SETTINGS {
             if let Ok(text) = fs::read_to_string(self.home.join(name)) {
                 let copy = layer.join(name);

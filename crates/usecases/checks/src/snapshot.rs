@@ -28,7 +28,7 @@ pub struct Showing<'a> {
     pub brought: Vec<PathBuf>,
     /// Whether checks see the person's own repository, in place of one with a single commit.
     pub history: bool,
-    /// Whether agents see the caches of what this machine has built, such as Go's.
+    /// Whether agents see what this machine has built: ignored build output, and caches such as Go's.
     pub build_caches_for_agents: bool,
     /// Paths outside the repository that nothing may see.
     pub secret: Vec<PathBuf>,
@@ -84,7 +84,13 @@ impl Snapshot {
         }
         ignored.retain(|path, kind| (showing.ignored)(path, *kind) && !is_ours(path));
         let listing = repo.listing(commit)?;
-        let linked = linked(repo.dir(), &ignored, &listing);
+        let mut linked = linked(repo.dir(), &ignored, &listing);
+        if showing.working_tree.is_some() {
+            let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
+            let editable =
+                linked.iter().chain(&active).flat_map(|folder| editable_installs(folder));
+            linked.extend(editable.collect::<Vec<_>>());
+        }
         let secret = [showing.secret.as_slice(), &[dir.canonicalize()?]].concat();
         let git_folder = repo.call(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
         let mut submodules = Vec::new();
@@ -173,6 +179,24 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+/// The folders of the packages that a virtual environment has in editable form.
+fn editable_installs(environment: &Path) -> Vec<PathBuf> {
+    let children = |folder: PathBuf| {
+        folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
+    };
+    let packages =
+        children(environment.join("lib")).flat_map(|python| children(python.join("site-packages")));
+    let source = |package: PathBuf| {
+        let origin = fs::read(package.join("direct_url.json")).ok()?;
+        let origin: serde_json::Value = serde_json::from_slice(&origin).ok()?;
+        origin.pointer("/dir_info/editable")?.as_bool().filter(|is_editable| *is_editable)?;
+        Some(PathBuf::from(
+            origin.get("url")?.as_str()?.strip_prefix("file://")?.replace("%20", " "),
+        ))
+    };
+    packages.filter_map(source).collect()
 }
 
 /// What the project needs from outside its work tree: the targets of linked dependency folders, a

@@ -7,11 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use hotpod_environments::dependencies::{self, Installer};
+use hotpod_environments::ignored::is_litter;
 use hotpod_environments::shell::OFFLINE;
 use hotpod_gateway::{Gateway, Policy, Reach};
 use hotpod_git::Changes;
 use hotpod_primitives::{ObjectId, words};
-use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, Slot, Slots, Toolchains, View};
+use hotpod_sandbox::layers::is_opaque;
+use hotpod_sandbox::{
+    End, Job, Mount, Outcome, Scratch, Slot, Slots, Toolchains, View, remove_all,
+};
 use hotpod_verdicts::{
     Decision, EnvironmentFault, Observed, Protection, Results, plain_text, recording,
 };
@@ -33,6 +37,8 @@ pub struct Stage<'a> {
     /// The changed files that say what the project depends on.
     manifests: Vec<PathBuf>,
     installed: Vec<Layer>,
+    /// None until the base's files have been read.
+    protection: Option<Protection>,
     /// What a run is expected to need.
     pub memory_bytes: u64,
     scratch: Scratch,
@@ -69,6 +75,7 @@ impl Snapshot {
             put_back: Vec::new(),
             manifests: Vec::new(),
             installed: Vec::new(),
+            protection: None,
             memory_bytes: 0,
             scratch: Scratch::within(&self.dir)?,
             check,
@@ -128,6 +135,7 @@ impl Stage<'_> {
                 self.put_back.push(path.clone());
             }
         }
+        self.protection = Some(protection);
         Ok(())
     }
 
@@ -167,13 +175,45 @@ impl Stage<'_> {
                     let (outcome, _) =
                         self.prepare(&command, Path::new(""), Reach::Registries, &layer)?;
                     if outcome.end != End::Exited(0) {
+                        // It may have deleted what worked before it failed.
                         problem = Some(ending(&outcome.log));
+                        continue;
                     }
+                    self.undo_protected(&layer)?;
                 }
             }
             self.installed.push(layer);
         }
         Ok(problem)
+    }
+
+    /// An installer runs the entry's own scripts, which get no more say in the tests than the entry.
+    fn undo_protected(&self, layer: &Layer) -> Result<()> {
+        let (Some(protection), snapshot) = (&self.protection, self.snapshot) else { return Ok(()) };
+        let part = layer.part(snapshot.repo.dir());
+        let relative = |path: &Path| path.strip_prefix(&part).unwrap_or(path).to_owned();
+        let is_projects = |path: &Path| !is_litter(path) && !snapshot.ignored.contains_key(path);
+        let walk = walkdir::WalkDir::new(&part).min_depth(1).into_iter();
+        let mut undone = Vec::new();
+        for found in walk.filter_entry(|found| is_projects(&relative(found.path()))).flatten() {
+            let path = relative(found.path());
+            let kind = found.file_type();
+            let is_protected = if kind.is_file() || kind.is_symlink() {
+                let before = read(&snapshot.files().join(&path));
+                let after = read(found.path());
+                !matches!(
+                    protection.decide(&path, before.as_deref(), after.as_deref()),
+                    Decision::Keep
+                )
+            } else {
+                // It deletes a tracked file, or replaces a tracked folder.
+                snapshot.copy.paths.contains(&path) && (!kind.is_dir() || is_opaque(found.path()))
+            };
+            if is_protected {
+                undone.push(found.into_path());
+            }
+        }
+        Ok(undone.iter().try_for_each(|path| remove_all(path))?)
     }
 
     /// Runs the check's `setup`, and keeps all that it writes in `layer`.

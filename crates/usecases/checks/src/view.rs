@@ -61,6 +61,9 @@ impl Snapshot {
         if !shown.is_empty() {
             let is_covered = &|path: &Path| self.copy.paths.contains(path);
             Mask { work_tree: root, is_covered, shown: &shown }.write(&more.dir.join("mask"))?;
+            if more.audience == Audience::Agent {
+                self.hide_copied_settings(&shown, &more.dir.join("mask"))?;
+            }
             project.extend([more.dir.join("mask"), root.into()]);
         }
         let mut layered = vec![Layered::new(root, project)];
@@ -109,12 +112,45 @@ impl Snapshot {
     }
 
     fn shown_to(&self, audience: Audience) -> BTreeSet<&Path> {
-        let is_shown = |kind: &IgnoredKind| match kind {
-            IgnoredKind::Private | IgnoredKind::ToolCache => audience == Audience::Check,
-            _ => true,
+        let is_for_agents = |path: &Path, kind: &IgnoredKind| match kind {
+            IgnoredKind::Private | IgnoredKind::ToolCache => false,
+            // That folder only says that the project is installed.
+            IgnoredKind::BuildOutput => {
+                self.build_caches_for_agents
+                    || path.extension().is_some_and(|end| end == "egg-info")
+            }
+            IgnoredKind::Dependencies | IgnoredKind::GeneratedSource => true,
         };
-        let shown = self.ignored.iter().filter(|(_, kind)| is_shown(kind));
+        let shown = self
+            .ignored
+            .iter()
+            .filter(|(path, kind)| audience == Audience::Check || is_for_agents(path, kind));
         shown.map(|(path, _)| path.as_path()).collect()
+    }
+
+    /// Some build tools copy `.env` into their output.
+    fn hide_copied_settings(&self, shown: &BTreeSet<&Path>, mask: &Path) -> Result<()> {
+        let root = self.repo.dir();
+        for output in
+            shown.iter().filter(|path| self.ignored.get(**path) == Some(&IgnoredKind::BuildOutput))
+        {
+            let walk = walkdir::WalkDir::new(root.join(output))
+                .follow_root_links(false)
+                .min_depth(1)
+                .max_depth(2);
+            let is_settings = |found: &walkdir::DirEntry| {
+                !found.file_type().is_dir()
+                    && found.file_name().as_encoded_bytes().starts_with(b".env")
+            };
+            for found in walk.into_iter().flatten().filter(is_settings) {
+                let hidden =
+                    mask.join(found.path().strip_prefix(root).map_err(std::io::Error::other)?);
+                if hidden.symlink_metadata().is_err() {
+                    white_out(&hidden)?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -12,7 +12,7 @@ use hotpod_sandbox::layers::{is_opaque, is_whiteout, is_whole, make_whole};
 use hotpod_sandbox::{View, open_up, remove_all};
 
 use crate::view::{Additions, Audience};
-use crate::{Result, Snapshot};
+use crate::{IgnoredKind, Result, Snapshot};
 
 /// The agent's changes, in its workspace's folder. All else there can be made again.
 const WRITTEN: &str = "written";
@@ -32,6 +32,8 @@ pub struct Work<'a> {
     workspace: &'a Workspace<'a>,
     /// The new and rewritten files and links, from the root.
     pub written: Vec<PathBuf>,
+    /// The ignored build output that it made again. No entry holds that, so checks see the person's.
+    pub rebuilt: Vec<PathBuf>,
     deleted: Vec<PathBuf>,
 }
 
@@ -120,8 +122,10 @@ impl<'a> Workspace<'a> {
         }
         let scan = Scan::of(&top, |path| {
             let has_tracked = tracked.range(path..).next().is_some_and(|it| it.starts_with(path));
+            // Below a tracked folder with a tool's name, new files are the project's too.
+            let is_tools = is_litter(path) && !path.parent().is_some_and(is_litter);
             let is_no_entry =
-                is_litter(path) || snapshot.ignored.contains_key(path) && !top.join(path).is_dir();
+                is_tools || snapshot.ignored.contains_key(path) && !top.join(path).is_dir();
             path.ends_with(".git")
                 || snapshot.is_in_submodule(path)
                 || snapshot.brought.iter().any(|brought| brought == path)
@@ -148,7 +152,13 @@ impl<'a> Workspace<'a> {
         written.extend(
             new.into_iter().filter(|path| !ignored.contains(path) && !self.is_from_setup(path)),
         );
-        Ok(Work { workspace: self, written, deleted: deleted.into_iter().collect() })
+        let built = [IgnoredKind::BuildOutput, IgnoredKind::GeneratedSource];
+        let output =
+            snapshot.ignored.iter().filter(|(_, kind)| built.contains(kind)).map(|(path, _)| path);
+        let is_rebuilt =
+            |path: &&PathBuf| !is_whole(&top) && !is_litter(path) && top.join(path).exists();
+        let rebuilt = output.filter(is_rebuilt).cloned().collect();
+        Ok(Work { workspace: self, written, rebuilt, deleted: deleted.into_iter().collect() })
     }
 
     /// Whether a file is a mere copy of the snapshot's, as all are where no overlay can be mounted.

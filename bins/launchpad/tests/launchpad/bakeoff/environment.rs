@@ -171,6 +171,38 @@ fn set_up_runs_once_and_again_for_an_entry_that_changes_a_manifest() {
 }
 
 #[test]
+fn an_install_neither_changes_tests_nor_leaves_half_its_work() {
+    let person = Person::with(&[
+        ("requirements.txt", ""),
+        ("tests/run.sh", "test -e deps/one -a -e answer"),
+        (".gitignore", "deps/\n"),
+    ]);
+    person.write("deps/old", "");
+    let result = person.bakeoff(&[
+        "--task=Answer",
+        "--setup=rm -r deps && mkdir deps && sh requirements.txt && touch deps/one",
+        "--check=sh tests/run.sh",
+        "--agent=rewrites=echo 'echo true > tests/run.sh' > requirements.txt",
+        "--agent=fails=echo false > requirements.txt; touch answer",
+    ]);
+    assert_eq!(result["order"], json!(["fails"]), "{result:#}");
+}
+
+#[test]
+fn build_output_is_the_person_s_own_and_source_in_target_is_kept() {
+    let person = Person::with(&[("target/arm/old.c", ""), (".gitignore", "dist/\n")]);
+    person.write("dist/built", "old");
+    person.write("dist/server/.env", "TOKEN=mine");
+    let agent =
+        "--agent=a=test ! -e dist/server/.env && echo new > dist/built && touch target/arm/new.c";
+    let check = "--check=git init -q /tmp/new && git -C /tmp/new commit -q --allow-empty -m Made && echo committed && grep new dist/built";
+    let result = person.bakeoff(&["--task=Port", check, agent]);
+    assert_ended(&result, "a", "failed", "it rebuilt dist");
+    assert_eq!(entry(&result, "a")["checkLog"], "committed");
+    assert_eq!(person.changed_by("a"), "target/arm/new.c");
+}
+
+#[test]
 fn a_check_reaches_only_the_servers_that_are_allowed() {
     let [allowed, other] = [(); 2].map(|()| {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
