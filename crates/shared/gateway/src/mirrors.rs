@@ -98,16 +98,45 @@ impl Mirrors {
     /// `list` is one address, or several with commas, bars or spaces between them.
     fn add(&mut self, list: &str, variable: Option<&str>) {
         let mut without_passwords = list.to_owned();
-        for address in list.split([',', '|', ' ']) {
-            let Ok(mut url) = Url::parse(address.trim_start_matches("sparse+")) else { continue };
+        let mut may_hold_a_password = false;
+        for entry in list.split([',', '|', ' ']) {
+            // uv lets an index be named, as in `corp=https://…`.
+            let named = entry.split_once('=').filter(|(name, _)| !name.contains([':', '/', '@']));
+            let address = named.map_or(entry, |(_, address)| address).trim_start_matches("sparse+");
+            let Some(mut url) = Url::parse(address).ok().filter(Url::has_host) else {
+                may_hold_a_password |= address.contains('@');
+                continue;
+            };
             self.origins.extend(Origin::of(&url));
             if !url.username().is_empty() || url.password().is_some() {
                 let _ = url.set_username("").and(url.set_password(None));
                 without_passwords = without_passwords.replace(address, url.as_str());
             }
         }
-        if let Some(name) = variable {
+        if let Some(name) = variable
+            && !may_hold_a_password
+        {
             self.variables.entry(name.into()).or_insert(without_passwords);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_password_is_passed_on() {
+        for (given, passed) in [
+            ("corp=https://me:pw@host.example/simple", Some("corp=https://host.example/simple")),
+            ("https://me:p=w@host.example/simple", Some("https://host.example/simple")),
+            ("https://host.example/go,direct", Some("https://host.example/go,direct")),
+            ("https://me:p,w@host.example/simple", None),
+            ("me:pw@host.example/simple", None),
+        ] {
+            let mut mirrors = Mirrors::default();
+            mirrors.add(given, Some("UV_INDEX"));
+            assert_eq!(mirrors.variables.get("UV_INDEX").map(String::as_str), passed, "{given}");
         }
     }
 }
