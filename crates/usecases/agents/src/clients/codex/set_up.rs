@@ -176,7 +176,9 @@ fn openai(
     };
     let mut address = address.or(string(kept, "/openai_base_url"));
     if let Some((login, key)) = key {
-        if let (None, Some(url)) = (&address, variable("OPENAI_BASE_URL")) {
+        // The shell's address may be another provider's, so only the shell's key goes there.
+        let is_the_shells = variable("OPENAI_API_KEY").is_some_and(|own| own.trim() == key.trim());
+        if let (None, true, Some(url)) = (&address, is_the_shells, variable("OPENAI_BASE_URL")) {
             merge(kept, json!({ "openai_base_url": url }));
             address = Some(url);
         }
