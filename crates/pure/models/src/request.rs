@@ -74,6 +74,21 @@ pub fn route(method: &str, path: &str) -> Route {
     }
 }
 
+/// Whether a path is under that of a configured address. On a shared gateway, the paths beside it
+/// are other people's.
+pub fn is_under(base: &str, path: &str) -> bool {
+    // From a variable on, such as `${ACCOUNT}`, only the client knows the path.
+    let is_fixed = |part: &&str| !part.contains('$') && !part.contains("%7B");
+    let mut base: Vec<_> =
+        base.split('/').filter(|part| !part.is_empty()).take_while(is_fixed).collect();
+    // Clients drop and add a version, and Codex looks its account up beside its own routes.
+    if matches!(base.as_slice(), [.., "v1" | "v1beta"] | [.., "backend-api", "codex"]) {
+        base.pop();
+    }
+    let mut parts = path.split('/').skip(1);
+    base.into_iter().all(|part| parts.next() == Some(part))
+}
+
 /// The model that a request names, in its body or else in its path.
 pub fn model(path: &str, body: &[u8]) -> Option<String> {
     #[derive(Deserialize)]

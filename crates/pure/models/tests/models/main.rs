@@ -104,6 +104,24 @@ fn only_a_model_s_routes_are_open() {
 }
 
 #[test]
+fn a_key_stays_under_its_address_s_path() {
+    for (base, path, is_under) in [
+        ("/", "/v1/messages", true),
+        ("/v1/me/anthropic/", "/v1/me/anthropic/v1/messages", true),
+        ("/openai/v1", "/openai/deployments/d/responses", true),
+        ("/backend-api/codex", "/backend-api/wham/accounts/check", true),
+        ("/accounts/$%7BID%7D/ai/v1", "/accounts/7/ai/v1/responses", true),
+        ("/v1/me/anthropic", "/v1/stranger/anthropic/v1/messages", false),
+        ("/v1/me", "/v1/me-too/messages", false),
+    ] {
+        assert_eq!(request::is_under(base, path), is_under, "{base} {path}");
+    }
+    for path in ["/v1/me/../stranger/messages", "/v1/me/%2E%2e/stranger/messages"] {
+        assert_eq!(request::route("POST", path), Route::Other, "{path}");
+    }
+}
+
+#[test]
 fn a_request_that_sends_its_provider_elsewhere_is_found() {
     let stays = |body: serde_json::Value| {
         request::stays_with_the_model(body.to_string().as_bytes()).is_ok()

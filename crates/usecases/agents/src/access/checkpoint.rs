@@ -46,7 +46,8 @@ impl Checkpoint for ModelCheckpoint {
             return answer(StatusCode::UPGRADE_REQUIRED, "Use HTTP, not WebSocket.");
         }
         let route = request::route(head.method.as_str(), head.uri.path());
-        if route == Route::Other {
+        let is_under = |base: &String| request::is_under(base, head.uri.path());
+        if route == Route::Other || !self.endpoint.bases.iter().any(is_under) {
             if self.is_open && held.is_empty() {
                 return Admission::Pass(None);
             }

@@ -51,6 +51,8 @@ pub(crate) struct Account {
 struct Endpoint {
     url: Url,
     origin: Origin,
+    /// The path of each address on it that the set-up names.
+    bases: Vec<String>,
     credentials: Vec<Credential>,
 }
 
@@ -112,8 +114,16 @@ impl Access {
         let (url, origin) =
             url.zip(origin).ok_or_else(|| AgentError::BadAddress(address.into()))?;
         let known = self.endpoints.iter().position(|endpoint| endpoint.origin == origin);
-        if known.is_none() {
-            self.endpoints.push(Endpoint { url, origin, credentials: Vec::new() });
+        let base = url.path().to_owned();
+        if let Some(endpoint) = known.and_then(|place| self.endpoints.get_mut(place)) {
+            endpoint.bases.push(base);
+        } else {
+            self.endpoints.push(Endpoint {
+                url,
+                origin,
+                bases: vec![base],
+                credentials: Vec::new(),
+            });
         }
         Ok(EndpointId(known.unwrap_or(self.endpoints.len() - 1)))
     }

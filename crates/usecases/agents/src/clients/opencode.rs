@@ -200,7 +200,12 @@ impl Provider<'_> {
         if let (None, Some(address)) = (&own_address, &moved) {
             merge(&mut self.settings, json!({ "options": { "baseURL": address } }));
         }
-        let usual = known.map(|known| known.usual_address.to_owned()).or(string(&listed, "/api"));
+        // The list gives some of a provider's models a path of their own.
+        let listed_server = text(&listed, "/api").map(|address| match url::Url::parse(address) {
+            Ok(url) => url.origin().ascii_serialization(),
+            Err(_) => address.to_owned(),
+        });
+        let usual = known.map(|known| known.usual_address.to_owned()).or(listed_server);
         let address = own_address.or(moved).or(usual).ok_or_else(|| AgentError::Unsupported {
             client: CLIENT.program,
             why: format!("the address of its provider, {}, is not known", self.id),
