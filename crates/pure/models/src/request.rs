@@ -35,19 +35,23 @@ const LOOKUPS: [(&str, &str); 12] = [
     ("GET", "/inference-profiles"),
     ("GET", "/wham/accounts/check"),
 ];
-/// How the types start of the tools with which a provider reaches the web or an account's connectors.
-const REMOTE_TOOLS: [&str; 9] = [
-    "web_",
-    "mcp",
-    "file_search",
-    "code_interpreter",
-    "openrouter:",
-    "googleSearch",
-    "google_search",
-    "urlContext",
-    "url_context",
-];
-const REMOTE_FIELDS: [&str; 3] = ["mcp_servers", "web_search_options", "plugins"];
+/// The types of the tools that the agent runs itself, or with which a provider reaches nothing.
+const LOCAL_TYPES: [&str; 7] =
+    ["function", "custom", "namespace", "local_shell", "shell", "apply_patch", "image_generation"];
+/// How the types start of more such tools, which end in a version.
+const LOCAL_TYPE_STARTS: [&str; 6] =
+    ["tool_search", "bash_", "text_editor_", "computer", "memory_", "advisor_"];
+/// The keys under which such tools come when they have neither a type nor a name.
+const LOCAL_KEYS: [&str; 5] =
+    ["functionDeclarations", "function_declarations", "function", "toolSpec", "cachePoint"];
+/// How the keys start of Google's remote tools, in lower case and without `_`. A gateway may heed
+/// one beside a local type.
+const REMOTE_KEYS: [&str; 6] =
+    ["google", "urlcontext", "enterprisewebsearch", "retrieval", "filesearch", "mcp"];
+const REMOTE_FIELDS: [&str; 4] =
+    ["mcp_servers", "web_search_options", "search_parameters", "plugins"];
+/// A model with one of these words in its name searches unasked.
+const SEARCHING_MODELS: [&str; 5] = ["online", "search", "deepsearch", "sonar", "compound"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -119,12 +123,16 @@ pub fn stays_with_the_model(body: &[u8]) -> Result<(), Remote> {
         serde_json::from_slice(body).map_err(|_| Remote::Unreadable)?;
     let is_used = |field: &&str| match request.get(*field) {
         Some(Value::Array(list)) => !list.is_empty(),
+        Some(value) if value.get("mode").and_then(Value::as_str) == Some("off") => {
+            *field != "search_parameters"
+        }
         other => other.is_some_and(|value| !value.is_null()),
     };
     if let Some(field) = REMOTE_FIELDS.into_iter().find(is_used) {
         return Err(Remote::Tool(field.into()));
     }
-    if request.get("model").and_then(Value::as_str).is_some_and(|name| name.ends_with(":online")) {
+    let fallbacks = request.get("models").and_then(Value::as_array).into_iter().flatten();
+    if fallbacks.chain(request.get("model")).filter_map(Value::as_str).any(searches) {
         return Err(Remote::Tool("web search".into()));
     }
     check_object(&request)
@@ -139,13 +147,20 @@ fn check_object(object: &Map<String, Value>) -> Result<(), Remote> {
         if is_address && address.is_some_and(|address| !address.starts_with("data:")) {
             return Err(Remote::Address);
         }
+        // A file's own bytes are in base64, which has no colon.
+        let is_file = ["file_data", "fileData"].contains(&key.as_str());
+        if is_file && address.is_some_and(|file| !file.starts_with("data:") && file.contains(':')) {
+            return Err(Remote::Address);
+        }
         if key == "tools" {
             let list = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
             list.iter().filter_map(Value::as_object).try_for_each(check_tool)?;
         }
         // What a model passes to the agent's own tools, or gets from them, may hold any key.
+        // So may a schema's properties.
         let is_data = (key == "input" && kind == Some("tool_use"))
-            || ["functionCall", "functionResponse"].contains(&key.as_str());
+            || ["functionCall", "functionResponse", "toolUse", "properties"]
+                .contains(&key.as_str());
         if !is_data {
             check_value(value)?;
         }
@@ -161,17 +176,31 @@ fn check_value(value: &Value) -> Result<(), Remote> {
     }
 }
 
-/// Anthropic and OpenAI name a tool's kind in its `type`. Google uses a key.
+/// Whole words count, and no maker's name: `nousresearch/hermes` does not search.
+fn searches(model: &str) -> bool {
+    let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();
+    name.split(|c: char| !c.is_alphanumeric()).any(|word| SEARCHING_MODELS.contains(&word))
+}
+
+/// Anthropic and OpenAI name a tool's kind in its `type`. Google and Bedrock use a key.
 fn check_tool(tool: &Map<String, Value>) -> Result<(), Remote> {
-    let kind = tool.get("type").and_then(Value::as_str);
-    let mut names = kind.into_iter().chain(tool.keys().map(String::as_str));
-    let is_remote = |name: &&str| REMOTE_TOOLS.iter().any(|start| name.starts_with(start));
-    match names.find(is_remote) {
-        Some(name) => Err(Remote::Tool(name.into())),
+    let is_remote = |key: &&str| {
+        let key = key.replace('_', "").to_lowercase();
+        REMOTE_KEYS.iter().any(|start| key.starts_with(start))
+    };
+    let is_local = |kind: &str| {
+        LOCAL_TYPES.contains(&kind) || LOCAL_TYPE_STARTS.iter().any(|start| kind.starts_with(start))
+    };
+    let mut keys = tool.keys().map(String::as_str);
+    let refused = match tool.get("type").and_then(Value::as_str) {
         // A hosted shell can be given a network.
-        None if kind == Some("shell") && tool.contains_key("environment") => {
-            Err(Remote::Tool("a hosted shell".into()))
-        }
+        Some("shell") if tool.contains_key("environment") => Some("a hosted shell"),
+        Some(kind) if !is_local(kind) => Some(kind),
+        None if !tool.contains_key("name") => keys.find(|key| !LOCAL_KEYS.contains(key)),
+        _ => keys.find(is_remote),
+    };
+    match refused {
+        Some(name) => Err(Remote::Tool(name.into())),
         None => Ok(()),
     }
 }

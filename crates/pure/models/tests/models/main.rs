@@ -132,8 +132,24 @@ fn a_request_that_sends_its_provider_elsewhere_is_found() {
         json!({ "tools": [{ "name": "web_search", "input_schema": schema }], "messages": [own_tool], "mcp_servers": [] })
     ));
     assert!(stays(json!({ "input": [{ "image_url": "data:image/png;base64,AA" }] })));
+    let takes_tools = json!({ "properties": { "tools": { "type": "array" } } });
+    for tool in [
+        json!({ "type": "namespace", "tools": [{ "type": "function", "parameters": takes_tools }] }),
+        json!({ "type": "text_editor_20250728" }),
+        json!({ "functionDeclarations": [] }),
+        json!({ "toolSpec": {} }),
+    ] {
+        assert!(stays(json!({ "model": "nousresearch/hermes-4", "tools": [tool] })), "{tool}");
+    }
     for body in [
         json!({ "tools": [{ "type": "web_fetch_20250910" }] }),
+        json!({ "tools": [{ "type": "x_search" }] }),
+        json!({ "tools": [{ "functionDeclarations": [], "enterpriseWebSearch": {} }] }),
+        json!({ "tools": [{ "name": "a", "google_search": {} }] }),
+        json!({ "search_parameters": { "mode": "on" } }),
+        json!({ "messages": [{ "file": { "file_data": "https://example.com/a.pdf" } }] }),
+        json!({ "model": "perplexity/sonar-pro" }),
+        json!({ "model": "m", "models": ["openai/gpt-5:online"] }),
         json!({ "input": [{ "tools": [{ "type": "mcp", "connector_id": "mail" }] }] }),
         json!({ "request": { "tools": [{ "googleSearch": {} }] } }),
         json!({ "mcp_servers": [{ "url": "https://example.com" }] }),
