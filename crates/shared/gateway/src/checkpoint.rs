@@ -29,6 +29,16 @@ impl Origin {
         self.address.is_loopback()
     }
 
+    /// Whether its address, or the form of its name, puts it on this machine or a private network.
+    pub fn is_private(&self) -> bool {
+        const ENDS: [&str; 5] = [".localhost", ".local", ".internal", ".lan", ".home.arpa"];
+        match &self.address.host {
+            Host::Domain(name) => !name.contains('.') || ENDS.iter().any(|end| name.ends_with(end)),
+            Host::Ipv4(address) => !hotpod_outbound::is_public((*address).into()),
+            Host::Ipv6(address) => !hotpod_outbound::is_public((*address).into()),
+        }
+    }
+
     /// The value of a `Host` header.
     pub fn authority(&self) -> String {
         let usual_port = if self.is_tls { 443 } else { 80 };

@@ -15,6 +15,8 @@ use crate::now;
 
 /// A placeholder counts only here. In any other header, a provider might echo the real key.
 const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
+/// What OpenCode sends for its free models. It names no account.
+const FREE_KEYS: [&str; 2] = ["public", "Bearer public"];
 
 pub(super) struct ModelCheckpoint {
     pub endpoint: Endpoint,
@@ -115,12 +117,17 @@ impl ModelCheckpoint {
 
     /// With a key from its brief, an agent could file the work under a stranger's account.
     fn remove_other_credentials(&self, head: &mut Parts, held: &[(Spot, &Credential)]) {
-        if held.is_empty() {
+        if held.is_empty() && self.endpoint.origin.is_private() {
             return;
         }
         // The headers that held a placeholder are written again afterwards.
         for name in CREDENTIAL_HEADERS.into_iter().chain(["cookie"]) {
-            head.headers.remove(name);
+            let is_free = |value: &HeaderValue| {
+                FREE_KEYS.iter().any(|key| value.as_bytes() == key.as_bytes())
+            };
+            if !held.is_empty() || !head.headers.get_all(name).iter().all(is_free) {
+                head.headers.remove(name);
+            }
         }
         let has_own_key = held.iter().any(|(spot, _)| matches!(spot, Spot::Query));
         let pairs = head.uri.query().unwrap_or_default().split('&');
@@ -200,4 +207,28 @@ fn answer(status: StatusCode, message: &str) -> Admission {
     let kind = HeaderValue::from_static("application/json");
     response.headers_mut().insert(header::CONTENT_TYPE, kind);
     Admission::Answer(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use hotpod_gateway::http::Request;
+
+    use crate::access::{Access, Tally};
+
+    #[test]
+    fn a_public_server_with_no_key_gets_no_stranger_s() {
+        for (address, key, is_kept) in [
+            ("https://models.example", "Bearer a-strangers", false),
+            ("https://models.example", "Bearer public", true),
+            ("http://localhost:11434", "Bearer any", true),
+            ("http://192.168.1.2:8000", "Bearer any", true),
+        ] {
+            let mut access = Access::default();
+            access.endpoint(address).unwrap();
+            let request = Request::post("/v1/responses").header("authorization", key);
+            let (mut head, ()) = request.body(()).unwrap().into_parts();
+            access.checkpoints(&Tally::new(None).unwrap())[0].admit(&mut head, b"{}");
+            assert_eq!(head.headers.contains_key("authorization"), is_kept, "{address} {key}");
+        }
+    }
 }

@@ -87,12 +87,17 @@ impl Access {
             // may only mention a client.
             let may_do_without = !is_confined || agent.client().is_none();
             let before = (access.variables.clone(), access.flags.clone());
+            let endpoints = access.endpoints.clone();
             match (client.set_up)(&mut access, agent) {
                 Ok(account) => access.accounts.push((client, account)),
                 Err(AgentError::NoLogin { .. } | AgentError::Unsupported { .. })
                     if may_do_without =>
                 {
                     (access.variables, access.flags) = before;
+                    // An open run reaches that server anyway, and its cost is still counted there.
+                    if !access.is_open {
+                        access.endpoints = endpoints;
+                    }
                 }
                 Err(error) => return Err(error),
             }
