@@ -78,15 +78,19 @@ pub trait Watcher: Send + Sync {
 }
 
 /// A package registry from which a sandbox may read. Nothing can be published to it.
-pub(crate) struct ReadOnly(pub Origin);
+pub(crate) struct ReadOnly {
+    pub origin: Origin,
+    pub is_gitlab: bool,
+}
 
 impl Checkpoint for ReadOnly {
     fn origin(&self) -> &Origin {
-        &self.0
+        &self.origin
     }
 
     fn admit(&self, head: &mut request::Parts, body: &[u8]) -> Admission {
-        if [Method::GET, Method::HEAD].contains(&head.method) && body.is_empty() {
+        let is_shown = !self.is_gitlab || crate::mirrors::is_gitlab_package(head.uri.path());
+        if [Method::GET, Method::HEAD].contains(&head.method) && body.is_empty() && is_shown {
             return Admission::Pass(None);
         }
         // Every `npm install` posts an audit, and does without it. That is not worth a mention.

@@ -64,9 +64,23 @@ pub(crate) fn well_known() -> impl Iterator<Item = Origin> {
     WELL_KNOWN.iter().filter_map(|host| Origin::of(&format!("https://{host}").parse().ok()?))
 }
 
+/// Whether a path is in one of a GitLab's package registries.
+pub(crate) fn is_gitlab_package(path: &str) -> bool {
+    let Some(rest) = path.strip_prefix("/api/v4/") else { return false };
+    let plain = rest.to_lowercase().replace("%2e", ".");
+    let parts: Vec<_> = plain.split('/').collect();
+    !plain.contains("..")
+        && matches!(
+            parts.as_slice(),
+            ["packages", ..] | ["projects", _, "packages", ..] | ["groups", _, "-", "packages", ..]
+        )
+}
+
 #[derive(Default)]
 pub(crate) struct Mirrors {
     pub origins: Vec<Origin>,
+    /// Those of them that are a GitLab, which serves far more than packages.
+    pub gitlabs: Vec<Origin>,
     /// What points a sandbox's package managers at them. Passwords stay behind.
     pub variables: BTreeMap<String, String>,
 }
@@ -88,7 +102,12 @@ impl Mirrors {
                     && !key.starts_with(['#', ';'])
                     && let Some((_, _, name)) = rows.iter().find(|row| key.trim().ends_with(row.1))
                 {
-                    mirrors.add(value.trim().trim_matches(['"', '\'']), *name);
+                    let value = value.trim().trim_matches(['"', '\'']);
+                    // Cargo's other indexes are git repositories, on hosts such as github.com.
+                    let is_cargos = rows.iter().any(|row| row.0.starts_with(".cargo"));
+                    if !is_cargos || value.starts_with("sparse+") {
+                        mirrors.add(value, *name);
+                    }
                 }
             }
         }
@@ -108,6 +127,9 @@ impl Mirrors {
                 continue;
             };
             self.origins.extend(Origin::of(&url));
+            if is_gitlab_package(url.path()) {
+                self.gitlabs.extend(Origin::of(&url));
+            }
             if !url.username().is_empty() || url.password().is_some() {
                 let _ = url.set_username("").and(url.set_password(None));
                 without_passwords = without_passwords.replace(address, url.as_str());
@@ -138,5 +160,26 @@ mod tests {
             mirrors.add(given, Some("UV_INDEX"));
             assert_eq!(mirrors.variables.get("UV_INDEX").map(String::as_str), passed, "{given}");
         }
+    }
+
+    #[test]
+    fn a_host_of_code_is_not_opened_whole() {
+        let home = tempfile::tempdir().unwrap();
+        fs::create_dir(home.path().join(".cargo")).unwrap();
+        let settings =
+            "index = 'https://github.com/corp/index'\nregistry = 'sparse+https://crates.example/'";
+        fs::write(home.path().join(".cargo/config.toml"), settings).unwrap();
+        let mirrors = Mirrors::find(&|name| match name {
+            "HOME" => Some(home.path().display().to_string()),
+            "PIP_INDEX_URL" => Some("https://git.example/api/v4/groups/1/-/packages/pypi".into()),
+            _ => None,
+        });
+        let has =
+            |origins: &[Origin], host: &str| origins.iter().any(|one| one.authority() == host);
+        assert!(has(&mirrors.origins, "crates.example") && !has(&mirrors.origins, "github.com"));
+        assert!(has(&mirrors.gitlabs, "git.example") && !has(&mirrors.gitlabs, "crates.example"));
+        assert!(is_gitlab_package("/api/v4/projects/2/packages/pypi/files/a.whl"));
+        assert!(!is_gitlab_package("/api/v4/projects/2/repository/archive"));
+        assert!(!is_gitlab_package("/api/v4/projects/2/packages/%2E./repository/archive"));
     }
 }

@@ -68,7 +68,10 @@ impl Router {
         match (self.policy.reach, registry) {
             (Reach::Everything, _) | (Reach::Public, Some(_)) => Route::Open,
             (Reach::Public, None) => Route::IfPublic,
-            (Reach::Registries, Some(found)) => Route::Checked(Arc::new(ReadOnly(found.clone()))),
+            (Reach::Registries, Some(found)) => {
+                let is_gitlab = self.surroundings.mirrors.gitlabs.contains(found);
+                Route::Checked(Arc::new(ReadOnly { origin: found.clone(), is_gitlab }))
+            }
             (Reach::Registries, None) | (Reach::Nothing, _) => Route::Refused,
         }
     }
