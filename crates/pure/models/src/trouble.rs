@@ -12,6 +12,9 @@ const LONG_LIMIT: Span = Span::seconds(90);
 const NO_CREDIT: [&str; 4] =
     ["credit balance", "insufficient_quota", "insufficient credit", "insufficient balance"];
 const BAD_KEY: [&str; 3] = ["api_key_invalid", "api key not valid", "api key expired"];
+/// What a 403 says when the account is at fault, and not the request.
+const FORBIDDEN_CREDIT: [&str; 2] = ["limit", "credit"];
+const FORBIDDEN_LOGIN: [&str; 3] = ["expired", "revoked", "security token"];
 /// Limits that last for hours or days, whether or not the answer says how long.
 const USED_UP: [&str; 4] = ["usage_limit_reached", "usage limit", "perday", "quota_exhausted"];
 
@@ -69,6 +72,10 @@ impl Trouble {
         let kind = match status {
             _ if status == 402 || says(&NO_CREDIT) => TroubleKind::Credit,
             _ if status == 401 || says(&BAD_KEY) => TroubleKind::Login,
+            403 if says(&FORBIDDEN_LOGIN) => TroubleKind::Login,
+            403 if says(&FORBIDDEN_CREDIT) => TroubleKind::Credit,
+            // A key that is refused one model may still have another.
+            403 if says(&["api key"]) && !says(&["model"]) => TroubleKind::Login,
             400 | 429 if is_used_up => TroubleKind::Limit,
             408 | 429 | 500.. => TroubleKind::Outage,
             _ => TroubleKind::Request,

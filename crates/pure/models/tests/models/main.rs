@@ -174,6 +174,10 @@ fn refusals_are_told_apart_and_a_limit_says_when_it_resets() {
         (429, &[("retry-after", "5")], "", Outage, Some(5)),
         (429, &[], r#"{"error":{"code":"insufficient_quota"}}"#, Credit, None),
         (400, &[], r#"{"error":{"message":"API key not valid."}}"#, Login, None),
+        (403, &[], r#"{"message":"The security token is invalid"}"#, Login, None),
+        (403, &[], r#"{"error":{"message":"Your API key was leaked"}}"#, Login, None),
+        (403, &[], r#"{"error":{"message":"Key limit exceeded"}}"#, Credit, None),
+        (403, &[], r#"{"error":{"message":"This API key lacks that model"}}"#, Request, None),
         (529, &[], "<html>Overloaded", Outage, None),
         (404, &[], r#"{"error":{"message":"model: x"}}"#, Request, None),
     ] {
