@@ -23,6 +23,10 @@ pub enum AgentError {
     BadSettings { file: PathBuf, why: String },
     #[error("The model's address, {0}, must start with http:// or https://.")]
     BadAddress(String),
+    #[error(
+        "The address of the model at {0} holds a user name or password, which an agent could read."
+    )]
+    LoginInAddress(String),
     #[error("In LAUNCHPAD_PRICES, {0}.")]
     BadPrices(#[from] hotpod_models::BadPrices),
     #[error(transparent)]
@@ -39,9 +43,10 @@ impl AgentError {
             Self::OwnVariable(_) | Self::BadVariable | Self::BadPrices(_) => "usage",
             Self::NoLogin { .. } => "not_logged_in",
             Self::TooOld { .. } => "client_too_old",
-            Self::Unsupported { .. } | Self::BadSettings { .. } | Self::BadAddress(_) => {
-                "client_settings"
-            }
+            Self::Unsupported { .. }
+            | Self::BadSettings { .. }
+            | Self::BadAddress(_)
+            | Self::LoginInAddress(_) => "client_settings",
             Self::Sandbox(_) => "no_sandbox",
             Self::Io(_) => "io",
         }
@@ -54,6 +59,9 @@ impl AgentError {
             Self::NoLogin { hint, .. } => Some(hint.clone()),
             Self::TooOld { client, .. } => Some(format!("Update {client}.")),
             Self::Unsupported { hint, .. } => Some((*hint).into()),
+            Self::LoginInAddress(_) => {
+                Some("Take it out, and give it to the client as a key or a custom header.".into())
+            }
             Self::Sandbox(why) => Some(why.hint().into()),
             _ => None,
         }

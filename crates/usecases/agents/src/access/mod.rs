@@ -114,6 +114,7 @@ impl Access {
 
     /// Lets the run reach the models at this address.
     pub fn endpoint(&mut self, address: &str) -> Result<EndpointId, AgentError> {
+        require_no_login(address)?;
         let url = Url::parse(address.trim()).ok();
         let origin = url.as_ref().and_then(Origin::of);
         let (url, origin) =
@@ -198,5 +199,37 @@ impl Access {
             Arc::new(ModelCheckpoint { endpoint, is_open: self.is_open, tally: tally.clone() })
         };
         self.endpoints.iter().map(checkpoint).collect()
+    }
+}
+
+/// Fails if an address has a user name or password, since a client is given its address as it is.
+pub(crate) fn require_no_login(address: &str) -> Result<(), AgentError> {
+    let Some((_, server)) = address.rsplit_once('@') else { return Ok(()) };
+    let has_none =
+        |url: Url| url.has_host() && url.username().is_empty() && url.password().is_none();
+    if Url::parse(address.trim()).is_ok_and(has_none) {
+        return Ok(());
+    }
+    Err(AgentError::LoginInAddress(server.split(['/', '?']).next().unwrap_or_default().into()))
+}
+
+/// Whether a setting is an address with a user name or password. A run that does not use it goes
+/// without it.
+pub(crate) fn holds_a_login(setting: &str) -> bool {
+    setting.contains("://") && require_no_login(setting).is_err()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_with_a_password_is_refused_without_quoting_it() {
+        for address in ["https://me:hunter2@gateway.example/v1", "me:hunter2@gateway.example"] {
+            let said = Access::default().endpoint(address).err().unwrap().to_string();
+            assert!(said.contains("gateway.example") && !said.contains("hunter2"), "{said}");
+        }
+        assert!(Access::default().endpoint("https://gateway.example/@team/v1").is_ok());
+        assert!(!holds_a_login("claude-sonnet-4-5@20250929"));
     }
 }

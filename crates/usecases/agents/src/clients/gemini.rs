@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Client;
 use super::login::{self, Login};
 use super::settings::{self, merge, only, read_json, read_text, starts_with_any, string};
-use crate::access::{Access, Account, EndpointId};
+use crate::access::{Access, Account, EndpointId, holds_a_login};
 use crate::stream::{Stream, flattened, text};
 use crate::{Act, Agent, AgentError, variable};
 
@@ -80,7 +80,9 @@ fn set_up(access: &mut Access, _: &Agent) -> Result<Account, AgentError> {
     let variables = variables();
     let get = |name: &str| variables.get(name).map(String::as_str);
     for (name, value) in variables.iter().filter(|(name, _)| starts_with_any(name, &SETTINGS)) {
-        access.set(name, value);
+        if !holds_a_login(value) {
+            access.set(name, value);
+        }
     }
     let by_variables = if get("GOOGLE_GENAI_USE_GCA") == Some("true") {
         SUBSCRIPTION

@@ -11,7 +11,7 @@ use super::Client;
 use super::login::{Login, NEVER_SECONDS};
 use super::settings::{folder, merge, only, parse_json, read_json, read_text, string};
 use crate::access::providers::{self, PROVIDERS};
-use crate::access::{Access, Account, EndpointId};
+use crate::access::{Access, Account, EndpointId, require_no_login};
 use crate::stream::{Stream, flattened, list, text};
 use crate::{Agent, AgentError, now, variable};
 
@@ -183,6 +183,7 @@ impl Provider<'_> {
         let own_address =
             filled(&self.settings, "/options/baseURL").or(filled(&self.settings, "/api"));
         if let Some(address) = &own_address {
+            require_no_login(address)?;
             merge(&mut self.settings, json!({ "options": { "baseURL": address } }));
         }
         let own_key = filled(&self.settings, "/options/apiKey");
@@ -233,13 +234,17 @@ impl Provider<'_> {
             None if is_custom || names.is_empty() || self.id == CLIENT.program => "none".into(),
             None => return Err(no_login()),
         };
+        self.hide_headers(endpoint);
+        Ok((endpoint, login, json!({})))
+    }
+
+    fn hide_headers(&mut self, endpoint: EndpointId) {
         let headers = self.settings.pointer("/options/headers").cloned().unwrap_or_default();
         for name in headers.as_object().into_iter().flat_map(|headers| headers.keys()) {
             let value = filled(&headers, &format!("/{name}")).unwrap_or_default();
             let placeholder = self.access.hide_header(endpoint, name, &value);
             merge(&mut self.settings, json!({ "options": { "headers": { name: placeholder } } }));
         }
-        Ok((endpoint, login, json!({})))
     }
 
     fn subscription(&mut self, saved: &Value) -> Result<(EndpointId, String, Value), AgentError> {
@@ -275,6 +280,7 @@ impl Provider<'_> {
                 });
             }
         };
+        self.hide_headers(endpoint);
         let mut lent = only(saved, &["/type", "/accountId"]);
         let expires = NEVER_SECONDS * 1000;
         merge(

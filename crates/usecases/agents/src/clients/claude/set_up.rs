@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::CLIENT;
-use crate::access::{Access, Account, EndpointId, Source};
+use crate::access::{Access, Account, EndpointId, Source, holds_a_login};
 use crate::clients::login::{self, Login, NEVER_SECONDS};
 use crate::clients::settings::{folder, merge, only, read_json, starts_with_any, string};
 use crate::secrets::is_credential;
@@ -91,7 +91,8 @@ pub(super) fn set_up(access: &mut Access, _: &Agent) -> Result<Account, AgentErr
     }
     variables.retain(|_, value| !value.trim().is_empty());
     for (name, value) in &variables {
-        let is_secret = is_credential(name) && value.parse::<u32>().is_err();
+        let is_secret =
+            (is_credential(name) && value.parse::<u32>().is_err()) || holds_a_login(value);
         if starts_with_any(name, &SETTINGS) && !is_secret && name != CUSTOM_HEADERS {
             access.set(name, value);
         }

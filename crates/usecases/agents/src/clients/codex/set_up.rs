@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{CLIENT, app_server};
-use crate::access::{Access, Account, EndpointId, Source, providers};
+use crate::access::{Access, Account, EndpointId, Source, holds_a_login, providers};
 use crate::agent::take_flag;
 use crate::clients::login::{self, Login, NEVER_SECONDS, claims, unsigned_jwt};
 use crate::clients::settings::{self, merge, only, read_json, read_text, string, unreadable};
@@ -100,6 +100,9 @@ pub(super) fn set_up(access: &mut Access, agent: &Agent) -> Result<Account, Agen
             (access.endpoint(provider.usual_address)?, "none".into())
         }
     };
+    if let Some(fields) = kept.as_object_mut() {
+        fields.retain(|_, value| !value.as_str().is_some_and(holds_a_login));
+    }
     access.files.insert(".codex/config.toml".into(), as_toml(&kept));
     Ok(Account { provider: access.host(endpoint), login, model: string(&settings, "/model") })
 }
