@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hotpod_gateway::{AllowedHost, Reach};
-use hotpod_models::{Trouble, Usage};
+use hotpod_models::{Trouble, TroubleKind, Usage};
 use hotpod_primitives::words::one_line;
 use hotpod_sandbox::{End, Mount, View};
 
@@ -160,6 +160,18 @@ impl Ran {
             (Ending::Finished, _) => None,
             (ending, Some(last)) => Some(format!("{ending}: {last}")),
             (ending, None) => Some(ending.to_string()),
+        }
+    }
+
+    /// Whether it ended because its provider or its client would not take this model.
+    pub fn was_refused_model(&self, model: &str) -> bool {
+        match &self.ending {
+            Ending::Provider(trouble) => trouble.kind == TroubleKind::Request,
+            // A client that refuses before any request tells it only in words.
+            Ending::Failed(_) => self.last_words().is_some_and(|words| {
+                words.contains(model) || words.to_lowercase().contains("model")
+            }),
+            _ => false,
         }
     }
 

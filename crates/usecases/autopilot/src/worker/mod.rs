@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use hotpod_agents::{Agent, Ending as AgentEnding, Ran, Stop, TroubleKind};
+use hotpod_agents::{Agent, Ran, Stop};
 use hotpod_gate::Gate;
 use hotpod_home::Home;
 use hotpod_primitives::Span;
@@ -138,13 +138,7 @@ impl Worker<'_> {
 
     /// Notes a run that failed. The site stops offering a model that the client refuses at once.
     fn failed(&mut self, ran: &Ran, problem: &str) -> AutopilotError {
-        let is_about_model = |model: &String| match &ran.ending {
-            AgentEnding::Provider(trouble) => trouble.kind == TroubleKind::Request,
-            AgentEnding::Failed(_) => {
-                problem.contains(model) || problem.to_lowercase().contains("model")
-            }
-            _ => false,
-        };
+        let is_about_model = |model: &String| ran.was_refused_model(model);
         self.refused_model =
             ran.time < AT_ONCE && self.job.choice.model.as_ref().is_some_and(is_about_model);
         self.exit_code = ran.ending.exit_code();
