@@ -253,6 +253,7 @@ impl Follower<'_> {
             log: self.secrets.redact(log),
             time: self.began.elapsed(),
             usage,
+            charged_usd: usage.cost_usd.unwrap_or(charged_usd),
             client: clients.first().filter(|_| clients.len() == 1).map(|client| client.program),
             model: model
                 .or(stream.model)

@@ -64,6 +64,8 @@ pub struct Ran {
     pub log: String,
     pub time: Duration,
     pub usage: Usage,
+    /// What it counts for in a budget: its cost, or a cautious guess if its model has no price.
+    pub charged_usd: f64,
     /// The program of the client that ran, if it is a known one.
     pub client: Option<&'static str>,
     /// The model that did most of the work as its provider names it, or else the one asked for.

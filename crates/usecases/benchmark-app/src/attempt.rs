@@ -136,8 +136,8 @@ impl<'a> Attempts<'a> {
         let run = Run::new(&program, &prompt, Place::View(&view), self.time());
         let ran = self.with_limits(run, Some(task), |run| run.start(&mut listen))?;
         noted?;
-        if let Some(usd) = ran.usage.cost_usd {
-            folder.note_spent(earlier_usd + usd)?;
+        if ran.usage.cost_usd.is_some() || ran.charged_usd > 0.0 {
+            folder.note_spent(earlier_usd + ran.charged_usd)?;
         }
         if was_cut_off(&ran) {
             return Ok((ran, None));
@@ -146,6 +146,7 @@ impl<'a> Attempts<'a> {
         let tree = workspace.work()?.store()?;
         let patch = session.store.repo.patch(task.base, tree, true)?;
         let mut record = Record::of(&patch, ran.time.into(), ran.usage.cost_usd);
+        record.charged_usd = ran.charged_usd;
         record.notes.extend(ran.problem());
         record.notes.extend(ran.refusal_note("--allow-host"));
         let events: String =
@@ -249,7 +250,7 @@ impl<'a> Attempts<'a> {
         let mut state = self.state.lock();
         state.spending.end(name);
         if let Some(ran) = finished {
-            state.spending.learn(name, ran.usage.cost_usd.unwrap_or(0.0));
+            state.spending.learn(name, ran.charged_usd);
         }
         self.ended.notify_all();
     }
@@ -270,7 +271,7 @@ impl<'a> Attempts<'a> {
 impl Record {
     fn of(patch: &[u8], time: Span, cost_usd: Option<f64>) -> Self {
         let changes = if patch.is_empty() { None } else { Some(Digest::of(patch)) };
-        Self { time, cost_usd, changes, notes: Vec::new(), graded: None }
+        Self { time, cost_usd, charged_usd: 0.0, changes, notes: Vec::new(), graded: None }
     }
 }
 

@@ -33,6 +33,9 @@ struct SavedPick {
     /// `None` if it gave no usable scores, which counts as a wrong pick.
     chosen: Option<AgentName>,
     cost_usd: Option<f64>,
+    /// What the budget was charged, which is a guess where the cost is unknown.
+    #[serde(default)]
+    charged_usd: f64,
 }
 
 /// The attempts of one repeat at one task that changed something.
@@ -68,7 +71,11 @@ impl Store {
     }
 
     pub(crate) fn picks_cost_usd(&self, judge: &Identity, task: &Task) -> Result<f64> {
-        Ok(self.saved_picks(judge, task)?.iter().filter_map(|pick| pick.cost_usd).sum())
+        Ok(self
+            .saved_picks(judge, task)?
+            .iter()
+            .map(|pick| pick.cost_usd.unwrap_or(pick.charged_usd))
+            .sum())
     }
 
     /// The judge's picks that were made among these `attempts`, as today's tests grade them.
@@ -202,6 +209,7 @@ impl Attempts<'_> {
             entries: contest.shown(),
             chosen: best(&sheet, &weights, entries.iter().zip(&contest.entries)),
             cost_usd: ran.usage.cost_usd,
+            charged_usd: ran.charged_usd,
         };
         Ok((ran, Some(pick)))
     }

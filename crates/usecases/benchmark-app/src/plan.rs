@@ -186,7 +186,7 @@ impl<'a> Plan<'a> {
                         continue;
                     };
                     share.done += 1;
-                    self.spending.learn(name, record.cost_usd.unwrap_or(0.0));
+                    self.spending.learn(name, record.cost_usd.unwrap_or(record.charged_usd));
                     if record.grade(tests).is_some() {
                         finished.insert(Slot {
                             task: task.id.clone(),

@@ -45,6 +45,9 @@ pub struct Record {
     #[serde(rename = "timeMs")]
     pub time: Span,
     pub cost_usd: Option<f64>,
+    /// What the budget was charged, which is a guess where the cost is unknown.
+    #[serde(default)]
+    pub charged_usd: f64,
     /// The digest of its patch. `None` if it changed nothing.
     pub changes: Option<Digest>,
     /// What went wrong for it, such as running out of time.
