@@ -143,11 +143,18 @@ impl<'a> Attempts<'a> {
             return Ok((ran, None));
         }
 
-        let tree = workspace.work()?.store()?;
-        let patch = session.store.repo.patch(task.base, tree, true)?;
+        let repo = &session.store.repo;
+        let left = workspace.work()?;
+        let base = task.base.to_string();
+        let leak = ran.secrets.leaked_in_files(repo, &base, &workspace.written(), &left.written)?;
+        let tree = if leak.is_some() { repo.tree_of(task.base)? } else { left.store()? };
+        let patch = repo.patch(task.base, tree, true)?;
         let mut record = Record::of(&patch, ran.time.into(), ran.usage.cost_usd);
         record.charged_usd = ran.charged_usd;
         record.notes.extend(ran.problem());
+        if let Some(name) = leak {
+            record.notes.push(format!("its work was dropped, because it quotes a secret: {name}"));
+        }
         record.notes.extend(ran.refusal_note("--allow-host"));
         let events: String =
             ran.events.iter().map(|event| format!("{}\n", serde_json::json!(event))).collect();
