@@ -32,14 +32,14 @@ fn main() -> ExitCode {
         ["ci"] => ci::run(),
         ["dist"] => dist::run(),
         ["bench", sections @ ..] => bench::run(sections),
-        ["demo"] => demo::run(Story::Round, Then::Serve),
-        ["demo", "--once"] => demo::run(Story::Round, Then::Stop),
-        ["demo", "market"] => demo::run(Story::Market, Then::Serve),
-        ["demo", "market", "--once"] => demo::run(Story::Market, Then::Stop),
-        ["demo", "workbench"] => demo::workbench::run(Then::Serve),
-        ["demo", "workbench", "--once"] => demo::workbench::run(Then::Stop),
-        ["demo", "benchmark"] => demo::benchmark::run(Then::Serve),
-        ["demo", "benchmark", "--once"] => demo::benchmark::run(Then::Stop),
+        ["demo"] => demo::run(&workspace::build()?, Story::Round, Then::Serve),
+        ["demo", "--once"] => demo::run(&workspace::build()?, Story::Round, Then::Stop),
+        ["demo", "market"] => demo::run(&workspace::build()?, Story::Market, Then::Serve),
+        ["demo", "market", "--once"] => demo::run(&workspace::build()?, Story::Market, Then::Stop),
+        ["demo", "workbench"] => demo::workbench::run(&workspace::build()?, Then::Serve),
+        ["demo", "workbench", "--once"] => demo::workbench::run(&workspace::build()?, Then::Stop),
+        ["demo", "benchmark"] => demo::benchmark::run(&workspace::build()?, Then::Serve),
+        ["demo", "benchmark", "--once"] => demo::benchmark::run(&workspace::build()?, Then::Stop),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

@@ -12,7 +12,7 @@ pub fn root() -> &'static Path {
 }
 
 /// The folder of this program, where Cargo puts the other unoptimised ones too.
-fn built() -> Result<PathBuf> {
+pub fn built() -> Result<PathBuf> {
     Ok(env::current_exe()?.parent().context("xtask has no folder")?.to_owned())
 }
 

@@ -57,11 +57,13 @@ pub fn run() -> Result<()> {
     })?;
     step("Python", || check_python(&tools))?;
     step("Clippy", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
-    step("Binaries", || workspace::build().map(drop))?;
-    step("Demo", || demo::run(demo::Story::Round, demo::Then::Stop))?;
-    step("Market demo", || demo::run(demo::Story::Market, demo::Then::Stop))?;
-    step("Workbench demo", || demo::workbench::run(demo::Then::Stop))?;
-    step("Benchmark demo", || demo::benchmark::run(demo::Then::Stop))?;
+    // With the tests: alone, the programs would get their libraries built again, with other features.
+    let binaries = &workspace::built()?;
+    step("Binaries", || cargo("build --locked --workspace --all-targets"))?;
+    step("Demo", || demo::run(binaries, demo::Story::Round, demo::Then::Stop))?;
+    step("Market demo", || demo::run(binaries, demo::Story::Market, demo::Then::Stop))?;
+    step("Workbench demo", || demo::workbench::run(binaries, demo::Then::Stop))?;
+    step("Benchmark demo", || demo::benchmark::run(binaries, demo::Then::Stop))?;
     step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
     eprintln!("All passed.");
     Ok(())

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::site::{commit, isolated};
 use super::{Folder, Then};
 use crate::tools::{BUBBLEWRAP, Tools};
-use crate::workspace::{self, output, root};
+use crate::workspace::{output, root};
 
 /// Each unit that the history adds, what it is converted to, and by which factor.
 const UNITS: [(&str, &str, f64); 12] = [
@@ -30,9 +30,9 @@ const UNITS: [(&str, &str, f64); 12] = [
 const AGENTS: [(&str, &str); 3] =
     [("careful", "SHUNNED=[gk]"), ("steady", "SHUNNED=[pi] DIGITS=5"), ("hasty", "DIGITS=2")];
 
-pub fn run(then: Then) -> Result<()> {
+pub fn run(binaries: &Path, then: Then) -> Result<()> {
     let tools = Tools::provide(&[BUBBLEWRAP])?;
-    let launchpad = workspace::build()?.join("launchpad");
+    let launchpad = binaries.join("launchpad");
     let folder = Folder::take("demo-benchmark", then)?;
     let fixture = root().join("fixtures/benchmark");
     let project = folder.path.join("units");

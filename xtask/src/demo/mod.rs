@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::tools::{BUBBLEWRAP, CURL, NODE, Tools};
-use crate::workspace::{self, root};
+use crate::workspace::root;
 use site::{Site, User};
 
 const ROUND: &str = "durations/1";
@@ -63,17 +63,16 @@ pub enum Story {
     Market,
 }
 
-pub fn run(story: Story, then: Then) -> Result<()> {
+pub fn run(binaries: &Path, story: Story, then: Then) -> Result<()> {
     let tools = Tools::provide(match story {
         Story::Round => &[BUBBLEWRAP, NODE],
         Story::Market => &[CURL],
     })?;
-    let binaries = workspace::build()?;
     let folder = Folder::take("demo", then)?;
     let dir = folder.path.as_path();
     let is_free = then == Then::Serve && TcpListener::bind(USUAL_ADDRESS).is_ok();
     let site =
-        Site::start(dir, &binaries, &tools, if is_free { USUAL_ADDRESS } else { "127.0.0.1:0" })?;
+        Site::start(dir, binaries, &tools, if is_free { USUAL_ADDRESS } else { "127.0.0.1:0" })?;
     let ((login, page), sight) = match story {
         Story::Round => {
             let creator = site.person("creator")?;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::site::{WATCHER, commit, isolated};
 use super::{Folder, Then};
 use crate::tools::{BUBBLEWRAP, Tools};
-use crate::workspace::{self, output, root};
+use crate::workspace::{output, root};
 
 const STORY: &str = "# Cook from an American recipe\n\n## Summary\nConvert what a kitchen measures.\n\n\
     ## Witnesses\n- W1: Weights convert · `sh units/ounces.sh 1`\n- W2: Volumes convert · `sh units/cups.sh 1`\n\n\
@@ -143,10 +143,10 @@ impl Bench<'_> {
     }
 }
 
-pub fn run(then: Then) -> Result<()> {
-    let (tools, binaries) = (Tools::provide(&[BUBBLEWRAP])?, workspace::build()?);
+pub fn run(binaries: &Path, then: Then) -> Result<()> {
+    let tools = Tools::provide(&[BUBBLEWRAP])?;
     let dir = Folder::take("demo-workbench", then)?;
-    let bench = Bench { dir: &dir.path, binaries: &binaries, tools: &tools };
+    let bench = Bench { dir: &dir.path, binaries, tools: &tools };
     let _daemon = bench.serve()?;
     println!("The agents here are one shell script, so nothing is spent.");
     bench.play()?;

@@ -142,6 +142,13 @@ impl Layout {
         let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
         let is_doubtful = (stem.starts_with("test") || stem.ends_with("-test"))
             && (ending == "py" || SCRIPT_ENDINGS.contains(&ending));
+        // Such as `tests.txt` or `cases.test.json`. A script of that name may be the project's own code.
+        let is_data = !SCRIPT_ENDINGS.contains(&ending) && !["py", "rb", ""].contains(&ending);
+        let is_named =
+            USUALLY_TESTS.contains(&stem) || stem.ends_with(".test") || stem.ends_with("_test");
+        if is_data && is_named && !is_new {
+            return true;
+        }
         let content = format!("\n{}", content.replace('"', "'"));
         (is_just_test(name) && self.is_at_top(path))
             || (is_doubtful && SIGNS_OF_TESTS.iter().any(|sign| content.contains(sign)))
