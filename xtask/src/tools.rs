@@ -97,7 +97,9 @@ pub const MAKE: Need = Need { program: "make", debian: "make", conda: "make", ..
 /// Debian's `perl` command lacks the modules that this one comes with.
 pub const PERL: Need = Need { program: "prove", debian: "perl", conda: "perl", ..FFMPEG };
 
-pub const GO: Need = Need { program: "go", debian: "golang-go", conda: "go-nocgo", ..FFMPEG };
+/// Before 1.20, `go test` does not mark its own lines, so code under test can forge them.
+pub const GO: Need =
+    Need { program: "go", oldest: [1, 20], debian: "golang-go", conda: "go-nocgo", ..FFMPEG };
 /// Debian has no package of it.
 pub const NEXTEST: Need =
     Need { program: "cargo-nextest", debian: "cargo-nextest", conda: "cargo-nextest", ..FFMPEG };
@@ -186,7 +188,8 @@ impl Tools {
 
     fn is_recent(&self, need: &Need, program: &Path) -> bool {
         // wrk prints its version and then fails, so the exit code says nothing.
-        let said = self.command(program).arg("--version").output();
+        let flag = if need.program == GO.program { "version" } else { "--version" };
+        let said = self.command(program).arg(flag).output();
         said.is_ok_and(|said| {
             need.oldest == [0, 0]
                 || version(&String::from_utf8_lossy(&said.stdout)) >= need.oldest.into()

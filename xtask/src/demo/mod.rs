@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::tools::{BUBBLEWRAP, CURL, NODE, Tools};
-use crate::workspace::root;
+use crate::workspace::{self, root};
 use site::{Site, User};
 
 const ROUND: &str = "durations/1";
