@@ -7,6 +7,7 @@ mod dist;
 mod tools;
 mod workspace;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use demo::{Story, Then};
@@ -28,18 +29,25 @@ Usage:
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let built = |demo: &dyn Fn(&Path) -> anyhow::Result<()>| demo(&workspace::build()?);
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["ci"] => ci::run(),
         ["dist"] => dist::run(),
         ["bench", sections @ ..] => bench::run(sections),
-        ["demo"] => demo::run(&workspace::build()?, Story::Round, Then::Serve),
-        ["demo", "--once"] => demo::run(&workspace::build()?, Story::Round, Then::Stop),
-        ["demo", "market"] => demo::run(&workspace::build()?, Story::Market, Then::Serve),
-        ["demo", "market", "--once"] => demo::run(&workspace::build()?, Story::Market, Then::Stop),
-        ["demo", "workbench"] => demo::workbench::run(&workspace::build()?, Then::Serve),
-        ["demo", "workbench", "--once"] => demo::workbench::run(&workspace::build()?, Then::Stop),
-        ["demo", "benchmark"] => demo::benchmark::run(&workspace::build()?, Then::Serve),
-        ["demo", "benchmark", "--once"] => demo::benchmark::run(&workspace::build()?, Then::Stop),
+        ["demo"] => built(&|binaries| demo::run(binaries, Story::Round, Then::Serve)),
+        ["demo", "--once"] => built(&|binaries| demo::run(binaries, Story::Round, Then::Stop)),
+        ["demo", "market"] => built(&|binaries| demo::run(binaries, Story::Market, Then::Serve)),
+        ["demo", "market", "--once"] => {
+            built(&|binaries| demo::run(binaries, Story::Market, Then::Stop))
+        }
+        ["demo", "workbench"] => built(&|binaries| demo::workbench::run(binaries, Then::Serve)),
+        ["demo", "workbench", "--once"] => {
+            built(&|binaries| demo::workbench::run(binaries, Then::Stop))
+        }
+        ["demo", "benchmark"] => built(&|binaries| demo::benchmark::run(binaries, Then::Serve)),
+        ["demo", "benchmark", "--once"] => {
+            built(&|binaries| demo::benchmark::run(binaries, Then::Stop))
+        }
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
