@@ -75,13 +75,15 @@ fn read(event: &Value, stream: &mut Stream) -> Option<()> {
 fn read_block(speaker: &str, block: &Value, stream: &mut Stream) -> Option<()> {
     match text(block, "/type")? {
         "text" if speaker == "assistant" => stream.say(text(block, "/text")?),
-        "tool_use" => {
-            stream.use_tool(text(block, "/id")?, text(block, "/name")?, block.get("input"))
-        }
+        "tool_use" => stream.use_tool(
+            text(block, "/id").unwrap_or_default(),
+            text(block, "/name")?,
+            block.get("input"),
+        ),
         "tool_result" => {
             let failed = block.get("is_error") == Some(&Value::Bool(true));
             stream.tool_result(
-                text(block, "/tool_use_id")?,
+                text(block, "/tool_use_id").unwrap_or_default(),
                 flattened(block.get("content")),
                 failed,
             );
