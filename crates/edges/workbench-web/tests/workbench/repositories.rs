@@ -66,7 +66,7 @@ fn lfs_files_are_whole_for_children_and_pointers_in_commits() {
     let reads = "grep -qx old a.bin && grep -qx new b.bin";
     let reviewer = format!(
         r#"if [ $WORKBENCH_ROLE != judge ]; then {reads} && pass
-        else cd A && {reads} && block '{{"A": {{"scores": [8, 7], "reason": "Whole"}}, "B": {{"scores": [3, 4], "reason": "Thin"}}}}'; fi"#
+        else cd entries/A && {reads} && block '{{"A": {{"scores": [8, 7], "reason": "Whole"}}, "B": {{"scores": [3, 4], "reason": "Thin"}}}}'; fi"#
     );
     let calls = Arc::new(AtomicUsize::new(0));
     let counted = calls.clone();
