@@ -1,0 +1,1 @@
+//! Shows a patch for review.
