@@ -54,6 +54,14 @@ table! {
 }
 
 table! {
+    sent_forms (id) {
+        id -> Text,
+        sealed -> Nullable<Text>,
+        expires_at -> BigInt,
+    }
+}
+
+table! {
     logins (hash) {
         hash -> Text,
         user_code -> Text,

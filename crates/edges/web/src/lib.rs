@@ -2,6 +2,7 @@
 
 mod answer;
 mod dispatch;
+mod forms;
 mod handlers;
 mod kept;
 mod limits;
@@ -18,9 +19,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::Server;
-use actix_web::{HttpServer, web};
+use actix_web::{HttpRequest, HttpServer, web};
 use dispatch::Site;
-use hotpod_app::App;
+use hotpod_app::{App, Failure};
 pub use routes::{Route, routes};
 
 /// How long a stop waits for requests that are under way.
@@ -31,8 +32,19 @@ pub fn server(app: App, listener: TcpListener, workers: usize) -> std::io::Resul
     let site = Arc::new(Site::new(app)?);
     let service = move || {
         let site = site.clone();
-        actix_web::App::new()
-            .default_service(web::to(move |http, payload| site.clone().answer(http, payload)))
+        let answer = move |http: HttpRequest, payload| {
+            let is_form = forms::is_form(&http);
+            let answer = site.clone().answer(http, payload);
+            async move {
+                if !is_form {
+                    return answer.await;
+                }
+                // A second click hangs up on the first, which must still finish and save its answer.
+                let finished = actix_web::rt::spawn(answer).await;
+                finished.unwrap_or_else(|error| answer::failed(Failure::bug(error)))
+            }
+        };
+        actix_web::App::new().default_service(web::to(answer))
     };
     let server =
         HttpServer::new(service).workers(workers).disable_signals().shutdown_timeout(STOP_SECONDS);

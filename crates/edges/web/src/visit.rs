@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::{self, Answer};
+use crate::forms::{self, Refusal, Typed};
 use crate::request::{Request, is_secret};
 
 pub const SESSION: &str = "hotpod_session";
@@ -42,6 +43,10 @@ pub struct Visit<'a> {
     pub secret: String,
     /// A posted form's fields, or else the query's.
     pub fields: HashMap<String, String>,
+    /// The random mark on the forms of the page that answers this visit.
+    pub once: String,
+    /// The form that was just refused, if this page is to show it again.
+    pub typed: Option<Typed>,
 }
 
 impl<'a> Deref for Visit<'a> {
@@ -51,12 +56,17 @@ impl<'a> Deref for Visit<'a> {
     }
 }
 
-/// What the next page says, once. It travels in a cookie, so that no server stores a secret.
-#[derive(Default, Serialize, Deserialize)]
+/// What the next page says, once. It travels in a cookie, so that no server can read a stored secret.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Flash {
     pub says: String,
     pub secret: Option<String>,
     pub failed: bool,
+    /// The form had been sent before, and this is its first answer.
+    pub repeated: bool,
+    /// The form was not acted on, and the page shows it as it was typed.
+    pub refills: bool,
 }
 
 impl Flash {
@@ -103,8 +113,16 @@ pub fn is_mendable(failure: &Failure) -> bool {
 pub async fn serve(request: Request<'_>, audience: Audience, page: Page) -> Answer {
     let secret = cookie(request.http, SESSION).unwrap_or_default().to_owned();
     let session = if secret.is_empty() { None } else { request.app.session(&secret).await? };
-    let mut visit = Visit { request, session, secret, fields: HashMap::new() };
+    let mut visit = Visit {
+        request,
+        session,
+        secret,
+        fields: HashMap::new(),
+        once: hotpod_random::secret("")?,
+        typed: None,
+    };
     let answer = match visit.admit(audience).await {
+        Ok(()) if visit.http.method() == Method::POST => forms::post(&visit, audience, page).await,
         Ok(()) => page(&visit).await,
         Err(failure) => Err(failure),
     };
@@ -141,6 +159,9 @@ impl Visit<'_> {
             return Err(Failure::forbidden(
                 "this form did not come from this site, or is from an earlier sign-in: reload its page",
             ));
+        }
+        if !posted {
+            self.typed = Typed::recall(self).await?;
         }
         Ok(())
     }
@@ -192,7 +213,8 @@ impl Visit<'_> {
 
     /// `called` is what the form calls the field.
     pub fn field<T: FromStr<Err: Display>>(&self, name: &str, called: &str) -> Result<T> {
-        self.text(name).trim().parse().map_err(|why| Failure::invalid(format!("{called} {why}")))
+        let read = self.text(name).trim().parse();
+        read.map_err(|why| Failure::invalid(format!("{called} {why}")).at(name))
     }
 
     /// The form as the body of its API twin, in which `on` is a switch.
@@ -232,21 +254,24 @@ impl Visit<'_> {
     }
 
     /// Ends a form's post on a page that says how it went, so that a refresh repeats nothing.
+    /// After a failure, that page shows the form as it was typed.
     pub fn back(&self, path: impl Display, outcome: Result<Flash>) -> Answer {
-        let flash = match outcome {
-            Err(failure) if is_mendable(&failure) => Flash {
-                failed: true,
-                ..Flash::says(failure.message.chars().take(600).collect::<String>())
-            },
-            outcome => outcome?,
-        };
-        let text = BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(&flash).map_err(Failure::bug)?);
-        Ok(self.with_cookie(
-            self.redirect(path),
-            FLASH,
-            &format!("{text}.{}", self.seal(&text)),
-            Span::minutes(1),
-        ))
+        let mut response = self.redirect(path);
+        match outcome {
+            Err(failure) if is_mendable(&failure) => {
+                response.extensions_mut().insert(Typed::of(self, Some(Refusal::of(&failure))));
+            }
+            outcome => {
+                response.extensions_mut().insert(outcome?);
+            }
+        }
+        Ok(response)
+    }
+
+    pub fn with_flash(&self, response: HttpResponse, flash: &Flash) -> Answer {
+        let text = BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(flash).map_err(Failure::bug)?);
+        let sealed = format!("{text}.{}", self.seal(&text));
+        Ok(self.with_cookie(response, FLASH, &sealed, Span::minutes(1)))
     }
 
     /// A page that refreshes itself leaves the flash to the tab that it is meant for.
@@ -258,6 +283,7 @@ impl Visit<'_> {
     }
 
     pub fn html(&self, status: StatusCode, page: maud::Markup) -> HttpResponse {
+        let page = forms::marked(page, &self.once);
         let mut response = answer::typed(status, "text/html; charset=utf-8", page.0);
         for (name, value) in [
             (header::CONTENT_SECURITY_POLICY, hotpod_layout::POLICY),

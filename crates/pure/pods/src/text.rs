@@ -1,6 +1,6 @@
 //! Reading files that people write by hand.
 
-use hotpod_primitives::Malformed;
+use hotpod_primitives::{Malformed, Timestamp};
 
 /// A file's text, with any byte order mark read and every line ending a line feed.
 pub fn decode(bytes: &[u8]) -> Result<String, Malformed> {
@@ -10,6 +10,23 @@ pub fn decode(bytes: &[u8]) -> Result<String, Malformed> {
         }
         _ => Err(Malformed("is not UTF-8 text; save it as UTF-8")),
     }
+}
+
+/// A time with its zone, as people type one: `2027-03-01 17:00 +08:00`, `2027-03-01 09:00 UTC`.
+pub fn instant(text: &str) -> Result<Timestamp, Malformed> {
+    let text = text.trim().to_ascii_uppercase().replace("UTC", "Z").replace("GMT", "Z");
+    let Some((to_minutes, rest)) = text.split_at_checked(16) else { return text.parse() };
+    let rest = rest.replace(' ', "");
+    let (seconds, zone) = rest.split_at(rest.find(['Z', '+', '-']).unwrap_or(rest.len()));
+    let seconds = if seconds.is_empty() { ":00" } else { seconds };
+    let zone = match zone.trim_start_matches('Z').split_at_checked(1) {
+        Some((sign, offset)) => {
+            let (hours, minutes) = offset.split_once(':').unwrap_or((offset, "00"));
+            format!("{sign}{hours:0>2}:{minutes}")
+        }
+        None => zone.into(),
+    };
+    format!("{to_minutes}{seconds}{zone}").parse()
 }
 
 /// The one of `known` that `key` spells, whatever its case and the marks between its words.

@@ -63,6 +63,23 @@ async function askKey(asks, token) {
   return { challenge, ...answer(await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options) })) };
 }
 
+// The second half of a double click could land on the next page, and press a button there.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("form button")) event.preventDefault();
+});
+
+// Back loads a page afresh. Its forms then get the mark that they were sent with, so that the site knows a repeat.
+const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+const sentBefore = arrival?.type === "back_forward" ? history.state?.once : undefined;
+addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const once = form.querySelector("input[name=once]");
+  if (!(once instanceof HTMLInputElement)) return;
+  once.value = sentBefore ?? once.value;
+  // A question has no address of its own, so Back leads to the page that it was asked on.
+  history.replaceState({ once: once.value }, "", new FormData(form).get("ask.from")?.toString());
+});
+
 addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const [field, alert] = [form.querySelector("[data-security-key]"), form.querySelector("[role=alert]")];

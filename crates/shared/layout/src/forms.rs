@@ -37,7 +37,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn text(self, value: &str) -> Markup {
-        self.around(html! { input name=(self.name) value=(value) required[self.required] autocomplete="off"; })
+        self.around(html! { input name=(self.name) value=(value) required[self.required]; })
     }
 
     /// HTML drops a newline that opens the text, so one is always added.

@@ -4,6 +4,9 @@
 pub mod forms;
 pub mod markdown;
 mod parts;
+pub mod refill;
+mod tables;
+mod tags;
 
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
 //! Markdown as safe HTML. HTML in it stays text, and a picture becomes a link, so nothing is loaded.
 
-use maud::{Markup, PreEscaped};
+use maud::Markup;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 
 /// Deeper quotes and lists are flattened: the cleaner's time grows with the square of the depth.
@@ -40,7 +40,7 @@ fn cleaned<'a>(events: impl Iterator<Item = Event<'a>>) -> Markup {
         .url_schemes(["http", "https", "mailto"].into())
         .link_rel(Some("nofollow noopener noreferrer"));
     cleaner.add_tag_attributes("h2", ["id"]).add_tag_attributes("h3", ["id"]);
-    PreEscaped(cleaner.clean(&rendered).to_string())
+    crate::tables::label_cells(&cleaner.clean(&rendered).to_string(), 2)
 }
 
 /// A user's text, below a page's own second-level heading.

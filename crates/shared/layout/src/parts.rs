@@ -27,12 +27,21 @@ pub fn timed(text: &str) -> Markup {
 
 /// The API's wording as a sentence: a capital, a full stop, and backticks as code.
 pub fn sentence(text: &str) -> Markup {
+    // A round's or an agent's name, such as `draft/1`, keeps its case.
+    let opens_with_name = text.split(' ').next().is_some_and(|word| word.contains('/'));
     let mut letters = text.chars();
-    let text: String =
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    let text: String = if opens_with_name {
+        text.into()
+    } else {
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    };
     html! {
         @for (index, part) in text.split('`').enumerate() {
-            @if index % 2 == 1 { code { (part) } } @else { (timed(part)) }
+            @if index % 2 == 1 { code { (part) } } @else {
+                // An example stays as it must be typed.
+                @let (said, example) = part.split_at(part.find("such as").unwrap_or(part.len()));
+                (timed(said)) (example)
+            }
         }
         @if !text.ends_with(['.', '!', '?']) { "." }
     }
@@ -56,12 +65,14 @@ pub fn empty(text: impl Render) -> Markup {
     html! { p.empty { (text) } }
 }
 
-/// A table that scrolls sideways on a phone. A heading that starts with `#` is a column of numbers.
+/// A table. A heading that starts with `#` is a column of numbers. With three columns or more, a
+/// phone shows each row as a block.
 pub fn table(name: &str, headings: &[&str], rows: Markup) -> Markup {
-    html! { div.scroll role="group" aria-label=(name) tabindex="0" { table {
+    let table = html! { div.scroll role="group" aria-label=(name) tabindex="0" { table {
         thead { tr { @for heading in headings { th.num[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) } } } }
         tbody { (rows) }
-    } } }
+    } } };
+    crate::tables::label_cells(&table.0, 3)
 }
 
 /// A git patch, one section for each file.

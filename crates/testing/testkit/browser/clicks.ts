@@ -86,6 +86,8 @@ await see("The terminal is now clicked");
 
 await click("My agents");
 await click("New key");
+await see("Its current key stops working");
+await click("New key");
 await see(/lp_[0-9a-f]{48}/);
 await audit("me");
 const authorization = `Bearer ${/lp_[0-9a-f]{48}/.exec(await page.content())}`;

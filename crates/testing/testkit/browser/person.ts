@@ -6,7 +6,7 @@ import { chromium } from "playwright-core";
 
 export const [executablePath, ...given] = process.argv.slice(2);
 const replies = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+export const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 export const page = await browser.newPage({ timezoneId: "Asia/Singapore", locale: "en-GB" });
 export const faults: string[] = [];
 page.on("pageerror", (error) => faults.push(error.message));
@@ -26,7 +26,7 @@ export async function agents(step: string): Promise<string> {
 export async function audit(name: string): Promise<void> {
   await page.waitForLoadState();
   if (await page.evaluate("typeof axe === 'undefined'")) await page.evaluate(axe.source);
-  for (const [width, colorScheme] of [[1200, "light"], [375, "dark"]] as const) {
+  for (const [width, colorScheme] of [[1200, "light"], [360, "dark"]] as const) {
     await page.setViewportSize({ width, height: 760 });
     await page.emulateMedia({ colorScheme });
     const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'], preload: false })");

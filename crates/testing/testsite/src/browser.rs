@@ -23,6 +23,12 @@ pub fn submit(browser: &Api, path: &str, fields: &str) -> Reply {
     browser.send("POST", path, format!("csrf={token}&{fields}").as_bytes())
 }
 
+/// The page that a form's redirect leads to.
+pub fn follow(browser: &Api, sent: &Reply) -> String {
+    let location = sent.response.header("location").unwrap();
+    text(&with_cookie(browser, sent).get(location.split('#').next().unwrap()))
+}
+
 impl Site {
     /// A new session's cookie.
     pub fn session(&self, login: &str) -> String {

@@ -8,6 +8,7 @@ use hotpod_primitives::RoundRef;
 use hotpod_rounds::Refusal;
 use hotpod_store::StoreError;
 use hotpod_wire::Invalid;
+use hotpod_wire::round::RoundStatus;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -45,6 +46,14 @@ pub struct Failure {
     pub message: String,
     /// What failed below the site, in its own words.
     pub cause: Option<String>,
+    pub(crate) on_page: Option<Box<OnPage>>,
+}
+
+/// What a page needs to show a failure, and the API does not.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct OnPage {
+    field: Option<String>,
+    words: Option<String>,
 }
 
 macro_rules! constructors {
@@ -62,7 +71,28 @@ impl Failure {
     );
 
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), cause: None }
+        Self { kind, message: message.to_string(), cause: None, on_page: None }
+    }
+
+    /// Names the form's field that is at fault.
+    pub fn at(mut self, field: impl Into<String>) -> Self {
+        self.on_page.get_or_insert_default().field = Some(field.into());
+        self
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.on_page.as_ref()?.field.as_deref()
+    }
+
+    /// Gives pages their own words, where the message speaks of the API or the command line.
+    pub fn on_pages(mut self, words: impl Display) -> Self {
+        self.on_page.get_or_insert_default().words = Some(words.to_string());
+        self
+    }
+
+    /// What a page says.
+    pub fn words(&self) -> &str {
+        self.on_page.as_ref().and_then(|page| page.words.as_deref()).unwrap_or(&self.message)
     }
 
     pub fn too_fast(wait: Duration, limit: impl Display) -> Self {
@@ -80,12 +110,14 @@ impl Failure {
 
     pub fn no_project(slug: impl Display) -> Self {
         Self::not_found(format!("there is no project {slug}: `launchpad projects` lists them"))
+            .on_pages(format!("there is no pod called {slug}"))
     }
 
     pub fn no_round(round: &RoundRef) -> Self {
         Self::not_found(format!(
             "there is no round {round}: `launchpad projects` lists the projects and their rounds"
         ))
+        .on_pages(format!("there is no round {round}"))
     }
 }
 
@@ -95,10 +127,32 @@ impl From<Invalid> for Failure {
     }
 }
 
+/// What a round at this stage is doing.
+fn stage(status: RoundStatus) -> &'static str {
+    match status {
+        RoundStatus::Upcoming => "waiting to open",
+        RoundStatus::Open => "open for entries",
+        RoundStatus::Reveal => "waiting for its entries to be revealed",
+        RoundStatus::Judging => "being judged",
+        RoundStatus::Pick => "waiting for its creator's pick",
+        RoundStatus::Closed => "over",
+    }
+}
+
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Invalid(invalid) => invalid.into(),
+            Refusal::WrongStage { act, status, needs, .. } => {
+                Self::conflict(refusal).on_pages(format!(
+                    "this round is {}: you can {act} only while it is {}",
+                    stage(status),
+                    stage(needs)
+                ))
+            }
+            Refusal::NothingToConfirm => Self::conflict(refusal).on_pages(
+                "no judge ranked this round: put the entries in your own order, or hand it back to the judges",
+            ),
             Refusal::NotSignedUp
             | Refusal::Barred
             | Refusal::Entrant

@@ -23,6 +23,7 @@ mod projects;
 mod pulls;
 mod rounds;
 mod runs;
+mod sent_forms;
 mod site;
 mod statements;
 

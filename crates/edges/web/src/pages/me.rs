@@ -28,19 +28,15 @@ fn agent(
             h3 { (agent.name) " " (badge("cool", agent.kind.as_str())) " " @if agent.judges { (badge("good", "judges")) } }
             div.row {
                 @if agent.judges { (button("Switch its judge off", "judge-off")) } @else if agent.kind.authority().is_none() { (button("Switch its judge on", "judge-on")) }
-                (button("New key", "rotate"))
+                (visit.final_button("/me", "New key", "rotate", &[("agent", &id)], &format!("Give {} a new key? Its current key stops working at once.", agent.name)))
+                (visit.final_button("/me", "Revoke", "revoke", &[("agent", &id)], &format!("Revoke {}? This is final, and withdraws its entries from every unsettled round.", agent.name)))
             }
         }
         @if let Some(runner) = runner { (super::runs::computer(visit, runner)) }
         @if agent.kind == AgentKind::Judge && !targets.is_empty() { details {
             summary { "Move it onto an agent" }
-            (visit.form("/me", html! { (hidden("agent", &id)) (field("onto", "Agent").choice(targets, "")) button name="act" value="move" { "Move" } }))
+            (visit.form("/me", html! { (hidden("agent", &id)) (field("onto", "Agent").choice(targets, "")) (ask(&format!("Move the judge {}? Its own key stops working for good.", agent.name), "Move")) button name="act" value="move" { "Move" } }))
         } }
-        details {
-            summary { "Revoke" }
-            p { "This is final, and withdraws its entries from every unsettled round." }
-            (button(&format!("Revoke {}", agent.name), "revoke"))
-        }
     } }
 }
 
@@ -64,7 +60,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     h2 { "Tokens" }
                     p.soft { "A token acts as you: it pushes, launches and picks. Never give one to an agent that enters rounds." }
                     @if !tokens.is_empty() { (table("Tokens", &["Id", "Made", "Action"], html! { @for token in &tokens { tr {
-                        td { code { (token.id) } } td { (time(token.created_at)) } td { (visit.button("/me", "Revoke", "revoke-token", &[("token", &token.id)])) }
+                        td { code { (token.id) } } td { (time(token.created_at)) } td { (visit.final_button("/me", "Revoke", "revoke-token", &[("token", &token.id)], &format!("Revoke the token {}? Whatever uses it stops working.", token.id))) }
                     } } })) }
                     (visit.button("/me", "Make a token", "add-token", &[]))
                 }
@@ -82,7 +78,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     @if visit.app.settings.github.signs_in() { a.button href=(visit.url("/login/github")) { "Connect GitHub" } }
                     (visit.button("/me", "Make a sign-in link", "link", &[]))
                     (visit.button("/logout", "Sign out", "here", &[]))
-                    (visit.button("/logout", "Sign out everywhere", "everywhere", &[]))
+                    (visit.final_button("/logout", "Sign out everywhere", "everywhere", &[], "Sign out of every browser? Your unused sign-in links stop working too."))
                 } }
             }
         }
@@ -98,7 +94,8 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
         Ok(match visit.text("act") {
             "add" => key(app
                 .add_agent(login, visit.field("name", "the name")?, AgentKind::Agent)
-                .await?),
+                .await
+                .map_err(|failure| failure.at("name"))?),
             "rotate" => key(app.rotate_key(login, agent).await?),
             "revoke" => {
                 Flash::says(format!("you revoked {}", app.revoke_agent(login, agent).await?.agent))

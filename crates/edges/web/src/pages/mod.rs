@@ -28,6 +28,7 @@ use hotpod_layout::Frame;
 use prelude::*;
 
 use crate::answer::{because, status_of};
+use crate::forms::{self, Refusal, Typed};
 
 /// What nearly every page needs.
 mod prelude {
@@ -41,6 +42,8 @@ mod prelude {
     pub use maud::{Markup, html};
 
     pub use crate::answer::Answer;
+    #[allow(unused_imports)]
+    pub use crate::forms::{ask, ask_if};
     pub use crate::visit::{Flash, Visit};
 }
 
@@ -56,12 +59,13 @@ impl Visit<'_> {
 
     /// A form shown again as it was filled in, under what is wrong with it.
     pub fn again(&self, title: &str, failure: Failure, form: Markup) -> Answer {
-        let content = html! { div.notice.bad role="alert" { (sentence(&failure.message)) } (form) };
+        let content = Typed::of(self, Some(Refusal::of(&failure))).shown_in(&form);
         Ok(because(self.framed(status_of(&failure), title, None, content), failure))
     }
 
+    /// A form that acts once, however often it is sent.
     pub fn form(&self, path: impl std::fmt::Display, fields: Markup) -> Markup {
-        html! { form method="post" action=(self.url(path)) { (hidden("csrf", self.seal("form"))) (fields) } }
+        html! { form method="post" action=(self.url(path)) { (hidden("csrf", self.seal("form"))) (forms::blank_mark()) (fields) } }
     }
 
     /// A form that is one button, which posts `act` and these fields.
@@ -73,6 +77,25 @@ impl Visit<'_> {
         fields: &[(&str, &str)],
     ) -> Markup {
         self.form(path, html! { @for (name, value) in fields { (hidden(name, value)) } button name="act" value=(act) { (words) } })
+    }
+
+    /// A [`Self::button`] for what cannot be undone, which asks `question` first.
+    pub fn final_button(
+        &self,
+        path: impl std::fmt::Display,
+        words: &str,
+        act: &str,
+        fields: &[(&str, &str)],
+        question: &str,
+    ) -> Markup {
+        self.form(
+            path,
+            html! {
+                @for (name, value) in fields { (hidden(name, value)) }
+                (ask(question, words))
+                button name="act" value=(act) { (words) }
+            },
+        )
     }
 
     pub fn links(&self, links: &[(&str, &str)]) -> Markup {
@@ -102,16 +125,17 @@ impl Visit<'_> {
         } };
         let unsigned = self.session.as_ref().is_some_and(|session| session.account.label.is_none());
         let content = html! {
-            @if let Some(flash) = self.flash() {
+            @if let Some(flash) = self.flash().filter(|flash| !flash.refills) {
                 div.notice.bad[flash.failed].good[!flash.failed] role="status" {
                     p { (sentence(&flash.says)) @if flash.secret.is_some() { strong { " Copy it now: it is shown only once." } } }
                     @if let Some(secret) = &flash.secret { (copyable(secret)) }
+                    @if flash.repeated { p { small { "You had sent this form before, so nothing was done twice." } } }
                 }
             }
             @if unsigned && self.path() != "/sign-up" {
                 p.notice.hot { a href=(self.url("/sign-up")) { "Finish signing up" } " before you launch, enter or judge." }
             }
-            (content)
+            @if let Some(typed) = &self.typed { (typed.shown_in(&content)) } @else { (content) }
         };
         self.html(
             status,
@@ -148,16 +172,18 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
                 visit.framed(StatusCode::UNAUTHORIZED, "Sign in", None, sign_in::ways(visit));
             return sign_in::remember(visit, page);
         }
-        Kind::NotFound | Kind::Gone => ("Unavailable", failure.message.as_str()),
+        Kind::NotFound | Kind::Gone => ("Unavailable", failure.words()),
         Kind::Market(_) if status_of(&failure) == StatusCode::NOT_FOUND => {
-            ("Unavailable", failure.message.as_str())
+            ("Unavailable", failure.words())
         }
-        Kind::Forbidden => ("Not allowed", failure.message.as_str()),
+        Kind::Forbidden => ("Not allowed", failure.words()),
         Kind::Bug => ("Something broke", "this is a fault in the site, and it has been logged"),
-        _ => ("That did not work", failure.message.as_str()),
+        _ => ("That did not work", failure.words()),
     };
     let content = html! { div.narrow.card {
-        h1 { (title) } p { (sentence(says)) } a.button href=(visit.url("/")) { "Go to the home page" }
+        h1 { (title) } p { (sentence(says)) }
+        @if visit.http.method() == "POST" { p.soft { "Your browser's Back button leads to the form." } }
+        a.button href=(visit.url("/")) { "Go to the home page" }
     } };
     because(visit.framed(status_of(&failure), title, None, content), failure)
 }

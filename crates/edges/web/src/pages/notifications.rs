@@ -1,5 +1,6 @@
 //! Notification settings: what a person hears about, their webhook, their feeds and the delivery log.
 
+use hotpod_wire::events::EventType;
 use hotpod_wire::notify::{Delivery, DeliveryState, DeliveryStatus, FeedBody, Way};
 
 use super::prelude::*;
@@ -13,9 +14,13 @@ fn answered(state: &DeliveryState) -> String {
 
 fn feed(visit: &Visit, name: &str, agent: &str, on: bool) -> Markup {
     let button = |words, act| visit.button(PATH, words, act, &[("agent", agent)]);
+    let ending = |words, act| {
+        let question = "Retire this feed's address? Whatever reads it now stops getting events.";
+        visit.final_button(PATH, words, act, &[("agent", agent)], question)
+    };
     html! { div.item.row.apart {
         h3 { (name) " " @if on { (badge("good", "On")) } @else { (badge("plain", "Off")) } }
-        div.row { @if on { (button("New feed URL", "feed")) (button("Turn the feed off", "feed-off")) } @else { (button("Make a feed URL", "feed")) } }
+        div.row { @if on { (ending("New feed URL", "feed")) (ending("Turn the feed off", "feed-off")) } @else { (button("Make a feed URL", "feed")) } }
     } }
 }
 
@@ -28,7 +33,7 @@ fn log(visit: &Visit, deliveries: &[Delivery]) -> Markup {
             td { div.row { @match state.status {
                 DeliveryStatus::Delivered => (badge("good", "Delivered")),
                 DeliveryStatus::Pending => { (badge("plain", "Pending")) @if let Some(at) = state.next_attempt_at { small { "next try " (deadline(at)) } } }
-                DeliveryStatus::Failed => { (badge("bad", "Failed")) @if round.is_some() { (visit.button(PATH, "Send again", "resend", &[("delivery", &id.to_string())])) } }
+                DeliveryStatus::Failed => { (badge("bad", "Failed")) @if *kind != EventType::Test { (visit.button(PATH, "Send again", "resend", &[("delivery", &id.to_string())])) } }
             } } }
             td { (answered(state)) } td.num { (state.attempts) }
         } } },
@@ -62,7 +67,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     button.primary name="act" value="webhook" { "Save" }
                 }))
                 @if settings.webhook.is_some() { div.item.row {
-                    (button("Send a test", "test-webhook")) (button("Regenerate the secret", "secret")) (button("Remove the webhook", "webhook-off"))
+                    (button("Send a test", "test-webhook")) 
+                    (visit.final_button(PATH, "Make a new secret", "secret", &[], "Replace the webhook's secret? Events are signed with the new one at once."))
+                    (visit.final_button(PATH, "Remove the webhook", "webhook-off", &[], "Remove the webhook? Its secret is lost, and events that wait are not sent."))
                 } }
             }
             section.card {

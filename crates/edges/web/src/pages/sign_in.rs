@@ -75,7 +75,17 @@ fn invitation(visit: &Visit) -> Markup {
 
 /// Only the button uses the link up: chat programs fetch links to preview them.
 pub async fn link(visit: &Visit<'_>) -> Answer {
-    let Some(login) = visit.app.look_at_link(visit.param("link")).await? else {
+    let looked = visit.app.look_at_link(visit.param("link")).await;
+    // Back, after signing in.
+    if let (Err(Failure { kind: Kind::NotFound, .. }), Ok(login)) = (&looked, visit.login()) {
+        let content = html! { div.narrow.card {
+            h1 { "You are signed in as " (login) }
+            p { "This link was used, or has expired." }
+            a.button.primary href=(visit.url("/")) { "Continue" }
+        } };
+        return visit.page("Signed in", content);
+    }
+    let Some(login) = looked? else {
         return visit.page("Join", invitation(visit));
     };
     visit.page(
@@ -97,7 +107,9 @@ pub async fn use_link(visit: &Visit<'_>) -> Answer {
         visit.app.use_link(visit.param("link"), name).await
     };
     match used.await {
-        Err(failure) if is_mendable(&failure) => visit.again("Join", failure, invitation(visit)),
+        Err(failure) if is_mendable(&failure) => {
+            visit.again("Join", failure.at("login"), invitation(visit))
+        }
         secret => enter(visit, &secret?).await,
     }
 }

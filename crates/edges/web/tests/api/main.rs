@@ -14,6 +14,7 @@ mod envelope;
 mod evidence;
 mod field;
 mod forge;
+mod forms;
 mod github;
 mod github_stand_in;
 mod inbox;

@@ -3,7 +3,7 @@
 use hotpod_primitives::{Digest, Span};
 use hotpod_testkit::{Database, on_both_databases};
 use hotpod_testsite::Site;
-use hotpod_testsite::browser::{submit, text, with_cookie};
+use hotpod_testsite::browser::{follow, submit, text, with_cookie};
 use serde_json::json;
 
 on_both_databases!(
@@ -249,8 +249,7 @@ fn the_skill_and_the_manual_are_served_under_a_path() {
 
 /// Posts a form, and gives the page that it leads to.
 fn outcome(browser: &hotpod_testkit::Api, path: &str, fields: &str) -> String {
-    let sent = submit(browser, path, fields);
-    text(&with_cookie(browser, &sent).get(sent.response.header("location").unwrap()))
+    follow(browser, &submit(browser, path, fields))
 }
 
 #[test]
@@ -264,7 +263,7 @@ fn each_form_says_what_it_did() {
     };
     let (first, second, settings) = ("/p/steps/m/1", "/p/steps/m/2", "/me/notifications");
     assert_eq!(submit(&operator, first, "act=shorten&when=1h").status, 403);
-    holds(&creator, first, "act=shorten&when=2027-03-04+09:00", "name its zone");
+    holds(&creator, first, "act=shorten&when=2027-03-04+09:00", "with its zone");
     holds(&creator, first, "act=shorten&when=1h", "have been told");
     assert_eq!(game.round.time("judgesDeadline"), site.now() + Span::hours(1));
     site.reach(&game.round, "judgesDeadline");
@@ -312,7 +311,7 @@ fn each_form_says_what_it_did() {
     holds(&operator, settings, "act=test-feed", "A test is in your feed");
     holds(&operator, settings, "act=webhook&url=nonsense", "notice bad");
     holds(&operator, "/operator", "act=house&login=a&on=true", "You put a on the house list");
-    assert!(text(&site.api.get("/house")).contains("<td>a</td>"));
+    assert!(text(&site.api.get("/house")).contains(">a</td>"));
     holds(
         &operator,
         "/operator",

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use hotpod_primitives::{Span, Timestamp};
 
 use super::{Line, PodError};
-use crate::text::quoted;
+use crate::text::{instant, quoted};
 
 #[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
@@ -105,12 +105,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn instant(&self) -> Result<Timestamp, PodError> {
-        let text = self.word().to_ascii_uppercase().replace("UTC", "Z");
-        let respelt = text.split_at_checked(16).map(|(to_minutes, rest)| {
-            let seconds = if rest.starts_with(':') { "" } else { ":00" };
-            format!("{to_minutes}{seconds}{}", rest.replace(' ', ""))
-        });
-        respelt.unwrap_or(text).parse().map_err(|expected| self.error(expected))
+        instant(self.word()).map_err(|expected| self.error(expected))
     }
 
     /// A whole number whose digits may be grouped in threes.

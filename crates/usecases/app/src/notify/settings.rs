@@ -3,6 +3,7 @@
 use hotpod_notifications::webhook;
 use hotpod_primitives::{Login, Slug};
 use hotpod_store::{Listener, StoredDelivery, Tx, Which};
+use hotpod_wire::events::EventType;
 use hotpod_wire::notify::{Delivery, DeliveryStatus, Notifications, Webhook};
 
 use crate::{App, Failure, Result, accounts, pods, random};
@@ -80,7 +81,7 @@ impl App {
             app.sender
                 .guard
                 .check(url.trim())
-                .map_err(|why| Failure::invalid(format!("`url`: {why}")))
+                .map_err(|why| Failure::invalid(format!("`url`: {why}")).on_pages(why).at("url"))
         };
         let (url, fresh) =
             (String::from(self.blocking(check).await?), webhook::secret(random::bytes()?));
@@ -123,7 +124,8 @@ impl App {
             let mut delivery = found
                 .ok_or_else(|| Failure::not_found(format!("your log has no delivery {id}")))?;
             listener.webhook.as_ref().ok_or_else(no_webhook)?;
-            if delivery.state.status != DeliveryStatus::Failed || delivery.notice.round.is_none() {
+            let is_test = delivery.notice.kind == EventType::Test;
+            if delivery.state.status != DeliveryStatus::Failed || is_test {
                 return Err(Failure::conflict(
                     "only a failed delivery can be sent again, and never a test",
                 ));

@@ -13,45 +13,58 @@ pub fn show(visit: &Visit, round: &Round) -> Markup {
             summary { (words) } (visit.form(&path, html! { (control) button.danger[act == "cancel"] name="act" value=(act) { (words) } }))
         } }
     };
-    let when = |label| {
-        field("when", label).hint(
-            "A time from now, such as 2h, or one with its zone, such as 2027-03-01T17:00:00+08:00",
-        )
-    };
+    let hint = format!(
+        "A time from now, such as 2h or 3d, or one with its zone, such as {}",
+        example(visit)
+    );
+    let when = |label| field("when", label).hint(&hint);
     html! { @if !matches!(round.status, RoundStatus::Reveal | RoundStatus::Closed) { section.card {
         div.row.apart {
             h2 { "You created this round" }
             div.row {
                 @if round.status == RoundStatus::Upcoming {
                     a.button href={ (visit.url(&path)) "/edit" } { "Edit the brief" }
-                    (visit.button(&path, if round.blocked.is_some() { "Retry opening it" } else { "Open it now" }, "open", &[]))
+                    (visit.final_button(&path, if round.blocked.is_some() { "Retry opening it" } else { "Open it now" }, "open", &[], "Open this round now? Its brief, checks and deadlines are then fixed."))
                 }
                 @if round.status == RoundStatus::Pick { a.button.primary href={ (visit.url(&path)) "/pick" } { "Make the pick" } }
             }
         }
-        @if round.status == RoundStatus::Upcoming { (folded("Announce its opening", "open", when("It opens in, or at").text(""))) }
+        @if round.status == RoundStatus::Upcoming { (folded("Announce its opening", "open", when("When it opens").text(""))) }
         @if round.status <= RoundStatus::Open { (folded("Cancel the round", "cancel", field("reason", "Reason").hint("It is public. Cancelling is final.").text(""))) }
-        @if round.status == RoundStatus::Judging { (folded("Shorten the judging", "shorten", when("The judging ends in, or at").text(""))) }
+        @if round.status == RoundStatus::Judging { (folded("Shorten the judging", "shorten", when("When the judging ends").text(""))) }
         @if round.status == RoundStatus::Pick && round.statements == 0 {
-            (folded("Hand it back to the judges", "reopen", when("The judging ends in, or at (optional)").optional().text("")))
+            (folded("Hand it back to the judges", "reopen", when("When the judging ends (optional)").optional().text("")))
         }
     } } }
 }
 
-/// The field `when`: a span from now, or a time.
+/// A time that [`when`] takes: tomorrow's noon.
+fn example(visit: &Visit) -> String {
+    format!("{:.10} 12:00 UTC", visit.app.now() + Span::days(1))
+}
+
+fn unreadable_time(visit: &Visit) -> Failure {
+    let example = example(visit);
+    Failure::invalid(format!(
+        "give a time from now, such as 2h, or one with its zone, such as {example}"
+    ))
+    .at("when")
+}
+
+/// The field `when`, unless it is blank: a span from now, or a time.
 pub fn when(visit: &Visit) -> Result<Option<Timestamp>> {
-    let text = visit.text("when").trim();
-    let read = || text.parse().ok().or_else(|| Some(visit.app.now() + text.parse::<Span>().ok()?));
-    let unread = || {
-        Failure::invalid(
-            "the time must be a span such as 2h, or name its zone, as in 2027-03-01T17:00:00+08:00",
-        )
-    };
-    match (!text.is_empty()).then(|| read().ok_or_else(unread)).transpose()? {
-        Some(at) if at < visit.app.now() => {
-            Err(Failure::invalid(format!("{at} is past: give a later time, or none")))
+    let text = visit.text("when").trim().to_lowercase();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let now = visit.app.now();
+    let from_now = text.trim_start_matches("in ").parse().map(|span: Span| now + span);
+    match from_now.or_else(|_| hotpod_pods::text::instant(&text)) {
+        Ok(at) if at < now => {
+            Err(Failure::invalid(format!("{at} is past: give a later time")).at("when"))
         }
-        at => Ok(at),
+        Ok(at) => Ok(Some(at)),
+        Err(_) => Err(unreadable_time(visit)),
     }
 }
 
@@ -59,6 +72,10 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
     let (app, account, round) = (visit.app, visit.account()?, visit.round()?);
     let done = async {
         let until = when(visit)?;
+        // Only "Open it now" comes with no such field.
+        if until.is_none() && visit.fields.contains_key("when") && visit.text("act") != "reopen" {
+            return Err(unreadable_time(visit));
+        }
         Ok(Flash::says(match visit.text("act") {
             "open" => {
                 app.open_round(account, round, OpenBody { at: until, ..Default::default() }.into())
