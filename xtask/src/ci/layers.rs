@@ -21,7 +21,7 @@ const LAYERS: [&str; 8] = [
 ];
 /// The libraries that a pure crate may use. Add only one that does no I/O and reads no clock.
 const PURE_LIBRARIES: &str = "anstream atom_syndication base64 chrono ciborium const-hex der encoding_rs globset humantime \
-    proc-macro2 qrcode quick-xml ring rustls-pki-types rustls-webpki saphyr-parser schemars serde \
+    p256 p384 proc-macro2 qrcode quick-xml ring rustls-pki-types rustls-webpki saphyr-parser schemars serde \
     serde_json serde_json_canonicalizer serde_path_to_error strsim thiserror toml toml_edit url uuid";
 /// PostgreSQL and the site.
 const NOT_IN_THE_CLI: [&str; 4] = ["pq-sys", "hotpod-store", "hotpod-app", "hotpod-web"];
