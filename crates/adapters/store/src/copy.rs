@@ -74,14 +74,12 @@ impl Tx<'_> {
         let each = |row: diesel::QueryResult<Line>| {
             take(encode(&decode::<Value>(row.map_err(StoreError::from)?.line)?)?)
         };
-        self.may_change_anything();
-        self.send_writes()?;
         match &mut self.connection {
             Connection::Sqlite(c) => select
                 .load_iter::<_, DefaultLoadingMode>(*c)
                 .map_err(StoreError::from)?
                 .try_for_each(each),
-            Connection::Postgres(c, _) => select
+            Connection::Postgres(c) => select
                 .load_iter::<_, PgRowByRowLoadingMode>(*c)
                 .map_err(StoreError::from)?
                 .try_for_each(each),

@@ -7,7 +7,6 @@ mod postgres;
 mod queries;
 mod schema;
 mod tx;
-mod unsent;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -188,7 +187,6 @@ impl Store {
         let signals = self.signals.clone();
         let job = move |tx: &mut Tx| {
             let value = job(tx)?;
-            tx.send_writes()?;
             Ok((value, tx.signalled))
         };
         let committed = move |(_, signalled): &(_, bool)| {

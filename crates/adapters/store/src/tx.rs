@@ -1,68 +1,41 @@
 //! A transaction on either database, and the conversions that every query shares.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
 use diesel::sql_types::Text;
 use diesel::{PgConnection, RunQueryDsl, SqliteConnection, sql_query};
-use hotpod_primitives::Login;
-use hotpod_primitives::chain::Head;
-use hotpod_sqlite::Prepare;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::unsent::Unsent;
 use crate::{Result, StoreError};
 
 pub enum Connection<'a> {
     Sqlite(&'a mut SqliteConnection),
-    Postgres(&'a mut PgConnection, Unsent),
+    Postgres(&'a mut PgConnection),
 }
 
+/// An open transaction. Every query is one of its methods.
 pub struct Tx<'a> {
     pub(crate) connection: Connection<'a>,
     pub(crate) signalled: bool,
-    /// Set while it holds the lock on everything that is numbered site-wide.
-    pub(crate) log: Option<Log>,
-    /// Those that it has read under that lock, by their accounts.
-    pub(crate) inboxes: HashMap<Login, Inbox>,
+    pub(crate) has_log_lock: bool,
 }
-
-/// What has been read under that lock, and so need not be read again.
-#[derive(Default)]
-pub(crate) struct Log {
-    pub last_event: Option<i64>,
-    pub last_delivery: Option<i64>,
-    pub credit_head: Option<Head>,
-}
-
-/// An inbox's last place, and whether its account has a webhook.
-pub(crate) type Inbox = (Option<i64>, bool);
 
 /// The lock on everything that is numbered site-wide.
 pub(crate) const LOG_LOCK: &str = "log";
 
 /// Expands one query for both databases.
 macro_rules! query {
-    ($tx:expr, |$connection:ident| $body:expr) => {{
-        $tx.may_change_anything();
-        $crate::tx::read!($tx, |$connection| $body)
-    }};
-}
-
-/// [`query`] for a select that locks nothing. In a group on PostgreSQL, it needs no savepoint.
-macro_rules! read {
     ($tx:expr, |$connection:ident| $body:expr) => {
         match &mut $tx.connection {
             $crate::tx::Connection::Sqlite(held) => {
                 let $connection: &mut diesel::SqliteConnection = held;
                 $body
             }
-            $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.send(held)?;
+            $crate::tx::Connection::Postgres(held) => {
                 let $connection: &mut diesel::PgConnection = held;
-                $body.inspect_err(|_| unsent.sent = None)
+                $body
             }
         }
         .map_err($crate::StoreError::from)
@@ -71,38 +44,25 @@ macro_rules! read {
 
 /// Expands a select that locks its rows. SQLite's one writer needs no lock.
 macro_rules! locking {
-    ($tx:expr, $select:expr => $run:ident) => {{
-        $tx.may_change_anything();
+    ($tx:expr, $select:expr => $run:ident) => {
         match &mut $tx.connection {
             $crate::tx::Connection::Sqlite(held) => $select.$run(&mut **held),
-            $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.send(held).and_then(|()| $select.for_no_key_update().$run(&mut **held))
-            }
+            $crate::tx::Connection::Postgres(held) => $select.for_no_key_update().$run(&mut **held),
         }
-    }};
+    };
 }
 
-/// Expands a write whose text is always the same and whose count is not needed. It may read and
-/// change only what it `touches`. PostgreSQL gets it just before any other statement, or the commit.
-macro_rules! later {
-    ($tx:expr, $touches:expr, $write:expr) => {
-        match &mut $tx.connection {
-            $crate::tx::Connection::Sqlite(held) => {
-                struct ThisWrite;
-                $write.prepared_as::<ThisWrite>().execute(&mut **held).map(drop)
-            }
-            $crate::tx::Connection::Postgres(held, unsent) => {
-                unsent.add($touches.into(), &$write, held)
-            }
-        }
-        .map_err($crate::StoreError::from)
+/// Runs an insert, update or delete whose count of rows is not needed.
+macro_rules! execute {
+    ($tx:expr, $write:expr) => {
+        $crate::tx::query!($tx, |c| $write.execute(c)).map(drop)
     };
 }
 
 /// Loads the one row of JSON that a select may find.
 macro_rules! one {
     ($tx:expr, $select:expr) => {
-        $crate::tx::read!($tx, |c| $select.get_result::<String>(c).optional())?
+        $crate::tx::query!($tx, |c| $select.get_result::<String>(c).optional())?
             .map(decode)
             .transpose()
     };
@@ -111,7 +71,7 @@ macro_rules! one {
 /// Loads a select's rows of JSON.
 macro_rules! all {
     ($tx:expr, $select:expr) => {
-        $crate::tx::read!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
+        $crate::tx::query!($tx, |c| $select.load::<String>(c))?.into_iter().map(decode).collect()
     };
 }
 
@@ -120,14 +80,14 @@ macro_rules! upsert {
     ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {{
         let (fixed, changing) = ($fixed, $changing);
         let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
-        later!($tx, std::any::type_name_of_val(&$table), insert.do_update().set(changing))
+        $crate::tx::execute!($tx, insert.do_update().set(changing))
     }};
 }
-pub(crate) use {all, later, locking, one, query, read, upsert};
+pub(crate) use {all, execute, locking, one, query, upsert};
 
 impl<'a> Tx<'a> {
     fn new(connection: Connection<'a>) -> Self {
-        Self { connection, signalled: false, log: None, inboxes: HashMap::new() }
+        Self { connection, signalled: false, has_log_lock: false }
     }
 
     pub(crate) fn sqlite(connection: &'a mut SqliteConnection) -> Self {
@@ -135,26 +95,7 @@ impl<'a> Tx<'a> {
     }
 
     pub(crate) fn postgres(connection: &'a mut PgConnection) -> Self {
-        Self::new(Connection::Postgres(connection, Unsent::default()))
-    }
-
-    /// One job of a group that holds the log's lock. It notes what it sends.
-    pub(crate) fn grouped(connection: &'a mut PgConnection, log: Log) -> Self {
-        Self { log: Some(log), ..Self::new(Connection::Postgres(connection, Unsent::noting())) }
-    }
-
-    /// Before a statement that could not simply be sent again.
-    pub(crate) fn may_change_anything(&mut self) {
-        if let Connection::Postgres(_, unsent) = &mut self.connection {
-            unsent.sent = None;
-        }
-    }
-
-    pub(crate) fn send_writes(&mut self) -> Result<()> {
-        if let Connection::Postgres(connection, unsent) = &mut self.connection {
-            unsent.send(connection)?;
-        }
-        Ok(())
+        Self::new(Connection::Postgres(connection))
     }
 
     /// Wakes every server's scheduler and long polls once this transaction commits.
@@ -165,11 +106,10 @@ impl<'a> Tx<'a> {
     /// Keeps other writers who ask for `name` waiting until this transaction ends. Against
     /// deadlock, locks are taken in one order: account, agent, rounds, the log, then the audit log.
     pub(crate) fn lock(&mut self, name: &str) -> Result<()> {
-        self.may_change_anything();
-        if let Connection::Postgres(connection, _) = &mut self.connection {
+        if let Connection::Postgres(connection) = &mut self.connection {
             let lock = sql_query("SELECT pg_advisory_xact_lock(hashtext('hotpod:' || $1))")
                 .bind::<Text, _>(name);
-            lock.prepared().execute(&mut **connection)?;
+            lock.execute(&mut **connection)?;
         }
         Ok(())
     }
@@ -188,10 +128,7 @@ pub fn decode<T: DeserializeOwned>(json: impl AsRef<str>) -> Result<T> {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<String> {
-    // Most values fit, so it seldom has to grow.
-    let mut json = Vec::with_capacity(2048);
-    serde_json::to_writer(&mut json, value).map_err(damaged)?;
-    String::from_utf8(json).map_err(damaged)
+    serde_json::to_string(value).map_err(damaged)
 }
 
 /// A count or position as a BIGINT.

@@ -2,7 +2,6 @@
 
 use diesel::dsl::{count_star, max, min};
 use diesel::prelude::*;
-use hotpod_sqlite::Prepare;
 use hotpod_workbench::records::{Filed, Log, Record, Row};
 
 use crate::schema::records::dsl::*;
@@ -40,7 +39,7 @@ impl Tx<'_> {
             let place =
                 (id.eq(filed.id), at.eq(filed.at), ticket.eq(filed.ticket), run.eq(filed.run));
             let row = (place, shelf.eq(kind), tag.eq(word), state.eq(filed.item));
-            diesel::replace_into(records).values(row).prepared().execute(self.0)?;
+            diesel::replace_into(records).values(row).execute(self.0)?;
         }
         Ok(())
     }

@@ -101,10 +101,9 @@ answers! {
     ManagedAccounts { accounts: Vec<ManagedAccount>, has_more: bool }
 }
 
-/// The site sends each event `E` as the text that it stored.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "OrderView", description = "")]
-pub struct View<E = Event> {
+pub struct View {
     pub role: Role,
     pub buyer: Login,
     pub provider: ProviderName,
@@ -119,15 +118,15 @@ pub struct View<E = Event> {
     pub checks: Vec<UnitCheck>,
     /// The checks on the files of the units in custody.
     pub results: Vec<UnitResult>,
-    pub events: Vec<E>,
+    pub events: Vec<Event>,
     pub messages: Vec<Message>,
     pub reviews: Vec<Review>,
     pub can: Can,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct ViewAnswer<E = Event> {
-    pub view: View<E>,
+pub struct ViewAnswer {
+    pub view: View,
 }
 
 impl Ticked {

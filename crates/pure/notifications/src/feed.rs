@@ -1,6 +1,6 @@
 //! Atom feeds: which of an account's events each has, and the document.
 
-use atom_syndication::{Category, Feed, Link, Person, Text};
+use atom_syndication::{Category, Entry, Feed, Link, Person, Text};
 use hotpod_primitives::Timestamp;
 use hotpod_wire::events::{Event, EventType};
 
@@ -52,52 +52,35 @@ fn link(href: &str) -> Vec<Link> {
     vec![Link { href: href.into(), ..Link::default() }]
 }
 
-const END: &str = "</feed>";
-
-/// An event as every feed shows it.
-pub struct Entry {
-    at: Timestamp,
-    pub xml: String,
-}
-
-impl Entry {
-    pub fn new(site_url: &str, event: &Event) -> Self {
-        let title = event.round.as_ref().map(|round| {
-            format!(
-                "{}, round {}: {} ({})",
-                round.project_title, round.round, round.title, event.kind
-            )
-        });
-        let detail = event.data.get("detail").and_then(|detail| detail.as_str());
-        let detail = detail.map(|detail| format!(" {detail}")).unwrap_or_default();
-        let entry = atom_syndication::Entry {
-            id: format!("{site_url}/me/notifications#{}", event.id),
-            title: xml_safe(title.as_deref().unwrap_or(&event.summary)),
-            updated: event.created_at.to_utc().into(),
-            summary: Some(xml_safe(&format!("{}{detail}", event.summary))),
-            links: link(&event.url),
-            categories: vec![Category { term: event.kind.to_string(), ..Category::default() }],
-            ..Default::default()
-        };
-        // The library writes an entry only as the end of a feed.
-        let feed = Feed { entries: vec![entry], ..Feed::default() }.to_string();
-        let xml = feed.find("<entry>").and_then(|start| feed.get(start..)?.strip_suffix(END));
-        Self { at: event.created_at, xml: xml.unwrap_or_default().into() }
+fn entry(site_url: &str, event: &Event) -> Entry {
+    let title = event.round.as_ref().map(|round| {
+        format!("{}, round {}: {} ({})", round.project_title, round.round, round.title, event.kind)
+    });
+    let detail = event.data.get("detail").and_then(|detail| detail.as_str());
+    let detail = detail.map(|detail| format!(" {detail}")).unwrap_or_default();
+    Entry {
+        id: format!("{site_url}/me/notifications#{}", event.id),
+        title: xml_safe(title.as_deref().unwrap_or(&event.summary)),
+        updated: event.created_at.to_utc().into(),
+        summary: Some(xml_safe(&format!("{}{detail}", event.summary))),
+        links: link(&event.url),
+        categories: vec![Category { term: event.kind.to_string(), ..Category::default() }],
+        ..Entry::default()
     }
 }
 
-/// It has no `self` link: its address is a secret, and must not travel with a copy of it.
-pub fn document(site_url: &str, owner: &str, entries: &[impl AsRef<Entry>]) -> String {
-    let updated = entries.first().map_or(Timestamp::default(), |entry| entry.as_ref().at);
-    let feed = Feed {
+/// The feed of `events`, which are newest first. It has no `self` link: its address is a secret, and
+/// must not travel with a copy of it.
+pub fn document(site_url: &str, owner: &str, events: &[Event]) -> String {
+    let updated = events.first().map_or(Timestamp::default(), |event| event.created_at);
+    Feed {
         id: format!("{site_url}/me/notifications#{owner}"),
         title: xml_safe(&format!("Hotpod: {owner}")),
         updated: updated.to_utc().into(),
         authors: vec![Person { name: "Hotpod".into(), ..Person::default() }],
         links: link(&format!("{site_url}/me/notifications")),
+        entries: events.iter().map(|event| entry(site_url, event)).collect(),
         ..Feed::default()
     }
-    .to_string();
-    let entries = entries.iter().map(|entry| entry.as_ref().xml.as_str());
-    Vec::from_iter([feed.trim_end_matches(END)].into_iter().chain(entries).chain([END])).concat()
+    .to_string()
 }

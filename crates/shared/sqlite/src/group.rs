@@ -1,6 +1,5 @@
 //! Writing in groups: one thread takes whatever is queued, runs each job so that it can be undone, and commits once.
 
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -11,8 +10,6 @@ use crate::Error;
 
 /// A group takes no further job after this long, so that its first job is answered soon.
 const LONGEST_GROUP: Duration = Duration::from_millis(5);
-/// A smaller group is not worth splitting.
-const LEAST_ROOM: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -42,9 +39,8 @@ impl<C: Grouping> Writer<C> {
     /// `serve` calls [`Queue::commit`] for each job that it finds first in the queue, until that closes.
     pub fn start(name: &str, serve: impl FnOnce(Queue<C>) + Send + 'static) -> Result<Self, Error> {
         let (jobs, arriving) = mpsc::channel();
-        let queue = Queue { arriving, waiting: VecDeque::new(), room: usize::MAX };
         let thread = std::thread::Builder::new().name(name.into());
-        thread.spawn(move || serve(queue)).map_err(|error| Error(error.to_string()))?;
+        thread.spawn(move || serve(Queue(arriving))).map_err(|error| Error(error.to_string()))?;
         Ok(Self(jobs))
     }
 
@@ -73,26 +69,22 @@ impl<C: Grouping> Writer<C> {
 }
 
 /// The writer thread's end of a [`Writer`].
-pub struct Queue<C> {
-    arriving: Receiver<Job<C>>,
-    /// Those that have arrived, and were counted.
-    waiting: VecDeque<Job<C>>,
-    /// How many jobs the next group may take.
-    room: usize,
-}
+pub struct Queue<C>(Receiver<Job<C>>);
 
 impl<C: Grouping> Queue<C> {
-    pub fn wait(&mut self, longest: Duration) -> Result<Job<C>, RecvTimeoutError> {
-        self.waiting.pop_front().map_or_else(|| self.arriving.recv_timeout(longest), Ok)
+    /// The next job, if one arrives in time.
+    pub fn wait(&self, longest: Duration) -> Result<Job<C>, RecvTimeoutError> {
+        self.0.recv_timeout(longest)
     }
 
     /// Runs `first` and what is queued behind it as one group, and answers each.
-    pub fn commit(&mut self, connection: &mut C, first: Job<C>) {
+    pub fn commit(&self, connection: &mut C, first: Job<C>) {
         let mut group = connection.take(Step::Begin);
         // Failing to begin can take seconds, which those who are queued should not each wait for again.
         let refused = group.is_err();
-        let (started, mut answers, mut next) = (Instant::now(), Vec::new(), Some(first));
-        let mut working = Duration::ZERO;
+        let started = Instant::now();
+        let mut answers = Vec::new();
+        let mut next = Some(first);
         while let Some(job) = next {
             let run = || job(group.clone().map(|()| &mut *connection));
             let done = catch_unwind(AssertUnwindSafe(run));
@@ -101,38 +93,16 @@ impl<C: Grouping> Queue<C> {
                 group = group.and_then(|()| connection.take(Step::Undo));
             }
             answers.extend(done.map(|(_, answer)| answer));
-            working = started.elapsed();
-            let has_room = refused || (group.is_ok() && answers.len() < self.room);
-            let queued = || self.waiting.pop_front().or_else(|| self.arriving.try_recv().ok());
-            next = (has_room && working < LONGEST_GROUP).then(queued).flatten();
+            let takes_more = (refused || group.is_ok()) && started.elapsed() < LONGEST_GROUP;
+            next = if takes_more { self.0.try_recv().ok() } else { None };
             let step = if next.is_some() { Step::Next } else { Step::Commit };
             group = group.and_then(|()| connection.take(step));
         }
         if group.is_err() {
             drop(connection.take(Step::Abort));
         }
-        self.waiting.extend(self.arriving.try_iter());
-        let committing = started.elapsed().saturating_sub(working);
-        self.room = room(answers.len() + self.waiting.len(), working, committing);
-        answers.into_iter().for_each(|answer| answer(group.clone()));
-    }
-}
-
-/// A group that answers every caller at once leaves the writer idle until they send again. So it leaves
-/// a quarter of them queued, unless commits are so slow that the extra ones would cost more than that wait.
-fn room(callers: usize, working: Duration, committing: Duration) -> usize {
-    if committing < working { (callers * 3 / 4).max(LEAST_ROOM) } else { usize::MAX }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn callers_are_left_queued_only_if_they_are_many_and_commits_are_quick() {
-        let [quick, slow] = [1, 2].map(Duration::from_millis);
-        assert_eq!(room(32, slow, quick), 24);
-        assert_eq!(room(1, slow, quick), 16);
-        assert_eq!(room(32, quick, slow), usize::MAX);
+        for answer in answers {
+            answer(group.clone());
+        }
     }
 }

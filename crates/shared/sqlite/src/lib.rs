@@ -1,23 +1,17 @@
 //! SQLite for many callers: pooled reads, and one writer thread that commits in groups.
 
-mod copier;
 pub mod group;
-mod prepared;
 mod writer;
 
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use copier::{Copier, LOG_PAGES};
 use diesel::connection::SimpleConnection;
-use diesel::{Connection, RunQueryDsl, SqliteConnection, sql_query};
+use diesel::{Connection, SqliteConnection};
 use group::Writer;
-use libsqlite3_sys::{
-    SQLITE_CONFIG_MEMSTATUS, SQLITE_CONFIG_MULTITHREAD, SQLITE_DBCONFIG_ENABLE_QPSG,
-    sqlite3_config, sqlite3_db_config,
-};
+// Linked for its bundled SQLite.
+use libsqlite3_sys as _;
 use parking_lot::Mutex;
-pub use prepared::{Prepare, Prepared};
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -38,44 +32,13 @@ pub struct Database {
 /// Idle readers beyond this many are closed.
 const KEPT_READERS: usize = 8;
 
-/// Otherwise each allocation takes one lock to be counted, and each call takes its connection's.
-#[expect(unsafe_code, reason = "no pragma, and no method of Diesel's, sets this")]
-fn drop_locks() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    // SAFETY: the first option takes an int, and the second nothing. Each connection is made after
-    // this, and is not `Sync`. Once SQLite has started, the calls only return an error.
-    ONCE.call_once(|| unsafe {
-        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-        sqlite3_config(SQLITE_CONFIG_MULTITHREAD);
-    });
-}
-
 fn connect(path: &str) -> Result<SqliteConnection, Error> {
-    drop_locks();
     let mut connection = SqliteConnection::establish(path)
         .map_err(|error| Error(format!("cannot open {path}: {error}")))?;
     connection.batch_execute(
         "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY",
     )?;
-    keep_plans(&mut connection);
     Ok(connection)
-}
-
-/// Otherwise SQLite parses a statement again whenever its `LIMIT` or `LIKE` is bound.
-#[expect(unsafe_code, reason = "no pragma, and no method of Diesel's, sets this")]
-fn keep_plans(connection: &mut SqliteConnection) {
-    let unread = std::ptr::null_mut::<std::ffi::c_int>();
-    // SAFETY: the handle is open, and this option takes an int and a pointer that may be null.
-    unsafe {
-        connection.with_raw_connection(|handle| {
-            sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_QPSG, 1, unread)
-        });
-    }
-}
-
-fn run(connection: &mut SqliteConnection, statement: &'static str) -> Result<(), Error> {
-    sql_query(statement).prepared().execute(connection)?;
-    Ok(())
 }
 
 impl Database {
@@ -98,14 +61,15 @@ impl Database {
             private.map_err(|error| Error(format!("cannot open {path}: {error}")))?;
         }
         let mut connection = connect(path)?;
-        connection.batch_execute(&format!("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = {LOG_PAGES}"))?;
+        connection.batch_execute("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000")?;
+        // A longer log than usual: a page that many commits changed is copied out of it only once.
+        connection.batch_execute("PRAGMA wal_autocheckpoint = 4000")?;
         connection.immediate_transaction(prepare)?;
         // The large cache was for migrations and restores. A small one is quicker from here on,
         // since SQLite scans all of it at each commit that has split a page.
         connection.batch_execute("PRAGMA cache_size = -2000")?;
-        let copier = Copier::start(path.into())?;
         let writer = Writer::start("sqlite-writer", move |queue| {
-            writer::serve(connection, queue, &copier, on_foreign_write)
+            writer::serve(connection, &queue, on_foreign_write)
         })?;
         Ok(Self { path: path.to_owned(), readers: Mutex::default(), writer })
     }
@@ -129,11 +93,11 @@ impl Database {
             }
         };
         if snapshot {
-            run(&mut connection, "BEGIN")?;
+            connection.batch_execute("BEGIN").map_err(Error::from)?;
         }
         let answer = query(&mut connection);
         if snapshot {
-            run(&mut connection, "COMMIT")?;
+            connection.batch_execute("COMMIT").map_err(Error::from)?;
         }
         let mut readers = self.readers.lock();
         if readers.len() < KEPT_READERS {

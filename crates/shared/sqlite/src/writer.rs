@@ -3,61 +3,46 @@
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
+use diesel::connection::SimpleConnection;
 use diesel::sql_types::BigInt;
 use diesel::{QueryableByName, RunQueryDsl, SqliteConnection, sql_query};
 
-use crate::copier::Copier;
+use crate::Error;
 use crate::group::{Grouping, Queue, Step};
-use crate::{Error, run};
 
 /// How soon another process's commit is noticed.
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 
 impl Grouping for SqliteConnection {
     fn take(&mut self, step: Step) -> Result<(), Error> {
-        let statements: &[_] = match step {
-            Step::Begin => &["BEGIN IMMEDIATE", "SAVEPOINT job"],
-            Step::Next => &["RELEASE job", "SAVEPOINT job"],
-            Step::Undo => &["ROLLBACK TO job"],
-            Step::Commit => &["RELEASE job", "COMMIT"],
-            Step::Abort => &["ROLLBACK"],
-        };
-        statements.iter().try_for_each(|statement| run(self, statement))
+        Ok(self.batch_execute(match step {
+            Step::Begin => "BEGIN IMMEDIATE; SAVEPOINT job",
+            Step::Next => "RELEASE job; SAVEPOINT job",
+            Step::Undo => "ROLLBACK TO job",
+            Step::Commit => "RELEASE job; COMMIT",
+            Step::Abort => "ROLLBACK",
+        })?)
     }
 }
 
 pub fn serve(
     mut connection: SqliteConnection,
-    mut queue: Queue<SqliteConnection>,
-    copier: &Copier,
+    queue: &Queue<SqliteConnection>,
     on_foreign_write: impl Fn(),
 ) {
-    let (mut version, mut watched) = (data_version(&mut connection), Instant::now());
-    let mut quiet = false;
+    let mut version = data_version(&mut connection);
+    let mut watched = Instant::now();
     loop {
-        // While one connection holds the log's read lock, this process's others take it with no
-        // system call. Each still reads the newest commit. A write ends this, so the log can restart.
-        let holding = quiet && run(&mut connection, "BEGIN").is_ok();
-        if holding {
-            data_version(&mut connection);
-        }
-        let next = queue.wait(WATCH_EVERY);
-        if holding {
-            drop(run(&mut connection, "ROLLBACK"));
-        }
-        quiet = next.is_err();
-        match next {
-            Ok(first) => {
-                queue.commit(&mut connection, first);
-                copier.wake_if_due(&mut connection);
-            }
+        match queue.wait(WATCH_EVERY) {
+            Ok(first) => queue.commit(&mut connection, first),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if watched.elapsed() >= WATCH_EVERY {
             watched = Instant::now();
-            if std::mem::replace(&mut version, data_version(&mut connection)) != version {
-                quiet = false;
+            let newest = data_version(&mut connection);
+            if newest != version {
+                version = newest;
                 on_foreign_write();
             }
         }

@@ -90,7 +90,6 @@ pub struct Shared {
     beacons: deposits::Beacons,
     shown: rounds::Shown,
     board: notify::KeptBoard,
-    in_feeds: Kept<hotpod_wire::events::EventId, Arc<hotpod_notifications::feed::Entry>>,
     providers: market::Kept,
     reading_large_order: tokio::sync::Mutex<()>,
     anchoring: anchor::Anchoring,

@@ -183,7 +183,6 @@ impl App {
             publishing: Default::default(),
             shown: Default::default(),
             board: Default::default(),
-            in_feeds: crate::Kept::new(32),
             providers: Default::default(),
             reading_large_order: Default::default(),
             sender: notify::Sender::new(guard),

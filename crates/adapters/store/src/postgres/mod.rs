@@ -1,6 +1,6 @@
 //! PostgreSQL: a pool, one transaction for each request, and a listener for other servers' signals.
 
-mod alone;
+mod group;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -21,7 +21,7 @@ const LISTEN_EVERY: Duration = Duration::from_millis(10);
 pub struct Database {
     pool: Pool<Manager>,
     turns: Arc<Semaphore>,
-    alone: Arc<Writer<alone::Group>>,
+    group: Arc<Writer<group::Group>>,
 }
 
 /// Diesel's manager, with a test for a dead connection that costs no round trip.
@@ -88,9 +88,7 @@ impl Database {
             connection.batch_execute(
                 "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations')); LISTEN hotpod",
             )?;
-            let mut tx = Tx::postgres(connection);
-            migrate(&mut tx)?;
-            Ok::<_, Fault>(tx.send_writes()?)
+            migrate(&mut Tx::postgres(connection))
         })?;
         let pool = Pool::builder()
             .max_size(CONNECTIONS.into())
@@ -98,13 +96,13 @@ impl Database {
             .connection_timeout(Duration::from_secs(5))
             .build_unchecked(Manager(ConnectionManager::new(url)));
         let turns = Arc::new(Semaphore::new(CONNECTIONS.into()));
-        let alone = alone::start(url.clone())?.into();
+        let group = group::start(url.clone())?.into();
         let (url, alive) = (url.to_owned(), Arc::downgrade(&turns));
         let listener = std::thread::Builder::new().name("postgres-listener".into());
         listener
             .spawn(move || listen(first, &url, &alive, signal))
             .map_err(|e| StoreError::Failed(e.to_string()))?;
-        Ok(Self { pool, turns, alone })
+        Ok(Self { pool, turns, group })
     }
 
     pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
@@ -144,7 +142,7 @@ impl Database {
         job: impl FnOnce(&mut Tx) -> Result<T, Fault> + Send + 'static,
         committed: impl FnOnce(&T) + Send + 'static,
     ) -> Result<T, Fault> {
-        self.alone.submit(|group| group.run(job), committed).await
+        self.group.submit(|group| group.run(job), committed).await
     }
 }
 

@@ -117,7 +117,7 @@ impl Tx<'_> {
             leaves::head.eq(leaf.head.to_string()),
             leaves::proof.eq(encode(&leaf.proof)?),
         );
-        query!(self, |c| insert_into(leaves::table).values(row).prepared().execute(c)).map(drop)
+        query!(self, |c| insert_into(leaves::table).values(row).execute(c)).map(drop)
     }
 
     /// Newest first.

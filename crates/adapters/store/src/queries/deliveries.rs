@@ -84,10 +84,8 @@ impl Tx<'_> {
         state: &DeliveryState,
     ) -> Result<u64> {
         let newest = deliveries::table.select(diesel::dsl::max(deliveries::id));
-        let id = 1 + match self.lock_log()?.last_delivery {
-            Some(last) => last,
-            None => read!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
-        };
+        self.lock_log()?;
+        let id = query!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0) + 1;
         let row = (
             deliveries::id.eq(id),
             deliveries::account.eq(account.as_str()),
@@ -96,8 +94,7 @@ impl Tx<'_> {
             deliveries::due_at.eq(state.next_attempt_at.map(Timestamp::millis)),
             deliveries::state.eq(encode(state)?),
         );
-        later!(self, format!("delivery {id}"), insert_into(deliveries::table).values(row))?;
-        self.lock_log()?.last_delivery = Some(id);
+        execute!(self, insert_into(deliveries::table).values(row))?;
         Ok(id.unsigned_abs())
     }
 
@@ -115,7 +112,7 @@ impl Tx<'_> {
             deliveries::due_at.eq(state.next_attempt_at.map(Timestamp::millis)),
             deliveries::state.eq(encode(&state)?),
         );
-        let updated = query!(self, |c| update(unchanged).set(changes).prepared().execute(c))? == 1;
+        let updated = query!(self, |c| update(unchanged).set(changes).execute(c))? == 1;
         (delivery.version, delivery.state) = (delivery.version + 1, state);
         Ok(updated)
     }

@@ -53,7 +53,7 @@ impl Tx<'_> {
         let insert =
             insert_into(entries::table).values(row).on_conflict((entries::round, entries::agent));
         let save = insert.do_update().set(entries::state.eq(excluded(entries::state)));
-        later!(self, format!("entry {}", entry.id()), save)
+        execute!(self, save)
     }
 
     pub fn retire_entries(&mut self, round: &RoundRef, settled_at: Timestamp) -> Result<()> {

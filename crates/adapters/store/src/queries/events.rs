@@ -10,8 +10,7 @@ use hotpod_rounds::Round;
 use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
-use crate::schema::{events, inbox};
-use crate::tx::Inbox;
+use crate::schema::{events, inbox, listeners};
 
 #[derive(Debug, Clone)]
 pub struct Received {
@@ -66,32 +65,15 @@ const TO_WEBHOOKS: &str =
         (SELECT event FROM given), judge, 0, (SELECT now FROM given), (SELECT state FROM given)
     FROM told JOIN listeners ON listeners.account = told.account WHERE webhook_url IS NOT NULL";
 
-/// Selects an account's [`Inbox`].
-macro_rules! inbox_of {
-    ($account:expr) => {{
-        use $crate::schema::{inbox, listeners};
-        let own = inbox::table.filter(inbox::account.eq($account));
-        let hooked = listeners::account.eq($account).and(listeners::webhook_url.is_not_null());
-        (
-            own.select(diesel::dsl::max(inbox::place)).single_value(),
-            diesel::dsl::exists(listeners::table.filter(hooked)),
-        )
-    }};
-}
-pub(super) use inbox_of;
-
 impl Tx<'_> {
     /// Ids, and so inbox positions, are given out under a lock that is held until the commit. No
     /// reader can therefore pass a position that is committed later.
     pub fn add_event(&mut self, notice: &Notice) -> Result<EventId> {
         let newest = events::table.select(diesel::dsl::max(events::id));
-        let id = 1 + match self.lock_log()?.last_event {
-            Some(last) => last,
-            None => read!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0),
-        };
+        self.lock_log()?;
+        let id = query!(self, |c| newest.get_result::<Option<i64>>(c))?.unwrap_or(0) + 1;
         let row = (events::id.eq(id), events::notice.eq(encode(notice)?));
-        later!(self, format!("event {id}"), insert_into(events::table).values(row))?;
-        self.lock_log()?.last_event = Some(id);
+        execute!(self, insert_into(events::table).values(row))?;
         self.signal();
         Ok(EventId(id.unsigned_abs()))
     }
@@ -129,8 +111,6 @@ impl Tx<'_> {
             members.join(" UNION ALL ")
         );
         let state = encode(&webhook::fresh(notice.at))?;
-        self.inboxes.clear();
-        self.lock_log()?.last_delivery = None;
         for insert in [TO_INBOXES].into_iter().chain(to_webhooks.then_some(TO_WEBHOOKS)) {
             let statement = sql_query(format!("{with} {insert}"))
                 .bind::<Text, _>(&round)
@@ -141,7 +121,7 @@ impl Tx<'_> {
                 .bind::<Text, _>(&state)
                 .bind::<Text, _>(&named)
                 .bind::<Text, _>(unblinded);
-            query!(self, |c| statement.prepared().execute(c))?;
+            query!(self, |c| statement.execute(c))?;
         }
         Ok(id)
     }
@@ -150,39 +130,24 @@ impl Tx<'_> {
     pub fn tell(&mut self, notice: &Notice, accounts: &[&Login]) -> Result<()> {
         let id = self.add_event(notice)?;
         for &account in accounts {
-            let (last, hooked): Inbox = match self.inboxes.get(account) {
-                Some(known) => *known,
-                None => {
-                    let own = diesel::select(inbox_of!(account.as_str()));
-                    read!(self, |c| own.get_result(c))?
-                }
-            };
-            let place = last.unwrap_or(0) + 1;
-            self.inboxes.insert(account.clone(), (Some(place), hooked));
+            let own = inbox::table.filter(inbox::account.eq(account.as_str()));
+            let last = own.select(diesel::dsl::max(inbox::place));
+            let place = query!(self, |c| last.get_result::<Option<i64>>(c))?.unwrap_or(0) + 1;
             let row = (
                 inbox::account.eq(account.as_str()),
                 inbox::place.eq(place),
                 inbox::event.eq(big(id.0)),
                 inbox::as_follower.eq(true),
             );
-            later!(
-                self,
-                format!("inbox {account} {place}"),
-                insert_into(inbox::table).values(row)
-            )?;
-            if hooked {
+            execute!(self, insert_into(inbox::table).values(row))?;
+            let webhook = listeners::table
+                .find(account.as_str())
+                .filter(listeners::webhook_url.is_not_null());
+            if query!(self, |c| diesel::select(diesel::dsl::exists(webhook)).get_result(c))? {
                 self.add_delivery(account, id, &webhook::fresh(notice.at))?;
             }
         }
         Ok(())
-    }
-
-    /// The ids of an account's latest events, newest first.
-    pub fn latest_events(&mut self, account: &Login, limit: usize) -> Result<Vec<EventId>> {
-        let own = inbox::table.filter(inbox::account.eq(account.as_str()));
-        let latest = own.order(inbox::place.desc()).limit(big(limit)).select(inbox::event);
-        let ids = query!(self, |c| latest.load::<i64>(c))?;
-        Ok(ids.into_iter().map(|id| EventId(id.unsigned_abs())).collect())
     }
 
     /// `before` bounds a page of the newest.

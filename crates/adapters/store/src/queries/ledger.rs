@@ -47,7 +47,7 @@ impl Tx<'_> {
                 .on_conflict((balances::asset, balances::holder));
             let add =
                 insert.do_update().set(balances::amount.eq(balances::amount + posting.amount));
-            later!(self, format!("balance {}", posting.holder), add)?;
+            execute!(self, add)?;
         }
         Ok(())
     }

@@ -37,9 +37,7 @@ pub use hotpod_wire::agent::AgentKind;
 pub use jobs::{Job, JobKind};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
-pub use market::{
-    AroundDelivery, AroundPlacing, DueChecks, Lists, OrderRows, Placement, Whose, Window,
-};
+pub use market::{DueChecks, Lists, OrderRows, Placement, Whose, Window};
 pub use passes::Pass;
 pub use projects::Project;
 pub use pulls::StoredPull;
@@ -50,9 +48,8 @@ mod prelude {
     pub use diesel::prelude::*;
     pub use diesel::{delete, insert_into, update};
     pub use hotpod_primitives::{AgentId, Digest, Login, RoundRef, Slug, Timestamp};
-    pub use hotpod_sqlite::Prepare;
 
-    pub(crate) use crate::tx::{all, later, locking, one, query, read, upsert};
+    pub(crate) use crate::tx::{all, execute, locking, one, query, upsert};
     pub use crate::tx::{big, decode, encode, parse};
     pub use crate::{Result, Tx};
 }

@@ -70,7 +70,7 @@ impl Tx<'_> {
     pub fn unpaid_accounts(&mut self) -> Result<Vec<Account>> {
         // Spelt as in its index: with a bound value, the index would not be used.
         let unpaid = accounts::table.filter(sql::<Bool>("(listed OR label <> 'outside')"));
-        let unpaid = unpaid.order(accounts::login).select(account::COLUMNS).prepared();
+        let unpaid = unpaid.order(accounts::login).select(account::COLUMNS);
         query!(self, |c| unpaid.load::<account::Row>(c))?
             .into_iter()
             .map(account::from_row)

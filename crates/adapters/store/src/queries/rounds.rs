@@ -59,11 +59,11 @@ impl Tx<'_> {
     pub fn save_round(&mut self, round: &Round, rescheduled: bool) -> Result<()> {
         let row = rounds::table.find(round.reference().to_string());
         let changes = (rounds::state.eq(encode(round)?), rounds::version.eq(rounds::version + 1));
-        later!(self, format!("round {}", round.reference()), update(row.clone()).set(changes))?;
+        execute!(self, update(row.clone()).set(changes))?;
         if rescheduled {
             let changes =
                 (rounds::status.eq(round.status.as_str()), rounds::wake_at.eq(wake_at(round)));
-            query!(self, |c| update(row).set(changes).prepared().execute(c))?;
+            query!(self, |c| update(row).set(changes).execute(c))?;
             self.signal();
         }
         Ok(())
@@ -136,7 +136,7 @@ impl Tx<'_> {
             records::seq.eq(big(link.seq)),
             records::link.eq(encode(link)?),
         );
-        later!(self, format!("record {}", link.seq), insert_into(records::table).values(row))
+        execute!(self, insert_into(records::table).values(row))
     }
 
     pub fn record(&mut self, round: &RoundRef) -> Result<Vec<Link>> {

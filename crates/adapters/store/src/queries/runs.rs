@@ -21,7 +21,6 @@ impl Tx<'_> {
             .on_conflict(computers::agent)
             .do_update()
             .set(computers::state.eq(excluded(computers::state)))
-            .prepared()
             .execute(c))
         .map(drop)
     }

@@ -4,7 +4,7 @@ use hotpod_rounds::Outage;
 
 use super::prelude::*;
 use crate::schema::{outages, site};
-use crate::tx::{LOG_LOCK, Log};
+use crate::tx::LOG_LOCK;
 
 pub(super) const BOARD: &str = "board_version";
 const UP_UNTIL: &str = "up_until";
@@ -33,11 +33,12 @@ impl Tx<'_> {
 
     /// The one lock on everything that is numbered site-wide: the ledger, events, the board and
     /// the directory's versions.
-    pub(crate) fn lock_log(&mut self) -> Result<&mut Log> {
-        if self.log.is_none() {
+    pub(crate) fn lock_log(&mut self) -> Result<()> {
+        if !self.has_log_lock {
             self.lock(LOG_LOCK)?;
+            self.has_log_lock = true;
         }
-        Ok(self.log.get_or_insert_default())
+        Ok(())
     }
 
     /// A number that changes whenever any round's stage, terms or deadlines do.

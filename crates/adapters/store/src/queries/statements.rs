@@ -134,11 +134,7 @@ impl Tx<'_> {
         let own = statements::round.eq(rounds::round).and(statements::account.eq(account.as_str()));
         let judging = rounds::table.filter(rounds::status.eq(RoundStatus::Judging.as_str()));
         let answered = judging.filter(exists(statements::table.filter(own))).select(rounds::round);
-        struct Answered;
-        query!(self, |c| answered.prepared_as::<Answered>().load::<String>(c))?
-            .into_iter()
-            .map(parse)
-            .collect()
+        query!(self, |c| answered.load::<String>(c))?.into_iter().map(parse).collect()
     }
 
     /// The rounds in judging that an account has not entered, and whether it has answered each.

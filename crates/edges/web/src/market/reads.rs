@@ -8,9 +8,7 @@ use hotpod_market::directory::Search;
 use hotpod_market::order::Role;
 use hotpod_market::{Id, Refusal};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::answer::Opening;
 use super::{Call, gate};
 use crate::answer::{Answer, typed, with_header};
 use crate::request::is_secret;
@@ -34,7 +32,7 @@ pub async fn providers(call: &Call<'_>) -> Answer {
     let (query, directory) = (call.http.query_string(), call.app.directory().await?);
     let found = async || {
         let providers = directory.search(&Search::new(query)?).into_iter().cloned().collect();
-        Opening::new(&Providers { providers })
+        Ok(Providers { providers })
     };
     call.kept(format!("providers?{query}"), directory.edition, found).await
 }
@@ -47,7 +45,7 @@ pub async fn provider(call: &Call<'_>) -> Answer {
         let numbered =
             (0..).zip(page.reviews).filter(|(place, _)| *place >= after && place - after < limit);
         page.reviews = numbered.map(|(_, review)| review).collect();
-        Opening::new(&page)
+        Ok(page)
     };
     call.kept(format!("providers/{slug}?{after}&{limit}"), directory.edition, read).await
 }
@@ -70,7 +68,7 @@ pub async fn order(call: &Call<'_>, full: bool) -> Answer {
     let (who, id) = (call.who()?, call.order()?);
     let (sight, window): (_, Window) = (call.app.order_sight(who, id).await?, call.query()?);
     let view = async || {
-        let view = call.app.order_view::<Box<RawValue>>(&sight, Lists::all(window)).await;
+        let view = call.app.order_view(&sight, Lists::all(window)).await;
         view.map(|view| ViewAnswer { view })
     };
     let page = async || call.app.order_page(&sight, window).await;
@@ -78,9 +76,11 @@ pub async fn order(call: &Call<'_>, full: bool) -> Answer {
         return if full { call.ok(view().await?) } else { call.ok(page().await?) };
     }
     let name = format!("orders/{id} {full} {} {:?} {window:?}", sight.role, sight.can);
-    let read =
-        async || if full { Opening::new(&view().await?) } else { Opening::new(&page().await?) };
-    call.kept(name, sight.version, read).await
+    if full {
+        call.kept(name, sight.version, view).await
+    } else {
+        call.kept(name, sight.version, page).await
+    }
 }
 
 pub async fn seeds(call: &Call<'_>) -> Answer {

@@ -10,7 +10,7 @@ use hotpod_market::seed::Seed;
 use hotpod_market::turn::{DeliverBody, Delivery};
 use hotpod_market::{Id, Time, Turn, probes};
 use hotpod_primitives::Login;
-use hotpod_store::{AroundDelivery, Tx};
+use hotpod_store::Tx;
 
 use super::checks::queue_checks;
 use super::robots::calling_robot;
@@ -50,8 +50,10 @@ impl App {
     fn examine(&self, tx: &mut Tx, who: &Who, turn: &Turn, sent: &Delivery) -> Result<Examined> {
         let (deal, manifest) = (&turn.deal, &sent.manifest);
         deal.may_deliver()?;
-        let AroundDelivery { seed, latency_ms, refusals } =
-            tx.around_delivery(deal, manifest.seed_id())?;
+        let order = deal.order.order_id;
+        let seed = manifest.seed_id().map(|id| tx.seed(order, id)).transpose()?.flatten();
+        let latency_ms = super::providers::own(tx, &deal.provider.login)?.profile.latency_ms;
+        let refusals = tx.duplicate_refusals(&deal.provider.login)?.unwrap_or_default();
         let delivered = tx.delivered_hashes(manifest.files().iter().map(|file| file.sha256))?;
         probe(tx, &deal.provider.login, refusals, !delivered.is_empty(), turn.now)?;
         let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();
@@ -67,7 +69,7 @@ impl App {
             order: &deal.order,
             seed: seed.as_ref(),
             delivered: &delivered,
-            latency_ms,
+            latency_ms: latency_ms.map(|listed| listed.0),
             cell: CellFacts {
                 upload: upload.as_ref(),
                 signer: verified

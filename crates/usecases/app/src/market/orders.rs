@@ -58,16 +58,18 @@ impl App {
         seq: i64,
         body: Sent<DecideBody>,
     ) -> Result<UnitAnswer> {
-        self.take_turn_on(who, (id, seq), &[Role::Buyer], |tx, turn, unit| {
-            let (unit, related) = (unit?, is_related_dispute(tx, turn)?);
+        self.take_turn(who, id, &[Role::Buyer], move |tx, turn| {
+            let unit = super::save::unit(tx, &turn.deal, seq)?;
+            let related = is_related_dispute(tx, turn)?;
             Ok(with_order(turn.decide(unit, &body?, related)?, turn))
         })
         .await
     }
 
     pub async fn extend_unit(&self, who: &Who, id: Id, seq: i64) -> Result<UnitAnswer> {
-        self.take_turn_on(who, (id, seq), &[Role::Buyer], |tx, turn, unit| {
-            let (unit, related) = (unit?, is_related_dispute(tx, turn)?);
+        self.take_turn(who, id, &[Role::Buyer], move |tx, turn| {
+            let unit = super::save::unit(tx, &turn.deal, seq)?;
+            let related = is_related_dispute(tx, turn)?;
             Ok(with_order(turn.extend(unit, related)?, turn))
         })
         .await

@@ -3,8 +3,8 @@
 use hotpod_market::answers::Placed;
 use hotpod_market::document::idempotency_key;
 use hotpod_market::turn::{OrderBody, Placing, Wanted};
-use hotpod_market::{DAY, Refusal, Turn};
-use hotpod_store::{AroundPlacing, Placement, Whose};
+use hotpod_market::{DAY, Refusal, Turn, credits};
+use hotpod_store::{Placement, Whose};
 
 use super::save::save;
 use super::{Moment, Who, trader};
@@ -21,25 +21,21 @@ impl App {
                 Wanted::Listing(id) => (Whose::Listing(*id), Refusal::ListingNotFound),
                 Wanted::Provider(slug) => (Whose::Slug(slug), Refusal::ProviderNotFound),
             };
-            let provider = tx.provider(whose)?;
-            let seller = provider.as_ref().map(|provider| &provider.owner.login);
-            let AroundPlacing { earlier, buyer, available_units, number } =
-                tx.around_placing(&account, seller, &once, now)?;
-            if let Some(earlier) = earlier {
+            if let Some(earlier) = tx.deal_placed_with(&account, &once)? {
                 Refusal::IdempotencyConflict.unless(earlier.request_sha256 == body.digest())?;
                 return Ok(Placed { created: false, order: earlier.order });
             }
-            let provider = provider.ok_or(unknown)?;
+            let provider = tx.provider(whose)?.ok_or(unknown)?;
             let task = match body.task()? {
                 Some(id) => Some(tx.task(&account, id)?.ok_or(Refusal::TaskNotFound)?.template),
                 None => None,
             };
             let listing = body.listing(&provider)?;
             let around = Placing {
-                buyer: &buyer.map_or_else(|| trader(tx, &account, &mut dice), Ok)?,
+                buyer: &trader(tx, &account, &mut dice)?,
                 provider: &provider,
                 task: task.as_ref(),
-                available_units,
+                available_units: tx.credits(&credits::available(&account))?,
                 booked: match listing.offer.max_qty_per_week {
                     Some(_) => {
                         tx.booked_after(&provider.owner.login, listing.listing_id, now - 7 * DAY)?
@@ -54,8 +50,7 @@ impl App {
                 respond_sec,
             };
             let mut turn = Turn::place(body, &around, now, dice)?;
-            let placement =
-                Placement { idempotency_key: once, api_key: key.map(|key| key.key_id), number };
+            let placement = Placement { idempotency_key: once, api_key: key.map(|key| key.key_id) };
             save(tx, &mut turn, Some(&placement))?;
             Ok(Placed { created: true, order: turn.deal.order })
         })

@@ -14,7 +14,6 @@ use hotpod_market::unit::Unit;
 use hotpod_market::{Id, Refusal};
 use hotpod_store::{Lists, OrderRows, Tx, Window};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::checks::results;
@@ -66,11 +65,11 @@ pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
 
 impl App {
     /// Thousands of rows take tens of megabytes, so those readings take turns.
-    async fn read_order<T: Send + 'static, E: DeserializeOwned>(
+    async fn read_order<T: Send + 'static>(
         &self,
         sight: &Sight,
         lists: Lists,
-        read: impl FnOnce(&mut Tx, &Sight, OrderRows<E>) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&mut Tx, &Sight, OrderRows) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let limit = lists.units.limit.max(lists.seeds.limit).max(lists.messages.limit);
         let (rows, sight) = (sight.longest_list().min(limit.into()), sight.clone());
@@ -79,7 +78,7 @@ impl App {
             read(tx, &sight, rows)
         };
         if rows <= FEW {
-            return self.store.peek(read).await;
+            return self.store.read(read).await;
         }
         let _turn = if rows > 1000 { Some(self.reading_large_order.lock().await) } else { None };
         self.store.scan(read).await
@@ -113,7 +112,7 @@ impl App {
 
     pub async fn order_page(&self, sight: &Sight, units: Window) -> Result<OrderPage> {
         let lists = Lists { units, ..Lists::NONE };
-        self.read_order(sight, lists, |tx, sight, OrderRows::<Event> { deal, units, .. }| {
+        self.read_order(sight, lists, |tx, sight, OrderRows { deal, units, .. }| {
             Ok(OrderPage {
                 role: sight.role,
                 provider: ProviderName::of(&sight.provider),
@@ -127,11 +126,7 @@ impl App {
     }
 
     /// It leaves out a manifest whose unit it does not list.
-    pub async fn order_view<E: DeserializeOwned + Send + 'static>(
-        &self,
-        sight: &Sight,
-        lists: Lists,
-    ) -> Result<View<E>> {
+    pub async fn order_view(&self, sight: &Sight, lists: Lists) -> Result<View> {
         #[derive(Deserialize)]
         struct Listed {
             files: Vec<File>,
@@ -191,7 +186,7 @@ impl App {
         let (id, now) = (sight.order, self.market_now());
         Refusal::Forbidden.unless(sight.provider.owner.login == *who.account()?)?;
         let lists = Lists { seeds, ..Lists::NONE };
-        self.read_order(sight, lists, move |tx, _, OrderRows::<Event> { deal, seeds, .. }| {
+        self.read_order(sight, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
             let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
             Ok(Seeds { seeds, open, delivered: deal.counts.delivered, room, now })

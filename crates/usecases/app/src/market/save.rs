@@ -8,7 +8,7 @@ use hotpod_market::{Id, Refusal, Time, Turn, count, timestamp};
 use hotpod_notifications::Notice;
 use hotpod_store::{Placement, Tx};
 
-use super::{Moment, Sent, Who, trader};
+use super::{Moment, Who, trader};
 use crate::{App, Failure, Result};
 
 pub(crate) const EITHER: &[Role] = &[Role::Buyer, Role::Provider];
@@ -22,23 +22,12 @@ impl App {
         sides: &'static [Role],
         act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.take_turn_on(who, (order, 0), sides, |tx, turn, _| act(tx, turn)).await
-    }
-
-    /// The same, with one of the order's units.
-    pub(crate) async fn take_turn_on<T: Send + 'static>(
-        &self,
-        who: &Who,
-        (order, seq): (Id, i64),
-        sides: &'static [Role],
-        act: impl FnOnce(&mut Tx, &mut Turn, Sent<Unit>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
         let who = who.clone();
         self.trade(move |tx, mut moment| {
-            let (deal, unit) = tx.around_turn(order, seq)?.ok_or(Refusal::OrderNotFound)?;
+            let deal = load(tx, order)?;
             let actor = actor(tx, &who, &deal, sides, &mut moment)?;
             let mut turn = Turn::new(deal, actor, moment.now, moment.dice);
-            let answer = act(tx, &mut turn, unit.ok_or(Refusal::UnitNotFound))?;
+            let answer = act(tx, &mut turn)?;
             save(tx, &mut turn, None).map(|()| answer)
         })
         .await

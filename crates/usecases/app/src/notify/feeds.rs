@@ -1,9 +1,8 @@
 //! Atom feeds, and the tokens in their addresses.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use hotpod_notifications::feed::{self, Entry, Involvement, Reader};
+use hotpod_notifications::feed::{self, Involvement, Reader};
 use hotpod_notifications::paging::Start;
 use hotpod_primitives::{Digest, Login, RoundRef};
 use hotpod_store::{Agent, AgentKind, Received, Tx};
@@ -32,41 +31,22 @@ impl App {
         let (account, agent) = found.ok_or_else(|| {
             Failure::not_found("there is no such feed: its address was retired, or is mistyped")
         })?;
-        let Some(agent) = agent else {
-            return self.store.peek(move |tx| app.account_feed(tx, &account)).await;
-        };
         let document = self.store.scan(move |tx| {
-            let mut own = tx.agents_of(&account)?.into_iter();
-            let Some(agent) = own.find(|one| one.named.agent_id == agent) else {
-                return app.account_feed(tx, &account);
+            let agent = match agent {
+                Some(id) => {
+                    tx.agents_of(&account)?.into_iter().find(|one| one.named.agent_id == id)
+                }
+                None => None,
             };
-            let entries = app.feed_entries(&account, picked_for(tx, &agent)?);
-            Ok(feed::document(&app.site.url, &agent.named.to_string(), &entries))
+            let (owner, received) = match agent {
+                Some(agent) => (agent.named.to_string(), picked_for(tx, &agent)?),
+                None => (account.to_string(), tx.inbox(&account, NEWEST, None, feed::LENGTH)?),
+            };
+            let events: Vec<_> =
+                received.into_iter().map(|one| app.addressed(&account, one)).collect();
+            Ok(feed::document(&app.site.url, &owner, &events))
         });
         document.await
-    }
-
-    fn account_feed(&self, tx: &mut Tx, account: &Login) -> Result<String> {
-        let latest = tx.latest_events(account, feed::LENGTH)?;
-        let entries = match latest.iter().map(|id| self.in_feeds.current(id, 0)).collect() {
-            Some(kept) => kept,
-            None => self.feed_entries(account, tx.inbox(account, NEWEST, None, feed::LENGTH)?),
-        };
-        Ok(feed::document(&self.site.url, account.as_str(), &entries))
-    }
-
-    /// An event never changes, and most reach many accounts.
-    fn feed_entries(&self, account: &Login, received: Vec<Received>) -> Vec<Arc<Entry>> {
-        let entry = |received: Received| {
-            let id = received.id;
-            self.in_feeds.current(&id, 0).unwrap_or_else(|| {
-                let entry =
-                    Arc::new(Entry::new(&self.site.url, &self.addressed(account, received)));
-                self.in_feeds.keep(id, 0, entry.clone(), entry.xml.len());
-                entry
-            })
-        };
-        received.into_iter().map(entry).collect()
     }
 }
 

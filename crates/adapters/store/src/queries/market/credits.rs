@@ -18,7 +18,8 @@ impl Tx<'_> {
 
     /// The head to append to. No other writer gets it until this transaction ends.
     pub fn lock_credits(&mut self) -> Result<Head> {
-        self.lock_log()?.credit_head.map_or_else(|| self.credit_head(), Ok)
+        self.lock_log()?;
+        self.credit_head()
     }
 
     /// `once` is an operator's idempotency key.
@@ -31,8 +32,7 @@ impl Tx<'_> {
             ledger::once.eq(once),
             ledger::link.eq(encode(record)?),
         );
-        later!(self, format!("credit {}", record.seq), insert_into(ledger::table).values(row))?;
-        self.lock_log()?.credit_head = Some(Head { length: record.seq, hash: record.hash });
+        execute!(self, insert_into(ledger::table).values(row))?;
         // What an order still holds is in its own row.
         let held = moved.order_id.map(credits::reserved);
         self.post(record.body.postings.iter().filter(|one| Some(&one.holder) != held.as_ref()))?;
@@ -48,7 +48,7 @@ impl Tx<'_> {
             wallets::spent.eq(wallets::spent + spent),
         );
         let insert = insert_into(wallets::table).values(first).on_conflict(wallets::account);
-        later!(self, format!("wallet {buyer}"), insert.do_update().set(more))
+        execute!(self, insert.do_update().set(more))
     }
 
     pub fn credits_moved_once(&mut self, once: &str) -> Result<Option<Record>> {

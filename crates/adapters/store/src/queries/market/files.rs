@@ -21,18 +21,12 @@ impl Tx<'_> {
         &mut self,
         hashes: impl Iterator<Item = Digest>,
     ) -> Result<BTreeSet<Digest>> {
-        struct FourHashes;
         let mut found = BTreeSet::new();
-        // Four at a time: SQLite would make a table of a list, and PostgreSQL takes a round trip for each.
-        for some in Vec::from_iter(hashes).chunks(4) {
-            let known = |place: usize| {
-                exists(marks::table.find(some.get(place).copied().map(mark).unwrap_or_default()))
-            };
-            let all = diesel::select((known(0), known(1), known(2), known(3)));
-            let all: (bool, bool, bool, bool) =
-                read!(self, |c| all.prepared_as::<FourHashes>().get_result(c))?;
-            let known = some.iter().zip(<[bool; 4]>::from(all)).filter(|(_, known)| *known);
-            found.extend(known.map(|(hash, _)| hash));
+        for hash in hashes {
+            let known = diesel::select(exists(marks::table.find(mark(hash))));
+            if query!(self, |c| known.get_result(c))? {
+                found.insert(hash);
+            }
         }
         Ok(found)
     }
@@ -40,6 +34,6 @@ impl Tx<'_> {
     pub(crate) fn add_file_hash(&mut self, hash: Digest) -> Result<()> {
         let (high, low) = mark(hash);
         let row = (marks::high.eq(high), marks::low.eq(low));
-        later!(self, format!("file {high} {low}"), insert_into(marks::table).values(row))
+        execute!(self, insert_into(marks::table).values(row))
     }
 }

@@ -1,18 +1,13 @@
-//! An order with a window of each of its lists, from one statement and so from one state.
+//! An order with a window of each of its lists.
 
-use diesel::dsl::sql;
-use diesel::sql_types::{Integer, Text};
 use hotpod_market::Id;
 use hotpod_market::event::Event;
 use hotpod_market::manifest::Check;
 use hotpod_market::order::{Deal, Message};
 use hotpod_market::seed::Seed;
 use hotpod_market::unit::Unit;
-use serde::de::DeserializeOwned;
 
-use super::schema::{
-    manifests, order_events as events, order_messages as messages, orders, seeds, units,
-};
+use super::schema::{manifests, order_messages as messages, seeds};
 use super::{Window, key};
 use crate::queries::prelude::*;
 
@@ -33,65 +28,55 @@ impl Lists {
     }
 }
 
-pub struct OrderRows<E = Event> {
+pub struct OrderRows {
     pub deal: Deal,
     pub units: Vec<Unit>,
     /// Each one's unit, canonical text and checks.
     pub manifests: Vec<(i64, String, Vec<Check>)>,
     pub seeds: Vec<Seed>,
-    pub events: Vec<E>,
+    pub events: Vec<Event>,
     pub messages: Vec<Message>,
 }
 
 impl Tx<'_> {
-    /// Each row's list, its place in that, and one or two texts.
-    fn order_texts(&mut self, order: Id, lists: Lists) -> Result<Vec<(i32, i64, String, String)>> {
-        let (order, list, blank) = (key(order), sql::<Integer>, || sql::<Text>("''"));
-        macro_rules! rows {
-            ($list:literal, $table:ident, $place:ident, $text:ident, $more:expr) => {{
-                let shown = $table::$place.between(lists.$table.first(), lists.$table.last());
-                let own = $table::table.filter($table::order_id.eq(&order).and(shown));
-                own.select((list($list), $table::$place, $table::$text, $more))
-            }};
-        }
-        let all = (orders::table.find(&order))
-            .select((list("0"), orders::number, orders::state, blank()))
-            .union_all(rows!("1", units, seq, state, blank()))
-            .union_all(rows!("2", manifests, seq, canonical, manifests::checks))
-            .union_all(rows!("3", seeds, number, state, blank()))
-            .union_all(rows!("4", events, place, state, blank()))
-            .union_all(rows!("5", messages, place, state, blank()));
-        struct OrderLists;
-        let all = all.prepared_as::<OrderLists>();
-        query!(self, |c| all.load(c))
+    /// Call it in a read that sees one state of the database.
+    pub fn order_rows(&mut self, order: Id, lists: Lists) -> Result<Option<OrderRows>> {
+        let Some(deal) = self.deal(order)? else { return Ok(None) };
+        Ok(Some(OrderRows {
+            deal,
+            units: self.units(order, lists.units)?,
+            manifests: self.numbered_manifests(order, lists.manifests)?,
+            seeds: self.seeds(order, lists.seeds)?,
+            events: self.order_events(order, lists.events)?,
+            messages: self.messages(order, lists.messages)?,
+        }))
     }
 
-    pub fn order_rows<E: DeserializeOwned>(
+    pub(super) fn numbered_manifests(
         &mut self,
         order: Id,
-        lists: Lists,
-    ) -> Result<Option<OrderRows<E>>> {
-        let mut rows = self.order_texts(order, lists)?;
-        rows.sort_by_key(|(list, place, ..)| (*list, *place));
-        let mut rows = rows.into_iter();
-        let Some((0, _, deal, _)) = rows.next() else { return Ok(None) };
-        let mut found = OrderRows {
-            deal: decode(deal)?,
-            units: vec![],
-            manifests: vec![],
-            seeds: vec![],
-            events: vec![],
-            messages: vec![],
-        };
-        for (list, place, text, more) in rows {
-            match list {
-                1 => found.units.push(decode(text)?),
-                2 => found.manifests.push((place, text, decode(more)?)),
-                3 => found.seeds.push(decode(text)?),
-                4 => found.events.push(decode(text)?),
-                _ => found.messages.push(decode(text)?),
-            }
-        }
-        Ok(Some(found))
+        window: Window,
+    ) -> Result<Vec<(i64, String, Vec<Check>)>> {
+        let shown = manifests::table
+            .filter(manifests::order_id.eq(key(order)))
+            .filter(manifests::seq.between(window.first(), window.last()))
+            .order(manifests::seq)
+            .select((manifests::seq, manifests::canonical, manifests::checks));
+        let rows: Vec<(i64, String, String)> = query!(self, |c| shown.load(c))?;
+        rows.into_iter().map(|(seq, text, checks)| Ok((seq, text, decode(checks)?))).collect()
+    }
+
+    fn seeds(&mut self, order: Id, window: Window) -> Result<Vec<Seed>> {
+        let shown = seeds::table
+            .filter(seeds::order_id.eq(key(order)))
+            .filter(seeds::number.between(window.first(), window.last()));
+        all!(self, shown.order(seeds::number).select(seeds::state))
+    }
+
+    fn messages(&mut self, order: Id, window: Window) -> Result<Vec<Message>> {
+        let shown = messages::table
+            .filter(messages::order_id.eq(key(order)))
+            .filter(messages::place.between(window.first(), window.last()));
+        all!(self, shown.order(messages::place).select(messages::state))
     }
 }

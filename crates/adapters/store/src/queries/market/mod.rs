@@ -1,6 +1,5 @@
 //! The market's queries, by subject.
 
-mod around;
 mod audits;
 mod cells;
 mod credits;
@@ -15,7 +14,6 @@ mod traders;
 mod units;
 mod uploads;
 
-pub use around::{AroundDelivery, AroundPlacing};
 use hotpod_market::Id;
 pub use lists::{Lists, OrderRows};
 pub use orders::Placement;

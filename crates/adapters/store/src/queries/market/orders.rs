@@ -1,6 +1,6 @@
 //! Orders, with their events and messages.
 
-use diesel::dsl::min;
+use diesel::dsl::{max, min};
 use hotpod_market::event::Event;
 use hotpod_market::order::{Deal, Message, Status};
 use hotpod_market::provider::Provider;
@@ -18,8 +18,6 @@ use crate::queries::prelude::*;
 pub struct Placement {
     pub idempotency_key: String,
     pub api_key: Option<Id>,
-    /// Sorts the orders of one second.
-    pub number: i64,
 }
 
 #[diesel::dsl::auto_type]
@@ -55,6 +53,23 @@ impl Tx<'_> {
             .transpose()
     }
 
+    /// The order that a buyer placed with this idempotency key.
+    pub fn deal_placed_with(&mut self, buyer: &Login, once: &str) -> Result<Option<Deal>> {
+        let placed = orders::buyer.eq(buyer.as_str()).and(orders::idempotency_key.eq(once));
+        one!(self, orders::table.filter(placed).select(orders::state))
+    }
+
+    /// A number above that of every order of this second that has the same buyer or provider.
+    fn next_order_number(&mut self, deal: &Deal) -> Result<i64> {
+        let same_second = orders::table.filter(orders::requested_at.eq(deal.order.requested_at));
+        let last = same_second.select(max(orders::number));
+        let bought = last.filter(orders::buyer.eq(deal.buyer.login.as_str()));
+        let sold = last.filter(orders::provider.eq(deal.provider.login.as_str()));
+        let bought: Option<i64> = query!(self, |c| bought.get_result(c))?;
+        let sold: Option<i64> = query!(self, |c| sold.get_result(c))?;
+        Ok(bought.max(sold).unwrap_or(0) + 1)
+    }
+
     pub fn add_deal(&mut self, deal: &Deal, placement: &Placement) -> Result<()> {
         let order = &deal.order;
         let row = (
@@ -62,20 +77,20 @@ impl Tx<'_> {
             orders::buyer.eq(deal.buyer.login.as_str()),
             orders::provider.eq(deal.provider.login.as_str()),
             orders::requested_at.eq(order.requested_at),
-            orders::number.eq(placement.number),
+            orders::number.eq(self.next_order_number(deal)?),
             orders::idempotency_key.eq(&placement.idempotency_key),
             orders::api_key.eq(placement.api_key.map(|id| id.to_string())),
             orders::hold.eq(order.hold_units),
             orders::listing.eq(order.listing_id.to_string()),
             changing(deal, encode(deal)?),
         );
-        later!(self, format!("order {}", order.order_id), insert_into(orders::table).values(row))
+        execute!(self, insert_into(orders::table).values(row))
     }
 
     pub fn save_deal(&mut self, deal: &Deal) -> Result<()> {
         let (row, changes) =
             (orders::table.find(key(deal.order.order_id)), changing(deal, encode(deal)?));
-        later!(self, format!("order {}", deal.order.order_id), update(row).set(changes))
+        execute!(self, update(row).set(changes))
     }
 
     /// An account's orders on one side, newest first. Those `before` one order are older than it.
@@ -117,7 +132,7 @@ impl Tx<'_> {
             .filter(orders::provider.eq(provider.as_str()).and(orders::requested_at.gt(after)));
         let own =
             recent.filter(orders::listing.eq(listing.to_string())).select(super::total("booked"));
-        read!(self, |c| own.prepared().get_result(c))
+        query!(self, |c| own.get_result(c))
     }
 
     /// The credits that a key's orders held after a time.
@@ -126,7 +141,7 @@ impl Tx<'_> {
             .filter(orders::buyer.eq(buyer.as_str()).and(orders::requested_at.gt(after)));
         let own =
             recent.filter(orders::api_key.eq(api_key.to_string())).select(super::total("hold"));
-        read!(self, |c| own.prepared().get_result(c))
+        query!(self, |c| own.get_result(c))
     }
 
     /// The longest overdue first.
@@ -155,7 +170,7 @@ impl Tx<'_> {
             events::place.eq(place),
             events::state.eq(encode(event)?),
         );
-        later!(self, format!("link {place}"), insert_into(events::table).values(row))
+        execute!(self, insert_into(events::table).values(row))
     }
 
     pub fn order_events(&mut self, order: Id, window: Window) -> Result<Vec<Event>> {
@@ -171,6 +186,6 @@ impl Tx<'_> {
             messages::place.eq(place),
             messages::state.eq(encode(message)?),
         );
-        later!(self, format!("message {place}"), insert_into(messages::table).values(row))
+        execute!(self, insert_into(messages::table).values(row))
     }
 }

@@ -60,11 +60,7 @@ impl Tx<'_> {
         )?;
         let first =
             (versions::provider.eq(provider.provider_id.to_string()), versions::version.eq(0));
-        later!(
-            self,
-            "versions",
-            insert_into(versions::table).values(first).on_conflict_do_nothing()
-        )?;
+        execute!(self, insert_into(versions::table).values(first).on_conflict_do_nothing())?;
         self.touch_provider(provider.provider_id)
     }
 
@@ -83,7 +79,7 @@ impl Tx<'_> {
     pub fn touch_provider(&mut self, id: Id) -> Result<()> {
         let next = sql::<BigInt>("COALESCE((SELECT MAX(version) FROM provider_versions), 0) + 1");
         let own = versions::table.find(id.to_string());
-        later!(self, "versions", update(own).set(versions::version.eq(next)))
+        execute!(self, update(own).set(versions::version.eq(next)))
     }
 
     /// For a change of ties or of rater weights, which any card can depend on.

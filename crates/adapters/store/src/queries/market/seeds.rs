@@ -17,15 +17,15 @@ impl Tx<'_> {
     pub fn open_seeds(&mut self, order: Id, now: Time) -> Result<i64> {
         let open =
             seeds::table.filter(seeds::order_id.eq(key(order)).and(seeds::open_until.ge(now)));
-        read!(self, |c| open.count().get_result(c))
+        query!(self, |c| open.count().get_result(c))
     }
 
     /// A seed is saved when it is issued, and once more when it is used.
     pub fn save_seed(&mut self, seed: &Seed) -> Result<()> {
-        let (id, touches) = (key(seed.seed_id), format!("seed {}", seed.seed_id));
+        let id = key(seed.seed_id);
         let changing = (seeds::open_until.eq(seed.open_until()), seeds::state.eq(encode(seed)?));
         if seed.used_by_unit.is_some() {
-            return later!(self, touches, update(seeds::table.find(id)).set(changing));
+            return execute!(self, update(seeds::table.find(id)).set(changing));
         }
         let fixed = (
             seeds::id.eq(id),
@@ -33,6 +33,6 @@ impl Tx<'_> {
             seeds::number.eq(seed.number()),
             seeds::cell.eq(seed.cell_id.map(|id| id.to_string())),
         );
-        later!(self, touches, insert_into(seeds::table).values((fixed, changing)))
+        execute!(self, insert_into(seeds::table).values((fixed, changing)))
     }
 }

@@ -1,7 +1,5 @@
 //! What the market keeps of an account: its flags, links, keys and tasks.
 
-use diesel::dsl::sql;
-use diesel::sql_types::Text;
 use hotpod_market::admin::{Ties, Trader};
 use hotpod_market::key::Key;
 use hotpod_market::terms::Task;
@@ -62,27 +60,19 @@ impl Tx<'_> {
 
     /// The links of one `account`, or of all, and every account of the operators.
     pub fn ties(&mut self, account: Option<&Login>) -> Result<Ties> {
-        let alone = || sql::<Text>("''");
-        let appointed =
-            accounts::table.filter(accounts::operator).select((accounts::login, alone()));
-        let owned =
-            traders::table.filter(traders::operator_owned).select((traders::account, alone()));
-        let (operators, links) = (appointed.union_all(owned), account_links::table);
-        struct OwnTies;
-        let rows: Vec<(String, String)> = query!(self, |c| match account {
-            Some(own) => {
-                let own = links.filter(account_links::account.eq(own.as_str()));
-                operators.union_all(own).prepared_as::<OwnTies>().load(c)
-            }
-            None => operators.union_all(links).prepared().load(c),
-        })?;
+        let appointed = accounts::table.filter(accounts::operator).select(accounts::login);
+        let owned = traders::table.filter(traders::operator_owned).select(traders::account);
         let mut ties = Ties::default();
-        for (one, other) in rows {
-            if other.is_empty() {
-                ties.operators.insert(parse(one)?);
-            } else {
-                ties.links.extend([(parse(&one)?, parse(&other)?), (parse(&other)?, parse(&one)?)]);
-            }
+        for operator in query!(self, |c| appointed.union_all(owned).load::<String>(c))? {
+            ties.operators.insert(parse(operator)?);
+        }
+        let links: Vec<(String, String)> = query!(self, |c| match account {
+            Some(own) =>
+                account_links::table.filter(account_links::account.eq(own.as_str())).load(c),
+            None => account_links::table.load(c),
+        })?;
+        for (one, other) in links {
+            ties.links.extend([(parse(&one)?, parse(&other)?), (parse(&other)?, parse(&one)?)]);
         }
         Ok(ties)
     }

@@ -60,13 +60,9 @@ impl Tx<'_> {
         if let Some(upload) = unit.upload_id() {
             self.set_purge_after(upload, unit.files_kept_until(deal.order.practice))?;
         }
-        let (order, touches) = (key(deal.order.order_id), format!("unit {}", unit.unit_id));
+        let order = key(deal.order.order_id);
         if !is_new {
-            return later!(
-                self,
-                touches,
-                update(units::table.find((order, unit.seq))).set(changing)
-            );
+            return execute!(self, update(units::table.find((order, unit.seq))).set(changing));
         }
         let fixed = (
             units::order_id.eq(order),
@@ -75,7 +71,7 @@ impl Tx<'_> {
             units::buyer.eq(deal.buyer.login.as_str()),
             units::provider.eq(deal.provider.login.as_str()),
         );
-        later!(self, touches, insert_into(units::table).values((fixed, changing)))
+        execute!(self, insert_into(units::table).values((fixed, changing)))
     }
 
     /// Each one's order and number, the oldest deadline first.
@@ -110,7 +106,7 @@ impl Tx<'_> {
     pub fn earned_since(&mut self, provider: &Login, since: Time) -> Result<i64> {
         let recent = units::table
             .filter(units::provider.eq(provider.as_str()).and(units::decided_at.ge(since)));
-        query!(self, |c| recent.select(super::total("earning")).prepared().get_result(c))
+        query!(self, |c| recent.select(super::total("earning")).get_result(c))
     }
 
     /// A provider's units that were decided from a time on, gathered by order and outcome.
@@ -164,31 +160,19 @@ impl Tx<'_> {
         manifest: &Manifest,
         checks: &[Check],
     ) -> Result<()> {
-        // As lists, which read back by their order: the fields' names would be half of the row.
-        let checks = Vec::from_iter(checks.iter().map(|check| {
-            let Check { check_code, level, message, value, threshold, checker_version } = check;
-            (check_code, level, message, value, threshold, checker_version)
-        }));
         let row = (
             manifests::order_id.eq(key(order)),
             manifests::seq.eq(unit.seq),
             manifests::canonical.eq(&manifest.canonical),
             manifests::checks.eq(encode(&checks)?),
         );
-        later!(self, "manifests", insert_into(manifests::table).values(row))?;
+        execute!(self, insert_into(manifests::table).values(row))?;
         manifest.files().iter().try_for_each(|file| self.add_file_hash(file.sha256))
     }
 
     /// Each one's canonical text and checks, in the order of their units.
     pub fn manifests(&mut self, order: Id, window: Window) -> Result<Vec<(String, Vec<Check>)>> {
-        let own = manifests::order_id
-            .eq(key(order))
-            .and(manifests::seq.between(window.first(), window.last()));
-        let own = manifests::table
-            .filter(own)
-            .order(manifests::seq)
-            .select((manifests::canonical, manifests::checks));
-        let rows = query!(self, |c| own.load::<(String, String)>(c))?;
-        rows.into_iter().map(|(canonical, checks)| Ok((canonical, decode(checks)?))).collect()
+        let numbered = self.numbered_manifests(order, window)?;
+        Ok(numbered.into_iter().map(|(_, canonical, checks)| (canonical, checks)).collect())
     }
 }
