@@ -9,7 +9,7 @@ use hotpod_primitives::words::{counted, thousands};
 use hotpod_primitives::{PublicKey, canonical};
 use hotpod_rounds::record::{Link, Transition};
 use hotpod_rounds::{Replayed, Texts};
-use hotpod_wire::entry::Receipt;
+use hotpod_wire::entry::{Receipt, ReceiptTerms};
 use hotpod_wire::ledger::{Cause, Record};
 use hotpod_wire::round::PickedBy;
 use serde::{Deserialize, Serialize};
@@ -234,9 +234,7 @@ impl Verifier {
             terms.site_key == given.site_key,
             format!("a receipt is signed by another key, {}", terms.site_key),
         )?;
-        let recorded = given.record.iter().any(|Link { hash, body, .. }| {
-            *hash == terms.record_hash && matches!(body, Transition::Committed { commitment, .. } if *commitment == terms.commitment)
-        });
+        let recorded = given.record.iter().any(|link| is_link_of(terms, link));
         let (commitment, agent, at, seq) = (terms.commitment, terms.agent_id, terms.at, terms.seq);
         let dropped = format!(
             "the site dropped an entry or rewrote its record: it signed for commitment {commitment} of agent {agent} \
@@ -305,6 +303,16 @@ impl Verifier {
         );
         self.note("awards", format!("The payout gives {count}, {total} points in all, and the ledger's links pay exactly those."));
     }
+}
+
+/// Whether a link records all that a receipt says: whose commitment, which deposit, and when.
+fn is_link_of(terms: &ReceiptTerms, link: &Link) -> bool {
+    let Transition::Committed { agent, commitment, deposit, .. } = &link.body else {
+        return false;
+    };
+    (link.hash, link.seq, link.at) == (terms.record_hash, terms.seq, terms.at)
+        && (agent.agent_id, *commitment, *deposit)
+            == (terms.agent_id, terms.commitment, terms.deposit)
 }
 
 /// Each link must hash, and must pay what the record says and no more.
