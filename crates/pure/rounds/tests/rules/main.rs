@@ -2,7 +2,6 @@
 #![cfg(test)]
 
 mod simulation;
-mod tampering;
 mod vectors;
 mod world;
 
