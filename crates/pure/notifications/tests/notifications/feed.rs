@@ -13,9 +13,7 @@ const JUDGE: Reader = Reader { builds: false, judges: true };
 const BOTH: Reader = Reader { builds: true, judges: true };
 
 fn document(events: &[Event]) -> String {
-    let entries: Vec<_> =
-        events.iter().map(|event| Box::new(feed::Entry::new(SITE, event))).collect();
-    feed::document(SITE, "north", &entries)
+    feed::document(SITE, "north", events)
 }
 
 #[test]
