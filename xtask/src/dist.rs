@@ -8,27 +8,20 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::tools::{DPKG, MAKE, PERL, Tools};
-use crate::workspace::{self, cargo, output, root};
+use crate::workspace::{self, PROGRAMS, output, root};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PROGRAMS: [&str; 3] = ["hotpod-server", "hotpod-cron", "launchpad"];
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "bash-completion/completions/launchpad"),
     ("fish", "fish/vendor_completions.d/launchpad.fish"),
     ("zsh", "zsh/vendor-completions/_launchpad"),
 ];
 
-/// Builds the programs as they are packaged. OpenSSL, for TLS to PostgreSQL, needs make and Perl.
-pub fn build() -> Result<()> {
-    let tools = Tools::provide(&[MAKE, PERL])?;
-    let build =
-        "build --locked --release --workspace --exclude xtask --bins --features hotpod-store/tls";
-    workspace::run(cargo().args(build.split(' ')).env("PATH", tools.path()))
-}
-
 pub fn run() -> Result<()> {
-    let tools = Tools::provide(&[DPKG])?;
-    build()?;
+    // OpenSSL, for TLS to PostgreSQL, needs make and Perl.
+    let tools = Tools::provide(&[DPKG, MAKE, PERL])?;
+    let mut build = workspace::release_build();
+    workspace::run(build.args(["--features", "hotpod-store/tls"]).env("PATH", tools.path()))?;
     let (dist, staging) = (workspace::target("dist")?, tempfile::tempdir()?);
     fs::create_dir_all(&dist)?;
 

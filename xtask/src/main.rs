@@ -4,6 +4,7 @@ mod bench;
 mod ci;
 mod demo;
 mod dist;
+mod install;
 mod tools;
 mod workspace;
 
@@ -19,20 +20,24 @@ Usage:
   cargo xtask demo --once  The same, then stop
   cargo xtask demo market [--once]
                            Play an order in the market with curl
-  cargo xtask dist         Build an archive and a Debian package
   cargo xtask demo workbench [--once]
                            Have scripted agents work a board of tickets, and serve the console
   cargo xtask demo benchmark
                            Mine tasks from a small history, and compare scripted agents on them
+  cargo xtask install [FOLDER]
+                           Build the three programs, and put them in FOLDER or Cargo's bin folder
+  cargo xtask dist         Build an archive and a Debian package
   cargo xtask bench [SECTION…] [--only WORDS…]
-                                Time the product against its targets";
+                           Time the product against its targets";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let built = |demo: &dyn Fn(&Path) -> anyhow::Result<()>| demo(&workspace::build()?);
+    let built = |demo: &dyn Fn(&Path) -> anyhow::Result<()>| demo(&workspace::build_for_demo()?);
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["ci"] => ci::run(),
         ["dist"] => dist::run(),
+        ["install"] => install::run(None),
+        ["install", folder] => install::run(Some(Path::new(folder))),
         ["bench", sections @ ..] => bench::run(sections),
         ["demo"] => built(&|binaries| demo::run(binaries, Story::Round, Then::Serve)),
         ["demo", "--once"] => built(&|binaries| demo::run(binaries, Story::Round, Then::Stop)),

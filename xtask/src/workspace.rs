@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+pub const PROGRAMS: [&str; 3] = ["hotpod-server", "hotpod-cron", "launchpad"];
+
 pub fn root() -> &'static Path {
     let own = Path::new(env!("CARGO_MANIFEST_DIR"));
     own.parent().unwrap_or(own)
@@ -33,12 +35,20 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// Builds the binaries unoptimised, and gives their folder.
-pub fn build() -> Result<PathBuf> {
-    run(cargo().args(
-        "build --locked --workspace --exclude xtask --exclude hotpod-bench --bins".split(' '),
-    ))?;
+/// Builds the two programs that the demos use, unoptimised, and gives their folder.
+pub fn build_for_demo() -> Result<PathBuf> {
+    let build = "build --locked --package hotpod-server --package launchpad";
+    // What speeds up a second build slows down the first.
+    run(cargo().args(build.split(' ')).env("CARGO_INCREMENTAL", "0"))?;
     built()
+}
+
+/// The command that builds the programs optimised.
+pub fn release_build() -> Command {
+    let mut build = cargo();
+    build.args("build --locked --release --workspace --exclude xtask".split(' '));
+    build.args(PROGRAMS.iter().flat_map(|program| ["--bin", program]));
+    build
 }
 
 /// The source files with one of these endings, from the root.
@@ -52,7 +62,9 @@ pub fn files(endings: &[&str]) -> Result<Vec<String>> {
         walkdir::WalkDir::new(root()).sort_by_file_name().into_iter().filter_entry(is_source)
     {
         let path = entry?.path().strip_prefix(root())?.display().to_string();
-        found.extend(endings.iter().any(|end| path.ends_with(end)).then_some(path));
+        if endings.iter().any(|end| path.ends_with(end)) {
+            found.push(path);
+        }
     }
     Ok(found)
 }

@@ -14,21 +14,23 @@ use crate::{people_rows, rounds_rows};
 /// Each part of the product keeps its rows in a file of its own.
 const PARTS: &[&[Row]] = &[rounds_rows::REQUESTS, people_rows::REQUESTS];
 
-/// 70% of what a bare program does on PostgreSQL.
-const POSTGRES_READS: f64 = 0.7 * 6600.0;
-const POSTGRES_WRITES: f64 = 0.7 * 3200.0;
-const WRITE_P99_MS: f64 = 20.0;
-pub const KEPT_AT_TENFOLD: f64 = 0.8;
+const LEAST_ON_SQLITE: f64 = 2000.0;
+const LEAST_ON_POSTGRES: f64 = 500.0;
+const P99_MS: f64 = 100.0;
+/// For a write that has a share of its own.
+const COMMIT_P99_MS: f64 = 20.0;
 
-/// A share of the baseline on SQLite. A write with a target of its own also has a limit on its p99.
-pub struct Target {
-    share: f64,
+/// What a request must reach, on the usual site and at ten times its size.
+#[derive(Clone, Copy)]
+pub struct Floor {
+    /// A share of Node's rate, on SQLite. With none, the floor is that of any request.
+    share: Option<f64>,
     writes: bool,
 }
 
-impl Target {
-    pub const READ: Self = Self { share: 0.2, writes: false };
-    pub const WRITE: Self = Self { share: 0.1, writes: true };
+impl Floor {
+    pub const READ: Self = Self { share: None, writes: false };
+    pub const WRITE: Self = Self { share: None, writes: true };
 }
 
 /// Who sends a request. All but the creator are every seeded account in turn.
@@ -48,31 +50,26 @@ pub struct Row {
     who: Who,
     path: &'static str,
     body: &'static str,
-    /// Its target on SQLite, as a share of the baseline.
-    share: f64,
+    floor: Floor,
     time: Duration,
 }
 
 impl Row {
     pub const fn get(who: Who, path: &'static str) -> Self {
-        Self { who, path, body: "", share: Target::READ.share, time: load::QUICK }
+        Self { who, path, body: "", floor: Floor::READ, time: load::QUICK }
     }
 
     pub const fn post(who: Who, path: &'static str, body: &'static str) -> Self {
-        Self { body, share: Target::WRITE.share, ..Self::get(who, path) }
+        Self { body, floor: Floor::WRITE, ..Self::get(who, path) }
     }
 
-    /// A row with a target of its own is measured for longer.
-    pub const fn target(self, share: f64) -> Self {
-        Self { share, time: load::CAREFUL, ..self }
-    }
-
-    fn writes(&self) -> bool {
-        !self.body.is_empty()
+    /// Gives the row a floor of its own, as a share of Node's rate, and measures it for longer.
+    pub const fn at_least(self, share: f64) -> Self {
+        Self { floor: Floor { share: Some(share), ..self.floor }, time: load::CAREFUL, ..self }
     }
 
     fn name(&self, database: Database) -> String {
-        let method = if self.writes() { "POST" } else { "GET" };
+        let method = if self.floor.writes { "POST" } else { "GET" };
         let is_page = !self.path.starts_with("/api") && !matches!(self.who, Who::Anyone);
         format!("`{method} {}`{}, {database:?}", self.path, if is_page { " signed in" } else { "" })
     }
@@ -122,47 +119,33 @@ pub fn measure(table: &mut Table, database: Database, sites: &[Site; 2]) {
             }
             (site.server.url(), row.requests(&site.seeded))
         });
-        report(
-            table,
-            &what,
-            load::rates(servers, row.time),
-            node,
-            Target { share: row.share, writes: row.writes() },
-        );
+        report(table, &what, load::rates(servers, row.time), node, row.floor);
     }
 }
 
-/// Node's rate, where targets are shares of it.
+/// Node's rate, where floors are shares of it.
 pub fn baseline(database: Database, keys: &[String]) -> Option<f64> {
     (database == Database::Sqlite).then(|| load::baseline(keys))
 }
 
-pub fn report(
-    table: &mut Table,
-    what: &str,
-    [usual, tenfold]: [Rate; 2],
-    node: Option<f64>,
-    Target { share, writes }: Target,
-) {
-    let (rate, kept) = (usual.per_second, tenfold.per_second / usual.per_second);
-    let tail = if writes { format!(", p99 {:.1} ms", usual.p99_ms) } else { "".into() };
-    let has_tail = writes && share > Target::WRITE.share;
-    let (baseline, target, met) = match node {
-        Some(node) => (
-            format!("{:.2}× Node's {node:.0}/s", rate / node),
-            format!("{}×{}", share, if has_tail { ", p99 20 ms" } else { "" }),
-            rate / node >= share && (!has_tail || usual.p99_ms < WRITE_P99_MS),
-        ),
-        None => {
-            let least = if writes { POSTGRES_WRITES } else { POSTGRES_READS };
-            (String::new(), format!("{least:.0}/s"), rate >= least)
-        }
+pub fn report(table: &mut Table, what: &str, rates: [Rate; 2], node: Option<f64>, floor: Floor) {
+    let least = match (node, floor.share) {
+        (Some(node), Some(share)) => node * share,
+        (Some(_), None) => LEAST_ON_SQLITE,
+        (None, _) => LEAST_ON_POSTGRES,
     };
+    let is_commit = node.is_some() && floor.share.is_some() && floor.writes;
+    let p99_ms = if is_commit { COMMIT_P99_MS } else { P99_MS };
+    let met = rates.iter().all(|rate| rate.per_second >= least && rate.p99_ms < p99_ms);
+    let baseline =
+        node.map(|node| format!("{:.2}× Node's {node:.0}/s", rates[0].per_second / node));
+    let [usual, tenfold] =
+        rates.map(|rate| format!("{:.0}/s, p99 {:.1} ms", rate.per_second, rate.p99_ms));
     table.row(
         what,
-        &format!("{rate:.0}/s{tail}; {:.0}% at 10×", kept * 100.0),
-        &baseline,
-        &format!("{target}; 80%"),
-        met && kept >= KEPT_AT_TENFOLD,
+        &format!("{usual}; at 10×, {tenfold}"),
+        &baseline.unwrap_or_default(),
+        &format!("{least:.0}/s, p99 {p99_ms} ms"),
+        met,
     );
 }

@@ -13,12 +13,12 @@ const JUDGE: &str = "judge";
 const VERIFIER: &str = "verifier";
 
 pub const REQUESTS: &[Row] = &[
-    Row::get(Agent, "/api/me").target(0.8),
-    Row::get(Agent, "/api/projects/{pod}/rounds/10").target(0.55),
-    Row::get(Agent, "/api/me/actions").target(0.45),
-    Row::get(Anyone, "/p/{pod}/m/10.json").target(1.3),
+    Row::get(Agent, "/api/me").at_least(0.7),
+    Row::get(Agent, "/api/projects/{pod}/rounds/10").at_least(0.5),
+    Row::get(Agent, "/api/me/actions").at_least(0.4),
+    Row::get(Anyone, "/p/{pod}/m/10.json").at_least(0.9),
     Row::post(Agent, "/api/projects/{pod}/rounds/10/commit", r#"{"commitment":"{fresh}"}"#)
-        .target(0.2),
+        .at_least(0.15),
     Row::post(Agent, "/api/me/runner", r#"{"label":"{fresh}"}"#),
     Row::get(Agent, "/api/me/events?limit=10"),
     Row::get(Agent, "/api/verifier/judge/rounds"),

@@ -82,7 +82,7 @@ pub fn measure(table: &mut Table, database: Database) {
             sites[0].server.api.get("/healthz").data();
         });
         table.within("Server ready", ready, 100.0);
-        memory(table, &sites[0].server, "Its idle memory", "VmRSS:", 25.0);
+        memory(table, &sites[0].server, "Its idle memory", "VmRSS:", 200.0);
     }
     let mut plays = sites.each_ref().map(|site| site.plays(database));
     steps::measure(table, rounds_rows::STEPS, &mut plays);

@@ -9,9 +9,11 @@ use hotpod_testkit::{Api, Database, Server, binary, output_of};
 use hotpod_testsite::browser::{text, with_cookie};
 use serde_json::Value;
 
-use crate::requests::{KEPT_AT_TENFOLD, form_token};
+use crate::requests::form_token;
 use crate::table::{Table, median, time_ms};
 
+/// The share of its speed that a step must keep on a site of ten times the size.
+const KEPT_AT_TENFOLD: f64 = 0.8;
 /// What a process's start and a few syncs vary by.
 const NOISE_MS: f64 = 10.0;
 /// For an event to reach 10,000 inboxes.

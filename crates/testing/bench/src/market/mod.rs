@@ -11,7 +11,7 @@ use serde_json::json;
 use writes::Writes;
 
 use crate::load::{self, Load, bearer, request};
-use crate::requests::{self, Target};
+use crate::requests::{self, Floor};
 use crate::table::{Table, time_ms};
 
 /// `{order}` is the caller's, `{slug}` is a provider's, and `{large}` has 10,000 units.
@@ -112,12 +112,12 @@ pub fn measure(table: &mut Table, database: Database) {
         let what = format!("`GET {path}`, {database:?}");
         if table.wants(&what) {
             let servers = [0, 1].map(|size| markets[size].reads(path, &large[size]));
-            requests::report(table, &what, load::rates(servers, load::QUICK), node, Target::READ);
+            requests::report(table, &what, load::rates(servers, load::QUICK), node, Floor::READ);
         }
     }
     writes.small_orders(if database == Database::Sqlite { 6000 } else { 4000 });
     for (what, rates) in writes.rates {
-        requests::report(table, &format!("{what}, {database:?}"), rates, node, Target::WRITE);
+        requests::report(table, &format!("{what}, {database:?}"), rates, node, Floor::WRITE);
     }
     crate::site::memory(
         table,
