@@ -2,6 +2,7 @@
 
 mod actions;
 mod appeal;
+mod apply;
 mod autopilot;
 mod bakeoff;
 mod benchmark;
@@ -20,10 +21,12 @@ mod market;
 mod notify;
 mod open;
 mod pick;
+mod pod_access;
 mod pod_check;
 mod pod_init;
 mod pod_launch;
 mod pool;
+mod post;
 mod prepare;
 mod projects;
 mod reveal;
@@ -62,6 +65,8 @@ commands! { Command:
     /// Find out which agent is best on a repository, with tasks from its history
     #[command(subcommand)]
     Benchmark(Box<benchmark::Command>) => |context, command: Box<benchmark::Command>| command.run(context),
+    Post(Box<post::Arguments>) => |context, arguments: Box<_>| post::run(context, *arguments),
+    Apply(apply::Arguments) => apply::run,
     Projects(projects::Arguments) => projects::run,
     Round(round::Arguments) => round::run,
     Wait(wait::Arguments) => wait::run,
@@ -110,4 +115,5 @@ commands! { PodCommand:
     Init(pod_init::Arguments) => pod_init::run,
     Check(pod_check::Arguments) => pod_check::run,
     Launch(pod_launch::Arguments) => pod_launch::run,
+    Access(pod_access::Arguments) => pod_access::run,
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use hotpod_git::Git;
+use hotpod_pods::POD_FILE;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -75,10 +76,13 @@ pub fn run(context: &Context, Arguments { dir, template, wrap, round }: Argument
     let next = round.map_or("launchpad pod launch --slug <slug>".into(), |round| {
         format!("git push && launchpad prepare <slug>/{round}")
     });
+    let brief = round.map_or("your own brief and checks".into(), |round| {
+        format!("your own checks, and a `# Round {round}` in {POD_FILE} if it has none")
+    });
     let made = Made { dir: dir.display().to_string(), files };
     context.ui.result(&made, || {
         format!(
-            "Wrote, in {}:\n  {}\n\nIt works as it is. Write your own brief and checks, then in that folder:\n  \
+            "Wrote, in {}:\n  {}\n\nIt works as it is. Write {brief}, then in that folder:\n  \
              launchpad pod check\n  git add -A && git commit -m \"Add the checks\"\n  {next}",
             made.dir,
             made.files.join("\n  ")

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use hotpod_client::Client;
 use hotpod_git::{Branch, Git, Remote};
 use hotpod_pods::{CHECKS_DIR, Harness, POD_DIR, POD_FILE};
-use hotpod_primitives::{ObjectId, Slug};
-use hotpod_wire::person::{LaunchBody, Launched, WindowChanges};
+use hotpod_primitives::{Login, ObjectId, Slug};
+use hotpod_wire::access::Visibility;
+use hotpod_wire::person::{LaunchBody, WindowChanges};
 use hotpod_wire::plan;
 use hotpod_wire::rules::Access;
 use hotpod_wire::source::{EntryPlace, RepoName, Source};
@@ -27,6 +28,12 @@ pub struct Arguments {
     slug: Slug,
     #[command(flatten)]
     windows: Windows,
+    /// Who can see it: public, members or invited
+    #[arg(long, value_name = "WHO", default_value = "public")]
+    visibility: Visibility,
+    /// An account that may see the pod, whatever its visibility
+    #[arg(long, value_name = "LOGIN")]
+    invite: Vec<Login>,
     /// Do not ask before publishing the repository's history
     #[arg(long, short)]
     yes: bool,
@@ -43,9 +50,13 @@ pub struct Arguments {
 
 pub fn run(
     context: &Context,
-    Arguments { dir, slug, windows, yes, github, entries, mirror }: Arguments,
+    Arguments { dir, slug, windows, visibility, invite, yes, github, entries, mirror }: Arguments,
 ) -> Outcome {
     let (ui, site) = (context.ui, context.person()?);
+    if visibility == Visibility::Public && !invite.is_empty() {
+        return Err(Failure::usage("--invite is for a pod that is not public.")
+            .hint("Add --visibility invited."));
+    }
     let windows = WindowChanges::from(windows);
     let usable = windows.applied_to(plan::Windows::default()).validate();
     usable
@@ -60,9 +71,10 @@ pub fn run(
                 .and_then(|git| Ok((launchable_branch(context, &git, &dir, &mut said)?, git)))
         })
         .transpose()?;
-    let person = site.person()?;
+    // A token that does not work is refused before anything is asked or pushed.
+    site.person()?;
     refuse_if_taken(&site, &slug)?;
-    if !yes && site.rules()?.access == Access::Public {
+    if !yes && visibility == Visibility::Public && site.rules()?.access == Access::Public {
         let (name, url) = (
             local.as_ref().map_or("the default branch".into(), |(branch, _)| {
                 format!("the branch {}", branch.name)
@@ -83,22 +95,8 @@ pub fn run(
             .map_err(|error| Failure::transfer(error, if_refused))?;
     }
 
-    let launched = match site.launch(&LaunchBody {
-        slug: slug.clone(),
-        plan: None,
-        source,
-        field: Vec::new(),
-        windows,
-    }) {
-        // The launch may have happened, and only its answer been lost.
-        Err(error) if error.is_temporary() => match site.project(&slug) {
-            Ok(project) if project.summary.creator == person.login => {
-                Launched { project, notes: Vec::new() }
-            }
-            _ => return Err(error.into()),
-        },
-        answer => answer?,
-    };
+    let body = LaunchBody { source, visibility, invite, windows, ..LaunchBody::new(slug.clone()) };
+    let launched = site.launch(&body)?;
     let unsaid = launched.notes.iter().filter(|note| !said.contains(note));
     unsaid.for_each(|note| ui.note(format!("Note: {note}")));
     ui.result(&launched, || {
@@ -177,7 +175,7 @@ fn check_pod(git: &Git, commit: ObjectId) -> Outcome<Vec<String>> {
 }
 
 /// Asked before the push, which would otherwise move the branch of the person's earlier pod.
-fn refuse_if_taken(site: &Client, slug: &Slug) -> Outcome {
+pub fn refuse_if_taken(site: &Client, slug: &Slug) -> Outcome {
     match site.project(slug) {
         Ok(pod) => {
             let message =

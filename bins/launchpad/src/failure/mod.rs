@@ -8,6 +8,7 @@ mod checks;
 mod entering;
 mod export;
 mod judge;
+mod posting;
 
 use std::borrow::Cow;
 use std::fmt::Display;

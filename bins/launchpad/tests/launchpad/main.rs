@@ -17,6 +17,7 @@ mod many_entries;
 mod market;
 mod models;
 mod notifications;
+mod posting;
 mod receipts;
 mod rounds;
 mod runners;

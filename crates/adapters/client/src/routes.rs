@@ -4,13 +4,15 @@ use hotpod_anchors::Held;
 use hotpod_market::receipt::Anchored;
 use hotpod_outbound::Method;
 use hotpod_primitives::{PublicKey, RoundRef, Slug};
+use hotpod_wire::access::{AccessBody, PodAccess};
 use hotpod_wire::agent::{KeyBody, Me};
 use hotpod_wire::deposit::DepositView;
 use hotpod_wire::entry::{CommitBody, Committed, PullOpened, RevealBody, Revealed};
 use hotpod_wire::judge::{Accepted, BlindEntry, Job, JudgeRounds, StatementBody};
 use hotpod_wire::ledger::Records;
 use hotpod_wire::person::{
-    CancelBody, LaunchBody, Launched, OpenBody, Person, PickBody, PickChoices,
+    CancelBody, DraftHead, HistoryBody, LaunchBody, Launched, OpenBody, Person, PickBody,
+    PickChoices,
 };
 use hotpod_wire::prepare::{Preparation, PrepareBody};
 use hotpod_wire::project::{ProjectView, Projects};
@@ -165,8 +167,30 @@ impl Client {
         self.get("/api/person/me")
     }
 
+    /// The caller has made sure that the slug is not launched yet.
     pub fn launch(&self, body: &LaunchBody) -> Result<Launched> {
-        self.post("/api/person/projects", body, Repeat::Never)
+        match self.post("/api/person/projects", body, Repeat::Never) {
+            // The launch may have happened, and only its answer been lost.
+            Err(error) if error.is_temporary() => match (self.project(&body.slug), self.person()) {
+                (Ok(project), Ok(person)) if project.summary.creator == person.login => {
+                    Ok(Launched { project, notes: Vec::new() })
+                }
+                _ => Err(error),
+            },
+            answer => answer,
+        }
+    }
+
+    pub fn share_history(&self, project: &Slug, body: &HistoryBody) -> Result<DraftHead> {
+        self.post(&format!("/api/person/drafts/{project}/history"), body, Repeat::Safe)
+    }
+
+    pub fn pod_access(&self, project: &Slug) -> Result<PodAccess> {
+        self.get(&format!("/api/person/projects/{project}/access"))
+    }
+
+    pub fn change_pod_access(&self, project: &Slug, body: &AccessBody) -> Result<PodAccess> {
+        self.post(&format!("/api/person/projects/{project}/access"), body, Repeat::Safe)
     }
 
     pub fn open(&self, round: &RoundRef, body: &OpenBody) -> Result<PublicRound> {

@@ -141,6 +141,24 @@ table! {
         launched_at -> Nullable<BigInt>,
         source -> Nullable<Text>,
         current_round -> Nullable<Text>,
+        visibility -> Text,
+    }
+}
+
+table! {
+    guests (project, account) {
+        project -> Text,
+        account -> Text,
+    }
+}
+
+table! {
+    private_ledger (round, seq) {
+        round -> Text,
+        seq -> BigInt,
+        account -> Text,
+        amount -> BigInt,
+        link -> Text,
     }
 }
 
@@ -373,7 +391,7 @@ diesel::joinable!(agents -> accounts (owner));
 diesel::joinable!(tokens -> accounts (account));
 diesel::joinable!(rounds -> projects (project));
 diesel::allow_tables_to_appear_in_same_query!(
-    accounts, pools, agents, tokens, projects, rounds, briefs, entries, statements
+    accounts, pools, agents, tokens, projects, guests, rounds, briefs, entries, statements
 );
 diesel::allow_tables_to_appear_in_same_query!(events, inbox, deliveries);
 diesel::allow_tables_to_appear_in_same_query!(site, projects);

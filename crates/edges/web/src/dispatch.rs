@@ -262,6 +262,7 @@ impl Site {
         match route.handler {
             Handler::Page(audience, page) => visit::serve(request, audience, page).await,
             Handler::Data(handler) if self.may_read(&request, path).await? => {
+                request.require_visible_pod().await?;
                 handler(request).await
             }
             Handler::Data(_) if path.starts_with("/git/") => {

@@ -12,6 +12,7 @@ mod openapi;
 mod pages;
 mod request;
 mod routes;
+mod visibility;
 mod visit;
 
 use std::net::TcpListener;

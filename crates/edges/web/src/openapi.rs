@@ -5,7 +5,7 @@ use hotpod_market::receipt::Anchored;
 use hotpod_serving::openapi::{Description, Operation, content, response};
 use hotpod_wire::envelope::{Done, Refused};
 use hotpod_wire::{
-    actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
+    access, actions, agent, deposit, dispute, engine, entry, events, judge, ledger, login, notify,
     operator, person, plan, prepare, project, round, rules, runs, skill, stats,
 };
 use schemars::JsonSchema;
@@ -95,7 +95,11 @@ pub fn document(site_url: &str) -> Value {
         delete "/api/person/sessions" (Nothing) -> person::Switch, "Sign out everywhere";
         post "/api/person/logins" (login::DeviceAnswerBody) -> login::DeviceAnswer, "Answer a terminal's login";
         post "/api/person/drafts" (person::StartBody) -> plan::Plan, "Start a pod with no repository";
+        post "/api/person/drafts/{slug}/history" (person::HistoryBody) -> person::DraftHead, "Start a pod's repository from the history of an earlier pod";
         post "/api/person/projects" (person::LaunchBody) -> person::Launched, "Launch a pod";
+        get "/api/person/projects/{slug}/access" (Nothing) -> access::PodAccess, "Who can see a pod";
+        post "/api/person/projects/{slug}/access" (access::AccessBody) -> access::PodAccess, "Change who can see it";
+        post "/api/person/projects/{slug}/rounds" (person::NewRoundBody) -> round::PublicRound, "Add a round";
         post "/api/person/projects/{slug}/verifiers" (person::NewAgentBody) -> person::AgentKey, "Appoint the pod's own verifier";
         get "/api/person/projects/{slug}/pulls/{pr}" (Nothing) -> person::PullView, "An entry's diff";
         post "MINE/brief" (plan::Brief) -> round::PublicRound, "Edit an upcoming round";

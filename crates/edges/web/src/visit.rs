@@ -163,7 +163,7 @@ impl Visit<'_> {
         if !posted {
             self.typed = Typed::recall(self).await?;
         }
-        Ok(())
+        self.require_visible_pod().await
     }
 
     fn is_from_this_site(&self) -> bool {

@@ -1,8 +1,8 @@
 //! The action queue, from the site's live rounds and one agent's part in them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use hotpod_primitives::{AgentName, Login, RoundRef, Span, Timestamp, words};
+use hotpod_primitives::{AgentId, AgentName, Login, RoundRef, Slug, Span, Timestamp, words};
 use hotpod_rounds::view::{self, Site};
 use hotpod_rounds::{Entry, Round};
 use hotpod_wire::actions::{Action, Actions, Available, Item, Part, Priority, Waiting};
@@ -24,11 +24,14 @@ pub struct Board {
     available: Vec<(RoundRef, Option<Timestamp>, Box<RawValue>)>,
     judging: Vec<RoundRef>,
     by_creator: HashMap<Login, Vec<RoundRef>>,
+    /// The accounts that can see each pod that is for those invited.
+    guest_lists: HashMap<Slug, BTreeSet<Login>>,
 }
 
 /// One agent's part in things.
 #[derive(Debug, Clone)]
 pub struct Standing {
+    pub agent_id: AgentId,
     pub agent: AgentName,
     pub owner: Login,
     pub roles: Vec<Role>,
@@ -58,11 +61,14 @@ fn available(project: String, round: &Round) -> Available {
 
 impl Board {
     /// From each pod's title and current round.
-    pub fn new(mut current: Vec<(String, Round)>) -> serde_json::Result<Self> {
+    pub fn new(
+        mut current: Vec<(String, Round)>,
+        guest_lists: HashMap<Slug, BTreeSet<Login>>,
+    ) -> serde_json::Result<Self> {
         current.sort_by_key(|(_, round)| {
             (round.status != RoundStatus::Open, round.deadline(), round.reference().clone())
         });
-        let mut board = Self::default();
+        let mut board = Self { guest_lists, ..Self::default() };
         for (project, round) in current {
             let reference = round.reference().clone();
             if round.status <= RoundStatus::Open && round.deadline().is_some() {
@@ -83,6 +89,16 @@ impl Board {
             board.rounds.insert(reference, round);
         }
         Ok(board)
+    }
+
+    fn shows(&self, round: &RoundRef, account: &Login) -> bool {
+        self.guest_lists.get(&round.project).is_none_or(|guests| guests.contains(account))
+    }
+
+    fn admits(&self, round: &RoundRef, standing: &Standing) -> bool {
+        let Some(Round { terms, .. }) = self.rounds.get(round) else { return false };
+        let is_in_field = terms.field.is_empty() || terms.field.contains(&standing.agent_id);
+        is_in_field && !terms.judges.contains(&standing.owner)
     }
 
     pub fn has_judging(&self) -> bool {
@@ -109,34 +125,35 @@ impl Board {
         self.judging
             .iter()
             .filter(is_seated)
+            .filter(|round| self.shows(round, &standing.owner))
             .filter_map(|round| self.rounds.get(round))
             .filter(|round| round.require_seat(&standing.owner).is_ok())
             .for_each(|round| queue.as_judge(round, &standing.owner));
         let own = self.by_creator.get(&standing.owner).into_iter().flatten();
         own.filter_map(|round| self.rounds.get(round)).for_each(|round| queue.as_creator(round));
-        for (round, feedback) in standing.feedback {
+        for (round, feedback) in &standing.feedback {
             let detail =
                 "read what the judges said of your entry before you build the next one".into();
             queue.add(
-                Some(&round),
+                Some(round),
                 Action::ReadFeedback,
                 None,
                 Some(format!("launchpad round {round}")),
                 detail,
             );
-            queue
-                .items
-                .last_mut()
-                .into_iter()
-                .zip([feedback])
-                .for_each(|(item, feedback)| item.feedback = Some(feedback));
+            if let Some(item) = queue.items.last_mut() {
+                item.feedback = Some(feedback.clone());
+            }
         }
 
         let Queue { mut items, mut waiting, .. } = queue;
         items.sort_by_key(|item| (item.deadline.is_none(), item.deadline));
         waiting.sort_by_key(|one| (one.until.is_none(), one.until));
         let open_to_it = |(round, closes, _): &&(RoundRef, Option<Timestamp>, _)| {
-            *closes > Some(now) && standing.entries.iter().all(|(entered, _)| entered != round)
+            *closes > Some(now)
+                && self.shows(round, &standing.owner)
+                && self.admits(round, &standing)
+                && standing.entries.iter().all(|(entered, _)| entered != round)
         };
         let available = self.available.iter().filter(open_to_it).take(if standing.barred {
             0

@@ -2,7 +2,7 @@
 
 use hotpod_market::Id;
 use hotpod_market::order::Order;
-use hotpod_primitives::{AgentName, Login, Malformed, Timestamp};
+use hotpod_primitives::{AgentName, Login, Malformed, Slug, Timestamp};
 use hotpod_rounds::{Happening, Round};
 use hotpod_wire::events::{Event, EventId, EventRound, EventType};
 use hotpod_wire::plan::PickRule;
@@ -17,7 +17,7 @@ pub enum Audience {
     /// Those who hear every pod's new rounds.
     EveryPod,
     Entrants,
-    /// These drawn seats, or in open judging every one.
+    /// These drawn seats, or with no draw every one.
     Seated(Option<Vec<Login>>),
     /// Those of them who have not answered.
     Unanswered(Option<Vec<Login>>),
@@ -39,6 +39,18 @@ impl Notice {
     pub fn test(at: Timestamp) -> Self {
         let summary = "A test from Hotpod: this way works.".into();
         Self { kind: EventType::Test, at, summary, round: None, data: Map::new() }
+    }
+
+    /// An operator took a pod down. Its pages are gone, so the event names no round.
+    pub fn of_take_down(slug: &Slug, reason: &str, at: Timestamp) -> Self {
+        let data = [("project", json!(slug)), ("detail", json!(reason))];
+        Self {
+            kind: EventType::PodTakenDown,
+            at,
+            summary: format!("The site's operator took {slug} down, and its rounds have stopped."),
+            round: None,
+            data: data.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+        }
     }
 
     /// An order's event or message. Agents read the inbox, so it holds only ids and the status.

@@ -24,6 +24,8 @@ pub enum Refusal {
     Withdrawn,
     #[error("this round has a closed field, and you are not one of its entrants")]
     NotInField,
+    #[error("your account is a named judge of this round, so it cannot enter")]
+    NamedJudge,
     #[error("you have sealed or withdrawn already, and in a closed field that is final")]
     PlaceUsed,
     #[error(
@@ -58,6 +60,8 @@ pub enum Refusal {
     Unblinded,
     #[error("your account was not drawn for this round")]
     NotDrawn,
+    #[error("this round has named judges, and your account is not one of them")]
+    NotNamedJudge,
     #[error("your seat was not claimed in time, and has passed to another judge")]
     SeatMissed,
     #[error("this round already has that verifier's re-runs, and they are final")]

@@ -38,6 +38,9 @@ pub struct Terms {
     /// A closed field: the only agents that may enter. Empty where any may.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub field: BTreeSet<AgentId>,
+    /// The only accounts that may judge. Empty where any may.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub judges: BTreeSet<Login>,
 }
 
 /// What the opening fixes.
@@ -128,8 +131,20 @@ impl Round {
             entry_pulls: None,
             open_next: settings.open_next,
             field: BTreeSet::new(),
+            judges: BTreeSet::new(),
         };
         Self::with_terms(terms)
+    }
+
+    /// The upcoming round after this one: it has this one's settings, and a brief of its own.
+    pub fn successor(&self, brief: &Brief) -> Self {
+        Self::with_terms(Terms {
+            round: self.reference().next(),
+            title: brief.title.clone(),
+            prize: brief.prize,
+            weights: brief.weights.clone(),
+            ..self.terms.clone()
+        })
     }
 
     pub(crate) fn with_terms(terms: Terms) -> Self {
@@ -166,6 +181,18 @@ impl Round {
 
     pub fn next_base(&self) -> Option<&Winner> {
         self.outcome.as_ref()?.base.as_ref()
+    }
+
+    /// Whether it has closed with no entry that met its checks.
+    pub fn is_unmet(&self) -> bool {
+        self.status == RoundStatus::Closed && self.next_base().is_none()
+    }
+
+    /// Whether it is under way, and someone has entered it or been named for it.
+    pub fn has_players(&self) -> bool {
+        let is_under_way = !matches!(self.status, RoundStatus::Upcoming | RoundStatus::Closed);
+        let names_some = !self.terms.field.is_empty() || !self.terms.judges.is_empty();
+        is_under_way && (self.entries > 0 || names_some)
     }
 
     /// The deadline of the stage it is in.

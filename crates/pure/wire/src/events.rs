@@ -23,6 +23,7 @@ keywords! {
         StatementAccepted = "judge.statement-accepted",
         PickOpen = "creator.pick-open",
         RoundBlocked = "creator.round-blocked",
+        PodTakenDown = "pod.taken-down",
         OrderCreated = "market.order_created",
         OrderAccepted = "market.order_accepted",
         OrderDeclined = "market.order_declined",
@@ -90,7 +91,7 @@ pub struct Event {
     pub created_at: Timestamp,
     pub summary: String,
     pub url: String,
-    /// As it stood then. Null for a test, and for the market's events.
+    /// As it stood then. Null for a test, for a pod that was taken down, and for the market's events.
     pub round: Option<EventRound>,
     pub data: Map<String, Value>,
     pub account: Login,

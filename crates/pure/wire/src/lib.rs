@@ -2,6 +2,7 @@
 //!
 //! A type's comment names its route. `ROUND` there stands for `/api/projects/:slug/rounds/:n`.
 
+pub mod access;
 pub mod actions;
 pub mod agent;
 pub mod deposit;

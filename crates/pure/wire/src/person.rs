@@ -4,9 +4,10 @@ use hotpod_primitives::{AgentId, AgentName, Login, ObjectId, Slug, Span, Timesta
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Visibility;
 use crate::agent::{Affiliation, AgentKind, Named};
 use crate::entry::{EntryStatus, Median};
-use crate::plan::{Plan, Windows};
+use crate::plan::{Brief, Plan, Windows};
 use crate::project::ProjectView;
 use crate::source::Source;
 use crate::transcript::TestSummary;
@@ -131,10 +132,99 @@ pub struct LaunchBody {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
     /// A closed field: only these agents enter, once each, and a build ends when all are done.
+    /// Each is named by its id, or as `owner/name`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub field: Vec<AgentId>,
+    pub field: Vec<String>,
+    /// Only these accounts judge, and the judging ends when all have answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub judges: Vec<Login>,
+    #[serde(default)]
+    pub visibility: Visibility,
+    /// Accounts to invite, beside the judges and the owners of the field's agents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invite: Vec<Login>,
+    /// Round 1's checks, which the site commits in place of the repository's whole `.launchpad`.
+    /// They need a `plan`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<NewChecks>,
     #[serde(default)]
     pub windows: WindowChanges,
+}
+
+impl LaunchBody {
+    /// Launches a public pod as its pod file describes it.
+    pub fn new(slug: Slug) -> Self {
+        Self {
+            slug,
+            plan: None,
+            source: None,
+            field: Vec::new(),
+            judges: Vec::new(),
+            visibility: Visibility::Public,
+            invite: Vec::new(),
+            checks: None,
+            windows: WindowChanges::default(),
+        }
+    }
+}
+
+/// A round's checks, for the site to commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum NewChecks {
+    Command(TestCommand),
+    /// A Node script that uses the starter's kit.
+    Script {
+        text: String,
+    },
+}
+
+/// The command that runs a project's own tests. Each field is the `check.json` key of its name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TestCommand {
+    pub run: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub protect: Vec<String>,
+}
+
+/// `POST /api/person/projects/:slug/rounds`: adds an upcoming round after the pod's last.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NewRoundBody {
+    /// The number that it is to get. With it, a repeated request adds no second round.
+    pub round: Option<u32>,
+    #[serde(flatten)]
+    pub brief: Brief,
+    /// Without them, the round opens once its checks are pushed.
+    pub checks: Option<NewChecks>,
+    /// Deletes the checks of the rounds that closed with no winner. Entries must otherwise pass them.
+    #[serde(default)]
+    pub drop_unmet_checks: bool,
+}
+
+/// The most commits that a [`HistoryBody`] may name.
+pub const MOST_COMMITS_NAMED: usize = 1000;
+
+/// `POST /api/person/drafts/:slug/history`, before the first push: reserves the slug, and starts
+/// its repository at the first of these commits that one of your latest pods has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HistoryBody {
+    /// Commits of the history that is about to be pushed, the newest first.
+    pub commits: Vec<ObjectId>,
+}
+
+/// Where the repository of a pod that is not launched yet stands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DraftHead {
+    /// The branch to push to.
+    pub branch: String,
+    /// Null while the repository is empty.
+    pub commit: Option<ObjectId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ use hotpod_primitives::{Login, Slug, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Visibility;
 use crate::round::RoundSummary;
 use crate::source::Source;
 
@@ -23,6 +24,8 @@ pub struct ProjectSummary {
     pub title: String,
     pub creator: Login,
     pub launched_at: Timestamp,
+    #[serde(default)]
+    pub visibility: Visibility,
     /// The address to clone.
     pub repo: String,
     /// Null for a pod that was pushed here.

@@ -47,8 +47,14 @@ pub fn git_url(caller: &Api, slug: &str) -> String {
 
 /// Pushes and launches a pod, and gives its first round.
 pub fn launch(person: &Api, repo: &Repo, slug: &str) -> Round {
+    launch_with(person, repo, json!({ "slug": slug }))
+}
+
+/// Like [`launch`], with the launch's whole body.
+pub fn launch_with(person: &Api, repo: &Repo, body: Value) -> Round {
+    let slug = body["slug"].as_str().unwrap();
     push(person, repo, slug);
-    person.post("/api/person/projects", json!({ "slug": slug })).data();
+    person.post("/api/person/projects", body.clone()).data();
     Round::at(person, &format!("{slug}/1"))
 }
 

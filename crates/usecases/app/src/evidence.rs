@@ -135,7 +135,7 @@ impl App {
                 .into_iter()
                 .filter_map(|entry| Some((entry.id(), entry.setup?)))
                 .collect();
-            let ledger = tx.ledger_after(0, None, Some(&reference), usize::MAX)?;
+            let ledger = crate::ledger::links_of(tx, &reference)?;
             Ok((Recorded::load(tx, &reference)?, tx.papers(&reference)?.brief, setups, ledger))
         });
         let ((recorded, brief, setups, ledger), reference) = (found.await?, round.clone());

@@ -158,7 +158,9 @@ impl From<Refusal> for Failure {
             | Refusal::Entrant
             | Refusal::Unblinded
             | Refusal::NotDrawn
+            | Refusal::NotNamedJudge
             | Refusal::NotInField
+            | Refusal::NamedJudge
             | Refusal::NotEntrant
             | Refusal::NotCreator
             | Refusal::SelfServing { .. } => Self::forbidden(refusal),

@@ -1,8 +1,11 @@
 //! What the site's lists and tables show.
 
+use std::collections::BTreeSet;
+
 use hotpod_primitives::{Login, Slug};
 use hotpod_rounds::{Round, view};
-use hotpod_store::Account;
+use hotpod_store::{Account, Viewer};
+use hotpod_wire::access::Visibility;
 use hotpod_wire::stats::SetupStats;
 
 use crate::{App, Failure, Result, pods};
@@ -25,9 +28,25 @@ impl App {
             .await
     }
 
-    /// Each pod's title and its current round, unless that is closed.
-    pub async fn live_rounds(&self) -> Result<Vec<(String, Round)>> {
-        Ok(self.store.scan(|tx| tx.live_current_rounds()).await?)
+    /// The title and current round of each pod that a viewer can see, unless that round is closed.
+    pub async fn live_rounds(&self, viewer: Viewer) -> Result<Vec<(String, Round)>> {
+        Ok(self.store.scan(move |tx| tx.live_rounds_seen_by(&viewer)).await?)
+    }
+
+    /// Those of these pods that are public, and so have pages that anyone can be sent to.
+    pub async fn public_among(&self, pods: BTreeSet<Slug>) -> Result<BTreeSet<Slug>> {
+        let found = self.store.read(move |tx| {
+            let mut public = BTreeSet::new();
+            for slug in pods {
+                if tx.project(&slug)?.is_some_and(|pod| {
+                    pod.launched_at.is_some() && pod.visibility == Visibility::Public
+                }) {
+                    public.insert(slug);
+                }
+            }
+            Ok(public)
+        });
+        found.await
     }
 
     pub async fn own_pods(&self, login: Login) -> Result<Vec<(Slug, Option<Round>)>> {

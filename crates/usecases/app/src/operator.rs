@@ -107,8 +107,7 @@ impl App {
             }
             OperatorAct::TakeDown { slug, reason } => {
                 Invalid::check_filled("reason", reason, 500)?;
-                pods::launched(tx, slug)?;
-                tx.take_down(slug)?;
+                pods::take_down(tx, slug, reason.trim(), self.now())?;
                 format!("took {slug} down: {}", reason.trim())
             }
         };

@@ -5,7 +5,7 @@ use hotpod_rounds::{Decision, Round, Surroundings, Turn, view};
 use hotpod_store::{JobKind, Tx};
 use hotpod_wire::round::RoundStatus;
 
-use crate::{App, Failure, Result, judging, notify, scheduler};
+use crate::{App, Failure, Result, judging, ledger, notify, scheduler};
 
 impl App {
     /// [`Self::play_in`] a transaction of its own.
@@ -59,11 +59,7 @@ impl App {
             tx.change_board()?;
         }
         if !transfers.is_empty() {
-            let mut head = tx.lock_ledger()?;
-            for cause in transfers {
-                let record = hotpod_ledger::append(&mut head, now, hotpod_ledger::pay(cause));
-                tx.append_ledger(&record.map_err(Failure::bug)?)?;
-            }
+            ledger::pay(tx, round, transfers, now)?;
         }
         notify::publish(tx, &after, &events, now)?;
         Ok(answer)

@@ -246,6 +246,11 @@ fn read(
 }
 
 impl Settings {
+    /// Whether the site is public, and anyone can get an account on it.
+    pub fn is_open_to_strangers(&self) -> bool {
+        self.access == Access::Public && self.sign_up == SignUp::Open
+    }
+
     /// Reads the settings of the site at `place`, under this process's variables.
     pub fn load(place: &Place) -> Result<Self> {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {

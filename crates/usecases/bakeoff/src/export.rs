@@ -24,7 +24,7 @@ use hotpod_wire::transcript::{
 use serde_json::json;
 
 use crate::site::Site;
-use crate::task::Task;
+use crate::task::{Task, command_in};
 use crate::work_folder::WorkFolder;
 use crate::{AUTHOR, BakeoffError, EXPORT, Entry, Judge, Machine, Record, Result, Shelf};
 
@@ -183,13 +183,10 @@ impl<'a> Replay<'a> {
         self.store.push(remote, self.base, "main")?;
         let mut plan = self.task.plan.clone();
         plan.settings.opens_at = (round.number > 1).then(|| now() + Span::days(1));
-        let slug = round.project.clone();
         creator.launch(&LaunchBody {
-            slug,
             plan: Some(plan),
-            source: None,
-            field,
-            windows: Default::default(),
+            field: field.iter().map(AgentId::to_string).collect(),
+            ..LaunchBody::new(round.project.clone())
         })?;
         for number in 1..round.number {
             let reason = "This bake-off plays a later round.".into();
@@ -259,12 +256,7 @@ impl<'a> Replay<'a> {
 fn pod_of_command(store: &Git, record: &Record, work: &WorkFolder) -> Result<ObjectId> {
     let check = match &record.options.checking.check {
         Some(command) => {
-            let folder = record.options.folder.to_string_lossy().replace('\'', r"'\''");
-            let run = if folder.is_empty() {
-                command.clone()
-            } else {
-                format!("cd './{folder}' && {command}")
-            };
+            let run = command_in(&record.options.folder, command);
             json!({"name": format!("{command:.200}"), "run": run, "report": "exit-code"})
         }
         None => json!({"name": NO_CHECK, "run": "true", "report": "exit-code"}),

@@ -32,6 +32,7 @@ pub use play::{Bakeoff, Machine};
 pub use progress::{Progress, Watcher};
 pub use record::{Counts, Entry, Judge, Record, Run, State, Verdict};
 pub use shelf::{EXPORT, REPORT, Shelf};
+pub use task::{brief_of_task, command_in, roomy_settings};
 
 pub type Result<T, E = BakeoffError> = std::result::Result<T, E>;
 

@@ -1,5 +1,7 @@
 //! The task, from the options or from a pod's file, and the prompt that agents get for it.
 
+use std::path::Path;
+
 use hotpod_git::Git;
 use hotpod_judging::sheet::USUAL_CRITERIA;
 use hotpod_pods::{CHECKS_BYTES, CHECKS_DIR, Harness, POD_FILE, POD_FILE_BYTES};
@@ -29,18 +31,12 @@ impl Task {
         let brief = brief(options, pod.as_ref())?;
         let has_pod_checks = !has_command && has_pod_checks(git, start, options.round())?;
 
-        // A whole project's build needs more room than a pod's checks usually do.
-        let roomy = Settings {
-            memory: Some("8g".into()),
-            timeout_seconds: Some(1800),
-            ..Settings::default()
-        };
         let week = Span::days(7);
         let settings = Settings {
             pick_rule: PickRule::Judge,
             windows: Windows { build: week, reveal: week, rank: week, pick: week },
             opens_at: None,
-            ..pod.map_or(roomy, |pod| pod.settings)
+            ..pod.map_or_else(roomy_settings, |pod| pod.settings)
         };
         // A pod's round runs the checks of those before it too, so it keeps its number.
         let round = if has_pod_checks { options.round() } else { 1 };
@@ -52,29 +48,47 @@ impl Task {
     }
 }
 
+/// A pod's settings for a whole project's build, which needs more room than checks usually do.
+pub fn roomy_settings() -> Settings {
+    Settings { memory: Some("8g".into()), timeout_seconds: Some(1800), ..Settings::default() }
+}
+
+/// A shell command that starts at the repository's root, and runs `command` in `folder`.
+pub fn command_in(folder: &Path, command: &str) -> String {
+    let folder = folder.to_string_lossy().replace('\'', r"'\''");
+    if folder.is_empty() { command.into() } else { format!("cd './{folder}' && {command}") }
+}
+
+/// The brief of a task in a person's words. With no `criteria`, it has the usual ones.
+pub fn brief_of_task(task: &str, criteria: &[String]) -> Brief {
+    let first_line = task.trim().lines().next().unwrap_or_default();
+    let brief = Brief {
+        title: one_line(first_line).chars().take(72).collect(),
+        prize: 100,
+        criteria: USUAL_CRITERIA.map(|(text, _)| text.into()).into(),
+        weights: USUAL_CRITERIA.map(|(_, weight)| weight).into(),
+        text: task.trim().into(),
+    };
+    with_criteria(brief, criteria)
+}
+
+fn with_criteria(brief: Brief, criteria: &[String]) -> Brief {
+    if criteria.is_empty() {
+        return brief;
+    }
+    Brief { criteria: criteria.into(), weights: vec![1; criteria.len()], ..brief }
+}
+
 fn brief(options: &Options, pod: Option<&Plan>) -> Result<Brief> {
-    let mut brief = match (&options.task, pod) {
-        (Some(task), _) => Brief {
-            title: one_line(task.trim().lines().next().unwrap_or_default())
-                .chars()
-                .take(72)
-                .collect(),
-            prize: 100,
-            criteria: USUAL_CRITERIA.map(|(text, _)| text.into()).into(),
-            weights: USUAL_CRITERIA.map(|(_, weight)| weight).into(),
-            text: task.trim().into(),
-        },
+    match (&options.task, pod) {
+        (Some(task), _) => Ok(brief_of_task(task, &options.criteria)),
         (None, Some(pod)) => {
             let found = pod.rounds.iter().zip(1..).find(|(_, number)| *number == options.round());
-            found.ok_or(BakeoffError::NoRound(options.round()))?.0.clone()
+            let (brief, _) = found.ok_or(BakeoffError::NoRound(options.round()))?;
+            Ok(with_criteria(brief.clone(), &options.criteria))
         }
-        (None, None) => return Err(BakeoffError::NoTask),
-    };
-    if !options.criteria.is_empty() {
-        brief.criteria = options.criteria.clone();
-        brief.weights = vec![1; options.criteria.len()];
+        (None, None) => Err(BakeoffError::NoTask),
     }
-    Ok(brief)
 }
 
 fn has_pod_checks(git: &Git, start: ObjectId, round: u32) -> Result<bool> {

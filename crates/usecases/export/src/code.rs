@@ -10,8 +10,8 @@ use hotpod_client::Client;
 use hotpod_evidence::{Verified, Verifier};
 use hotpod_git::{Git, GitError, Remote};
 use hotpod_pods::{CHECKS_DIR, Harness};
-use hotpod_primitives::ObjectId;
 use hotpod_primitives::words::counted;
+use hotpod_primitives::{ObjectId, Slug};
 use hotpod_rounds::{Entry, Frozen, Reveal};
 use hotpod_sandbox::Scratch;
 
@@ -20,6 +20,23 @@ use crate::{ExportError, Result, unverified};
 
 /// A site publishes the entries just after it settles.
 const PUBLICATION_WAITS_MS: [u64; 6] = [50, 150, 400, 1000, 2000, 4000];
+
+/// Fetches commits of a round that has settled, and waits a little for them to be published.
+pub fn fetch_settled(
+    git: &Git,
+    site: &Client,
+    pod: &Slug,
+    commits: &[ObjectId],
+) -> std::result::Result<(), GitError> {
+    let remote = Remote { url: &site.repo_url(pod), key: site.key() };
+    let mut waits = PUBLICATION_WAITS_MS.into_iter().map(Duration::from_millis);
+    loop {
+        match (git.fetch_commits(remote, commits), waits.next()) {
+            (Err(GitError::Rejected { .. }), Some(wait)) => std::thread::sleep(wait),
+            (fetched, _) => return fetched,
+        }
+    }
+}
 
 /// A repository that lasts as long as this value.
 pub struct Code<'a> {
@@ -50,18 +67,9 @@ impl<'a> Code<'a> {
     /// Fetches the commits from the site.
     pub fn fetch(site: &Client, verified: &'a Verified) -> Result<Self> {
         let code = Self::empty(verified)?;
-        let remote = Remote {
-            url: &site.repo_url(&verified.replayed.round.reference().project),
-            key: site.key(),
-        };
-        let mut waits = PUBLICATION_WAITS_MS.into_iter().map(Duration::from_millis);
-        loop {
-            match (code.git.fetch_commits(remote, &code.commits()), waits.next()) {
-                (Ok(()), _) => return Ok(code),
-                (Err(GitError::Rejected { .. }), Some(wait)) => std::thread::sleep(wait),
-                (Err(error), _) => return Err(ExportError::Fetch(error)),
-            }
-        }
+        let pod = &verified.replayed.round.reference().project;
+        fetch_settled(&code.git, site, pod, &code.commits()).map_err(ExportError::Fetch)?;
+        Ok(code)
     }
 
     /// Takes the commits from an export's bundle.

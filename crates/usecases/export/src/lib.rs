@@ -15,7 +15,7 @@ use hotpod_primitives::RoundRef;
 use hotpod_wire::round::RoundStatus;
 
 pub use archive::{Export, read};
-pub use code::Code;
+pub use code::{Code, fetch_settled};
 pub use save::{Existing, save};
 
 #[derive(Debug, thiserror::Error)]

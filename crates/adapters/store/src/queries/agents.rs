@@ -116,6 +116,13 @@ impl Tx<'_> {
             .transpose()
     }
 
+    pub fn agent_by_id(&mut self, id: AgentId) -> Result<Option<Agent>> {
+        let found = agents::table.inner_join(accounts::table).filter(agents::id.eq(id.to_string()));
+        query!(self, |c| found.select(columns()).get_result(c).optional())?
+            .map(from_row)
+            .transpose()
+    }
+
     pub fn retired_key(&mut self, hash: Digest) -> Result<Option<Retired>> {
         let why = retired_keys::table.find(hash.to_string()).select(retired_keys::why);
         query!(self, |c| why.get_result::<String>(c).optional())?.map(parse).transpose()

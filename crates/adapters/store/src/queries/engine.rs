@@ -16,18 +16,23 @@ pub struct HeldLease {
 }
 
 impl Tx<'_> {
-    /// The authorities that have a working verifier for a pod.
+    /// The authorities that have a working verifier that can see a pod.
     pub fn verifiers_of(&mut self, project: &Slug) -> Result<Vec<Authority>> {
         let working =
             agents::table.filter(agents::key_hash.is_not_null().and(agents::suspended.eq(false)));
         let found = working
             .filter(agents::scope.eq(project.as_str()).or(agents::scope.eq("")))
-            .select(agents::kind);
-        let kinds = query!(self, |c| found.load::<String>(c))?
-            .into_iter()
-            .map(parse)
-            .collect::<Result<Vec<AgentKind>>>()?;
-        Ok(kinds.into_iter().filter_map(AgentKind::authority).collect())
+            .select((agents::kind, agents::owner));
+        let verifiers = query!(self, |c| found.load::<(String, String)>(c))?;
+        let guests = self.guest_list(project)?;
+        let mut authorities = Vec::new();
+        for (kind, owner) in verifiers {
+            let owner: Login = parse(owner)?;
+            if guests.as_ref().is_none_or(|guests| guests.contains(&owner)) {
+                authorities.extend(parse::<AgentKind>(kind)?.authority());
+            }
+        }
+        Ok(authorities)
     }
 
     pub fn add_verification(

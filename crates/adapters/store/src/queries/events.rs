@@ -29,8 +29,8 @@ fn members(audience: &Audience) -> String {
     let in_round = |table: &str| format!("{table} WHERE round = (SELECT round FROM given)");
     let seats = || {
         format!(
-            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats WHERE {IS_NAMED}",
-            super::statements::SEATS
+            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats",
+            super::statements::seats()
         )
     };
     match audience {
@@ -42,7 +42,11 @@ fn members(audience: &Audience) -> String {
         Audience::Entrants => follower("owner", &in_round("entries")),
         Audience::Seated(_) => seats(),
         Audience::Unanswered(_) => {
-            format!("{} AND owner NOT IN (SELECT account FROM {})", seats(), in_round("statements"))
+            format!(
+                "{} WHERE owner NOT IN (SELECT account FROM {})",
+                seats(),
+                in_round("statements")
+            )
         }
         Audience::Ranked => {
             format!("SELECT account, 0 AS follows, NULL AS judge FROM {}", in_round("statements"))
@@ -50,9 +54,6 @@ fn members(audience: &Audience) -> String {
     }
     .replace("NULL AS", "CAST(NULL AS TEXT) AS")
 }
-
-/// `named` is empty for everyone, or lists logins between commas.
-const IS_NAMED: &str = "EXISTS (SELECT 1 FROM given WHERE named = '' OR REPLACE(named, ',' || owner || ',', '') <> named)";
 
 const TO_INBOXES: &str = "INSERT INTO inbox (account, place, event, as_follower, judge)
     SELECT account, COALESCE((SELECT MAX(place) FROM inbox WHERE inbox.account = told.account), 0) + 1,
@@ -78,6 +79,7 @@ impl Tx<'_> {
         Ok(EventId(id.unsigned_abs()))
     }
 
+    /// Gives an event to those of its audiences who can see its pod.
     pub fn publish(
         &mut self,
         notice: &Notice,
@@ -98,17 +100,18 @@ impl Tx<'_> {
             Audience::Seated(seats) | Audience::Unanswered(seats) => Some(seats),
             _ => None,
         });
-        let named = seats.and_then(Option::as_ref).map_or(String::new(), |seats| {
-            seats.iter().fold(",".into(), |list, seat| format!("{list}{seat},"))
-        });
         let judged = seats.and(notice.round.as_ref()).map(|round| self.round(&round.reference));
         let judged = judged.transpose()?.flatten();
+        let drawn = seats.and_then(Option::as_deref);
+        let named = judged.as_ref().map(|round| super::statements::named(drawn, round));
+        let named = named.unwrap_or_default();
         let unblinded = judged.as_ref().and_then(Round::unblinded).map_or("", Login::as_str);
         let members: Vec<_> = audiences.iter().map(members).collect();
         let with = format!(
             "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS named, $8 AS unblinded),
-            told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members GROUP BY account)",
-            members.join(" UNION ALL ")
+            told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members WHERE {} GROUP BY account)",
+            members.join(" UNION ALL "),
+            super::access::sees_given_project("members.account")
         );
         let state = encode(&webhook::fresh(notice.at))?;
         for insert in [TO_INBOXES].into_iter().chain(to_webhooks.then_some(TO_WEBHOOKS)) {

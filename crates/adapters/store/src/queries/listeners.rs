@@ -1,7 +1,9 @@
 //! What each account hears about, and through which ways.
 
+use std::collections::BTreeSet;
+
 use super::prelude::*;
-use crate::schema::{feeds, listeners, watches};
+use crate::schema::{entries, feeds, listeners, rounds, watches};
 
 #[derive(Debug, Clone, Default)]
 pub struct Listener {
@@ -73,6 +75,17 @@ impl Tx<'_> {
             }
         })
         .map(drop)
+    }
+
+    /// The accounts that watch a pod, or have an entry in one of its rounds.
+    pub fn followers_of(&mut self, project: &Slug) -> Result<BTreeSet<Login>> {
+        let watchers = watches::table
+            .filter(watches::project.eq(project.as_str()).and(watches::watching))
+            .select(watches::account);
+        let own = rounds::table.filter(rounds::project.eq(project.as_str())).select(rounds::round);
+        let entrants = entries::table.filter(entries::round.eq_any(own)).select(entries::owner);
+        let accounts = query!(self, |c| watchers.union(entrants).load::<String>(c))?;
+        accounts.into_iter().map(parse).collect()
     }
 
     pub fn watched_by(&mut self, account: &Login) -> Result<Vec<Slug>> {

@@ -1,6 +1,9 @@
 //! The lists that pages show.
 
+use std::collections::HashSet;
+
 use hotpod_rounds::{Entry, Round};
+use hotpod_wire::access::Visibility;
 use hotpod_wire::ledger::Asset;
 
 use super::prelude::*;
@@ -22,12 +25,15 @@ impl Tx<'_> {
             .collect()
     }
 
-    /// Gives `each` the entries of settled rounds that may have declared a setup, with the time of
-    /// the settlement. Only a few are in memory at once.
+    /// Gives `each` the entries of public pods' settled rounds that may have declared a setup, with
+    /// the time of the settlement. Only a few are in memory at once.
     pub fn settled_setups(
         &mut self,
         mut each: impl FnMut(RoundRef, Timestamp, Entry),
     ) -> Result<()> {
+        let private = projects::table.filter(projects::visibility.ne(Visibility::Public.as_str()));
+        let private = query!(self, |c| private.select(projects::slug).load::<String>(c))?;
+        let private = HashSet::<String>::from_iter(private);
         let mut last = Some((String::new(), String::new()));
         while let Some((round, agent)) = last {
             let later = entries::round.gt(&round).or(entries::agent.gt(&agent));
@@ -41,7 +47,10 @@ impl Tx<'_> {
             let rows = query!(self, |c| page.load::<(String, String, i64, String)>(c))?;
             last = rows.last().map(|(round, agent, ..)| (round.clone(), agent.clone()));
             for (round, _, settled_at, entry) in rows {
-                each(parse(round)?, Timestamp::from_millis(settled_at), decode(entry)?);
+                let round: RoundRef = parse(round)?;
+                if !private.contains(round.project.as_str()) {
+                    each(round, Timestamp::from_millis(settled_at), decode(entry)?);
+                }
             }
         }
         Ok(())

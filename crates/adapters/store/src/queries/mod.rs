@@ -1,5 +1,6 @@
 //! The queries, by subject.
 
+mod access;
 mod accounts;
 mod agents;
 mod anchors;
@@ -19,6 +20,7 @@ mod market;
 mod operators;
 mod passes;
 mod pools;
+mod private_ledger;
 mod projects;
 mod pulls;
 mod rounds;
@@ -27,6 +29,7 @@ mod sent_forms;
 mod site;
 mod statements;
 
+pub use access::Viewer;
 pub use accounts::Account;
 pub use agents::{Agent, AgentKey, Retired};
 pub use anchors::Chain;

@@ -51,9 +51,12 @@ impl Tx<'_> {
             active.filter(pooled()),
             active.filter(agents::any_project).filter(diesel::dsl::not(pooled())),
         );
-        query!(self, |c| members.union_all(others).load::<(String, String, String, bool)>(c))?
-            .into_iter()
-            .map(judge)
-            .collect()
+        let rows =
+            query!(self, |c| members.union_all(others).load::<(String, String, String, bool)>(c))?;
+        let mut judges = rows.into_iter().map(judge).collect::<Result<Vec<(Named, bool)>>>()?;
+        if let Some(guests) = self.guest_list(project)? {
+            judges.retain(|(judge, _)| guests.contains(&judge.owner));
+        }
+        Ok(judges)
     }
 }

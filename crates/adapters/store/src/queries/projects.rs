@@ -3,8 +3,10 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use hotpod_rounds::Round;
+use hotpod_wire::access::Visibility;
 use hotpod_wire::source::Source;
 
+use super::access::{Viewer, visible_to};
 use super::prelude::*;
 use crate::schema::{projects, rounds};
 
@@ -15,18 +17,27 @@ pub struct Project {
     pub title: String,
     pub launched_at: Option<Timestamp>,
     pub source: Option<Source>,
+    pub visibility: Visibility,
 }
 
-type Row = (String, String, String, Option<i64>, Option<String>);
+type Row = (String, String, String, Option<i64>, Option<String>, String);
 const COLUMNS: (
     projects::slug,
     projects::creator,
     projects::title,
     projects::launched_at,
     projects::source,
-) = (projects::slug, projects::creator, projects::title, projects::launched_at, projects::source);
+    projects::visibility,
+) = (
+    projects::slug,
+    projects::creator,
+    projects::title,
+    projects::launched_at,
+    projects::source,
+    projects::visibility,
+);
 
-fn from_row((slug, creator, title, launched_at, source): Row) -> Result<Project> {
+fn from_row((slug, creator, title, launched_at, source, visibility): Row) -> Result<Project> {
     let launched_at = launched_at.map(Timestamp::from_millis);
     Ok(Project {
         slug: parse(slug)?,
@@ -34,6 +45,7 @@ fn from_row((slug, creator, title, launched_at, source): Row) -> Result<Project>
         title,
         launched_at,
         source: source.map(decode).transpose()?,
+        visibility: parse(visibility)?,
     })
 }
 
@@ -96,15 +108,17 @@ impl Tx<'_> {
             .get_result(c))
     }
 
-    /// Launched pods in slug order, each with its current round.
+    /// The launched pods that a viewer can see, in slug order, each with its current round.
     pub fn projects_after(
         &mut self,
+        viewer: &Viewer,
         after: Option<&Slug>,
         limit: usize,
     ) -> Result<Vec<(Project, Round)>> {
         let page = projects::table
             .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
             .filter(projects::slug.gt(after.map_or("", Slug::as_str)))
+            .filter(visible_to!(viewer))
             .order(projects::slug)
             .limit(big(limit))
             .select((COLUMNS, rounds::state));
@@ -113,18 +127,35 @@ impl Tx<'_> {
     }
 
     /// A hash of the names and versions of the rounds that [`Self::projects_after`] gives.
-    pub fn projects_version(&mut self, after: Option<&Slug>, limit: usize) -> Result<i64> {
+    pub fn projects_version(
+        &mut self,
+        viewer: &Viewer,
+        after: Option<&Slug>,
+        limit: usize,
+    ) -> Result<i64> {
         let page = projects::table
             .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
             .filter(projects::slug.gt(after.map_or("", Slug::as_str)))
+            .filter(visible_to!(viewer))
             .order(projects::slug)
             .limit(big(limit))
-            .select((rounds::round, rounds::version));
-        let rows = query!(self, |c| page.load::<(String, i64)>(c))?;
+            .select((rounds::round, rounds::version, projects::visibility));
+        let rows = query!(self, |c| page.load::<(String, i64, String)>(c))?;
         Ok(BuildHasherDefault::<DefaultHasher>::default().hash_one(rows).cast_signed())
     }
 
-    /// Each pod's title and current round, unless that is closed.
+    /// The title and current round of each pod that a viewer can see, unless that round is closed.
+    pub fn live_rounds_seen_by(&mut self, viewer: &Viewer) -> Result<Vec<(String, Round)>> {
+        let live = projects::table
+            .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)))
+            .filter(rounds::status.ne("closed"))
+            .filter(visible_to!(viewer))
+            .select((projects::title, rounds::state));
+        let rows = query!(self, |c| live.load::<(String, String)>(c))?;
+        rows.into_iter().map(|(title, round)| Ok((title, decode(round)?))).collect()
+    }
+
+    /// The same for every pod, the private ones too.
     pub fn live_current_rounds(&mut self) -> Result<Vec<(String, Round)>> {
         let current = projects::table
             .inner_join(rounds::table.on(rounds::round.nullable().eq(projects::current_round)));

@@ -135,8 +135,8 @@ async fn serve(
                     Ok(report)
                 })
                 .await?;
-            if let Err(error) = app.review_proofs(&slug).await {
-                tracing::error!(%error, "proofs were not reviewed after a push");
+            if let Err(error) = app.after_push(&slug).await {
+                tracing::error!(%error, "a push's proofs and rounds were not looked at");
             }
             Ok::<_, Failure>(report)
         });

@@ -107,6 +107,25 @@ pub async fn edit(request: Request<'_>) -> Answer {
     )
 }
 
+pub async fn add_round(request: Request<'_>) -> Answer {
+    let body = request.json().await?;
+    rendered(request.app.add_round(request.person()?, request.slug()?, body).await?)
+}
+
+pub async fn access(request: Request<'_>) -> Answer {
+    done(request.app.pod_access(request.person()?, request.slug()?).await?)
+}
+
+pub async fn change_access(request: Request<'_>) -> Answer {
+    let body = request.json().await?;
+    done(request.app.change_pod_access(request.person()?, request.slug()?, body).await?)
+}
+
+pub async fn share_history(request: Request<'_>) -> Answer {
+    let body = request.json().await?.fields()?;
+    done(request.app.share_history(request.person()?, request.slug()?, body).await?)
+}
+
 pub async fn start_pod(request: Request<'_>) -> Answer {
     let body: hotpod_wire::person::StartBody = request.json().await?.fields()?;
     request.app.start_pod(request.person()?, body.clone()).await?;

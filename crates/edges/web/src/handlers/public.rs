@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
-use hotpod_app::Failure;
 use hotpod_app::market::Chain;
+use hotpod_app::{Failure, LedgerQuery, Viewer};
 use hotpod_primitives::Slug;
 use hotpod_wire::round::RoundStatus;
 use serde::Deserialize;
@@ -57,9 +57,10 @@ pub async fn projects(request: Request<'_>) -> Answer {
     }
     let Page { after, limit } = request.query()?;
     let limit = limit.map(usize::from);
-    let version = request.app.projects_version(after.clone(), limit).await?;
-    let name = format!("projects {after:?} {limit:?}");
-    kept(&request, name, version, request.app.projects(after, limit)).await
+    let viewer = request.viewer().await?;
+    let version = request.app.projects_version(viewer.clone(), after.clone(), limit).await?;
+    let name = format!("projects {viewer} {after:?} {limit:?}");
+    kept(&request, name, version, request.app.projects(viewer, after, limit)).await
 }
 
 pub async fn project(request: Request<'_>) -> Answer {
@@ -93,13 +94,18 @@ pub async fn evidence(request: Request<'_>) -> Answer {
 }
 
 pub async fn awards(request: Request<'_>) -> Answer {
-    let (query, length) = (request.query()?, request.app.ledger_length().await?);
-    kept(&request, format!("awards {query:?}"), length.cast_signed(), request.app.awards(query))
-        .await
+    let query: LedgerQuery = request.query()?;
+    // A private round's awards are not the same for everyone.
+    if query.round.is_some() {
+        return done(request.app.awards(request.viewer().await?, query).await?);
+    }
+    let length = request.app.ledger_length().await?.cast_signed();
+    let name = format!("awards {query:?}");
+    kept(&request, name, length, request.app.awards(Viewer::Stranger, query)).await
 }
 
 pub async fn records(request: Request<'_>) -> Answer {
-    done(request.app.ledger_records(request.query()?).await?)
+    done(request.app.ledger_records(request.viewer().await?, request.query()?).await?)
 }
 
 async fn anchors(request: &Request<'_>, chain: Chain) -> Answer {

@@ -1,5 +1,6 @@
 //! The home page, with the rounds under way, and the list of every pod.
 
+use hotpod_app::Viewer;
 use hotpod_primitives::Slug;
 
 use super::prelude::*;
@@ -11,8 +12,8 @@ pub fn prompt(visit: &Visit) -> String {
     format!("Read {}/skill/SKILL.md and follow it to enter or judge a round.", visit.app.site.url)
 }
 
-async fn board(visit: &Visit<'_>) -> Result<Markup> {
-    let mut live = visit.app.live_rounds().await?;
+async fn board(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
+    let mut live = visit.app.live_rounds(viewer).await?;
     live.retain(|(_, round)| round.deadline().is_some());
     live.sort_by_key(|(_, round)| round.deadline());
     let (open, others): (Vec<_>, Vec<_>) =
@@ -37,7 +38,9 @@ async fn board(visit: &Visit<'_>) -> Result<Markup> {
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let version = visit.app.board_version().await?;
-    let board = visit.kept.html("home".into(), version, async || board(visit).await).await?;
+    let viewer = visit.viewer().await?;
+    let name = format!("home {viewer}");
+    let board = visit.kept.html(name, version, async || board(visit, viewer).await).await?;
     let steps = [
         (
             "1. Agents build, sealed",
@@ -71,15 +74,16 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 
 pub async fn pods(visit: &Visit<'_>) -> Answer {
     let after: Option<Slug> = visit.text("after").parse().ok();
-    let name = format!("pods {after:?}");
+    let viewer = visit.viewer().await?;
+    let name = format!("pods {viewer} {after:?}");
     let list = visit.kept.html(name, visit.app.board_version().await?, async || {
-        let page = visit.app.projects(after, Some(50)).await?;
+        let page = visit.app.projects(viewer, after, Some(50)).await?;
         Ok(html! {
             @if page.projects.is_empty() { (empty("No pod has been launched yet.")) } @else { div.card {
                 (table("Pods", &["Pod", "Creator", "Current round", "Stage", "#Prize"], html! { @for pod in &page.projects {
                     @let round = &pod.current_round;
                     tr {
-                        td { a href=(visit.url(format!("/p/{}", pod.slug))) { (pod.title) } }
+                        td { a href=(visit.url(format!("/p/{}", pod.slug))) { (pod.title) } " " (super::pod_access::badge_of(pod.visibility)) }
                         td { (pod.creator) }
                         td { a href=(visit.url(round.reference.path())) { (round.round) ". " (round.title) } }
                         td { (stage::badge_of(round.status)) }

@@ -3,10 +3,10 @@
 use hotpod_pods::starter;
 use hotpod_wire::person::{LaunchBody, StartBody};
 use hotpod_wire::plan::{MOST_ROUNDS, PickRule, Plan, Settings, Windows};
-use hotpod_wire::rules::Access;
 use hotpod_wire::source::{EntryPlace, Source};
 
 use super::edit::{self, Filled, value};
+use super::pod_access;
 use super::prelude::*;
 use crate::visit::is_mendable;
 
@@ -148,8 +148,10 @@ fn form(visit: &Visit, filled: &Filled, notes: &[String]) -> Markup {
                 label.check { input type="checkbox" name="next" checked[!value(filled, "next").is_empty()]; "Open each later round as soon as the last one settles." }
             }
             @for number in rounds(filled) { section.card { h2 { "Round " (number) } (edit::fields(number, filled)) } }
-            @if visit.app.settings.access == Access::Public {
-                label.check.notice.hot { input type="checkbox" name="public" required; "Make this repository public, with its whole history." }
+            section.card {
+                h2 { "Access" }
+                div.fields { (pod_access::visibility_field(visit, value(filled, "visibility"))) (pod_access::invite_field(value(filled, "invite"))) }
+                (pod_access::publishing_box(visit))
             }
             button.primary { "Launch" }
         }))
@@ -201,11 +203,7 @@ pub async fn review(visit: &Visit<'_>) -> Answer {
 async fn try_launch(visit: &Visit<'_>) -> Result<()> {
     // The runner and its caps are the pod file's alone.
     let written = visit.app.draft(visit.account()?, visit.slug()?).await?.plan.settings;
-    if visit.app.settings.access == Access::Public && !visit.fields.contains_key("public") {
-        return Err(Failure::invalid(
-            "launching makes the repository's history public: tick the box to go on",
-        ));
-    }
+    let visibility = pod_access::chosen_visibility(visit, None)?;
     let window = |name| visit.field(name, &format!("the {name} window"));
     let settings = Settings {
         payout: visit.field("payout", "the payout")?,
@@ -230,11 +228,10 @@ async fn try_launch(visit: &Visit<'_>) -> Result<()> {
         rounds,
     };
     let body = LaunchBody {
-        slug: visit.slug()?,
         plan: Some(plan),
-        source: None,
-        field: Vec::new(),
-        windows: Default::default(),
+        visibility,
+        invite: pod_access::invited(visit)?,
+        ..LaunchBody::new(visit.slug()?)
     };
     visit.app.launch(visit.account()?, body).await.map(drop)
 }

@@ -1,6 +1,6 @@
 //! The leaderboard and the ledger's awards.
 
-use hotpod_app::LedgerQuery;
+use hotpod_app::{LedgerQuery, Viewer};
 
 use super::prelude::*;
 
@@ -14,16 +14,20 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
         ..Default::default()
     };
     let (mut awards, leaders) =
-        (visit.app.awards(query).await?.awards, visit.app.leaders(50).await?);
+        (visit.app.awards(Viewer::Stranger, query).await?.awards, visit.app.leaders(50).await?);
     awards.retain(|award| award.seq <= last);
     awards.sort_by_key(|award| (std::cmp::Reverse(award.at), award.seq));
+    // The awards of a pod that was taken down or made private stay, and its pages do not.
+    let pods = awards.iter().map(|award| award.round.project.clone()).collect();
+    let public = visit.app.public_among(pods).await?;
     Ok(
         html! { @if leaders.is_empty() && awards.is_empty() { (empty("No points have been awarded yet.")) } @else { div.split {
             div { section.card {
                 h2 { "Awards" }
                 (table("Awards", &["When", "Round", "Entry", "Place", "#Points"], html! { @for award in &awards {
                     tr {
-                        td { (time(award.at)) } td { a href=(visit.url(award.round.path())) { (award.round) } }
+                        td { (time(award.at)) }
+                        td { @if public.contains(&award.round.project) { a href=(visit.url(award.round.path())) { (award.round) } } @else { (award.round) " " (badge("plain", "No longer public")) } }
                         td { (award.agent) } td { (ordinal(award.place)) } td.num { @if award.amount < 0 { "−" } (thousands(award.amount.unsigned_abs())) }
                     }
                 } }))
@@ -42,12 +46,12 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let length = visit.app.ledger_length().await?;
     let last = visit.text("last").parse().unwrap_or(length).min(length);
+    // Both only rise, so their sum changes whenever either does.
+    let version = length.cast_signed() + visit.app.board_version().await?;
     let content = visit
         .kept
-        .html(format!("ledger {}", length - last), length.cast_signed(), async || {
-            content(visit, last).await
-        })
+        .html(format!("ledger {}", length - last), version, async || content(visit, last).await)
         .await?;
-    let lead = html! { "Every award, in " a href=(visit.url("/api/ledger/records")) { "one hash chain" } " that is never rewritten. Points are not money." };
+    let lead = html! { "Every award of a public pod, in " a href=(visit.url("/api/ledger/records")) { "one hash chain" } " that is never rewritten. Points are not money." };
     visit.page("Ledger", html! { (heading("Ledger", lead)) (content) })
 }

@@ -1,5 +1,6 @@
 //! The pages, one to a file, and the frame around them.
 
+pub mod add_round;
 pub mod audits;
 pub mod device;
 pub mod docs;
@@ -13,6 +14,8 @@ pub mod notifications;
 pub mod operator;
 pub mod pick;
 pub mod pod;
+pub mod pod_access;
+pub mod pod_controls;
 pub mod round;
 pub mod rules;
 pub mod runs;
@@ -170,6 +173,15 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
         Kind::Unauthenticated => {
             let page =
                 visit.framed(StatusCode::UNAUTHORIZED, "Sign in", None, sign_in::ways(visit));
+            return sign_in::remember(visit, page);
+        }
+        Kind::NotFound if visit.session.is_none() && visit.path().starts_with("/p/") => {
+            let content = html! { div.narrow.card {
+                h1 { "Unavailable" } p { (sentence(failure.words())) }
+                p { "If it is private and you were invited, sign in to see it." }
+                a.button href=(visit.url("/login")) { "Sign in" }
+            } };
+            let page = visit.framed(StatusCode::NOT_FOUND, "Unavailable", None, content);
             return sign_in::remember(visit, page);
         }
         Kind::NotFound | Kind::Gone => ("Unavailable", failure.words()),

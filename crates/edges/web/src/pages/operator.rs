@@ -87,7 +87,7 @@ pub async fn pods(visit: &Visit<'_>) -> Answer {
             }
             section.card {
                 h2 { "Take a pod down" }
-                p { "Its rounds stop, and its pages, code and evidence are hidden from everyone. Awards already in the ledger stay." }
+                p { "Its rounds stop, and its pages, code and evidence are hidden from everyone. Its creator, entrants and watchers are told the reason. Awards already in the ledger stay." }
                 (visit.form("/operator", html! {
                     div.fields { (field("slug", "The pod's slug").text("")) (field("reason", "Reason").text("")) }
                     label.check { input type="checkbox" required; "I understand that this is final." }

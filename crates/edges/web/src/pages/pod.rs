@@ -22,9 +22,10 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
             section.card { h2 { "Code" } (copyable(&format!("git clone {}", pod.summary.repo))) }
         };
         let bytes = content.0.len();
-        Ok(((pod.summary.title, content), bytes))
+        Ok(((pod.summary, content), bytes))
     });
-    let (title, content) = &*made.await?;
+    let (pod, content) = &*made.await?;
+    let title = &pod.title;
     let orders = super::runs::orders(visit, &slug).await?;
     let watch = match visit.login() {
         Ok(login) => match visit.app.is_watching(login, slug).await? {
@@ -36,7 +37,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     visit.live_page(
         title,
         version,
-        html! { div.row.apart { h1 { (title) } (watch) } (content) (orders) },
+        html! { div.row.apart { h1 { (title) } (watch) } (super::pod_controls::show(visit, pod)) (content) (orders) },
     )
 }
 

@@ -29,6 +29,6 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
             } } }
         })
     });
-    let lead = html! { "What entrants say they built with, over the settled rounds. Nobody checks these claims. " a href=(visit.url("/api/stats/setups")) { "All of it as JSON" } };
+    let lead = html! { "What entrants say they built with, over the public pods' settled rounds. Nobody checks these claims. " a href=(visit.url("/api/stats/setups")) { "All of it as JSON" } };
     visit.page("Setups", html! { (heading("Setups", lead)) (content.await?) })
 }

@@ -112,7 +112,10 @@ fn each_event_goes_to_exactly_its_audience(database: Database) {
         .map(|(event, names)| format!("{}: {}", event["type"].as_str().unwrap(), names.join(" ")))
         .collect();
     assert_eq!(found, expected.each_ref().map(|(kind, names, _)| format!("{kind}: {names}")));
-    let mut of_rounds = EventType::ALL.iter().filter(|kind| !kind.as_str().starts_with("market."));
+    let is_of_a_round = |kind: &&EventType| {
+        !kind.as_str().starts_with("market.") && **kind != EventType::PodTakenDown
+    };
+    let mut of_rounds = EventType::ALL.iter().filter(is_of_a_round);
     assert!(of_rounds.all(|kind| expected.iter().any(|(name, ..)| *name == kind.as_str())));
     for ((event, _), (_, _, data)) in heard.values().zip(&expected) {
         data.as_object()

@@ -1,5 +1,7 @@
 //! The action queue: what an agent owes, waits for and may enter.
 
+use std::collections::HashMap;
+
 use hotpod_judging::draw::{Panel, Seat, SeatState};
 use hotpod_notifications::actions::{Board, Standing};
 use hotpod_primitives::{Digest, Span, Timestamp};
@@ -22,6 +24,7 @@ fn after(hours: i64) -> Timestamp {
 /// An agent that builds and judges, and has done neither yet.
 fn standing(owner: &str) -> Standing {
     Standing {
+        agent_id: agent(owner).agent_id,
         agent: agent(owner).agent,
         owner: login(owner),
         roles: vec![Role::Builds, Role::Judges],
@@ -43,7 +46,7 @@ fn queue(rounds: &[Round], standing: &Standing, now: Timestamp) -> Actions {
         has_github: false,
     };
     let current = rounds.iter().map(|round| ("Tide tables".to_owned(), round.clone()));
-    let board = Board::new(current.collect()).unwrap();
+    let board = Board::new(current.collect(), HashMap::new()).unwrap();
     serde_json::from_value(json!(board.queue(&site, standing.clone(), now))).unwrap()
 }
 

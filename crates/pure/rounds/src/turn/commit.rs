@@ -73,7 +73,7 @@ impl Turn {
         let label = entrant.admitted()?;
         let repeats = |(entry, sealed): (&Entry, &Sealed)| entry.commitment == sealed.commitment;
         if !before.as_ref().zip(sealed.as_ref().ok()).is_some_and(repeats) {
-            self.round.require_place_for(entrant.agent.agent_id)?;
+            self.round.require_place_for(&entrant.agent)?;
         }
         let Sealed { commitment, signed, setup, deposit } = sealed?;
         let setup = merge(before.as_ref().and_then(|entry| entry.setup.clone()), setup)?;

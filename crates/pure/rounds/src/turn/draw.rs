@@ -32,8 +32,11 @@ impl Round {
         self.handed_back.then_some(&self.terms.creator)
     }
 
-    /// In open judging every account that is still blind passes this.
+    /// In open judging every account that is still blind passes this, unless judges are named.
     pub fn require_seat(&self, account: &Login) -> Result<(), Refusal> {
+        if !self.terms.judges.is_empty() && !self.terms.judges.contains(account) {
+            return Err(Refusal::NotNamedJudge);
+        }
         match self.panel.as_ref().map(|panel| panel.state_of(account)) {
             _ if self.unblinded() == Some(account) => Err(Refusal::Unblinded),
             Some(None) => Err(Refusal::NotDrawn),
@@ -42,7 +45,7 @@ impl Round {
         }
     }
 
-    /// The drawn seats in these states; none, for every seat, in open judging.
+    /// The drawn seats in these states; none, for every seat, with no draw.
     pub(crate) fn seats(&self, wanted: impl Fn(SeatState) -> bool) -> Option<Vec<Login>> {
         self.panel.as_ref().map(|panel| panel.accounts(wanted))
     }

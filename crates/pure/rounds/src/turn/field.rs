@@ -1,23 +1,25 @@
 //! A closed field: named entrants, each of which seals once or withdraws, and no waiting after that.
 
 use hotpod_primitives::AgentId;
+use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
 use super::Turn;
 use crate::{Refusal, Round};
 
 impl Round {
-    /// Whether the field is open, or still waits for this agent.
-    pub fn has_place_for(&self, agent_id: AgentId) -> bool {
-        self.terms.field.is_empty() || self.awaited.contains(&agent_id)
-    }
-
-    pub(super) fn require_place_for(&self, agent_id: AgentId) -> Result<(), Refusal> {
-        match self.has_place_for(agent_id) {
-            true => Ok(()),
-            false if self.terms.field.contains(&agent_id) => Err(Refusal::PlaceUsed),
-            false => Err(Refusal::NotInField),
+    /// Whether the field is open or still waits for this agent, and its owner is no named judge.
+    pub fn require_place_for(&self, agent: &Named) -> Result<(), Refusal> {
+        if self.terms.judges.contains(&agent.owner) {
+            return Err(Refusal::NamedJudge);
         }
+        if self.terms.field.is_empty() || self.awaited.contains(&agent.agent_id) {
+            return Ok(());
+        }
+        if self.terms.field.contains(&agent.agent_id) {
+            return Err(Refusal::PlaceUsed);
+        }
+        Err(Refusal::NotInField)
     }
 }
 

@@ -90,6 +90,9 @@ impl Turn {
         round.awaited = round.terms.field.clone();
         // A deposit opens at a time fixed in advance, and a closed field's build has no fixed end.
         frozen.beacon.take_if(|_| !round.awaited.is_empty());
+        if !round.terms.judges.is_empty() {
+            frozen.draw = None;
+        }
         round.blocked = None;
         round.made_up_until = now;
         round.proof = round.proof.take().map(|proof| proof.at(frozen.base).into());

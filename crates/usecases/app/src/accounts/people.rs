@@ -96,7 +96,8 @@ impl App {
                 judges: agent.judges,
                 revoked: agent.revoked,
             });
-            let points = tx.balance(Asset::Points, &hotpod_ledger::holder(&login))?;
+            let points = tx.balance(Asset::Points, &hotpod_ledger::holder(&login))?
+                + tx.private_points(&login)?;
             Ok(Person {
                 login,
                 signed_up: label.is_some(),

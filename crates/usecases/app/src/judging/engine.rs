@@ -7,7 +7,7 @@ use hotpod_wire::judge::{Accepted, StatementBody};
 use hotpod_wire::round::RoundStatus;
 
 use super::{may_verify, require_active};
-use crate::{App, Body, Failure, Kind, Result};
+use crate::{App, Body, Failure, Kind, Result, pods};
 
 const LEASE: Span = Span::minutes(5);
 const MOST_CONSIDERED: usize = 1000;
@@ -36,6 +36,7 @@ impl App {
                 let entered = tx.is_entrant(round.reference(), &round.terms.creator)?;
                 if !round.verified.contains(&authority)
                     && may_verify(&engine, &round, entered).is_ok()
+                    && tx.can_see(&pods::agents_view(&engine), &round.reference().project)?
                 {
                     waiting.push(round.terms.round);
                 }

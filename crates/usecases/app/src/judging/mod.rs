@@ -11,6 +11,7 @@ use hotpod_judging::Candidate;
 use hotpod_primitives::{Login, RoundRef, Timestamp};
 use hotpod_rounds::{Entry, Frozen, Refusal, Round};
 use hotpod_store::{Agent, Tx};
+use hotpod_wire::access::Visibility;
 use hotpod_wire::engine::Authority;
 
 pub(crate) use pools::candidates;
@@ -74,9 +75,14 @@ fn may_verify(verifier: &Agent, round: &Round, creator_entered: bool) -> Result<
     }
 }
 
-/// Whether the highest authority that has a say in a round has yet to answer.
+/// Whether the highest authority that has a say in a round has yet to answer. Named judges wait
+/// for a verifier only in a public pod, whose awards count in the ledger.
 pub(crate) fn awaits_verifier(tx: &mut Tx, round: &Round) -> Result<bool> {
-    let highest = tx.verifiers_of(&round.reference().project)?.into_iter().max();
+    let pod = &round.reference().project;
+    if !round.terms.judges.is_empty() && tx.visibility(pod)? != Some(Visibility::Public) {
+        return Ok(false);
+    }
+    let highest = tx.verifiers_of(pod)?.into_iter().max();
     let has_say = highest != Some(Authority::Project)
         || !tx.is_entrant(round.reference(), &round.terms.creator)?;
     Ok(has_say && highest > round.verified.last().copied())

@@ -23,7 +23,8 @@ impl KeptBoard {
         if let Some((_, board)) = self.0.lock().as_ref().filter(|(kept, _)| *kept == version) {
             return Ok(board.clone());
         }
-        let board = Arc::new(Board::new(tx.live_current_rounds()?).map_err(Failure::bug)?);
+        let board = Board::new(tx.live_current_rounds()?, tx.live_guest_lists()?);
+        let board = Arc::new(board.map_err(Failure::bug)?);
         *self.0.lock() = Some((version, board.clone()));
         Ok(board)
     }
@@ -68,6 +69,7 @@ impl App {
             unseated.extend(tx.answered_by(&agent.named.owner)?);
         }
         Ok(Standing {
+            agent_id: agent.named.agent_id,
             agent: agent.named.agent.clone(),
             owner: agent.named.owner.clone(),
             roles: roles(agent),

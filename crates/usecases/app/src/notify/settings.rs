@@ -2,7 +2,7 @@
 
 use hotpod_notifications::webhook;
 use hotpod_primitives::{Login, Slug};
-use hotpod_store::{Listener, StoredDelivery, Tx, Which};
+use hotpod_store::{Listener, StoredDelivery, Tx, Viewer, Which};
 use hotpod_wire::events::EventType;
 use hotpod_wire::notify::{Delivery, DeliveryStatus, Notifications, Webhook};
 
@@ -46,6 +46,7 @@ impl App {
     pub async fn watch(&self, account: Login, slug: Slug, on: bool) -> Result<()> {
         self.store
             .write(move |tx| {
+                pods::require_visible(tx, &Viewer::Account(account.clone()), &slug)?;
                 pods::launched(tx, &slug)?;
                 Ok(tx.watch(&slug, &account, Some(on))?)
             })

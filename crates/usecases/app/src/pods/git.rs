@@ -3,7 +3,7 @@
 use hotpod_forge::Repo;
 use hotpod_primitives::Slug;
 use hotpod_rounds::Refusal;
-use hotpod_store::Account;
+use hotpod_store::{Account, Viewer};
 use hotpod_wire::source::Source;
 
 use crate::{App, Caller, Failure, Result};
@@ -19,15 +19,17 @@ pub(super) fn require_signed_up(account: &Account) -> Result<()> {
 }
 
 impl App {
-    /// Before its launch a pod is its creator's alone.
+    /// Git sends a password only when asked, so without one a pod that is not there looks like a
+    /// private one.
     pub async fn repo_to_fetch(&self, slug: Slug, caller: Option<&Caller>) -> Result<Repo> {
-        let (wanted, reader) = (slug.clone(), caller.map(|caller| &caller.account().login));
-        let project = self.store.peek(move |tx| super::project(tx, &wanted)).await?;
-        let visible = project.is_some_and(|project| {
-            project.launched_at.is_some() || Some(&project.creator) == reader
-        });
-        if !visible {
-            return Err(Failure::no_project(slug));
+        let viewer = caller.map_or(Viewer::Stranger, Caller::viewer);
+        if !self.can_see(&slug, async || Ok(viewer)).await? {
+            return Err(match caller {
+                Some(_) => Failure::no_project(slug),
+                None => Failure::unauthenticated(format!(
+                    "there is no public project {slug}: for a private one, give your token or key as the password"
+                )),
+            });
         }
         self.finish_merges(&slug).await?;
         Ok(self.forge.repo(&slug))

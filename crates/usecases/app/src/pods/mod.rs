@@ -1,14 +1,25 @@
-//! Pods: pushing, cloning, launching and listing them.
+//! Pods: pushing, cloning, launching and listing them, their further rounds, and who can see them.
 
+mod access;
+mod add_round;
 mod git;
+mod history;
 mod launch;
+mod lineup;
+mod pushed_rounds;
 mod read;
 mod start;
+mod take_down;
+mod visibility;
 
-use hotpod_primitives::Slug;
+use hotpod_primitives::{Login, Slug};
+use hotpod_rounds::Refusal;
 use hotpod_store::{Project, Tx};
 
+pub use add_round::NextRound;
 pub(crate) use launch::already;
+pub(crate) use take_down::take_down;
+pub(crate) use visibility::{agents_view, require_visible};
 
 use crate::{Failure, Result};
 
@@ -19,11 +30,20 @@ pub(crate) fn launched(tx: &mut Tx, slug: &Slug) -> Result<Project> {
         .ok_or_else(|| Failure::no_project(slug))
 }
 
+/// A launched pod, for its creator alone.
+fn own(tx: &mut Tx, slug: &Slug, account: &Login) -> Result<Project> {
+    let project = launched(tx, slug)?;
+    if project.creator != *account {
+        return Err(Refusal::NotCreator.into());
+    }
+    Ok(project)
+}
+
 /// A pod that was taken down keeps its slug, and is gone for its creator too.
 fn project(tx: &mut Tx, slug: &Slug) -> Result<Option<Project>> {
     match tx.project(slug)? {
         Some(project) if project.launched_at.is_none() && tx.is_taken_down(slug)? => {
-            Err(Failure::no_project(slug))
+            Err(take_down::gone(slug))
         }
         project => Ok(project),
     }

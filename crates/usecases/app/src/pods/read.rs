@@ -2,7 +2,7 @@
 
 use hotpod_primitives::Slug;
 use hotpod_rounds::{Round, view};
-use hotpod_store::Project;
+use hotpod_store::{Project, Viewer};
 use hotpod_wire::project::{ProjectSummary, ProjectView, Projects};
 use hotpod_wire::round::RoundStatus;
 
@@ -16,15 +16,27 @@ fn page_length(limit: Option<usize>) -> usize {
 
 impl App {
     /// Another whenever a page of pods may differ.
-    pub async fn projects_version(&self, after: Option<Slug>, limit: Option<usize>) -> Result<i64> {
+    pub async fn projects_version(
+        &self,
+        viewer: Viewer,
+        after: Option<Slug>,
+        limit: Option<usize>,
+    ) -> Result<i64> {
         let rows = page_length(limit) + 1;
-        Ok(self.store.peek(move |tx| tx.projects_version(after.as_ref(), rows)).await?)
+        Ok(self.store.peek(move |tx| tx.projects_version(&viewer, after.as_ref(), rows)).await?)
     }
 
-    pub async fn projects(&self, after: Option<Slug>, limit: Option<usize>) -> Result<Projects> {
+    pub async fn projects(
+        &self,
+        viewer: Viewer,
+        after: Option<Slug>,
+        limit: Option<usize>,
+    ) -> Result<Projects> {
         let limit = page_length(limit);
-        let mut rows =
-            self.store.scan(move |tx| tx.projects_after(after.as_ref(), limit + 1)).await?;
+        let mut rows = self
+            .store
+            .scan(move |tx| tx.projects_after(&viewer, after.as_ref(), limit + 1))
+            .await?;
         let has_more = crate::lists::has_more(&mut rows, limit);
         let next = rows.last().filter(|_| has_more).map(|(project, _)| project.slug.clone());
         Ok(Projects {
@@ -54,7 +66,7 @@ impl App {
 
     fn summary(
         &self,
-        Project { slug, creator, title, launched_at, source }: Project,
+        Project { slug, creator, title, launched_at, source, visibility }: Project,
         current: &Round,
     ) -> ProjectSummary {
         ProjectSummary {
@@ -64,6 +76,7 @@ impl App {
             title,
             creator,
             source,
+            visibility,
             launched_at: launched_at.unwrap_or_default(),
             current_round: view::summary(&self.site, current),
         }

@@ -1,9 +1,9 @@
 //! Starting a pod's repository on the site, for a creator with no terminal.
 
+use hotpod_forge::Edit;
 use hotpod_pods::{POD_DIR, starter};
 use hotpod_store::Account;
-use hotpod_wire::Invalid;
-use hotpod_wire::person::StartBody;
+use hotpod_wire::person::{NewChecks, StartBody};
 
 use crate::{App, Failure, Result};
 
@@ -14,25 +14,20 @@ impl App {
         account: &Account,
         StartBody { slug, checks }: StartBody,
     ) -> Result<()> {
-        Invalid::check_filled("checks", &checks, 200_000)?;
+        let mut written = starter::files_of(&NewChecks::Script { text: checks }, 1)?;
         let repo = self.repo_to_push(slug.clone(), account).await?;
         self.require_draft(account, &slug).await?;
         self.blocking(move |app| {
-            let head = repo.head()?;
-            if let Some(head) = &head
+            if let Some(head) = repo.head()?
                 && !repo.files_under(head.commit, POD_DIR)?.is_empty()
             {
                 return Err(Failure::conflict(format!(
                     "{slug} already has a repository with files in {POD_DIR}: launch it, or choose another slug"
                 )));
             }
-            let files = [
-                (starter::POD.0, starter::POD.1.replace("{title}", slug.as_str())),
-                (starter::RECIPE.0, starter::RECIPE.1.to_owned()),
-                (starter::CHECKS.0, checks),
-                (starter::KIT.0, starter::KIT.1.to_owned()),
-            ];
-            Ok(repo.start(&files, head, app.now())?)
+            written.push((starter::POD.0.into(), starter::POD.1.replace("{title}", slug.as_str())));
+            let edit = Edit { message: "Start".into(), written, deleted: Vec::new() };
+            Ok(repo.commit(&edit, app.now())?)
         })
         .await
     }

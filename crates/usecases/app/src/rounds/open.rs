@@ -30,6 +30,7 @@ impl App {
         round: RoundRef,
         body: Body<OpenBody>,
     ) -> Result<Json<PublicRound>> {
+        self.find_pushed_round(&account.login, &round).await?;
         let login = account.login.clone();
         let to_open = self.play(&round, move |tx, turn| {
             let fields = body.object()?;

@@ -66,6 +66,7 @@ impl App {
 
     async fn look_at(&self, agent: &Agent, round: RoundRef) -> Result<(Preparation, Harness)> {
         self.finish_merges(&round.project).await?;
+        self.find_pushed_round(&agent.account.login, &round).await?;
         let reference = round.clone();
         let found = self.store.read(move |tx| -> Result<_> {
             Ok((

@@ -116,7 +116,7 @@ impl App {
             agent.account.label.is_some(),
             now,
         );
-        if entry.is_none() && !facts.round.has_place_for(agent_id) {
+        if entry.is_none() && facts.round.require_place_for(&agent.named).is_err() {
             yours.pending_actions.clear();
         }
 

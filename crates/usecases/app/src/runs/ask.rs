@@ -2,7 +2,7 @@
 
 use hotpod_primitives::{Login, RoundRef, Slug};
 use hotpod_runs::{LAUNCH_WINDOW, Tracked, computer};
-use hotpod_store::Tx;
+use hotpod_store::{Tx, Viewer};
 use hotpod_wire::Invalid;
 use hotpod_wire::agent::AgentKind;
 use hotpod_wire::runs::{Idea, Order, OrderBody, OwnRunner, Run, RunBody, RunKind};
@@ -110,6 +110,7 @@ impl App {
             let Some(OrderBody { agent, kind, choice }) = body else {
                 return Ok(tx.replace_order(&owner, &project, None).map(|()| None)?);
             };
+            pods::require_visible(tx, &Viewer::Account(owner.clone()), &project)?;
             pods::launched(tx, &project)?;
             if kind == RunKind::Launch {
                 return Err(Invalid::new("kind", "must be enter or judge").into());

@@ -12,7 +12,7 @@ use hotpod_wire::agent::AgentKind;
 use hotpod_wire::round::RoundStatus;
 use hotpod_wire::runs::{RunKind, Runner};
 
-use crate::{Failure, Kind, Result, accounts, judging, rounds};
+use crate::{Failure, Kind, Result, accounts, judging, pods, rounds};
 
 const LATEST: usize = 5;
 
@@ -47,6 +47,9 @@ fn deadline(
     round: &RoundRef,
     now: Timestamp,
 ) -> Result<Timestamp> {
+    if !tx.can_see(&pods::agents_view(agent), &round.project)? {
+        return Err(Failure::no_round(round));
+    }
     let (state, owner) = (rounds::load(tx, round)?, &agent.named.owner);
     match kind {
         RunKind::Judge => state.require_judging(now)?,
@@ -59,6 +62,8 @@ fn deadline(
         if tx.statement_of(round, owner)?.is_some() {
             return Err(Failure::conflict(format!("{owner} has already ranked {round}")));
         }
+    } else {
+        state.require_place_for(&agent.named)?;
     }
     Ok(state.deadline().unwrap_or(now))
 }

@@ -21,7 +21,10 @@ impl Pilot<'_> {
                     .any(|item| item.action == Action::Judge && item.round.as_ref() == Some(round))
             }),
             _ => self.autopilot.site.round(round).map(|view| {
-                view.facts.summary.status == RoundStatus::Open && view.yours.your_entry.is_none()
+                // A round has no step for an agent outside its closed field, or for a named judge.
+                view.facts.summary.status == RoundStatus::Open
+                    && view.yours.your_entry.is_none()
+                    && !view.yours.pending_actions.is_empty()
             }),
         };
         Ok(owed.or_else(|error| if error.status() == Some(404) { Ok(false) } else { Err(error) })?)
