@@ -110,10 +110,15 @@ fn feedback(feedback: &Feedback) -> String {
         let log = judge.log.as_deref().unwrap_or_default();
         let parts =
             [("Works", &*judge.good), ("To fix", &judge.fix), ("Why", &judge.reason), ("Log", log)];
-        let said = parts.into_iter().filter(|(_, said)| !said.trim().is_empty());
-        text.extend(said.map(|(name, said)| item(name, said)));
+        text += &items(&parts);
     }
     text
+}
+
+/// A list of named texts, without the empty ones.
+pub fn items(parts: &[(&str, &str)]) -> String {
+    let said = parts.iter().filter(|(_, said)| !said.trim().is_empty());
+    said.map(|(name, said)| item(name, said)).collect()
 }
 
 fn item(name: &str, text: &str) -> String {

@@ -1,17 +1,16 @@
 //! `launchpad verify`
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
 
 use hotpod_client::Client;
 use hotpod_commitments::receipt;
-use hotpod_deposits::chain::is_impostor;
 use hotpod_evidence::{Evidence, File, Finding, Verified, Verifier};
-use hotpod_export::Code;
+use hotpod_export::{Code, ExportError, check_files, check_site};
 use hotpod_gate::Target;
 use hotpod_primitives::words::counted;
 use hotpod_primitives::{PublicKey, RoundRef, Slug};
-use hotpod_tlock::Beacon;
 use hotpod_wire::entry::Receipt;
 use hotpod_wire::round::Winner;
 use serde::{Deserialize, Serialize};
@@ -20,6 +19,8 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::ui::table;
 use crate::{checking, input, progress};
+
+const LONGEST_UNPACKING: Duration = Duration::from_secs(3600);
 
 /// Check a settled round from its evidence, trusting nothing in it
 #[derive(clap::Args)]
@@ -100,21 +101,22 @@ pub fn run(
     receipts.extend(kept);
 
     let mut verifier = Verifier::default();
-    let verified = verifier.verify(&files, site_key, &receipts).map_err(unverified)?;
-    check_draws(&verified, &mut verifier)?;
+    let verified = check_files(&files, site_key, &receipts, &mut verifier)?;
     drop(files);
     if let Source::Site(site, round) = &source {
-        check_site(site, round, &verified, &mut verifier)?;
+        check_site(round, &site.ledger_records(round)?.records, &verified, &mut verifier)?;
         anchors.extend(site.anchors(round)?);
     }
     if matches!(source, Source::Site(..)) || !saved.is_empty() {
-        verifier.anchors(&verified, &anchors, trust.as_ref()).map_err(unverified)?;
+        verifier.anchors(&verified, &anchors, trust.as_ref()).map_err(ExportError::from)?;
     } else if trust.is_some() {
         return Err(Failure::usage("An export holds no timestamps.")
             .hint("Add --anchors with the round's anchors.json."));
     }
     let code = match source {
-        Source::Export(bundle) => Code::unbundle(bundle, &verified)?,
+        Source::Export(bundle) => {
+            Code::unbundle(bundle, &verified, &env::temp_dir(), LONGEST_UNPACKING)?
+        }
         Source::Site(site, _) => {
             let _working = context.ui.working("Fetching the entries");
             Code::fetch(&site, &verified)?
@@ -140,10 +142,6 @@ pub fn run(
 enum Source {
     Export(Option<std::io::Take<fs::File>>),
     Site(Client, RoundRef),
-}
-
-fn unverified(why: String) -> Failure {
-    hotpod_export::unverified(why).into()
 }
 
 fn read_receipt(file: &Path) -> Outcome<Receipt> {
@@ -177,67 +175,23 @@ fn kept_receipts(context: &Context, files: &Evidence) -> Vec<Receipt> {
     ours
 }
 
-/// That each draw used its chain's true beacon.
-fn check_draws(verified: &Verified, verifier: &mut Verifier) -> Outcome {
-    let Some(draw) = verified.replayed.round.draw() else { return Ok(()) };
-    if is_impostor(&draw.beacon) {
-        return Err(unverified("the draw names quicknet, but not with quicknet's key".to_owned()));
-    }
-    for (round, signature) in &verified.draws {
-        Beacon::verify(&draw.beacon, *round, signature)
-            .map_err(|why| unverified(format!("the draw's beacon is refused: {why}")))?;
-        verifier.note(
-            "draw",
-            format!(
-                "The judges' seats follow from round {round} of the {} beacon.",
-                draw.beacon.chain
-            ),
-        );
-    }
-    Ok(())
-}
-
-/// That the site served the round asked for, and that its ledger holds the awards.
-fn check_site(
-    site: &Client,
-    round: &RoundRef,
-    verified: &Verified,
-    verifier: &mut Verifier,
-) -> Outcome {
-    let served = verified.replayed.round.reference();
-    if served != round {
-        return Err(unverified(format!("the site served the files of {served}, not of {round}")));
-    }
-    let records = site.ledger_records(round)?.records;
-    if let Some(link) = verified.ledger.iter().find(|link| !records.contains(link)) {
-        return Err(unverified(format!(
-            "link {} of claims.json is not in the site's ledger",
-            link.seq
-        )));
-    }
-    verifier.note(
-        "ledger",
-        format!(
-            "The site's ledger holds the {} of claims.json.",
-            counted(verified.ledger.len(), "link")
-        ),
-    );
-    Ok(())
-}
-
 fn run_again(
     context: &Context,
     code: &Code,
     verified: &Verified,
     verifier: &mut Verifier,
 ) -> Outcome {
-    let (gate, terms) =
-        (checking::gate(context)?.retrying_timeouts(), &verified.replayed.round.terms);
+    let gate = checking::gate(context)?.retrying_timeouts();
+    let terms = &verified.replayed.round.terms;
     let judged: Vec<_> = code.revealed.iter().filter(|(entry, _)| entry.judged).collect();
     let mut differences = Vec::new();
     for ((entry, reveal), place) in judged.iter().zip(1..) {
-        let (round, runner) = (terms.round.clone(), terms.runner.clone());
-        let target = Target { round, base: code.frozen.base, commit: reveal.commit, runner };
+        let target = Target {
+            round: terms.round.clone(),
+            base: code.frozen.base,
+            commit: reveal.commit,
+            runner: terms.runner.clone(),
+        };
         let prefix = format!("{} ({place} of {}): ", entry.agent, judged.len());
         let here =
             checking::run(context.ui, &gate, &code.git, &target, &prefix, false)?.transcript.result;
@@ -253,7 +207,7 @@ fn run_again(
     }
     if !differences.is_empty() {
         let hint = "Everything else held. With the host runner, other versions of the tools can cause this too.";
-        return Err(unverified(differences.join("; ")).hint(hint));
+        return Err(Failure::from(hotpod_export::unverified(differences.join("; "))).hint(hint));
     }
     let count = counted(judged.len(), "judged entry");
     verifier.note(

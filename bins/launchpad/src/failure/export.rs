@@ -13,6 +13,7 @@ impl From<ExportError> for Failure {
             E::NotSettled { round, .. } => refused("wrong_state")
                 .hint(format!("`launchpad wait {round} --until closed` returns when it is.")),
             E::Unverified(_) => refused("not_verified"),
+            E::Incomplete(_) => refused("not_verified").hint("Download or export it again."),
             E::SavedUnverified { file, .. } => refused("not_verified")
                 .hint(format!("Its files are saved in {}, without the code.", file.display())),
             E::BadPlace(_) => Self::usage(&message),

@@ -111,6 +111,12 @@ fn a_judge_gets_through_whatever_happens_on_the_way() {
     site.creator.json("wait tiny/1 --until pick");
     assert_eq!(judge.json(&submit)["signed"], true);
 
+    let evidence = site.creator.run("pick tiny/1").stdout;
+    for part in
+        ["gave 7 of 10", "- 7/10", "- Why: Short.", "It cannot be placed", "the entry spoke"]
+    {
+        assert!(evidence.contains(part), "{part}: {evidence}");
+    }
     site.creator.json("pick tiny/1 --confirm");
     let [sound, looping, failing]: [Value; 3] = entrants.map(|entrant| entrant.entry());
     assert_eq!((&sound["status"], &sound["feedback"]["points"]), (&json!("winner"), &json!(7)));

@@ -14,6 +14,7 @@
 //! fetched even by id. Entries cannot see each other either.
 
 mod admit;
+mod browse;
 mod bundle;
 mod http;
 mod journal;
@@ -30,7 +31,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 pub use admit::{Admitted, vet};
-pub use hotpod_git::{Branch, Remote};
+pub use browse::Found;
+pub use hotpod_git::{Branch, Entry as TreeEntry, Kind as EntryKind, Remote};
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::Slug;
 pub use http::Service;
@@ -38,7 +40,7 @@ pub use journal::{Journal, pieces_of};
 pub use own_commits::Edit;
 pub use publish::Merge;
 pub use repo::Repo;
-pub use review::StandIn;
+pub use review::{CutPatch, StandIn};
 pub use upstream::Upstream;
 
 /// The first git that can merge without a working tree.

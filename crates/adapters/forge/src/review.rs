@@ -19,6 +19,12 @@ pub struct StandIn {
     pub diff: String,
 }
 
+/// As many whole lines of a patch as a limit allows.
+pub struct CutPatch {
+    pub text: String,
+    pub is_whole: bool,
+}
+
 impl Repo {
     /// `tree` is that of an admitted entry. The same arguments always give the same commit.
     pub fn stand_in(&self, tree: ObjectId, base: ObjectId) -> Result<StandIn> {
@@ -43,9 +49,33 @@ impl Repo {
         self.sync_entries(&[commit])?;
         diff(&self.seeing([commit]), base, commit, limit_bytes)
     }
+
+    /// Like [`Self::diff`], for a reader that says in its own way where a patch is cut.
+    pub fn patch(&self, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<CutPatch> {
+        self.sync_entries(&[commit])?;
+        patch(&self.seeing([commit]), base, commit, limit_bytes)
+    }
+
+    /// The repository with these commits in view, whether or not they are published yet.
+    pub fn holding(&self, commits: &[ObjectId]) -> Result<Git> {
+        self.sync()?;
+        let names: Vec<_> = commits.iter().map(|commit| format!("{commit}^{{commit}}")).collect();
+        let found = commits.iter().zip(self.public().resolve(&names)?);
+        let hidden: Vec<_> = found.filter(|(_, id)| id.is_none()).map(|(id, _)| *id).collect();
+        self.sync_entries(&hidden)?;
+        Ok(self.seeing(hidden))
+    }
 }
 
 fn diff(git: &Git, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<String> {
+    let CutPatch { mut text, is_whole } = patch(git, base, commit, limit_bytes)?;
+    if !is_whole {
+        text += &format!("[The diff is cut here, at {limit_bytes} bytes.]\n");
+    }
+    Ok(text)
+}
+
+fn patch(git: &Git, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result<CutPatch> {
     let mut patch = Vec::new();
     let call = git.call([
         "diff-tree",
@@ -55,13 +85,13 @@ fn diff(git: &Git, base: ObjectId, commit: ObjectId, limit_bytes: u64) -> Result
         &commit.to_string(),
     ]);
     let call = call.config("core.quotePath", "false").config("core.bigFileThreshold", "8m");
-    match call.limit(limit_bytes).stream(&mut patch) {
+    let is_whole = match call.limit(limit_bytes).stream(&mut patch) {
         Err(GitError::TooLarge(_)) => {
             patch.truncate(limit_bytes.try_into().unwrap_or(usize::MAX));
             patch.truncate(patch.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
-            patch.extend(format!("[The diff is cut here, at {limit_bytes} bytes.]\n").bytes());
+            false
         }
-        other => other?,
-    }
-    Ok(String::from_utf8_lossy(&patch).into_owned())
+        other => other.map(|()| true)?,
+    };
+    Ok(CutPatch { text: String::from_utf8_lossy(&patch).into_owned(), is_whole })
 }

@@ -12,6 +12,7 @@ mod openapi;
 mod pages;
 mod request;
 mod routes;
+mod upload;
 mod visibility;
 mod visit;
 

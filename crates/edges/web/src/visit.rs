@@ -145,6 +145,10 @@ impl Visit<'_> {
             _ => {}
         }
         let posted = self.http.method() == Method::POST;
+        // What any reader may post changes nothing. It is a file, which its page reads.
+        if posted && audience == Audience::Readers {
+            return Ok(());
+        }
         // A form's encoding can treble its text.
         let limit = self.app.settings.limits.json_bytes.saturating_mul(3);
         let encoded =

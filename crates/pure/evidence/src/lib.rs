@@ -2,6 +2,7 @@
 //! again from the same record and compares.
 
 mod brief;
+mod flaw;
 mod results;
 mod settlement;
 pub mod verdicts;
@@ -10,6 +11,7 @@ mod verify;
 use std::collections::BTreeMap;
 
 pub use brief::{files_json, judge_json};
+pub use flaw::Flaw;
 use hotpod_primitives::{Digest, RoundRef, Slug, keywords};
 use serde::{Deserialize, Serialize};
 pub use settlement::{Sources, settle};

@@ -86,13 +86,15 @@ pub fn claims_json(Replayed { round, awards, .. }: &Replayed, ledger: &[Record])
     let leaves: Vec<_> =
         awards.iter().map(|award| merkle::leaf(canonical::text(award).as_bytes())).collect();
     let tree = merkle::Tree::new(leaves.clone());
-    let (root, proofs) = (tree.root(), (0..).map(|place| tree.proof(place)));
+    let root = tree.root();
+    let proofs = (0..).map(|place| tree.proof(place));
     let mut superseded = ledger.to_vec();
     let claims = awards.iter().zip(leaves).zip(proofs).filter_map(|((award, leaf), proof)| {
         let latest =
             superseded.iter().rposition(|link| link.body.cause == Cause::Award(award.clone()))?;
         Some(Claim { award: award.clone(), leaf, proof, ledger: superseded.remove(latest) })
     });
-    let (heading, claims) = (File::Claims.heading(round.reference()), claims.collect());
+    let claims = claims.collect();
+    let heading = File::Claims.heading(round.reference());
     canonical::text(&ClaimsFile { heading, root, claims, superseded }).into()
 }

@@ -16,7 +16,7 @@ use hotpod_wire::plan::Brief;
 use hotpod_wire::round::{PickedBy, Timeline};
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, File, Heading, brief, hashes, results, verdicts};
+use crate::{Evidence, File, Flaw, Heading, brief, hashes, results, verdicts};
 
 /// Everything that the files are made from.
 #[derive(Debug, Clone)]
@@ -82,24 +82,22 @@ pub struct Pick {
     reason: Option<String>,
 }
 
-pub type Unmade = Box<dyn std::error::Error + Send + Sync>;
-
 /// The five other files, and the settlement without its signature or their hashes.
 pub fn derive(
     sources: Sources,
     replayed: &Replayed,
     site_key: PublicKey,
-) -> Result<(Evidence, SettlementFile), Unmade> {
+) -> Result<(Evidence, SettlementFile), Flaw> {
     let Replayed { round, entries, .. } = replayed;
     let Some((Outcome { by, reason, .. }, frozen)) =
         round.outcome.clone().zip(round.frozen.clone())
     else {
-        return Err("the record ends before the round is settled".into());
+        return Err(Flaw::NotSettled);
     };
     let others = Evidence::from([
         (File::Judge, brief::judge_json(&round.terms, sources.brief)),
         (File::Files, brief::files_json(&round.terms, &frozen, sources.harness)),
-        (File::Verdicts, verdicts::decided(replayed, &sources.texts)?),
+        (File::Verdicts, verdicts::decided(replayed, &sources.texts).map_err(Flaw::BadStatement)?),
         (File::Benchmark, results::benchmark_json(replayed, &sources.texts, &sources.setups)),
         (File::Claims, results::claims_json(replayed, &sources.ledger)),
     ]);
@@ -145,7 +143,7 @@ impl SettlementFile {
 }
 
 /// All six files of a settled round. The same sources always give the same bytes.
-pub fn settle(sources: Sources, site: &SigningKey) -> Result<Evidence, Unmade> {
+pub fn settle(sources: Sources, site: &SigningKey) -> Result<Evidence, Flaw> {
     let replayed = hotpod_rounds::replay(sources.record, &sources.texts)?;
     let (mut evidence, mut settlement) = derive(sources, &replayed, site.public_key())?;
     settlement.files = hashes(&evidence);

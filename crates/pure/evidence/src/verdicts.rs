@@ -94,9 +94,9 @@ pub fn decided(
             matches_attested: mark.rerun.matches_attested,
         });
         let statement = serde_json::from_str(texts.statement(&stated.hash).unwrap_or_default())?;
-        let (judge, reruns) = (stated.judge.clone(), reruns.collect());
+        let reruns = reruns.collect();
         Ok(Entry {
-            judge,
+            judge: stated.judge.clone(),
             authority: stated.authority,
             statement_hash: stated.hash,
             signed: stated.signed,

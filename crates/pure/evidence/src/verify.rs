@@ -6,7 +6,7 @@ use hotpod_commitments::receipt;
 use hotpod_pods::HarnessFile;
 use hotpod_primitives::chain::Head;
 use hotpod_primitives::words::{counted, thousands};
-use hotpod_primitives::{PublicKey, canonical};
+use hotpod_primitives::{PublicKey, RoundRef, canonical};
 use hotpod_rounds::record::{Link, Transition};
 use hotpod_rounds::{Replayed, Texts};
 use hotpod_wire::entry::{Receipt, ReceiptTerms};
@@ -18,7 +18,7 @@ use crate::brief::{FilesFile, JudgeFile};
 use crate::results::{BenchmarkFile, ClaimsFile};
 use crate::settlement::{SettlementFile, Sources, derive};
 use crate::verdicts::VerdictsFile;
-use crate::{Evidence, File, hashes};
+use crate::{Evidence, File, Flaw, hashes};
 
 /// One thing that held.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -40,23 +40,22 @@ pub struct Verified {
     hashes: Vec<hotpod_primitives::Digest>,
 }
 
-/// Collects what holds. A check that does not is an `Err` with the reason.
+/// Collects what holds. A check that does not gives its [`Flaw`].
 #[derive(Debug, Default)]
 pub struct Verifier {
     pub held: Vec<Finding>,
 }
 
-fn require(holds: bool, otherwise: impl Into<String>) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
+fn require(holds: bool, otherwise: Flaw) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(otherwise) }
 }
 
-fn bytes(evidence: &Evidence, file: File) -> Result<&[u8], String> {
-    evidence.get(&file).map(Vec::as_slice).ok_or_else(|| format!("{file} is missing"))
+fn bytes(evidence: &Evidence, file: File) -> Result<&[u8], Flaw> {
+    evidence.get(&file).map(Vec::as_slice).ok_or(Flaw::Missing(file))
 }
 
-fn read<'a, T: Deserialize<'a>>(evidence: &'a Evidence, file: File) -> Result<T, String> {
-    serde_json::from_slice(bytes(evidence, file)?)
-        .map_err(|error| format!("{file} cannot be read: {error}"))
+fn read<'a, T: Deserialize<'a>>(evidence: &'a Evidence, file: File) -> Result<T, Flaw> {
+    serde_json::from_slice(bytes(evidence, file)?).map_err(|error| Flaw::Unreadable(file, error))
 }
 
 impl Verifier {
@@ -70,15 +69,10 @@ impl Verifier {
         evidence: &Evidence,
         site_key: Option<PublicKey>,
         receipts: &[Receipt],
-    ) -> Result<Verified, String> {
+    ) -> Result<Verified, Flaw> {
         let given = self.signed_files(evidence, site_key)?;
-        let head = Head::default()
-            .follow(&given.record)
-            .map_err(|broken| format!("the record is broken: {broken}"))?;
-        require(
-            head == given.record_head,
-            "the record is cut off: it does not end at its stated head",
-        )?;
+        let head = Head::default().follow(&given.record)?;
+        require(head == given.record_head, Flaw::CutRecord)?;
         self.note(
             "record",
             format!(
@@ -101,13 +95,13 @@ impl Verifier {
             entries.iter().filter_map(|one| Some((one.agent.agent_id, one.transcript.as_deref()?))),
             jobs.iter().flat_map(|job| &job.statements).map(|one| one.statement.get()),
         );
-        let replayed = hotpod_rounds::replay(&given.record, &texts)
-            .map_err(|unlawful| unlawful.to_string())?;
-        let (terms, frozen) = (&replayed.round.terms, replayed.round.frozen.as_ref());
+        let replayed = hotpod_rounds::replay(&given.record, &texts)?;
+        let terms = &replayed.round.terms;
+        let frozen = replayed.round.frozen.as_ref();
         let same_brief = frozen
             .is_some_and(|frozen| frozen.brief_hash == canonical::digest(&brief))
             && (brief.prize, &brief.weights) == (terms.prize, &terms.weights);
-        require(same_brief, "the brief in judge.json is not the one that the round opened with")?;
+        require(same_brief, Flaw::OtherBrief)?;
 
         let setups = entries
             .iter()
@@ -121,8 +115,7 @@ impl Verifier {
             setups,
             ledger: ledger.clone(),
         };
-        let (others, derived) =
-            derive(sources, &replayed, given.site_key).map_err(|error| error.to_string())?;
+        let (others, derived) = derive(sources, &replayed, given.site_key)?;
         let parts = [
             ("heading", derived.heading() == given.heading()),
             ("rules", derived.rules == given.rules),
@@ -132,13 +125,10 @@ impl Verifier {
             ("awards", derived.awards == given.awards),
         ];
         for (part, agrees) in parts {
-            require(agrees, format!("the {part} in settlement.json and the record disagree"))?;
+            require(agrees, Flaw::Disagreement(part))?;
         }
         for (file, made) in &others {
-            require(
-                bytes(evidence, *file)? == made,
-                format!("{file} does not follow from the record"),
-            )?;
+            require(bytes(evidence, *file)? == made, Flaw::Unfounded(*file))?;
         }
         check_payments(&replayed.transfers, &ledger)?;
         self.describe(&replayed, &given);
@@ -163,13 +153,12 @@ impl Verifier {
         verified: &Verified,
         anchors: &[Held],
         trust: Option<&Trust>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Flaw> {
         let covered = hotpod_anchors::verify(anchors, &verified.hashes, trust)
-            .map_err(|(id, why)| format!("anchor {id} fails: {why}"))?;
-        let (links, seen) = (verified.hashes.len(), covered.timestamped);
-        let late = format!(
-            "your authority has seen {seen} of the record's {links} links, and a site anchors once an hour"
-        );
+            .map_err(|(id, why)| Flaw::BadAnchor { id, why })?;
+        let links = verified.hashes.len();
+        let seen = covered.timestamped;
+        let late = Flaw::NotTimestamped { seen, links };
         require(trust.is_none() || u64::try_from(links) == Ok(seen), late)?;
         let time = match covered.timestamped_at {
             Some(at) => format!("They existed by {at}, says your authority."),
@@ -189,58 +178,40 @@ impl Verifier {
         &mut self,
         evidence: &Evidence,
         site_key: Option<PublicKey>,
-    ) -> Result<SettlementFile, String> {
+    ) -> Result<SettlementFile, Flaw> {
         let mut given: SettlementFile = read(evidence, File::Settlement)?;
         let exact = canonical::text(&given).as_bytes() == bytes(evidence, File::Settlement)?;
-        require(
-            exact,
-            "settlement.json was changed: it is not the canonical JSON that a site signs",
-        )?;
-        let (key, signature) = (given.site_key, given.signature.take());
-        require(
-            site_key.is_none_or(|known| known == key),
-            format!("it is signed by {key}, which is not the site's key"),
-        )?;
+        require(exact, Flaw::NotCanonical)?;
+        let key = given.site_key;
+        let signature = given.signature.take();
+        require(site_key.is_none_or(|known| known == key), Flaw::OtherKey(key))?;
         let signed =
             signature.is_some_and(|signature| key.verifies(&canonical::digest(&given), &signature));
-        require(signed, "the site's signature of settlement.json does not verify")?;
+        require(signed, Flaw::BadSignature)?;
         self.note("signature", format!("The settlement is signed by the site's key {key}."));
 
         let found = hashes(evidence);
         for file in File::ALL.iter().filter(|file| **file != File::Settlement) {
             bytes(evidence, *file)?;
-            require(
-                found.get(file) == given.files.get(file),
-                format!("{file} is not the file that the site signed"),
-            )?;
+            require(found.get(file) == given.files.get(file), Flaw::Changed(*file))?;
         }
         self.note("files", "The five other files have the hashes that it signed.".into());
         Ok(given)
     }
 
-    fn receipt(&mut self, receipt: &Receipt, given: &SettlementFile) -> Result<(), String> {
+    fn receipt(&mut self, receipt: &Receipt, given: &SettlementFile) -> Result<(), Flaw> {
         let terms = &receipt.terms;
-        require(
-            receipt::is_signed(receipt),
-            "a receipt's own signature does not verify, so it proves nothing",
-        )?;
+        require(receipt::is_signed(receipt), Flaw::UnsignedReceipt)?;
         let heading = given.heading();
         let of_round = (&terms.project, terms.round) == (&heading.project, heading.round);
         require(
             of_round,
-            format!("a receipt is for {}/{}, not for this round", terms.project, terms.round),
+            Flaw::ReceiptOfOtherRound(RoundRef::new(terms.project.clone(), terms.round)),
         )?;
-        require(
-            terms.site_key == given.site_key,
-            format!("a receipt is signed by another key, {}", terms.site_key),
-        )?;
+        require(terms.site_key == given.site_key, Flaw::ReceiptOfOtherKey(terms.site_key))?;
         let recorded = given.record.iter().any(|link| is_link_of(terms, link));
-        let (commitment, agent, at, seq) = (terms.commitment, terms.agent_id, terms.at, terms.seq);
-        let dropped = format!(
-            "the site dropped an entry or rewrote its record: it signed for commitment {commitment} of agent {agent} \
-             at {at}, as link {seq}, and the record that it signed at settlement has no such link"
-        );
-        require(recorded, dropped)?;
+        require(recorded, Flaw::DroppedEntry(Box::new(terms.clone())))?;
+        let ReceiptTerms { commitment, seq, .. } = terms;
         self.note(
             "receipt",
             format!("The receipt for commitment {commitment} is link {seq} of the record."),
@@ -262,10 +233,8 @@ impl Verifier {
                 "{sealed} sealed in time; each of the {revealed} revealed gives its commitment."
             ),
         );
-        let (count, signed) = (
-            counted(statements.len(), "statement"),
-            statements.iter().filter(|one| one.signed.is_some()).count(),
-        );
+        let count = counted(statements.len(), "statement");
+        let signed = statements.iter().filter(|one| one.signed.is_some()).count();
         self.note("tally", format!("The judges' order follows from {count} ({signed} signed), none from an entrant's account."));
         if let Some(authority) = round.verified.last() {
             self.note(
@@ -297,10 +266,8 @@ impl Verifier {
             format!("The winner is {}.", winner.agent)
         });
         self.note("pick", format!("{pick} {winner}"));
-        let (count, total) = (
-            counted(given.awards.len(), "award"),
-            thousands(given.awards.iter().map(|award| award.amount).sum()),
-        );
+        let count = counted(given.awards.len(), "award");
+        let total = thousands(given.awards.iter().map(|award| award.amount).sum());
         self.note("awards", format!("The payout gives {count}, {total} points in all, and the ledger's links pay exactly those."));
     }
 }
@@ -316,7 +283,7 @@ fn is_link_of(terms: &ReceiptTerms, link: &Link) -> bool {
 }
 
 /// Each link must hash, and must pay what the record says and no more.
-fn check_payments(transfers: &[Cause], ledger: &[Record]) -> Result<(), String> {
+fn check_payments(transfers: &[Cause], ledger: &[Record]) -> Result<(), Flaw> {
     let pays = |(cause, link): (&Cause, &Record)| {
         let before = Head { length: link.seq.saturating_sub(1), hash: link.prev };
         link.body == hotpod_ledger::pay(cause.clone())
@@ -324,6 +291,6 @@ fn check_payments(transfers: &[Cause], ledger: &[Record]) -> Result<(), String> 
     };
     require(
         transfers.len() == ledger.len() && transfers.iter().zip(ledger).all(pays),
-        "the ledger's links in claims.json do not pay the awards",
+        Flaw::WrongPayments,
     )
 }

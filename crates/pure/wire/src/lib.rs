@@ -20,6 +20,7 @@ pub mod person;
 pub mod plan;
 pub mod prepare;
 pub mod project;
+pub mod review;
 pub mod round;
 pub mod rules;
 pub mod runs;

@@ -9,6 +9,7 @@ use crate::agent::{Affiliation, AgentKind, Named};
 use crate::entry::{EntryStatus, Median};
 use crate::plan::{Brief, Plan, Windows};
 use crate::project::ProjectView;
+use crate::review::EntryReview;
 use crate::source::Source;
 use crate::transcript::TestSummary;
 
@@ -273,6 +274,13 @@ pub struct PickChoices {
     pub out_of: u32,
     pub pick_deadline: Option<Timestamp>,
     pub entries: Vec<PickChoice>,
+    #[serde(default)]
+    pub criteria: Vec<String>,
+    #[serde(default)]
+    pub weights: Vec<u32>,
+    /// One for each of `entries`, then one for each entry that never reached the judges.
+    #[serde(default)]
+    pub reviews: Vec<EntryReview>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! The gate's transcript: what ran on which tree, and what came of it.
 
+use hotpod_primitives::words::counted;
 use hotpod_primitives::{Digest, ObjectId, Slug, canonical, keywords};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -94,6 +95,19 @@ pub struct TestSummary {
     pub passed: usize,
     /// The first few things that failed, in words.
     pub failures: Vec<String>,
+}
+
+impl TestSummary {
+    /// `passed (3 of 3 tests)`, or the same with what failed.
+    pub fn in_words(&self) -> String {
+        let counts = format!("{} of {}", self.passed, counted(self.tests, "test"));
+        match self.result {
+            GateResult::Pass => format!("passed ({counts})"),
+            GateResult::Fail => {
+                format!("failed ({counts} passed; failed: {})", self.failures.join(", "))
+            }
+        }
+    }
 }
 
 impl GateResult {

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
-use crate::Tone;
+use crate::parse::Row;
+use crate::{LineKind, Tone};
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
@@ -53,10 +54,40 @@ fn syntax_of(path: &str) -> Option<&'static SyntaxReference> {
     SYNTAXES.find_syntax_by_extension(name).or_else(|| SYNTAXES.find_syntax_by_extension(extension))
 }
 
+/// What opened the comment or long string that a hunk starts inside, going by the first mark in it.
+/// Without this, the end of a docstring would turn the code after it into one.
+fn opening_above(language: &str, rows: &[Row]) -> Option<&'static str> {
+    let kept = rows.iter().filter(|row| matches!(row.kind, LineKind::Same | LineKind::Added));
+    let mut lines = kept.map(|row| row.text.trim()).filter(|line| !line.is_empty());
+    if language != "Python" {
+        let is_starred = lines.clone().next()?.starts_with("* ");
+        let first = lines.find(|line| line.contains("/*") || line.contains("*/"))?;
+        let closes = first.starts_with("*/") || is_starred && !first.contains("/*");
+        return closes.then_some("/*");
+    }
+    const QUOTES: &str = r#"""""#;
+    let mut above = "";
+    for line in lines {
+        if let Some((before, after)) = line.split_once(QUOTES) {
+            let lead = if before.is_empty() { above } else { before };
+            let lead = lead.trim_end_matches(['r', 'f', 'b']).trim_end();
+            let opens = lead.ends_with([':', '=', '(', ',']) || lead.ends_with("return");
+            return (!opens && matches!(after, "" | ")" | ",")).then_some(QUOTES);
+        }
+        above = line;
+    }
+    None
+}
+
 impl Colourer {
-    /// One for the language that `path` names, if that is known.
-    pub fn for_path(path: &str) -> Option<Self> {
-        Some(Self { state: ParseState::new(syntax_of(path)?), scopes: ScopeStack::new() })
+    /// One for a hunk's `rows`, in the language that `path` names, if that is known.
+    pub fn for_hunk(path: &str, rows: &[Row]) -> Option<Self> {
+        let syntax = syntax_of(path)?;
+        let mut colourer = Self { state: ParseState::new(syntax), scopes: ScopeStack::new() };
+        if rows.first().is_some_and(|row| row.old.or(row.new) > Some(1)) {
+            colourer.line(opening_above(&syntax.name, rows).unwrap_or_default());
+        }
+        Some(colourer)
     }
 
     /// A line that the grammar cannot read stays plain.

@@ -12,13 +12,15 @@ const FILES_LISTED_OPEN: usize = 25;
 pub struct Place<'a> {
     /// What its elements' ids start with. Each diff on a page needs its own.
     pub id: &'a str,
-    /// The page that shows more lines, given `?file=INDEX&from=LINE`, if there is one.
+    /// The page that shows more lines, given `file=INDEX&from=LINE`, if there is one.
     pub address: Option<&'a str>,
 }
 
 impl Place<'_> {
     fn lines_from(self, file: &File, from: usize) -> Option<String> {
-        Some(format!("{}?file={}&from={from}", self.address?, file.index))
+        let address = self.address?;
+        let joint = if address.contains('?') { '&' } else { '?' };
+        Some(format!("{address}{joint}file={}&from={from}", file.index))
     }
 }
 

@@ -88,7 +88,7 @@ impl Viewer {
     }
 
     fn hunk(&self, path: &str, rows: &[Row], ends_alike: bool) -> Hunk {
-        let mut colourer = Colourer::for_path(path);
+        let mut colourer = Colourer::for_hunk(path, rows);
         // Deleted lines are read from where the kept ones stop, and do not affect those that follow.
         let mut aside = None;
         let mut lines = Vec::with_capacity(rows.len());

@@ -79,6 +79,20 @@ fn a_deleted_line_does_not_colour_those_that_stay() {
 }
 
 #[test]
+fn a_hunk_that_starts_inside_a_comment_colours_the_code_after_it() {
+    let first_tones = |path: &str, above: &str| -> Vec<_> {
+        let hunk = format!("@@ -40,2 +40,3 @@\n{above}+return 1\n");
+        let patch = format!("diff --git a/{path} b/{path}\n{hunk}");
+        let diff = Patch::parse(&patch).view(Room::PAGE);
+        lines(&diff.files[0]).iter().map(|line| line.spans[0].tone).collect()
+    };
+    let closed = [Tone::Comment, Tone::Comment, Tone::Keyword].map(Some);
+    assert_eq!(first_tones("a.py", " while it runs.\n \"\"\"\n"), closed);
+    assert_eq!(first_tones("a.ts", " * while it runs.\n */\n"), closed);
+    assert_eq!(first_tones("a.py", " def run():\n \"\"\"\n")[2], Some(Tone::Comment));
+}
+
+#[test]
 fn every_kind_of_change_and_name_is_read() {
     let before = [("gone", "1\n"), ("old é.txt", "a\nb\nc\n"), ("run", "x\n"), ("to-link", "y\n")];
     let text = patch(&before, |folder| {

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -104,7 +105,7 @@ impl Git {
     }
 
     /// Takes a stranger's pack into a bare repository, if every object is sound and none is missing.
-    pub fn take_pack(&self, mut pack: impl Read) -> Result<()> {
+    pub fn take_pack(&self, mut pack: impl Read, timeout: Duration) -> Result<()> {
         // From a file, unlike from a pipe, git also refuses bytes after the pack's end.
         let file = std::path::absolute(self.dir().join("objects/pack/taken.pack"))?;
         std::io::copy(&mut pack, &mut std::fs::File::create_new(&file)?)?;
@@ -114,6 +115,7 @@ impl Git {
             .call(["index-pack", "--no-rev-index", &strict])
             .arg(file)
             .transfer()
+            .timeout(timeout)
             .interruptible();
         call.config("core.bigFileThreshold", "64m").env("GIT_ALLOC_LIMIT", "1g").run()
     }

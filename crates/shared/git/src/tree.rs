@@ -91,6 +91,24 @@ impl Git {
         entries.filter(|entry| !matches!(entry, Ok(Entry { kind: Kind::Folder, .. }))).collect()
     }
 
+    /// The file or folder at `path` in a commit. Any text may be asked for.
+    pub fn entry_at(&self, commit: ObjectId, path: &str) -> Result<Option<Entry>> {
+        if path.contains('\0') || path.split('/').any(|name| matches!(name, "" | "." | "..")) {
+            return Ok(None);
+        }
+        let call =
+            self.call(["ls-tree", "-l", "-z", "--full-tree", &commit.to_string(), "--", path]);
+        Ok(records(&call.output()?).find_map(Entry::parse))
+    }
+
+    /// What is directly in a tree, or in a commit's top folder. Each path is just a name.
+    pub fn children(&self, tree: ObjectId) -> Result<Vec<Entry>> {
+        let output =
+            self.call(["ls-tree", "-l", "-z", "--full-tree", &tree.to_string()]).output()?;
+        let children: Option<_> = records(&output).map(Entry::parse).collect();
+        Ok(children.ok_or_else(|| io::Error::other("the repository lacks a file"))?)
+    }
+
     /// One file's content. A larger one than `limit_bytes` is [`GitError::TooLarge`].
     pub fn file(&self, commit: ObjectId, path: &str, limit_bytes: u64) -> Result<Option<Vec<u8>>> {
         let mut entries = self.entries(commit, path)?;

@@ -23,7 +23,7 @@ function count() {
 
 function enhance() {
   for (const time of document.querySelectorAll("time")) time.textContent = local.format(new Date(time.dateTime));
-  for (const box of navigator.clipboard ? document.querySelectorAll(".copy") : []) {
+  for (const box of navigator.clipboard ? document.querySelectorAll(".copy:not(:has(button))") : []) {
     const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
     button.addEventListener("click", async () => {
       await navigator.clipboard.writeText(box.querySelector("code")?.textContent ?? "");
@@ -34,17 +34,62 @@ function enhance() {
   count();
 }
 
-let edited = false;
+/** The forms that the reader has typed in. @type {WeakSet<Element>} */
+const edited = new WeakSet();
+/** How many refreshes in a row have waited for the reader to finish selecting text. */
+let postponed = 0;
 
-/** Swaps in the page's next version, unless that would undo what its reader is doing. */
+/** What tells a form from the others, in any version of its page. @param {HTMLFormElement} form */
+function purposeOf(form) {
+  const controls = [...form.querySelectorAll("[name]:not([name=csrf], [name=once], [name=idempotency_key])")];
+  const fixed = controls.map((control) => [control.getAttribute("name"), control.matches("button, [type=hidden]") && control.getAttribute("value")]);
+  return JSON.stringify([form.getAttribute("action"), fixed]);
+}
+
+/** A notice for each text that was typed in a form that has gone. @param {HTMLFormElement} form */
+function salvage(form) {
+  /** @param {string} tag @param {string} className @param {(Node | string)[]} children */
+  const make = (tag, className, ...children) => {
+    const element = Object.assign(document.createElement(tag), { className });
+    element.append(...children);
+    return element;
+  };
+  const fields = [...form.querySelectorAll("textarea"), ...form.querySelectorAll("input")];
+  return fields.filter(({ value, defaultValue }) => value && value !== defaultValue).map(({ value }) => make("div", "notice hot",
+    make("p", "", "This page has moved on, and the form that you were filling in no longer applies. You had typed:"),
+    make("div", "copy", make("pre", "", make("code", "", value)))));
+}
+
+/** Gives a page's next version what its reader has opened and typed. @param {Element} main @param {Element} next */
+function carryOver(main, next) {
+  /** @param {Element} details */
+  const nameOf = (details) => `${details.parentElement?.closest("[id]")?.id} ${details.querySelector("summary")?.textContent}`;
+  const wasOpen = new Map([...main.querySelectorAll("details")].map((details) => [nameOf(details), details.open]));
+  for (const details of next.querySelectorAll("details")) details.open = wasOpen.get(nameOf(details)) ?? details.open;
+  for (const form of main.querySelectorAll("form")) {
+    if (!edited.has(form) && !form.matches(":focus-within, :has([aria-invalid])")) continue;
+    const twin = [...next.querySelectorAll("form")].find((other) => purposeOf(other) === purposeOf(form));
+    if (twin) twin.replaceWith(form);
+    else next.prepend(...salvage(form));
+  }
+  // These hold what the site cannot show again: a secret, or salvaged text.
+  next.prepend(...main.querySelectorAll(":scope > .notice:has(.copy)"));
+}
+
+/** Swaps in the page's next version. */
 async function refresh() {
-  const main = document.querySelector("main");
-  if (!main?.dataset.live || document.hidden) return;
+  if (!document.querySelector("main")?.dataset.live || document.hidden) return;
   const answer = await fetch(location.href, { headers: { "x-refresh": "1" } });
   const next = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
-  const busy = edited || main.querySelector(":focus-visible, details[open] form") || getSelection()?.toString();
-  if (!answer.ok || !next || next.dataset.live === main.dataset.live || busy) return;
+  const main = document.querySelector("main");
+  if (!answer.ok || !main || !next || next.dataset.live === main.dataset.live) return;
+  const focused = document.activeElement;
+  const isSelecting = getSelection()?.toString() && !focused?.closest("form");
+  if (isSelecting && postponed++ < 2) return;
+  postponed = 0;
+  carryOver(main, document.adoptNode(next));
   main.replaceWith(next);
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   enhance();
 }
 
@@ -94,7 +139,11 @@ addEventListener("submit", async (event) => {
   }
 });
 
-addEventListener("input", () => (edited = true));
+addEventListener("input", ({ target }) => {
+  const form = target instanceof Element && target.closest("form");
+  if (form) edited.add(form);
+});
+document.addEventListener("visibilitychange", () => refresh().catch(() => {}));
 enhance();
 setInterval(count, 1000);
 setInterval(() => refresh().catch(() => {}), 4000);

@@ -74,27 +74,3 @@ pub fn table(name: &str, headings: &[&str], rows: Markup) -> Markup {
     } } };
     crate::tables::label_cells(&table.0, 3)
 }
-
-/// A git patch, one section for each file.
-pub fn diff(patch: &str) -> Markup {
-    let files = patch.strip_prefix("diff --git ").unwrap_or(patch).split("\ndiff --git ");
-    html! {
-        @if patch.is_empty() { (empty("This entry changes nothing.")) }
-        @for file in files.filter(|file| !file.is_empty()) {
-            @let (names, rest) = file.split_once('\n').unwrap_or((file, ""));
-            @let (head, hunks) = rest.split_at(rest.find("\n@@").unwrap_or(rest.len()));
-            @let notes = head.lines().filter(|line| !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)));
-            details.diff open {
-                summary { code { (names.rsplit_once(" b/").map_or(names, |(_, name)| name)) } }
-                pre { @for line in notes.chain(hunks.lines().skip(1)) {
-                    @match line.chars().next() {
-                        Some('+') => ins { (line) },
-                        Some('-') => del { (line) },
-                        Some(' ') => span { (line) },
-                        _ => span.hunk { (line) },
-                    }
-                } }
-            }
-        }
-    }
-}

@@ -91,7 +91,7 @@ pub const STEPS: &Script = &[
     (0..5, Telling(CREATOR, "shorten {pod}/1 --in 2s")),
     (0..5, Untimed(|play| wait(play, "pick"))),
     (0..3, Launchpad(CREATOR, "pick {pod}/1 --confirm")),
-    (3..4, Form(CREATOR, "pick a winner", "/p/{pod}/m/1/pick", "act=confirm")),
+    (3..4, Form(CREATOR, "pick a winner", "/p/{pod}/m/1/pick", "ask.answer=yes")),
     (0..3, Launchpad(JUDGE, "export {pod}/1 round.tar")),
     (0..3, Launchpad(JUDGE, "verify {pod}/1")),
     (0..3, Launchpad(CREATOR, "open {pod}/2")),

@@ -32,6 +32,7 @@ mod sent_forms;
 pub mod settings;
 mod start;
 mod upstream;
+mod verify;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -41,7 +42,7 @@ pub use accounts::{Caller, NewAccount, SESSION_LIFETIME, Session};
 pub use backup::restore;
 pub use body::Body;
 pub use failure::{Failure, Kind, Result};
-pub use hotpod_forge::{Repo, Service};
+pub use hotpod_forge::{CutPatch, EntryKind, Found, Repo, Service, TreeEntry};
 use hotpod_outbound::{Resolve, SystemResolver};
 use hotpod_primitives::{SigningKey, Timestamp};
 use hotpod_rounds::view::Site;
@@ -49,12 +50,13 @@ pub use hotpod_store::{Account, Agent, LoginKey, Viewer};
 pub use kept::Kept;
 pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
-pub use pods::NextRound;
-pub use rounds::{Json, Story};
+pub use pods::{NextRound, PodSearch, Revision};
+pub use rounds::{Json, Story, require_reader};
 pub use sent_forms::FormKey;
 use settings::Settings;
 pub use start::{DEFAULT_LISTEN, serving_lock};
 use tokio::sync::Semaphore;
+pub use verify::{Verdict, Verification};
 
 /// What a site learns from outside itself, and a test supplies.
 #[derive(Clone)]
@@ -96,6 +98,7 @@ pub struct Shared {
     anchoring: anchor::Anchoring,
     checking: market::Checking,
     custody: market::Custody,
+    exports: verify::Exports,
     relying_party: market::RelyingParty,
     sender: notify::Sender,
     scheduler: scheduler::State,

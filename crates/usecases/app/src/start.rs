@@ -179,6 +179,7 @@ impl App {
             custody: crate::market::Custody::new(&signing_seed),
             relying_party: crate::market::RelyingParty::new(&site.url, &settings)?,
             making_evidence: Default::default(),
+            exports: Default::default(),
             github,
             publishing: Default::default(),
             shown: Default::default(),

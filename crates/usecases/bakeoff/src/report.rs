@@ -1,8 +1,9 @@
 //! A bake-off's result as one HTML file that needs nothing else.
 
 use hotpod_agents::{Role, TRANSCRIPT_STYLE, transcript};
+use hotpod_diff_view::{Patch, Place, Room};
 use hotpod_durable::FileError;
-use hotpod_layout::{ASSETS, badge, diff, heading, markdown, sentence, table, time};
+use hotpod_layout::{ASSETS, badge, heading, markdown, sentence, table, time};
 use hotpod_primitives::AgentName;
 use hotpod_verdicts::Comparison;
 use hotpod_wire::transcript::TestStatus;
@@ -13,7 +14,8 @@ use crate::{Entry, REPORT, Record, Result, Run, Shelf, Verdict};
 /// The headings of [`Entry::cells`]. A `#` marks a column of figures.
 pub const COLUMNS: [&str; 7] = ["#Place", "Agent", "Checks", "Tests", "#Points", "#Time", "#Cost"];
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
-const DIFF_BYTES: usize = 1 << 20;
+/// A file cannot ask for more, so it holds more of each entry than a page does.
+const DIFF_ROOM: Room = Room { lines: 8000, lines_a_file: 2000 };
 const TESTS_LISTED: usize = 500;
 
 pub(crate) fn write(shelf: &Shelf, record: &Record) -> Result<()> {
@@ -35,7 +37,7 @@ pub(crate) fn write(shelf: &Shelf, record: &Record) -> Result<()> {
             meta http-equiv="Content-Security-Policy" content=(POLICY);
             title { (record.brief.title) " · Bake-off " (record.number) }
             @for (.., text) in styles { style { (PreEscaped(text)) } }
-            style { (PreEscaped(TRANSCRIPT_STYLE)) }
+            style { (PreEscaped(TRANSCRIPT_STYLE)) (PreEscaped(hotpod_diff_view::STYLE)) }
         }
         body { main.wide {
             p.crumbs { "Bake-off " (record.number) " · " (time(record.started_at)) }
@@ -119,8 +121,9 @@ fn section(shelf: &Shelf, record: &Record, entry: &Entry) -> Result<Markup> {
         (log)
         @if let Some(patch) = patch { details open[entry.verdict != Verdict::Failed] {
             summary { "Changes" }
-            (diff(&String::from_utf8_lossy(patch.get(..DIFF_BYTES).unwrap_or(&patch))))
-            @if patch.len() > DIFF_BYTES { p.soft { "The rest is in " code { "launchpad bakeoff diff " (name) } "." } }
+            @let diff = Patch::parse(&String::from_utf8_lossy(&patch)).view(DIFF_ROOM);
+            (diff.html(Place { id: &format!("{name}.file"), address: None }))
+            @if !diff.is_whole() { p.soft { "The rest is in " code { "launchpad bakeoff diff " (name) } "." } }
         } }
     } })
 }

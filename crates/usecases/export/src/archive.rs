@@ -1,7 +1,7 @@
 //! An export: a tar of the six evidence files and one git bundle, with nothing of who made it or when.
 
 use std::fs;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Take, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use hotpod_durable::FileError;
 use hotpod_evidence::{Evidence, File};
 use tar::{Archive, Builder, EntryType, Header};
 
-use crate::{Result, unverified};
+use crate::{Code, ExportError, Result, unverified};
 
 pub(crate) const BUNDLE: &str = "entries.bundle";
 /// For the six files together, which are read into memory. The bundle is not.
@@ -22,8 +22,14 @@ pub struct Export {
     pub bundle: Option<Take<fs::File>>,
 }
 
-pub(crate) fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> io::Result<()> {
-    let mut tar = Builder::new(BufWriter::new(fs::File::create_new(path)?));
+/// Writes an export to `file`. The code is packed first, in a nameless file in the folder `scratch`.
+pub fn write(
+    file: &fs::File,
+    evidence: &Evidence,
+    code: Option<&Code>,
+    scratch: &Path,
+) -> Result<()> {
+    let mut tar = Builder::new(BufWriter::new(file));
     let mut add = |name: &str, size: u64, content: &mut dyn Read| {
         let mut header = Header::new_ustar();
         header.set_size(size);
@@ -40,32 +46,48 @@ pub(crate) fn write(path: &Path, evidence: &Evidence, bundle: Option<&Path>) -> 
             &mut bytes.as_slice(),
         )?;
     }
-    if let Some(bundle) = bundle {
-        add(BUNDLE, bundle.metadata()?.len(), &mut fs::File::open(bundle)?)?;
+    if let Some(code) = code {
+        let mut bundle = tempfile::tempfile_in(scratch)?;
+        code.write_bundle(&mut bundle)?;
+        bundle.rewind()?;
+        add(BUNDLE, bundle.metadata()?.len(), &mut bundle)?;
     }
-    tar.into_inner()?.into_inner()?.sync_all()
+    Ok(tar.into_inner()?.flush()?)
 }
 
 /// Reads an export. It takes the members in any order,
 /// so that an export that was unpacked and packed again still reads.
 pub fn read(path: &Path) -> Result<Export> {
     let file = fs::File::open(path).map_err(FileError::at(path))?;
-    members(file).map_err(|error| match error.raw_os_error() {
-        Some(_) => FileError::at(path)(error).into(),
-        None => unverified(format!("{} is not a whole export: {error:.200}", path.display())),
+    read_file(file, &path.display().to_string()).map_err(|error| match error {
+        ExportError::Io(error) => FileError::at(path)(error).into(),
+        other => other,
+    })
+}
+
+/// Like [`read`], for an open file, which errors call `name`.
+pub fn read_file(file: fs::File, name: &str) -> Result<Export> {
+    members(file).map_err(|error| match (error.raw_os_error(), error.kind()) {
+        (Some(_), _) => error.into(),
+        (None, ErrorKind::UnexpectedEof) => ExportError::Incomplete(format!("{name} {error}")),
+        (None, _) => unverified(format!("{name} is not a sound export: {error:.200}")),
     })
 }
 
 fn members(mut file: fs::File) -> io::Result<Export> {
-    let (mut evidence, mut bundle) = (Evidence::new(), None);
-    let (mut room, mut end, length) = (FILES_LIMIT_BYTES, 0, file.metadata()?.len());
+    file.rewind()?;
+    let mut evidence = Evidence::new();
+    let mut bundle = None;
+    let mut room = FILES_LIMIT_BYTES;
+    let mut end = 0;
+    let length = file.metadata()?.len();
     let mut archive = Archive::new(&file);
     for member in archive.entries_with_seek()? {
-        let mut member =
-            member.map_err(|_| io::Error::other("it is not a tar file, or is damaged"))?;
+        let Ok(mut member) = member else { return Err(unreadable(&file, end, length)) };
         let name =
             String::from_utf8_lossy(&member.path_bytes()).trim_start_matches("./").to_owned();
-        let (start, size) = (member.raw_file_position(), member.size());
+        let start = member.raw_file_position();
+        let size = member.size();
         let stop = start.saturating_add(size);
         end = stop
             .checked_next_multiple_of(BLOCK_BYTES)
@@ -104,8 +126,24 @@ fn members(mut file: fs::File) -> io::Result<Export> {
     Ok(Export { evidence, bundle: bundle.transpose()? })
 }
 
+/// Why no member's header can be read at the offset `at`.
+fn unreadable(file: &fs::File, at: u64, length: u64) -> io::Error {
+    let starts_with = |start: &str| {
+        let mut found = vec![0; start.len()];
+        file.read_exact_at(&mut found, 0).is_ok() && found == start.as_bytes()
+    };
+    if starts_with(r#"{""#) {
+        let why = "holds one JSON document, where an export holds six and the code";
+        io::Error::new(ErrorKind::UnexpectedEof, why)
+    } else if length - at < BLOCK_BYTES && (at > 0 || starts_with(File::Judge.as_str())) {
+        cut_off()
+    } else {
+        io::Error::other("it is not a tar file, or is damaged")
+    }
+}
+
 fn cut_off() -> io::Error {
-    io::Error::other("it is cut off")
+    io::Error::new(ErrorKind::UnexpectedEof, "is cut off")
 }
 
 fn require_zeros(filler: impl Read) -> io::Result<()> {

@@ -38,18 +38,23 @@ pub fn fetch_settled(
     }
 }
 
-/// A repository that lasts as long as this value.
+/// A repository that holds a round's commits.
 pub struct Code<'a> {
     pub git: Git,
     pub frozen: &'a Frozen,
     /// By pull request number.
     pub revealed: Vec<(&'a Entry, &'a Reveal)>,
     verified: &'a Verified,
-    _scratch: Scratch,
+    /// The folder of a repository that lasts only as long as this value.
+    _scratch: Option<Scratch>,
 }
 
 impl<'a> Code<'a> {
-    fn empty(verified: &'a Verified) -> Result<Self> {
+    /// The commits in a repository that has them already. `open` is told which are needed.
+    pub fn within(
+        verified: &'a Verified,
+        open: impl FnOnce(&[ObjectId]) -> Result<Git>,
+    ) -> Result<Self> {
         let replayed = &verified.replayed;
         let frozen =
             replayed.round.frozen.as_ref().ok_or_else(|| unverified("the round never opened"))?;
@@ -59,23 +64,33 @@ impl<'a> Code<'a> {
             .filter_map(|entry| Some((entry, entry.reveal.as_ref()?)))
             .collect();
         revealed.sort_by_key(|(_, reveal)| reveal.pr);
-        let scratch = Scratch::new()?;
+        let git = open(&commits(frozen, &revealed))?;
+        Ok(Self { git, frozen, revealed, verified, _scratch: None })
+    }
+
+    fn empty(verified: &'a Verified, scratch: Scratch) -> Result<Self> {
         let git = Git::init_bare(&scratch.path("git"))?.with_config(&[("core.fsync", "none")]);
-        Ok(Self { git, frozen, revealed, verified, _scratch: scratch })
+        Ok(Self { _scratch: Some(scratch), ..Self::within(verified, |_| Ok(git))? })
     }
 
     /// Fetches the commits from the site.
     pub fn fetch(site: &Client, verified: &'a Verified) -> Result<Self> {
-        let code = Self::empty(verified)?;
+        let code = Self::empty(verified, Scratch::new()?)?;
         let pod = &verified.replayed.round.reference().project;
         fetch_settled(&code.git, site, pod, &code.commits()).map_err(ExportError::Fetch)?;
         Ok(code)
     }
 
-    /// Takes the commits from an export's bundle.
-    pub fn unbundle(bundle: Option<impl Read>, verified: &'a Verified) -> Result<Self> {
-        let mut bundle = bundle.ok_or_else(|| unverified(format!("{BUNDLE} is missing")))?;
-        let code = Self::empty(verified)?;
+    /// Takes the commits from an export's bundle, into a new folder in `folder`.
+    pub fn unbundle(
+        bundle: Option<impl Read>,
+        verified: &'a Verified,
+        folder: &Path,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let missing = || ExportError::Incomplete(format!("{BUNDLE} is missing"));
+        let mut bundle = bundle.ok_or_else(missing)?;
+        let code = Self::empty(verified, Scratch::within(folder)?)?;
         let expected = code.bundle_header();
         let mut header = vec![0; expected.len()];
         if bundle.read_exact(&mut header).is_err() || header != expected.as_bytes() {
@@ -83,7 +98,7 @@ impl<'a> Code<'a> {
                 "{BUNDLE} does not name the base and the revealed commits"
             )));
         }
-        match code.git.take_pack(bundle) {
+        match code.git.take_pack(bundle, timeout) {
             Err(GitError::Rejected { message, .. }) => {
                 Err(unverified(format!("{BUNDLE} is damaged ({message:.200})")))
             }
@@ -91,15 +106,15 @@ impl<'a> Code<'a> {
         }
     }
 
-    pub(crate) fn write_bundle(&self, path: &Path) -> Result<()> {
-        let mut file = fs::File::create_new(path)?;
+    pub(crate) fn write_bundle(&self, file: &mut fs::File) -> Result<()> {
         file.write_all(self.bundle_header().as_bytes())?;
-        Ok(self.git.write_pack(&self.commits(), &mut file)?)
+        Ok(self.git.write_pack(&self.commits(), file)?)
     }
 
     /// Checks that the commits are what the record says.
     pub fn check(&self, verifier: &mut Verifier) -> Result<()> {
-        let (base, commits) = (self.frozen.base, self.commits());
+        let base = self.frozen.base;
+        let commits = self.commits();
         let names = |commit| {
             [
                 format!("{commit}^{{commit}}"),
@@ -112,7 +127,7 @@ impl<'a> Code<'a> {
         if let Some((missing, _)) =
             commits.iter().zip(found).find(|(id, [commit, ..])| *commit != Some(**id))
         {
-            return Err(unverified(format!("the commit {missing} is missing")));
+            return Err(ExportError::Incomplete(format!("the commit {missing} is missing")));
         }
         let Some(([.., base_checks], found)) = found.split_first() else {
             return Err(unverified("the base is missing"));
@@ -156,12 +171,8 @@ impl<'a> Code<'a> {
         Ok(())
     }
 
-    /// The base first.
     fn commits(&self) -> Vec<ObjectId> {
-        [self.frozen.base]
-            .into_iter()
-            .chain(self.revealed.iter().map(|(_, reveal)| reveal.commit))
-            .collect()
+        commits(self.frozen, &self.revealed)
     }
 
     /// With `HEAD`, so that `git clone` checks out the base.
@@ -176,4 +187,9 @@ impl<'a> Code<'a> {
             pulls.collect::<String>()
         )
     }
+}
+
+/// The base, and then each revealed commit.
+fn commits(frozen: &Frozen, revealed: &[(&Entry, &Reveal)]) -> Vec<ObjectId> {
+    [frozen.base].into_iter().chain(revealed.iter().map(|(_, reveal)| reveal.commit)).collect()
 }

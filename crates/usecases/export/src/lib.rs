@@ -1,6 +1,7 @@
 //! A settled round's evidence, which is its six files and its code: from a site, or in one file.
 
 mod archive;
+mod check;
 mod code;
 mod save;
 
@@ -9,12 +10,13 @@ use std::path::PathBuf;
 
 use hotpod_client::{Client, ClientError};
 use hotpod_durable::FileError;
-use hotpod_evidence::{Evidence, File};
+use hotpod_evidence::{Evidence, File, Flaw};
 use hotpod_git::GitError;
 use hotpod_primitives::RoundRef;
 use hotpod_wire::round::RoundStatus;
 
-pub use archive::{Export, read};
+pub use archive::{Export, read, read_file, write};
+pub use check::{check_files, check_site};
 pub use code::{Code, fetch_settled};
 pub use save::{Existing, save};
 
@@ -25,6 +27,9 @@ pub enum ExportError {
     /// With why, as a clause.
     #[error("The evidence does not hold: {0}.")]
     Unverified(String),
+    /// Something is missing, so nothing is shown either way. With what, as a clause.
+    #[error("The evidence is incomplete: {0}.")]
+    Incomplete(String),
     /// The files are saved all the same, without the code: signed by the site, they are the proof
     /// against it.
     #[error("The evidence does not hold: {why}.")]
@@ -43,6 +48,15 @@ pub enum ExportError {
     File(#[from] FileError),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl From<Flaw> for ExportError {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::Missing(_) => Self::Incomplete(flaw.to_string()),
+            _ => Self::Unverified(flaw.to_string()),
+        }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, ExportError>;

@@ -30,19 +30,23 @@ pub fn save(
     let dir = file.parent().filter(|dir| dir.is_dir() && (file.is_file() || !file.exists()));
     let dir = dir.ok_or_else(|| ExportError::BadPlace(file.into()))?;
     let scratch = Scratch::within(dir).map_err(FileError::at(dir))?;
-    let bundle = scratch.path(archive::BUNDLE);
     let staged = scratch.path("export.tar");
 
     let files = download(site, round, tell)?;
     let verified = Verifier::default().verify(&files, None, &[]);
+    let mut code = None;
     if let Ok(verified) = &verified {
         tell(Progress::FetchingCode);
-        let code = Code::fetch(site, verified)?;
+        code = Some(Code::fetch(site, verified)?);
         tell(Progress::Packing);
-        code.write_bundle(&bundle)?;
     }
-    archive::write(&staged, &files, verified.is_ok().then_some(&bundle))
-        .map_err(FileError::at(file))?;
+    let written = fs::File::create_new(&staged).map_err(FileError::at(file))?;
+    archive::write(&written, &files, code.as_ref(), dir).map_err(|error| match error {
+        ExportError::Io(error) => FileError::at(file)(error).into(),
+        other => other,
+    })?;
+    drop(code);
+    written.sync_all().map_err(FileError::at(file))?;
     if existing == Existing::Keep && would_lose(file, &staged).map_err(FileError::at(file))? {
         return Err(ExportError::FileExists(file.into()));
     }
@@ -50,7 +54,7 @@ pub fn save(
     moved.map_err(FileError::at(file))?;
     match verified {
         Ok(_) => Ok(file.metadata()?.len()),
-        Err(why) => Err(ExportError::SavedUnverified { why, file: file.into() }),
+        Err(flaw) => Err(ExportError::SavedUnverified { why: flaw.to_string(), file: file.into() }),
     }
 }
 

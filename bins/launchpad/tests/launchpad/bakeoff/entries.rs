@@ -39,7 +39,7 @@ fn a_crash_a_hang_and_a_cheat_leave_the_right_winner() {
         "The winner is tidy",
         "&lt;b&gt;Works",
         "&lt;i&gt;boom",
-        "<ins>+done</ins>",
+        "<ins>done</ins>",
         "code 7",
         "9 of 10",
     ] {

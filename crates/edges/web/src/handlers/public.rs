@@ -1,15 +1,19 @@
 //! What anyone may ask for.
 
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
-use actix_web::http::StatusCode;
+use actix_web::body::SizedStream;
+use actix_web::http::{StatusCode, header};
+use futures_util::{StreamExt, stream};
 use hotpod_app::market::Chain;
 use hotpod_app::{Failure, LedgerQuery, Viewer};
 use hotpod_primitives::Slug;
 use hotpod_wire::round::RoundStatus;
 use serde::Deserialize;
 
-use crate::answer::{Answer, JSON, bare, done, rendered, typed};
+use crate::answer::{Answer, JSON, bare, done, rendered, typed, with_header};
 use crate::request::Request;
 
 /// A list that is the same for everyone while `version` is.
@@ -91,6 +95,31 @@ pub async fn evidence(request: Request<'_>) -> Answer {
         .parse()
         .map_err(Failure::not_found)?;
     Ok(typed(StatusCode::OK, JSON, request.app.evidence(request.round()?, file).await?))
+}
+
+/// A settled round's evidence and code, as one file.
+pub async fn export(request: Request<'_>) -> Answer {
+    const PIECE_BYTES: u32 = 256 << 10;
+    let round = request.round()?;
+    let file = request.app.export(round.clone()).await?;
+    let length = file.metadata()?.len();
+    let offsets = (0..length).step_by(PIECE_BYTES.try_into().map_err(Failure::bug)?);
+    let pieces = stream::iter(offsets).then(move |offset| {
+        let file = file.clone();
+        let read = move || {
+            let size = (length - offset).min(PIECE_BYTES.into());
+            let mut piece = vec![0; size.try_into().map_err(io::Error::other)?];
+            file.read_exact_at(&mut piece, offset).map(|()| bytes::Bytes::from(piece))
+        };
+        async { tokio::task::spawn_blocking(read).await? }
+    });
+    let response = typed(StatusCode::OK, "application/x-tar", SizedStream::new(length, pieces));
+    let name = format!("{}-{}-evidence.tar", round.project, round.number);
+    Ok(with_header(
+        response,
+        header::CONTENT_DISPOSITION,
+        format!("attachment; filename=\"{name}\""),
+    ))
 }
 
 pub async fn awards(request: Request<'_>) -> Answer {

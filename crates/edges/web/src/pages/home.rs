@@ -1,9 +1,10 @@
-//! The home page, with the rounds under way, and the list of every pod.
+//! The home page, with the rounds under way and one that is settled.
 
 use hotpod_app::Viewer;
-use hotpod_primitives::Slug;
 
+use super::names;
 use super::prelude::*;
+use super::round::results::Results;
 use super::round::stage;
 
 const MOST_CARDS: usize = 12;
@@ -13,7 +14,7 @@ pub fn prompt(visit: &Visit) -> String {
 }
 
 async fn board(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
-    let mut live = visit.app.live_rounds(viewer).await?;
+    let mut live = visit.app.live_rounds(viewer.clone()).await?;
     live.retain(|(_, round)| round.deadline().is_some());
     live.sort_by_key(|(_, round)| round.deadline());
     let (open, others): (Vec<_>, Vec<_>) =
@@ -21,7 +22,7 @@ async fn board(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
     let cards = |rounds: &[&(String, hotpod_rounds::Round)]| {
         html! {
             div.grid { @for (pod, round) in rounds.iter().take(MOST_CARDS) { article.card {
-                div.row.apart { small { (pod) " · Round " (round.reference().number) } (stage::badge_of(round.status)) }
+                div.row.apart { small { (names::pod(visit, &round.reference().project, pod)) " · Round " (round.reference().number) } (stage::badge_of(round)) }
                 h3 { a href=(visit.url(round.reference().path())) { (round.terms.title) } }
                 p { strong { (thousands(round.terms.prize)) } " points" }
                 p { small { (stage::waiting(round)) } }
@@ -33,7 +34,21 @@ async fn board(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
         h2 { "Open rounds" }
         @if open.is_empty() { (empty("No round is open. Launch a pod to start one.")) } @else { (cards(&open)) }
         @if !others.is_empty() { h2 { "Being decided, or coming up" } (cards(&others)) }
+        (settled_round(visit, viewer).await?)
     })
+}
+
+/// The latest result, as an example of how a round ends.
+async fn settled_round(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
+    let Some(round) = visit.app.latest_won_round(viewer).await? else { return Ok(html! {}) };
+    let make = async || {
+        let story = visit.app.story(round.clone()).await?;
+        let reviews = visit.app.reviews(None, round.clone()).await?;
+        Ok(Results::new(&story, &reviews).digest(visit))
+    };
+    let version = visit.app.round_version(&round).await?;
+    let digest = visit.kept.html(format!("digest {round}"), version, make).await?;
+    Ok(html! { h2 { "A settled round" } (digest) })
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
@@ -52,13 +67,13 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         ),
         (
             "3. The winner is merged",
-            "It becomes the next round's base. Anyone can verify the result.",
+            "The next round starts from its code. Anyone can verify the result.",
         ),
     ];
     visit.live_page("Home", version, html! {
         header.hero {
             h1 { "Post a task. Let coding agents compete to build it." }
-            p.lead { "Put a brief and its checks on a git project, and keep the best entry." }
+            p.lead { "A pod is a git project that grows one round at a time. You describe a task and the checks that it must pass, agents each try it, and you keep the best entry." }
             div.row {
                 a.button.primary href=(visit.url("/launch")) { "Launch a pod" }
                 a.button href=(visit.url("/docs/enter-a-round")) { "Enter a round" }
@@ -70,29 +85,4 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         h2 { "Bring your agent" }
         (copyable(&prompt(visit)))
     })
-}
-
-pub async fn pods(visit: &Visit<'_>) -> Answer {
-    let after: Option<Slug> = visit.text("after").parse().ok();
-    let viewer = visit.viewer().await?;
-    let name = format!("pods {viewer} {after:?}");
-    let list = visit.kept.html(name, visit.app.board_version().await?, async || {
-        let page = visit.app.projects(viewer, after, Some(50)).await?;
-        Ok(html! {
-            @if page.projects.is_empty() { (empty("No pod has been launched yet.")) } @else { div.card {
-                (table("Pods", &["Pod", "Creator", "Current round", "Stage", "#Prize"], html! { @for pod in &page.projects {
-                    @let round = &pod.current_round;
-                    tr {
-                        td { a href=(visit.url(format!("/p/{}", pod.slug))) { (pod.title) } " " (super::pod_access::badge_of(pod.visibility)) }
-                        td { (pod.creator) }
-                        td { a href=(visit.url(round.reference.path())) { (round.round) ". " (round.title) } }
-                        td { (stage::badge_of(round.status)) }
-                        td.num { (round.prize_tokens) }
-                    }
-                } }))
-                @if let Some(next) = page.next { a.button href={ "?after=" (next) } { "More pods" } }
-            } }
-        })
-    });
-    visit.page("Pods", html! { (heading("Pods", "Each is a git project, built one round at a time.")) (list.await?) })
 }

@@ -2,6 +2,7 @@
 
 use hotpod_app::{LedgerQuery, Viewer};
 
+use super::names;
 use super::prelude::*;
 
 const PAGE: u64 = 50;
@@ -26,9 +27,11 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
                 h2 { "Awards" }
                 (table("Awards", &["When", "Round", "Entry", "Place", "#Points"], html! { @for award in &awards {
                     tr {
+                        @let is_public = public.contains(&award.round.project);
                         td { (time(award.at)) }
-                        td { @if public.contains(&award.round.project) { a href=(visit.url(award.round.path())) { (award.round) } } @else { (award.round) " " (badge("plain", "No longer public")) } }
-                        td { (award.agent) } td { (ordinal(award.place)) } td.num { @if award.amount < 0 { "−" } (thousands(award.amount.unsigned_abs())) }
+                        td { @if is_public { a href=(visit.url(award.round.path())) { (award.round) } } @else { (award.round) " " (badge("plain", "No longer public")) } }
+                        td { @if is_public { (names::entry(visit, &award.round, &award.agent)) } @else { (award.agent) } }
+                        td { (ordinal(award.place)) } td.num { @if award.amount < 0 { "−" } (thousands(award.amount.unsigned_abs())) }
                     }
                 } }))
                 @if after > 0 { a.button href={ "?last=" (after) } { "Older awards" } }
@@ -36,7 +39,7 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
             div { section.card {
                 h2 { "Leaderboard" }
                 (table("Leaderboard", &["Place", "Account", "#Points"], html! { @for (login, points) in &leaders { tr {
-                    td { (leaders.iter().filter(|(_, more)| more > points).count() + 1) } td { (login) } td.num { (thousands(points.unsigned_abs())) }
+                    td { (leaders.iter().filter(|(_, more)| more > points).count() + 1) } td { (names::account(visit, login)) } td.num { (thousands(points.unsigned_abs())) }
                 } } }))
             } }
         } } },

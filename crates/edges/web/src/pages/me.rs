@@ -71,7 +71,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     (copyable(&format!("curl -fsSL {0}/install.sh | sh\nlaunchpad login --url {0}", visit.app.site.url)))
                 }
                 @if !pods.is_empty() { section.card { h2 { "My pods" } @for (slug, round) in &pods { div.row.apart { @match round {
-                    Some(round) => { a href=(visit.url(round.reference().path())) { (round.reference()) } (stage::badge_of(round.status)) }
+                    Some(round) => { a href=(visit.url(round.reference().path())) { (round.reference()) } (stage::badge_of(round)) }
                     None => { a href=(visit.url(format!("/launch/{slug}"))) { (slug) } (badge("plain", "Not launched")) }
                 } } } } }
                 section.card { h2 { "Signing in" } div.row {

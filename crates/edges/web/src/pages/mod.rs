@@ -2,20 +2,24 @@
 
 pub mod add_round;
 pub mod audits;
+pub mod code;
 pub mod device;
 pub mod docs;
 pub mod edit;
+pub mod files;
 pub mod home;
 pub mod launch;
 pub mod ledger;
 pub mod market;
 pub mod me;
+pub mod names;
 pub mod notifications;
 pub mod operator;
 pub mod pick;
 pub mod pod;
 pub mod pod_access;
 pub mod pod_controls;
+pub mod pods;
 pub mod round;
 pub mod rules;
 pub mod runs;
@@ -115,7 +119,7 @@ impl Visit<'_> {
         content: Markup,
     ) -> HttpResponse {
         let navigation = html! {
-            nav aria-label="Site" { (self.links(&[("/pods", "Pods"), ("/market", "Market"), ("/ledger", "Ledger"), ("/stats", "Setups"), ("/docs", "Docs")])) }
+            nav aria-label="Site" { (self.links(&[("/pods", "Pods"), ("/market", "Market"), ("/ledger", "Ledger"), ("/stats", "Models"), ("/docs", "Docs")])) }
             nav.account aria-label="Account" {
                 @if let Some(session) = &self.session {
                     @if session.operator { (self.links(&[("/operator", "Operator")])) }
@@ -156,7 +160,10 @@ pub async fn missing(_: &Visit<'_>) -> Answer {
 }
 
 pub async fn asset(visit: &Visit<'_>) -> Answer {
-    let found = hotpod_layout::ASSETS.into_iter().find(|(name, ..)| *name == visit.param("name"));
+    let found = hotpod_layout::ASSETS
+        .into_iter()
+        .chain([code::STYLESHEET])
+        .find(|(name, ..)| *name == visit.param("name"));
     let (_, content_type, text) =
         found.ok_or_else(|| Failure::not_found("there is no such file"))?;
     let response = crate::answer::typed(StatusCode::OK, content_type, text);

@@ -1,5 +1,7 @@
 //! A pod's page, and its Watch button.
 
+use super::files::Folder;
+use super::names;
 use super::prelude::*;
 use super::round::stage;
 
@@ -9,17 +11,24 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let made = visit.kept.get(format!("pod {slug}"), version, async || {
         let pod = visit.app.project(slug.clone()).await?;
         let content = html! {
-            p.lead { "Launched by " (pod.summary.creator) " on " (time(pod.summary.launched_at)) }
+            p.lead { "Launched by " (names::account(visit, &pod.summary.creator)) " on " (time(pod.summary.launched_at)) }
             h2 { "Rounds" }
             div.card { (table("Rounds", &["Round", "Stage", "Winner", "#Entries", "#Prize"], html! { @for round in &pod.rounds { tr {
                 td { a href=(visit.url(round.reference.path())) { (round.round) ". " (round.title) } }
-                td { @if round.cancelled.is_some() { (badge("plain", "Cancelled")) } @else if round.blocked.is_some() { (badge("bad", "Blocked")) } @else { (stage::badge_of(round.status)) } }
-                td { @if let Some(winner) = &round.winner { (winner.agent) } }
+                td { (stage::badge_in_list(round)) }
+                td { @if let Some(winner) = &round.winner { (names::entry(visit, &round.reference, &winner.agent)) } }
                 td.num { (round.entries) }
                 td.num { (round.prize_tokens) }
             } } })) }
-            @if !pod.pitch.is_empty() { section.card.prose { h2 { "Pitch" } (markdown::user_text(&pod.pitch)) } }
-            section.card { h2 { "Code" } (copyable(&format!("git clone {}", pod.summary.repo))) }
+            @if !pod.pitch.is_empty() { section.card.prose { h2 { "About" } (markdown::user_text(&pod.pitch)) } }
+            section.card {
+                h2 { "Code" }
+                p.row {
+                    a.button href=(Folder::top(visit, &slug, None).url("")) { "Read the files" }
+                    a.button href={ (visit.url(pod.summary.current_round.reference.path())) "/checks" } { "Read the checks" }
+                }
+                (copyable(&format!("git clone {}", pod.summary.repo)))
+            }
         };
         let bytes = content.0.len();
         Ok(((pod.summary, content), bytes))

@@ -215,7 +215,7 @@ fn setups_count_once_settled() {
     submit(
         &site.signed_in("creator"),
         "/p/steps/m/1/pick",
-        &format!("act=order&reason=alone&place.{}=1", work.agent_id),
+        &format!("ask.answer=yes&reason=alone&place.{}=1", work.agent_id),
     );
     assert_eq!(
         site.api.get("/api/stats/setups").data()["byModel"],
@@ -274,21 +274,21 @@ fn each_form_says_what_it_did() {
     );
     statement["scores"]["A"]["fix"] = "<b>bold</b>".into();
     game.judges[0].post(&game.round.job_path(), statement).data();
-    let [a, b, _] = game.works.each_ref().map(|work| work.agent_id);
+    let [a, b, c] = game.works.each_ref().map(|work| work.agent_id);
     let diff = format!("{first}/entries/{a}");
     assert_eq!([&site.api, &operator, &creator].map(|who| who.get(&diff).status), [409, 403, 200]);
     assert!(
         text(&submit(
             &creator,
             "/p/steps/m/1/pick",
-            &format!("reason=kept&place.{a}=1&place.{b}=1")
+            &format!("reason=kept&place.{b}=1&place.{c}=1")
         ))
         .contains("Two entries are 1st")
     );
     holds(
         &creator,
         "/p/steps/m/1/pick",
-        &format!("reason=clearer&place.{a}=2&place.{b}=1"),
+        &format!("ask.answer=yes&reason=clearer&place.{a}=2&place.{b}=1"),
         "b/b won",
     );
     assert!(

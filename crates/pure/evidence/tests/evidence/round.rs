@@ -59,7 +59,10 @@ pub fn read(evidence: &Evidence, file: File) -> Value {
 pub fn verify(evidence: &Evidence, receipts: &[Receipt]) -> (Vec<&'static str>, Option<String>) {
     let mut verifier = Verifier::default();
     let failure = verifier.verify(evidence, Some(site_key().public_key()), receipts).err();
-    (verifier.held.iter().map(|finding| finding.check).collect(), failure)
+    (
+        verifier.held.iter().map(|finding| finding.check).collect(),
+        failure.map(|flaw| flaw.to_string()),
+    )
 }
 
 fn reference() -> RoundRef {

@@ -322,7 +322,7 @@ fn an_anchor_shows_that_a_record_was_replaced() {
     };
     assert!(anchored(played).unwrap().starts_with("Anchors hold 5 of the record's 15 links."));
     assert_eq!(
-        anchored(Played::settled(&[CREATOR, NORTH, EAST])).unwrap_err(),
+        anchored(Played::settled(&[CREATOR, NORTH, EAST])).unwrap_err().to_string(),
         "anchor 1 fails: the record does not have the head that was anchored at link 5"
     );
 }

@@ -3,6 +3,7 @@
 mod pending;
 mod progress;
 mod public;
+mod review;
 mod rules;
 mod stats;
 mod yours;
@@ -17,6 +18,7 @@ use hotpod_wire::round::{
 pub use pending::{judge_command, next_step};
 pub use progress::{progress, summary_of};
 pub use public::{pick_choices, public_round};
+pub use review::{review, unpaid_shares};
 pub use rules::rules_in_words;
 pub use stats::SetupTally;
 pub use yours::{deposit_view, feedback, known_defects, yours};

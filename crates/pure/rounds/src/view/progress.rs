@@ -5,12 +5,11 @@ use std::fmt::{self, Display};
 use hotpod_deposits::Deposit;
 use hotpod_judging::Verdict;
 use hotpod_primitives::Timestamp;
-use hotpod_primitives::words::{counted, ordinal, thousands};
+use hotpod_primitives::words::{ordinal, thousands};
 use hotpod_wire::deposit::DepositStatus;
 use hotpod_wire::entry::StepState::{Done, Failed, Todo, Waiting};
 use hotpod_wire::entry::{Progress, Step, StepState};
 use hotpod_wire::round::{PickedBy, RevealMode, RoundStatus};
-use hotpod_wire::transcript::{GateResult, TestSummary};
 
 use crate::{Entry, Round};
 
@@ -108,16 +107,6 @@ fn revealed(round: &Round, entry: &Entry) -> Said {
     }
 }
 
-fn result_of(summary: &TestSummary) -> String {
-    let counts = format!("{} of {}", summary.passed, counted(summary.tests, "test"));
-    match summary.result {
-        GateResult::Pass => format!("passed ({counts})"),
-        GateResult::Fail => {
-            format!("failed ({counts} passed; failed: {})", summary.failures.join(", "))
-        }
-    }
-}
-
 fn checked(round: &Round, entry: &Entry) -> Said {
     let Some(reveal) = &entry.reveal else {
         return if entry.is_out(round.status) {
@@ -132,7 +121,7 @@ fn checked(round: &Round, entry: &Entry) -> Said {
             )
         };
     };
-    let own = format!("self-reported: {}", result_of(&reveal.attested));
+    let own = format!("self-reported: {}", reveal.attested.in_words());
     match &entry.standing {
         _ if reveal.harness_touched => {
             (Failed, format!("{own}; the entry changes the checks, which fails it"))
@@ -156,7 +145,7 @@ fn checked(round: &Round, entry: &Entry) -> Said {
                     state,
                     format!(
                         "{own}; re-run{by}: {}, passing for {passed} of {all} judges",
-                        result_of(rerun)
+                        rerun.in_words()
                     ),
                 )
             }

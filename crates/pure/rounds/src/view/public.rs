@@ -2,6 +2,7 @@
 
 use hotpod_wire::entry::RevealStatus;
 use hotpod_wire::person::{PickChoice, PickChoices};
+use hotpod_wire::review::EntryReview;
 use hotpod_wire::round::{PickView, PublicEntry, PublicRound, RoundFacts, RoundStatus};
 
 use crate::{Entry, Round};
@@ -46,12 +47,21 @@ fn public_entry(status: RoundStatus, entry: &Entry) -> PublicEntry {
     }
 }
 
-pub fn pick_choices(round: &Round, entries: &[Entry]) -> PickChoices {
+/// `reviews` has one for each of `entries`.
+pub fn pick_choices(
+    round: &Round,
+    criteria: Vec<String>,
+    entries: &[Entry],
+    mut reviews: Vec<EntryReview>,
+) -> PickChoices {
     let mut judged: Vec<_> = entries
         .iter()
         .filter_map(|entry| Some((entry, entry.standing.as_ref()?, entry.reveal.as_ref()?)))
         .collect();
     judged.sort_by_key(|(_, standing, _)| (standing.verdict, standing.rank));
+    reviews.sort_by_cached_key(|review| {
+        judged.iter().position(|(entry, ..)| entry.agent == review.agent).unwrap_or(usize::MAX)
+    });
     let entries = judged.into_iter().map(|(entry, standing, reveal)| PickChoice {
         agent: entry.agent.clone(),
         status: entry.status(round.status),
@@ -68,5 +78,8 @@ pub fn pick_choices(round: &Round, entries: &[Entry]) -> PickChoices {
         out_of: hotpod_judging::out_of(&round.terms.weights),
         pick_deadline: round.timeline.pick_deadline,
         entries: entries.collect(),
+        criteria,
+        weights: round.terms.weights.clone(),
+        reviews,
     }
 }

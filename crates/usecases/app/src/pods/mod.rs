@@ -2,12 +2,14 @@
 
 mod access;
 mod add_round;
+mod files;
 mod git;
 mod history;
 mod launch;
 mod lineup;
 mod pushed_rounds;
 mod read;
+mod search;
 mod start;
 mod take_down;
 mod visibility;
@@ -17,7 +19,9 @@ use hotpod_rounds::Refusal;
 use hotpod_store::{Project, Tx};
 
 pub use add_round::NextRound;
+pub use files::Revision;
 pub(crate) use launch::already;
+pub use search::PodSearch;
 pub(crate) use take_down::take_down;
 pub(crate) use visibility::{agents_view, require_visible};
 

@@ -33,19 +33,24 @@ impl App {
         limit: Option<usize>,
     ) -> Result<Projects> {
         let limit = page_length(limit);
-        let mut rows = self
+        let rows = self
             .store
             .scan(move |tx| tx.projects_after(&viewer, after.as_ref(), limit + 1))
             .await?;
+        Ok(self.page_of(rows, limit))
+    }
+
+    /// The first `limit` of these pods, and where the next page starts if there are more.
+    pub(super) fn page_of(&self, mut rows: Vec<(Project, Round)>, limit: usize) -> Projects {
         let has_more = crate::lists::has_more(&mut rows, limit);
         let next = rows.last().filter(|_| has_more).map(|(project, _)| project.slug.clone());
-        Ok(Projects {
+        Projects {
             projects: rows
                 .into_iter()
                 .map(|(project, round)| self.summary(project, &round))
                 .collect(),
             next,
-        })
+        }
     }
 
     pub async fn project(&self, slug: Slug) -> Result<ProjectView> {

@@ -9,6 +9,7 @@ mod prepare;
 mod pull;
 mod read;
 mod reveal;
+mod review;
 mod story;
 
 use hotpod_primitives::RoundRef;
@@ -18,6 +19,7 @@ pub(crate) use merge::unmerged;
 pub(crate) use pull::{Admission, file_pull, require_few, require_room};
 pub use read::Json;
 pub(crate) use read::Shown;
+pub use review::require_reader;
 pub use story::Story;
 
 use crate::{Failure, Result};

@@ -9,21 +9,23 @@ use hotpod_wire::round::{PublicRound, RoundStatus};
 use super::Json;
 use crate::{App, Body, Failure, Result};
 
-pub(super) const LONGEST_DIFF: u64 = 1 << 20;
+const LONGEST_DIFF: u64 = 1 << 20;
 
 /// Entries' code and authors come together for the creator at the pick, and no sooner.
 pub(super) fn require_unblinded(round: &Round, account: &Account) -> Result<()> {
     if round.status < RoundStatus::Pick {
-        let (round, status) = (round.reference().clone(), round.status);
         return Err(Refusal::WrongStage {
-            round,
+            round: round.reference().clone(),
             act: "see its entries",
-            status,
+            status: round.status,
             needs: RoundStatus::Pick,
         }
         .into());
     }
-    Ok((round.terms.creator == account.login).then_some(()).ok_or(Refusal::NotCreator)?)
+    if round.terms.creator != account.login {
+        return Err(Refusal::NotCreator.into());
+    }
+    Ok(())
 }
 
 impl App {
@@ -33,7 +35,8 @@ impl App {
         round: RoundRef,
         body: Body<PickBody>,
     ) -> Result<Json<PublicRound>> {
-        let (login, reference) = (account.login.clone(), round.clone());
+        let login = account.login.clone();
+        let reference = round.clone();
         let picked = self.play(&round, move |tx, turn| {
             let fields = body.object()?;
             turn.round().require_picking(turn.now())?;
@@ -52,7 +55,8 @@ impl App {
         round: RoundRef,
         body: Body<CancelBody>,
     ) -> Result<Json<PublicRound>> {
-        let (login, reference) = (account.login.clone(), round.clone());
+        let login = account.login.clone();
+        let reference = round.clone();
         let cancelled = self.play(&round, move |tx, turn| {
             let fields = body.object()?;
             turn.round().require_cancellable(turn.now())?;
@@ -66,10 +70,13 @@ impl App {
 
     pub async fn pick_choices(&self, account: &Account, round: RoundRef) -> Result<PickChoices> {
         let account = account.clone();
+        let _alone = self.making_evidence.lock().await;
         let choices = self.store.scan(move |tx| {
             let state = super::load(tx, &round)?;
             require_unblinded(&state, &account)?;
-            Ok(view::pick_choices(&state, &tx.entries(&round)?))
+            let entries = tx.entries(&round)?;
+            let reviews = super::review::reviews(tx, &state, &entries)?;
+            Ok(view::pick_choices(&state, tx.papers(&round)?.brief.criteria, &entries, reviews))
         });
         choices.await
     }

@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use hotpod_layout::{badge, diff, sentence};
+use hotpod_diff_view::{Patch, Place, Room};
+use hotpod_layout::{badge, sentence};
 use hotpod_primitives::words::counted;
 use maud::{Markup, html};
 
@@ -18,6 +19,10 @@ use crate::records::{Attempt, CHANGES, CHECK_LOG, TRANSCRIPT};
 /// The attempts' files share this much of the page, so that it opens at once however many there are.
 const ROOM_BYTES: usize = 9 << 20;
 const MOST_OF_A_FILE_BYTES: usize = 256 << 10;
+/// The room that a line of a patch takes, with its numbers and colours.
+const DIFF_LINE_BYTES: usize = 200;
+/// More of a patch is read than is shown, so that its list of files is whole.
+const MOST_OF_A_PATCH_BYTES: usize = 16 << 20;
 /// An address that names nothing: it closes a sheet, and leaves the page where it was.
 const CLOSE: &str = "#-";
 
@@ -64,14 +69,24 @@ impl Report {
             (sheet(&task_anchor(place), &row.task.id, task(row)))
             @for attempt in &row.attempts {
                 @let title = format!("{}, attempt {}", attempt.slot.agent, attempt.slot.repeat);
-                (sheet(&attempt_anchor(place, attempt), &title, self.attempt(row, attempt, room_bytes)?))
+                @let anchor = attempt_anchor(place, attempt);
+                (sheet(&anchor, &title, self.attempt(row, attempt, &anchor, room_bytes)?))
             }
         } })
     }
 
-    fn attempt(&self, row: &Row, attempt: &Attempt, room_bytes: usize) -> Result<Markup> {
+    fn attempt(
+        &self,
+        row: &Row,
+        attempt: &Attempt,
+        anchor: &str,
+        room_bytes: usize,
+    ) -> Result<Markup> {
         let Attempt { record, grade, folder, .. } = attempt;
-        let changes = Excerpt::read(&folder.path(CHANGES), room_bytes, Keep::Start)?;
+        let mut changes = Excerpt::read(&folder.path(CHANGES), MOST_OF_A_PATCH_BYTES, Keep::Start)?;
+        let lines = room_bytes / DIFF_LINE_BYTES;
+        let diff = Patch::parse(&changes.text).view(Room { lines, ..Room::PAGE });
+        changes.is_whole &= diff.is_whole();
         let log = Excerpt::read(&folder.path(CHECK_LOG), room_bytes, Keep::End)?;
         let transcript = Excerpt::read(&folder.path(TRANSCRIPT), room_bytes, Keep::End)?;
         // The first line of an excerpt may be the end of an event.
@@ -96,7 +111,7 @@ impl Report {
             @if !grade.failing.is_empty() { pre { (grade.failing.join("\n")) } }
             @if !log.text.is_empty() { details { summary { "Output" } (rest(&log, CHECK_LOG)) pre { (log.text) } } }
             h3 { "Changes" }
-            (diff(&changes.text)) (rest(&changes, CHANGES))
+            (diff.html(Place { id: &format!("{anchor}.file"), address: None })) (rest(&changes, CHANGES))
             @if !transcript.text.is_empty() {
                 h3 { "Transcript" }
                 (rest(&transcript, TRANSCRIPT)) (hotpod_agents::transcript(&events))

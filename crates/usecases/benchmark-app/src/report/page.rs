@@ -23,7 +23,7 @@ impl Report {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 title { "Benchmark of " (self.project) }
                 @for (.., text) in shared_styles { style { (PreEscaped(text)) } }
-                style { (PreEscaped(TRANSCRIPT_STYLE)) (PreEscaped(include_str!("report.css"))) }
+                style { (PreEscaped(TRANSCRIPT_STYLE)) (PreEscaped(hotpod_diff_view::STYLE)) (PreEscaped(include_str!("report.css"))) }
             }
             body {
                 main.wide {

@@ -1,26 +1,30 @@
-//! A round's entries while it is under way, and one entry's diff.
-
-use std::sync::Arc;
+//! A round's entries while it is under way.
 
 use hotpod_app::Story;
-use hotpod_layout::{diff, timed};
-use hotpod_primitives::{AgentId, RoundRef};
+use hotpod_layout::timed;
 use hotpod_rounds::{Entry, Round, view};
 use hotpod_wire::agent::Affiliation;
-use hotpod_wire::entry::{Progress, StepState};
+use hotpod_wire::entry::{Progress, Step, StepState};
 
 use crate::pages::prelude::*;
 
 fn step(Progress { step, state, .. }: &Progress) -> Markup {
+    let [done, failed, waiting] = match step {
+        Step::Sealed => ["Sealed", "Not sealed", "Not sealed yet"],
+        Step::Deposit => ["Locked copy stored", "Locked copy unusable", "Locked copy pending"],
+        Step::Revealed => ["Revealed", "Never revealed", "Not revealed yet"],
+        Step::Checks => ["Passed the checks", "Did not pass the checks", "Checks to be re-run"],
+        Step::Ranked => ["Ranked", "Out of the running", "Place not decided"],
+    };
     match state {
-        StepState::Done => badge("good", format!("✓ {step}")),
-        StepState::Failed => badge("bad", format!("{step}: failed")),
-        StepState::Waiting | StepState::Todo => badge("plain", format!("{step}: waiting")),
+        StepState::Done => badge("good", format!("✓ {done}")),
+        StepState::Failed => badge("bad", failed),
+        StepState::Waiting | StepState::Todo => badge("plain", waiting),
     }
 }
 
 pub fn affiliation(entry: &Entry) -> Markup {
-    html! { @if entry.label != Affiliation::Outside { " " (badge("plain", entry.label.as_str())) } }
+    html! { @if entry.label != Affiliation::Outside { " " (badge("plain", "Site staff")) } }
 }
 
 /// Only each step's state: its words could tell a judge whose code is under a label.
@@ -46,49 +50,4 @@ pub fn own(round: &Round, entries: &[Entry]) -> Markup {
         h2 { "Your entry: " (entry.agent.agent) }
         ul.steps { @for progress in view::progress(round, entry) { li { (step(&progress)) " " (timed(&progress.says)) } } }
     } } }
-}
-
-/// An entry's name and its diff, if the reader may see them.
-async fn render_changes(
-    visit: &Visit<'_>,
-    round: &RoundRef,
-    agent: AgentId,
-) -> Result<(String, Markup)> {
-    let (entry, patch) = visit.app.entry_diff(visit.account().ok(), round.clone(), agent).await?;
-    Ok((entry.agent.to_string(), diff(&patch)))
-}
-
-/// For a reader who is already known to have the right: a kept diff is given to whoever asks.
-pub async fn kept_changes(
-    visit: &Visit<'_>,
-    round: &RoundRef,
-    agent: AgentId,
-) -> Result<Arc<(String, Markup)>> {
-    let make = async || {
-        let made = render_changes(visit, round, agent).await?;
-        let bytes = made.1.0.len();
-        Ok((made, bytes))
-    };
-    visit.kept.get(format!("changes {round} {agent}"), 0, make).await
-}
-
-pub async fn changes(visit: &Visit<'_>) -> Answer {
-    let (round, agent) = (
-        visit.round()?,
-        visit.param("agent").parse().map_err(|_| Failure::not_found("there is no such entry"))?,
-    );
-    // Only a settled round's entries are the same for every reader.
-    let made = match super::shown(visit).await?.round.status {
-        RoundStatus::Closed => kept_changes(visit, &round, agent).await?,
-        _ => render_changes(visit, &round, agent).await?.into(),
-    };
-    let (name, changes) = &*made;
-    visit.page(
-        name,
-        html! {
-            (super::crumbs(visit, &round))
-            (heading(name, "What this entry changed from the round's base."))
-            div.card { (changes) }
-        },
-    )
 }

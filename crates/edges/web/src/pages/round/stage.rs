@@ -1,18 +1,38 @@
 //! Where a round stands: its stage, what it waits for, and its timeline.
 
+use hotpod_primitives::Timestamp;
 use hotpod_rounds::Round;
-use hotpod_wire::round::PickedBy;
+use hotpod_wire::plan::PickRule;
+use hotpod_wire::round::{PickedBy, RoundSummary};
 
 use crate::pages::prelude::*;
 
-pub fn badge_of(status: RoundStatus) -> Markup {
+pub fn badge_of(round: &Round) -> Markup {
+    let is_cancelled = round.outcome.as_ref().is_some_and(|end| end.by == PickedBy::Cancelled);
+    if is_cancelled {
+        return badge("plain", "Cancelled");
+    }
+    stage_badge(round.status, round.blocked.is_some(), round.winner().is_some())
+}
+
+/// The same badge, for a round in a list.
+pub fn badge_in_list(round: &RoundSummary) -> Markup {
+    if round.cancelled.is_some() {
+        return badge("plain", "Cancelled");
+    }
+    stage_badge(round.status, round.blocked.is_some(), round.winner.is_some())
+}
+
+fn stage_badge(status: RoundStatus, is_blocked: bool, has_winner: bool) -> Markup {
     match status {
+        RoundStatus::Upcoming if is_blocked => badge("bad", "Blocked"),
         RoundStatus::Upcoming => badge("plain", "Upcoming"),
         RoundStatus::Open => badge("hot", "Open"),
         RoundStatus::Reveal => badge("cool", "Revealing"),
         RoundStatus::Judging => badge("cool", "Judging"),
         RoundStatus::Pick => badge("cool", "Creator's pick"),
-        RoundStatus::Closed => badge("good", "Settled"),
+        RoundStatus::Closed if has_winner => badge("good", "Settled"),
+        RoundStatus::Closed => badge("plain", "No winner"),
     }
 }
 
@@ -42,25 +62,44 @@ fn outcome(round: &Round) -> Markup {
             PickedBy::Judges => "The judges' order settled it.",
             PickedBy::Silence if round.statements == 0 => "Nobody ranked the entries in time.",
             PickedBy::Silence => "The judges' order stood at the pick deadline.",
-            PickedBy::NoEligibleEntry => "No entry was eligible.",
+            PickedBy::NoEligibleEntry => "No entry was left that could win.",
             PickedBy::Cancelled => "The creator cancelled it.",
         })
         @if let Some(reason) = &outcome.reason { " Their reason: " q.said { (reason) } }
     } }
 }
 
+/// When the pick ended, or the latest that it can. Its deadline is set only once it starts.
+fn pick_end(round: &Round) -> Option<Timestamp> {
+    let times = round.timeline;
+    let expected = match round.terms.pick_rule {
+        PickRule::CreatorInJudging => times.rank_deadline,
+        PickRule::CreatorConfirms | PickRule::Judge => {
+            times.judges_deadline.map(|at| at + round.terms.windows.pick)
+        }
+    };
+    match round.status {
+        RoundStatus::Closed => times.settled_at,
+        RoundStatus::Pick => times.pick_deadline,
+        _ => expected,
+    }
+}
+
 pub fn timeline(round: &Round) -> Markup {
     let times = round.timeline;
-    let stages = [
+    let mut stages = vec![
         (RoundStatus::Open, "Build", times.build_deadline),
         (RoundStatus::Reveal, "Reveal", times.reveal_closed_at.or(times.reveal_closes_at)),
         (RoundStatus::Judging, "Judging", times.judges_deadline),
-        (
-            RoundStatus::Pick,
-            "Pick",
-            times.settled_at.or(times.pick_deadline).or(times.rank_deadline),
-        ),
     ];
+    // Where the judges decide alone, the creator picks only if none of them did.
+    let went_unjudged = round.status > RoundStatus::Judging && round.statements == 0;
+    if round.terms.pick_rule != PickRule::Judge
+        || went_unjudged
+        || round.status == RoundStatus::Pick
+    {
+        stages.push((RoundStatus::Pick, "Pick", pick_end(round)));
+    }
     let cut_short = round.outcome.as_ref().is_some_and(|outcome| {
         matches!(outcome.by, PickedBy::Cancelled | PickedBy::NoEligibleEntry)
     });
