@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hotpod_loopback::Reply;
 use hotpod_testkit::cells::noise;
+use hotpod_testkit::eventually;
 use hotpod_testkit::market::{Admin, Order, TOKENS, Trader};
+use hotpod_testkit::take::unit_files;
 use serde_json::{Value, json};
 
 use crate::site::{Site, User, lose_answer, read_json};
@@ -226,4 +228,53 @@ fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
     provider.session.post(&format!("{cell}/revoke"), json!({})).ok();
     record(&takes, &seed(4), &noise(64));
     assert_eq!(watcher.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn lerobots_takes_go_through_a_watched_folder_until_their_robot_is_compromised() {
+    let (site, provider, order) = market(&[]);
+    let robot = site.visitor();
+    let mut pairing = robot.command("market robot --json").stdout(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(pairing.stdout.take().unwrap()).lines();
+    let shown: Value = serde_json::from_str(&said.next().unwrap().unwrap()).unwrap();
+    let approve = format!("/api/market/cells/{}/approve", shown["user_code"].as_str().unwrap());
+    provider.session.post(&approve, json!({})).ok();
+    assert!(pairing.wait().unwrap().success());
+
+    let takes = robot.cwd.join("takes");
+    let once = || robot.run("market robot takes --once");
+    once();
+    for number in 1..=2 {
+        let seed = read_json(takes.join(format!("seeds/{:.8}-{number}.json", order.id)));
+        let take = takes.join(record(&takes, &seed, &noise(8)));
+        for (path, bytes) in unit_files(&format!("take-{number}")) {
+            fs::create_dir_all(take.join(&path).parent().unwrap()).unwrap();
+            fs::write(take.join(path), bytes).unwrap();
+        }
+    }
+    // The provider takes the seeds of both units that remain.
+    order.provider.post(&order.path("/seeds"), json!({ "count": 2 })).ok();
+    let ran = once();
+    assert!(ran.code == 0 && ran.stdout.contains("as unit 2"), "{ran}");
+    assert!(ran.stderr.contains("has no seed for this robot"), "{ran}");
+    let view = eventually("the checks", || {
+        Some(order.view()).filter(|view| {
+            view["results"][1]["status"] != "pending" && view["results"][0]["status"] != "pending"
+        })
+    });
+    for place in 0..2 {
+        let dataset = &view["results"][place]["checks"][0];
+        assert_eq!([&dataset["check_code"], &dataset["level"]], ["dataset", "pass"]);
+        assert_eq!(view["units"][place]["auto_accept_paused"], false);
+    }
+
+    let cell = provider.session.get("/api/market/cells").ok()["cells"][0]["cell_id"].take();
+    let revoke = format!("/api/market/cells/{}/revoke", cell.as_str().unwrap());
+    provider.session.post(&revoke, json!({ "compromised": true })).ok();
+    let buyer = User::new(order.buyer.clone(), "LATENT_API_KEY");
+    let shown = buyer.run(&format!("market show {}", order.id));
+    assert!(
+        shown.stdout.contains("Unit 2: The provider has reported its robot as compromised"),
+        "{shown}"
+    );
 }

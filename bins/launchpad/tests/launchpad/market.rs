@@ -151,6 +151,9 @@ fn both_sides_play_an_order() {
     assert_eq!(change("--weekly 5")["max_qty_per_week"], 5);
     assert_eq!(change("--weekly 0 --active false")["max_qty_per_week"], Value::Null);
     buyer.fails(&format!("{ORDER} 1"), 1, "no_listing_for_unit");
+    says(&cell, &format!("market listings {} --remove", listing.as_str().unwrap()), &["Removed"]);
+    says(&buyer, &format!("market tasks {} --remove", task.as_str().unwrap()), &["Removed"]);
+    assert_eq!(cell.json("market listings")["listings"], json!([]));
     assert_eq!(cell.json("market profile --country de")["provider"]["country"], "DE");
 }
 
@@ -358,8 +361,9 @@ fn prices_follow_the_search_and_a_dispute_shows_its_reason() {
         0
     );
     says(&buyer, "market providers --unit intervention", &["7,000"]);
-    let id = order(&buyer, &cell, 1).accepted().delivered(1).id;
-    buyer.json(&format!("market dispute {id} --reason Dark"));
+    let id = order(&buyer, &cell, 3).accepted().delivered(1).id;
+    let disputed = buyer.run(&format!("market dispute {id} --reason Dark"));
+    assert!(disputed.code == 0 && disputed.stderr.contains("2 units still to come"), "{disputed}");
     assert!(
         !says(&cell, &format!("market show {id}"), &["By the buyer: Dark"]).contains("decide by")
     );

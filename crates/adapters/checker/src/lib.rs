@@ -11,13 +11,49 @@ use hotpod_sandbox::{End, Job, Limits, Mount, Sandbox, Scratch, Toolchains, insi
 pub const INSPECT: &str = "--inspect-unit";
 /// Where the inspector finds the files, by number, and `brief.json`: the [`Brief`] and their paths.
 pub const UNIT: &str = "/unit";
+/// More are not decoded.
+pub const MOST_CAMERAS: usize = 64;
 pub const LIMITS: Limits = Limits {
     time: Duration::from_secs(30 * 60),
     memory_bytes: 2 << 30,
     processes: 256,
-    output_bytes: 1 << 20,
-    report_bytes: 16 << 20,
+    // The report leaves the sandbox as output.
+    output_bytes: REPORT_BYTES + (1 << 20),
+    report_bytes: REPORT_BYTES,
 };
+const MOST_PREVIEW_BYTES: u64 = 48 << 20;
+const REPORT_BYTES: u64 = MOST_PREVIEW_BYTES + (16 << 20);
+
+/// How much room the previews of a unit of so many bytes may take together.
+pub fn preview_room(unit_bytes: u64) -> u64 {
+    unit_bytes.saturating_add(1 << 20).min(MOST_PREVIEW_BYTES)
+}
+
+/// What the inspector reports.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub seen: Observed,
+    /// MP4 copies of the cameras that a browser cannot play as they were delivered.
+    pub previews: Vec<Vec<u8>>,
+}
+
+impl Report {
+    /// A line of JSON, with the previews' lengths, and then the previews.
+    pub fn write(&self, mut to: impl io::Write) -> io::Result<()> {
+        let lengths = Vec::from_iter(self.previews.iter().map(Vec::len));
+        to.write_all(&serde_json::to_vec(&(&self.seen, lengths))?)?;
+        to.write_all(b"\n")?;
+        self.previews.iter().try_for_each(|preview| to.write_all(preview))
+    }
+
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
+        let (seen, lengths): (Observed, Vec<usize>) = serde_json::from_slice(parts.next()?).ok()?;
+        let mut rest = parts.next().filter(|_| lengths.len() <= MOST_CAMERAS)?;
+        let previews = lengths.into_iter().map(|length| Some(rest.split_off(..length)?.to_vec()));
+        Some(Self { seen, previews: previews.collect::<Option<_>>()? })
+    }
+}
 
 /// A copy leaves the database this much of the disk.
 const SPARE_BYTES: u64 = 1 << 30;
@@ -85,7 +121,7 @@ impl Checker {
         folder: &Folder,
         paths: &[String],
         brief: &Brief,
-    ) -> Result<Observed, NotRun> {
+    ) -> Result<Report, NotRun> {
         let asked = serde_json::to_vec(&(brief, paths)).map_err(offline)?;
         folder.0.write("files/brief.json", asked).map_err(offline)?;
         let mut job = Job::new(&[inside::HELPER, INSPECT], &self.toolchains, self.limits);
@@ -99,8 +135,8 @@ impl Checker {
             may_pass: outcome.end == End::Exited(1),
         };
         match &outcome.end {
-            End::Exited(0) => serde_json::from_slice(&outcome.report)
-                .map_err(|_| broke_off("its report cannot be read".into())),
+            End::Exited(0) => Report::read(&outcome.report)
+                .ok_or_else(|| broke_off("its report cannot be read".into())),
             end => Err(broke_off(end.to_string())),
         }
     }

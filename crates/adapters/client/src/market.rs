@@ -38,6 +38,10 @@ impl Market {
         self.call(Method::PATCH, path, Some(body), Repeat::Safe)
     }
 
+    pub fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::DELETE, path, None, Repeat::Never)
+    }
+
     /// Sends the bytes in `span` of a file of `size` to its slot.
     pub fn put_bytes(&self, link: &str, span: Range<i64>, size: i64, bytes: &[u8]) -> Result<()> {
         let range = ("content-range", format!("bytes {}-{}/{size}", span.start, span.end - 1));

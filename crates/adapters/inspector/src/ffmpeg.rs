@@ -1,202 +1,185 @@
 //! Runs ffprobe and ffmpeg, each allowed only the protocols, demuxers and decoders that it needs.
 
 use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
+use std::{fs, thread};
 
-use serde::Deserialize;
+use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use crate::Fault;
-use crate::recording::Channel;
+use crate::files::File;
+use crate::pictures::Pictures;
 
 const CONTAINERS: &str = "mov,matroska,avi";
+/// Sound video files that are not opened here, whatever their name ends in.
+const OTHER_CONTAINERS: &str = "mpegts mpeg h264 hevc m4v flv ivf obu mxf ogg asf yuv4mpegpipe";
 const CODECS: &str = "h264 hevc av1 vp8 vp9 mpeg4 mjpeg png ffv1 prores rawvideo";
+/// Each holds frames of its own, and the sandbox bounds their memory.
+const MOST_THREADS: usize = 8;
 const LAST_WORDS_BYTES: u64 = 4096;
 
-pub enum Source {
+pub enum Source<'a> {
     /// With the number of one of its video tracks.
-    File(PathBuf, usize),
-    Channel(Channel),
+    File(&'a File, usize),
+    Pictures(Pictures<'a>),
     /// A picture of our own.
     Trial,
 }
 
-impl Source {
-    fn track(&self) -> usize {
-        if let Self::File(_, track) = self { *track } else { 0 }
-    }
-}
-
-/// Which frames to decode, by their number.
+/// Which frames to decode, by their number, and into what.
+#[derive(Clone, Copy)]
 pub struct Selection {
     pub first: usize,
     pub step: usize,
     pub count: usize,
     /// Width and height.
     pub size: [usize; 2],
+    pub pixels: Pixels,
 }
 
-pub struct Ffmpeg {
-    /// What `ffmpeg -codecs` printed.
-    codecs: String,
+#[derive(Clone, Copy)]
+pub enum Pixels {
+    Grey,
+    /// Grey, from one point for each pixel, which costs next to nothing.
+    Sampled,
+    /// As `yuv420p`.
+    Colour,
+    /// The same, with its levels stretched, since a depth camera uses few of them.
+    Stretched,
 }
 
-#[derive(Deserialize)]
-pub struct Probe {
-    #[serde(default)]
-    pub streams: Vec<Track>,
-    #[serde(default)]
-    pub packets: Vec<Packet>,
-}
-
-#[derive(Deserialize)]
-pub struct Track {
-    pub codec_name: Option<String>,
-    pub width: Option<usize>,
-    pub height: Option<usize>,
-    duration: Option<String>,
-    #[serde(default)]
-    tags: Tags,
-}
-
-#[derive(Default, Deserialize)]
-struct Tags {
-    /// Matroska's, as `00:00:06.000000000`.
-    #[serde(rename = "DURATION")]
-    duration: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Packet {
-    pts_time: Option<String>,
-    dts_time: Option<String>,
-    flags: String,
-}
-
-impl Track {
-    /// Matroska gives the time of a track's end, and other containers its length.
-    pub fn seconds(&self, starts: f64) -> Option<f64> {
-        let ends = |clock: &String| {
-            clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))
-        };
-        let length = self.duration.as_ref().and_then(|seconds| seconds.parse().ok());
-        length.or_else(|| Some(ends(self.tags.duration.as_ref()?)? - starts))
-    }
-}
-
-impl Packet {
-    /// None for one that the container says to discard.
-    pub fn shown_at(&self) -> Option<f64> {
-        let time = self.pts_time.as_ref().or(self.dts_time.as_ref())?;
-        time.parse().ok().filter(|_| !self.flags.contains('D'))
-    }
-}
-
-impl Ffmpeg {
-    /// Fails unless ffmpeg decodes a picture of ours, so that its own faults are blamed on no file.
-    pub fn find() -> io::Result<Self> {
-        let listed = Command::new("ffmpeg").args(["-hide_banner", "-codecs"]).output()?;
-        let found = Self { codecs: String::from_utf8_lossy(&listed.stdout).into() };
-        let one = Selection { first: 0, step: 1, count: 1, size: [2, 2] };
-        Command::new("ffprobe")
-            .arg("-version")
-            .output()?
-            .status
-            .success()
-            .then_some(())
-            .ok_or_else(|| io::Error::other("ffprobe does not run"))?;
-        match found.frames(&Source::Trial, &one, |_| {}) {
-            Ok(1) => Ok(found),
-            Ok(_) => Err(io::Error::other("ffmpeg decodes nothing")),
-            Err(Fault::Broken(why) | Fault::Unread(why)) => Err(io::Error::other(why)),
+impl Selection {
+    fn frame_bytes(self) -> usize {
+        let [width, height] = self.size;
+        match self.pixels {
+            Pixels::Grey | Pixels::Sampled => width * height,
+            Pixels::Colour | Pixels::Stretched => width * height * 3 / 2,
         }
     }
 
-    pub fn decodes(&self, codec: &str) -> bool {
-        let decodes = |line: &str| {
-            let mut words = line.split_whitespace();
-            words.next().is_some_and(|abilities| abilities.starts_with('D'))
-                && words.next() == Some(codec)
-                // ffmpeg's own AV1 decoder works only with a graphics card.
-                && (codec != "av1" || line.contains("libdav1d") || line.contains("libaom"))
+    /// Gives `each` these frames as ffmpeg writes them, and counts them.
+    fn read(self, output: &mut dyn Read, mut each: impl FnMut(&[u8])) -> usize {
+        let mut frame = vec![0; self.frame_bytes()];
+        let mut count = 0;
+        while output.read_exact(&mut frame).is_ok() {
+            each(&frame);
+            count += 1;
+        }
+        count
+    }
+
+    /// Adds an output of these frames. Its address comes next.
+    fn add_to(self, command: &mut Command, source: &Source) {
+        let Self { first, step, count, size: [width, height], pixels } = self;
+        let scaling = match pixels {
+            Pixels::Grey => "area,format=gray",
+            Pixels::Sampled => "neighbor,format=gray",
+            Pixels::Colour => "area,format=yuv420p",
+            Pixels::Stretched => "area,normalize=smoothing=30,format=yuv420p",
         };
-        CODECS.split(' ').any(|allowed| allowed == codec) && self.codecs.lines().any(decodes)
-    }
-
-    /// How many video tracks a file has. None if it cannot be opened.
-    pub fn tracks(&self, place: &Path) -> Option<usize> {
-        let source = Source::File(place.into(), 0);
-        let mut command = command("ffprobe", &source);
-        command.args(["-select_streams", "V", "-of", "json", "-show_entries", "stream=index"]);
-        let read = |said: &mut dyn Read| serde_json::from_reader::<_, Probe>(said);
-        Some(run(command, &source, read).ok()?.ok()?.streams.len())
-    }
-
-    /// The video track, and for a file its packets.
-    pub fn probe(&self, source: &Source) -> Result<Probe, Fault> {
-        let packets =
-            if let Source::File(..) = source { ":packet=pts_time,dts_time,flags" } else { "" };
-        let mut command = command("ffprobe", source);
-        command.args([
-            "-select_streams",
-            &format!("V:{}", source.track()),
-            "-of",
-            "json=compact=1",
-            "-show_entries",
-        ]);
-        command.arg(format!("stream=codec_name,width,height,duration:stream_tags{packets}"));
-        let read = |said: &mut dyn Read| serde_json::from_reader(io::BufReader::new(said));
-        run(command, source, read)?.map_err(|why| Fault::Unread(why.to_string()))
-    }
-
-    /// Gives `each` the selected frames in grey, and counts them.
-    pub fn frames(
-        &self,
-        source: &Source,
-        Selection { first, step, count, size: [width, height] }: &Selection,
-        mut each: impl FnMut(&[u8]),
-    ) -> Result<usize, Fault> {
+        let track = if let Source::File(_, track) = source { *track } else { 0 };
         // A rate of our own numbers the frames, so that ffmpeg neither repeats nor drops any.
-        let mut command = command("ffmpeg", source);
         let chosen = format!("select='gte(n,{first})*not(mod(n-{first},{step}))',setpts=N/25/TB");
-        command.args([
-            "-map",
-            &format!("0:V:{}", source.track()),
-            "-filter_threads",
-            "1",
-            "-frames:v",
-            &count.to_string(),
-        ]);
-        command.args(["-vf", &format!("{chosen},scale={width}:{height}:flags=area,format=gray")]);
-        command.args(["-threads", "1", "-f", "rawvideo", "pipe:1"]);
-        let mut frame = vec![0; width * height];
-        run(command, source, |said| {
-            std::iter::from_fn(|| said.read_exact(&mut frame).ok().map(|()| each(&frame))).count()
-        })
+        command.args(["-map", &format!("0:V:{track}"), "-frames:v", &count.to_string()]);
+        command.args(["-vf", &format!("{chosen},scale={width}:{height}:flags={scaling}")]);
+        command.args(["-threads", "1", "-f", "rawvideo"]);
     }
 }
 
-fn command(program: &str, source: &Source) -> Command {
+/// Fails unless ffprobe runs, and ffmpeg decodes a picture of ours.
+pub fn trial() -> io::Result<()> {
+    if !Command::new("ffprobe").arg("-version").output()?.status.success() {
+        return Err(io::Error::other("ffprobe does not run"));
+    }
+    let one = Selection { first: 0, step: 1, count: 1, size: [2, 2], pixels: Pixels::Grey };
+    match frames(&Source::Trial, one, |_| {}) {
+        Ok(1) => Ok(()),
+        Ok(_) => Err(io::Error::other("ffmpeg decodes nothing")),
+        Err(Fault::Broken(why) | Fault::Unread(why)) => Err(io::Error::other(why)),
+    }
+}
+
+pub fn is_allowed(codec: &str) -> bool {
+    CODECS.split(' ').any(|allowed| allowed == codec)
+}
+
+/// Whether this machine's ffmpeg was built to decode a codec.
+pub fn has_decoder(codec: &str) -> bool {
+    let decodes = |line: &str| {
+        let mut words = line.split_whitespace();
+        words.next().is_some_and(|abilities| abilities.starts_with('D'))
+            && words.next() == Some(codec)
+            // ffmpeg's own AV1 decoder works only with a graphics card.
+            && (codec != "av1" || line.contains("libdav1d") || line.contains("libaom"))
+    };
+    let listed = Command::new("ffmpeg").args(["-hide_banner", "-codecs"]).output();
+    listed.is_ok_and(|listed| String::from_utf8_lossy(&listed.stdout).lines().any(decodes))
+}
+
+/// Gives `each` the selected frames, and counts them.
+pub fn frames(
+    source: &Source,
+    selection: Selection,
+    each: impl FnMut(&[u8]),
+) -> Result<usize, Fault> {
+    run(decoder(source, selection), source, |output| selection.read(output, each))
+}
+
+/// Like [`frames`], while another thread takes a second selection from the same decoding.
+pub fn frames_twice(
+    source: &Source,
+    first: Selection,
+    each_first: impl FnMut(&[u8]),
+    second: Selection,
+    each_second: impl FnMut(&[u8]) + Send,
+) -> Result<usize, Fault> {
+    let dir = tempfile::tempdir()?;
+    let pipe = dir.path().join("pipe");
+    mknodat(CWD, &pipe, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0).map_err(io::Error::from)?;
+    // While this is open, the reader neither waits for ffmpeg to open the pipe nor finds its end.
+    let held_open = fs::File::options().read(true).write(true).open(&pipe)?;
+    let mut reader = fs::File::open(&pipe)?;
+    let mut command = decoder(source, first);
+    second.add_to(&mut command, source);
+    command.arg(pipe);
+    thread::scope(|scope| {
+        scope.spawn(move || second.read(&mut reader, each_second));
+        let count = run(command, source, |output| first.read(output, each_first));
+        drop(held_open);
+        count
+    })
+}
+
+fn decoder(source: &Source, selection: Selection) -> Command {
+    let mut command = command("ffmpeg", source);
+    command.args(["-filter_threads", "1", "-y"]);
+    selection.add_to(&mut command, source);
+    command.arg("pipe:1");
+    command
+}
+
+pub fn command(program: &str, source: &Source) -> Command {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
     let mut command = Command::new(program);
-    command.args(["-v", "error", "-threads", "2"]);
+    command.args(["-v", "error", "-threads", &(cores * 2).min(MOST_THREADS).to_string()]);
     if program == "ffmpeg" {
         command.args(["-nostdin", "-xerror", "-noautorotate", "-r", "25"]);
     }
     let piped = ["-protocol_whitelist", "pipe"];
     match source {
-        Source::File(path, _) => command
+        Source::File(file, _) => command
             .args(["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS, "-i"])
-            .arg(path),
-        Source::Channel(channel) => {
-            command.args(piped).args(&channel.demuxer).args(["-i", "pipe:0"])
+            .arg(file.place()),
+        Source::Pictures(pictures) => {
+            let demuxer = pictures.encoding.demuxer.split_whitespace();
+            command.args(piped).args(demuxer).args(["-i", "pipe:0"])
         }
         Source::Trial => command.args(piped).args(["-f", "pgm_pipe", "-i", "pipe:0"]),
     };
     command
 }
 
-fn run<T>(
+pub fn run<T>(
     mut command: Command,
     source: &Source,
     read: impl FnOnce(&mut dyn Read) -> T,
@@ -210,7 +193,7 @@ fn run<T>(
         // ffmpeg hangs up once it has the frames that it wants.
         scope.spawn(move || match source {
             Source::File(..) => {}
-            Source::Channel(channel) => channel.pour(&mut input),
+            Source::Pictures(pictures) => drop((pictures.pour)(&mut input)),
             Source::Trial => drop(input.write_all(b"P5 2 2 255 abcd")),
         });
         let answer = read(&mut output);
@@ -231,6 +214,12 @@ fn run<T>(
     }
     // Each line starts with the part of ffmpeg that speaks, or with the file's place.
     let first = said.lines().next().unwrap_or("ffmpeg gave up");
+    let speaks = |container: &&str| first.starts_with(&format!("[{container} @"));
+    if let Some(container) = OTHER_CONTAINERS.split(' ').find(speaks)
+        && first.contains("Format not on whitelist")
+    {
+        return Err(Fault::Unread(format!("the checker does not open {container} files")));
+    }
     let words = first.split_once("] ").or(first.split_once(": ")).map_or(first, |(_, words)| words);
     Err(Fault::Broken(words.into()))
 }

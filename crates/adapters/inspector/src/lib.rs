@@ -3,20 +3,26 @@
 //! It runs only inside the sandbox, which bounds its time and memory. See `hotpod-checker`.
 
 mod ffmpeg;
+mod files;
 mod lerobot;
 mod messages;
+mod pictures;
+mod preview;
+mod probe;
 mod recording;
 mod table;
 mod video;
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
-use ffmpeg::{Ffmpeg, Source};
-use hotpod_checker::{INSPECT, UNIT};
+use files::Files;
+use hotpod_checker::{INSPECT, MOST_CAMERAS, Report, UNIT};
 use hotpod_inspection::{Brief, Finding, Format, Observed, Profile, Stream, physical};
 use hotpod_sandbox::inside;
+use preview::Previews;
 use video::{Camera, Video};
 
 const VIDEO_ENDINGS: [&str; 6] = [".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"];
@@ -25,7 +31,6 @@ const UNREAD_ENDINGS: [&str; 23] = [
     ".mjpeg", ".mjpg", ".flv", ".wmv", ".ogv", ".3gp", ".mxf", ".ivf", ".obu", ".y4m", ".svo",
     ".svo2",
 ];
-const MOST_CAMERAS: usize = 64;
 
 /// Returns only when the program was started neither as a sandbox's helper nor to inspect.
 pub fn run_if_asked() {
@@ -39,32 +44,26 @@ pub fn run_if_asked() {
 
 fn report() -> io::Result<()> {
     let (brief, paths) = serde_json::from_slice(&fs::read(Path::new(UNIT).join("brief.json"))?)?;
-    let seen = inspect(&Ffmpeg::find()?, &brief, &Files(paths));
-    fs::write(inside::REPORT, serde_json::to_vec(&seen)?)
+    let report = inspect(&brief, &Files::new(paths));
+    // A fault of ffmpeg's own must be blamed on no file. Starting it is slow, so only a fault asks.
+    let is_broken = matches!(report.seen.dataset, Some(Finding::Broken(_)));
+    if is_broken || report.seen.streams.iter().any(|stream| stream.sound().is_none()) {
+        ffmpeg::trial()?;
+    }
+    report.write(fs::File::create(inside::REPORT)?)
 }
 
-/// The unit's paths, in the order of their files' numbers.
-struct Files(Vec<String>);
-
-impl Files {
-    fn all(&self) -> impl Iterator<Item = (&str, PathBuf)> {
-        let place = |number: usize| Path::new(UNIT).join(number.to_string());
-        self.0.iter().enumerate().map(move |(number, path)| (path.as_str(), place(number)))
-    }
-
-    fn ending(&self, endings: &[&str]) -> impl Iterator<Item = (&str, PathBuf)> {
-        self.all().filter(|(path, _)| endings.iter().any(|it| path.to_lowercase().ends_with(it)))
-    }
-
-    fn require(&self, wanted: &str) -> Result<PathBuf, Fault> {
-        let found = self.all().find(|(path, _)| *path == wanted);
-        found.map(|(_, place)| place).ok_or_else(|| Fault::Broken(format!("{wanted} is missing")))
-    }
-}
-
+/// Why something was not read.
+#[derive(Clone)]
 enum Fault {
+    /// The fault is in the bytes.
     Broken(String),
+    /// They may be sound.
     Unread(String),
+}
+
+fn ensure(sound: bool, fault: impl FnOnce() -> String) -> Result<(), Fault> {
+    if sound { Ok(()) } else { Err(Fault::Broken(fault())) }
 }
 
 impl Fault {
@@ -90,46 +89,69 @@ fn finding<T>(result: Result<T, Fault>) -> Finding<T> {
     }
 }
 
-fn inspect(ffmpeg: &Ffmpeg, brief: &Brief, files: &Files) -> Observed {
-    let mut seen = Observed::new(Finding::Sound(()));
-    let mut cameras = Vec::new();
-    let read = || match brief.format {
-        Format::LeRobotV3 => lerobot::read(files, brief.episode_index, &mut seen, &mut cameras),
-        Format::Mcap => recording::read(files, &mut seen, &mut cameras),
-        Format::Rlds | Format::Other => Err(Fault::Unread("this format is not read here".into())),
-    };
+/// What a dataset's reader leaves for the checks on videos.
+#[derive(Default)]
+struct Found<'a> {
+    cameras: Vec<Camera<'a>>,
+    /// The numbers of the video files that hold a dataset's other episodes.
+    other_episodes: BTreeSet<usize>,
+}
+
+/// None for files that are no dataset, and are not said to be one.
+fn read_dataset<'a>(
+    brief: &Brief,
+    files: &'a Files,
+    seen: &mut Observed,
+    found: &mut Found<'a>,
+) -> Option<Result<(), Fault>> {
+    Some(match brief.format {
+        Format::LeRobotV3 => lerobot::read(files, brief, seen, found),
+        Format::Other if lerobot::is_among(files) => lerobot::read(files, brief, seen, found),
+        Format::Mcap => recording::read(files, seen, found),
+        Format::Other if recording::is_among(files) => recording::read(files, seen, found),
+        Format::Rlds => Err(Fault::Unread("this format is not read here".into())),
+        Format::Other => return None,
+    })
+}
+
+fn inspect(brief: &Brief, files: &Files) -> Report {
+    let mut previews = Previews::within(files.bytes());
+    let mut seen = Observed::default();
+    let mut found = Found::default();
     // Parquet's reader panics at some damage, which must not spare the videos their checks.
-    let upset = |_| Err(Fault::Unread("the dataset's reader gave up".into()));
-    seen.dataset = finding(catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(upset));
-    for (path, place) in files.ending(&VIDEO_ENDINGS) {
-        let is_here = |it: &Camera| matches!(&it.source, Source::File(own, _) if *own == place);
+    let read = catch_unwind(AssertUnwindSafe(|| read_dataset(brief, files, &mut seen, &mut found)));
+    let upset = |_| Some(Err(Fault::Unread("the dataset's reader gave up".into())));
+    seen.dataset = read.unwrap_or_else(upset).map(finding);
+
+    let Found { mut cameras, other_episodes } = found;
+    for file in files.ending(&VIDEO_ENDINGS) {
+        let is_taken =
+            other_episodes.contains(&file.number) || cameras.iter().any(|it| it.is_in(file));
         // One that cannot be opened fails as a video, and one with only sound is none.
-        let tracks = usize::from(cameras.iter().any(is_here))..ffmpeg.tracks(&place).unwrap_or(1);
-        cameras.extend(tracks.map(|track| Camera::whole(path, place.clone(), track)));
+        let tracks = usize::from(is_taken)..file.probe().map_or(1, |probe| probe.tracks.len());
+        cameras.extend(tracks.map(|track| Camera::whole(file, track)));
     }
-    seen.streams.extend(files.ending(&UNREAD_ENDINGS).map(|(path, _)| Stream {
-        name: path.into(),
-        codec: None,
-        decoded: Finding::Unread("the checker does not open this kind of video file".into()),
-    }));
+    let unopened = "the checker does not open this kind of video file";
+    seen.streams
+        .extend(files.ending(&UNREAD_ENDINGS).map(|file| Stream::unread(&file.path, unopened)));
+    if let Some(one_more) = cameras.get(MOST_CAMERAS) {
+        let why = format!("only {MOST_CAMERAS} videos are decoded");
+        seen.streams.push(Stream::unread(&one_more.name, &why));
+        cameras.truncate(MOST_CAMERAS);
+    }
 
     let mut videos = Vec::new();
+    let count = cameras.len();
     for (number, camera) in cameras.into_iter().enumerate() {
-        let (name, mut codec) = (camera.name.clone(), None);
-        if number == MOST_CAMERAS {
-            let decoded = Finding::Unread(format!("only {MOST_CAMERAS} videos are decoded"));
-            seen.streams.push(Stream { name, codec, decoded });
-            break;
+        let (mut stream, video) = camera.inspect();
+        if let Some(video) = &video {
+            stream.footage = video.as_delivered().or_else(|| previews.add(video, count - number));
         }
-        let decoded = Video::open(ffmpeg, camera, &mut codec).and_then(|video| {
-            let decoded = video.decode()?;
-            videos.push(video);
-            Ok(decoded)
-        });
-        seen.streams.push(Stream { name, codec, decoded: finding(decoded) });
+        videos.extend(video.filter(|_| stream.sound().is_some()));
+        seen.streams.push(stream);
     }
     seen.relief = brief.profile.as_ref().and_then(|profile| relief(profile, &videos));
-    seen
+    Report { seen, previews: previews.finish() }
 }
 
 fn relief(profile: &Profile, videos: &[Video]) -> Option<f64> {

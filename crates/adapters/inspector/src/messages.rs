@@ -7,6 +7,7 @@ pub enum Message<'a> {
     /// A picture in an encoding that is not read here.
     Opaque,
     Joints {
+        names: Vec<&'a str>,
         positions: Vec<f64>,
         efforts: Vec<f64>,
     },
@@ -18,9 +19,19 @@ pub struct Picture<'a> {
     /// When it was taken, in seconds. 0 if the recorder left that out.
     pub stamp: f64,
     pub format: &'a str,
-    /// A raw picture's width and height.
-    pub size: Option<[u32; 2]>,
+    /// None for a compressed picture.
+    pub grid: Option<Grid>,
     pub data: &'a [u8],
+}
+
+/// How a raw picture's pixels are laid out.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub width: u32,
+    pub height: u32,
+    /// The bytes from one row to the next.
+    pub step: u32,
+    pub is_big_endian: bool,
 }
 
 /// None for a message that no check uses.
@@ -92,7 +103,7 @@ impl<'a> Ros<'a> {
         }
         let stamp = f64::from(self.count()?) + f64::from(self.count()?) / 1e9;
         let _frame = self.text()?;
-        let picture = |format, size, data| Message::Picture(Picture { stamp, format, size, data });
+        let picture = |format, grid, data| Message::Picture(Picture { stamp, format, grid, data });
         Some(match (name, foxglove) {
             ("CompressedImage", false) => picture(self.text()?, None, self.bytes()?),
             ("CompressedImage" | "CompressedVideo", true) => {
@@ -101,13 +112,19 @@ impl<'a> Ros<'a> {
             }
             ("Image", false) => {
                 let (height, width, format) = (self.count()?, self.count()?, self.text()?);
-                let _order_and_step = (self.take(1)?, self.count()?);
-                picture(format, Some([width, height]), self.bytes()?)
+                let is_big_endian = self.take(1)? != [0];
+                let grid = Grid { width, height, step: self.count()?, is_big_endian };
+                picture(format, Some(grid), self.bytes()?)
+            }
+            ("RawImage", true) => {
+                let (width, height, format) = (self.count()?, self.count()?, self.text()?);
+                let grid = Grid { width, height, step: self.count()?, is_big_endian: false };
+                picture(format, Some(grid), self.bytes()?)
             }
             ("JointState", false) => {
-                (0..self.count()?).try_for_each(|_| self.bytes().map(drop))?;
+                let names = (0..self.count()?).map(|_| self.text()).collect::<Option<_>>()?;
                 let (positions, _velocities, efforts) = (self.list()?, self.list()?, self.list()?);
-                Message::Joints { positions, efforts }
+                Message::Joints { names, positions, efforts }
             }
             ("Imu", false) => {
                 let _orientation_and_its_covariance = self.numbers(4 + 9)?;
@@ -119,9 +136,14 @@ impl<'a> Ros<'a> {
 }
 
 fn protobuf_picture<'a>(name: &str, message: &'a [u8]) -> Option<Message<'a>> {
-    let (data, format) = match name {
-        "CompressedImage" => (2, 3),
-        "CompressedVideo" => (3, 4),
+    let fixed = |number| Some(u32::from_le_bytes(field(message, number)?.1.try_into().ok()?));
+    let (data, format, grid) = match name {
+        "CompressedImage" => (2, 3, None),
+        "CompressedVideo" => (3, 4, None),
+        "RawImage" => {
+            let step = fixed(5).unwrap_or(0);
+            (6, 4, Some(Grid { width: fixed(2)?, height: fixed(3)?, step, is_big_endian: false }))
+        }
         _ => return None,
     };
     let time = field(message, 1).map(|(_, time)| time).unwrap_or_default();
@@ -129,16 +151,23 @@ fn protobuf_picture<'a>(name: &str, message: &'a [u8]) -> Option<Message<'a>> {
     Some(Message::Picture(Picture {
         stamp: f64::from(part(1)) + f64::from(part(2)) / 1e9,
         format: str::from_utf8(field(message, format)?.1).ok()?,
-        size: None,
+        grid,
         data: field(message, data)?.1,
     }))
 }
 
-/// A Protobuf field's number or length, and its bytes. These messages have no fixed-width field.
+/// A Protobuf field's number, if it is a varint, and otherwise its bytes.
 fn field(mut rest: &[u8], wanted: u64) -> Option<(u64, &[u8])> {
     loop {
-        let (key, value) = (varint(&mut rest)?, varint(&mut rest)?);
-        let bytes = rest.split_off(..if key & 7 == 2 { value.try_into().ok()? } else { 0 })?;
+        let key = varint(&mut rest)?;
+        let (value, length) = match key & 7 {
+            0 => (varint(&mut rest)?, 0),
+            1 => (0, 8),
+            2 => (0, varint(&mut rest)?.try_into().ok()?),
+            5 => (0, 4),
+            _ => return None,
+        };
+        let bytes = rest.split_off(..length)?;
         if key >> 3 == wanted {
             return Some((value, bytes));
         }

@@ -63,8 +63,23 @@ impl Row {
         count.ok_or_else(|| Fault::Broken(format!("`{name}` is not a count")))
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &String> {
-        let fields = self.0.get_column_iter().flat_map(|(_, field)| match field {
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.0.get_column_iter().map(|(name, _)| name)
+    }
+
+    /// The bytes of a picture, as Hugging Face's `datasets` stores one. None if it stores only a path.
+    pub fn picture(&self, name: &str) -> Option<&[u8]> {
+        let Field::Group(parts) = self.field(name).ok()? else { return None };
+        parts.get_column_iter().find_map(|(part, field)| match field {
+            Field::Bytes(bytes) if part == "bytes" => Some(bytes.data()),
+            _ => None,
+        })
+    }
+
+    /// Each text in the columns whose name is `wanted`.
+    pub fn texts(&self, wanted: fn(&str) -> bool) -> impl Iterator<Item = &String> {
+        let columns = self.0.get_column_iter().filter(move |(name, _)| wanted(name));
+        let fields = columns.flat_map(|(_, field)| match field {
             Field::ListInternal(list) => list.elements(),
             other => std::slice::from_ref(other),
         });

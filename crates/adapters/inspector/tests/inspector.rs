@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hotpod_checker::{Checker, Folder, NotRun};
+use hotpod_checker::{Checker, Folder, NotRun, Report};
 use hotpod_inspection::likeness::{Fingerprint, similarity};
+use hotpod_inspection::playback::{Playback, VideoFile};
 use hotpod_inspection::{Brief, Check, Expected, Format, Level, Observed, Profile, Row, judge};
-use hotpod_testkit::take::{H264, Take, transcode};
+use hotpod_testkit::take::{H264, Take, transcode, unit_files};
 use hotpod_testkit::{binary, workspace};
 
 const NONCE: &str = "3b9d2f6e8a1c4d7e9f0a1b2c3d4e5f60";
@@ -45,17 +46,18 @@ impl Unit {
         Self::of(Format::Other, [(path, bytes)])
     }
 
+    /// A folder of the fixtures.
+    fn folder(format: Format, name: &str) -> Self {
+        Self { files: unit_files(name).into_iter().collect(), ..Self::of(format, []) }
+    }
+
     fn lerobot() -> Self {
-        let paths = [
-            "meta/info.json",
-            "meta/stats.json",
-            "meta/tasks.parquet",
-            "meta/episodes/chunk-000/file-000.parquet",
-            "videos/observation.images.overview/chunk-000/file-000.mp4",
-            WRIST,
-            DATA,
-        ];
-        Self::of(Format::LeRobotV3, paths.map(|path| (path, fixture(&format!("lerobot/{path}")))))
+        Self::folder(Format::LeRobotV3, "lerobot")
+    }
+
+    fn playback(&self) -> (Playback, Vec<Vec<u8>>) {
+        let Report { seen, previews } = self.report(&checker()).unwrap();
+        (Playback::of(&seen, NONCE), previews)
     }
 
     fn changed(mut self, path: &str, change: impl FnOnce(&mut Vec<u8>)) -> Self {
@@ -64,6 +66,10 @@ impl Unit {
     }
 
     fn inspect(&self, checker: &Checker) -> Result<Observed, NotRun> {
+        self.report(checker).map(|report| report.seen)
+    }
+
+    fn report(&self, checker: &Checker) -> Result<Report, NotRun> {
         let folder = Folder::within(&std::env::temp_dir(), 0).unwrap();
         for (number, bytes) in self.files.values().enumerate() {
             std::fs::write(folder.place(number), bytes).unwrap();
@@ -252,7 +258,10 @@ fn a_dataset_that_lerobot_wrote_is_read_episode_by_episode() {
 #[test]
 fn a_lerobot_dataset_whose_parts_disagree_is_flagged() {
     let info = |from, to| Unit::lerobot().changed("meta/info.json", |it| replace(it, from, to));
-    info("v3.0", "v2.1").gets(&["dataset fail not v3"]);
+    info("\"fps\": 10", "\"fps\": 30").gets(&["dataset fail 10.0 frames a second"]);
+    info("128,", "256,").gets(&["dataset fail 192 by 128"]);
+    info("\"av1\"", "\"h264\"").gets(&["dataset fail is av1"]);
+    info("\"total_tasks\": 2", "\"total_tasks\": 3").gets(&["dataset warn 3 tasks"]);
     info("\"total_frames\": 120", "\"total_frames\": 121").gets(&["dataset fail 121"]);
     info("\"action\"", "\"actions\"").gets(&["dataset fail no column is `actions`"]);
     Unit::lerobot().changed(DATA, |it| it.truncate(5000)).gets(&["dataset fail data/chunk-000"]);
@@ -261,8 +270,108 @@ fn a_lerobot_dataset_whose_parts_disagree_is_flagged() {
     unit.gets(&["dataset fail file-000.mp4 is missing"]);
     let wrist =
         |seconds| Unit::lerobot().changed(WRIST, |it| *it = Take { seconds, ..Take::new(5) }.mp4());
-    wrist(10).gets(&["frame_loss fail 40 of 60"]);
-    wrist(12).gets(&["imu warn", "joints_video pass"]);
+    wrist(10).gets(&["frame_loss fail 40 of 60", "dataset fail 40 frames of episode 1"]);
+    wrist(12).gets(&["dataset fail is h264", "imu warn", "joints_video pass"]);
+    wrist(15).gets(&["dataset fail 150 frames, but its episodes have 120"]);
+}
+
+#[test]
+fn what_the_files_have_and_the_metadata_lacks_is_flagged() {
+    let take = |number: u8| Unit::folder(Format::LeRobotV3, &format!("take-{number}"));
+    let unnamed = take(1).changed("meta/info.json", |it| {
+        let mut info: serde_json::Value = serde_json::from_slice(it).unwrap();
+        info["features"].as_object_mut().unwrap().remove("action");
+        *it = info.to_string().into();
+    });
+    unnamed.gets(&["dataset fail the column `action` is no feature"]);
+    take(1)
+        .changed(DATA, |it| *it = take(2).files[DATA].clone())
+        .gets(&["dataset warn statistics"]);
+    take(1)
+        .changed(DATA, |it| *it = Unit::lerobot().files[DATA].clone())
+        .gets(&["dataset fail no episode 1"]);
+    let mut stray = take(1);
+    stray.files.insert("data/chunk-000/file-001.parquet".into(), take(2).files[DATA].clone());
+    stray.gets(&["dataset warn no episode names data/chunk-000/file-001.parquet"]);
+}
+
+#[test]
+fn lerobots_older_layout_and_its_tables_of_pictures_are_read() {
+    let older = Unit::folder(Format::LeRobotV3, "lerobot-v2");
+    // Episode 0 shows another seed's card, in files of its own.
+    Unit { brief: Brief { format: Format::Other, ..older.brief.clone() }, ..older.clone() }
+        .gets(&SOUND);
+    older.gets(&["dataset warn the v2.1 layout", "seed_card pass"]);
+    older
+        .changed("meta/episodes.jsonl", |it| replace(it, "Hand", "Pass"))
+        .gets(&["dataset fail task 0"]);
+    Unit::folder(Format::LeRobotV3, "lerobot-pictures").gets(&[
+        "dataset pass",
+        "decode pass 2 videos",
+        "frame_loss pass 10 of 10",
+        "seed_card pass",
+    ]);
+}
+
+#[test]
+fn a_format_that_is_not_read_is_unchecked_and_never_broken() {
+    let newer = Unit::folder(Format::LeRobotV3, "take-1");
+    newer
+        .changed("meta/info.json", |it| replace(it, "v3.0", "v4.0"))
+        .gets(&["dataset unchecked v4.0"]);
+    for path in ["take.mcap.gz", "take_0.db3", "take.bag"] {
+        Unit::of(Format::Mcap, [(path, b"?".into())]).gets(&["dataset unchecked not read here"]);
+    }
+    let stream = Take { seconds: 1, ..Take::new(1) }.encode("-c:v mpeg4 -f mpegts");
+    Unit::video("top.mp4", stream).gets(&["decode unchecked mpegts"]);
+}
+
+#[test]
+fn compressed_bags_of_usual_cameras_are_decoded_through_a_jump_of_their_clock() {
+    let bag = Unit { duration_s: 2.0, ..Unit::folder(Format::Mcap, "bag") };
+    let Report { seen, previews } = bag.report(&checker()).unwrap();
+    assert_eq!((seen.decoded().count(), previews.len()), (8, 8), "{:?}", seen.streams);
+    for (topic, decoded) in seen.decoded() {
+        assert_eq!([decoded.frames.present, decoded.frames.expected], [20, 20], "{topic}");
+        // Only pixels that were unpacked rightly give the card.
+        assert_eq!(
+            decoded.codes.iter().any(|it| it.text == NONCE),
+            !topic.contains("depth"),
+            "{topic}"
+        );
+    }
+    let playback = Playback::of(&seen, NONCE);
+    let sources = Vec::from_iter(playback.plots[0].lines.iter().map(|line| &*line.source));
+    assert_eq!(
+        (&*playback.plots[0].joint, sources),
+        ("shoulder", vec!["/joint_states", "/joint_commands"])
+    );
+    let jump = playback.marks.iter().find(|mark| mark.words.contains("clock of /usb")).unwrap();
+    assert!((jump.during.from_s - 1.0).abs() < 0.01 && (playback.seconds - 2.0).abs() < 0.01);
+
+    let sound = ["dataset pass", "decode pass", "frame_loss pass 20 of 20", "seed_card pass"];
+    Unit::folder(Format::Mcap, "bag-by-message").gets(&sound);
+    Unit::of(Format::Other, [("take.mcap", fixture("foxglove-raw.mcap"))]).gets(&sound);
+    bag.changed("bag.mcap.zstd", |it| it.truncate(it.len() / 2))
+        .gets(&["dataset fail bag.mcap.zstd"]);
+}
+
+#[test]
+fn a_browser_gets_the_file_itself_or_a_copy_that_keeps_its_time() {
+    let (playback, previews) = Unit::lerobot().playback();
+    let footage = playback.cameras[1].footage.unwrap();
+    assert_eq!((footage.file, footage.from_s, previews.len()), (VideoFile::Delivered(6), 6.0, 0));
+    let joints = Vec::from_iter(playback.plots.iter().map(|plot| (&*plot.joint, plot.lines.len())));
+    assert_eq!(joints, [("shoulder.pos", 2), ("shoulder.torque", 2)]);
+
+    let options = "-vf select=not(between(n\\,30\\,39)) -fps_mode vfr -c:v mjpeg -f matroska";
+    let (playback, mut previews) = Unit::video("top.mkv", Take::new(1).encode(options)).playback();
+    assert_eq!(playback.cameras[0].footage.unwrap().file, VideoFile::Preview(0));
+    let [hole] = playback.marks.as_slice() else { panic!("{:?}", playback.marks) };
+    assert_eq!([hole.during.from_s, hole.during.to_s], [2.9, 4.0]);
+    let copy = Unit::video("copy.mp4", previews.remove(0)).inspect(&checker()).unwrap();
+    assert_eq!(copy.streams[0].footage.unwrap().file, VideoFile::Delivered(0));
+    assert_eq!(copy.streams[0].sound().unwrap().frames.present, 80);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 mod asn1;
 pub mod c2pa;
+mod ecdsa;
 mod held;
 pub mod timestamp;
 

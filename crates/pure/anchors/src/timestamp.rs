@@ -10,6 +10,7 @@ use rustls_pki_types::{CertificateDer, SignatureVerificationAlgorithm, UnixTime}
 use webpki::{EndEntityCert, KeyUsage, ring as algorithms};
 
 use crate::asn1::{CONTEXT, Element, INTEGER, OCTETS, SEQUENCE, SET};
+use crate::ecdsa::{P256_SHA512, P384_SHA512};
 
 pub const REQUEST_TYPE: &str = "application/timestamp-query";
 
@@ -79,7 +80,8 @@ impl Request {
         short(SEQUENCE, &[version, &imprint, &short(INTEGER, &[&self.nonce]), wants_certificate])
     }
 
-    /// The token in an answer, and its time. Whether to trust its signer is for its reader to say.
+    /// The token in an answer, and its time. Its signature must be one that [`verify`] can check.
+    /// Whether to trust its signer is for its reader to say.
     pub fn token<'a>(&self, answer: &'a [u8]) -> Result<(&'a [u8], Timestamp), BadToken> {
         let answer = Element::parse(answer).ok_or(BadToken::Malformed)?;
         let status = answer.at(&[0, 0]).filter(|it| it.is(INTEGER)).ok_or(BadToken::Malformed)?;
@@ -90,6 +92,9 @@ impl Request {
         let signed = Signed::over(token, &self.root)?;
         if signed.nonce != Some(&self.nonce) {
             return Err(BadToken::OtherNonce);
+        }
+        if !signed.certificates.iter().any(|certificate| signed.is_by(certificate).is_some()) {
+            return Err(BadToken::Unsigned);
         }
         Ok((token, signed.time))
     }
@@ -113,8 +118,10 @@ pub fn verify(token: &[u8], root: &Digest, trust: &Trust) -> Result<Timestamp, B
     let (then, usage) =
         (UnixTime::since_unix_epoch(then), KeyUsage::required_if_present(TIME_STAMPING));
     let chained = EndEntityCert::try_from(signer).and_then(|signer| {
-        let (all, between) = (webpki::ALL_VERIFICATION_ALGS, &signed.certificates);
-        signer.verify_for_usage(all, &roots, between, then, usage, None, None).map(drop)
+        let all = [webpki::ALL_VERIFICATION_ALGS, &[P256_SHA512, P384_SHA512]].concat();
+        signer
+            .verify_for_usage(&all, &roots, &signed.certificates, then, usage, None, None)
+            .map(drop)
     });
     chained.map(|()| signed.time).map_err(|why| BadToken::Untrusted(why.to_string()))
 }
@@ -196,9 +203,23 @@ fn algorithms_with(hash: &[u8]) -> Option<(&'static digest::Algorithm, Algorithm
         ),
         SHA384 => (
             &digest::SHA384,
-            vec![RSA_PKCS1_2048_8192_SHA384, ECDSA_P256_SHA384, ECDSA_P384_SHA384],
+            vec![
+                RSA_PKCS1_2048_8192_SHA384,
+                RSA_PSS_2048_8192_SHA384_LEGACY_KEY,
+                ECDSA_P256_SHA384,
+                ECDSA_P384_SHA384,
+            ],
         ),
-        SHA512 => (&digest::SHA512, vec![RSA_PKCS1_2048_8192_SHA512, ED25519]),
+        SHA512 => (
+            &digest::SHA512,
+            vec![
+                RSA_PKCS1_2048_8192_SHA512,
+                RSA_PSS_2048_8192_SHA512_LEGACY_KEY,
+                P256_SHA512,
+                P384_SHA512,
+                ED25519,
+            ],
+        ),
         _ => return None,
     })
 }

@@ -69,6 +69,31 @@ fn we_and_openssl_accept_a_token_only_from_the_trusted_authority() {
 }
 
 #[test]
+fn a_token_is_kept_only_if_its_signature_can_be_checked() {
+    let root = Digest::of("root");
+    let request = Request::new(root, [0; 16]);
+    let answer = |curve: &str, digest: &str| {
+        let authority =
+            Authority::start(&format!("ec -pkeyopt ec_paramgen_curve:{curve} -{digest}"));
+        let certificates = authority.certificates.clone();
+        let settings = String::from_utf8(certificates.read("tsa.cnf")).unwrap();
+        let settings =
+            settings.replace("signer_digest = sha256", &format!("signer_digest = {digest}"));
+        std::fs::write(certificates.path("tsa.cnf"), settings).unwrap();
+        (Authority::answer(&certificates, &request.bytes()), trust(&certificates, "root.pem"))
+    };
+    for (curve, digest) in [("P-256", "sha512"), ("P-384", "sha512"), ("P-384", "sha384")] {
+        let (answer, trusted) = answer(curve, digest);
+        let (token, time) = request.token(&answer).unwrap();
+        assert_eq!(timestamp::verify(token, &root, &trusted), Ok(time), "{curve} {digest}");
+        let mut forged = token.to_vec();
+        *forged.last_mut().unwrap() ^= 1;
+        assert_eq!(timestamp::verify(&forged, &root, &trusted), Err(BadToken::Unsigned));
+    }
+    assert_eq!(request.token(&answer("P-521", "sha512").0), Err(BadToken::Unsigned));
+}
+
+#[test]
 fn a_rewritten_or_cut_off_record_and_a_changed_proof_fail() {
     let authority = Authority::start(P256);
     let (chain, held) = held(&[&authority]);

@@ -55,6 +55,10 @@ pub struct Site<'a> {
 pub struct Roots(Vec<CertificateDer<'static>>);
 
 impl Roots {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// None unless the text has a certificate, and each can be read.
     pub fn from_pem(text: &str) -> Option<Self> {
         let all = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());

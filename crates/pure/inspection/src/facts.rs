@@ -3,14 +3,13 @@
 use hotpod_primitives::words::counted;
 
 use crate::Level::{Fail, Pass, Unchecked, Warn};
-use crate::{Check, Expected, Finding, Format, Observed, Row};
+use crate::timing::MOST_LOSS;
+use crate::{Check, Expected, Finding, Observed, Row};
 
-/// Physical Intelligence's published limit.
-const MOST_LOSS: f64 = 0.2;
 const LEAST_OF_THE_DURATION: f64 = 0.9;
 
 pub(crate) fn rows(expected: Expected, seen: &Observed) -> Vec<Row> {
-    let dataset = (expected.brief.format != Format::Other).then(|| dataset(seen));
+    let dataset = seen.dataset.as_ref().map(|found| dataset(found, &seen.doubts));
     let rest = [
         decode(seen),
         codec(expected.excluded_codecs, seen),
@@ -22,8 +21,11 @@ pub(crate) fn rows(expected: Expected, seen: &Observed) -> Vec<Row> {
     dataset.into_iter().chain(rest).collect()
 }
 
-fn dataset(seen: &Observed) -> Row {
-    match &seen.dataset {
+fn dataset(found: &Finding<()>, doubts: &[String]) -> Row {
+    match found {
+        Finding::Sound(()) if !doubts.is_empty() => {
+            Row::new(Check::Dataset, Warn, doubts.join("; "))
+        }
         Finding::Sound(()) => Row::new(Check::Dataset, Pass, "the dataset's structure is sound"),
         Finding::Broken(why) => Row::new(Check::Dataset, Fail, why),
         Finding::Unread(why) => Row::new(Check::Dataset, Unchecked, why),
@@ -57,7 +59,7 @@ fn codec_name(spelled: &str) -> String {
     match name.to_ascii_lowercase().as_str() {
         "avc" | "avc1" | "x264" | "libx264" => "h264",
         "h265" | "hvc1" | "hev1" | "x265" | "libx265" => "hevc",
-        "av01" | "libsvtav1" => "av1",
+        "av01" | "libsvtav1" | "libaomav1" | "libdav1d" => "av1",
         "jpeg" | "jpg" | "mjpg" | "motionjpeg" => "mjpeg",
         "vp09" => "vp9",
         other => other,
@@ -65,9 +67,14 @@ fn codec_name(spelled: &str) -> String {
     .into()
 }
 
+/// Whether two names, such as `H.264` and `avc1`, mean one codec.
+pub fn is_same_codec(one: &str, other: &str) -> bool {
+    codec_name(one) == codec_name(other)
+}
+
 fn codec(excluded: &[String], seen: &Observed) -> Row {
     let row = |level, message: &str| Row::new(Check::Codec, level, message);
-    let is_excluded = |codec: &str| excluded.iter().any(|it| codec_name(it) == codec_name(codec));
+    let is_excluded = |codec: &str| excluded.iter().any(|it| is_same_codec(it, codec));
     let used = || seen.streams.iter().map(|stream| (&stream.name, stream.codec.as_deref()));
     if let Some((name, Some(codec))) = used().find(|(_, codec)| codec.is_some_and(is_excluded)) {
         row(Fail, &format!("{name} uses {codec}, which the order excludes"))
@@ -109,7 +116,7 @@ fn recorded_length(duration_s: f64, seen: &Observed) -> Row {
 }
 
 /// Whether the nonces among `texts` include the unit's own, and any other.
-fn own_and_other<'a>(nonce: &str, texts: impl Iterator<Item = &'a str>) -> (bool, bool) {
+pub(crate) fn own_and_other<'a>(nonce: &str, texts: impl Iterator<Item = &'a str>) -> (bool, bool) {
     let is_nonce = |text: &&str| text.len() == 32 && text.bytes().all(|it| it.is_ascii_hexdigit());
     let own = texts.map(str::trim).filter(is_nonce).map(|it| it.eq_ignore_ascii_case(nonce));
     own.fold((false, false), |(own, other), is_own| (own || is_own, other || !is_own))
@@ -127,7 +134,7 @@ fn task_code(nonce: &str, seen: &Observed) -> Row {
 }
 
 fn seed_card(nonce: &str, seen: &Observed) -> Row {
-    let codes = seen.decoded().flat_map(|(_, decoded)| &decoded.codes).map(String::as_str);
+    let codes = seen.decoded().flat_map(|(_, decoded)| &decoded.codes).map(|code| &*code.text);
     let row = |level, message: &str| Row::new(Check::SeedCard, level, message);
     match (own_and_other(nonce, codes), gap(seen)) {
         ((_, true), _) => row(Fail, "the video shows another seed's card"),

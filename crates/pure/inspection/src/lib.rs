@@ -7,10 +7,13 @@ pub mod likeness;
 pub mod numbers;
 mod observed;
 pub mod physical;
+pub mod playback;
+pub mod plot;
 mod rows;
 pub mod timing;
 
-pub use observed::{Brief, Decoded, Finding, Format, Motion, Observed, Profile, Stream};
+pub use facts::is_same_codec;
+pub use observed::{Brief, Code, Decoded, Finding, Format, Motion, Observed, Profile, Stream};
 pub use rows::{Audience, Check, Level, Row, Status, shown, status};
 
 /// What the order and the manifest say, to hold the files against.

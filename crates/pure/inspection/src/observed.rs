@@ -4,7 +4,9 @@ use hotpod_primitives::keywords;
 use serde::{Deserialize, Serialize};
 
 use crate::likeness::Fingerprint;
-use crate::timing::Frames;
+use crate::playback::Footage;
+use crate::plot::Plot;
+use crate::timing::{Frames, Stretch};
 
 keywords! {
     pub enum Format {
@@ -42,15 +44,19 @@ impl Profile {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Observed {
-    /// The dataset's structure.
-    pub dataset: Finding<()>,
+    /// The dataset's structure. None for files that are no dataset, and are not said to be one.
+    pub dataset: Option<Finding<()>>,
+    /// Where the dataset's metadata is a little wrong, but leaves it usable.
+    pub doubts: Vec<String>,
     pub tasks: Vec<String>,
     /// The rows of the joint log, where the format promises their rate.
     pub log: Option<Frames>,
+    pub log_holes: Vec<Stretch>,
     pub streams: Vec<Stream>,
     pub motion: Motion,
+    pub plots: Vec<Plot>,
     /// See [`crate::physical::relief`].
     pub relief: Option<f64>,
 }
@@ -71,13 +77,29 @@ pub struct Stream {
     /// As ffmpeg names it.
     pub codec: Option<String>,
     pub decoded: Finding<Decoded>,
+    /// How many seconds into the take a broken video stops decoding.
+    pub breaks_at: Option<f64>,
+    /// What a browser can play of it.
+    pub footage: Option<Footage>,
+}
+
+/// A QR code that a camera saw.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Code {
+    pub text: String,
+    /// When it was first read, from the take's start.
+    pub seconds: f64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Decoded {
     pub frames: Frames,
-    /// The text of each QR code in the first seconds.
-    pub codes: Vec<String>,
+    /// Where frames are missing.
+    pub holes: Vec<Stretch>,
+    /// When the camera's own clock jumped.
+    pub clock_jumps: Vec<f64>,
+    /// Each QR code in the first seconds.
+    pub codes: Vec<Code>,
     /// None if nothing moves.
     pub fingerprint: Option<Fingerprint>,
     /// How much the picture changes, as a [`crate::physical::Series`].
@@ -93,9 +115,11 @@ pub struct Motion {
 }
 
 impl Observed {
-    pub fn new(dataset: Finding<()>) -> Self {
-        let (tasks, streams, motion) = Default::default();
-        Self { dataset, tasks, log: None, streams, motion, relief: None }
+    /// Notes a doubt. Only the first few are kept.
+    pub fn doubt(&mut self, why: String) {
+        if self.doubts.len() < 8 && !self.doubts.contains(&why) {
+            self.doubts.push(why);
+        }
     }
 
     pub fn decoded(&self) -> impl Iterator<Item = (&str, &Decoded)> {
@@ -108,6 +132,12 @@ impl Observed {
 }
 
 impl Stream {
+    /// A camera whose pictures the inspector did not open.
+    pub fn unread(name: &str, why: &str) -> Self {
+        let decoded = Finding::Unread(why.into());
+        Self { name: name.into(), codec: None, decoded, breaks_at: None, footage: None }
+    }
+
     pub fn sound(&self) -> Option<&Decoded> {
         match &self.decoded {
             Finding::Sound(decoded) => Some(decoded),

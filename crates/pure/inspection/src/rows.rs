@@ -4,7 +4,7 @@ use hotpod_primitives::keywords;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const VERSION: &str = "files/1.0";
+const VERSION: &str = "files/1.1";
 const MESSAGE_CHARACTERS: usize = 400;
 
 keywords! {
@@ -71,6 +71,24 @@ pub enum Audience {
 }
 
 impl Check {
+    /// What a page calls it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Dataset => "Dataset",
+            Self::Decode => "Videos open",
+            Self::Codec => "Codecs",
+            Self::FrameLoss => "Lost frames",
+            Self::RecordedLength => "Length",
+            Self::TaskCode => "Task code",
+            Self::SeedCard => "Seed card",
+            Self::NearDuplicate => "Copies",
+            Self::StereoDepth => "Stereo depth",
+            Self::JointsVideo => "Joints and video",
+            Self::Imu => "Gyroscope",
+            Self::Torque => "Torque",
+        }
+    }
+
     /// What a buyer reads in place of a heuristic's warning. A fact about the bytes has none.
     fn fixed_warning(self) -> Option<&'static str> {
         match self {

@@ -1,10 +1,11 @@
 //! Frame loss on made-up clocks, and what each audience learns from a unit's rows.
 #![cfg(test)]
 
-use hotpod_inspection::timing::Frames;
+use hotpod_inspection::plot::Plotter;
+use hotpod_inspection::timing::{CameraClock, Frames, holes};
 use hotpod_inspection::{
-    Audience, Brief, Check, Decoded, Expected, Finding, Format, Level, Observed, Profile, Row,
-    Status, Stream, judge, not_run, shown, status,
+    Audience, Brief, Check, Code, Decoded, Expected, Finding, Format, Level, Observed, Profile,
+    Row, Status, Stream, judge, not_run, shown, status,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -14,9 +15,10 @@ const NONCE: &str = "3b9d2f6e8a1c4d7e9f0a1b2c3d4e5f60";
 
 fn rows(present: usize, change: Vec<f64>, joint_speed: Vec<f64>) -> Vec<Row> {
     let frames = Frames { present, expected: 100, seconds: 10.0, irregular: present == 99 };
-    let decoded = Decoded { frames, codes: vec![NONCE.to_uppercase()], fingerprint: None, change };
-    let mut seen = Observed::new(Finding::Sound(()));
-    seen.streams.push(Stream { name: "top".into(), codec: None, decoded: Finding::Sound(decoded) });
+    let codes = vec![Code { text: NONCE.to_uppercase(), seconds: 0.0 }];
+    let decoded = Finding::Sound(Decoded { frames, codes, change, ..Decoded::default() });
+    let mut seen = Observed { dataset: Some(Finding::Sound(())), ..Observed::default() };
+    seen.streams.push(Stream { decoded, ..Stream::unread("top", "") });
     seen.motion.joint_speed = joint_speed;
     let profile = Some(Profile { overview: Some("top".into()), ..Profile::default() });
     let brief = Brief { format: Format::Mcap, episode_index: 0, profile };
@@ -67,6 +69,40 @@ fn checks_that_did_not_run_neither_pass_nor_pause() {
     }
 }
 
+#[test]
+fn a_long_log_is_thinned_evenly_and_what_is_no_number_is_left_out() {
+    let mut plotter = Plotter::default();
+    for step in 0..100_000 {
+        plotter.add("elbow", "state", f64::from(step) / 1e3, f64::from(step));
+        plotter.add("elbow", "action", f64::from(step) / 1e3, f64::NAN);
+    }
+    let plots = plotter.finish();
+    let [line] = plots[0].lines.as_slice() else { panic!("{plots:?}") };
+    assert!((300..=600).contains(&line.points.len()));
+    assert!(line.points.iter().enumerate().all(|(at, [ms, _])| *ms == at * 256));
+    assert_eq!([line.points[0][1], line.points.last().unwrap()[1]], [0, 1000]);
+}
+
+/// Frames at 30 a second. `times` gives each one's stamp and log time, from its number and true time.
+fn clock(frames: impl Iterator<Item = i32>, times: impl Fn(i32, f64) -> (f64, f64)) -> CameraClock {
+    let mut clock = CameraClock::default();
+    for frame in frames {
+        let (stamp, logged) = times(frame, f64::from(frame) / 30.0);
+        clock.add(1.8e9 + stamp, logged);
+    }
+    clock
+}
+
+#[test]
+fn frames_that_a_stalled_recorder_lost_are_no_jump_of_the_clock() {
+    // It stalls at 1 s, and at 5 s logs the ten frames that waited, and goes on.
+    let kept = (0..180).filter(|frame| !(40..150).contains(frame));
+    let clock =
+        clock(kept, |frame, time| (time, if (30..40).contains(&frame) { 5.0 } else { time }));
+    assert_eq!(Frames::at(&clock.times, None).expected, 180);
+    assert_eq!((holes(&clock.times).len(), clock.jumps.len()), (1, 0));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -77,6 +113,14 @@ proptest! {
         let time = |(frame, _): (i32, _)| (f64::from(frame) * 1e3 / f64::from(fps)).round() / 1e3;
         let counted = Frames::at(&frames.map(time).collect::<Vec<_>>(), None);
         prop_assert!(counted.expected.abs_diff(202) <= 2, "{counted:?}");
+    }
+
+    #[test]
+    fn a_jump_in_a_cameras_stamps_loses_no_frame(at in 1..179, size in 0.3..1e6f64, back: bool) {
+        let jump = if back { -size } else { size };
+        let clock = clock(0..180, |frame, time| (time + if frame >= at { jump } else { 0.0 }, time));
+        prop_assert_eq!(Frames::at(&clock.times, None).expected, 180);
+        prop_assert_eq!(clock.jumps.len(), 1);
     }
 
     #[test]

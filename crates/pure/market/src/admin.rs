@@ -59,6 +59,16 @@ pub struct CreditsBody {
     pub units: Amount,
     pub reason: Reason,
     pub idempotency_key: IdempotencyKey,
+    /// The request that a grant answers.
+    pub credit_request_id: Option<Id>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[schemars(rename = "DeclineCreditsBody")]
+pub struct DeclineBody {
+    pub reason: Reason,
+    /// With it, a newer request is not declined unread.
+    pub credit_request_id: Option<Id>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -96,7 +106,7 @@ pub struct LinkBody {
     pub reason: Reason,
 }
 
-/// An account's wish for a grant. A new one replaces it, and a grant ends it.
+/// An account's wish for a grant. A new one replaces it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct CreditRequestBody {
     pub units: Amount,
@@ -105,13 +115,30 @@ pub struct CreditRequestBody {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CreditRequest {
+    pub credit_request_id: Option<Id>,
     pub account: Login,
     pub units: i64,
     pub note: Option<String>,
     pub created_at: Time,
 }
 
+impl CreditRequest {
+    /// Whether a grant ends it: one that names it, or one that names none and is for what it asks.
+    pub fn is_answered_by(&self, named: Option<Id>, units: i64) -> bool {
+        if named.is_some() { named == self.credit_request_id } else { units == self.units }
+    }
+}
+
+/// A request that an operator declined. Its account sees it until it asks again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DeclinedRequest {
+    pub units: i64,
+    pub reason: String,
+    pub declined_at: Time,
+}
+
 impl Request for CreditsBody {}
+impl Request for DeclineBody {}
 impl Request for ReasonBody {}
 impl Request for PlatformBody {}
 impl Request for ProviderFlags {}

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::admin::{CreditRequest, Trader};
+use crate::admin::{CreditRequest, DeclinedRequest, Trader};
 use crate::credits::{Balance, Line};
 use crate::directory::Card;
 use crate::event::Event;
@@ -50,8 +50,8 @@ answers! {
     TaskAnswer { task: Task }
 
     Credits { balance: Balance }
-    /// Newest first. `request` is the account's open wish for a grant.
-    CreditLedger { balance: Balance, entries: Vec<Line>, has_more: bool, request: Option<CreditRequest> }
+    /// Newest first. `request` is the account's open wish for a grant, and `declined_request` its last, if that was declined.
+    CreditLedger { balance: Balance, entries: Vec<Line>, has_more: bool, request: Option<CreditRequest>, declined_request: Option<DeclinedRequest> }
     CreditRequestAnswer { request: CreditRequest }
     /// Only what is past clawback is payable.
     Earnings { earnings_units: i64, payable_units: i64, entries: Vec<Line>, has_more: bool }
@@ -107,6 +107,9 @@ pub struct View {
     pub role: Role,
     pub buyer: Login,
     pub provider: ProviderName,
+    /// Whether the provider has a public page.
+    #[serde(default)]
+    pub provider_listed: bool,
     pub related_to_latent: bool,
     pub order: Order,
     pub counts: Counts,
@@ -159,7 +162,7 @@ impl Can {
             extend: buys && decides && deal.counts.extended < deal.counts.undecided(),
             cancel: !rules && deal.may_cancel(role, now).is_ok(),
             dispute: !rules && deal.may_dispute(role, related, now).is_ok(),
-            message: !rules && deal.may_message().is_ok(),
+            message: deal.may_message().is_ok(),
             review: !rules && deal.may_review(role, now).is_ok(),
             reverse: rules && deal.counts.accepted > 0,
             close_dispute: rules && deal.may_close_dispute().is_ok(),

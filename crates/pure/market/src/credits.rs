@@ -62,6 +62,23 @@ keywords! {
     }
 }
 
+impl MoveKind {
+    /// What moving so many credits in this way adds to a buyer's balance.
+    fn change(self, units: i64) -> Balance {
+        let [available, reserved, spent] = match self {
+            Self::Grant => [1, 0, 0],
+            Self::Revocation => [-1, 0, 0],
+            Self::Hold => [-1, 1, 0],
+            Self::Charge => [0, -1, 1],
+            Self::Release => [1, -1, 0],
+            Self::Reversal => [1, 0, -1],
+            Self::Payout => [0, 0, 0],
+        }
+        .map(|sign| sign * units);
+        Balance { available_units: available, reserved_units: reserved, spent_units: spent }
+    }
+}
+
 /// One movement of `units` credits.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
@@ -116,17 +133,7 @@ impl Move {
 
     /// What it adds to its buyer's balance.
     pub fn change(&self) -> Balance {
-        let [available, reserved, spent] = match self.kind {
-            MoveKind::Grant => [1, 0, 0],
-            MoveKind::Revocation => [-1, 0, 0],
-            MoveKind::Hold => [-1, 1, 0],
-            MoveKind::Charge => [0, -1, 1],
-            MoveKind::Release => [1, -1, 0],
-            MoveKind::Reversal => [1, 0, -1],
-            MoveKind::Payout => [0, 0, 0],
-        }
-        .map(|sign| sign * self.units);
-        Balance { available_units: available, reserved_units: reserved, spent_units: spent }
+        self.kind.change(self.units)
     }
 
     /// What it adds to its earner's earnings.
@@ -179,6 +186,33 @@ pub struct Line {
 }
 
 impl Line {
+    /// What happened, for people.
+    pub fn words(&self) -> &str {
+        match self.kind.as_str() {
+            "grant" => "Granted",
+            "revocation" => "Taken back",
+            "hold" => "Held for an order",
+            "unit_charge" => "Paid from the hold",
+            "release" => "Returned from the hold",
+            "unit_reversal" => "Refunded",
+            "earning" => "Earned",
+            "adjust" => "Refunded to the buyer",
+            "payout" => "Paid out",
+            other => other,
+        }
+    }
+
+    /// What a buyer's line adds to what is available, held and spent: each with its sign, or blank.
+    pub fn changes(&self) -> [String; 3] {
+        let change = self.kind.parse().map(|kind: MoveKind| kind.change(self.units.abs()));
+        let Balance { available_units, reserved_units, spent_units } = change.unwrap_or_default();
+        [available_units, reserved_units, spent_units].map(|units| match units {
+            0 => String::new(),
+            1.. => format!("+{}", spelled(units)),
+            _ => spelled(units),
+        })
+    }
+
     pub fn new(record: Record, as_earner: bool) -> Self {
         let moved = record.body.cause;
         let (kind, units) = match (as_earner, moved.kind) {

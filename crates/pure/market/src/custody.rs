@@ -1,11 +1,12 @@
 //! Custody: the files that a provider uploads, how each arrives, and how long they are kept.
 
+use hotpod_inspection::playback::VideoFile;
 use hotpod_primitives::{Digest, keywords};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Few, LARGEST, Request, Whole};
-use crate::manifest::{CUSTODY_SCHEME, File, MOST_FILES, paths};
+use crate::manifest::{CUSTODY_SCHEME, File, MOST_FILES, paths, recording};
 use crate::seed::Seed;
 use crate::unit::{Unit, UnitStatus};
 use crate::{DAY, Id, Refusal, Result, Time, count};
@@ -18,6 +19,9 @@ pub const KEPT_AFTER_ACCEPT: Time = 365 * DAY;
 const KEPT_UNDELIVERED: Time = DAY;
 /// From its delivery, whatever becomes of the unit.
 pub const KEPT_FOR_PRACTICE: Time = 7 * DAY;
+/// An upload's own files have the places below this. Here the site keeps what the unit's page
+/// shows, as JSON, and after it the previews. So they are backed up and purged with the files.
+pub const PLAYBACK_PLACE: i64 = 1000;
 /// Of one opener. One more drops the oldest, a pending one first.
 pub const UPLOADS_PER_SEED: usize = 4;
 
@@ -87,10 +91,13 @@ impl UploadBody {
         for (place, file) in files.iter().enumerate() {
             let wrong = |name, problem| Refusal::field(format!("files[{place}].{name}"), problem);
             wrong("bytes", "must be a whole number from 1").unless(file.bytes > 0)?;
-            wrong("sha256", "is that of an earlier file").unless(hashes.insert(file.sha256))?;
+            wrong("sha256", "is that of an earlier file")
+                .unless(recording::may_repeat(&file.path) || hashes.insert(file.sha256))?;
             Refusal::FileTooLarge { path: file.path.clone(), max_bytes: limits.file_bytes }
                 .unless(file.bytes <= limits.file_bytes)?;
         }
+        Refusal::field("files", recording::NO_RECORDING)
+            .unless(!recording::carriers(files).is_empty())?;
         let bytes = files.iter().fold(0_i64, |sum, file| sum.saturating_add(file.bytes));
         Refusal::UploadTooLarge { max_bytes: limits.upload_bytes }
             .unless(bytes <= limits.upload_bytes)
@@ -256,6 +263,14 @@ impl Stored {
         let span = read().filter(|span| !span.is_empty() && is_whole_parts(span.end));
         let span = span.ok_or(Refusal::BadRange { bytes: size, part_bytes: PART_BYTES })?;
         self.wrong_offset().unless([0, self.received_bytes()].contains(&span.start)).map(|()| span)
+    }
+}
+
+/// The place in its upload of a video that a unit's page plays.
+pub fn place_of(video: VideoFile) -> i64 {
+    match video {
+        VideoFile::Delivered(number) => count(number),
+        VideoFile::Preview(number) => count(number).saturating_add(PLAYBACK_PLACE + 1),
     }
 }
 

@@ -109,8 +109,7 @@ impl Search {
         let texts = [Some(&*profile.name), profile.bio.as_deref(), profile.location.as_deref()];
         card.listed
             && (card.verified || !self.verified)
-            && (self.unit.is_none() || self.price(card).is_some())
-            && self.platform.as_ref().is_none_or(|platform| profile.runs(platform))
+            && ((self.unit.is_none() && self.platform.is_none()) || self.price(card).is_some())
             && (self.country.is_none() || self.country == profile.country)
             && self
                 .q

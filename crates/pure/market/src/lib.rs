@@ -11,6 +11,7 @@ pub mod credits;
 pub mod custody;
 mod dice;
 pub mod directory;
+pub mod dispute;
 pub mod document;
 pub mod event;
 mod id;

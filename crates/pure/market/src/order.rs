@@ -34,6 +34,17 @@ keywords! {
     }
 }
 
+impl Role {
+    /// What people call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Admin => "operator",
+            Self::System => "site",
+            side => side.as_str(),
+        }
+    }
+}
+
 /// An account, and the id that events name it by.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Party {

@@ -18,6 +18,19 @@ keywords! {
     }
 }
 
+impl UnitType {
+    /// What one unit of this type is.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Episode => "One recording of a robot doing your task, from start to end.",
+            Self::Intervention => {
+                "One recording in which a person takes over from a policy that is failing."
+            }
+            Self::Correction => "One new label or demonstration for a failure that you logged.",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Platform {
     pub platform_id: String,
@@ -142,7 +155,7 @@ pub struct Provider {
     pub provider_id: Id,
     pub owner: Party,
     pub profile: Profile,
-    /// Oldest first. One is deactivated, never removed.
+    /// Oldest first.
     pub listings: Vec<Listing>,
     pub created_at: Time,
     pub listed: bool,
@@ -192,7 +205,7 @@ impl Provider {
     }
 
     pub fn list(&mut self, id: Id, offer: Offer) -> Result<Listing> {
-        Refusal::room_for(self.listings.len(), MOST_LISTINGS, "listings: change an old one")?;
+        Refusal::room_for(self.listings.len(), MOST_LISTINGS, "listings: remove an old one")?;
         let listing = self.checked(id, offer)?;
         self.listings.push(listing.clone());
         Ok(listing)
@@ -210,6 +223,12 @@ impl Provider {
         let places = self.listings.iter_mut().filter(|one| one.listing_id == id);
         places.for_each(|place| *place = listing.clone());
         Ok(listing)
+    }
+
+    /// The orders that were placed on it go on.
+    pub fn remove_listing(&mut self, id: Id) -> Result<Listing> {
+        let place = self.listings.iter().position(|listing| listing.listing_id == id);
+        Ok(self.listings.remove(place.ok_or(Refusal::ListingNotFound)?))
     }
 
     pub fn active(&self) -> impl Iterator<Item = &Listing> {

@@ -32,7 +32,7 @@ macro_rules! refusals {
 refusals! {
     400 BadJson { #[serde(skip)] why: String } "the body must be a JSON object: {why}";
     400 BadField { field: String, #[serde(skip)] problem: String } "`{field}` {problem}";
-    400 BadTerms { #[serde(skip)] why: &'static str } "{why}";
+    400 BadTerms { #[serde(skip)] why: String } "{why}";
     400 IdempotencyKeyRequired "send an `idempotency_key` of your own choosing, so that a retry repeats nothing";
     400 ProviderOrListingRequired "send `provider_slug` with `unit_type`, or `listing_id`";
     400 BadUnitType "the unit type must be episode, intervention or correction";
@@ -76,7 +76,7 @@ refusals! {
     403 CsrfTokenInvalid "a session's write needs `X-CSRF-Token`, from `GET /api/market/session`";
     403 AdminRequired "this needs an operator's session, or `X-Admin-Token`";
     403 AuditorRequired "this is for auditors, whom an operator appoints";
-    403 OwnOrder "an operator cannot rule on an order of their own: ask another, or use `X-Admin-Token`";
+    403 OwnOrder "an operator cannot rule on an order of their own: ask another, appoint one with `hotpod-server admin account operator LOGIN`, or use `X-Admin-Token`";
     403 AccountFrozen "this account is frozen: ask the site's operator";
     403 KeyCapReached { daily_cap_units: i64, held_units: i64 } "this key may hold {daily_cap_units} credits a day, and has held {held_units}";
     403 LatentProviderCannotDispute "a provider related to the operator cannot dispute: the buyer's decision stands";
@@ -101,6 +101,8 @@ refusals! {
     404 PairingNotFound "no such robot is waiting: check the code, or pair it again";
     405 MethodNotAllowed { allowed: Vec<String> } "this path takes only {allowed:?}";
     409 ProviderNotListed "this provider is not listed yet: the site's operator lists it";
+    409 ProviderFrozen "this provider takes no orders now: the site's operator has frozen its account";
+    409 CreditRequestReplaced "this request was replaced by a newer one: read that first";
     409 ProviderExists "an account has one provider profile: change yours in place";
     409 SlugTaken "another provider has this slug: choose another";
     409 OwnProvider "you cannot order from your own profile, except with `practice: true`";

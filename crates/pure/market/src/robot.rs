@@ -8,9 +8,11 @@ use serde_json::json;
 
 use crate::cell_key::ProfileBody;
 use crate::document::{Few, Request, Text, Whole, filled};
+use crate::manifest::Level;
 use crate::order::Order;
+use crate::seed::Seed;
 use crate::turn::SeedsBody;
-use crate::unit::Unit;
+use crate::unit::{Unit, UnitStatus};
 use crate::{HOUR, Id, Refusal, Result, Time, Turn};
 
 pub const CONNECT_TOKEN_LIFETIME: Time = HOUR;
@@ -57,7 +59,7 @@ pub struct ApproveBody {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[schemars(rename = "RevokeRobotBody")]
 pub struct RevokeBody {
-    /// Also stops auto-accept on every undecided unit that it delivered.
+    /// Also marks every unit that it delivered, and takes the deadline from the undecided ones.
     pub compromised: Option<bool>,
 }
 
@@ -235,21 +237,33 @@ impl Cell {
 }
 
 impl Turn {
-    /// Takes the deadline from each of the `undecided` units that a compromised robot delivered.
-    pub fn stop_auto_accept(&mut self, cell: &Cell, mut undecided: Vec<Unit>) -> usize {
-        undecided.retain(|unit| unit.decide_by.is_some() && cell.delivered(unit));
-        let seqs = Vec::from_iter(undecided.iter().map(|unit| unit.seq));
+    /// Marks those of the order's `units` that a compromised robot delivered, and takes the deadline
+    /// from the undecided ones. Gives how many those are.
+    pub fn mark_compromised(&mut self, cell: &Cell, mut units: Vec<Unit>) -> usize {
+        units.retain(|unit| !unit.is_compromised() && cell.delivered(unit));
+        let seqs = Vec::from_iter(units.iter().map(|unit| unit.seq));
         if !seqs.is_empty() {
-            self.record(
-                "robot_compromised",
-                None,
-                json!({ "cell_id": cell.cell_id, "seqs": seqs }),
-            );
+            let payload = json!({ "cell_id": cell.cell_id, "seqs": seqs });
+            self.record("robot_compromised", None, payload);
         }
-        self.changes
-            .units
-            .extend(undecided.into_iter().map(|unit| Unit { decide_by: None, ..unit }));
-        seqs.len()
+        let mut stopped = 0;
+        for mut unit in units {
+            unit.robot_compromised = true;
+            unit.check_status = Level::Fail;
+            if unit.status == UnitStatus::Delivered {
+                unit.decide_by = None;
+                stopped += 1;
+            }
+            self.keep(unit);
+        }
+        stopped
+    }
+
+    /// Ends a revoked robot's `open` seeds, so that another has room to draw its own.
+    pub fn withdraw_seeds(&mut self, open: Vec<Seed>) -> Vec<Seed> {
+        let ids = Vec::from_iter(open.iter().map(|seed| seed.seed_id));
+        self.record("seeds_withdrawn", None, json!({ "count": ids.len(), "seed_ids": ids }));
+        open.into_iter().map(|seed| Seed { expires_at: self.now - 1, ..seed }).collect()
     }
 }
 

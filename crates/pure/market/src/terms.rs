@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Few, Request, Text, Whole, filled};
+use crate::manifest::paths;
 use crate::{DAY, Id, Refusal, Result, Time, count, real};
 
 pub const NON_EXCLUSIVE: &str = "Non-exclusive";
@@ -95,7 +96,36 @@ pub struct Terms {
     pub excluded_codecs: Vec<String>,
 }
 
+/// The evidence that a site is set up to take.
+#[derive(Debug, Clone, Copy)]
+pub struct Evidence {
+    pub custody: bool,
+    /// It needs an address at which browsers allow security keys, and a vendor that it trusts.
+    pub hardware_keys: bool,
+}
+
 impl Terms {
+    /// Refuses terms that no delivery could meet, which would only tie up the buyer's credits.
+    pub fn require_possible(&self, site: Evidence) -> Result<()> {
+        let impossible = |stream: &String| Some((stream.clone(), paths::fault_of_prefix(stream)?));
+        let why = if let Some((stream, rule)) = self.required_streams.iter().find_map(impossible) {
+            format!(
+                "`required_streams` has {stream:?}, which no file's path can start with ({rule}): \
+                 name each stream by itself, such as wrist"
+            )
+        } else if self.require_hardware_key && !site.hardware_keys {
+            "`require_hardware_key` cannot be met: this site is not set up to verify hardware keys"
+                .into()
+        } else if self.needs_custody() && !site.custody {
+            let term =
+                if self.require_custody { "require_custody" } else { "require_physical_checks" };
+            format!("`{term}` cannot be met: this site takes no files")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::BadTerms { why })
+    }
+
     pub fn new(asked: Asked, task: Option<&Template>) -> Result<Self> {
         let default = |field: fn(&Template) -> Option<String>| task.and_then(field);
         let instruction =
@@ -125,7 +155,7 @@ impl Terms {
     /// What it asks for beyond a manifest, in words.
     pub fn requirements(&self) -> Vec<&'static str> {
         let all = [
-            (self.require_custody, "files in the site's custody"),
+            (self.require_custody, "files uploaded to this site"),
             (self.require_signature, "a signature"),
             (self.require_hardware_key, "a hardware key"),
             (self.require_physical_checks, "physical checks"),
@@ -154,10 +184,11 @@ fn rights(asked: Option<String>) -> Result<Option<String>> {
 fn rubric(steps: Vec<AskedStep>) -> Result<Vec<Step>> {
     let shares = || steps.iter().filter_map(|step| step.max);
     let (left, unshared) = (1.0 - shares().sum::<f64>(), count(steps.len() - shares().count()));
-    Refusal::BadTerms { why: "each rubric step's `max` must be above 0 and at most 1" }
+    Refusal::BadTerms { why: "each rubric step's `max` must be above 0 and at most 1".into() }
         .unless(shares().all(|share| share > 0.0 && share <= 1.0))?;
     Refusal::BadTerms {
-        why: "the rubric's shares must sum to 1, with some left for each step that names none",
+        why: "the rubric's shares must sum to 1, with some left for each step that names none"
+            .into(),
     }
     .unless(
         steps.is_empty() || if unshared == 0 { left.abs() <= TOLERANCE } else { left > TOLERANCE },

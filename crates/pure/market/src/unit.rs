@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::cell_key::Signed;
-use crate::manifest::Level;
+use crate::manifest::{Check, Level};
 use crate::{HOUR, Id, Time};
 
 /// How long past its deadline a unit waits for checks that are still running.
@@ -95,12 +95,18 @@ pub struct Unit {
     pub manifest_sha256: Digest,
     pub seed_id: Id,
     pub check_status: Level,
+    /// Whether a check of its manifest warns of more than that it is unsigned or hosted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_warnings: bool,
+    /// Whether its provider has since reported the robot that delivered it as compromised.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub robot_compromised: bool,
     pub success_claim: Option<bool>,
     pub policy_version: Option<String>,
     pub delivered_by_key: Option<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<Box<Signed>>,
-    /// Null once its robot is revoked as compromised.
+    /// Null if it has no files, and once its robot is revoked as compromised.
     pub decide_by: Option<Time>,
     pub extended_once: bool,
     pub auto_accept_paused: bool,
@@ -117,11 +123,49 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Whether its buyer has any way to get its files.
+    pub fn has_files(&self) -> bool {
+        self.evidence_url.is_some()
+    }
+
+    /// When silence accepts it. That never accepts a unit with no files.
+    pub fn deadline(&self) -> Option<Time> {
+        self.decide_by.filter(|_| self.has_files())
+    }
+
+    /// A unit that has files loses its deadline in no other way.
+    pub fn is_compromised(&self) -> bool {
+        self.robot_compromised || (self.has_files() && self.decide_by.is_none())
+    }
+
+    /// What its buyer must know before any decision.
+    pub fn cautions(&self) -> Vec<&'static str> {
+        let mut cautions = vec![];
+        if !self.has_files() {
+            cautions
+                .push("It has no files: the provider neither uploaded them nor gave an address.");
+        }
+        if self.is_compromised() {
+            cautions.push("The provider has reported its robot as compromised, so someone else may have made it.");
+        }
+        cautions
+    }
+
+    /// A check that was made at its delivery, as it stands now.
+    pub fn current(&self, check: Check) -> Check {
+        if self.is_compromised() && matches!(&*check.check_code, "cell_signature" | "cell_identity")
+        {
+            let message = "the robot was reported as compromised, so its key proves nothing".into();
+            return Check { level: Level::Fail, message, ..check };
+        }
+        check
+    }
+
     /// The last second before the tick accepts it, unless its order or its buyer is held up.
     pub fn due_after(&self) -> Option<Time> {
         let waits = self.status == UnitStatus::Delivered && !self.auto_accept_paused;
         let grace = if self.checks_running { WAIT_FOR_CHECKS } else { 0 };
-        self.decide_by.filter(|_| waits).map(|last| last + grace)
+        self.deadline().filter(|_| waits).map(|last| last + grace)
     }
 
     pub fn outcome(&self) -> Option<Outcome> {

@@ -15,7 +15,7 @@ use maud::{DOCTYPE, Markup, html};
 pub use parts::*;
 
 /// The content security policy. It ends with `form-action`, so a page can add a source to that.
-pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
+pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
 
 /// Each file to serve at `<root>/assets/<name>`: its name, type and text.
 pub const ASSETS: [(&str, &str, &str); 3] = [
@@ -27,6 +27,20 @@ pub const ASSETS: [(&str, &str, &str); 3] = [
 /// In each asset's address, so that browsers may keep it for good.
 static EDITION: LazyLock<String> =
     LazyLock::new(|| format!("{:.10}", Digest::of_parts(ASSETS.map(|(.., text)| text))));
+
+/// The stylesheet and the script that only the market's pages load: each one's name, type and text.
+pub const MARKET_ASSETS: [(&str, &str, &str); 2] = [
+    ("market.css", "text/css; charset=utf-8", include_str!("../assets/market.css")),
+    ("market.js", "text/javascript; charset=utf-8", include_str!("../assets/market.js")),
+];
+
+/// Loads those, from within a page's content.
+pub fn market_assets(root: &str) -> Markup {
+    static EDITION: LazyLock<Digest> =
+        LazyLock::new(|| Digest::of_parts(MARKET_ASSETS.map(|(.., text)| text)));
+    let asset = |name| format!("{root}/assets/{name}?{:.10}", *EDITION);
+    html! { link rel="stylesheet" href=(asset("market.css")); script type="module" src=(asset("market.js")) {} }
+}
 
 pub struct Frame<'a> {
     /// The path that the site is served below, with no slash at the end.

@@ -42,7 +42,7 @@ fn prepare(folder: &str, files: &[&str], commands: &[&str]) -> PathBuf {
 
 /// The folder of the scripts that a [`crate::Person`] follows.
 pub fn browser() -> PathBuf {
-    let files = "package.json package-lock.json tsconfig.json person.ts benchmark.ts cells.ts clicks.ts forms.ts market.ts newcomer.ts console.ts console-tickets.ts console-stories.ts";
+    let files = "package.json package-lock.json tsconfig.json person.ts benchmark.ts cells.ts clicks.ts forms.ts market.ts watching.ts newcomer.ts console.ts console-tickets.ts console-stories.ts";
     build("crates/testing/testkit/browser", &files.split(' ').collect::<Vec<_>>())
 }
 

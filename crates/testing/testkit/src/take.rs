@@ -85,3 +85,20 @@ pub fn transcode(bytes: &[u8], reading: &str, writing: &str) -> Vec<u8> {
     output_of(Command::new("ffmpeg").args(arguments.split_whitespace()).current_dir(&dir));
     std::fs::read(dir.path().join("out")).unwrap()
 }
+
+/// Each file of a folder in `fixtures/units`, by its path there.
+pub fn unit_files(folder: &str) -> Vec<(String, Vec<u8>)> {
+    let root = crate::workspace().join("fixtures/units").join(folder);
+    let mut waiting = vec![root.clone()];
+    let mut files = vec![];
+    while let Some(path) = waiting.pop() {
+        if path.is_dir() {
+            waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let name = path.strip_prefix(&root).unwrap().display().to_string();
+            files.push((name, std::fs::read(path).unwrap()));
+        }
+    }
+    files.sort();
+    files
+}

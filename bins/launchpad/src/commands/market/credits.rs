@@ -9,7 +9,7 @@ use super::show::when;
 use super::{access, input};
 use crate::context::Context;
 use crate::failure::Outcome;
-use crate::ui::headed;
+use crate::ui::{headed, one_line};
 
 /// Show your balance and its movements, or ask for a grant
 #[derive(clap::Args)]
@@ -38,22 +38,29 @@ impl Earnings {
     }
 }
 
-fn lines(entries: &[Line], has_more: bool) -> String {
-    let rows = entries.iter().map(|line| {
-        let about = line.order_id.map(|id| id.to_string()).or(line.reason.clone());
-        [
-            line.entry.to_string(),
-            when(line.created_at),
-            line.kind.clone(),
-            spelled(line.units),
-            about.unwrap_or_default(),
-        ]
-    });
-    let more = entries
-        .last()
-        .filter(|_| has_more)
-        .map(|last| format!("Older ones: --before {}", last.entry));
-    headed(["ENTRY", "WHEN", "KIND", "CREDITS", "FOR"], rows, "") + &more.unwrap_or_default()
+/// A buyer's movements have a column for each balance, so that a hold and its charges add up to one payment.
+fn lines(entries: &[Line], has_more: bool, as_buyer: bool) -> String {
+    let about = |line: &Line| {
+        let about =
+            line.order_id.map(|id| format!("{:.8}", id.to_string())).or(line.reason.clone());
+        format!("{}: {}", line.words(), about.unwrap_or_default())
+    };
+    let table = if as_buyer {
+        let rows = entries.iter().map(|line| {
+            let [available, held, spent] = line.changes();
+            [line.entry.to_string(), when(line.created_at), available, held, spent, about(line)]
+        });
+        headed(["ENTRY", "WHEN", "AVAILABLE", "HELD", "SPENT", "WHAT"], rows, "")
+    } else {
+        let row = |line: &Line| {
+            [line.entry.to_string(), when(line.created_at), spelled(line.units), about(line)]
+        };
+        headed(["ENTRY", "WHEN", "CREDITS", "WHAT"], entries.iter().map(row), "")
+    };
+    match entries.last().filter(|_| has_more) {
+        Some(last) => format!("{table}Older ones: --before {}", last.entry),
+        None => table,
+    }
 }
 
 pub fn credits(context: &Context, Credits { request, note, page }: Credits) -> Outcome {
@@ -75,10 +82,17 @@ pub fn credits(context: &Context, Credits { request, note, page }: Credits) -> O
             .request
             .as_ref()
             .map(|request| format!(" You have asked for {}.", spelled(request.units)));
-        let lines = lines(&ledger.entries, ledger.has_more);
+        let declined = ledger.declined_request.as_ref().map(|declined| {
+            format!(
+                "\nYour request for {} was declined: {}",
+                spelled(declined.units),
+                one_line(&declined.reason)
+            )
+        });
+        let lines = lines(&ledger.entries, ledger.has_more, true);
         format!(
             "{available} credits available, {held} held, {spent} spent.{}\n\n{lines}",
-            asked.unwrap_or_default()
+            asked.or(declined).unwrap_or_default()
         )
     })
 }
@@ -90,7 +104,7 @@ pub fn earnings(context: &Context, page: Earnings) -> Outcome {
         let [all, payable] = [earned.earnings_units, earned.payable_units].map(spelled);
         format!(
             "{all} credits earned and not paid out, {payable} of them payable.\n\n{}",
-            lines(&earned.entries, earned.has_more)
+            lines(&earned.entries, earned.has_more, false)
         )
     })
 }

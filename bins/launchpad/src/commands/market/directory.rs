@@ -133,7 +133,7 @@ pub fn describe(card: &Card) -> String {
         ("Platforms", platforms(card)),
         ("Score", score(card)),
         ("Rating", rating(card)),
-        ("Units accepted", spelled(card.stats.units_completed)),
+        ("Units decided", spelled(card.track_record.units_decided())),
     ];
     let record = card.track_record.rows.iter().map(|row| {
         let rate = match row.accept_rate {

@@ -134,7 +134,7 @@ pub fn build(
     let seed = drawn.choose(episode.seed.as_deref().or(written), episode_id, dir)?;
     let files = folder::files(context.ui, dir)?;
     let usual = json!({
-        "schema_version": SCHEMA, "format": format_of(&files),
+        "schema_version": SCHEMA, "format": format_of(dir, &files),
         "episode": {
             "episode_id": seed.episode_id, "episode_index": seed.number() - 1,
             "is_eval_episode": order.unit_type == UnitType::Intervention,
@@ -167,9 +167,22 @@ fn require_episode(said: &Value, dir: &Path) -> Outcome {
     Err(Failure::usage(format!("The episode lacks {}.", names.join(", "))).hint(hint))
 }
 
-fn format_of(files: &[File]) -> &'static str {
-    let signs = [("meta/info.json", "lerobot_v3"), (".mcap", "mcap"), (".tfrecord", "rlds")];
-    let found =
-        signs.into_iter().find(|(sign, _)| files.iter().any(|file| file.path.contains(sign)));
-    found.map_or("other", |(_, format)| format)
+/// A manifest has no name for LeRobot's older layout. The site knows one by its files.
+fn format_of(dir: &Path, files: &[File]) -> &'static str {
+    let with = |sign: &str| files.iter().find(|file| file.path.contains(sign));
+    if let Some(info) = with("meta/info.json") {
+        let info = input::object(&dir.join(&info.path)).unwrap_or_default();
+        let version = info.get("codebase_version").and_then(Value::as_str);
+        if version.is_none_or(|version| version.starts_with("v3.")) {
+            "lerobot_v3"
+        } else {
+            "other"
+        }
+    } else if with(".mcap").is_some() {
+        "mcap"
+    } else if with(".tfrecord").is_some() {
+        "rlds"
+    } else {
+        "other"
+    }
 }

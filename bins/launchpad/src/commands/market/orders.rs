@@ -2,7 +2,7 @@
 
 use hotpod_client::Repeat;
 use hotpod_market::Id;
-use hotpod_market::answers::{OrderAnswer, Orders};
+use hotpod_market::answers::{OrderAnswer, Orders, ViewAnswer};
 use hotpod_market::credits::spelled;
 use hotpod_market::turn::Response;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::access::{self, OrderName};
 use super::show::{standing, when};
 use crate::context::Context;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::ui::headed;
 
 /// List the orders that you placed, newest first
@@ -96,7 +96,7 @@ pub fn cancel(context: &Context, Cancel { order, yes }: Cancel) -> Outcome {
     change(context, &order, "cancel", &json!({}))
 }
 
-/// Hand an order to the site's operator, who then decides its units
+/// End an order's deliveries, and have the site's operator decide its undecided units; no reject is undone
 #[derive(clap::Args)]
 pub struct Dispute {
     #[command(flatten)]
@@ -104,8 +104,22 @@ pub struct Dispute {
     /// What went wrong; the other side reads it too
     #[arg(long, value_name = "TEXT")]
     reason: String,
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
 }
 
-pub fn dispute(context: &Context, Dispute { order, reason }: Dispute) -> Outcome {
+pub fn dispute(context: &Context, Dispute { order, reason, yes }: Dispute) -> Outcome {
+    let (market, id) = order.open(context)?;
+    let ViewAnswer { view } = market.get(&format!("market/orders/{id}?limit=0"))?;
+    // One that cannot be opened is refused below, in the site's words.
+    if view.can.dispute {
+        context.ui.note(hotpod_market::dispute::effects(&view).join("\n"));
+        if !yes
+            && context.ui.ask("Open the dispute? [y/N]")?.is_some_and(|it| it != "y" && it != "yes")
+        {
+            return Err(Failure::refused("declined", "Stopped. Nothing was changed."));
+        }
+    }
     change(context, &order, "dispute", &json!({ "reason": reason }))
 }

@@ -54,7 +54,7 @@ pub struct Arguments {
     /// A step of the rubric; repeat it for more
     #[arg(long, value_name = "TEXT", help_heading = "Terms")]
     rubric: Vec<String>,
-    /// The start of a path that each unit must have; repeat it for more
+    /// A LeRobot camera's name, or the start of a path, that each unit must have; repeat it for more
     #[arg(long, value_name = "PREFIX", help_heading = "Terms")]
     stream: Vec<String>,
     /// An object in the scene; repeat it for more

@@ -63,7 +63,7 @@ fn with_advice(failure: Failure) -> Failure {
     }
 }
 
-/// List your listings; with flags, add or change one
+/// List your listings; with flags, add, change or remove one
 #[derive(clap::Args)]
 pub struct Listings {
     /// The listing to change
@@ -85,10 +85,13 @@ pub struct Listings {
     /// Whether it takes orders
     #[arg(long, value_name = "true|false", hide_possible_values = true)]
     active: Option<bool>,
+    /// Remove it; the orders that were placed on it go on
+    #[arg(long, requires = "listing", conflicts_with_all = ["unit", "platform", "price", "min_quantity", "weekly", "active"])]
+    remove: bool,
 }
 
 pub fn listings(context: &Context, flags: Listings) -> Outcome {
-    let Listings { listing, unit, platform, price, min_quantity, weekly, active } = flags;
+    let Listings { listing, unit, platform, price, min_quantity, weekly, active, remove } = flags;
     let mut fields = input::given(json!({
         "unit_type": unit, "platform": platform, "price_units": price, "min_qty": min_quantity,
         "max_qty_per_week": weekly, "active": active,
@@ -98,6 +101,10 @@ pub fn listings(context: &Context, flags: Listings) -> Outcome {
     }
     let (market, path) = (access::keyed(context)?, "market/provider/listings");
     let answer = match (listing, fields.is_null()) {
+        (Some(id), _) if remove => {
+            let removed: ListingAnswer = market.delete(&format!("{path}/{id}"))?;
+            return context.ui.result(&removed, || format!("Removed listing {id}."));
+        }
         (None, true) => {
             let all: answers::Listings =
                 market.get(path).map_err(|error| with_advice(error.into()))?;

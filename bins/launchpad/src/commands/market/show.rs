@@ -70,7 +70,7 @@ pub fn standing(order: &Order) -> String {
 }
 
 pub fn outcome(unit: &Unit) -> String {
-    match (unit.status, unit.decide_by, unit.decided_by) {
+    match (unit.status, unit.deadline(), unit.decided_by) {
         (UnitStatus::Delivered, Some(last), _) if !unit.auto_accept_paused => {
             format!("the buyer is to decide by {}", when(last))
         }
@@ -92,6 +92,17 @@ fn outcome_in(view: &View, unit: &Unit) -> String {
     }
 }
 
+/// What a unit's checks came to. That it is unsigned or hosted is no warning.
+fn checked(view: &View, unit: &Unit) -> &'static str {
+    let files = view.results.iter().find(|result| result.seq == unit.seq);
+    match files.map_or("pass", |result| result.status.as_str()) {
+        _ if unit.is_compromised() => "compromised robot",
+        _ if !unit.has_files() => "no files",
+        "pass" | "unchecked" | "pending" if unit.has_warnings => "warn",
+        status => status,
+    }
+}
+
 fn dispute(view: &View) -> Option<String> {
     let opened = view.events.iter().rfind(|event| event.kind == "dispute_opened");
     let opened = opened.filter(|_| view.order.status == Status::Disputed)?;
@@ -104,6 +115,7 @@ fn one_unit(view: &View, unit: &Unit) -> String {
     let about = facts([
         ("Unit", format!("{}, {}", unit.seq, unit.status)),
         ("Decision", outcome_in(view, unit)),
+        ("Caution", unit.cautions().join(" ")),
         ("Delivered", when(unit.delivered_at)),
         ("Files at", unit.evidence_url.clone().unwrap_or_default()),
         ("Manifest", unit.manifest_sha256.to_string()),
@@ -187,14 +199,14 @@ fn describe(view: &View) -> String {
         [
             unit.seq.to_string(),
             unit.status.to_string(),
-            unit.check_status.to_string(),
+            checked(view, unit).into(),
             outcome_in(view, unit),
         ]
     });
     let messages = view.messages.iter().map(|message| {
         format!(
             "\nFrom the {}, {}\n{}",
-            message.author_role,
+            message.author_role.name(),
             when(message.created_at),
             quoted(&message.body)
         )
@@ -208,10 +220,13 @@ fn describe(view: &View) -> String {
             quoted(&review.opinion.body)
         )
     });
+    let cautions = view.units.iter().flat_map(|unit| {
+        unit.cautions().into_iter().map(|caution| format!("Unit {}: {caution}\n", unit.seq))
+    });
     let units = headed(["UNIT", "STATUS", "CHECKS", "DECISION"], units, "No unit is delivered.\n");
     format!(
         "{}\n\n{about}\n{units}{}",
         standing(order),
-        messages.chain(reviews).collect::<String>()
+        cautions.chain(messages).chain(reviews).collect::<String>()
     )
 }

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::failure::Outcome;
 use crate::ui::headed;
 
-/// List your tasks, which are templates for terms; with flags, make or change one
+/// List your tasks, which are templates for terms; with flags, make, change or remove one
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The task to change
@@ -28,10 +28,13 @@ pub struct Arguments {
     /// Non-exclusive or Undecided
     #[arg(long, value_name = "TEXT")]
     rights: Option<String>,
+    /// Remove it; the orders that were placed with it keep their terms
+    #[arg(long, requires = "task", conflicts_with_all = ["title", "description", "acceptance_bar", "formats", "rights"])]
+    remove: bool,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let Arguments { task, title, description, acceptance_bar, formats, rights } = arguments;
+    let Arguments { task, title, description, acceptance_bar, formats, rights, remove } = arguments;
     let market = access::keyed(context)?;
     let fields = input::given(json!({
         "title": title, "description": description, "acceptance_bar": acceptance_bar, "formats": formats, "rights": rights,
@@ -48,6 +51,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
         headed(["TASK", "TITLE", "DESCRIPTION"], rows, "No tasks. Make one with --description.")
     };
     let answer: TaskAnswer = match (task, fields.is_null()) {
+        (Some(id), _) if remove => {
+            let removed: TaskAnswer = market.delete(&format!("market/tasks/{id}"))?;
+            return context.ui.result(&removed, || format!("Removed task {id}."));
+        }
         (None, true) => {
             let all: Tasks = market.get("market/tasks")?;
             return context.ui.result(&all, || describe(&all.tasks));

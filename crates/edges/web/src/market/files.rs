@@ -5,14 +5,14 @@ use actix_web::body::SizedStream;
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{Bytes, BytesMut};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hotpod_app::market::Receiving;
+use hotpod_app::market::{Receiving, Sending};
 use hotpod_app::{Failure, Result};
 use hotpod_market::custody::PART_BYTES;
 use hotpod_market::{Refusal, count};
 
 use super::Call;
 use crate::answer::{Answer, typed, with_header};
-use crate::request::Incoming;
+use crate::request::{Incoming, Request};
 
 /// A body, cut into parts.
 struct Parts {
@@ -87,14 +87,33 @@ pub async fn receive(call: &Call<'_>) -> Answer {
 
 pub async fn send(call: &Call<'_>) -> Answer {
     let sending = call.app.send_file(call.param("token")).await?;
+    call.other(file_response(call, sending, Purpose::Download).await?)
+}
+
+/// What a file is sent for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Download,
+    /// With its media type. A player leaves a long answer unread for as long as it is paused, and
+    /// would keep the other cameras from theirs. So it gets one part at a time.
+    Playing(&'static str),
+}
+
+/// A file, or the range of it that was asked for.
+pub async fn file_response(request: &Request<'_>, sending: Sending, purpose: Purpose) -> Answer {
     let file = sending.file().clone();
     let (size, tag) = (file.bytes.unsigned_abs(), format!("\"{}\"", file.sha256));
-    let range = call.header("range").filter(|_| call.header("if-range").is_none_or(|it| it == tag));
+    let range =
+        request.header("range").filter(|_| request.header("if-range").is_none_or(|it| it == tag));
     let asked = match range.and_then(|range| range.parse().ok()) {
         Some(header::Range::Bytes(ranges)) if ranges.len() == 1 => ranges.into_iter().next(),
         _ => None,
     };
     let (status, (first, last)) = match asked.map(|range| range.to_satisfiable_range(size)) {
+        Some(Some((first, last))) if matches!(purpose, Purpose::Playing(_)) => {
+            let part_ends = (first + 1).next_multiple_of(PART_BYTES.unsigned_abs()) - 1;
+            (StatusCode::PARTIAL_CONTENT, (first, last.min(part_ends)))
+        }
         Some(Some(range)) => (StatusCode::PARTIAL_CONTENT, range),
         Some(None) => return Err(Refusal::RangeNotSatisfiable { bytes: file.bytes }.into()),
         None => (StatusCode::OK, (0, size - 1)),
@@ -112,11 +131,13 @@ pub async fn send(call: &Call<'_>) -> Answer {
         (status != StatusCode::OK)
             .then(|| (header::CONTENT_RANGE, format!("bytes {first}-{last}/{size}"))),
     ];
-    let response: HttpResponse = typed(status, "application/octet-stream", body);
-    call.other(
-        headers
-            .into_iter()
-            .flatten()
-            .fold(response, |so_far, (name, value)| with_header(so_far, name, value)),
-    )
+    let media_type = match purpose {
+        Purpose::Download => "application/octet-stream",
+        Purpose::Playing(media_type) => media_type,
+    };
+    let response: HttpResponse = typed(status, media_type, body);
+    Ok(headers
+        .into_iter()
+        .flatten()
+        .fold(response, |so_far, (name, value)| with_header(so_far, name, value)))
 }

@@ -11,6 +11,7 @@ use std::ops::Deref;
 
 use actix_web::http::Method;
 pub use answer::refused;
+pub use files::{Purpose, file_response};
 use futures_util::future::LocalBoxFuture;
 pub use gate::{Gate, Rates};
 use hotpod_app::market::{Sent, Who};

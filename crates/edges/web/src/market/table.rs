@@ -200,6 +200,8 @@ table! { |c|
         c.ok(c.app.task(c.who()?, c.id("task", Refusal::TaskNotFound)?).await?);
     ORDER PATCH "SITE/tasks/{task}" (Patch) -> TaskAnswer, "Change a task",
         c.ok(c.app.edit_task(c.who()?, c.id("task", Refusal::TaskNotFound)?, c.sent().await?).await?);
+    ORDER DELETE "SITE/tasks/{task}" (Nothing) -> TaskAnswer, "Remove a task",
+        c.ok(c.app.remove_task(c.who()?, c.id("task", Refusal::TaskNotFound)?).await?);
 
     READ GET "SITE/provider" (Nothing) -> OwnProvider, "The account's provider profile",
         c.ok(c.app.own_provider(c.who()?).await?);
@@ -215,6 +217,8 @@ table! { |c|
         c.ok(c.app.own_listing(c.who()?, c.id("listing", Refusal::ListingNotFound)?).await?);
     ORDER PATCH "SITE/provider/listings/{listing}" (Patch) -> ListingAnswer, "Change or deactivate a listing",
         c.ok(c.app.edit_listing(c.who()?, c.id("listing", Refusal::ListingNotFound)?, c.sent().await?).await?);
+    ORDER DELETE "SITE/provider/listings/{listing}" (Nothing) -> ListingAnswer, "Remove a listing",
+        c.ok(c.app.remove_listing(c.who()?, c.id("listing", Refusal::ListingNotFound)?).await?);
     READ GET "SITE/provider/earnings?before" (Nothing) -> Earnings, "Its earnings",
         c.ok(c.app.earnings(c.who()?, c.query::<Page>()?.before).await?);
 
@@ -240,9 +244,11 @@ table! { |c|
         c.ok(c.app.rule_on_unit(c.who()?, c.order()?, c.seq()?, c.sent().await?).await?);
     Admin POST "ADMIN/orders/{order}/close-dispute" (CloseBody) -> OrderAnswer, "Close a dispute",
         c.ok(c.app.close_dispute(c.who()?, c.order()?, c.sent().await?).await?);
+    Admin POST "ADMIN/orders/{order}/messages" (MessageBody) -> MessageAnswer, "Write to both sides",
+        c.made(true, c.app.write_to_parties(c.who()?, c.order()?, c.sent().await?).await?);
     Admin GET "ADMIN/credits/requests" (Nothing) -> CreditRequests, "The requests for a grant",
         c.ok(c.app.credit_requests(c.who()?).await?);
-    Admin POST "ADMIN/credits/requests/{account}/decline" (ReasonBody) -> CreditRequests, "Decline one",
+    Admin POST "ADMIN/credits/requests/{account}/decline" (DeclineBody) -> CreditRequests, "Decline one",
         c.ok(c.app.decline_credit_request(c.who()?, c.account()?, c.body().await?).await?);
     Admin POST "ADMIN/credits/grants" (CreditsBody) -> Moved, "Grant credits",
         moved(c, MoveKind::Grant).await;

@@ -18,20 +18,32 @@ fn who(visit: &Visit) -> Result<Who> {
     visit.session.as_ref().map(Who::from).ok_or_else(|| Failure::bug("an account has no session"))
 }
 
-pub fn file_checks(result: &UnitResult) -> Markup {
-    let tone = |level| match level {
+/// The colour of a check's result.
+pub fn tone(level: Level) -> &'static str {
+    match level {
         Level::Pass => "good",
         Level::Unchecked => "plain",
         Level::Warn | Level::Error => "hot",
         Level::Fail => "bad",
+    }
+}
+
+/// The worst come first, and those that did not run last.
+pub fn file_checks(result: &UnitResult) -> Markup {
+    let says = |level| match level {
+        Level::Pass => "Pass",
+        Level::Unchecked => "Not checked",
+        Level::Warn => "Warning",
+        Level::Error => "Broke off",
+        Level::Fail => "Fail",
     };
-    let overall = result.status.as_str().parse().map_or("cool", tone);
+    let mut rows = Vec::from_iter(&result.checks);
+    rows.sort_by_key(|row| (row.level == Level::Unchecked, std::cmp::Reverse(row.level)));
     html! {
-        p { "Checks on the files: " (badge(overall, result.status.as_str())) }
-        @if result.status != Status::Pending {
-            (table(&format!("File checks of {}", result.unit_id), &["Check", "Result", "Finding"], html! { @for row in &result.checks { tr {
-                td { code { (row.check_code) } } td { (badge(tone(row.level), row.level.as_str())) }
-                td { (row.message) @if !row.calibrated && row.level != Level::Unchecked { " " small.soft { "(threshold not calibrated)" } } }
+        @if result.status == Status::Pending { p.soft { "Its files are being checked. Reload the page for the results." } } @else {
+            (table(&format!("File checks of {}", result.unit_id), &["Check", "Result", "Finding"], html! { @for row in rows { tr {
+                td title=(row.check_code) { (row.check_code.title()) } td { (badge(tone(row.level), says(row.level))) }
+                td.address { (row.message) @if !row.calibrated && row.level > Level::Unchecked { " " small.soft { "(its limit is an estimate)" } } }
             } } }))
         }
     }
@@ -50,6 +62,7 @@ fn case(visit: &Visit, case: &Case, files: &[Download]) -> Markup {
         @match (&case.result, &case.evidence_url) {
             (Some(result), _) => {
                 @if files.is_empty() { p.soft { "Its files are no longer kept." } } @else {
+                    p { a href=(visit.url(super::market::order::unit::path(order, seq))) { "Watch it" } }
                     ul { @for one in files { li { a href=(one.url) { (one.file.path) } } } }
                     p.soft { "These links expire. Reload the page for new ones." }
                 }

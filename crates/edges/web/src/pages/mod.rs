@@ -162,6 +162,7 @@ pub async fn missing(_: &Visit<'_>) -> Answer {
 pub async fn asset(visit: &Visit<'_>) -> Answer {
     let found = hotpod_layout::ASSETS
         .into_iter()
+        .chain(hotpod_layout::MARKET_ASSETS)
         .chain([code::STYLESHEET])
         .find(|(name, ..)| *name == visit.param("name"));
     let (_, content_type, text) =

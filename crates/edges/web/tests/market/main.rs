@@ -12,6 +12,7 @@ mod deadlines;
 mod directory;
 mod endings;
 mod example;
+mod fairness;
 mod groups;
 mod manifests;
 mod orders;
@@ -20,6 +21,7 @@ mod races;
 mod reviews;
 mod robots;
 mod security_keys;
+mod watching;
 
 use std::ops::Deref;
 

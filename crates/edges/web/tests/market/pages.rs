@@ -12,7 +12,7 @@ on_both_databases!(a_form_sent_twice_acts_once, an_operator_settles_a_dispute);
 const HOSTILE: &str = "</textarea><script>alert(1)</script>\"'";
 
 #[track_caller]
-fn page(browser: &Api, path: &str) -> String {
+pub fn page(browser: &Api, path: &str) -> String {
     let reply = browser.get(path);
     assert_eq!(reply.status, 200, "{path}: {}", text(&reply));
     text(&reply)
@@ -23,13 +23,13 @@ fn post(browser: &Api, path: &str, fields: &[(&str, &str)]) -> Reply {
 }
 
 #[track_caller]
-fn done(browser: &Api, path: &str, fields: &[(&str, &str)]) {
+pub fn done(browser: &Api, path: &str, fields: &[(&str, &str)]) {
     let reply = post(browser, path, fields);
     assert_eq!(reply.status, 303, "{}", text(&reply));
 }
 
 /// The first value after `mark`.
-fn value(page: &str, mark: &str) -> String {
+pub fn value(page: &str, mark: &str) -> String {
     page.split_once(mark)
         .unwrap()
         .1
@@ -42,11 +42,11 @@ fn value(page: &str, mark: &str) -> String {
         .into()
 }
 
-fn path(order: &Order) -> String {
+pub fn path(order: &Order) -> String {
     format!("/market/orders/{}", order.id)
 }
 
-fn operator(market: &Market) -> Api {
+pub fn operator(market: &Market) -> Api {
     market.operator();
     market.signed_in("operator")
 }
@@ -366,12 +366,13 @@ fn no_field_or_query_breaks_a_page() {
     let (order, operator) = (market.order(2).accepted().delivered(1), operator(&market));
     let names = "about account after before body count days decision description events idempotency_key instruction \
         label limit listing manifest messages name one other overall q quantity reason reviews rubric seeds set slug sort units";
-    let acts = "add edit revoke deliver decide extend message review rule reverse request flag flag-other link platform grant";
+    let acts = "add edit revoke deliver decide extend message review rule reverse request flag flag-other link platform grant remove write";
     let pages = hotpod_web::routes()
         .into_iter()
         .filter(|route| route.is_page() && route.path.starts_with("/market"));
     for route in pages {
         let path = route.path.replace("{slug}", "cell").replace("{order}", &order.id);
+        let path = path.replace("{seq}", "1").replace("{place}", "0");
         let browser = if path.contains("/admin") { &operator } else { &market.cell.session };
         for odd in ["%00", "9223372036854775807", "-9223372036854775808", "x+(NaN%25)"] {
             let fields: String = names.split(' ').map(|name| format!("&{name}={odd}")).collect();
@@ -397,7 +398,7 @@ fn a_request_is_granted_once_from_two_tabs() {
     let operator = operator(&market);
     done(&market.buyer.session, "/market/billing", &[("units", "50")]);
     for tab in [(); 2].map(|()| page(&operator, "/market/admin")) {
-        assert!(tab.contains("The account sees it"));
+        assert!(tab.contains("The account reads it"));
         let once = value(&tab, "name=\"idempotency_key\"");
         let grant = [
             ("act", "request"),

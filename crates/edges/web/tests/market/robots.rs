@@ -7,6 +7,7 @@ use hotpod_testkit::{Api, Database};
 use serde_json::{Value, json};
 
 use crate::custody::fails;
+use crate::pages::{page, path};
 use crate::{DAY, Market, each, has};
 
 fn worked_by(robot: &Robot, order: &Order) -> Order {
@@ -233,10 +234,34 @@ fn a_compromised_robots_units_wait_for_their_buyer() {
         .unwrap()
         .iter()
         .find(|event| event["kind"] == "robot_compromised");
-    has(told.unwrap(), json!({ "payload": { "seqs": [2, 3] } }));
+    has(told.unwrap(), json!({ "payload": { "seqs": [1, 2, 3] } }));
+    assert_eq!(each(&view["units"], "check_status"), json!(["fail", "fail", "fail", "warn"]));
+    let signatures = view["checks"].as_array().unwrap().iter();
+    let signatures = signatures.filter(|check| check["check_code"] == "cell_signature");
+    assert_eq!(
+        Vec::from_iter(signatures.map(|check| &check["level"])),
+        ["fail", "fail", "fail", "warn"]
+    );
+    let shown = page(&market.buyer.session, &path(&order));
+    assert_eq!(shown.matches("has reported its robot as compromised").count(), 3);
     order.decide(2, "accept").ok();
     // Its name is free again.
     market.cell.robot("robot-1");
+}
+
+#[test]
+fn a_revoked_robots_seeds_make_room_for_its_replacement() {
+    let market = Market::new(Database::Sqlite);
+    let order = market.order(2).accepted();
+    let old = market.cell.robot("robot-1");
+    let [seed, _] = [(); 2].map(|()| worked_by(&old, &order).seed());
+    revoke(&market, &old, true);
+    let new = market.cell.robot("robot-1");
+    let replacement = worked_by(&new, &order);
+    fails(order.deliver(&manifest(&seed)), "seed", "expired");
+    for _ in 0..2 {
+        replacement.deliver_signed(&manifest(&replacement.seed()), &new.key).ok();
+    }
 }
 
 #[test]

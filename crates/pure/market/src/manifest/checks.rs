@@ -7,7 +7,7 @@ use hotpod_primitives::Digest;
 use serde_json::Value;
 
 use super::Level::{Fail, Pass, Warn};
-use super::{Check, FAILURE_CLASSES, FORMATS, MOST_FILES, Manifest, SCHEMA, paths};
+use super::{Check, FAILURE_CLASSES, FORMATS, MOST_FILES, Manifest, SCHEMA, paths, recording};
 use crate::cell_key::CellKey;
 use crate::custody::{Upload, UploadStatus, digest_of};
 use crate::document::is_web_address;
@@ -238,14 +238,14 @@ fn files(manifest: &Manifest) -> Result<(), String> {
     for (place, entry) in entries.iter().enumerate() {
         let at = |name| entry.get(name).unwrap_or(&Value::Null);
         let wrong = |rule: &str| format!("files[{place}].{rule}");
-        names.push(at("path").as_str().ok_or_else(|| wrong("path is missing"))?);
+        let path = at("path").as_str().ok_or_else(|| wrong("path is missing"))?;
+        names.push(path);
         is_hex(at("sha256"), 64)
             .then_some(())
             .ok_or_else(|| wrong("sha256 must be 64 lowercase hex digits"))?;
-        hashes
-            .insert(at("sha256").as_str())
-            .then_some(())
-            .ok_or_else(|| wrong("sha256 is that of an earlier file"))?;
+        if !recording::may_repeat(path) && !hashes.insert(at("sha256").as_str()) {
+            return Err(wrong("sha256 is that of an earlier file"));
+        }
         at("bytes")
             .as_i64()
             .filter(|bytes| *bytes > 0)
@@ -256,13 +256,17 @@ fn files(manifest: &Manifest) -> Result<(), String> {
 
 fn duplicate(manifest: &Manifest, facts: &Facts) -> Option<Check> {
     let files = manifest.files();
-    Some(match files.iter().find(|file| facts.delivered.contains(&file.sha256)) {
+    let carriers = recording::carriers(files).len();
+    Some(match recording::duplicate(files, facts.delivered) {
         Some(file) => {
             Check::new("duplicate", Fail, format!("{:.300} is a file of another unit", file.path))
         }
         None if files.is_empty() => return None,
-        None => Check::new("duplicate", Pass, "no other unit has any of these files")
-            .measuring(real(count(files.len())), None),
+        None if carriers == 0 => {
+            Check::new("duplicate", Fail, format!("files {}", recording::NO_RECORDING))
+        }
+        None => Check::new("duplicate", Pass, "no other unit has any of this recording's files")
+            .measuring(real(count(carriers)), None),
     })
 }
 
@@ -310,8 +314,9 @@ fn duration(manifest: &Manifest, order: &Order) -> Option<Check> {
 
 fn streams(manifest: &Manifest, order: &Order) -> Option<Check> {
     let (required, files) = (&order.terms.required_streams, manifest.files());
-    let missing =
-        required.iter().filter(|prefix| !files.iter().any(|file| file.path.starts_with(*prefix)));
+    let missing = required
+        .iter()
+        .filter(|stream| !files.iter().any(|file| paths::is_of_stream(&file.path, stream)));
     let missing = Vec::from_iter(missing.map(String::as_str));
     let found =
         require(missing.is_empty(), format!("no file's path starts with: {}", missing.join(", ")));

@@ -2,6 +2,7 @@
 
 mod checks;
 pub mod paths;
+pub mod recording;
 
 use std::borrow::Cow;
 use std::fmt::Arguments;
@@ -172,6 +173,16 @@ impl Check {
             threshold: None,
             checker_version: "manifest/1.0".into(),
         }
+    }
+
+    /// Whether it warns of something wrong, and not only of evidence that the terms do not ask for.
+    pub fn is_warning(&self) -> bool {
+        self.level == Level::Warn && !self.only_lacks_evidence()
+    }
+
+    /// Whether all that it found is that the unit is unsigned, or hosted by its provider.
+    pub fn only_lacks_evidence(&self) -> bool {
+        self.level == Level::Warn && matches!(&*self.check_code, "custody" | "cell_signature")
     }
 
     pub fn measuring(self, value: f64, threshold: Option<f64>) -> Self {

@@ -27,6 +27,21 @@ fn fault(path: &str) -> Option<(&'static str, &'static str)> {
     }
 }
 
+/// The rule that every path would break that starts with `prefix`.
+pub fn fault_of_prefix(prefix: &str) -> Option<&'static str> {
+    fault(&format!("{prefix}x")).map(|(_, words)| words)
+}
+
+/// Whether a file belongs to a stream: its path starts so, or LeRobot keeps it for a camera of that name.
+pub fn is_of_stream(path: &str, stream: &str) -> bool {
+    let is_camera = |folder: &str| {
+        folder
+            .strip_prefix("observation.images.")
+            .is_some_and(|name| name == stream || folder == stream)
+    };
+    path.starts_with(stream) || path.split('/').any(is_camera)
+}
+
 pub fn check<'a>(paths: impl IntoIterator<Item = &'a str> + Clone) -> Result<(), BadPath> {
     let bad =
         |path: &str, (rule, words)| BadPath { path: path.chars().take(320).collect(), rule, words };

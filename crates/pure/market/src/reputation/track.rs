@@ -79,6 +79,19 @@ fn recent<'a>((_, decided): &'a Counted, since: Time) -> impl Iterator<Item = &'
 }
 
 impl TrackRecord {
+    pub fn units_decided(&self) -> i64 {
+        self.rows.iter().map(|row| row.units_decided).sum()
+    }
+
+    /// The accept rate of the rows that are not withheld, in which a reversed unit is not accepted.
+    pub fn accept_rate(&self) -> Option<f64> {
+        let shown = || self.rows.iter().filter(|row| !row.withheld);
+        let accepts = shown()
+            .flat_map(|row| [row.accepted_by_buyer, row.accepted_auto, row.accepted_by_admin]);
+        let decided = shown().map(|row| row.units_decided).sum();
+        rate(accepts.flatten().sum(), decided).filter(|_| decided >= MIN_UNITS)
+    }
+
     pub(super) fn new(
         counted: &[Counted],
         related: bool,

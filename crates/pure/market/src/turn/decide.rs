@@ -116,7 +116,7 @@ impl Turn {
         undecided(&unit)?;
         self.deal.may_decide(Role::Buyer, related)?;
         let decide_by =
-            unit.decide_by.ok_or(Refusal::NoDeadline)? + self.deal.order.decide_within_sec;
+            unit.deadline().ok_or(Refusal::NoDeadline)? + self.deal.order.decide_within_sec;
         Refusal::AlreadyExtended.unless(!unit.extended_once)?;
         self.deal.counts.extended += 1;
         self.record(

@@ -174,11 +174,16 @@ impl Turn {
             manifest_sha256: sent.manifest.sha256,
             seed_id: seed.seed_id,
             check_status,
+            has_warnings: checks.iter().any(Check::is_warning),
+            robot_compromised: false,
             success_claim: sent.manifest.at("/episode/success").as_bool(),
             policy_version: sent.manifest.policy_version(order.unit_type),
             delivered_by_key: sent.key,
             signature: sent.signed.clone().map(Box::new),
-            decide_by: Some(self.now + order.decide_within_sec + extra),
+            decide_by: sent
+                .evidence_url
+                .as_ref()
+                .map(|_| self.now + order.decide_within_sec + extra),
             extended_once: false,
             auto_accept_paused: false,
             checks_running: false,

@@ -11,7 +11,7 @@ use crate::credits::{MoveKind, fee};
 use crate::document::{Few, IdempotencyKey, LARGEST, Request, Text, Whole, filled};
 use crate::order::{CLAWBACK, Counts, Deal, Order, Status};
 use crate::provider::{Listing, Provider, UnitType};
-use crate::terms::{Asked, Template, Terms};
+use crate::terms::{Asked, Evidence, Template, Terms};
 use crate::{DAY, Dice, Id, Refusal, Result, Time};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -94,6 +94,8 @@ impl OrderBody {
 pub struct Placing<'a> {
     pub buyer: &'a Trader,
     pub provider: &'a Provider,
+    pub provider_is_frozen: bool,
+    pub evidence: Evidence,
     pub task: Option<&'a Template>,
     pub available_units: i64,
     /// Units that the listing took on in the last seven days.
@@ -131,8 +133,10 @@ impl Turn {
         let asked = body.terms.unwrap_or_default();
         let decide_within_sec = asked.decide_within_sec.map_or(7 * DAY, |window| window.0);
         let terms = Terms::new(asked, around.task)?;
+        terms.require_possible(around.evidence)?;
         let (practice, own) = (body.practice == Some(true), provider.owner.login == buyer.account);
         Refusal::AccountFrozen.unless(!buyer.frozen)?;
+        Refusal::ProviderFrozen.unless(!around.provider_is_frozen)?;
         Refusal::OwnProvider.unless(practice || !own)?;
         Refusal::field("practice", "is only for your own profile").unless(own || !practice)?;
         let quantity = body.quantity.ok_or(Refusal::BadQuantity)?.0;

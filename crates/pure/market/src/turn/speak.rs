@@ -48,14 +48,16 @@ impl Deal {
 impl Turn {
     pub fn message(&mut self, body: MessageBody) -> Result<Message> {
         self.deal.may_message()?;
+        Ok(self.tell_both_sides(body.body.0))
+    }
+
+    /// Adds a message, however many the order has. An operator's ruling gives its reason so.
+    pub fn tell_both_sides(&mut self, body: String) -> Message {
         self.deal.counts.messages += 1;
-        let message = Message {
-            message_id: self.dice.id(),
-            author_role: self.actor.role(),
-            body: body.body.0,
-            created_at: self.now,
-        };
-        Ok(self.changes.message.insert(message).clone())
+        let author_role = self.actor.role();
+        let message =
+            Message { message_id: self.dice.id(), author_role, body, created_at: self.now };
+        self.changes.message.insert(message).clone()
     }
 
     pub fn review(&mut self, opinion: Opinion) -> Result<Review> {

@@ -51,6 +51,8 @@ impl World {
         )?;
         provider.listed = true;
         let around = Placing {
+            provider_is_frozen: false,
+            evidence: hotpod_market::terms::Evidence { custody: true, hardware_keys: true },
             buyer: &buyer,
             provider: &provider,
             task: None,

@@ -1,7 +1,7 @@
 //! The operators' queues, and their flags on providers and accounts. Each act is logged with its reason.
 
 use hotpod_market::admin::{
-    AccountFlags, LinkBody, PlatformBody, ProviderFlags, ReasonBody, Trader,
+    AccountFlags, DeclineBody, DeclinedRequest, LinkBody, PlatformBody, ProviderFlags, Trader,
 };
 use hotpod_market::answers::{
     CreditRequests, ManagedAccount, ManagedAccounts, ManagedProvider, ManagedProviders, Orders,
@@ -98,6 +98,26 @@ impl App {
         })
     }
 
+    /// The orders that an operator may mean by an id, or by the eight digits of it that pages show.
+    pub async fn find_orders(&self, who: &Who, typed: &str) -> Result<Orders> {
+        who.require_admin()?;
+        let typed = typed.trim().to_owned();
+        let find = move |tx: &mut Tx| -> Result<_> {
+            match (typed.parse(), u32::from_str_radix(&typed, 16)) {
+                (Ok(id), _) => Ok(Vec::from_iter(tx.deal(id)?)),
+                (_, Ok(digits)) if typed.len() == 8 => Ok(tx.deals_starting(digits, PAGE)?),
+                _ => {
+                    Err(Refusal::field("id", "must be an order's id, or its first 8 characters")
+                        .into())
+                }
+            }
+        };
+        let orders =
+            Vec::from_iter(self.store.scan(find).await?.into_iter().map(|deal| deal.order));
+        Refusal::OrderNotFound.unless(!orders.is_empty())?;
+        Ok(Orders { orders, has_more: false })
+    }
+
     pub async fn credit_requests(&self, who: &Who) -> Result<CreditRequests> {
         who.require_admin()?;
         Ok(CreditRequests { requests: self.store.scan(|tx| tx.credit_requests(PAGE)).await? })
@@ -123,11 +143,18 @@ impl App {
         &self,
         who: &Who,
         account: Login,
-        body: ReasonBody,
+        body: DeclineBody,
     ) -> Result<CreditRequests> {
-        self.manage(who, move |tx, _| {
+        self.manage(who, move |tx, Moment { now, .. }| {
             let why = reason(&body.reason)?;
-            Refusal::NotFound.unless(tx.remove_credit_request(&account)?)?;
+            let request = tx.credit_request(&account)?.ok_or(Refusal::NotFound)?;
+            if body.credit_request_id.is_some_and(|id| Some(id) != request.credit_request_id) {
+                return Err(Refusal::CreditRequestReplaced.into());
+            }
+            tx.remove_credit_request(&account)?;
+            let declined =
+                DeclinedRequest { units: request.units, reason: why.clone(), declined_at: now };
+            tx.set_declined_credit_request(&account, Some(&declined))?;
             Ok(((), format!("declined {account}'s request for credits"), why))
         })
         .await?;
@@ -200,7 +227,7 @@ impl App {
                 ("operator_owned", &mut account.operator_owned, body.operator_owned),
             ])?;
             tx.save_trader(&account)?;
-            if body.operator_owned.is_some() {
+            if body.operator_owned.is_some() || body.frozen.is_some() {
                 tx.touch_all_providers()?;
             }
             if was_frozen && !account.frozen {

@@ -8,6 +8,7 @@ use hotpod_market::cell_key::{
     MOST_KEYS, ProfileBody, SecurityChallenge, SecurityKeyBody,
 };
 use hotpod_market::provider::Provider;
+use hotpod_market::terms::Evidence;
 use hotpod_market::{Refusal, Time};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
@@ -79,6 +80,12 @@ fn spend_challenge(tx: &mut Tx, account: &Login, challenge: &str, now: Time) -> 
 impl App {
     pub fn takes_security_keys(&self) -> bool {
         self.relying_party.is_usable
+    }
+
+    /// What an order's terms can ask for on this site.
+    pub fn evidence_taken(&self) -> Evidence {
+        let hardware_keys = self.takes_security_keys() && !self.relying_party.roots.is_empty();
+        Evidence { custody: self.settings.market.custody, hardware_keys }
     }
 
     pub async fn cell_key_challenge(&self, who: &Who) -> Result<Challenge> {

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hotpod_checker::{Checker, Folder, NotRun};
+use hotpod_checker::{Checker, Folder, NotRun, Report};
 use hotpod_inspection::likeness::{Fingerprint, Shortlist, similarity};
-use hotpod_inspection::{Brief, Expected, Format, Level, Observed, Profile, Row, judge, not_run};
+use hotpod_inspection::playback::Playback;
+use hotpod_inspection::{Brief, Expected, Format, Level, Profile, Row, judge, not_run};
 use hotpod_market::custody::Stored;
 use hotpod_market::manifest::Manifest;
 use hotpod_market::order::{Deal, Role};
@@ -145,16 +146,17 @@ impl App {
             profile: due.profile.clone(),
         };
         let asked = brief.clone();
-        let seen = match self.blocking(move |app| app.inspect(&files, &asked)).await? {
-            Ok(seen) => seen,
-            Err(NotRun { detail, may_pass: true, .. }) if due.attempts + 1 < MOST_ATTEMPTS => {
-                return Err(Failure::unavailable(detail));
-            }
-            Err(NotRun { level, why, detail, .. }) => {
-                tracing::warn!(%order, seq, why, ?detail, "a unit's files were not inspected");
-                return Ok(not_run(level, &why));
-            }
-        };
+        let Report { seen, previews } =
+            match self.blocking(move |app| app.inspect(&files, &asked)).await? {
+                Ok(report) => report,
+                Err(NotRun { detail, may_pass: true, .. }) if due.attempts + 1 < MOST_ATTEMPTS => {
+                    return Err(Failure::unavailable(detail));
+                }
+                Err(NotRun { level, why, detail, .. }) => {
+                    tracing::warn!(%order, seq, why, ?detail, "a unit's files were not inspected");
+                    return Ok(not_run(level, &why));
+                }
+            };
         let nearest = self.nearest(unit_id, seen.fingerprints().cloned().collect()).await?;
         let expected = Expected {
             brief: &brief,
@@ -162,10 +164,11 @@ impl App {
             duration_s: manifest.at("/episode/duration_s").as_f64().unwrap_or(0.0),
             excluded_codecs: &terms.excluded_codecs,
         };
+        self.keep_playback(order, seq, &Playback::of(&seen, expected.nonce), previews).await?;
         Ok(judge(expected, &seen, nearest))
     }
 
-    fn inspect(&self, files: &[Stored], brief: &Brief) -> Result<Result<Observed, NotRun>> {
+    fn inspect(&self, files: &[Stored], brief: &Brief) -> Result<Result<Report, NotRun>> {
         let checker = match self.checker() {
             Ok(checker) => checker,
             Err(offline) => return Ok(Err(offline)),

@@ -48,6 +48,7 @@ impl App {
                     entries,
                     has_more,
                     request: tx.credit_request(&account)?,
+                    declined_request: tx.declined_credit_request(&account)?,
                 })
             })
             .await
@@ -72,7 +73,9 @@ impl App {
         let account = who.account()?.clone();
         self.trade(move |tx, Moment { now, mut dice }| {
             trader(tx, &account, &mut dice)?;
+            tx.set_declined_credit_request(&account, None)?;
             let request = CreditRequest {
+                credit_request_id: Some(dice.id()),
                 account,
                 units: body.units.0,
                 note: filled(body.note),
@@ -103,7 +106,10 @@ impl App {
             } else {
                 moved.require_cover(cover(tx, kind, &account, now)?)?;
                 move_credits(tx, moved, Some(&once), now)?;
-                if kind == MoveKind::Grant {
+                let request = tx.credit_request(&account)?.filter(|_| kind == MoveKind::Grant);
+                if request
+                    .is_some_and(|request| request.is_answered_by(body.credit_request_id, units))
+                {
                     tx.remove_credit_request(&account)?;
                 }
                 log(

@@ -3,7 +3,7 @@
 use hotpod_market::answers::{Delivered, Preview};
 use hotpod_market::cell_key::Verified;
 use hotpod_market::custody::{Upload, UploadStatus};
-use hotpod_market::manifest::{self, CellFacts, Check, Facts};
+use hotpod_market::manifest::{self, CellFacts, Check, Facts, recording};
 use hotpod_market::order::Role;
 use hotpod_market::robot::Robot;
 use hotpod_market::seed::Seed;
@@ -55,7 +55,8 @@ impl App {
         let latency_ms = super::providers::own(tx, &deal.provider.login)?.profile.latency_ms;
         let refusals = tx.duplicate_refusals(&deal.provider.login)?.unwrap_or_default();
         let delivered = tx.delivered_hashes(manifest.files().iter().map(|file| file.sha256))?;
-        probe(tx, &deal.provider.login, refusals, !delivered.is_empty(), turn.now)?;
+        let is_duplicate = recording::duplicate(manifest.files(), &delivered).is_some();
+        probe(tx, &deal.provider.login, refusals, is_duplicate, turn.now)?;
         let upload = manifest.upload_id().map(|id| tx.upload(id)).transpose()?.flatten();
         let verified = match sent.signature.clone() {
             Ok(Some(signature)) => {

@@ -53,7 +53,11 @@ impl Entry {
         let deals = tx.deals_of(owner, true, None, usize::MAX)?;
         let decided = tx.decided_since(owner, now - WINDOW)?;
         let standing = Standing::new(&provider, &deals, &decided, ties, raters, now);
-        let card = Card::new(&provider, &standing, ties.is_related(&provider));
+        let mut card = Card::new(&provider, &standing, ties.is_related(&provider));
+        if super::is_frozen(tx, owner)? {
+            card.listings.clear();
+            card.stats.price_from_units = None;
+        }
         let Standing { reviews, reviews_not_listed, holds_until, .. } = standing;
         let page = ProviderPage { provider: card, reviews, reviews_not_listed };
         Ok(Self { provider, page, holds_until })

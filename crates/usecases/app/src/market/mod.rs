@@ -73,6 +73,10 @@ impl App {
     }
 }
 
+pub(crate) fn is_frozen(tx: &mut Tx, account: &Login) -> Result<bool> {
+    Ok(tx.trader(account)?.is_some_and(|trader| trader.frozen))
+}
+
 /// An account's standing, which its first dealing makes.
 pub(crate) fn trader(tx: &mut Tx, account: &Login, dice: &mut Dice) -> Result<Trader> {
     if let Some(trader) = tx.trader(account)? {

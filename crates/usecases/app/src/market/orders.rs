@@ -5,15 +5,15 @@ use hotpod_market::answers::{Issued, MessageAnswer, OrderAnswer, ReviewAnswer, U
 use hotpod_market::document::reason;
 use hotpod_market::order::{Role, Status};
 use hotpod_market::review::Opinion;
-use hotpod_market::turn::{CloseBody, DecideBody, MessageBody, RespondBody, SeedsBody};
-use hotpod_market::unit::Unit;
-use hotpod_market::{Id, Turn, robot, seed};
+use hotpod_market::turn::{CloseBody, DecideBody, MessageBody, RespondBody, Response, SeedsBody};
+use hotpod_market::unit::{Unit, Verdict};
+use hotpod_market::{Id, Refusal, Turn, robot, seed};
 use hotpod_store::Tx;
 
 use super::admin::log;
 use super::audits::queue_rejects;
 use super::save::{EITHER, is_related, unit};
-use super::{Sent, Who};
+use super::{Sent, Who, is_frozen};
 use crate::{App, Result};
 
 fn order(turn: &Turn) -> OrderAnswer {
@@ -31,8 +31,12 @@ fn is_related_dispute(tx: &mut Tx, turn: &Turn) -> Result<bool> {
 
 impl App {
     pub async fn respond(&self, who: &Who, id: Id, body: Sent<RespondBody>) -> Result<OrderAnswer> {
-        self.take_turn(who, id, &[Role::Provider], |_, turn| {
-            turn.respond(body?)?;
+        self.take_turn(who, id, &[Role::Provider], |tx, turn| {
+            let body = body?;
+            if body.decision == Response::Accept && is_frozen(tx, &turn.deal.provider.login)? {
+                return Err(Refusal::AccountFrozen.into());
+            }
+            turn.respond(body)?;
             Ok(order(turn))
         })
         .await
@@ -111,6 +115,19 @@ impl App {
         .await
     }
 
+    /// An operator's message to both sides.
+    pub async fn write_to_parties(
+        &self,
+        who: &Who,
+        id: Id,
+        body: Sent<MessageBody>,
+    ) -> Result<MessageAnswer> {
+        self.take_turn(who, id, &[Role::Admin], |_, turn| {
+            Ok(MessageAnswer { message: turn.message(body?)? })
+        })
+        .await
+    }
+
     pub async fn review_order(
         &self,
         who: &Who,
@@ -147,6 +164,10 @@ impl App {
             let (unit, body) = (unit(tx, &turn.deal, seq)?, body?);
             let (why, related) = (reason(&body.reason)?, is_related(tx, &turn.deal)?);
             let unit = turn.decide(unit, &body, related)?;
+            // A reject keeps its reason with the unit.
+            if body.decision == Verdict::Accept {
+                turn.tell_both_sides(format!("Unit {seq} is accepted: {why}"));
+            }
             let did = format!("{} unit {seq}", unit.status);
             Ok((with_order(unit, turn), did, why))
         })
@@ -181,6 +202,7 @@ impl App {
             let body = body?;
             let why = reason(&body.reason)?;
             turn.close_dispute(body.shortfall)?;
+            turn.tell_both_sides(format!("The dispute is closed: {why}"));
             Ok((order(turn), "closed the dispute".into(), why))
         })
         .await

@@ -7,7 +7,7 @@ use hotpod_market::{DAY, Refusal, Turn, credits};
 use hotpod_store::{Placement, Whose};
 
 use super::save::save;
-use super::{Moment, Who, trader};
+use super::{Moment, Who, is_frozen, trader};
 use crate::{App, Result};
 
 impl App {
@@ -16,6 +16,7 @@ impl App {
         let (account, key) = (who.account()?.clone(), who.key().cloned());
         let (once, wanted) = (idempotency_key(&body.idempotency_key)?, body.wanted()?);
         let respond_sec = self.settings.market.respond_sec.into();
+        let evidence = self.evidence_taken();
         self.trade(move |tx, Moment { now, mut dice }| {
             let (whose, unknown) = match &wanted {
                 Wanted::Listing(id) => (Whose::Listing(*id), Refusal::ListingNotFound),
@@ -34,6 +35,8 @@ impl App {
             let around = Placing {
                 buyer: &trader(tx, &account, &mut dice)?,
                 provider: &provider,
+                provider_is_frozen: is_frozen(tx, &provider.owner.login)?,
+                evidence,
                 task: task.as_ref(),
                 available_units: tx.credits(&credits::available(&account))?,
                 booked: match listing.offer.max_qty_per_week {

@@ -85,6 +85,13 @@ impl App {
         .await
     }
 
+    pub async fn remove_listing(&self, who: &Who, id: Id) -> Result<ListingAnswer> {
+        self.change_provider(who, move |_, provider, _| {
+            Ok(ListingAnswer { listing: provider.remove_listing(id)? })
+        })
+        .await
+    }
+
     pub async fn edit_listing(
         &self,
         who: &Who,

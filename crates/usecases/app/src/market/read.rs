@@ -138,7 +138,7 @@ impl App {
             let (mut manifests, mut checks) = (vec![], vec![]);
             for (seq, canonical, rows) in stored {
                 let place = units.binary_search_by_key(&seq, |unit| unit.seq).ok();
-                let Some(&Unit { unit_id, manifest_sha256, .. }) =
+                let Some(unit @ &Unit { unit_id, manifest_sha256, .. }) =
                     place.and_then(|at| units.get(at))
                 else {
                     continue;
@@ -146,11 +146,16 @@ impl App {
                 let Listed { files } = serde_json::from_str(&canonical).map_err(Failure::bug)?;
                 let manifest = RawValue::from_string(canonical).map_err(Failure::bug)?;
                 manifests.push(StoredManifest { unit_id, seq, manifest_sha256, manifest, files });
-                checks.extend(rows.into_iter().map(|check| UnitCheck { unit_id, seq, check }));
+                checks.extend(rows.into_iter().map(|check| UnitCheck {
+                    unit_id,
+                    seq,
+                    check: unit.current(check),
+                }));
             }
             Ok(View {
                 role: *role,
                 provider: ProviderName::of(provider),
+                provider_listed: provider.listed,
                 related_to_latent: related,
                 counts: deal.counts,
                 head: deal.head,
@@ -178,8 +183,17 @@ impl App {
         Ok(self.store.scan(move |tx| tx.order_events(order, window)).await?)
     }
 
-    pub async fn first_undecided(&self, &Sight { order, .. }: &Sight) -> Result<Option<i64>> {
-        Ok(self.store.scan(move |tx| tx.first_undecided_unit(order)).await?.map(|unit| unit.seq))
+    /// The number of the first undecided unit after one, or else of the first of all.
+    pub async fn next_undecided(
+        &self,
+        &Sight { order, .. }: &Sight,
+        after: i64,
+    ) -> Result<Option<i64>> {
+        let find = move |tx: &mut Tx| match tx.next_undecided_unit(order, after)? {
+            None if after > 0 => tx.next_undecided_unit(order, 0),
+            later => Ok(later),
+        };
+        Ok(self.store.scan(find).await?.map(|unit| unit.seq))
     }
 
     pub async fn order_seeds(&self, who: &Who, sight: &Sight, seeds: Window) -> Result<Seeds> {

@@ -112,7 +112,7 @@ impl App {
                     "order_id": id, "unit_id": unit.unit_id, "seq": seq,
                     "terms_sha256": deal.order.terms_sha256, "manifest_sha256": unit.manifest_sha256,
                     "seed_id": seed.seed_id, "seed_issued_at": seed.issued_at, "delivered_at": unit.delivered_at,
-                    "signature": delivery.iter().find(|check| check.check_code == "cell_signature"),
+                    "signature": delivery.into_iter().find(|check| check.check_code == "cell_signature").map(|check| unit.current(check)),
                 }),
                 checks: &result.checks,
                 declared: declared.into_iter().filter(|(_, value)| !value.is_null()).collect(),

@@ -1,12 +1,14 @@
 //! A connected robot: its proofs, its heartbeat, and revoking it.
 
+use std::collections::BTreeMap;
+
 use hotpod_cells::proof;
 use hotpod_market::document::filled;
 use hotpod_market::robot::{Cell, CellAnswer, Cells, HeartbeatBody, RevokeBody, Revoked, Robot};
 use hotpod_market::turn::Actor;
 use hotpod_market::{Id, Refusal, Turn};
 use hotpod_primitives::Login;
-use hotpod_store::Tx;
+use hotpod_store::{Tx, Window};
 
 use super::keys::signed_in;
 use super::save::{load, save};
@@ -29,7 +31,7 @@ pub(super) fn calling_robot(tx: &mut Tx, who: &Who) -> Result<Option<Robot>> {
     Ok(Some(robot.filter(|robot| robot.cell.revoked_at.is_none()).ok_or(Refusal::Unauthorized)?))
 }
 
-/// Revokes a robot with its credential and its key, and drops what it has not delivered.
+/// Revokes a robot with its credential and its key, and drops its open seeds and what it has not delivered.
 pub(super) fn revoke(
     tx: &mut Tx,
     account: &Login,
@@ -51,6 +53,19 @@ pub(super) fn revoke(
     }
     for upload in tx.passing_uploads(account, now)?.into_iter().filter(|upload| upload.awaits(id)) {
         super::custody::discard(tx, account, upload, moment)?;
+    }
+    let mut by_order = BTreeMap::<_, Vec<_>>::new();
+    for seed in tx.seeds_held_by(id, now)? {
+        by_order.entry(seed.order_id).or_default().push(seed);
+    }
+    for (order, open) in by_order {
+        let mut turn = Turn::new(load(tx, order)?, Actor::Provider, now, moment.dice.clone());
+        // An order that takes no more recordings has no use for the room.
+        if turn.deal.may_record().is_ok() {
+            turn.withdraw_seeds(open).iter().try_for_each(|seed| tx.close_seed(seed))?;
+            save(tx, &mut turn, None)?;
+        }
+        moment.dice = turn.dice;
     }
     Ok(robot.cell)
 }
@@ -122,10 +137,14 @@ impl App {
             let (cell, mut units_stopped) =
                 (revoke(tx, &account, id, compromised, &mut moment)?, 0);
             let Moment { now, mut dice } = moment;
-            let orders = if compromised { tx.orders_undecided_for(&account)? } else { vec![] };
-            for order in orders {
-                let mut turn = Turn::new(load(tx, order)?, Actor::Provider, now, dice);
-                units_stopped += turn.stop_auto_accept(&cell, tx.undecided_units(order)?);
+            let deals =
+                if compromised { tx.deals_of(&account, true, None, usize::MAX)? } else { vec![] };
+            for deal in
+                deals.into_iter().filter(|deal| deal.last_delivered_at >= Some(cell.connected_at))
+            {
+                let units = tx.units(deal.order.order_id, Window::default())?;
+                let mut turn = Turn::new(deal, Actor::Provider, now, dice);
+                units_stopped += turn.mark_compromised(&cell, units);
                 save(tx, &mut turn, None)?;
                 dice = turn.dice;
             }

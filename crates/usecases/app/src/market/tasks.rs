@@ -31,10 +31,21 @@ impl App {
             Refusal::room_for(
                 tx.tasks_of(&account)?.len(),
                 MOST_TASKS,
-                "tasks: change an old one",
+                "tasks: remove an old one",
             )?;
             let task = Task { task_id: dice.id(), created_at: now, template };
             tx.save_task(&account, &task)?;
+            Ok(TaskAnswer { task })
+        })
+        .await
+    }
+
+    /// Orders that were placed with it keep their terms.
+    pub async fn remove_task(&self, who: &Who, id: Id) -> Result<TaskAnswer> {
+        let account = who.account()?.clone();
+        self.trade(move |tx, _| {
+            let task = tx.task(&account, id)?.ok_or(Refusal::TaskNotFound)?;
+            tx.remove_task(&account, id)?;
             Ok(TaskAnswer { task })
         })
         .await

@@ -58,7 +58,7 @@ impl App {
     async fn accept_overdue(&self, order: Id, seq: i64, due_at: Time) -> Result<bool> {
         let tried = self.trade(move |tx, Moment { now, dice }| {
             let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
-            let frozen = tx.trader(&turn.deal.buyer.login)?.is_some_and(|buyer| buyer.frozen);
+            let frozen = super::is_frozen(tx, &turn.deal.buyer.login)?;
             let unit = unit(tx, &turn.deal, seq)?;
             // The clock may have been set back since the unit was found.
             let again = unit.due_after().filter(|last| now <= *last).map(|_| due_at);

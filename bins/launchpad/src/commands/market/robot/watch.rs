@@ -1,6 +1,7 @@
 //! The watched folder. Open seeds appear in `seeds/`. A take is a folder named for its seed's episode,
 //! ready once it has a `manifest.json`. It then moves to `delivered/` or `refused/`, and is never deleted.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use serde_json::json;
 use super::Saved;
 use crate::commands::market::deliver::Delivery;
 use crate::commands::market::manifest::{self, Episode};
-use crate::commands::market::{folder, seeds, upload};
+use crate::commands::market::{folder, seeds, show, upload};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::home::children;
@@ -35,6 +36,8 @@ struct Watch<'a> {
     market: Market,
     dir: &'a Path,
     seeds: i64,
+    /// Why it had no seed to show when it last looked, so that this is said once.
+    idle: RefCell<Vec<String>>,
 }
 
 fn name_of(path: &Path) -> String {
@@ -56,7 +59,8 @@ pub fn run(context: &Context, saved: &Saved, dir: &Path, seeds: i64, once: bool)
     lock.try_lock().map_err(|_| {
         Failure::refused("busy", format!("Another process watches {}.", dir.display()))
     })?;
-    let watch = Watch { context, saved, market: saved.market()?, dir, seeds };
+    let watch =
+        Watch { context, saved, market: saved.market()?, dir, seeds, idle: RefCell::default() };
     if once {
         return match watch.pass(watch.takes(Duration::ZERO))? {
             0 => Ok(()),
@@ -196,6 +200,7 @@ impl Watch<'_> {
     /// Keeps `seeds/` to this robot's open seeds, each with its card.
     fn show_seeds(&self, orders: &[Order]) -> Outcome {
         let mut open = vec![];
+        let mut idle = vec![];
         for order in orders
             .iter()
             .filter(|order| matches!(order.status, Status::Accepted | Status::InProgress))
@@ -207,6 +212,15 @@ impl Watch<'_> {
                     .cloned(),
             );
             let mut wanted = (self.seeds - count(own.len())).min(all.room);
+            if own.is_empty() && all.room == 0 && all.open > 0 && self.seeds > 0 {
+                let expiry = seeds::open(&all).map(|seed| seed.expires_at).min().map(show::when);
+                idle.push(format!(
+                    "Order {:.8} has no seed for this robot: another robot, or the provider, holds those of all its \
+                     remaining units. The first expires at {}, and revoking a robot frees its seeds at once.",
+                    order.order_id.to_string(),
+                    expiry.unwrap_or_default(),
+                ));
+            }
             open.extend(own);
             while wanted > 0 {
                 let (path, count) =
@@ -219,6 +233,13 @@ impl Watch<'_> {
                 }
                 wanted -= count;
             }
+        }
+        if open.is_empty() && idle.is_empty() && self.seeds > 0 {
+            idle.push("No accepted order has a recording for this robot to make.".into());
+        }
+        let said_before = self.idle.replace(idle.clone());
+        for why in idle.iter().filter(|why| !said_before.contains(why)) {
+            self.context.ui.note(why);
         }
         let dir = self.dir.join("seeds");
         for file in children(&dir)

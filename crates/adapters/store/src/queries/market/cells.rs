@@ -3,9 +3,10 @@
 use hotpod_market::cell_key::CellKey;
 use hotpod_market::key::Key;
 use hotpod_market::robot::{Pairing, Robot};
+use hotpod_market::seed::Seed;
 use hotpod_market::{Id, Time};
 
-use super::schema::{cell_keys, cells, market_keys, pairings, seeds, single_uses, units};
+use super::schema::{cell_keys, cells, market_keys, pairings, seeds, single_uses};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {
@@ -55,11 +56,17 @@ impl Tx<'_> {
         query!(self, |c| own.count().get_result(c))
     }
 
-    /// The orders on which a provider has undecided units.
-    pub fn orders_undecided_for(&mut self, provider: &Login) -> Result<Vec<Id>> {
-        let waiting = units::provider.eq(provider.as_str()).and(units::decided_at.is_null());
-        let orders = units::table.filter(waiting).select(units::order_id).distinct();
-        query!(self, |c| orders.load::<String>(c))?.into_iter().map(super::id_of).collect()
+    /// The seeds that a robot has open, on any order.
+    pub fn seeds_held_by(&mut self, cell: Id, now: Time) -> Result<Vec<Seed>> {
+        let held = seeds::open_until.ge(now).and(seeds::cell.eq(cell.to_string()));
+        all!(self, seeds::table.filter(held).order(seeds::number).select(seeds::state))
+    }
+
+    /// Saves a seed that ends unused, before its time.
+    pub fn close_seed(&mut self, seed: &Seed) -> Result<()> {
+        let changes = (seeds::open_until.eq(None::<Time>), seeds::state.eq(encode(seed)?));
+        let row = seeds::table.find(super::key(seed.seed_id));
+        query!(self, |c| update(row).set(changes).execute(c)).map(drop)
     }
 
     /// False if its user code is taken.

@@ -1,12 +1,15 @@
 //! The ledger's chain of credits, the balances that it adds up to, and wishes for a grant.
 
-use hotpod_market::admin::CreditRequest;
+use hotpod_market::admin::{CreditRequest, DeclinedRequest};
 use hotpod_market::credits::{self, Balance, Record};
 use hotpod_primitives::chain::{Head, Link};
 use hotpod_wire::ledger::Asset;
 use serde::de::IgnoredAny;
 
-use super::schema::{credit_ledger as ledger, credit_requests as requests, wallets};
+use super::schema::{
+    credit_ledger as ledger, credit_requests as requests, declined_credit_requests as declined,
+    wallets,
+};
 use crate::queries::prelude::*;
 
 impl Tx<'_> {
@@ -115,6 +118,22 @@ impl Tx<'_> {
             requests::account.eq(request.account.as_str()),
             changing
         )
+    }
+
+    pub fn declined_credit_request(&mut self, account: &Login) -> Result<Option<DeclinedRequest>> {
+        one!(self, declined::table.find(account.as_str()).select(declined::state))
+    }
+
+    /// None forgets the last one.
+    pub fn set_declined_credit_request(
+        &mut self,
+        account: &Login,
+        request: Option<&DeclinedRequest>,
+    ) -> Result<()> {
+        query!(self, |c| delete(declined::table.find(account.as_str())).execute(c))?;
+        let Some(request) = request else { return Ok(()) };
+        let row = (declined::account.eq(account.as_str()), declined::state.eq(encode(request)?));
+        query!(self, |c| insert_into(declined::table).values(row).execute(c)).map(drop)
     }
 
     pub fn remove_credit_request(&mut self, account: &Login) -> Result<bool> {

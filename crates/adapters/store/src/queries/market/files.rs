@@ -34,6 +34,6 @@ impl Tx<'_> {
     pub(crate) fn add_file_hash(&mut self, hash: Digest) -> Result<()> {
         let (high, low) = mark(hash);
         let row = (marks::high.eq(high), marks::low.eq(low));
-        execute!(self, insert_into(marks::table).values(row))
+        execute!(self, insert_into(marks::table).values(row).on_conflict_do_nothing())
     }
 }

@@ -119,6 +119,14 @@ impl Tx<'_> {
         }
     }
 
+    /// The orders whose id starts with these eight hex digits. It reads every order's key.
+    pub fn deals_starting(&mut self, digits: u32, limit: usize) -> Result<Vec<Deal>> {
+        // A key has the id's last twelve digits first.
+        let pattern = format!("________-____-{:04x}-{:04x}-%", digits >> 16, digits & 0xffff);
+        let found = orders::table.filter(orders::id.like(pattern)).order(orders::id.desc());
+        all!(self, found.limit(big(limit)).select(orders::state))
+    }
+
     /// The longest disputed first.
     pub fn disputed_deals(&mut self, limit: usize) -> Result<Vec<Deal>> {
         let disputed =

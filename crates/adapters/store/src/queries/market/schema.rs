@@ -92,6 +92,13 @@ table! {
 }
 
 table! {
+    declined_credit_requests (account) {
+        account -> Text,
+        state -> Text,
+    }
+}
+
+table! {
     orders (id) {
         id -> Text,
         buyer -> Text,

@@ -127,6 +127,11 @@ impl Tx<'_> {
         )
     }
 
+    pub fn remove_task(&mut self, account: &Login, id: Id) -> Result<()> {
+        let row = tasks::table.find((account.as_str(), id.to_string()));
+        query!(self, |c| delete(row).execute(c)).map(drop)
+    }
+
     pub fn duplicate_refusals(&mut self, account: &Login) -> Result<Option<Vec<Time>>> {
         one!(
             self,

@@ -30,9 +30,10 @@ impl Tx<'_> {
         all!(self, own.order(units::seq).select(units::state))
     }
 
-    pub fn first_undecided_unit(&mut self, order: Id) -> Result<Option<Unit>> {
-        let own =
-            units::table.filter(units::order_id.eq(key(order)).and(units::decided_at.is_null()));
+    /// The first undecided unit whose number is above `after`.
+    pub fn next_undecided_unit(&mut self, order: Id, after: i64) -> Result<Option<Unit>> {
+        let later = units::order_id.eq(key(order)).and(units::seq.gt(after));
+        let own = units::table.filter(later.and(units::decided_at.is_null()));
         one!(self, own.order(units::seq).limit(1).select(units::state))
     }
 

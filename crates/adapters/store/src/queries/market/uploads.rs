@@ -1,7 +1,7 @@
 //! Uploads, their files, and the blobs that wait to be removed.
 
 use diesel::dsl::min;
-use hotpod_market::custody::{Stored, Upload};
+use hotpod_market::custody::{PLAYBACK_PLACE, Stored, Upload};
 use hotpod_market::{Id, Time};
 
 use super::schema::{trash, unit_audits, upload_files, uploads};
@@ -77,8 +77,10 @@ impl Tx<'_> {
         one!(self, upload_files::table.find((upload, place)).select(upload_files::state))
     }
 
+    /// Those that the provider sent, without what the site made of them.
     pub fn stored_files(&mut self, upload: &str) -> Result<Vec<Stored>> {
-        let own = upload_files::table.filter(upload_files::upload.eq(upload));
+        let sent = upload_files::upload.eq(upload).and(upload_files::place.lt(PLAYBACK_PLACE));
+        let own = upload_files::table.filter(sent);
         all!(self, own.order(upload_files::place).select(upload_files::state))
     }
 

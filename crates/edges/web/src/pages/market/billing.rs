@@ -5,18 +5,25 @@ use hotpod_market::credits::Line;
 use super::prelude::*;
 use super::{figures, many, order_link};
 
-pub fn movements(visit: &Visit, entries: &[Line], has_more: bool) -> Markup {
+/// A buyer's movements have a column for each balance, so that a hold and its charges add up to one payment.
+pub fn movements(visit: &Visit, entries: &[Line], has_more: bool, as_buyer: bool) -> Markup {
+    let headings: &[_] = if as_buyer {
+        &["What happened", "#Available", "#Held", "#Spent"]
+    } else {
+        &["What happened", "#Credits"]
+    };
     html! { section.card {
         h2 { "Movements" }
         @if let Some(last) = entries.last() {
-            (table("Movements", &["When", "Kind", "For", "#Credits"], html! { @for line in entries { tr {
-                td { (when(line.created_at)) } td { (words(&line.kind)) }
-                td {
-                    @if let Some(order) = line.order_id { (order_link(visit, order)) }
+            (table("Movements", headings, html! { @for line in entries { tr {
+                td { div {
+                    (line.words())
+                    @if let Some(order) = line.order_id { ": " (order_link(visit, order)) }
                     @if let Some(seq) = line.unit_seq { ", unit " (seq) }
-                    @if let Some(reason) = &line.reason { " " (reason) }
-                }
-                td.num { (spelled(line.units)) }
+                    @if let Some(reason) = &line.reason { ": " (reason) }
+                    br; small { (when(line.created_at)) }
+                } }
+                @if as_buyer { @for change in line.changes() { td.num { (change) } } } @else { td.num { (spelled(line.units)) } }
             } } }))
             @if has_more { a.button href={ "?before=" (last.entry) } { "Older movements" } }
         } @else { (empty("No credits have moved yet.")) }
@@ -35,12 +42,17 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
                     ("Held for orders", spelled(balance.reserved_units)),
                     ("Spent", spelled(balance.spent_units)),
                 ])) }
-                (movements(visit, &ledger.entries, ledger.has_more))
+                (movements(visit, &ledger.entries, ledger.has_more, true))
             }
             div { section.card {
                 h2 { "Ask for credits" }
                 @if let Some(request) = &ledger.request {
                     p.notice.cool { "You asked for " (many(request.units, "credit")) " on " (when(request.created_at)) ". A new request replaces it." }
+                } @else if let Some(declined) = &ledger.declined_request {
+                    div.notice.hot {
+                        p { "Your request for " (many(declined.units, "credit")) " was declined on " (when(declined.declined_at)) ":" }
+                        p.said { (declined.reason) }
+                    }
                 } @else { p.soft { "The site's operator grants them. This site takes no payment itself." } }
                 (form.around(html! {
                     (form.text(field("units", "Credits"), ""))

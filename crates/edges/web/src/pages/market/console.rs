@@ -68,7 +68,7 @@ async fn profile_form(visit: &Visit<'_>, own: Option<&Profile>) -> Result<Markup
     let fields = html! {
         div.fields {
             (form.text(field("name", "Name"), &was(|own| Some(own.name.0.clone()))))
-            @if own.is_none() { (form.text(field("slug", "Slug").hint("Buyers order by it, so it never changes."), "")) }
+            @if own.is_none() { (form.text(field("slug", "Short name").hint("Such as axol-cell. Buyers order by it, so it never changes."), "")) }
         }
         fieldset { legend { "Robot platforms" } @for platform in &platforms {
             (form.check(&platform_field(platform), &platform.label, own.is_some_and(|own| own.runs(&platform.label))))
@@ -146,6 +146,9 @@ fn listing(visit: &Visit, card: &Card, Listing { listing_id, offer }: &Listing) 
             (offer_fields(&form, card, Some(offer))) (form.check("active", "It takes orders", offer.active))
             button { "Save the listing" }
         }))
+        (Form::new(visit, "remove", listing_id).folded("Remove it", html! {
+            p { "The orders that were placed on it go on." } button.danger { "Remove the listing" }
+        }))
     } }
 }
 
@@ -181,11 +184,16 @@ pub async fn save_listing(visit: &Visit<'_>) -> Answer {
                 )
                 .await
             }
+            "remove" => app.remove_listing(&who, about(visit, Refusal::ListingNotFound)?).await,
             _ => Err(unknown_act()),
         }
     };
-    settle(visit, done.await.map(|_| Flash::says("the listing is saved")), listings_page(visit))
-        .await
+    let says = if visit.text("act") == "remove" {
+        "the listing is removed"
+    } else {
+        "the listing is saved"
+    };
+    settle(visit, done.await.map(|_| Flash::says(says)), listings_page(visit)).await
 }
 
 async fn orders_page(visit: &Visit<'_>) -> Result<Shown> {
@@ -213,7 +221,7 @@ pub async fn earnings(visit: &Visit<'_>) -> Answer {
                 (figures(&[("Not yet paid out", spelled(earned.earnings_units)), ("Payable now", spelled(earned.payable_units))]))
                 p.soft { "A unit's earning is payable " (super::lasting(hotpod_market::order::CLAWBACK)) " after its accept. The operator pays outside the site, and records it here." }
             }
-            (billing::movements(visit, &earned.entries, earned.has_more))
+            (billing::movements(visit, &earned.entries, earned.has_more, false))
         })
     };
     console(visit, content).await?.answer(visit)

@@ -13,7 +13,7 @@ fn card(visit: &Visit, search: &Search, card: &Card) -> Markup {
         h2 { a href=(visit.url(format!("/market/providers/{}", card.profile.slug))) { (*card.profile.name) } }
         p.soft { (profile::marks(card)) (profile::place(card)) }
         p { (card.profile.platforms.clone().strings().join(", ")) }
-        (figures(&[("Score", profile::score(card)), ("Rating", profile::rating(card)), ("Credits, from", price)]))
+        (figures(&[("Score", profile::score(card)), ("Rating", profile::rating(card)), ("Credits a unit, from", price)]))
     } }
 }
 
@@ -38,6 +38,10 @@ fn content(visit: &Visit, directory: &Directory, platforms: &[Platform]) -> Resu
     };
     Ok(html! {
         (heading("Market", lead))
+        section.card aria-label="Kinds of unit" {
+            dl { @for unit in UnitType::ALL { dt { (words(unit)) } dd { (unit.meaning()) } } }
+            p.soft { "A provider sells each of these as one unit. Prices are in credits, and one credit is one US cent." }
+        }
         form.card role="search" action=(visit.url("/market")) {
             div.fields {
                 (field("q", "Name, bio or place").optional().text(visit.text("q")))

@@ -1,6 +1,7 @@
 //! The order form.
 
 use hotpod_market::DAY;
+use hotpod_market::credits::read_spelled;
 use hotpod_market::directory::Card;
 use hotpod_market::provider::Listing;
 use hotpod_market::terms::NON_EXCLUSIVE;
@@ -11,10 +12,10 @@ use super::prelude::*;
 use super::{many, or_none};
 
 const REQUIREMENTS: [(&str, &str); 4] = [
-    ("require_custody", "The files must be in this site's custody"),
+    ("require_custody", "The files must be uploaded to this site, which checks and plays them"),
     ("require_signature", "Each unit must be signed"),
     ("require_hardware_key", "The signature must be a hardware key's"),
-    ("require_physical_checks", "Each unit must allow physical checks"),
+    ("require_physical_checks", "The robot's logs must be checked against its video"),
 ];
 
 /// A listing's option holds its price, so that nobody pays more than they saw.
@@ -26,6 +27,11 @@ fn option(Listing { listing_id, offer }: &Listing) -> (String, String) {
     )
 }
 
+/// `2,500 credits (US$25.00)`, as `market.js` writes it too.
+fn total(credits: i64) -> String {
+    format!("{} (US${}.{:02})", many(credits, "credit"), spelled(credits / 100), credits % 100)
+}
+
 /// With `practice`, for the provider itself.
 pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Markup> {
     let (who, form) = (who(visit)?, Form::new(visit, "order", ""));
@@ -34,11 +40,20 @@ pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Mark
     let listings = Vec::from_iter(card.listings.iter().filter(|listing| listing.offer.active));
     // The same listing stays chosen when its price has changed.
     let typed = form.value("listing", "").split(' ').next().and_then(|id| id.parse::<Id>().ok());
-    let chosen = listings
-        .iter()
-        .find(|listing| Some(listing.listing_id) == typed)
-        .map(|listing| option(listing).0);
-    let least = listings.first().map_or(1, |listing| listing.offer.min_qty.0);
+    let chosen =
+        listings.iter().find(|listing| Some(listing.listing_id) == typed).or(listings.first());
+    let least = listings.first().map_or(1, |listing| listing.offer.min_qty.0).to_string();
+    let quantity = read_spelled(form.value("quantity", &least)).filter(|quantity| *quantity > 0);
+    let price = chosen
+        .zip(quantity)
+        .and_then(|(listing, quantity)| listing.offer.price_units.0.checked_mul(quantity));
+    let chosen = chosen.map(|listing| option(listing).0);
+    let site = visit.app.evidence_taken();
+    let is_possible = |term: &str| match term {
+        "require_hardware_key" => site.hardware_keys,
+        "require_custody" | "require_physical_checks" => site.custody,
+        _ => true,
+    };
     let tasks = Vec::from_iter(
         tasks.iter().map(|task| (task.task_id.to_string(), super::tasks::name(task))),
     );
@@ -49,7 +64,7 @@ pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Mark
         (form.once())
         @if practice { (hidden("practice", "on")) p.soft { "You are both sides. It costs nothing, and counts in no statistic." } }
         (field("listing", "Listing").choice(listings.iter().map(|listing| option(listing)), &chosen.unwrap_or_default()))
-        (form.text(field("quantity", "Quantity"), &least.to_string()))
+        (form.text(field("quantity", "Quantity"), &least))
         @if tasks.is_empty() { (form.area(instruction, 3, "")) } @else {
             (form.choice(field("task_id", "Task").hint("It fills whatever you leave blank."), or_none("None", tasks), ""))
             (form.area(instruction.optional(), 3, ""))
@@ -58,7 +73,7 @@ pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Mark
         details open[form.is_back] {
             summary { "More terms" }
             (form.area(field("rubric", "Rubric").hint("One step to a line. Steps count equally, unless a line ends with a share, such as (40%).").optional(), 3, ""))
-            (form.area(field("required_streams", "Required streams").hint("One to a line. Each unit needs a file whose path starts so.").optional(), 2, ""))
+            (form.area(field("required_streams", "Required streams").hint("One to a line, with no spaces, such as wrist. Each is a LeRobot camera's name, or the start of a file's path.").optional(), 2, ""))
             (form.area(field("objects", "Objects").hint("One to a line. Each seed shuffles them.").optional(), 3, ""))
             div.fields {
                 (form.text(field("min_active_s", "Fewest seconds").optional(), ""))
@@ -67,10 +82,11 @@ pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Mark
                 (form.choice(field("rights", "Rights"), or_none("Undecided", [(NON_EXCLUSIVE.into(), NON_EXCLUSIVE.into())]), ""))
             }
             (form.area(field("excluded_codecs", "Excluded codecs").hint("One to a line, such as av1.").optional(), 1, ""))
-            @for (name, label) in REQUIREMENTS { (form.check(name, label, false)) }
+            @for (name, label) in REQUIREMENTS { @if is_possible(name) { (form.check(name, label, false)) } }
         }
-        @if !practice { p.soft {
-            "The price of the whole quantity is held now, and the terms are frozen. You have "
+        @if !practice { (hotpod_layout::market_assets(visit.root)) p { strong { "Total: " output data-total { (price.map_or("–".into(), total)) } } } p.soft {
+            "One credit is one US cent. The total is held now, and you get back the price of each unit that is rejected or not delivered. "
+            "The terms cannot change afterwards. You have "
             a href=(visit.url("/market/billing")) { (many(balance.available_units, "credit")) } "."
         } }
         button.primary { "Place the order" }

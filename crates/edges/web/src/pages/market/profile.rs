@@ -50,7 +50,7 @@ fn row(record: &TrackRecord, row: &Row) -> Markup {
         ("Accepted at the deadline", row.accepted_auto, row.auto_accept_rate),
         ("Accepted in a dispute", row.accepted_by_admin, None),
         ("Rejected", row.rejected, None),
-        ("Reversed", row.reversed, row.reversal_rate),
+        ("Refunded", row.reversed, row.reversal_rate),
         ("Rejects that an audit overturned", row.rejects_overturned_by_audit, None),
         ("Accepts that an audit failed", row.accepts_failed_by_audit, None),
         ("Disputes lost", row.disputes_lost, None),
@@ -75,7 +75,7 @@ fn row(record: &TrackRecord, row: &Row) -> Markup {
                 dt { (name) } dd { (spelled(count)) @if rate.is_some() { " (" (percent(rate)) ")" } }
             } }
             @if !families.is_empty() { dt { "Reasons for rejects" } dd { (families) } }
-            dt { "Orders closed short" } dd { (spelled(row.short_closes)) @if row.short_closes > 0 { ", by " (many(row.short_units, "unit")) } }
+            dt { "Orders left unfinished" } dd { (spelled(row.short_closes)) @if row.short_closes > 0 { ", by " (many(row.short_units, "unit")) } }
             @if let Some(seconds) = row.lead_time_sec { dt { "First unit after" } dd { (lasting(seconds)) } }
         }
     } }
@@ -92,8 +92,8 @@ fn about(page: &ProviderPage, skipped: usize) -> Markup {
             (figures(&[
                 ("Score", score(card)),
                 ("Rating", rating(card)),
-                ("Units accepted", spelled(stats.units_completed)),
-                ("Accept rate", percent(stats.acceptance_rate)),
+                ("Units decided", spelled(record.units_decided())),
+                ("Accept rate", percent(record.accept_rate())),
                 ("Answers in", stats.response_time_sec.map_or("–".into(), lasting)),
             ]))
             @if let Some(bio) = profile.bio.as_deref() { p.said { (bio) } }

@@ -51,7 +51,8 @@ fn robot(visit: &Visit, cell: &Cell) -> Markup {
         }
         @if cell.status != CellStatus::Compromised {
             (Form::new(visit, "revoke", cell.cell_id).folded(if is_active { "Revoke it" } else { "Report it as compromised" }, html! {
-                p { "This is final. If someone else may have its key, say so: its undecided units then wait for their buyers, and no deadline accepts them." }
+                p { "This is final. Its open seeds end, so a take that it has not delivered must be recorded again." }
+                p { "If someone else may have its key, say so: buyers then see a warning on each unit that it delivered, and no deadline accepts one." }
                 div.row { @if is_active { button { "Revoke" } } button.danger name="compromised" value="on" { "Revoke as compromised" } }
             }))
         }

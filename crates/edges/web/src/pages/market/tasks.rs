@@ -41,6 +41,9 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
                     @if task.template.title.is_some() { p.said { (*task.template.description) } }
                     p { code { (task.task_id) } }
                     (form.folded("Change it", html! { (fields(&form, Some(&task.template))) button { "Save the task" } }))
+                    (Form::new(visit, "remove", task.task_id).folded("Remove it", html! {
+                        p { "The orders that were placed with it keep their terms." } button.danger { "Remove the task" }
+                    }))
                 } }
             }
             div { section.card { h2 { "New task" } (new.around(html! { (fields(&new, None)) button.primary { "Add the task" } })) } }
@@ -62,6 +65,10 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
             "add" => app.add_task(&who, sent.read()?).await?,
             "edit" => {
                 app.edit_task(&who, about(visit, Refusal::TaskNotFound)?, sent.patch()).await?
+            }
+            "remove" => {
+                app.remove_task(&who, about(visit, Refusal::TaskNotFound)?).await?;
+                return Ok(Flash::says("the task is removed"));
             }
             _ => return Err(unknown_act()),
         };

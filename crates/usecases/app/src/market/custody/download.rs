@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use hotpod_market::custody::{Download, PART_BYTES, Stored, UnitFiles};
+use hotpod_market::custody::{Download, PART_BYTES, Stored, UnitFiles, Upload};
 use hotpod_market::manifest::File;
 use hotpod_market::order::{Deal, Role};
 use hotpod_market::unit::Unit;
@@ -23,7 +23,7 @@ use crate::{App, Failure, Result};
 const PARTS_AHEAD: usize = 2;
 
 /// The one rule for a unit's files, when links are made and again when each is used.
-fn readable_unit(tx: &mut Tx, who: &Who, deal: &Deal, seq: i64) -> Result<Unit> {
+pub(super) fn readable_unit(tx: &mut Tx, who: &Who, deal: &Deal, seq: i64) -> Result<Unit> {
     let role = match (role_of(who, deal), who.account()) {
         (Err(_), Ok(account)) if tx.is_auditing(account, deal.order.order_id, seq)? => Role::Admin,
         (role, _) => role?,
@@ -34,18 +34,24 @@ fn readable_unit(tx: &mut Tx, who: &Who, deal: &Deal, seq: i64) -> Result<Unit> 
     Ok(unit)
 }
 
-/// Refuses a unit that is hosted or purged.
-pub(crate) fn files_in_custody(tx: &mut Tx, unit: &Unit) -> Result<Vec<Stored>> {
+/// The upload that holds a unit's files. It refuses a unit that is hosted or purged.
+pub(super) fn kept_upload(tx: &mut Tx, unit: &Unit) -> Result<Upload> {
     let id = unit.upload_id().ok_or(Refusal::NotInCustody)?;
-    tx.upload(id)?.ok_or(Refusal::NotInCustody)?.require_kept()?;
-    Ok(tx.stored_files(id)?)
+    let upload = tx.upload(id)?.ok_or(Refusal::NotInCustody)?;
+    upload.require_kept()?;
+    Ok(upload)
 }
 
-/// A file that its link's holder may read.
+pub(crate) fn files_in_custody(tx: &mut Tx, unit: &Unit) -> Result<Vec<Stored>> {
+    let upload = kept_upload(tx, unit)?;
+    Ok(tx.stored_files(&upload.upload_id)?)
+}
+
+/// A file that its asker may read.
 pub struct Sending {
-    app: App,
-    stored: Stored,
-    turn: OwnedSemaphorePermit,
+    pub(super) app: App,
+    pub(super) stored: Stored,
+    pub(super) turn: OwnedSemaphorePermit,
 }
 
 impl App {

@@ -3,6 +3,7 @@
 
 mod download;
 mod link;
+mod playback;
 mod purge;
 mod receive;
 mod uploads;

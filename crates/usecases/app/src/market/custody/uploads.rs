@@ -4,7 +4,7 @@ use hotpod_market::custody::{
     FileStatus, PART_BYTES, Slot, Storage, Stored, UPLOADS_PER_SEED, Upload, UploadAnswer,
     UploadBody, UploadStatus, digest_of,
 };
-use hotpod_market::manifest::{File, MOST_FILES};
+use hotpod_market::manifest::{File, MOST_FILES, recording};
 use hotpod_market::order::Deal;
 use hotpod_market::{Refusal, Time};
 use hotpod_store::Tx;
@@ -32,8 +32,8 @@ pub(super) fn own_upload(tx: &mut Tx, who: &Who, id: &str) -> Result<(Upload, De
 fn refuse_duplicates(tx: &mut Tx, deal: &Deal, files: &[File], now: Time) -> Result<Sent<()>> {
     let delivered = tx.delivered_hashes(files.iter().map(|file| file.sha256))?;
     let earlier = tx.duplicate_refusals(&deal.provider.login)?.unwrap_or_default();
-    probe(tx, &deal.provider.login, earlier, !delivered.is_empty(), now)?;
-    let first = files.iter().find(|file| delivered.contains(&file.sha256));
+    let first = recording::duplicate(files, &delivered);
+    probe(tx, &deal.provider.login, earlier, first.is_some(), now)?;
     Ok(first.map_or(Ok(()), |file| Err(Refusal::UploadDuplicate { path: file.path.clone() })))
 }
 

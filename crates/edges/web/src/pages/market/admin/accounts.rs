@@ -42,7 +42,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
     let content = html! { div.split {
         div { section.card {
             h2 { "Accounts" }
-            p.soft { "Those that have used the market. A frozen one cannot order, and no deadline accepts for it." }
+            p.soft { "Those that have used the market. A frozen one can neither place nor take orders, and no deadline accepts for it." }
             @for one in &list.accounts { (account(visit, one)) }
             @if let Some(last) = list.accounts.last().filter(|_| list.has_more) { p.item { a.button href={ "?after=" (last.account.account) } { "More accounts" } } }
         } }

@@ -20,15 +20,13 @@ const KINDS: [(MoveKind, &str, &str); 3] = [
 ];
 
 pub fn reason(form: &Form) -> Markup {
-    form.text(
-        field("reason", "Reason").hint("The account sees it beside the credits that move."),
-        "",
-    )
+    form.text(field("reason", "Reason").hint("The account reads it."), "")
 }
 
 pub async fn moved(visit: &Visit<'_>, kind: MoveKind) -> Result<Flash> {
-    let body =
-        Sent::new(visit).texts(&["account", "reason", "idempotency_key"]).numbers(&["units"]);
+    let body = Sent::new(visit)
+        .texts(&["account", "reason", "idempotency_key", "credit_request_id"])
+        .numbers(&["units"]);
     let moved = visit.app.move_credits(&who(visit)?, kind, body.read()?).await?;
     let (left, what) = match kind {
         MoveKind::Payout => (moved.earnings_units, "in earnings"),

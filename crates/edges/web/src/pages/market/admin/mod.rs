@@ -40,13 +40,14 @@ pub fn account(visit: &Visit) -> Result<hotpod_primitives::Login> {
 fn request(visit: &Visit, request: &CreditRequest) -> Markup {
     let form = Form::new(visit, "request", &request.account);
     // The request's own key, so that it is granted once from however many tabs.
-    let once = format!("request {} {} {}", request.account, request.created_at, request.units);
+    let id = request.credit_request_id.map(|id| id.to_string()).unwrap_or_default();
+    let once = format!("request {id} {} {}", request.account, request.created_at);
     html! { div.item {
         h3 { (request.account) " asks for " (many(request.units, "credit")) }
         small { (when(request.created_at)) }
         @if let Some(note) = &request.note { blockquote.said { (note) } }
         (form.around(html! {
-            (no_enter()) (hidden("idempotency_key", once)) (hidden("account", &request.account))
+            (no_enter()) (hidden("idempotency_key", once)) (hidden("credit_request_id", id)) (hidden("account", &request.account))
             div.fields { (form.text(field("units", "Credits"), &request.units.to_string())) (credits::reason(&form)) }
             div.row { button.primary { "Grant" } button.danger name="decline" value="on" { "Decline" } }
         }))
@@ -64,7 +65,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
             @if disputed.orders.is_empty() { (empty("No order is in dispute.")) } @else { (orders::rows(visit, &disputed)) }
             @if disputed.has_more { p.soft { "More wait behind these." } }
             form.item action=(visit.url("/market/admin/order")) {
-                (field("id", "Open any order by its id").hint("Its page is where you reverse an accepted unit.").text("")) button { "Open" }
+                (field("id", "Open any order by its id").hint("Its first 8 characters are enough. Its page is where you reverse an accepted unit.").text("")) button { "Open" }
             }
         }
         div.pair {
@@ -88,7 +89,13 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn find_order(visit: &Visit<'_>) -> Answer {
-    Ok(visit.redirect(super::order::path(asked(visit, "id").ok_or(Refusal::BadOrderId)?)))
+    let found = visit.app.find_orders(&who(visit)?, visit.text("id")).await?;
+    if let [only] = found.orders.as_slice() {
+        return Ok(visit.redirect(super::order::path(only.order_id)));
+    }
+    let content =
+        html! { section.card { h2 { "Orders whose id starts so" } (orders::rows(visit, &found)) } };
+    administration(visit, content).answer(visit)
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
@@ -98,7 +105,7 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
                 credits::moved(visit, MoveKind::Grant).await
             }
             "request" => {
-                let body = Sent::new(visit).texts(&["reason"]).read()?;
+                let body = Sent::new(visit).texts(&["reason", "credit_request_id"]).read()?;
                 visit.app.decline_credit_request(&who(visit)?, account(visit)?, body).await?;
                 Ok(Flash::says("the request is declined"))
             }

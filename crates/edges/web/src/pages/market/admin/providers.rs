@@ -29,7 +29,7 @@ pub fn provider(
     html! { details.item open[form.is_back] {
         summary { (*profile.name) " " @if card.listed { (badge("cool", "Listed")) " " } (profile::marks(card)) }
         dl {
-            dt { "Slug" } dd { @if card.listed { a href=(visit.url(format!("/market/providers/{}", profile.slug))) { (profile.slug) } } @else { (profile.slug) } }
+            dt { "Short name" } dd { @if card.listed { a href=(visit.url(format!("/market/providers/{}", profile.slug))) { (profile.slug) } } @else { (profile.slug) } }
             dt { "Account" } dd { (account) }
             dt { "Platforms" } dd { (profile.platforms.clone().strings().join(", ")) }
             dt { "Listings" } dd { (card.listings.len()) }

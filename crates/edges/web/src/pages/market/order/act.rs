@@ -29,7 +29,7 @@ pub(super) fn delivery(visit: &Visit) -> Result<DeliverBody, Refusal> {
     if visit.text("note").trim().is_empty() { sent } else { sent.texts(&["note"]) }.read()
 }
 
-async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String> {
+pub(super) async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String> {
     let (app, sent) = (visit.app, Sent::new(visit));
     let seq = || visit.text("about").parse().ok().filter(|seq| *seq > 0).ok_or(Refusal::BadSeq);
     let decision = ["decision", "reject_code", "rubric_step", "reason"];
@@ -56,6 +56,10 @@ async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String> {
             .await
             .map(|_| "your message is sent")?
             .into(),
+        "write" => {
+            app.write_to_parties(who, id, sent.texts(&["body"]).read()).await?;
+            "your message is sent to both sides".into()
+        }
         "review" => {
             let opinion = sent
                 .numbers(&["overall", "quality", "communication", "timeliness"])
@@ -100,7 +104,7 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
     };
     // A long page goes back to where its reader was, unless the order's end is now the news.
     let place = match (visit.text("act"), visit.text("about").parse::<u32>()) {
-        ("message", _) => Some("messages".into()),
+        ("message" | "write", _) => Some("messages".into()),
         (_, Ok(seq)) if done.is_ok() && !super::sight(visit).await?.can.review => {
             Some(format!("unit-{seq}"))
         }

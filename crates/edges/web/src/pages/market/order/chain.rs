@@ -68,7 +68,7 @@ fn row(place: u64, event: &Event) -> Markup {
     html! { details.event {
         summary {
             (place) ". " (words(&event.kind)) @if let Some(seq) = event.payload.get("seq") { " (" (seq) ")" } " "
-            small { (words(event.actor_role)) ", " (when(event.created_at)) }
+            small { (words(event.actor_role.name())) ", " (when(event.created_at)) }
         }
         dl {
             @for (name, value) in facts { dt { (name) } dd { code { @match value.as_str() { Some(text) => (text), None => (value) } } } }

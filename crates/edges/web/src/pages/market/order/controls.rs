@@ -14,7 +14,7 @@ fn standing(view: &View, chain: &Checked) -> Markup {
         Status::Requested => { "The provider has until " (until(order.respond_by)) " to answer. After that the hold is released." }
         Status::Accepted => "The provider has accepted. It draws a seed for each recording, and then delivers.",
         Status::InProgress | Status::Delivered if undecided > 0 => {
-            "Waiting for the buyer's decision on " (many(undecided, "unit")) ". A unit that is not decided by its deadline is accepted."
+            "Waiting for the buyer's decision on " (many(undecided, "unit")) ". A unit that is not decided by its deadline is accepted and charged."
         }
         Status::InProgress | Status::Delivered => "Every unit so far is decided. The provider delivers the rest.",
         Status::Declined => "The provider declined, or did not answer in time. The whole hold is released.",
@@ -26,6 +26,16 @@ fn standing(view: &View, chain: &Checked) -> Markup {
     @if let Some((by, reason)) = chain.dispute().filter(|_| order.status == Status::Disputed) {
         p.soft { "The " (by) " opened it:" } blockquote.said { (reason) }
     } }
+}
+
+/// For an operator who is a party, and so cannot rule.
+fn way_out_for_operator(visit: &Visit, view: &View) -> Markup {
+    let is_operator = visit.session.as_ref().is_some_and(|session| session.operator);
+    html! { @if is_operator && view.role != Role::Admin { p.notice.cool {
+        "You are an operator, but cannot rule on your own order. If there is no other, appoint one: on the server, run "
+        code { "hotpod-server admin account operator LOGIN" } ". Or rule through "
+        a href=(visit.url("/docs/market-api#operators")) { "the API" } ", with the site's admin token."
+    } } }
 }
 
 fn respond(visit: &Visit) -> Markup {
@@ -60,7 +70,7 @@ fn close_dispute(visit: &Visit, view: &View) -> Markup {
         (Form::new(visit, "close-dispute", ""), view.order.quantity - view.counts.delivered);
     html! { div.item { (form.around(html! {
         @if missing > 0 { (form.choice(field("shortfall", &format!("At fault for {} never delivered", many(missing, "unit"))), options(Shortfall::ALL), "")) }
-        (form.text(field("reason", "Reason for closing"), ""))
+        (form.text(field("reason", "Reason for closing").hint("Both sides read it."), ""))
         button.primary { "Close the dispute" }
     })) } }
 }
@@ -73,9 +83,13 @@ pub fn next_step(visit: &Visit, view: &View, chain: &Checked, report: Markup) ->
             ("Undecided", spelled(counts.undecided())),
             ("Accepted", spelled(counts.accepted)),
             ("Rejected", spelled(counts.rejected)),
-            ("Voided", spelled(counts.reversed + counts.voided)),
+            ("Refunded or withdrawn", spelled(counts.reversed + counts.voided)),
         ]))
         (standing(view, chain))
+        @if view.order.status == Status::Disputed { (way_out_for_operator(visit, view)) }
+        @if let Some(first) = view.units.iter().find(|unit| can.decide && unit.decided_by.is_none()) {
+            p { a.button.primary href=(visit.url(super::unit::path(view.order.order_id, first.seq))) { "Go through the undecided units" } }
+        }
         @if can.respond { (respond(visit)) }
         @if can.deliver { (deliver(visit, view, report)) }
         @if can.close_dispute { (close_dispute(visit, view)) }
@@ -91,12 +105,13 @@ pub fn ways_out(visit: &Visit, view: &View) -> Markup {
         @if can_cancel { (Form::new(visit, "cancel", "").folded("Cancel the order", html! {
             p {
                 "This is final, and releases what is still held."
-                @if view.role == Role::Provider { " Undecided units are voided unpaid, and your record shows a short close." }
+                @if view.role == Role::Provider { " Undecided units are not paid for, and the missing ones count against your score." }
             }
             button.danger { "Cancel it" }
         })) }
         @if view.can.dispute { (dispute.folded("Open a dispute", html! {
-            p { @if view.order.status == Status::Completed { "An operator reads the record. No unit is decided again." } @else { "Deliveries and deadlines stop, and an operator steps in." } }
+            ul { @for effect in hotpod_market::dispute::effects(view) { li { (effect) } } }
+            (way_out_for_operator(visit, view))
             (dispute.area(field("reason", "What went wrong").hint("The other side reads it too."), 3, ""))
             button.danger { "Open it" }
         })) }

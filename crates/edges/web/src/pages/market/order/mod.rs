@@ -4,10 +4,11 @@
 pub mod act;
 pub mod chain;
 mod controls;
-pub mod files;
+pub mod player;
 pub mod seeds;
 pub mod sign;
 mod talk;
+pub mod unit;
 mod units;
 
 use std::sync::Arc;
@@ -49,7 +50,7 @@ pub fn head(visit: &Visit, view: &View) -> Markup {
             div.row.apart { h1 { (title(order.order_id)) } span { @if order.practice { (badge("plain", "Practice")) " " } (status_badge(order.status)) } }
             p.lead {
                 (many(order.quantity, order.unit_type)) " on " (order.platform) ", from "
-                @if order.practice { (view.provider.name) } @else { a href=(visit.url(format!("/market/providers/{}", view.provider.slug))) { (view.provider.name) } }
+                @if order.practice || !view.provider_listed { (view.provider.name) } @else { a href=(visit.url(format!("/market/providers/{}", view.provider.slug))) { (view.provider.name) } }
                 " for " (view.buyer) "."
             }
         }
@@ -93,7 +94,7 @@ fn terms(order: &Order) -> Markup {
         ("Formats", terms.formats.clone().unwrap_or_default()),
         ("Rights", terms.rights.clone().unwrap_or_default()),
         ("Requires", terms.requirements().join(", ")),
-        ("Not codecs", terms.excluded_codecs.join(", ")),
+        ("Codecs refused", terms.excluded_codecs.join(", ")),
         ("Robots", order.robots.join(", ")),
         ("Decide within", lasting(order.decide_within_sec)),
     ];
@@ -116,8 +117,8 @@ fn credits(order: &Order) -> Markup {
         ("Held at first", order.hold_units, true),
         ("Still held", held, true),
         ("Charged", order.charged_units, true),
-        ("Released", order.released_units, false),
-        ("Reversed", order.reversed_units, false),
+        ("Returned to the buyer", order.released_units, false),
+        ("Refunded", order.reversed_units, false),
         ("The provider earned", order.provider_units, false),
         ("The site's fee", order.fee_units, false),
     ];
@@ -131,13 +132,11 @@ async fn content(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Mar
     let (counts, shown) = (sight.counts, i64::from(units::SHOWN));
     // It opens at the window that holds the first undecided unit.
     let looks = counts.delivered > shown && counts.undecided() > 0;
-    let first = if looks { visit.app.first_undecided(sight).await? } else { None };
+    let first = if looks { visit.app.next_undecided(sight, 0).await? } else { None };
     let passed = first.map_or(0, |seq| seq - 1);
     let units = window(visit, "units", units::SHOWN, passed - passed % shown);
     let messages = window(visit, "messages", talk::SHOWN, counts.messages - i64::from(talk::SHOWN));
-    let manifests =
-        asked(visit, "manifest").map_or(Window::NONE, |seq: u32| Window::only(seq.into()));
-    let lists = Lists { units, manifests, messages, ..Lists::NONE };
+    let lists = Lists { units, messages, ..Lists::NONE };
     let view: View = visit.app.order_view(sight, lists).await?;
     let needs_chain = view.order.status == hotpod_market::order::Status::Disputed
         || view.reviews.iter().any(|review| review.published_at.is_some());

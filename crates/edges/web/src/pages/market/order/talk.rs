@@ -2,6 +2,7 @@
 
 use hotpod_app::market::Window;
 use hotpod_market::answers::View;
+use hotpod_market::order::Role;
 
 use super::chain::Checked;
 use crate::pages::market::prelude::*;
@@ -10,16 +11,21 @@ use crate::pages::market::{lasting, or_none, profile, until};
 pub const SHOWN: u32 = 30;
 
 pub fn messages(visit: &Visit, view: &View, window: Window) -> Markup {
-    let (length, form) = (view.counts.messages, Form::new(visit, "message", ""));
+    let length = view.counts.messages;
+    let (act, readers) = match view.role {
+        Role::Admin => ("write", "Both sides read it."),
+        _ => ("message", "An operator can read it too."),
+    };
+    let form = Form::new(visit, act, "");
     html! { @if length > 0 || view.can.message { section.card #messages {
         h2 { "Messages" }
         @for message in &view.messages { div.item {
-            small { strong { (words(message.author_role)) } ", " (when(message.created_at)) }
+            small { strong { (words(message.author_role.name())) } ", " (when(message.created_at)) }
             p.said { (message.body) }
         } }
         (super::pager("messages", "messages", window, length))
         @if view.can.message { div.item[length > 0] { (form.around(html! {
-            (form.area(field("body", "Your message").hint("An operator can read it too."), 2, "")) button { "Send" }
+            (form.area(field("body", "Your message").hint(readers), 2, "")) button { "Send" }
         })) } }
     } } }
 }

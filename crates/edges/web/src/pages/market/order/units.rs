@@ -1,10 +1,11 @@
-//! An order's units, each with its files, its checks and the decisions that are open on it.
+//! An order's units, each with what its checks found and the decisions that are open on it.
 
 use hotpod_app::market::Window;
+use hotpod_inspection::Status as Checked;
 use hotpod_market::answers::View;
 use hotpod_market::document::is_web_address;
-use hotpod_market::manifest::{Check, File, Level};
-use hotpod_market::order::Role;
+use hotpod_market::manifest::{Check, Level};
+use hotpod_market::order::{Role, Status};
 use hotpod_market::unit::{DecidedBy, RejectCode, Unit, UnitStatus};
 
 use crate::pages::market::prelude::*;
@@ -23,30 +24,67 @@ fn tone(level: Level) -> &'static str {
 /// The worst come first.
 pub fn checks<'a>(name: &str, checks: impl Iterator<Item = &'a Check>) -> Markup {
     let mut checks = Vec::from_iter(checks);
-    checks.sort_by_key(|check| std::cmp::Reverse(check.level));
+    checks.sort_by_key(|check| (std::cmp::Reverse(check.level), check.only_lacks_evidence()));
     table(
         name,
         &["Result", "What it found"],
         html! { @for check in checks { tr {
-            td { (badge(tone(check.level), words(check.level))) } td { (sentence(&check.message)) " " small { (check.check_code) } }
+            td { @if check.only_lacks_evidence() { (badge("plain", "Note")) } @else { (badge(tone(check.level), words(check.level))) } }
+            td { (sentence(&check.message)) " " small { (check.check_code) } }
         } } },
     )
 }
 
-fn files<'a>(seq: i64, files: impl Iterator<Item = &'a File>) -> Markup {
-    table(
-        &format!("Files of unit {seq}"),
-        &["Path", "#Bytes", "SHA-256"],
-        html! { @for file in files { tr {
-            td { code { (file.path) } } td.num { (spelled(file.bytes)) } td { code { (file.sha256) } }
-        } } },
-    )
+/// Where a unit stands, and what its checks came to.
+pub fn badges(view: &View, unit: &Unit) -> Markup {
+    let (tone, status) = match unit.status {
+        UnitStatus::Delivered => ("hot", "Undecided"),
+        UnitStatus::Accepted => ("good", "Accepted"),
+        UnitStatus::Rejected => ("bad", "Rejected"),
+        UnitStatus::Voided if unit.decided_by == Some(DecidedBy::Admin) => ("plain", "Refunded"),
+        UnitStatus::Voided => ("plain", "Withdrawn"),
+    };
+    let checked =
+        view.results.iter().find(|result| result.seq == unit.seq).map(|result| result.status);
+    let is_doubted = unit.is_compromised() || unit.has_warnings;
+    let all = [
+        (true, tone, status),
+        (unit.auto_accept_paused && unit.decided_by.is_none(), "bad", "Paused"),
+        (!unit.has_files(), "bad", "No files"),
+        (unit.is_compromised(), "bad", "Compromised robot"),
+        (checked == Some(Checked::Fail), "bad", "A check failed"),
+        (
+            (unit.has_warnings && unit.has_files()) || checked == Some(Checked::Warn),
+            "hot",
+            "With warnings",
+        ),
+        (checked == Some(Checked::Pass) && !is_doubted, "good", "Checks passed"),
+        (checked == Some(Checked::Pending), "cool", "Being checked"),
+        (
+            matches!(checked, Some(Checked::Unchecked | Checked::Error)),
+            "plain",
+            "Not fully checked",
+        ),
+        (unit.signature.is_none(), "plain", "Unsigned"),
+    ];
+    html! { @for (is, tone, text) in all { @if is { (badge(tone, text)) " " } } }
 }
 
-fn outcome(unit: &Unit) -> Markup {
-    html! { @match (unit.decided_by, unit.decide_by) {
+pub fn cautions(unit: &Unit) -> Markup {
+    html! { @for caution in unit.cautions() { p.notice.bad { (caution) } } }
+}
+
+pub fn hosted_at(unit: &Unit) -> Markup {
+    html! { @if let Some(url) = unit.evidence_url.as_deref().filter(|url| is_web_address(url)) {
+        p { "The provider hosts the files: " a.address href=(url) rel="nofollow noopener noreferrer" { (url) } }
+    } }
+}
+
+pub fn outcome(view: &View, unit: &Unit) -> Markup {
+    html! { @match (unit.decided_by, unit.deadline()) {
+        (None, _) if view.order.status == Status::Disputed => "It waits for a decision in the dispute.",
         (None, _) if unit.auto_accept_paused => "Its deadline is paused for an operator's review.",
-        (None, None) => "It has no deadline, and waits for a decision.",
+        (None, None) => "It has no deadline, and is charged only if the buyer accepts it.",
         (None, Some(last)) => { "Decide by " (until(last)) @if unit.extended_once { ", extended once" } "." }
         (Some(by), _) => {
             (words(unit.status)) " "
@@ -76,83 +114,68 @@ fn reject_fields(form: &Form, view: &View) -> Markup {
     } }
 }
 
-fn decisions(visit: &Visit, view: &View, unit: &Unit) -> Markup {
+/// `is_alone` on its page, it has keys for its buttons.
+pub fn decisions(visit: &Visit, view: &View, unit: &Unit, is_alone: bool) -> Markup {
+    let key = |key| is_alone.then_some(key);
     let (can, seq, form) = (view.can, unit.seq, |act| Form::new(visit, act, unit.seq));
     let is_open = unit.status == UnitStatus::Delivered && can.decide;
     html! {
         @if is_open && view.role == Role::Admin {
             @let rule = form("rule");
             (rule.folded(&format!("Rule on unit {seq}"), html! {
-                (no_enter()) (rule.text(field("reason", "Reason"), "")) (reject_fields(&rule, view))
+                (no_enter()) (rule.text(field("reason", "Reason").hint("Both sides read it."), "")) (reject_fields(&rule, view))
                 div.row {
-                    button.danger name="decision" value="reject" { "Reject" }
+                    button.danger name="decision" value="reject" aria-keyshortcuts=[key("r")] { "Reject" }
                     @if !view.related_to_latent { button name="decision" value="accept" { "Accept" } }
                 }
             }))
         } @else if is_open {
             div.row {
-                (form("decide").around(html! { button.primary name="decision" value="accept" { "Accept unit " (seq) } }))
-                @if can.extend && !unit.extended_once && unit.decide_by.is_some() {
+                (form("decide").around(html! { button.primary name="decision" value="accept" aria-keyshortcuts=[key("a")] { "Accept unit " (seq) } }))
+                @if can.extend && !unit.extended_once && unit.deadline().is_some() {
                     (form("extend").around(html! { button { "Take " (lasting(view.order.decide_within_sec)) " more" } }))
                 }
             }
             @let reject = form("decide");
             (reject.folded(&format!("Reject unit {seq}"), html! {
                 (reject_fields(&reject, view)) (reject.text(field("reason", "In your words").optional(), ""))
-                button.danger name="decision" value="reject" { "Reject it" }
+                button.danger name="decision" value="reject" aria-keyshortcuts=[key("r")] { "Reject it" }
             }))
         }
         @if can.reverse && unit.status == UnitStatus::Accepted {
             @let reverse = form("reverse");
             (reverse.folded(&format!("Reverse unit {seq}"), html! {
                 p { "The buyer gets its price back. This is open until " (when(unit.decided_at.unwrap_or(0) + view.order.clawback_sec)) "." }
-                (reverse.text(field("reason", "Reason"), "")) button.danger { "Reverse it" }
+                (reverse.text(field("reason", "Reason").hint("Both sides read it."), "")) button.danger { "Reverse it" }
             }))
         }
     }
 }
 
-fn unit(visit: &Visit, view: &View, unit: &Unit, window: Window) -> Markup {
+fn unit(visit: &Visit, view: &View, unit: &Unit) -> Markup {
     let seq = unit.seq;
-    let manifest = view.manifests.iter().find(|stored| stored.seq == seq);
-    let tone = match unit.status {
-        UnitStatus::Delivered => "hot",
-        UnitStatus::Accepted => "good",
-        UnitStatus::Rejected => "bad",
-        UnitStatus::Voided => "plain",
-    };
+    let is_watchable = unit.upload_id().is_some()
+        && (unit.access_revoked_at.is_none() || view.role != Role::Buyer || view.order.practice);
     html! { article.item id={ "unit-" (seq) } {
-        div.row.apart { h3 { "Unit " (seq) " " (badge(tone, words(unit.status))) @if unit.auto_accept_paused && unit.decided_by.is_none() { " " (badge("bad", "Paused")) } } small { "Delivered " (when(unit.delivered_at)) } }
-        p { (outcome(unit)) }
+        div.row.apart { h3 { "Unit " (seq) " " (badges(view, unit)) } small { "Delivered " (when(unit.delivered_at)) } }
+        (cautions(unit))
+        p { (outcome(view, unit)) }
         @if let Some(note) = &unit.note { blockquote.said { (note) } }
-        @if let Some(url) = unit.evidence_url.as_deref().filter(|url| is_web_address(url)) {
-            p { "The provider hosts the files: " a.address href=(url) rel="nofollow noopener noreferrer" { (url) } }
-        }
-        @if unit.upload_id().is_some() && (unit.access_revoked_at.is_none() || view.role != Role::Buyer || view.order.practice) {
-            p { a href=(visit.url(format!("{}/units/{seq}", super::path(view.order.order_id)))) { "Download the files of unit " (seq) } }
-        }
-        @if let Some(result) = view.results.iter().find(|result| result.seq == seq) { details open[unit.auto_accept_paused] {
-            summary { "Checks on the files: " (result.status.as_str()) }
-            (crate::pages::audits::file_checks(result))
-            p { a href=(visit.url(format!("/api/market/orders/{}/units/{seq}/c2pa", view.order.order_id))) { "Its C2PA export" } }
+        (hosted_at(unit))
+        p { a href=(visit.url(super::unit::path(view.order.order_id, seq))) {
+            @if is_watchable { "Watch unit " (seq) } @else { "Files and checks of unit " (seq) }
         } }
-        @if let Some(stored) = manifest { details open {
-            summary { "Manifest and checks" }
-            (checks(&format!("Checks of unit {seq}"), view.checks.iter().map(|row| &row.check)))
-            (files(seq, stored.files.iter()))
-            details { summary { "The manifest" } p { code { (stored.manifest_sha256) } } pre { (stored.manifest.get()) } }
-        } } @else { p {
-            a href={ "?units=" (u64::from(window.after) + 1) "&manifest=" (seq) "#unit-" (seq) } { "Manifest and checks" }
-            @if unit.check_status != Level::Pass { " " (badge("hot", "With warnings")) }
-        } }
-        (decisions(visit, view, unit))
+        @if let Some(result) = view.results.iter().find(|result| result.seq == seq && result.status != Checked::Pending) {
+            details open[unit.auto_accept_paused] { summary { "Checks on the files" } (crate::pages::audits::file_checks(result)) }
+        }
+        (decisions(visit, view, unit, false))
     } }
 }
 
 pub fn list(visit: &Visit, view: &View, window: Window) -> Markup {
     html! { @if view.counts.delivered > 0 { section.card #units {
         h2 { "Units" }
-        @for one in &view.units { (unit(visit, view, one, window)) }
+        @for one in &view.units { (unit(visit, view, one)) }
         (super::pager("units", "units", window, view.counts.delivered))
     } } }
 }
