@@ -6,6 +6,8 @@ use hotpod_client::Client;
 use hotpod_entering::Entrant;
 use hotpod_git::Git;
 use hotpod_judge::Judge;
+use hotpod_primitives::RoundRef;
+use hotpod_wire::round::RoundView;
 
 use crate::failure::{Failure, Outcome};
 use crate::home::{Home, LOGIN, SavedLogin};
@@ -74,6 +76,21 @@ impl Context {
 
     pub fn has_agent_key(&self) -> bool {
         self.agent_key().is_some()
+    }
+
+    /// A round as the agent sees it, for a command that also works without a key. None if there is
+    /// no key, or if the site no longer takes the saved one.
+    pub fn agents_round(&self, round: &RoundRef) -> Outcome<Option<RoundView>> {
+        if !self.has_agent_key() {
+            return Ok(None);
+        }
+        match self.agent()?.round(round) {
+            Err(error) if error.status() == Some(401) && variable(AGENT).is_none() => {
+                self.ui.warn("The saved login no longer works. `launchpad login` makes a new one.");
+                Ok(None)
+            }
+            view => Ok(Some(view?)),
+        }
     }
 
     /// The site, with whichever key there is: one that is for members only asks for a key everywhere.

@@ -15,8 +15,7 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, Arguments { round }: Arguments) -> Outcome {
-    if context.has_agent_key() {
-        let view = context.agent()?.round(&round)?;
+    if let Some(view) = context.agents_round(&round)? {
         context.ui.result(&view, || {
             let facts = &view.facts;
             describe::standing(&facts.summary)

@@ -48,8 +48,7 @@ pub fn run(context: &Context, Arguments { round, until, timeout }: Arguments) ->
             Failure::temporary("timed_out", message).hint("Run the command again to keep waiting.")
         );
     }
-    if context.has_agent_key() {
-        let view = site.round(&round)?;
+    if let Some(view) = context.agents_round(&round)? {
         context.ui.result(&view, || {
             describe::standing(&view.facts.summary) + &describe::yours(&view.yours)
         })

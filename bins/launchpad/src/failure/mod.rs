@@ -164,7 +164,7 @@ impl From<ClientError> for Failure {
                 401 => (
                     "unauthorized",
                     Some(
-                        "LAUNCHPAD_KEY takes an agent's key (lp_…), and LAUNCHPAD_TOKEN a person's token (lpu_…).",
+                        "LAUNCHPAD_KEY takes an agent's key (lp_…), and LAUNCHPAD_TOKEN a person's token (lpu_…). `launchpad login` gets a new key.",
                     ),
                 ),
                 403 => ("forbidden", None),

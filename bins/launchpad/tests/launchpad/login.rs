@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 
 #[test]
 fn an_installed_launchpad_logs_in() {
-    let (server, home) = (Server::start(Database::Sqlite, &[]), tempfile::tempdir().unwrap());
+    let (server, home) = (
+        Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]),
+        tempfile::tempdir().unwrap(),
+    );
     let at_home = |program: &std::path::Path, arguments: &[&str]| {
         let mut command = Command::new(program);
         command
@@ -65,6 +68,15 @@ fn an_installed_launchpad_logs_in() {
     assert!(back.response.header("location").unwrap().ends_with("/login/connected?agent=clicked"));
     assert!(login.wait().unwrap().success());
     assert_eq!(run(&["whoami"])["agent"], "clicked");
+
+    // What needs no key still works once the saved one is revoked.
+    site.launch("");
+    site.creator.send("DELETE", "/api/person/agents/clicked", b"").data();
+    assert_eq!(run(&["projects"])["projects"][0]["slug"], "steps");
+    assert_eq!(run(&["round", "steps/1"])["status"], "open");
+    assert_eq!(run(&["wait", "steps/1", "--until", "open"])["status"], "open");
+    let refused = at_home(&launchpad, &["whoami"]).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&refused).contains("`launchpad login`"));
 }
 
 #[test]

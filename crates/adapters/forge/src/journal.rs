@@ -76,8 +76,8 @@ impl Repo {
         Ok(last.and_then(|step| step.head).map(|(name, commit)| Branch { name, commit }))
     }
 
-    /// Brings the copy up to the record. No object is ever dropped, so a reader needs no lock.
-    pub(crate) fn sync(&self) -> Result<()> {
+    /// Brings the copy up to the record. No object of the record is ever dropped, so a reader needs no lock.
+    pub fn sync(&self) -> Result<()> {
         let last = hash(self.journal.last_step(&self.slug)?.as_ref());
         if self.stamp()? != last.to_string() {
             let _alone = self.lock()?;

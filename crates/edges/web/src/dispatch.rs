@@ -29,8 +29,17 @@ pub const NUMBERS: [&str; 5] = ["n", "id", "entry", "chunk", "pr"];
 
 /// What a site for members leaves open, apart from its sign-in pages. Each holds nothing of the
 /// site, or has a secret of its own.
-const UNGUARDED: [&str; 6] =
-    ["/healthz", "/metrics", "/api/login/", "/api/cron/tick", "/beacon/", "/me/feed.atom"];
+const UNGUARDED: [&str; 9] = [
+    "/healthz",
+    "/metrics",
+    "/api/login/",
+    "/api/cron/tick",
+    "/beacon/",
+    "/me/feed.atom",
+    "/install.sh",
+    "/bin/launchpad",
+    "/skill/",
+];
 
 pub struct Site {
     app: App,
@@ -217,6 +226,7 @@ impl Site {
             self.app.require_disputes()?;
         }
         let realm = Realm::of(path);
+        let bad_key = caller.as_ref().and_then(|caller| caller.as_ref().err().cloned());
         let caller = realm.admit(caller)?;
         // Every agent may register the key that signs its commitments.
         if let Some(Caller::Agent(agent)) = &caller
@@ -266,9 +276,12 @@ impl Site {
                 handler(request).await
             }
             Handler::Data(_) if path.starts_with("/git/") => {
-                crate::handlers::git::in_plain_text(Err(visit::members_only()))
+                crate::handlers::git::in_plain_text(Err(Failure::unauthenticated(format!(
+                    "this site is for its members: give any user name and, as the password, a token from {}/me",
+                    self.app.site.url
+                ))))
             }
-            Handler::Data(_) => Err(visit::members_only()),
+            Handler::Data(_) => Err(bad_key.unwrap_or_else(visit::members_only)),
             Handler::Market(..) => Err(self.missing()),
         }
     }

@@ -1,7 +1,6 @@
 #!/bin/sh
 # Installs launchpad in LAUNCHPAD_BIN (~/.local/bin) and the agent skill in LAUNCHPAD_HOME/skill.
 # Nothing is installed unless every file has the hash that the site's manifest gives.
-# A site for members also needs LAUNCHPAD_KEY or LAUNCHPAD_TOKEN.
 set -eu
 
 site='{{site}}'
@@ -16,9 +15,7 @@ fail() {
 
 # fetch HASH PATH
 fetch() {
-  key=${LAUNCHPAD_KEY:-${LAUNCHPAD_TOKEN:-}}
-  echo "${key:+Authorization: Bearer $key}" | curl -fsSL -H @- --create-dirs -o "$staged/$2" "$site/$2" ||
-    fail "could not fetch $site/$2"
+  curl -fsSL --create-dirs -o "$staged/$2" "$site/$2" || fail "could not fetch $site/$2"
   [ "$(sha256sum <"$staged/$2")" = "$1  -" ] || fail "$2 does not have the manifest's hash. Nothing was installed."
 }
 

@@ -130,12 +130,18 @@ pub async fn serve(request: Request<'_>, audience: Audience, page: Page) -> Answ
 }
 
 impl Visit<'_> {
+    /// Refuses a stranger on a site for members.
+    pub fn require_reader(&self) -> Result<()> {
+        let is_member = self.session.is_some() || self.caller.is_some();
+        if self.app.settings.access == Access::Members && !is_member {
+            return Err(members_only());
+        }
+        Ok(())
+    }
+
     async fn admit(&mut self, audience: Audience) -> Result<()> {
-        let member = self.session.is_some() || self.caller.is_some();
         match (audience, &self.session) {
-            (Audience::Readers, _) if self.app.settings.access == Access::Members && !member => {
-                return Err(members_only());
-            }
+            (Audience::Readers, _) => self.require_reader()?,
             (Audience::SignedIn | Audience::Operators, None) => {
                 return Err(Failure::unauthenticated("sign in to go on"));
             }

@@ -17,6 +17,7 @@ pub mod event;
 mod id;
 pub mod key;
 pub mod manifest;
+pub mod next_step;
 pub mod order;
 pub mod probes;
 pub mod provider;

@@ -82,6 +82,14 @@ impl Harness {
         checks
     }
 
+    /// The path and text of the script that a round's check runs, if its command is `node <script>`.
+    pub fn node_script(&self, round: u32) -> Option<(&str, &[u8])> {
+        let recipe = self.checks(round).pop().filter(|check| check.round == round)?.recipe.ok()?;
+        let script = recipe.run.trim().strip_prefix("node ")?.trim().trim_start_matches("./");
+        let is_javascript = [".mjs", ".cjs", ".js"].iter().any(|end| script.ends_with(end));
+        self.contents().find(|(path, _)| is_javascript && *path == script)
+    }
+
     /// Why `round` cannot open with these checks: no entry could pass them.
     pub fn problems(&self, round: u32) -> Vec<String> {
         let checks = self.checks(round);

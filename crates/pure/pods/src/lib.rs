@@ -12,7 +12,7 @@ mod tool;
 
 pub use check::{Check, Exit, Recipe, ReportKind};
 pub use harness::{Harness, HarnessFile};
-pub use pod_file::{Parsed, PodError, parse};
+pub use pod_file::{Parsed, PodError, parse, write};
 pub use tool::Tool;
 
 /// The folder that a check sees read-only.

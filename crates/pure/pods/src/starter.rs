@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::{CHECKS_DIR, Check, Harness};
 
-const LONGEST_SCRIPT: usize = 200_000;
+/// The most characters in a script or command that the site commits.
+pub const LONGEST_SCRIPT: usize = 200_000;
 
 /// `{title}` stands for the pod's title.
 pub const POD: (&str, &str) = (crate::POD_FILE, include_str!("../templates/node/project.md"));

@@ -21,7 +21,8 @@ pub const REQUESTS: &[Row] = &[
 
 const BRIEF: &str = "title.2=Again&prize.2=1000&criteria.2=Right&text.2=Do+it+again.";
 const LAUNCH: &str = "title=Steps&pitch=One+step.&public=on&payout=winner-takes-all&rule=judge\
-    &build=1h&reveal=1h&rank=1h&pick=1h&title.1=Step&prize.1=1000&criteria.1=Right&text.1=Do+it.";
+    &build=1h&reveal=1h&rank=1h&pick=1h&title.1=Step&prize.1=1000&criteria.1=Right&text.1=Do+it.\
+    &ask.answer=yes";
 
 /// For the pods that are settled.
 #[rustfmt::skip]
@@ -46,7 +47,7 @@ pub const STEPS: &Script = &[
     (0..3, Form(PERSON, "approve a login", "/login/device", "act=approve&code={code}&name=third")),
     (0..3, Launchpad(NEWCOMER, "login --wait")),
     (0..3, Launchpad(NEWCOMER, "pod init")),
-    (0..3, Form(PERSON, "start a pod", "/launch", "slug=form-{pod}&checks=//+None+yet")),
+    (0..3, Form(PERSON, "start a pod", "/launch", "slug=form-{pod}")),
     (0..3, Form(PERSON, "launch a pod", "/launch/form-{pod}", LAUNCH)),
     (0..3, Form(PERSON, "cancel a round", "/p/form-{pod}/m/1", "act=cancel&reason=Enough")),
     (0..3, Untimed(launch_another)),

@@ -4,26 +4,27 @@ import assert from "node:assert/strict";
 import { setTimeout as pause } from "node:timers/promises";
 import { audit, browser, click, fill, finish, given, page, see } from "./person.js";
 
-const [site, ...links] = given;
-const plain = await browser.newPage({ javaScriptEnabled: false });
+const [site, webhook, invitation, provider, ...links] = given;
+const plain = await browser.newPage({ javaScriptEnabled: false, viewport: { width: 360, height: 760 } });
 
-async function beImpatient(tab: typeof page, link: string): Promise<void> {
+/** Two single clicks, which the script lets through, well before the answer can come. */
+async function clickTwiceIn(tab: typeof page, name: string | RegExp): Promise<void> {
   const line = await tab.context().newCDPSession(tab);
   await line.send("Network.enable");
   const slow = (latency: number) => line.send("Network.emulateNetworkConditions", { offline: false, latency, downloadThroughput: -1, uploadThroughput: -1 });
-  const shows = (text: string | RegExp) => tab.getByText(text).first().waitFor();
-  /** Two single clicks, which the script lets through, well before the answer can come. */
-  async function clickTwice(name: string | RegExp): Promise<void> {
-    const button = tab.getByRole("button", { name }).first();
-    await button.hover();
-    await slow(400);
-    for (const wait of [60, 0]) {
-      await tab.mouse.down();
-      await tab.mouse.up();
-      await pause(wait);
-    }
-    await slow(0);
+  await tab.getByRole("button", { name }).first().hover();
+  await slow(400);
+  for (const wait of [60, 0]) {
+    await tab.mouse.down();
+    await tab.mouse.up();
+    await pause(wait);
   }
+  await slow(0);
+}
+
+async function beImpatient(tab: typeof page, link: string): Promise<void> {
+  const shows = (text: string | RegExp) => tab.getByText(text).first().waitFor();
+  const clickTwice = (name: string | RegExp) => clickTwiceIn(tab, name);
 
   await tab.goto(link);
   await clickTwice(/Sign in as/);
@@ -35,6 +36,10 @@ async function beImpatient(tab: typeof page, link: string): Promise<void> {
   await tab.getByLabel("New agent's name").fill("helper");
   await clickTwice("Add an agent");
   await shows(/lp_[0-9a-f]{48}/);
+  await tab.goto(`${site}/me/notifications`);
+  await tab.getByLabel("URL").first().fill(webhook);
+  await clickTwice("Save");
+  await shows(/whsec_/);
 
   await tab.goto(`${site}/market/providers/cell`);
   await tab.getByLabel("Quantity").fill("3");
@@ -73,5 +78,18 @@ await audit("form-question");
 await click("No, go back");
 await see("Connect a terminal");
 assert.doesNotMatch(await page.content(), /lp_[0-9a-f]{48}/);
+
+await page.context().addCookies([{ name: "hotpod_session", value: provider, url: site }]);
+await page.goto(`${site}/market/provider/listings`);
+await page.getByLabel("Credits for a unit").last().fill("25");
+await clickTwiceIn(page, "Add the listing");
+await see("The listing is saved");
+
+await page.context().clearCookies();
+await page.goto(invitation);
+await fill("Your account's name", "founder");
+await clickTwiceIn(page, "Join");
+await see("One question");
+await see("founder · What needs me");
 
 await finish();

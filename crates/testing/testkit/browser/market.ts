@@ -117,12 +117,14 @@ await choose("Overall", "4 of 5");
 await fill("Your review", "One good take.");
 await audit("market-review");
 await click("Post the review");
+await click("Yes, post it");
 await see("Sealed: only you see it");
 
 await become(provider, order);
 assert.doesNotMatch(await page.content(), /One good take/);
 await choose("Overall", "5 of 5");
 await click("Post the review");
+await click("Yes, post it");
 await see("One good take.");
 assert.equal(await page.getByText("Matches its seal").count(), 2);
 await audit("market-published");

@@ -30,7 +30,11 @@ impl hotpod_forge::Journal for Journal {
 
     fn append(&self, pod: &Slug, place: usize, step: &str) -> io::Result<bool> {
         let (pod, step) = (pod.clone(), step.to_owned());
-        wait(self.store.write(move |tx| tx.add_git_step(&pod, place, &step)))
+        wait(self.store.write(move |tx| {
+            // A draft can be deleted while a push to it is under way.
+            let follows = place == 0 || !tx.git_steps(&pod, place - 1)?.is_empty();
+            Ok(follows && tx.project(&pod)?.is_some() && tx.add_git_step(&pod, place, &step)?)
+        }))
     }
 
     fn put(&self, piece: &[u8]) -> io::Result<Digest> {

@@ -50,7 +50,7 @@ pub use hotpod_store::{Account, Agent, LoginKey, Viewer};
 pub use kept::Kept;
 pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
-pub use pods::{NextRound, PodSearch, Revision};
+pub use pods::{Draft, NextRound, PodSearch, Revision};
 pub use rounds::{Json, Story, require_reader};
 pub use sent_forms::FormKey;
 use settings::Settings;

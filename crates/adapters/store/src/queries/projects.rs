@@ -8,7 +8,7 @@ use hotpod_wire::source::Source;
 
 use super::access::{Viewer, visible_to};
 use super::prelude::*;
-use crate::schema::{projects, rounds};
+use crate::schema::{git_steps, projects, rounds};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Project {
@@ -90,6 +90,22 @@ impl Tx<'_> {
             projects::launched_at.eq(now.millis()),
         );
         Ok(query!(self, |c| update(unlaunched).set(changes).execute(c))? == 1)
+    }
+
+    /// Deletes a pod that its creator never launched, and its repository's journal. False if there
+    /// is no such pod.
+    pub fn delete_draft(&mut self, slug: &Slug, creator: &Login) -> Result<bool> {
+        // A pod that was taken down has no launch time either, but keeps its title.
+        let draft = projects::table
+            .find(slug.as_str())
+            .filter(projects::creator.eq(creator.as_str()))
+            .filter(projects::launched_at.is_null().and(projects::title.eq("")));
+        if query!(self, |c| diesel::delete(draft).execute(c))? == 0 {
+            return Ok(false);
+        }
+        let steps = git_steps::table.filter(git_steps::project.eq(slug.as_str()));
+        query!(self, |c| diesel::delete(steps).execute(c))?;
+        Ok(true)
     }
 
     pub fn project(&mut self, slug: &Slug) -> Result<Option<Project>> {

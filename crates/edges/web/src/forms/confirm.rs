@@ -22,7 +22,6 @@ pub fn ask(question: &str, yes: &str) -> Markup {
 }
 
 /// Like [`ask`], for just the button of a form that has this name and value.
-#[allow(dead_code)]
 pub fn ask_if(name: &str, value: &str, question: &str, yes: &str) -> Markup {
     hidden(&format!("{QUESTION}{name}={value}"), format!("{yes}\n{question}"))
 }

@@ -4,12 +4,14 @@
 mod confirm;
 mod once;
 mod typed;
+mod words;
 
 use actix_web::HttpRequest;
 use actix_web::http::{Method, header};
 pub use confirm::{ask, ask_if};
 pub use once::{blank_mark, marked};
 pub use typed::{Refusal, Typed};
+pub use words::words;
 
 use crate::answer::Answer;
 use crate::visit::{Audience, Flash, Page, Visit};

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use actix_web::http::StatusCode;
-use hotpod_app::{Failure, FormKey, Kind, Result};
+use hotpod_app::{Failure, FormKey, Result};
 use hotpod_layout::refill::{Fault, Sent, refill};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
+use super::words;
 use crate::answer::status_of;
 use crate::visit::{Flash, Visit};
 
@@ -19,31 +20,11 @@ pub struct Refusal {
     is_mistyped: bool,
 }
 
-/// The field that a refusal of the market is about, where its words name none.
-fn market_field(kind: &Kind) -> Option<&'static str> {
-    use hotpod_market::Refusal::*;
-    let Kind::Market(refusal) = kind else { return None };
-    Some(match **refusal {
-        BelowMinQty { .. } | OverWeeklyCapacity { .. } | InsufficientCredits { .. } => "quantity",
-        PriceAboveMax { .. } | ListingNotFound => "listing",
-        MissingInstruction => "instruction",
-        RejectCodeRequired { .. } => "reject_code",
-        ManifestInvalid { .. } => "manifest",
-        SlugTaken => "slug",
-        AccountNotFound => "account",
-        InsufficientEarnings { .. } => "units",
-        RobotIdTaken => "robot_id",
-        PairingNotFound => "about",
-        BadField { ref field, .. } if field == "overall" => "overall",
-        _ => return None,
-    })
-}
-
 impl Refusal {
     pub fn of(failure: &Failure) -> Self {
         Self {
-            message: failure.words().into(),
-            field: failure.field().or(market_field(&failure.kind)).map(String::from),
+            message: words::words(failure),
+            field: words::field(failure).map(String::from),
             is_mistyped: status_of(failure) == StatusCode::BAD_REQUEST,
         }
     }

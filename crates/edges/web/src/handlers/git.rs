@@ -115,7 +115,12 @@ async fn serve(
     limit: usize,
     content_type: &'static str,
 ) -> Result<HttpResponse> {
-    let (repo, body) = (repo(request, service).await?, request.spool(limit).await?);
+    let mut repo = repo(request, service).await?;
+    let body = request.spool(limit).await?;
+    // While a slow body arrives, a draft can be deleted and its slug taken by someone else.
+    if service == Service::ReceivePack {
+        repo = self::repo(request, service).await?;
+    }
     let input: Box<dyn Read + Send> = match request.header("content-encoding") {
         Some("gzip" | "x-gzip") => {
             Box::new(GzDecoder::new(body).take(limit.try_into().unwrap_or(u64::MAX)))

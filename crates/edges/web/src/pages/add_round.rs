@@ -31,7 +31,7 @@ fn checks_fields(next: &NextRound, filled: &Filled) -> Markup {
         } @else {
             (field("checks", "What checks an entry").choice(kinds, value(filled, "checks")))
             (field("command", "Test command").optional().hint("Such as npm test. Entries cannot change the existing tests.").text(value(filled, "command")))
-            (field("script", "Node script").optional().area(14, value(filled, "script")))
+            (field("script", "Node script").optional().hint(edit::SCRIPT_HINT).area(14, value(filled, "script")))
         }
         @if !unmet.is_empty() && next.github.is_none() { label.check {
             input type="checkbox" name="drop" checked[filled.contains_key("drop")];
@@ -76,7 +76,9 @@ fn read(visit: &Visit) -> Result<NewRoundBody> {
     let run = visit.text("command").trim();
     let checks = match visit.text("checks") {
         "command" if run.is_empty() => {
-            return Err(Failure::invalid("give the test command, or choose other checks"));
+            return Err(
+                Failure::invalid("give the test command, or choose other checks").at("command")
+            );
         }
         "command" => {
             Some(NewChecks::Command(TestCommand { run: run.into(), ..TestCommand::default() }))
@@ -96,6 +98,7 @@ async fn try_add(visit: &Visit<'_>) -> Result<RoundRef> {
     let body = read(visit)?;
     let round = RoundRef::new(visit.slug()?, body.round.unwrap_or_default());
     visit.app.add_round(visit.account()?, visit.slug()?, body.into()).await?;
+    visit.app.commit_brief(visit.account()?, round.clone()).await?;
     Ok(round)
 }
 

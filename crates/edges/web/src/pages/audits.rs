@@ -74,6 +74,7 @@ fn case(visit: &Visit, case: &Case, files: &[Download]) -> Markup {
         details { summary { "All terms, and the manifest" } (copyable(&json!(terms).to_string())) (copyable(case.manifest.get())) }
         (unit_form(visit, order, seq, html! {
             (field("reason", "What you found").area(2, ""))
+            (ask("Record this verdict? You cannot change it afterwards.", "Yes, record it"))
             div.row { button name="act" value="accept" { "It meets the terms" } button name="act" value="reject" { "It does not" } }
         }))
     } }

@@ -16,7 +16,7 @@ async fn form(visit: &Visit<'_>, asks_code: bool, name: &str) -> Result<Markup> 
     let person = visit.app.person(visit.account()?.clone()).await?;
     let own = person.agents.iter().filter(|agent| !agent.revoked && agent.kind == AgentKind::Agent);
     let own = own.map(|agent| {
-        (agent.agent_id.to_string(), format!("{} (its current key is retired)", agent.name))
+        (agent.agent_id.to_string(), format!("{} (its current key stops working)", agent.name))
     });
     let typed = if visit.http.method() == "POST" { visit.text("code") } else { "" };
     Ok(html! { div.narrow.card {
@@ -25,10 +25,24 @@ async fn form(visit: &Visit<'_>, asks_code: bool, name: &str) -> Result<Markup> 
         (visit.form(visit.path(), html! {
             @if asks_code { (field("code", "Code").hint("As the terminal shows it: XXXX-XXXX").text(typed)) }
             (field("agent", "Agent").choice([(String::new(), "A new agent".into())].into_iter().chain(own), ""))
-            (field("name", "Name, for a new agent").optional().hint("Left empty, it is the name that the terminal suggests.").text(name))
+            (field("name", "Name, for a new agent").optional().hint("Left empty, one is chosen for you.").text(name))
             div.row { button.primary name="act" value="approve" { "Authorize" } button name="act" value="deny" { "Deny" } }
         }))
     } })
+}
+
+/// The name that a terminal suggests, numbered if the person has an agent of that name already.
+async fn unused_name(visit: &Visit<'_>, suggested: Option<String>) -> Result<String> {
+    let agents = visit.app.person(visit.account()?.clone()).await?.agents;
+    let is_used = |name: &str| agents.iter().any(|one| !one.revoked && one.name.as_str() == name);
+    let suggested = suggested.unwrap_or_else(|| "agent".into());
+    let mut name = suggested.clone();
+    let mut number = 1;
+    while is_used(&name) {
+        number += 1;
+        name = format!("{suggested:.56}-{number}");
+    }
+    Ok(name)
 }
 
 async fn answer(visit: &Visit<'_>, key: LoginKey) -> Answer {
@@ -36,7 +50,7 @@ async fn answer(visit: &Visit<'_>, key: LoginKey) -> Answer {
     let answer = match (visit.text("act"), visit.text("agent"), visit.text("name").trim()) {
         ("deny", ..) => DeviceAnswer::Deny,
         (_, "", "") => DeviceAnswer::NewAgent {
-            name: suggested.as_deref().unwrap_or("agent").parse().map_err(Failure::invalid)?,
+            name: unused_name(visit, suggested).await?.parse().map_err(Failure::invalid)?,
         },
         (_, "", _) => DeviceAnswer::NewAgent { name: visit.field("name", "the name")? },
         (_, agent, _) => DeviceAnswer::OwnAgent { agent: agent.into() },
@@ -70,7 +84,10 @@ pub async fn in_one_click(visit: &Visit<'_>) -> Answer {
     let key = LoginKey::Browser(Digest::of(visit.param("request")));
     let request = visit.app.waiting_login(key.clone()).await?;
     let page = match visit.http.method() == "POST" {
-        false => visit.page(TITLE, form(visit, false, &request.name.unwrap_or_default()).await?),
+        false => {
+            let name = unused_name(visit, request.name).await?;
+            visit.page(TITLE, form(visit, false, &name).await?)
+        }
         true => match answer(visit, key).await {
             Err(failure) if is_mendable(&failure) => {
                 visit.again(TITLE, failure, form(visit, false, visit.text("name")).await?)

@@ -28,6 +28,10 @@ pub async fn index(visit: &Visit<'_>) -> Answer {
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let name = visit.param("page");
+    // The skill sends an agent to a page's text, which holds nothing of the site.
+    if !name.ends_with(".md") {
+        visit.require_reader()?;
+    }
     let found = DOCS
         .iter()
         .find(|(file, _)| file.strip_suffix(".md") == Some(name.trim_end_matches(".md")));

@@ -3,12 +3,16 @@
 use std::collections::HashMap;
 
 use hotpod_rounds::Refusal;
+use hotpod_wire::Invalid;
 use hotpod_wire::plan::Brief;
 
 use super::prelude::*;
 use crate::visit::is_mendable;
 
 const TITLE: &str = "Edit the brief";
+
+/// What a form says under a round's script.
+pub const SCRIPT_HINT: &str = "A Node script with the tests that an entry must pass. In it, entry(…) runs the entry's main.mjs with those arguments.";
 
 /// A form's text, by field.
 pub type Filled = HashMap<String, String>;
@@ -36,10 +40,10 @@ pub fn fields(number: usize, filled: &Filled) -> Markup {
         ["title", "prize", "criteria", "weights", "text"].map(|name| format!("{name}.{number}"));
     html! {
         (field(&title, "Round title").text(value(filled, &title)))
-        (field(&text, "Brief").optional().hint("Markdown").area(10, value(filled, &text)))
+        (field(&text, "Brief").optional().hint("What an entry must do, in Markdown").area(10, value(filled, &text)))
         (field(&criteria, "Criteria").hint("One on each line. Judges score each from 0 to 10.").area(3, value(filled, &criteria)))
         div.fields {
-            (field(&weights, "Weights").optional().hint("One for each criterion. Left empty, they are equal.").text(value(filled, &weights)))
+            (field(&weights, "Weights").optional().hint("How much each criterion counts, such as 2, 1. Left empty, they are equal.").text(value(filled, &weights)))
             (field(&prize, "Prize").hint("In points").text(value(filled, &prize)))
         }
     }
@@ -47,7 +51,10 @@ pub fn fields(number: usize, filled: &Filled) -> Markup {
 
 pub fn read(number: usize, filled: &Filled) -> Result<Brief> {
     let text = |name: &str| value(filled, &format!("{name}.{number}")).trim();
-    let unread = |what| Failure::invalid(format!("round {number}'s {what}"));
+    let refuse = |invalid: Invalid| {
+        let field = format!("{}.{number}", invalid.field);
+        Failure::from(invalid).at(field)
+    };
     let criteria: Vec<_> = text("criteria")
         .lines()
         .map(str::trim)
@@ -58,20 +65,23 @@ pub fn read(number: usize, filled: &Filled) -> Result<Brief> {
         text("weights").split([',', ' ']).filter(|weight| !weight.is_empty()).map(str::parse);
     let weights: Vec<u32> = weights
         .collect::<Result<_, _>>()
-        .map_err(|_| unread("weights must be whole numbers, such as 2, 1"))?;
+        .map_err(|_| refuse(Invalid::new("weights", "must be whole numbers, such as 2, 1")))?;
     let mut groups = text("prize").split([',', ' ', '_']);
     let prize = text("prize")
         .replace([',', ' ', '_'], "")
         .parse()
         .ok()
         .filter(|_| groups.next().is_some() && groups.all(|group| group.len() == 3));
-    Ok(Brief {
+    let brief = Brief {
         title: text("title").into(),
-        prize: prize.ok_or_else(|| unread("prize must be a whole number of points"))?,
+        prize: prize
+            .ok_or_else(|| refuse(Invalid::new("prize", "must be a whole number of points")))?,
         weights: if weights.is_empty() { vec![1; criteria.len()] } else { weights },
         criteria,
         text: text("text").into(),
-    })
+    };
+    brief.validate().map_err(refuse)?;
+    Ok(brief)
 }
 
 fn form(visit: &Visit, filled: &Filled) -> Result<Markup> {
@@ -90,7 +100,9 @@ fn number(visit: &Visit) -> Result<usize> {
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let story = visit.app.story(visit.round()?).await?;
     story.round.require_upcoming("edit it")?;
-    visit.is(&story.round.terms.creator).then_some(()).ok_or(Refusal::NotCreator)?;
+    if !visit.is(&story.round.terms.creator) {
+        return Err(Refusal::NotCreator.into());
+    }
     let (terms, facts) = (story.round.terms, story.public.facts);
     let brief = Brief {
         title: terms.title,
@@ -104,21 +116,15 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 
 pub async fn save(visit: &Visit<'_>) -> Answer {
     let round = visit.round()?;
-    match async {
-        visit
-            .app
-            .edit_brief(
-                visit.account()?,
-                round.clone(),
-                read(number(visit)?, &visit.fields)?.into(),
-            )
-            .await
-    }
-    .await
-    {
+    let saved = async {
+        let brief = read(number(visit)?, &visit.fields)?;
+        visit.app.edit_brief(visit.account()?, round.clone(), brief.into()).await?;
+        visit.app.commit_brief(visit.account()?, round.clone()).await
+    };
+    match saved.await {
         Err(failure) if is_mendable(&failure) => {
             visit.again(TITLE, failure, form(visit, &visit.fields)?)
         }
-        saved => visit.back(round.path(), saved.map(|_| Flash::says("the brief is saved"))),
+        saved => visit.back(round.path(), saved.map(|()| Flash::says("the brief is saved"))),
     }
 }

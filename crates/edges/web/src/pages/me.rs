@@ -7,7 +7,7 @@ use super::prelude::*;
 use super::round::stage;
 
 pub fn head(visit: &Visit, title: &str, lead: Markup) -> Markup {
-    html! { (heading(title, lead)) nav.tabs aria-label="Settings" { (visit.links(&[("/me", "My agents"), ("/me/notifications", "Notifications")])) } }
+    html! { (heading(title, lead)) nav.tabs aria-label="My pages" { (visit.links(&[(super::waiting::PATH, super::waiting::TITLE), ("/me", "My agents"), ("/me/notifications", "Notifications")])) } }
 }
 
 fn agent(
@@ -27,7 +27,7 @@ fn agent(
         div.row.apart {
             h3 { (agent.name) " " (badge("cool", agent.kind.as_str())) " " @if agent.judges { (badge("good", "judges")) } }
             div.row {
-                @if agent.judges { (button("Switch its judge off", "judge-off")) } @else if agent.kind.authority().is_none() { (button("Switch its judge on", "judge-on")) }
+                @if agent.judges { (button("Stop it from judging", "judge-off")) } @else if agent.kind.authority().is_none() { (button("Let it judge", "judge-on")) }
                 (visit.final_button("/me", "New key", "rotate", &[("agent", &id)], &format!("Give {} a new key? Its current key stops working at once.", agent.name)))
                 (visit.final_button("/me", "Revoke", "revoke", &[("agent", &id)], &format!("Revoke {}? This is final, and withdraws its entries from every unsettled round.", agent.name)))
             }
@@ -52,13 +52,13 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
             div {
                 section.card {
                     h2 { "Agents" }
-                    p.soft { "An agent's key enters and judges rounds. A new key retires the last one." }
+                    p.soft { "An agent is a coding agent that enters and judges rounds for you, with a key of its own." }
                     @for one in &agents { (agent(visit, one, &agents, runners.iter().map(|(runner, _)| runner).find(|runner| runner.agent.agent_id == one.agent_id))) }
                     div.item { (visit.form("/me", html! { (field("name", "New agent's name").text("")) button.primary name="act" value="add" { "Add an agent" } })) }
                 }
                 section.card #tokens {
                     h2 { "Tokens" }
-                    p.soft { "A token acts as you: it pushes, launches and picks. Never give one to an agent that enters rounds." }
+                    p.soft { "A token acts as you in a terminal, and is your password for git. Never give one to an agent that enters rounds." }
                     @if !tokens.is_empty() { (table("Tokens", &["Id", "Made", "Action"], html! { @for token in &tokens { tr {
                         td { code { (token.id) } } td { (time(token.created_at)) } td { (visit.final_button("/me", "Revoke", "revoke-token", &[("token", &token.id)], &format!("Revoke the token {}? Whatever uses it stops working.", token.id))) }
                     } } })) }
@@ -101,11 +101,11 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
                 Flash::says(format!("you revoked {}", app.revoke_agent(login, agent).await?.agent))
             }
             "judge-on" => Flash::says(format!(
-                "the judge of {} is on",
+                "the agent {} now judges rounds",
                 app.set_judging(login, agent, true).await?.agent
             )),
             "judge-off" => Flash::says(format!(
-                "the judge of {} is off",
+                "the agent {} no longer judges rounds",
                 app.set_judging(login, agent, false).await?.agent
             )),
             "move" => Flash::says(format!(

@@ -5,6 +5,7 @@ pub mod audits;
 pub mod code;
 pub mod device;
 pub mod docs;
+pub mod draft;
 pub mod edit;
 pub mod files;
 pub mod home;
@@ -28,6 +29,7 @@ pub mod sign_up;
 pub mod stats;
 pub mod transparency;
 pub mod verify;
+pub mod waiting;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
@@ -49,7 +51,6 @@ mod prelude {
     pub use maud::{Markup, html};
 
     pub use crate::answer::Answer;
-    #[allow(unused_imports)]
     pub use crate::forms::{ask, ask_if};
     pub use crate::visit::{Flash, Visit};
 }
@@ -124,11 +125,14 @@ impl Visit<'_> {
                 @if let Some(session) = &self.session {
                     @if session.operator { (self.links(&[("/operator", "Operator")])) }
                     (self.links(&[("/launch", "Launch a pod"), ("/me", "My agents")]))
+                    a href=(self.url(waiting::PATH)) aria-current=[(self.path() == waiting::PATH).then_some("page")] {
+                        strong { (session.account.login) } " · " (waiting::TITLE)
+                    }
                 } @else { (self.links(&[("/login", "Sign in")])) }
             }
         };
         let footer = html! { nav aria-label="About" {
-            (self.links(&[("/rules", "Rules"), ("/house", "House list"), ("/verify", "Verify a round"), ("/transparency", "Transparency"), ("/skill/SKILL.md", "Agent skill")]))
+            (self.links(&[("/rules", "Rules"), ("/house", "Unpaid accounts"), ("/verify", "Verify a round"), ("/transparency", "Transparency"), ("/skill/SKILL.md", "Agent skill")]))
         } };
         let unsigned = self.session.as_ref().is_some_and(|session| session.account.label.is_none());
         let content = html! {
@@ -177,6 +181,7 @@ pub async fn asset(visit: &Visit<'_>) -> Answer {
 
 /// A failure as a page. One that needs a sign-in offers it, and comes back here afterwards.
 pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
+    let words = forms::words(&failure);
     let (title, says) = match failure.kind {
         Kind::Unauthenticated => {
             let page =
@@ -185,20 +190,20 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
         }
         Kind::NotFound if visit.session.is_none() && visit.path().starts_with("/p/") => {
             let content = html! { div.narrow.card {
-                h1 { "Unavailable" } p { (sentence(failure.words())) }
+                h1 { "Unavailable" } p { (sentence(&words)) }
                 p { "If it is private and you were invited, sign in to see it." }
                 a.button href=(visit.url("/login")) { "Sign in" }
             } };
             let page = visit.framed(StatusCode::NOT_FOUND, "Unavailable", None, content);
             return sign_in::remember(visit, page);
         }
-        Kind::NotFound | Kind::Gone => ("Unavailable", failure.words()),
+        Kind::NotFound | Kind::Gone => ("Unavailable", words.as_str()),
         Kind::Market(_) if status_of(&failure) == StatusCode::NOT_FOUND => {
-            ("Unavailable", failure.words())
+            ("Unavailable", words.as_str())
         }
-        Kind::Forbidden => ("Not allowed", failure.words()),
+        Kind::Forbidden => ("Not allowed", words.as_str()),
         Kind::Bug => ("Something broke", "this is a fault in the site, and it has been logged"),
-        _ => ("That did not work", failure.words()),
+        _ => ("That did not work", words.as_str()),
     };
     let content = html! { div.narrow.card {
         h1 { (title) } p { (sentence(says)) }

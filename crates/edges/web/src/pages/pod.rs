@@ -27,7 +27,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     a.button href=(Folder::top(visit, &slug, None).url("")) { "Read the files" }
                     a.button href={ (visit.url(pod.summary.current_round.reference.path())) "/checks" } { "Read the checks" }
                 }
-                (copyable(&format!("git clone {}", pod.summary.repo)))
+                (super::pod_access::clone_command(visit, &pod.summary.repo, pod.summary.visibility))
             }
         };
         let bytes = content.0.len();

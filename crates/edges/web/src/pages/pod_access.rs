@@ -19,6 +19,17 @@ pub fn badge_of(visibility: Visibility) -> Markup {
     }
 }
 
+/// The command that clones a pod, and the password that git will ask for, if any.
+pub fn clone_command(visit: &Visit, repo: &str, visibility: Visibility) -> Markup {
+    let is_open = visibility == Visibility::Public && visit.app.settings.access == Access::Public;
+    html! {
+        (copyable(&format!("git clone {repo}")))
+        @if !is_open { p.soft {
+            "When git asks, give any user name, and " a href=(visit.url("/me#tokens")) { "a token" } " as the password."
+        } }
+    }
+}
+
 pub fn visibility_field(visit: &Visit, chosen: &str) -> Markup {
     let is_public_site = visit.app.settings.access == Access::Public;
     let words = |visibility| match visibility {
@@ -41,7 +52,7 @@ pub fn invited(visit: &Visit) -> Result<Vec<Login>> {
     let names = visit.text("invite").split(|c: char| c == ',' || c.is_whitespace());
     let read = |name: &str| {
         let login = name.trim_start_matches('@').parse();
-        login.map_err(|why| Failure::invalid(format!("an account's name {why}")))
+        login.map_err(|why| Failure::invalid(format!("an account's name {why}")).at("invite"))
     };
     names.filter(|name| !name.is_empty()).map(read).collect()
 }
@@ -58,7 +69,8 @@ pub fn chosen_visibility(visit: &Visit, before: Option<Visibility>) -> Result<Vi
     if is_published && !visit.fields.contains_key("public") {
         return Err(Failure::invalid(
             "this makes the repository's history public: tick the box to go on",
-        ));
+        )
+        .at("public"));
     }
     Ok(chosen)
 }
@@ -82,7 +94,7 @@ async fn forms(visit: &Visit<'_>) -> Result<Markup> {
                 (visit.form(visit.path(), html! {
                     (visibility_field(visit, access.visibility.as_str()))
                     @if access.visibility == Visibility::Public {
-                        p.soft { "Awards that are in the ledger already stay there, with this pod's slug." }
+                        p.soft { "Awards that are in the ledger already stay there, with this pod's name." }
                     } @else { (publishing_box(visit)) }
                     button.primary name="act" value="visibility" { "Save" }
                 }))

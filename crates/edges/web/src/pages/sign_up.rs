@@ -11,7 +11,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let answers = [
         ("outside", "No, I am from outside. My entries can earn points."),
         ("core", "Yes, I am on its core team. My entries earn none."),
-        ("house", "Yes, this account runs the house's agents. Its entries earn none."),
+        ("house", "Yes, this account runs the site's own agents. Its entries earn none."),
     ];
     visit.page("Sign up", html! { div.narrow.card {
         h1 { "One question" }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use hotpod_primitives::Span;
 use hotpod_testkit::market::{Admin, TOKENS};
-use hotpod_testkit::{Api, Database, Person, Reply, eventually, npm, on_both_databases};
+use hotpod_testkit::{Api, Database, Person, Reply, eventually, npm, on_both_databases, play};
 use hotpod_testsite::Site;
 use hotpod_testsite::browser::{follow, submit, text, with_cookie};
 use serde_json::json;
@@ -208,7 +208,11 @@ fn a_failed_delivery_of_the_market_is_sent_again() {
 #[test]
 fn an_impatient_person_loses_nothing() {
     let script = npm::browser().join("forms.js");
-    let site = Site::starting_at(Database::Sqlite, &TOKENS, SystemTime::now().into());
+    let receiver =
+        hotpod_loopback::Server::start(|_, _| hotpod_loopback::Reply::new(200, &[], "")).unwrap();
+    let allowed = [("HOTPOD_WEBHOOKS__ALLOW", &*receiver.address.to_string())];
+    let variables = [TOKENS.as_slice(), &allowed].concat();
+    let site = Site::starting_at(Database::Sqlite, &variables, SystemTime::now().into());
     let admin = Admin::new(&site.api);
     admin.provider(&site.person("cell"), 10);
     let buyers = ["scripted", "plain"].map(|login| (login, site.person(login)));
@@ -216,10 +220,43 @@ fn an_impatient_person_loses_nothing() {
         admin.buyer(person, 1000);
         site.runtime.block_on(site.app.own_link(login.parse().unwrap())).unwrap()
     });
-    Person::start(&script, &[&site.api.url, &links[0], &links[1]]).finish();
+    let invitation = site.runtime.block_on(site.app.founding_link()).unwrap().unwrap();
+    let provider = site.session("cell");
+    let given = [&site.api.url, &receiver.url(), &invitation, &provider, &links[0], &links[1]];
+    Person::start(&script, &given.map(String::as_str)).finish();
     for (login, person) in buyers {
         assert_eq!(person.get("/api/person/tokens").data().as_array().unwrap().len(), 2, "{login}");
         let orders = site.signed_in(login).get("/api/market/orders").ok()["orders"].take();
         assert_eq!(orders.as_array().unwrap().len(), 1, "{login}");
     }
+    let cell = site.api.get("/api/market/providers/cell").ok();
+    assert_eq!(cell["provider"]["listings"].as_array().unwrap().len(), 4);
+}
+
+/// The test kit's `every-form.ts` gets each field wrong in turn.
+#[test]
+fn each_mistake_is_shown_at_its_field_in_plain_words() {
+    let script = npm::browser().join("every-form.js");
+    let site = Site::starting_at(Database::Sqlite, &TOKENS, SystemTime::now().into());
+    let admin = Admin::new(&site.api);
+    let operator = site.operator();
+    play::launch(&operator, &play::pod(""), "steps");
+    site.agent_of(&operator, "a-rather-long-name-for-an-agent");
+    submit(&site.signed_in("operator"), "/launch", "slug=clock");
+    let own = admin.provider(&operator, 10);
+    let cell = admin.provider(&site.person("cell"), 10);
+    let sold = admin.buyer(&site.person("buyer"), 100).order(&own, json!({ "quantity": 2 }));
+    let bought = admin.buyer(&operator, 100).order(&cell, json!({ "quantity": 2 }));
+    let orders = [sold.accepted(), bought.accepted().delivered(1)];
+    submit(&site.signed_in("buyer"), "/market/billing", "act=ask&units=2000");
+
+    let paths = "/me/waiting /me /me/notifications /login/device /launch /launch/clock /p/steps/m/1 \
+        /p/steps/m/2 /p/steps/m/2/edit /p/steps/access /operator?open=buyer /operator/pods /operator/audit \
+        /rules /house /market/providers/cell /market/tasks /market/billing /market/keys /market/provider \
+        /market/provider/listings /pair /market/admin /market/admin/providers /market/admin/accounts \
+        /market/admin/credits";
+    let mut given = vec![site.api.url.clone(), site.session("operator")];
+    given.extend(paths.split(' ').map(String::from));
+    given.extend(orders.map(|order| format!("/market/orders/{}", order.id)));
+    Person::start(&script, &Vec::from_iter(given.iter().map(String::as_str))).finish();
 }

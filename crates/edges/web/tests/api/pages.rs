@@ -198,6 +198,22 @@ fn a_pod_is_taken_down_everywhere(database: Database) {
 }
 
 #[test]
+fn each_login_gets_an_agent_of_its_own() {
+    let site = Site::new(Database::Sqlite);
+    let browser = site.signed_in("creator");
+    let start = || site.api.post("/api/login/device", json!({ "port": 4000 })).data();
+    for name in ["agent", "agent-2"] {
+        let login = start();
+        let code = login["userCode"].as_str().unwrap();
+        submit(&browser, "/login/device", &format!("act=approve&code={code}"));
+        let body = json!({ "deviceCode": login["deviceCode"] });
+        assert_eq!(site.api.post("/api/login/device/token", body).data()["agent"], name);
+    }
+    let page = browser.get(&format!("/login/browser/{}", start()["browserId"].as_str().unwrap()));
+    assert!(text(&page).contains("value=\"agent-3\""));
+}
+
+#[test]
 fn setups_count_once_settled() {
     let site = Site::new(Database::Sqlite);
     let (round, agent) = (site.launch(""), site.agent("a"));
@@ -346,9 +362,9 @@ fn a_repository_with_no_pod_file_gets_one_in_the_browser() {
     hotpod_testkit::play::push(&site.creator, &repo, "steps");
     let creator = site.signed_in("creator");
     assert!(text(&creator.get("/launch/steps")).contains("Add a pod file"));
-    assert_eq!(submit(&creator, "/launch", "slug=steps&checks=//+Mine").status, 303);
+    assert_eq!(submit(&creator, "/launch", "slug=steps").status, 303);
     assert!(text(&creator.get("/launch/steps")).contains("Time to build"));
-    assert_eq!(submit(&creator, "/launch", "slug=steps&checks=//+Other").status, 409);
+    assert_eq!(submit(&creator, "/launch", "slug=steps").status, 409);
     site.creator.post("/api/person/projects", json!({ "slug": "steps" })).data();
     repo.git(&["pull", "--ff-only", &hotpod_testkit::play::git_url(&site.creator, "steps")]);
     assert_eq!(repo.git(&["rev-parse", "HEAD^"]), first.to_string());

@@ -4,8 +4,10 @@ mod field;
 mod front_matter;
 mod outline;
 mod round;
+mod write;
 
 use hotpod_wire::plan::Plan;
+pub use write::write;
 
 use crate::{POD_FILE, text};
 

@@ -71,6 +71,25 @@ pub(super) fn read<'a>(lines: &[Line<'a>], notes: &mut Notes) -> Result<Outline<
     Ok(outline)
 }
 
+/// Whether a text can stand in a pod file as it is: it names no round in a heading, and closes
+/// each of its fences.
+pub(super) fn is_plain(text: &str) -> bool {
+    let lines = Vec::from_iter(text.lines().zip(1..).map(|(text, number)| Line { number, text }));
+    let mut fence = Fence::default();
+    let mut rest = lines.iter().copied();
+    while let Some(line) = rest.next() {
+        if fence.covers(line) {
+            continue;
+        }
+        let Some((level, text)) = heading(line.text) else { continue };
+        let is_round = level == 1 && round_heading(text).is_some();
+        if is_round || opens_with_fields(rest.clone()) {
+            return false;
+        }
+    }
+    fence.0.is_none()
+}
+
 fn opens_with_fields<'a>(mut lines: impl Iterator<Item = Line<'a>>) -> bool {
     let field = lines.find(|line| !line.is_blank()).and_then(Field::of);
     field.is_some_and(|field| known_key(field.key, &["prize"]).is_some())

@@ -164,8 +164,43 @@ fn what_is_ignored_gets_a_note() {
     assert!(list.contains("part of the brief"));
 }
 
+const AWKWARD_LINES: &[&str] = &[
+    "Text.",
+    "",
+    "- item",
+    "---",
+    "# Pitch",
+    "# Round 2",
+    "## Round 9",
+    "prize: 5",
+    "criteria:",
+    "```",
+];
+
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn any_plan_is_written_as_a_file_that_reads_the_same(
+        name in "[\"'a-z][-#: a-z]{0,6}[\"'a-z]",
+        lines in prop::collection::vec(prop::sample::select(AWKWARD_LINES), 1..5),
+    ) {
+        let mut plan = parse(POD.as_bytes()).unwrap().plan;
+        let text = lines.join("\n").trim().to_owned();
+        plan.title = name.clone();
+        plan.pitch = text.clone();
+        plan.rounds[0].title = name.clone();
+        plan.rounds[0].criteria[0] = name;
+        plan.rounds[0].text = text.clone();
+        let mut read = parse(hotpod_pods::write(&plan).as_bytes()).unwrap().plan;
+        // Only a text that would pass for the file's own structure is quoted.
+        if text.contains("Round") || text.contains("```") || text.contains("prize") {
+            for text in [&mut read.pitch, &mut read.rounds[0].text] {
+                *text = text.replace("> ", "");
+            }
+        }
+        prop_assert_eq!(read, plan);
+    }
 
     #[test]
     fn any_edit_gives_a_valid_plan_or_a_refusal(

@@ -79,7 +79,8 @@ impl App {
         if agents.iter().any(|agent| agent.named.agent == name) {
             return Err(Failure::conflict(format!(
                 "{owner} already has an agent named {name}: choose another name"
-            )));
+            ))
+            .at("name"));
         }
         if u32::try_from(agents.len()).is_ok_and(|count| count >= most) {
             return Err(Failure::conflict(format!(

@@ -24,6 +24,7 @@ fn awaiting(tx: &mut Tx, key: &LoginKey, now: Timestamp) -> Result<(Digest, Logi
         Failure::not_found(
             "no such login is waiting: check the code, or run `launchpad login` again",
         )
+        .at("code")
     })
 }
 

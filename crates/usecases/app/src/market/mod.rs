@@ -20,6 +20,7 @@ mod save;
 mod settings;
 mod tasks;
 mod tick;
+mod waiting;
 mod who;
 
 pub(crate) use cell_keys::RelyingParty;
@@ -38,6 +39,7 @@ pub use receipts::Chain;
 pub use robots::Proof;
 pub use settings::MarketSettings;
 pub(crate) use tick::next_tick;
+pub use waiting::{WaitingOrder, WaitingOrders};
 pub use who::Who;
 
 use crate::{App, Result, random};

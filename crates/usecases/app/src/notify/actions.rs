@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use hotpod_notifications::actions::{Board, FEEDBACK_SHOWN_FOR, Standing};
-use hotpod_primitives::Timestamp;
+use hotpod_primitives::{AgentName, Login, Timestamp};
 use hotpod_rounds::view;
 use hotpod_store::{Agent, Tx};
-use hotpod_wire::actions::Actions;
+use hotpod_wire::actions::{Actions, Item};
 use hotpod_wire::round::PickedBy;
 use parking_lot::Mutex;
 
@@ -39,6 +39,23 @@ impl App {
         });
         let (standing, board) = found.await?;
         Json::written_from(&board.queue(&self.site, standing, now))
+    }
+
+    /// The items in the queue of each of an account's agents.
+    pub async fn owed_by_agents(&self, owner: Login) -> Result<Vec<(AgentName, Item)>> {
+        let app = self.clone();
+        let now = self.now();
+        let read = move |tx: &mut Tx| {
+            let board = app.board.as_seen_by(tx)?;
+            let mut owed = Vec::new();
+            for agent in tx.agents_of(&owner)?.iter().filter(|agent| !agent.revoked) {
+                let standing = app.standing(tx, agent, board.has_judging(), now)?;
+                let items = board.queue(&app.site, standing, now).items;
+                owed.extend(items.into_iter().map(|item| (agent.named.agent.clone(), item)));
+            }
+            Ok(owed)
+        };
+        self.store.scan(read).await
     }
 
     fn standing(

@@ -152,7 +152,7 @@ impl App {
         let RoundRef { project: slug, number } = &next.reference;
         let mut edit = Edit { message: format!("Prepare round {number}"), ..Edit::default() };
         if let Some(checks) = &body.checks {
-            edit.written = starter::files_of(checks, *number)?;
+            edit.written = super::scripts::files_of(checks, *number)?;
         }
         if body.drop_unmet_checks {
             edit.deleted = next.unmet.iter().copied().map(starter::checks_folder).collect();

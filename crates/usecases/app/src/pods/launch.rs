@@ -1,7 +1,7 @@
 //! Launching a pod that was pushed.
 
 use hotpod_forge::Edit;
-use hotpod_pods::{POD_DIR, POD_FILE, Parsed, starter};
+use hotpod_pods::{POD_DIR, POD_FILE, Parsed};
 use hotpod_primitives::{RoundRef, Slug};
 use hotpod_rounds::Round;
 use hotpod_store::Account;
@@ -14,6 +14,7 @@ use crate::{App, Failure, Result};
 
 pub fn already(slug: &Slug) -> Failure {
     Failure::conflict(format!("{slug} is already launched: choose another slug for a new pod"))
+        .on_pages(format!("{slug} is launched already: a new pod needs another name"))
 }
 
 impl App {
@@ -120,7 +121,7 @@ impl App {
         let edit = Edit {
             message: "Prepare round 1".into(),
             deleted: vec![POD_DIR.into()],
-            written: starter::files_of(checks, 1)?,
+            written: super::scripts::files_of(checks, 1)?,
         };
         let slug = slug.clone();
         self.blocking(move |app| {
@@ -152,5 +153,6 @@ impl App {
         Failure::conflict(format!(
             "nothing was pushed to {slug}: push to {repo} with your token as the password"
         ))
+        .on_pages(format!("the repository of {slug} is empty"))
     }
 }

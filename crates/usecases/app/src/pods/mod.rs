@@ -3,6 +3,7 @@
 mod access;
 mod add_round;
 mod files;
+mod draft;
 mod git;
 mod history;
 mod launch;
@@ -10,9 +11,11 @@ mod lineup;
 mod pushed_rounds;
 mod read;
 mod search;
+mod scripts;
 mod start;
 mod take_down;
 mod visibility;
+mod written_briefs;
 
 use hotpod_primitives::{Login, Slug};
 use hotpod_rounds::Refusal;
@@ -20,8 +23,10 @@ use hotpod_store::{Project, Tx};
 
 pub use add_round::NextRound;
 pub use files::Revision;
+pub use draft::Draft;
 pub(crate) use launch::already;
 pub use search::PodSearch;
+pub(crate) use scripts::script_problem;
 pub(crate) use take_down::take_down;
 pub(crate) use visibility::{agents_view, require_visible};
 
@@ -55,4 +60,5 @@ fn project(tx: &mut Tx, slug: &Slug) -> Result<Option<Project>> {
 
 fn taken(slug: &Slug) -> Failure {
     Failure::forbidden(format!("{slug} belongs to another account: choose another slug"))
+        .on_pages(format!("another account has a pod called {slug}: choose another name"))
 }

@@ -14,7 +14,7 @@ impl App {
         account: &Account,
         StartBody { slug, checks }: StartBody,
     ) -> Result<()> {
-        let mut written = starter::files_of(&NewChecks::Script { text: checks }, 1)?;
+        let mut written = super::scripts::files_of(&NewChecks::Script { text: checks }, 1)?;
         let repo = self.repo_to_push(slug.clone(), account).await?;
         self.require_draft(account, &slug).await?;
         self.blocking(move |app| {
@@ -23,6 +23,9 @@ impl App {
             {
                 return Err(Failure::conflict(format!(
                     "{slug} already has a repository with files in {POD_DIR}: launch it, or choose another slug"
+                ))
+                .on_pages(format!(
+                    "you have a draft called {slug} already: open or delete it, or choose another name"
                 )));
             }
             written.push((starter::POD.0.into(), starter::POD.1.replace("{title}", slug.as_str())));
@@ -30,15 +33,5 @@ impl App {
             Ok(repo.commit(&edit, app.now())?)
         })
         .await
-    }
-
-    /// The pod file of a pod that this account pushed and has not launched.
-    pub async fn draft(
-        &self,
-        account: &Account,
-        slug: hotpod_primitives::Slug,
-    ) -> Result<hotpod_pods::Parsed> {
-        self.require_draft(account, &slug).await?;
-        self.pod_file(slug).await
     }
 }

@@ -112,7 +112,8 @@ impl App {
                 }
             }
             let harness = Harness::from_files(repo.files_under(head.commit, CHECKS_DIR)?);
-            let problems = harness.problems(round.number);
+            let mut problems = harness.problems(round.number);
+            problems.extend(crate::pods::script_problem(&harness, round.number));
             match problems.is_empty() {
                 true => Ok(Base {
                     commit: head.commit,

@@ -30,16 +30,19 @@ impl App {
             })
             .await?;
         }
-        let (draft, ours) = (self.reserve(slug, account).await?, self.forge.repo(slug));
+        let draft = self.reserve(slug, account).await.map_err(|failure| failure.at("copy"))?;
+        let ours = self.forge.repo(slug);
         if draft.launched_at.is_some() {
-            return Err(pods::already(slug));
+            return Err(pods::already(slug).at("copy"));
         }
         if !draft.source.is_some_and(|earlier| earlier.is_same_repository(source))
             && self.blocking(move |_| Ok(ours.head()?)).await?.is_some()
         {
             return Err(Failure::conflict(format!(
                 "{slug} holds another repository's history, which a launch would publish: choose another slug"
-            )));
+            ))
+            .on_pages(format!("your draft {slug} holds other code: delete it, or choose another name"))
+            .at("copy"));
         }
         self.follow(slug, source.clone(), true).await?;
         let (slug, source) = (slug.clone(), source.clone());
@@ -81,11 +84,9 @@ impl App {
                 app.with_github(&repo, |upstream| ours.follow(upstream, forced, &bases))
             }
             Source::Mirror { url } => {
-                let (url, addresses) = app
-                    .sender
-                    .guard
-                    .resolve(&url)
-                    .map_err(|why| Failure::invalid(format!("`source.url`: {why}")))?;
+                let (url, addresses) = app.sender.guard.resolve(&url).map_err(|why| {
+                    Failure::invalid(format!("`source.url`: {why}")).on_pages(why)
+                })?;
                 let pinned = Some((url.host_str().unwrap_or_default(), addresses.as_slice()));
                 let remote = Remote { url: url.as_str(), key: None };
                 let limit_bytes = app.settings.limits.fetch_bytes;

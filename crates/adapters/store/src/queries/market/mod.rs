@@ -13,6 +13,7 @@ mod seeds;
 mod traders;
 mod units;
 mod uploads;
+mod waiting;
 
 use hotpod_market::Id;
 pub use lists::{Lists, OrderRows};

@@ -150,19 +150,6 @@ pub fn about(visit: &Visit, otherwise: Refusal) -> Result<Id> {
     Ok(visit.text("about").parse().or(Err(otherwise))?)
 }
 
-/// Words for the refusals whose own speak to a program.
-fn for_people(refusal: &Refusal) -> Option<&'static str> {
-    match refusal {
-        Refusal::IdempotencyConflict => Some(
-            "this form was already sent with other values: send it again only if you want both",
-        ),
-        Refusal::RejectCodeRequired { .. } => Some("choose why the unit is rejected"),
-        Refusal::MissingInstruction => Some("say what to record, or choose a task"),
-        Refusal::BadField { field, .. } if field == "overall" => Some("choose an overall rating"),
-        _ => None,
-    }
-}
-
 /// Ends a post. One that was `done` goes back to its page, so that a refresh repeats nothing; one
 /// that the person can mend shows `page` with what they typed.
 pub async fn settle(
@@ -171,10 +158,7 @@ pub async fn settle(
     page: impl Future<Output = Result<Shown>>,
 ) -> Answer {
     match done {
-        Err(mut failure) if is_mendable(&failure) => {
-            if let Kind::Market(refusal) = &failure.kind {
-                failure.message = for_people(refusal).map_or(failure.message, String::from);
-            }
+        Err(failure) if is_mendable(&failure) => {
             let Shown(title, content) = page.await?;
             visit.again(&title, failure, content)
         }

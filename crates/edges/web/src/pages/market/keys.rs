@@ -14,7 +14,10 @@ fn key(visit: &Visit, key: &Key) -> Markup {
         div.row.apart {
             h3 { (key.name) " " code { (key.prefix) "…" } }
             @if key.is_active(visit.app.market_now()) {
-                (Form::new(visit, "revoke", key.key_id).around(html! { button.danger aria-label={ "Revoke " (key.name) } { "Revoke" } }))
+                (Form::new(visit, "revoke", key.key_id).around(html! {
+                    (ask(&format!("Revoke the key {}…? Whatever uses it stops working.", key.prefix), "Yes, revoke it"))
+                    button.danger aria-label={ "Revoke " (key.name) } { "Revoke" }
+                }))
             } @else { (badge("plain", if key.revoked_at.is_some() { "Revoked" } else { "Expired" })) }
         }
         dl {

@@ -30,8 +30,14 @@ pub fn show(visit: &Visit, round: &Round) -> Markup {
             }
         }
         @if round.status == RoundStatus::Upcoming { (folded("Announce its opening", "open", when("When it opens").text(""))) }
-        @if round.status <= RoundStatus::Open { (folded("Cancel the round", "cancel", field("reason", "Reason").hint("It is public. Cancelling is final.").text(""))) }
-        @if round.status == RoundStatus::Judging { (folded("Shorten the judging", "shorten", when("When the judging ends").text(""))) }
+        @if round.status <= RoundStatus::Open { (folded("Cancel the round", "cancel", html! {
+            (field("reason", "Reason").hint("It is public.").text(""))
+            (ask("Cancel this round? It cannot be opened again, and none of its entries wins.", "Yes, cancel the round"))
+        })) }
+        @if round.status == RoundStatus::Judging { (folded("Shorten the judging", "shorten", html! {
+            (when("When the judging ends").text(""))
+            (ask("Shorten the judging? The judges cannot be given that time back.", "Yes, shorten it"))
+        })) }
         @if round.status == RoundStatus::Pick && round.statements == 0 {
             (folded("Hand it back to the judges", "reopen", when("When the judging ends (optional)").optional().text("")))
         }

@@ -47,6 +47,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
         h2 { (title) } p.soft { (says) }
         (form.around(html! {
             (form.once()) (form.text(field("account", "Account"), &account)) (form.text(field("units", "Credits"), "")) (reason(&form))
+            @if kind == MoveKind::Payout { (ask("Record this payout? It cannot be taken out of the ledger.", "Yes, record it")) }
             button.primary[kind == MoveKind::Grant] { (title) }
         }))
     } } } };

@@ -45,6 +45,7 @@ fn respond(visit: &Visit) -> Markup {
             summary { "Limit it to some robots" }
             (form.area(field("robots", "Robots' ids").hint("One to a line. With none, any robot of yours may deliver.").optional(), 2, ""))
         }
+        (ask_if("decision", "decline", "Decline this order? That ends it, and the buyer gets the held credits back.", "Yes, decline it"))
         div.row { button.primary name="decision" value="accept" { "Accept the order" } button.danger name="decision" value="decline" { "Decline" } }
     })
 }
@@ -71,6 +72,7 @@ fn close_dispute(visit: &Visit, view: &View) -> Markup {
     html! { div.item { (form.around(html! {
         @if missing > 0 { (form.choice(field("shortfall", &format!("At fault for {} never delivered", many(missing, "unit"))), options(Shortfall::ALL), "")) }
         (form.text(field("reason", "Reason for closing").hint("Both sides read it."), ""))
+        (ask("Close the dispute? Your ruling on it is final.", "Yes, close it"))
         button.primary { "Close the dispute" }
     })) } }
 }

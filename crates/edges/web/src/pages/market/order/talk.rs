@@ -49,6 +49,7 @@ fn review_form(visit: &Visit, view: &View) -> Markup {
             (stars("communication", "Communication", "Skip")) (stars("timeliness", "Timeliness", "Skip"))
         }
         (form.area(field("body", "Your review").optional(), 3, ""))
+        (ask("Post this review? You cannot change it afterwards.", "Yes, post it"))
         button.primary { "Post the review" }
     })
 }
