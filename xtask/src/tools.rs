@@ -92,6 +92,9 @@ pub const SEAWEEDFS: Need = Need {
     relocates: false,
 };
 
+/// Debian has no package of it.
+pub const GITEA: Need = Need { program: "gitea", debian: "gitea", conda: "gitea", ..SEAWEEDFS };
+
 pub const DPKG: Need = Need { program: "dpkg-deb", debian: "dpkg", conda: "dpkg", ..FFMPEG };
 pub const MAKE: Need = Need { program: "make", debian: "make", conda: "make", ..FFMPEG };
 /// Debian's `perl` command lacks the modules that this one comes with.

@@ -28,6 +28,10 @@ impl Ui {
         !self.json && io::stderr().is_terminal()
     }
 
+    pub fn is_json(self) -> bool {
+        self.json
+    }
+
     /// The command's one result: `data` with `--json`, else `text`.
     pub fn result<T: Display>(self, data: &impl Serialize, text: impl FnOnce() -> T) -> Outcome {
         print(if self.json { json(data) } else { text().to_string() }).map(drop)

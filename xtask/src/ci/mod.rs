@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::demo;
 use crate::tools::{
-    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_CRYPT, GIT_LFS, GO, MAKE, NEXTEST, NPM, OPENSSL, PNPM,
-    POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV, YARN,
+    BUBBLEWRAP, CHROMIUM, CURL, FFMPEG, GIT_CRYPT, GIT_LFS, GITEA, GO, MAKE, NEXTEST, NPM, OPENSSL,
+    PNPM, POSTGRESQL, PYTHON, RECENT_NODE, REGISTRY, SEAWEEDFS, SHELLCHECK, Tools, UV, YARN,
 };
 use crate::workspace::{self, cargo, output, root};
 
@@ -24,6 +24,7 @@ pub fn run() -> Result<()> {
         FFMPEG,
         GIT_CRYPT,
         GIT_LFS,
+        GITEA,
         MAKE,
         OPENSSL,
         RECENT_NODE,

@@ -205,6 +205,11 @@ impl Script {
         }
         if says("one word: OK") || !says("\"tools\"") {
             Move::Say("OK".into())
+        } else if says("Complete the draft of a ticket") {
+            let proposal = json!({ "criteria": ["It answers"], "commands": ["grep done answer"] });
+            Move::Say(format!("```json\n{proposal}\n```"))
+        } else if says("Write the title and the description") {
+            Move::Say("Give an answer\n\nIt is *done*.".into())
         } else if says(r#"\"verdict\""#) {
             let review =
                 json!({ "verdict": "pass", "criteria": [{ "id": "C1", "status": "met" }] });

@@ -4,7 +4,7 @@ use std::fs;
 
 use hotpod_loopback::Reply;
 use hotpod_testkit::workbench::{Workbench, ticket};
-use hotpod_testkit::{Database, Server, output_of};
+use hotpod_testkit::{Database, Gitea, Server, eventually, output_of};
 use serde_json::json;
 
 use crate::api::{Asked, REAL};
@@ -119,5 +119,44 @@ fn in_the_workbench_one_builds_and_another_reviews() {
         let transcript = bench.get(&format!("/runs/1/turns/{}/transcript", turns[0]["id"]));
         assert!(transcript.to_string().contains("searched-42"), "{transcript:#}");
         assert!(person.inference().iter().all(|one| one.headers.contains(REAL)));
+    });
+}
+
+#[test]
+fn in_the_workbench_a_pasted_issue_becomes_a_commit_on_the_remotes_main() {
+    isolated(User::Ordinary, |mut person| {
+        person.export(&["ANTHROPIC_API_KEY=real-secret-anthropic"]);
+        let gitea = Gitea::start();
+        let mut bench = Workbench::unstarted();
+        bench.repo.git(&["config", "credential.helper", &Gitea::credential_helper()]);
+        bench.repo.git(&["remote", "add", "origin", &gitea.repository("app")]);
+        bench.repo.git(&["push", "origin", "main"]);
+        let settings = "[agents]\nimplementer = ['claude']\n[merge]\npush = 'merge'\n";
+        fs::write(bench.path("home/projects/demo/config.toml"), settings).unwrap();
+        bench.variables = person.environment();
+        bench.has_only_its_variables = true;
+        bench.restart();
+
+        bench.file("There is no answer\n\nI looked everywhere.");
+        let draft = eventually("the writer", || {
+            Some(bench.get("/tickets/WB-1")).filter(|seen| seen["drafting"]["state"] != "writing")
+        });
+        assert_eq!(draft["drafting"], json!({ "state": "proposed", "error": null }));
+        output_of(&mut bench.launchpad(&["workbench", "move", "WB-1", "ready"]));
+        bench.reaches(1, "awaiting_merge_approval");
+        bench.act("merge", json!({ "run": 1 }));
+        let merged = bench.reaches(2, "done");
+
+        let main = gitea.api.get("/repos/tester/app/git/commits/main").json;
+        assert_eq!(main["sha"], merged["run"]["merge_sha"]);
+        assert_eq!(main["commit"]["message"], "Merge WB-1: Give an answer\n");
+        assert!(merged["run"]["cost_usd"].as_f64() > Some(0.0));
+        let report = bench.get("/report");
+        let counts = ["merged", "failed", "abandoned"].map(|name| &report["shipped"][name]);
+        assert_eq!(counts, [1, 0, 0]);
+        assert_eq!(
+            report["hands_on"],
+            json!({ "interventions": 1, "by_action": { "approve": 1 }, "send_backs": 0 })
+        );
     });
 }

@@ -26,6 +26,9 @@ const WINDOW: &str = "WITH recent AS (
             WHERE tickets.id = ticket AND (instr(lower(key), ?3) OR instr(lower(title), ?3)))
     )";
 
+/// A found run, and its ticket's runs before it.
+const CHAIN: &str = "FROM runs WHERE runs.ticket = found.ticket AND runs.id <= found.id";
+
 const FILTERS: &str = "(?4 = '[]' OR standing IN (SELECT value FROM json_each(?4)))
     AND (?5 = '[]' OR failure IN (SELECT value FROM json_each(?5)))
     AND (?6 = '[]' OR implementer IN (SELECT value FROM json_each(?6)))";
@@ -58,6 +61,10 @@ impl Tx<'_> {
             Sort::Ended => "coalesce(ended_ms, 9e18)".into(),
             Sort::Duration => format!("coalesce(ended_ms, {now}) - started_ms"),
             Sort::Rounds => "rounds".into(),
+            Sort::TotalRounds => format!("(SELECT sum(rounds) {CHAIN})"),
+            Sort::TotalDuration => {
+                format!("coalesce(ended_ms, {now}) - (SELECT min(started_ms) {CHAIN})")
+            }
             Sort::State => "standing".to_owned(),
         };
         let HistoryQuery { order, limit, offset, .. } = query;
@@ -65,7 +72,7 @@ impl Tx<'_> {
         let select = format!(
             "SELECT id, started_ms FROM found WHERE {FILTERS} ORDER BY {key} {order}, {ties} LIMIT {limit} OFFSET {offset}"
         );
-        let places: Vec<_> = query.states.iter().map(|state| place(Some(*state))).collect();
+        let places: Vec<_> = query.states.iter().map(|state| place(*state)).collect();
         let page = in_window(query, &select)
             .bind::<Text, _>(json!(places).to_string())
             .bind::<Text, _>(json!(query.failures).to_string())
@@ -86,7 +93,7 @@ impl Tx<'_> {
         let select =
             "SELECT standing, failure, implementer, count(*) AS count FROM found GROUP BY 1, 2, 3";
         let tally = |Group { standing, failure, implementer, count }| Tally {
-            standing: Standing::ALL.iter().copied().find(|one| place(Some(*one)) == standing),
+            standing: Standing::ALL.iter().copied().find(|one| place(*one) == standing),
             failure,
             implementer,
             count: small(count),

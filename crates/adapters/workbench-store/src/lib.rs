@@ -9,8 +9,6 @@ mod tests;
 mod tickets;
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use diesel::connection::SimpleConnection;
 use diesel::sql_types::BigInt;
@@ -22,7 +20,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// `PRAGMA user_version` counts those that a store has had.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_board.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_board.sql"),
+    include_str!("../migrations/0002_continued_runs.sql"),
+];
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -44,7 +45,6 @@ impl From<hotpod_sqlite::Error> for StoreError {
 
 pub struct Store {
     database: Database,
-    version: Arc<AtomicU64>,
 }
 
 /// One transaction.
@@ -84,18 +84,10 @@ fn migrate(connection: &mut SqliteConnection) -> Result<()> {
 impl Store {
     /// Opens or creates it.
     pub fn open(path: &Path) -> Result<Self> {
-        let version = Arc::new(AtomicU64::new(0));
-        let foreign = version.clone();
-        let database =
-            Database::open(path, migrate, move || _ = foreign.fetch_add(1, Ordering::SeqCst))?;
-        Ok(Self { database, version })
+        Ok(Self { database: Database::open(path, migrate, || {})? })
     }
 
-    /// Grows with each write, before that write is answered.
-    pub fn version(&self) -> u64 {
-        self.version.load(Ordering::SeqCst)
-    }
-
+    /// Runs queries that all see one state of the store.
     pub fn read<T, E: From<StoreError>>(
         &self,
         query: impl FnOnce(&mut Tx) -> Result<T, E>,
@@ -118,11 +110,8 @@ impl Store {
                 Self(StoreError::from(error).into())
             }
         }
-        let version = self.version.clone();
-        let written = self.database.write(
-            |connection| job(&mut Tx(connection)).map_err(Undone),
-            move |_| _ = version.fetch_add(1, Ordering::SeqCst),
-        );
+        let written =
+            self.database.write(|connection| job(&mut Tx(connection)).map_err(Undone), |_| {});
         pollster::block_on(written).map_err(|Undone(error)| error)
     }
 }

@@ -1,6 +1,6 @@
 //! Records of every kind, by run, ticket, time and tag.
 
-use diesel::dsl::{count_star, max, min};
+use diesel::dsl::{count_star, max};
 use diesel::prelude::*;
 use hotpod_workbench::records::{Filed, Log, Record, Row};
 
@@ -102,13 +102,5 @@ impl Tx<'_> {
         let counts: Vec<(String, i64)> =
             recent.group_by(tag).select((tag, count_star())).load(self.0)?;
         Ok(counts.into_iter().map(|(word, count)| (word, small(count))).collect())
-    }
-
-    /// The time of the first at or after `since`.
-    pub fn first_at<T: Record>(&mut self, since: i64) -> Result<Option<i64>> {
-        Ok(records
-            .filter(shelf.eq(T::SHELF).and(at.ge(since)))
-            .select(min(at))
-            .get_result(self.0)?)
     }
 }

@@ -1,15 +1,16 @@
 //! Runs, one at a time and in lists.
 
 use diesel::connection::DefaultLoadingMode;
-use diesel::dsl::{count_star, max, min};
+use diesel::dsl::max;
 use diesel::prelude::*;
 use hotpod_workbench::{Run, Standing};
 
 use crate::schema::runs;
 use crate::{Result, Tx, decode, decode_all, encode, small};
 
-pub(crate) fn place(standing: Option<Standing>) -> i64 {
-    (0..).zip(Standing::ALL).find(|(_, one)| Some(**one) == standing).map_or(4, |(place, _)| place)
+/// The number by which a group is stored and sorted.
+pub(crate) fn place(standing: Standing) -> i64 {
+    (0..).zip(Standing::ALL).find(|(_, one)| **one == standing).map_or(0, |(place, _)| place)
 }
 
 impl Tx<'_> {
@@ -52,10 +53,14 @@ impl Tx<'_> {
         decode_all(own.select(runs::state).load(self.0)?)
     }
 
-    pub fn live_runs(&mut self) -> Result<Vec<Run>> {
+    /// The runs that are live, or wait for a person.
+    pub fn open_runs(&mut self) -> Result<Vec<Run>> {
         let open = runs::table.filter(runs::ended_ms.is_null()).order(runs::id);
-        let open: Vec<Run> = decode_all(open.select(runs::state).load(self.0)?)?;
-        Ok(open.into_iter().filter(Run::is_live).collect())
+        decode_all(open.select(runs::state).load(self.0)?)
+    }
+
+    pub fn live_runs(&mut self) -> Result<Vec<Run>> {
+        Ok(self.open_runs()?.into_iter().filter(Run::is_live).collect())
     }
 
     /// What `keep` makes of each run that ended at or after `since`, oldest end first.
@@ -75,18 +80,16 @@ impl Tx<'_> {
 
     /// The newest attempts that failed at or after `since`.
     pub fn failed_runs(&mut self, since: i64) -> Result<Vec<Run>> {
-        let failed = runs::table.filter(runs::standing.eq(place(Some(Standing::Failed))));
+        let failed = runs::table.filter(runs::standing.eq(place(Standing::Failed)));
         let recent = failed.filter(runs::ended_ms.ge(since).and(runs::is_newest));
         decode_all(recent.select(runs::state).load(self.0)?)
     }
 
-    /// How many merged at or after `since`, and when the first did.
-    pub fn merges(&mut self, since: i64) -> Result<(u32, Option<i64>)> {
+    /// How many runs merged at or after `since`.
+    pub fn merges(&mut self, since: i64) -> Result<u32> {
         let merged = runs::table
-            .filter(runs::standing.eq(place(Some(Standing::Merged))).and(runs::ended_ms.ge(since)));
-        let (count, first) =
-            merged.select((count_star(), min(runs::ended_ms))).get_result(self.0)?;
-        Ok((small(count), first))
+            .filter(runs::standing.eq(place(Standing::Merged)).and(runs::ended_ms.ge(since)));
+        Ok(small(merged.count().get_result(self.0)?))
     }
 
     /// The runs that closed their chains before this end and id, newest end first.
@@ -98,9 +101,7 @@ impl Tx<'_> {
     ) -> Result<Vec<Run>> {
         let earlier = runs::ended_ms.le(ended).and(runs::ended_ms.lt(ended).or(runs::id.lt(id)));
         let closing = match only_merged {
-            true => {
-                runs::table.filter(runs::standing.eq(place(Some(Standing::Merged)))).into_boxed()
-            }
+            true => runs::table.filter(runs::standing.eq(place(Standing::Merged))).into_boxed(),
             false => runs::table.filter(runs::is_newest).into_boxed(),
         };
         let page = closing

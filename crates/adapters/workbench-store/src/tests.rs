@@ -24,7 +24,8 @@ fn holds(read: &Value, stored: &Value) -> bool {
 
 fn shelf<T: Record>(tx: &mut Tx) -> Vec<(i64, Value)> {
     let all = tx.among::<T>(Among::default()).unwrap();
-    assert!(!all.is_empty(), "no {} is stored", T::SHELF);
+    let is_newer_than_a_store = T::SHELF == records::Comment::SHELF;
+    assert!(!all.is_empty() || is_newer_than_a_store, "no {} is stored", T::SHELF);
     all.into_iter().map(|filed| (filed.id, json!(filed.item))).collect()
 }
 
@@ -39,11 +40,15 @@ fn read_whole(tx: &mut Tx) -> Result<()> {
         same(json!(tx.ticket(id)?), &state);
     }
     for (id, state) in run::runs.select((run::id, run::state)).load::<(i64, String)>(tx.0)? {
-        same(json!(tx.run(id)?), &state);
+        let read = tx.run(id)?.unwrap();
+        same(json!(read), &state);
+        let standing: i64 = run::runs.find(id).select(run::standing).get_result(tx.0)?;
+        assert_eq!(standing, runs::place(read.standing()), "run {id}");
     }
     let shelves = [
         shelf::<Revision>,
         shelf::<records::Ask>,
+        shelf::<records::Comment>,
         shelf::<records::Defect>,
         shelf::<records::Entry>,
         shelf::<records::Event>,
@@ -91,7 +96,7 @@ fn the_stored_store_of_each_migration_opens_and_reads_whole() {
                 (Status::Merged, "Convert miles")
             );
             assert_eq!(tx.run(1)?.unwrap().phase, Phase::Done);
-            assert_eq!(tx.search("CONVERT MILES")?, ["WB-1"]);
+            assert_eq!(tx.search("MILES  CONVERT")?.first().unwrap().ticket, "WB-1");
             tx.save_ticket(&first)
         };
         store.write(known).unwrap();

@@ -2,11 +2,15 @@
 
 use diesel::dsl::max;
 use diesel::prelude::*;
-use diesel::sql_types::Text;
-use hotpod_workbench::{Case, Talk, Ticket};
+use diesel::sql_types::{Bool, Text};
+use hotpod_workbench::answers::board::Match;
+use hotpod_workbench::{Case, Run, Talk, Ticket};
 
 use crate::schema::tickets;
 use crate::{Result, Tx, decode, decode_all, encode};
+
+/// Further words of a search are not looked for.
+const MOST_WORDS: usize = 100;
 
 define_sql_function! {
     /// Unlike `LIKE`, it gives `%` and `_` no meaning.
@@ -53,6 +57,19 @@ impl Tx<'_> {
         decode_all(open.select(tickets::state).load(self.0)?)
     }
 
+    /// The oldest draft that waits for the writer.
+    pub fn next_draft(&mut self) -> Result<Option<Ticket>> {
+        let waits = diesel::dsl::sql::<Bool>("state ->> '$.drafting.state' = 'writing'");
+        let drafts = tickets::table.filter(tickets::is_open.eq(true)).filter(waits);
+        let oldest = drafts.order(tickets::id).select(tickets::state).first(self.0);
+        oldest.optional()?.map(decode).transpose()
+    }
+
+    /// A ticket's newest run.
+    pub fn last_run(&mut self, ticket: &Ticket) -> Result<Option<Run>> {
+        Ok(ticket.last_run.map(|id| self.run(id)).transpose()?.flatten())
+    }
+
     /// The first of those that can be claimed, in the order of claiming.
     pub fn queue(&mut self, limit: i64) -> Result<Vec<Ticket>> {
         let ready =
@@ -60,9 +77,15 @@ impl Tx<'_> {
         decode_all(ready.limit(limit).select(tickets::state).load(self.0)?)
     }
 
-    pub fn search(&mut self, text: &str) -> Result<Vec<String>> {
-        let holding = tickets::table.filter(instr(tickets::words, text.to_lowercase()).gt(0));
-        Ok(holding.order(tickets::id).select(tickets::key).load(self.0)?)
+    /// The tickets that hold every word of `text`, in any order.
+    pub fn search(&mut self, text: &str) -> Result<Vec<Match>> {
+        let mut holding = tickets::table.order(tickets::id).into_boxed();
+        for word in text.to_lowercase().split_whitespace().take(MOST_WORDS) {
+            holding = holding.filter(instr(tickets::words, word.to_owned()).gt(0));
+        }
+        let found =
+            holding.select((tickets::key, tickets::title, tickets::is_open)).load(self.0)?;
+        Ok(found.into_iter().map(|(ticket, title, open)| Match { ticket, title, open }).collect())
     }
 
     pub fn save_ticket(&mut self, ticket: &Ticket) -> Result<()> {
@@ -96,11 +119,12 @@ impl Tx<'_> {
             steers: self.of_ticket(ticket)?,
             send_backs: self.of_ticket(ticket)?,
             asks: self.of_ticket(ticket)?,
+            comments: self.of_ticket(ticket)?,
         })
     }
 
     pub fn case(&mut self, ticket: Ticket, now: i64) -> Result<Case> {
-        let run = ticket.last_run.map(|id| self.run(id)).transpose()?.flatten();
+        let run = self.last_run(&ticket)?;
         Ok(Case { run, replaced: None, talk: self.talk(ticket.id)?, log: self.log(now)?, ticket })
     }
 

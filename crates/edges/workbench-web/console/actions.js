@@ -1,7 +1,9 @@
 // A button, and its form, for each thing that a person can do to a run or a project.
 
 import { ask, attempt, button, select, textArea, tick } from "./dialog.js";
+import { count } from "./format.js";
 
+/** @import { Landing } from "./answers.js" */
 /** @import { Project } from "./daemon.js" */
 /** @import { Form } from "./dialog.js" */
 
@@ -48,23 +50,32 @@ export const resume = (project, ticket, question) => formButton(project, questio
 
 /** @param {Project} project @param {string} ticket */
 export const requeue = (project, ticket) => !project.isSite && formButton(project, "Requeue", () => ({
-  title: `Requeue ${ticket}`, submit: "Requeue", about: "The next run starts from the branch that this one left.",
+  title: `Requeue ${ticket}`, submit: "Requeue", about: "The next run starts from the branch that this one left. If only the merge was blocked, it just merges.",
   fields: [textArea("note", "A note (optional)", { required: false }), tick("force", "Even after two requeues for the same failure")],
   send: ({ note, force }) => project.act("requeue", { ticket, note, force: Boolean(force) }),
 }), "primary");
 
-/** @param {Project} project @param {number} run @param {string} head */
-export const approve = (project, run, head) => formButton(project, "Approve and merge", () => ({
-  title: "Approve and merge", submit: "Merge", about: `You approve commit ${head.slice(0, 8)}. It is verified against main once more, then merged. Nothing is pushed.`,
-  fields: textArea("note", "A note (optional)", { required: false, rows: 2 }),
-  send: ({ note }) => project.act("merge", { run, note }),
-}), "primary");
+/** @param {Project} project @param {number} run @param {string} head @param {Landing} landing @param {number} unsent How many comments have not been sent back. */
+export function approve(project, run, head, { branch, push, remote }, unsent) {
+  const title = push === "branch" ? "Approve and push" : "Approve and merge";
+  const outcome = {
+    merge: `it is merged into ${branch} on ${remote}`,
+    branch: `its branch is pushed to ${remote}, for your team to review`,
+  }[push] ?? `it is merged into ${branch}. Nothing is pushed`;
+  const warning = unsent > 0 ? `\nThe agent has not been sent ${count(unsent, "comment")} of yours.` : "";
+  return formButton(project, title, () => ({
+    title, submit: push === "branch" ? "Push" : "Merge",
+    about: `You approve commit ${head.slice(0, 8)}. Its checks run once more with ${branch} in it, and then ${outcome}.${warning}`,
+    fields: textArea("note", "A note (optional)", { required: false, rows: 2 }),
+    send: ({ note }) => project.act("merge", { run, note }),
+  }), "primary");
+}
 
-/** @param {Project} project @param {number} run */
-export const sendBack = (project, run) => formButton(project, "Send back", () => ({
-  title: "Send back", about: "The implementer gets your note. Its change is verified and reviewed again.",
-  fields: textArea("note", "What should change?"),
-  send: ({ note }) => project.act("send-back", { run, note }),
+/** @param {Project} project @param {number} run @param {number} unsent How many comments go with it. */
+export const sendBack = (project, run, unsent) => formButton(project, "Send back", () => ({
+  title: "Send back", about: `The agent gets your note${unsent > 0 ? ` and your ${count(unsent, "comment")}` : ""}. Its change is checked and reviewed again.`,
+  fields: textArea("note", "What should change?", { required: unsent === 0 }),
+  send: ({ note }) => project.act("send-back", { run, note: note.trim() || "See the comments on the lines." }),
 }));
 
 /** @param {Project} project @param {number} run */
@@ -77,10 +88,10 @@ export const askAbout = (project, run) => formButton(project, "Ask", () => ({
 /** @param {Project} project @param {string} admission */
 export function holdOrRelease(project, admission) {
   const [title, action, about] = admission === "held"
-    ? ["Release", "release-hold", "Ready tickets are claimed again."]
-    : ["Hold", "hold", "No more tickets are claimed. Live runs finish."];
+    ? ["Lift the hold", "release-hold", "Ready tickets start again."]
+    : ["Hold", "hold", "No more tickets start or merge. Live runs finish."];
   return admission !== "disabled" && formButton(project, title, () => ({
-    title: `${title} ${project.name}`, submit: title, about, fields: textArea("note", "Why"),
+    title: `${project.name}: ${title}`, submit: title, about, fields: textArea("note", "Why"),
     send: ({ note }) => project.act(action, { note }),
   }));
 }

@@ -17,24 +17,47 @@ export interface Need {
   park_kind?: Maybe<string>; question?: string; note?: string; reason?: Maybe<string>; error?: string; detail?: string; state?: string;
   asked_ms?: number; ended_ms?: Maybe<number>; heartbeat_age_ms?: Maybe<number>;
   pr?: Maybe<Pull>; dependency?: string; dependency_state?: string; behind?: number; outstanding?: boolean;
+  aborted?: boolean; proposed?: boolean; obstacle?: Maybe<string>;
 }
 
 export interface Pull {
   number: number; title: string; state: string; checks: string; review: string; open_threads: number;
-  additions: number; deletions: number; changed_files: number;
+  additions: number; deletions: number; changed_files: number; pushed_to: Maybe<string>;
 }
+
+export interface PullRow extends Pull { ticket: string; run: number; stage: string; obstacle: Maybe<string> }
+
+export interface Comment { id: number; at: number; path: string; line: number; removed: boolean; code: string; text: string; sent_with: Maybe<number> }
+
+export interface TestTable {
+  command: string; passed: boolean; total: number;
+  rows: { name: string; on_main: Maybe<string>; with_change: Maybe<string>; effect: Maybe<string> }[];
+}
+
+export interface PullView extends PullRow {
+  description: string; head: Maybe<string>; comments: Comment[];
+  commits: { sha: string; subject: string; author: string; at: number }[];
+  tests: Maybe<{ commit: string; commands: TestTable[] }>;
+  send_backs: { id: number; at: number; note: string; author: string; read_by: Maybe<number> }[];
+}
+
+export interface Landing { branch: string; push: string; remote: string }
+export interface MarkdownElement { tag: string; href?: string; children: (string | MarkdownElement)[] }
+export interface Found { matches: { ticket: string; title: string; open: boolean }[] }
 
 export interface Clocks { agent_ms: Maybe<number>; verify_ms: Maybe<number>; time_box_ms: Maybe<number>; elapsed_ms: number }
 
 export interface LiveRun extends Clocks {
   id: number; ticket: string; title: string; phase: string; round: number; max_rounds: number; run_count: number;
   pr: Maybe<Pull>; step: Maybe<string>; stop_action: Maybe<string>; stop_requested: Maybe<string>;
+  doing: Maybe<string>; cost_usd: Maybe<number>;
 }
 
 export interface Probe { ok: boolean; at_ms: number; why: Maybe<string> }
 
 export interface Status {
   project: string; admission: string; hold_note: Maybe<string>; workers: number; config_edit: boolean; colour: string;
+  merge: Landing;
   thresholds: { run_cap: number };
   runs: LiveRun[];
   queued: { ticket: string; title: string; reason: Maybe<string>; waiting_ms: number }[];
@@ -48,6 +71,7 @@ export interface Status {
 export interface Card {
   ticket: string; title: string; time_box_ms: Maybe<number>; run: Maybe<number>; question: Maybe<string>;
   waits_on: string[]; column: string; priority: Maybe<number>; labels: string[]; revision: number; story: Maybe<string>;
+  failed: boolean; drafting: Maybe<{ state: string; error: Maybe<string> }>;
 }
 
 export interface Board {
@@ -62,20 +86,22 @@ export interface Ticket extends Card {
   status: string; problems: string[]; criteria: { id: string; text: string }[]; verification_commands: string[];
   current: Revision; claimed: Maybe<Revision>; revisions: Revision[]; steers: Steer[];
   notes: { at: number; kind: string; note: string; author: string }[];
-  runs: { run: number; attempt: number; phase: string; outcome: Maybe<string>; rounds: number; pr_url: Maybe<string>; started_ms: number; ended_ms: Maybe<number> }[];
+  runs: { run: number; result: string; rounds: number; pr_url: Maybe<string>; started_ms: number; ended_ms: Maybe<number> }[];
 }
 
 export interface Checked { problems: string[]; advisories: string[]; blocks: boolean }
 export interface Judged { id: string; status: string; note: string }
 
+export interface Finding { path: string; line: Maybe<number>; severity: string; criterion: Maybe<string>; message: string }
+
 export interface Round {
   round: number; ended_ms: number; verdict: string; reviewer_model: Maybe<string>; criteria: Judged[];
-  findings: { path: Maybe<string>; line: Maybe<number>; severity: string; criterion: Maybe<string>; message: string }[];
+  findings: Finding[];
   operator_notes: { note: string; author: string }[];
 }
 
 export interface RunFacts {
-  id: number; ticket: string; title: string; attempt: number; phase: string; outcome: Maybe<string>;
+  id: number; ticket: string; title: string; result: string; phase: string; outcome: Maybe<string>;
   outcome_reason: Maybe<string>; failure_kind: Maybe<string>; started_ms: number; ended_ms: Maybe<number>;
   elapsed_ms: number; max_rounds: number; merge_sha: Maybe<string>; commit_url: Maybe<string>; pr_url: Maybe<string>;
 }
@@ -89,7 +115,7 @@ export interface Bakeoff {
 export interface Event { at: number; kind: string; summary: string }
 
 export interface Run {
-  run: RunFacts & Clocks & { branch: Maybe<string>; heartbeat_age_ms: Maybe<number>; approved_at: Maybe<number>; approved_by: Maybe<string> };
+  run: RunFacts & Clocks & { branch: Maybe<string>; heartbeat_age_ms: Maybe<number>; approved_at: Maybe<number>; approved_by: Maybe<string>; cost_usd: Maybe<number> };
   rounds: Round[]; events: Event[]; bakeoff: Maybe<Bakeoff>;
   criteria: (Judged & { text: string })[];
   test_notes: string[];
@@ -102,13 +128,19 @@ export interface Turn {
   timed_out: boolean; input_tokens: Maybe<number>; output_tokens: Maybe<number>; cost_usd: Maybe<number>;
 }
 
-export interface LiveTurn { label: Maybe<string>; started_ms: number; cost_usd: Maybe<number>; entries: Said[] }
+export interface LiveTurn { label: Maybe<string>; started_ms: number; cost_usd: Maybe<number>; tokens: Maybe<number>; earlier: number; entries: Said[] }
 export interface Said { speaker: string; text: string; tool: Maybe<string>; summary: Maybe<string>; failed: boolean; cut: boolean }
 
-export interface Diff {
+export interface DiffLine { kind: string; old?: number; new?: number; spans: { text: string; tone?: string; changed?: boolean }[] }
+
+export interface DiffFile {
+  index: number; path: string; name: string; change: string; notes: string[]; added: number; deleted: number; bytes: number; length: number;
+  hunks: { header: string; lines: DiffLine[] }[]; next: Maybe<number>;
+}
+
+export interface Lines {
   base: string; head: string; total_added: number; total_deleted: number; truncated: boolean;
-  files: { path: string; status: string; added: number; deleted: number }[];
-  patch: string; cut: boolean;
+  files: unknown[]; shown: DiffFile[]; cut: boolean;
 }
 
 export interface Readiness { ready: boolean; detail: Maybe<string>; head_sha: Maybe<string>; facts: { name: string; ok: boolean; detail: string }[] }
@@ -118,13 +150,13 @@ export interface Ledger { entries: Line[]; active_outages: { at: number; reason:
 export interface DayLog { preset: string; items: Record<string, boolean>; projects: Record<string, boolean> }
 
 export interface History {
-  rows: (RunFacts & { rounds: number; findings: number; implementer: Maybe<string> })[];
-  total: number; offset: number; limit: number; truncated: boolean;
+  rows: (RunFacts & { implementer: Maybe<string>; so_far: { tries: number; rounds: number; elapsed_ms: number } })[];
+  total: number; continued: number; offset: number; limit: number; truncated: boolean;
   counts: Record<"state" | "failure" | "implementer", Counts>;
 }
 
 export interface Shipped {
-  rows: (Omit<RunFacts, "phase"> & { ended_ms: number; rounds: number; actual_min: Maybe<number>; estimate_min: Maybe<number> })[];
+  rows: (Omit<RunFacts, "phase" | "result"> & { ended_ms: number; rounds: number; actual_min: Maybe<number>; estimate_min: Maybe<number> })[];
   next_before: Maybe<number>;
 }
 

@@ -23,8 +23,7 @@ export function search(query) {
 }
 
 /** An aborted run blocks its ticket as a question does, but asks nothing. @param {Need} need */
-const sorted = (need) => (need.kind === "blocked" && need.question?.startsWith("aborted") && !need.park_kind
-  ? { ...need, kind: "killed", note: need.question.replace(/^aborted: /, "") } : need);
+const sorted = (need) => (need.aborted ? { ...need, kind: "killed", note: need.question?.replace(/^aborted: /, "") } : need);
 
 /** The daemon lists a failure for a day, even once its ticket is requeued or cancelled. @param {Need} need */
 const isOutstanding = (need) => need.outstanding !== false || need.project === SITE;
@@ -55,7 +54,7 @@ export class Daemon {
     if (revision !== undefined) headers.set("if-match", String(revision));
     const signal = AbortSignal.timeout(path === "/status" ? 10_000 : 120_000);
     const answer = await fetch(this.origin + path, { method, headers, signal, redirect: "error", body: body && JSON.stringify(body) }).catch(() => {
-      const hint = this.address ? `Check that it runs, and that its [serve] origins lists ${location.origin}.` : "Start it with launchpad autopilot --serve.";
+      const hint = this.address ? `Check that it runs, and that its [serve] origins lists ${location.origin}.` : "Start it with launchpad workbench start.";
       throw new Refusal(0, `${this.name} does not answer. ${hint}`);
     });
     const said = await answer.json().catch(() => null);

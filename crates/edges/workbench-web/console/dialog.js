@@ -7,7 +7,7 @@ import { refresh } from "./place.js";
 
 /** @import { Attributes, Content } from "./dom.js" */
 /** @typedef {Record<string, string>} Values A box that is not ticked is absent. */
-/** @typedef {{title: string, about?: Content, fields?: Content, submit?: string, isWide?: boolean, send: (values: Values) => Promise<string>}} Form */
+/** @typedef {{title: string, about?: Content, fields?: Content, submit?: string, isWide?: boolean, isKept?: boolean, send: (values: Values) => Promise<string>}} Form With `isKept`, closing it loses nothing. */
 
 /** @param {string} text @param {string} colour */
 export function toast(text, colour = "good") {
@@ -43,7 +43,9 @@ export const tick = (name, label, checked = false) => h("label.check", make("inp
 export const valuesOf = (form) => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value)]));
 
 /** A refusal leaves the form open, with all that was typed. @param {Form} form */
-export function ask({ title, about, fields, submit = title, isWide, send }) {
+export function ask({ title, about, fields, submit = title, isWide, isKept, send }) {
+  // A double click must not open two.
+  document.querySelector("dialog[open]")?.remove();
   const [refusal, confirm] = [make("div", { role: "alert" }), h("button.primary", submit)];
   const buttons = row(confirm, make("button", { type: "button", onclick: () => dialog.close() }, "Close"));
   const form = /** @type {HTMLFormElement} */ (h("form", h("h2", title), about && h("p.soft", about), fields, refusal, buttons));
@@ -65,7 +67,7 @@ export function ask({ title, about, fields, submit = title, isWide, send }) {
   form.addEventListener("input", () => refusal.replaceChildren());
   form.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
   dialog.addEventListener("cancel", (event) => {
-    if (JSON.stringify(valuesOf(form)) !== untouched && !window.confirm("Discard what you typed?")) event.preventDefault();
+    if (!isKept && JSON.stringify(valuesOf(form)) !== untouched && !window.confirm("Discard what you typed?")) event.preventDefault();
   });
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);

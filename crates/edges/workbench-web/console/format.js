@@ -1,6 +1,8 @@
 // Times, counts and the daemon's fixed words, as people read them.
 
-export const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
 
 /** @param {number | null | undefined} ms */
 export function span(ms) {
@@ -24,25 +26,26 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-const NAMES = new Map(Object.entries({
-  blocked_on_deps: "waiting", blocked_on_operator: "needs you", awaiting_merge_approval: "awaiting approval",
-  killed: "aborted", synthesizing: "reporting", pr_open: "pull request", blocked: "question", release_hold: "released",
-}));
+/** What a person would say for the daemon's fixed words. @type {Map<string, string>} */
+const NAMES = new Map(Object.entries({ ...(await (await fetch("/words.json")).json()), blocked: "question" }));
 
 const TONES = new Map(Object.entries({
-  good: "merged pass met green confirmed done success approved closed enabled fresh supported holds filed merge",
-  bad: "failed killed not_met p0 p1 red error failure project_error no_store stale_run sweep_stale supervisor stale needs_spec",
-  hot: "blocked blocked_on_operator awaiting_merge_approval pr_open paused changes_requested p2 parked park held stuck_wait partial unwitnessed",
-  cool: "claimed working verifying reviewing addressing merge_gate merging in_flight ready planning swarming synthesizing answering running intervention",
+  good: "merged pass met green confirmed done success approved closed enabled fresh supported holds filed merge passed fixed",
+  bad: "failed killed not_met p0 p1 red error failure project_error no_store stale_run sweep_stale supervisor stale needs_spec broken missing still_failing",
+  hot: "blocked blocked_on_operator awaiting_merge_approval pr_open paused changes_requested p2 parked park held stuck_wait partial unwitnessed draft story_planned",
+  cool: "claimed working verifying reviewing addressing merge_gate merging in_flight ready planning swarming synthesizing answering running intervention with_team new",
 }).flatMap(([tone, words]) => words.split(" ").map((one) => [one, tone])));
 
 /** @param {string} fixed */
 export const word = (fixed) => capital(NAMES.get(fixed) ?? fixed.replaceAll("_", " "));
 
+/** A line of the ledger, with the action that starts it in plain words. @param {string} text */
+export const ledgerText = (text) => capital(text.replace(/^(human|supervisor) (\w+)/, (_, who, action) => (who === "human" ? word(action) : `Workbench: ${word(action).toLowerCase()}`)));
+
 /** @param {string} fixed */
 export const tone = (fixed) => TONES.get(fixed) ?? "plain";
 
-/** Where a run stands. One that was released from a park lives on in the next. @param {{phase: string, outcome: string | null}} run */
-export const standing = ({ phase, outcome }) => (phase !== "done" ? phase : outcome === "merged" ? outcome : "released");
+/** @param {number | null | undefined} usd */
+export const dollars = (usd) => (usd === null || usd === undefined ? null : `$${usd.toFixed(2)}`);
 
 export const PRIORITIES = ["No priority", "Urgent", "High", "Medium", "Low"];

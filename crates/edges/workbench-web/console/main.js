@@ -9,7 +9,8 @@ import { daemonsPage, signInPage } from "./pages/daemons.js";
 import { findings } from "./pages/findings.js";
 import { history as runs } from "./pages/history.js";
 import { overview, projectOverview } from "./pages/overview.js";
-import { pull, pulls } from "./pages/pulls.js";
+import { pull } from "./pages/pull.js";
+import { pulls } from "./pages/pulls.js";
 import { report } from "./pages/report.js";
 import { run } from "./pages/run.js";
 import { scout } from "./pages/scout.js";
@@ -120,7 +121,7 @@ async function draw() {
   const isNew = path !== shown.path;
   if (isNew) main.replaceChildren(h("div.trouble"), (shown.page = h("div")));
   const banner = error && notice("bad", capital(reason(error)), !isNew && error.status !== 404 && " This page may be out of date.");
-  const readOnly = own.status?.actions === false && notice("cool", "The console only reads. For its buttons, set ", h("code", "[serve] actions = true"), " in host.toml.");
+  const readOnly = own.status?.actions === false && notice("cool", "The console only reads. For its buttons, stop the workbench and run ", h("code", "launchpad workbench start"), ".");
   show(/** @type {Element} */ (main.firstElementChild), banner || readOnly);
   // A page that could not be read again stays, under the banner.
   if (shown.page && (page || isNew)) show(shown.page, page ?? heading(error.status === 404 ? "Not found" : "Not available", link("#/", "See everything")));

@@ -70,9 +70,7 @@ impl From<Failure> for Refusal {
                 StatusCode::SERVICE_UNAVAILABLE,
                 json!({ "error": "no store", "detail": error }),
             ),
-            Failure::Unavailable(_) | Failure::NotKept => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
-            }
+            Failure::Unavailable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
             Failure::TimedOut(_) => Self::new(StatusCode::GATEWAY_TIMEOUT, error),
             Failure::Broken(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
         }

@@ -98,9 +98,12 @@ impl Daemon {
             self.workbench.config()?,
             project.map(|name| self.workbench.project(name)).transpose()?,
         );
+        let writes = route.gate == Gate::Actions
+            || (route.gate == Gate::ConfigEdit && route.method != Method::GET);
         match (route.gate, project) {
-            (Gate::Actions, _) if !host.serve.actions => {
-                Err(not_found(http, "writes are off: set [serve] actions = true in host.toml"))
+            _ if writes && !host.serve.actions => {
+                let fix = "start it with `launchpad workbench start`, or set [serve] actions = true in host.toml";
+                Err(not_found(http, &format!("writes are off: {fix}")))
             }
             (Gate::ConfigEdit, Some(project)) if !project.config()?.serve.config_edit => {
                 let file = project.dir.join("config.toml");
@@ -163,15 +166,7 @@ impl Daemon {
                     .map(String::from),
                 parts,
                 body,
-                may_wait: !route.is_slow,
             };
-            if !route.is_slow || (route.method == Method::GET && project.is_some()) {
-                match (route.handler)(&call) {
-                    Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, _)) if route.is_slow => {}
-                    answered => return answered,
-                }
-            }
-            let call = Call { may_wait: true, ..call };
             let daemon = self.clone();
             let answered =
                 web::block(move || daemon.routes.get(place).map(|route| (route.handler)(&call)))

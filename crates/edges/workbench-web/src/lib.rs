@@ -4,6 +4,8 @@ mod answer;
 mod console;
 mod dispatch;
 mod guards;
+mod lines;
+mod markdown;
 mod mcp;
 mod openapi;
 mod route;

@@ -35,7 +35,7 @@ pub fn route() -> Route {
     let route = Route::new::<Value>(Method::POST, PATH, summary, Box::new(answer));
     Route {
         body: Some(SchemaGenerator::subschema_for::<Value>),
-        ..route.slow().behind(Gate::MachineToken)
+        ..route.behind(Gate::MachineToken)
     }
 }
 

@@ -13,7 +13,9 @@ pub fn document(url: &str) -> Value {
             summary: route.summary,
             description: match route.gate {
                 Gate::Actions => Some("A 404 unless `[serve] actions` is on."),
-                Gate::ConfigEdit => Some("A 404 unless the project's `[serve] config_edit` is on."),
+                Gate::ConfigEdit => Some(
+                    "A 404 unless the project's `[serve] config_edit` is on, and for a write `[serve] actions` too.",
+                ),
                 Gate::MachineToken => Some("Only for the machine token."),
                 Gate::Open | Gate::Token => None,
             },

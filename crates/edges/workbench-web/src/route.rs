@@ -24,7 +24,7 @@ pub enum Gate {
     MachineToken,
     /// A token, and `[serve] actions`.
     Actions,
-    /// A token, and the project's `[serve] config_edit`.
+    /// A token, and the project's `[serve] config_edit`. A write needs `[serve] actions` too.
     ConfigEdit,
 }
 
@@ -40,8 +40,6 @@ pub struct Route {
     pub(crate) query: Vec<&'static str>,
     pub(crate) summary: &'static str,
     pub(crate) status: StatusCode,
-    /// It may wait, so it runs off the server's own threads, unless its answer is in memory.
-    pub(crate) is_slow: bool,
     /// The largest body, and the status code past it.
     pub(crate) limit: (usize, StatusCode),
     pub(crate) body: Option<Describe>,
@@ -61,7 +59,6 @@ pub struct Call {
     pub(crate) protocol: Option<String>,
     pub(crate) parts: Vec<(String, String)>,
     pub(crate) body: Bytes,
-    pub(crate) may_wait: bool,
 }
 
 impl Call {
@@ -70,8 +67,7 @@ impl Call {
     }
 
     pub fn desk(&self) -> Result<Desk> {
-        let desk = self.workbench.desk(self.part("project"))?;
-        Ok(if self.may_wait { desk } else { desk.without_waiting() })
+        self.workbench.desk(self.part("project"))
     }
 
     fn object(&self) -> Result<Map<String, Value>> {
@@ -138,7 +134,7 @@ impl Route {
         Self {
             gate: Gate::Actions,
             body: Some(SchemaGenerator::subschema_for::<B>),
-            ..Self::new::<A>(Method::POST, target, summary, handler).slow()
+            ..Self::new::<A>(Method::POST, target, summary, handler)
         }
     }
 
@@ -171,7 +167,6 @@ impl Route {
             query: query.split_terminator('&').collect(),
             summary,
             status: StatusCode::OK,
-            is_slow: false,
             limit: (LARGEST_BODY_BYTES, StatusCode::PAYLOAD_TOO_LARGE),
             body: None,
             answer: SchemaGenerator::subschema_for::<A>,
@@ -181,10 +176,6 @@ impl Route {
 
     pub(crate) fn put(self) -> Self {
         Self { method: Method::PUT, ..self }
-    }
-
-    pub(crate) fn slow(self) -> Self {
-        Self { is_slow: true, ..self }
     }
 
     pub(crate) fn behind(self, gate: Gate) -> Self {

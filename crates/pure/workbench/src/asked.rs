@@ -18,6 +18,9 @@ keywords! {
         Duration = "duration",
         Rounds = "rounds",
         State = "state",
+        /// These two count the ticket's earlier runs in.
+        TotalRounds = "total_rounds",
+        TotalDuration = "total_duration",
     }
 }
 
@@ -178,7 +181,15 @@ impl TryFrom<i64> for Id {
 }
 
 shapes! {
-    pub struct FileBody { body: Words, priority: Option<u8>, column: Option<Column>, labels: Option<Vec<String>>, }
+    pub struct FileBody {
+        body: Words,
+        priority: Option<u8>,
+        column: Option<Column>,
+        labels: Option<Vec<String>>,
+        /// Takes the body for an issue, whatever its sections. A plain one with no `column` is taken so anyway.
+        #[serde(default)]
+        draft: bool,
+    }
     pub struct EditBody { body: Words, priority: Option<u8>, labels: Option<Vec<String>>, }
     pub struct CheckBody { body: Words, ticket: Option<String>, column: Option<Column>, }
     pub struct MoveBody { column: Column, note: Option<String>, }
@@ -200,6 +211,21 @@ shapes! {
     pub struct WithdrawBody { ticket: Words, id: Id, }
     pub struct RunBody { run: Id, note: Option<String>, }
     pub struct AskBody { run: Id, question: Words, }
+    pub struct CommentBody {
+        run: Id,
+        path: Words,
+        line: u32,
+        /// For a line that the change removes, numbered as it was before.
+        #[serde(default)]
+        removed: bool,
+        text: Words,
+    }
+    pub struct WithdrawCommentBody { run: Id, id: Id, }
+    pub struct TextBody { text: String, }
+    pub struct TicketBody { ticket: Words, }
+    /// Either one.
+    pub struct FormBody { body: Option<String>, fields: Option<crate::spec::Fields>, }
+    pub struct ProjectBody { path: Words, name: Option<String>, }
     pub struct EmptyBody { note: Option<String>, }
 
     /// The whole text, or values by their dotted keys. Null removes a key.

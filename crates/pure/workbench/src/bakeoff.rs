@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hotpod_judging::{Mark, Rerun, labels, points, tally};
-use hotpod_primitives::{AgentId, Digest, ObjectId, Salt};
+use hotpod_judging::{Verdict, labels, points, tally_sheets};
+use hotpod_primitives::{AgentId, ObjectId, Salt};
 use hotpod_wire::judge::Score;
-use hotpod_wire::transcript::{GateResult, TestSummary};
 
 use crate::review::Reply;
 use crate::scout::asked::IMPLEMENTER;
@@ -112,6 +111,12 @@ impl Run {
 }
 
 impl Sheet {
+    fn score_of(&self, entry: u32) -> Option<Score> {
+        let Scored { scores, good, fix, reason, flag, .. } =
+            self.scores.iter().find(|scored| scored.entry == entry)?.clone();
+        Some(Score { scores, good, fix, reason, flag })
+    }
+
     /// A judge's scores by label, as scores of the entries that it was `dealt`.
     pub fn scores(
         mut read: BTreeMap<String, Score>,
@@ -156,34 +161,25 @@ impl Bakeoff {
             .unwrap_or_default()
     }
 
-    /// By median points, then mean points, then the smaller change.
+    /// As `launchpad bakeoff` tallies: by median points, then mean points, then the smaller change.
     pub fn tally(&mut self, sheets: Vec<Sheet>, weights: &[u32]) {
         let mut order: Vec<_> = self.passing().collect();
         order.sort_by_key(|entry| {
             (entry.size.additions.saturating_add(entry.size.deletions), entry.n)
         });
-        let order: Vec<_> = order.iter().map(|entry| agent(entry.n)).collect();
-        // The loop has verified each entry itself, so there is no judge's re-run to compare.
-        let summary =
-            TestSummary { result: GateResult::Pass, tests: 0, passed: 0, failures: vec![] };
-        let rerun = Rerun { summary, transcript_hash: Digest::of(""), matches_attested: true };
-        let mark = |one: &Scored| Mark {
-            entry: agent(one.entry),
-            label: one.label.clone(),
-            rerun: rerun.clone(),
-            points: one.points,
-            place: None,
-            flagged: one.flag.is_some(),
-        };
-        let marks: Vec<_> = sheets.iter().flat_map(|sheet| &sheet.scores).map(mark).collect();
-        let standings = tally(&order, &marks, &[]);
-        for entry in &mut self.entries {
-            let standing = standings.iter().find(|standing| standing.entry == agent(entry.n));
-            entry.verdict = standing.map(|standing| standing.verdict.to_string());
-            entry.rank = standing.and_then(|standing| standing.rank);
-            entry.points = standing
-                .and_then(|standing| standing.points)
-                .map(|median| f64::from(median.doubled) / 2.0);
+        let order: Vec<_> = order.iter().map(|entry| entry.n).collect();
+        let whole = |sheet: &Sheet| order.iter().map(|n| sheet.score_of(*n)).collect();
+        let complete: Vec<Vec<Score>> = sheets.iter().filter_map(whole).collect();
+        let complete: Vec<Vec<_>> = complete.iter().map(|sheet| sheet.iter().collect()).collect();
+        for scored in tally_sheets(&complete, weights).unwrap_or_default() {
+            let n = order.get(scored.entry);
+            if let Some(entry) = self.entries.iter_mut().find(|entry| Some(&entry.n) == n) {
+                let verdict =
+                    if scored.rank.is_some() { Verdict::Ranked } else { Verdict::Disqualified };
+                entry.verdict = Some(verdict.to_string());
+                entry.rank = scored.rank;
+                entry.points = scored.points.map(|median| f64::from(median.doubled) / 2.0);
+            }
         }
         self.winner = self.entries.iter().find(|entry| entry.rank == Some(1)).map(|entry| entry.n);
         (self.sheets, self.out_of) = (sheets, hotpod_judging::out_of(weights));

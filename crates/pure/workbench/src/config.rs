@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Approve, Colour, MINUTE_MS, Role, scaled};
+use crate::{Approve, Colour, MINUTE_MS, Push, Role, scaled};
 
 /// The built-in project, whose tickets are the runs asked for on the site.
 pub const SITE: &str = "site";
@@ -106,6 +106,8 @@ tables! {
         branch: String = "main".to_owned(),
         approve: Approve = Approve::Human,
         draft: bool,
+        push: Push = Push::Nothing,
+        remote: String = "origin".to_owned(),
     }
     pub struct Scout {
         lead: Option<String>,
@@ -134,6 +136,12 @@ fn typed<T: DeserializeOwned>(table: toml::Table) -> Result<T, String> {
 
 fn require(holds: bool, otherwise: impl Into<String>) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
+}
+
+fn is_ref_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && !name.contains("..")
+        && name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
 }
 
 /// A project's name is also its folder's.
@@ -226,10 +234,11 @@ impl Config {
         ] {
             require(value > 0.0 && value <= 1000.0, format!("{key} must be above 0, up to 1000"))?;
         }
-        let is_branch = merge.branch.starts_with(char::is_alphanumeric)
-            && !merge.branch.contains("..")
-            && merge.branch.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-        require(is_branch, "merge.branch must be a branch's name")?;
+        require(is_ref_name(&merge.branch), "merge.branch must be a branch's name")?;
+        require(
+            is_ref_name(&merge.remote),
+            "merge.remote must be a remote's name, such as origin",
+        )?;
         for name in &agents.pass_env {
             let is_own =
                 ["LAUNCHPAD_", "HOTPOD_", "WORKBENCH_"].iter().any(|own| name.starts_with(own));

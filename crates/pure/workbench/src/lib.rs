@@ -7,7 +7,9 @@ pub mod bakeoff;
 mod case;
 pub mod config;
 mod cycles;
+pub mod drafting;
 pub mod mcp;
+pub mod plain_words;
 pub mod prompt;
 pub mod records;
 pub mod review;
@@ -16,6 +18,7 @@ pub mod scout;
 pub mod spec;
 pub mod story;
 pub mod test_notes;
+pub mod test_table;
 mod text;
 mod ticket;
 pub mod transcript;
@@ -23,8 +26,10 @@ mod words;
 
 use std::time::Duration;
 
-pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk};
-pub use run::{Approval, Limits, Precheck, Pull, Round, Run, Size, Step, Stop, Witnessed, Work};
+pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk, Wording};
+pub use run::{
+    Approval, Limits, Precheck, Pull, Pushed, Round, Run, Size, Step, Stop, Witnessed, Work,
+};
 pub use text::{cut, one_line, shortened, tail};
 pub use ticket::{Draft, Revision, Ticket};
 pub use words::*;

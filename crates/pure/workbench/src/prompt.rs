@@ -2,7 +2,7 @@
 
 use crate::{Orders, Step};
 
-const IMPLEMENTER: &str = r#"Work in the current folder, a git worktree on the ticket's branch. Commit as you go; what you leave uncommitted is committed for you. A stash is no part of your change, and `git stash list` shows any from an earlier turn. Do not push.
+const IMPLEMENTER: &str = r#"Work in the current folder, a git worktree on the ticket's branch. Commit as you go; what you leave uncommitted is committed for you. A stash is no part of your change, and `git stash list` shows any from an earlier turn. End on that branch, with no rebase under way. Do not push.
 Nobody is watching. You may end your answer with a fenced block marked json, with any of these keys:
 - "question": text, if only the maintainer can decide something. The work waits for the answer.
 - "contradiction": {"criteria": ["C1"], "reason": text}, if a criterion cannot be met as written.
@@ -29,7 +29,7 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
     let (task, rules) = match run.step {
         Step::Address => ("Deal with the feedback on your work for this ticket.", IMPLEMENTER),
         Step::Reconcile => (
-            "Main has moved on. Make your work for this ticket hold together with it, and leave no conflict markers.",
+            "The main branch has moved on. Make your work for this ticket hold together with it, and leave no conflict markers.",
             IMPLEMENTER,
         ),
         Step::Trim => (
@@ -42,8 +42,8 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
             REVIEWER,
         ),
         Step::Title => (
-            "Write the title of this change's pull request.",
-            "Answer with one line of at most 72 characters.",
+            "Write the title and the description of this change's pull request.",
+            "Answer with the title on one line of at most 72 characters, then an empty line, then a short description in Markdown: what changed, why, and what a reviewer should look at.",
         ),
         Step::Answer => (
             "Answer the maintainer's question about this change.",
@@ -75,6 +75,10 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
         section("Notes from the maintainer", notes),
         section("Feedback", work.feedback.iter().filter(|_| builds)),
         section("The last round's findings", earlier.map(|finding| &finding.message)),
+        section(
+            "The implementer's turn did not end well, so check that the change is whole",
+            work.cut_short.iter().filter(|_| judges),
+        ),
         section("The implementer declined", work.declines.iter().filter(|_| judges)),
         section(
             "Criteria whose test file the first check did not find",

@@ -136,6 +136,22 @@ shapes! {
         author: String,
         /// The run and the round that read it.
         consumed: Option<(i64, u32)>,
+        sent_ms: Option<i64>,
+    }
+
+    /// A person's remark on one line of a pull request. The next send-back carries it.
+    pub struct Comment {
+        path: String,
+        line: u32,
+        /// Whether the line is one that the change removes, numbered as it was before.
+        removed: bool,
+        /// The line's text.
+        code: String,
+        text: String,
+        author: String,
+        /// The send-back that carried it.
+        sent_with: Option<i64>,
+        withdrawn: bool,
     }
 
     pub struct Ask { question: String, author: String, answered_ms: Option<i64>, answer: Option<String>, }
@@ -177,6 +193,19 @@ impl Steer {
     }
 }
 
+impl Comment {
+    pub fn is_unsent(&self) -> bool {
+        self.sent_with.is_none() && !self.withdrawn
+    }
+
+    /// As the implementer is told it.
+    pub fn as_feedback(&self) -> String {
+        let Self { path, line, code, text, .. } = self;
+        let which = if self.removed { ", a line that you removed" } else { "" };
+        format!("The maintainer, on {path}:{line}{which}:\n> {code}\n{text}")
+    }
+}
+
 impl Suggestion {
     /// The same for the same words, whatever their case and spacing.
     pub fn fingerprint(&self) -> String {
@@ -213,6 +242,7 @@ shelves! {
     Steer: "steer", |steer| if steer.is_unread() { PENDING } else { READ };
     SendBack: "send_back", |note| if note.consumed.is_none() { PENDING } else { READ };
     Ask: "ask", |_| "";
+    Comment: "comment", |_| "";
     FollowUp: "follow_up", |follow_up| follow_up.suggestion.fingerprint();
     Gap: "gap", |gap| format!("{} {}", gap.layer.as_deref().unwrap_or("none"), gap.found_by);
     Defect: "defect", |defect| defect.kind;

@@ -7,8 +7,8 @@ use crate::records::Suggestion;
 use crate::review::Review;
 use crate::spec::Spec;
 use crate::{
-    Actor, Approve, Checks, FailureKind, Outcome, ParkKind, Phase, PullState, Role, Standing,
-    StopAction, Verdict, count, scaled, shapes,
+    Actor, Approve, Checks, FailureKind, Handover, Lane, Outcome, ParkKind, Phase, PullState, Push,
+    Role, Standing, StopAction, Verdict, count, scaled, shapes,
 };
 
 keywords! {
@@ -37,6 +37,8 @@ keywords! {
         Commit = "commit",
         /// Moves main to it.
         Land = "land",
+        /// Pushes the branch for the team's review, in place of those two.
+        Publish = "publish",
     }
 }
 
@@ -51,7 +53,18 @@ impl Step {
             Self::Integrate | Self::Reverify | Self::Reconcile | Self::Title | Self::Answer => {
                 Phase::MergeGate
             }
-            Self::Commit | Self::Land => Phase::Merging,
+            Self::Commit | Self::Land | Self::Publish => Phase::Merging,
+        }
+    }
+
+    /// The lane of a run that goes on from this step.
+    pub fn lane(self) -> Lane {
+        match self {
+            Self::Integrate | Self::Reverify | Self::Commit | Self::Land | Self::Publish => {
+                Lane::Merge
+            }
+            Self::Answer => Lane::Answer,
+            _ => Lane::Worker,
         }
     }
 
@@ -82,6 +95,9 @@ shapes! {
         needs_approval: bool,
         draft: bool,
         trims: bool,
+        /// Whether an approved branch is pushed for the team's review, and not merged here.
+        #[serde(default)]
+        publishes: bool,
     }
 
     #[derive(Copy, Default)]
@@ -96,6 +112,20 @@ shapes! {
         threads: u32,
         open_threads: u32,
         size: Size,
+        /// The writer's account of the change, in Markdown.
+        #[serde(default)]
+        description: String,
+        /// Whether the change has been worked on since its title and description were written.
+        #[serde(default)]
+        is_outdated: bool,
+        pushed: Option<Pushed>,
+    }
+
+    /// The last push of a ticket's branch.
+    pub struct Pushed {
+        remote: String,
+        #[schemars(with = "String")]
+        commit: ObjectId,
     }
 
     #[derive(Copy)]
@@ -152,6 +182,10 @@ shapes! {
         bakeoff: Option<crate::bakeoff::Bakeoff>,
         /// How many entrants earlier `Bake-off:` lines had. No later entrant gets their branches.
         dropped_entries: u32,
+        /// What the ticket's agents have cost so far, where their clients say.
+        cost_usd: Option<f64>,
+        /// How the last turn that changed the candidate failed, if it did.
+        cut_short: Option<String>,
     }
 
     pub struct Run {
@@ -190,7 +224,18 @@ shapes! {
         failure_kind: Option<FailureKind>,
         /// The ticket's next run.
         continued_by: Option<i64>,
+        handover: Option<Handover>,
+        /// The steers and send-backs that the open turn was given. They count as read only if it ends.
+        #[serde(default)]
+        reading: Vec<i64>,
+        /// The name of the branch that it is to be merged into.
+        #[serde(default = "usual_main")]
+        main_branch: String,
     }
+}
+
+fn usual_main() -> String {
+    "main".into()
 }
 
 impl Limits {
@@ -204,6 +249,7 @@ impl Limits {
             needs_approval: config.merge.approve == Approve::Human,
             draft: config.merge.draft,
             trims: config.agents.trimmer.is_some(),
+            publishes: config.merge.push == Push::Branch,
         }
     }
 
@@ -261,15 +307,39 @@ impl Run {
         self.spec.estimate_min.map(|minutes| i64::from(minutes) * crate::MINUTE_MS)
     }
 
-    /// `None` for a paused run that another has taken up.
-    pub fn standing(&self) -> Option<Standing> {
+    /// Its group in the history.
+    pub fn standing(&self) -> Standing {
         match self.outcome {
-            None => Some(Standing::Active),
-            Some(Outcome::Paused) => self.continued_by.is_none().then_some(Standing::Active),
-            Some(Outcome::Merged) => Some(Standing::Merged),
-            Some(Outcome::Abandoned) => Some(Standing::Abandoned),
-            Some(Outcome::Failed) => Some(Standing::Failed),
+            None => Standing::Active,
+            Some(Outcome::Paused) if self.continued_by.is_none() => Standing::Active,
+            Some(Outcome::Paused) => Standing::Continued,
+            Some(Outcome::Abandoned) if self.was_handed_over() => Standing::Continued,
+            Some(Outcome::Abandoned) => Standing::Abandoned,
+            Some(Outcome::Merged) => Standing::Merged,
+            Some(Outcome::Failed) => Standing::Failed,
         }
+    }
+
+    /// The contract gives such a run the outcome `abandoned`, although nothing was given up.
+    fn was_handed_over(&self) -> bool {
+        self.phase == Phase::Done && self.outcome == Some(Outcome::Abandoned)
+    }
+
+    /// What became of it, or where it is, in one word.
+    pub fn result(&self) -> &'static str {
+        match self.outcome {
+            _ if self.was_handed_over() => {
+                self.handover.map_or(Standing::Continued.as_str(), Handover::as_str)
+            }
+            Some(Outcome::Merged) => Outcome::Merged.as_str(),
+            _ => self.phase.as_str(),
+        }
+    }
+
+    /// The remote that has its candidate, for the team to review.
+    pub fn published_at(&self) -> Option<&str> {
+        let pushed = self.work.pull.as_ref()?.pushed.as_ref()?;
+        (Some(pushed.commit) == self.work.candidate).then_some(&pushed.remote)
     }
 
     /// `task/KEY-slug`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::spec::Spec;
-use crate::{Column, FailureKind, Status, shapes};
+use crate::{Column, FailureKind, Lane, Run, Status, Step, shapes};
 
 shapes! {
     pub struct Revision {
@@ -44,6 +44,8 @@ shapes! {
         #[serde(default)]
         is_released: bool,
         written_ms: i64,
+        /// How far the writer has come with its missing sections, while it is a draft.
+        drafting: Option<crate::drafting::Drafting>,
     }
 }
 
@@ -109,6 +111,7 @@ impl Ticket {
             story: None,
             is_released: false,
             written_ms: now,
+            drafting: None,
         };
         ticket.make_idle();
         ticket
@@ -160,6 +163,11 @@ impl Ticket {
             && self.current.column == Column::Ready
             && self.story_allows_claim();
         is_claimable.then_some(i64::from(priority) + if self.resumes { 0 } else { 10 })
+    }
+
+    /// The lane of its next run. `last` is its newest.
+    pub fn lane(&self, last: &Run) -> Lane {
+        last.work.resume_at.filter(|_| self.resumes).map_or(Lane::Worker, Step::lane)
     }
 
     /// Its last run failed, and only a person will move it on.

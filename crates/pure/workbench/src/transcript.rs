@@ -2,7 +2,7 @@
 
 use hotpod_primitives::keywords;
 
-use crate::{cut, shapes};
+use crate::{cut, shapes, shortened};
 
 const LONGEST_TEXT: usize = 20_000;
 
@@ -45,6 +45,16 @@ impl Said {
             failed,
             cut: false,
         }
+    }
+
+    /// One short line on what the agent said or did. A tool's output has none.
+    pub fn gist(&self) -> Option<String> {
+        let text = match (self.speaker, &self.tool, &self.summary) {
+            (Speaker::Tool | Speaker::User, ..) => return None,
+            (_, Some(tool), Some(summary)) => format!("{tool}: {summary}"),
+            _ => self.text.clone(),
+        };
+        Some(shortened(&text, 160)).filter(|line| !line.is_empty())
     }
 
     /// Redacts first, so that a secret which straddles the cut does not show.

@@ -88,6 +88,39 @@ keywords! {
         Merged = "merged",
         Failed = "failed",
         Abandoned = "abandoned",
+        /// It ended so that its ticket's next run could go on with the work.
+        Continued = "continued",
+    }
+}
+
+keywords! {
+    /// Why a run that waited for a person handed its work to the next run.
+    pub enum Handover {
+        Approved = "approved",
+        SentBack = "sent_back",
+        Asked = "asked",
+        Answered = "answered",
+        MarkedReady = "marked_ready",
+    }
+}
+
+keywords! {
+    /// What a run takes up while it lives. Merging and answering never wait for a worker.
+    pub enum Lane {
+        Worker = "worker",
+        Merge = "merge",
+        Answer = "answer",
+    }
+}
+
+keywords! {
+    /// What goes to the remote once a change is approved.
+    pub enum Push {
+        Nothing = "none",
+        /// The merge commit, onto the remote's main branch.
+        Merge = "merge",
+        /// The ticket's branch, for the team to review and merge.
+        Branch = "branch",
     }
 }
 

@@ -15,6 +15,9 @@ use crate::{Git, GitError, Result};
 /// These say where git and its trusted certificates are installed, and change no answer.
 const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
 
+/// How the variables start that say how the person signs in to a remote.
+const LOGIN: [&str; 5] = ["GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_PROXY_", "SSH_ASKPASS"];
+
 const ENVIRONMENT: [(&str, &str); 9] = [
     // Git 3 would make new repositories with SHA-256 and reftables.
     ("GIT_DEFAULT_HASH", "sha1"),
@@ -146,6 +149,19 @@ impl<'a> Call<'a> {
         self.configuration
             .retain(|(key, _)| !key.starts_with("safe.") && key != "core.attributesFile");
         self
+    }
+
+    /// Reaches one of the person's own remotes, with their settings, credential helpers and SSH
+    /// command. Hooks stay off, and nothing is asked at a terminal.
+    pub fn with_their_login(mut self) -> Self {
+        for (name, value) in std::env::vars_os() {
+            let is_login = |name: &str| LOGIN.iter().any(|start| name.starts_with(start));
+            if name.to_str().is_some_and(is_login) {
+                self.command.env(name, value);
+            }
+        }
+        self.configuration.retain(|(key, _)| key != "credential.helper");
+        self.personal().transfer()
     }
 
     pub fn run(self) -> Result<()> {

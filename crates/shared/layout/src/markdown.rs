@@ -6,7 +6,8 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 /// Deeper quotes and lists are flattened: the cleaner's time grows with the square of the depth.
 const DEEPEST: usize = 24;
 
-fn events(text: &str) -> impl Iterator<Item = Event<'_>> {
+/// A text's Markdown, with its HTML as text, its pictures as links and its depth bounded.
+pub fn events(text: &str) -> impl Iterator<Item = Event<'_>> {
     let mut depth = 0;
     let shallow = move |event: &Event| match event {
         Event::Start(_) => {

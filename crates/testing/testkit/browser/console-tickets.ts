@@ -1,6 +1,6 @@
 // A ticket from filing to merge in the workbench's console, with every other action, the settings and a second daemon.
 import assert from "node:assert/strict";
-import { act, auditHostile, daemon, dialog, heading, hostile, shown, submit, tab, ticket } from "./console.js";
+import { act, asText, auditHostile, daemon, dialog, heading, hostile, shown, submit, tab, ticket } from "./console.js";
 import { agents, audit, click, fill, finish, page, see } from "./person.js";
 
 await page.goto(`${daemon}/classic.html#/demo/tickets`);
@@ -18,8 +18,12 @@ assert.match(await page.evaluate("try { document.body.innerHTML = '<b>'; } catch
 await click("demo");
 await tab("Board");
 await click("New ticket");
-await dialog.getByRole("textbox", { name: "Ticket" }).fill("# Greet people\n\n## Summary\nA quokka says hello.");
+await fill("Title", "Greet people");
+await fill("What is to change", "A **quokka** says hello.");
 await see("To fix first");
+await page.reload();
+await page.getByRole("button", { name: "New ticket" }).dblclick();
+await see("This is what you typed earlier.");
 await dialog.getByRole("button", { name: "File" }).click();
 await dialog.getByRole("alert").getByText("Acceptance criteria").waitFor();
 await audit("editor");
@@ -27,14 +31,16 @@ await dialog.getByLabel("Column").selectOption("backlog");
 await submit({ Labels: "greeting" });
 await click("New ticket");
 await dialog.getByLabel("Column").selectOption("backlog");
-await submit({ Ticket: ticket("Wander off") });
+await submit({ Title: "Wander off", "What is to change": "Go.", "What must hold": "It leaves a file", "Commands that": 'test -s "$WORKBENCH_TICKET"', Estimate: "10" });
 await shown("Wander off");
-await fill("Search tickets", "QUOKKA");
+await fill("Search tickets", "hello QUOKKA");
 await page.getByText("Wander off").waitFor({ state: "detached" });
 await click("Greet people");
+await page.locator(".markdown strong").getByText("quokka").waitFor();
 
 // An edit that crosses another is refused once, and loses neither text.
 await click("Edit");
+await asText();
 await agents("edit");
 await dialog.getByRole("textbox", { name: "Ticket" }).fill(ticket("Greet people"));
 await see("The ticket is valid");
@@ -69,8 +75,15 @@ await act("Ask", { "Your question": "Why so short?" });
 await shown(`Because ${hostile}`);
 await page.getByRole("button", { name: "Approve and merge" }).waitFor();
 await auditHostile("pull");
-await act("Send back", { "What should": "Say goodbye too" });
-await shown("+goodbye");
+await click("Comment on line 1 of WB-1");
+await submit({ "Your comment": "Say goodbye here" });
+await page.locator(".patch-file .remark").getByText("Say goodbye here").waitFor();
+await page.locator(".patch-file .remark").getByText("Too curt").waitFor();
+await shown("Not yet");
+await audit("pull-comment");
+await act("Send back", { "What should": "Be polite too" });
+await page.locator("ins").getByText("goodbye").waitFor();
+await shown("given to the agent");
 await act("Approve and merge");
 await shown("Merged as");
 await click("Run 2");
@@ -87,7 +100,8 @@ await shown("Ledger");
 await page.setViewportSize({ width: 1200, height: 760 });
 await tab("Board");
 await page.getByText("Wander off").dragTo(page.getByRole("region", { name: "Ready" }));
-await page.getByRole("region", { name: "In flight" }).getByText("Working").waitFor();
+await page.getByRole("region", { name: "In progress" }).getByText("Working").waitFor();
+await page.getByRole("region", { name: "Done" }).getByText("Greet people").waitFor();
 await audit("board");
 await tab("Now", "demo");
 await click("Wander off");
@@ -117,11 +131,11 @@ await tab("Findings");
 await auditHostile("findings");
 await tab("Report");
 await page.getByRole("img", { name: "Working time against the estimate" }).locator("circle").waitFor();
-await shown("Say goodbye too");
+await shown("Be polite too");
 await audit("report");
 
 await tab("Settings");
-await act("Release", { Why: "Tidy" });
+await act("Lift the hold", { Why: "Tidy" });
 await click("Change settings");
 await dialog.getByLabel("Runs at once").fill("3");
 await dialog.getByLabel("Colour").selectOption("teal");
@@ -134,6 +148,25 @@ await dialog.getByRole("alert").getByText("wrokers").waitFor();
 await click("Close");
 await page.locator("[data-colour=teal]").waitFor();
 await audit("settings");
+
+// A pasted issue is completed by the writer, and starts once it is confirmed.
+await tab("Board");
+await act("Paste an issue", { "The issue": `It never waves\n\n- ${hostile.replace("[a](", "(")}` });
+await heading("It never waves");
+await page.getByRole("button", { name: "Confirm and start" }).waitFor();
+await audit("draft");
+assert.equal(await page.locator("main :is(img, script)").count(), 0);
+await click("Confirm and start");
+await click("Open the pull request");
+await shown("Ready to merge?");
+
+await click("Everything");
+await click("Add a project");
+await fill("Its folder", "/nowhere");
+await dialog.getByRole("button", { name: "Add" }).click();
+await see("not in a git repository");
+await submit({ "Its folder": await agents("folder"), "A name": "second" });
+await heading("second");
 
 await click("Everything");
 await shown("Hold: Tidying");

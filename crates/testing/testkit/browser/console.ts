@@ -18,8 +18,16 @@ export async function tab(name: string, title = name): Promise<void> {
   await heading(title);
 }
 
+/** Has the open ticket's form show the whole text, in place of fields. */
+export async function asText(): Promise<void> {
+  await dialog.waitFor();
+  if (await dialog.getByLabel("Title").count()) await click("Switch fields and text");
+  await dialog.getByRole("textbox", { name: "Ticket" }).waitFor();
+}
+
 /** Fills in the open dialog, and sends it. */
 export async function submit(fields: Record<string, string> = {}): Promise<void> {
+  if ("Ticket" in fields) await asText();
   for (const [name, text] of Object.entries(fields)) await dialog.getByRole("textbox", { name }).fill(text);
   await dialog.locator("button.primary").click();
   await dialog.waitFor({ state: "detached" });

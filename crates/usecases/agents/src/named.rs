@@ -88,6 +88,10 @@ pub(crate) fn show_files(job: &mut Job, words: &mut [String], folder: &Path, hid
     for word in words {
         let shown = if is_line {
             split(word).into_iter().map(|(part, mark)| show(part, false) + mark).collect()
+        } else if let Some((name, path)) =
+            word.split_once('=').filter(|_| !Path::new(word).exists())
+        {
+            format!("{name}={}", show(path, false))
         } else {
             show(word, true)
         };

@@ -3,7 +3,7 @@
 use hotpod_workbench::answers::{Acted, status};
 use hotpod_workbench::asked::{
     AbortBody, AskBody, EmptyBody, Id, NoteBody, RequeueBody, ResumeBody, RunBody, RunNoteBody,
-    SteerBody, WithdrawBody, Words, said,
+    SteerBody, TicketBody, WithdrawBody, Words, said,
 };
 use hotpod_workbench::records::{Hold, Intervention};
 use hotpod_workbench::{Admission, By, Case, Going, Refusal};
@@ -87,6 +87,16 @@ impl Desk {
         self.act_on_ticket("steer-withdraw", ticket, move |case| case.withdraw_steer(id.0, &by))
     }
 
+    /// Has the writer propose the sections that a draft lacks.
+    pub fn complete_draft(&self, TicketBody { ticket }: TicketBody, _: By) -> Result<Acted> {
+        self.act_on_ticket("complete-draft", ticket, |case| {
+            case.ticket.ask_writer()?;
+            let id =
+                case.note("draft", "The writer was asked for its missing sections.", "console");
+            Ok((id, format!("the writer is completing {}", case.ticket.key)))
+        })
+    }
+
     pub fn pause(&self, RunNoteBody { run, note }: RunNoteBody, by: By) -> Result<Acted> {
         self.act_on_run("pause", run, move |going| going.pause(&note.0, &by))
     }
@@ -110,7 +120,10 @@ impl Desk {
 
     /// Approves the head that is found ready now.
     pub fn merge(&self, RunBody { run, note }: RunBody, by: By) -> Result<Acted> {
-        let readiness = self.read(|tx| Ok(tx.run(run.0)?))?.map(|found| self.readiness_of(&found));
+        let readiness = match self.readiness(&run.0.to_string()) {
+            Err(Failure::Missing(_)) => None,
+            found => Some(found?),
+        };
         self.act_on_run("merge", run, move |going| {
             let head = readiness
                 .as_ref()
@@ -156,7 +169,7 @@ impl Desk {
         let held = self.change_admission("hold", &note.0, by, |now| {
             Refusal::unless(now == Admission::Enabled, || format!("the project is already {now}"))
         });
-        acted("hold", held.map(|id| (id, "held: nothing is claimed, and live runs finish".into())))
+        acted("hold", held.map(|id| (id, "held: no ticket starts, and live runs finish".into())))
     }
 
     pub fn release_hold(&self, NoteBody { note }: NoteBody, by: By) -> Result<Acted> {
@@ -165,7 +178,10 @@ impl Desk {
                 format!("the project is not held: it is {now}")
             })
         });
-        acted("release-hold", released.map(|id| (id, "released: claims start again".into())))
+        acted(
+            "release-hold",
+            released.map(|id| (id, "the hold is lifted: tickets start again".into())),
+        )
     }
 
     pub fn launch_loop(&self, EmptyBody { note }: EmptyBody, by: By) -> Result<Acted> {
@@ -182,7 +198,8 @@ impl Desk {
         });
         acted(
             "launch-loop",
-            recorded.map(|id| (id, "the loop probes its seats afresh, and looks for work".into())),
+            recorded
+                .map(|id| (id, "the agents are checked afresh, and ready tickets start".into())),
         )
     }
 }

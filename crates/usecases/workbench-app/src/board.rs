@@ -1,10 +1,11 @@
 //! Filing, checking, editing, moving and cancelling tickets.
 
 use hotpod_agents::Secrets;
-use hotpod_workbench::answers::board::{Cancelled, Checked, Revised};
-use hotpod_workbench::asked::{CheckBody, EditBody, FileBody, MoveBody, NoteBody, said};
+use hotpod_workbench::answers::board::{Cancelled, Checked, Form, Revised};
+use hotpod_workbench::asked::{CheckBody, EditBody, FileBody, FormBody, MoveBody, NoteBody, said};
 use hotpod_workbench::config::Config;
 use hotpod_workbench::records::Note;
+use hotpod_workbench::spec::{Fields, is_plain_issue, ticket_of_issue};
 use hotpod_workbench::{By, Case, Column, Draft, Status, Ticket};
 use hotpod_workbench_store::Tx;
 
@@ -103,7 +104,7 @@ fn check_fields(priority: Option<u8>, labels: &Option<Vec<String>>) -> Result<()
 impl Desk {
     pub fn file_ticket(
         &self,
-        FileBody { body, priority, column, labels }: FileBody,
+        FileBody { body, priority, column, labels, draft: is_issue }: FileBody,
         by: By,
     ) -> Result<Revised> {
         check_fields(priority, &labels)?;
@@ -112,15 +113,35 @@ impl Desk {
                 "this project's tickets come from the site: ask for a run there".into(),
             ]));
         }
-        let (column, secrets) = (open_column(column)?, self.secrets());
+        let is_issue = is_issue || (column.is_none() && is_plain_issue(&body.0));
+        let body = if is_issue { ticket_of_issue(&body.0) } else { body.0 };
+        let column = if is_issue { Column::Backlog } else { open_column(column)? };
+        let secrets = self.secrets();
         self.write(move |tx, config| {
-            let draft = draft(tx, config, &secrets, &body.0, None)?;
+            let draft = draft(tx, config, &secrets, &body, None)?;
             let ticket = file(tx, config, draft, column, &by.author, |ticket| {
-                (ticket.current.priority, ticket.current.labels) =
-                    (priority, labels.unwrap_or_default());
+                ticket.current.priority = priority;
+                ticket.current.labels = labels.unwrap_or_default();
+                if is_issue {
+                    // This is refused for an issue that lacks nothing.
+                    drop(ticket.ask_writer());
+                }
             })?;
             Ok(Revised::of(&ticket))
         })
+    }
+
+    /// Turns a form's fields into a ticket's text, or a text into fields.
+    pub fn ticket_form(&self, form: FormBody) -> Result<Form> {
+        match form {
+            FormBody { body: Some(body), fields: None } => {
+                Ok(Form { fields: Fields::of(&body), body })
+            }
+            FormBody { body: None, fields: Some(fields) } => {
+                Ok(Form { body: fields.body(), fields: Some(fields) })
+            }
+            _ => Err(Failure::Invalid("send either body or fields".into())),
+        }
     }
 
     pub fn check_ticket(&self, CheckBody { body, ticket, column }: CheckBody) -> Result<Checked> {

@@ -1,25 +1,21 @@
 //! A project at one moment, and the ways in which its use cases read and write.
 
-use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use hotpod_agents::{Client, Secrets};
 use hotpod_git::Git;
-use hotpod_workbench::answers::{Frozen, Sight, status};
+use hotpod_workbench::answers::{Sight, status};
 use hotpod_workbench::config::{Config, HostConfig};
 use hotpod_workbench::records::Hold;
 use hotpod_workbench::{Admission, Case, Going, Status, Ticket};
 use hotpod_workbench_store::Tx;
-use serde::Serialize;
 use serde_json::json;
 
 use crate::project::Opened;
-use crate::watched::stamp;
 use crate::{Failure, Project, Result, now};
 
-const LARGEST_SINGLE_BYTES: usize = 32 << 10;
-
+/// A project with the settings that it has now. Its use cases are this type's methods.
 #[derive(Clone)]
 pub struct Desk {
     pub project: Arc<Project>,
@@ -27,7 +23,6 @@ pub struct Desk {
     pub config: Arc<Config>,
     pub repository: Git,
     pub(crate) opened: Arc<Opened>,
-    pub(crate) may_wait: bool,
 }
 
 /// Changes a ticket's case, and does in the same transaction what follows from its merge.
@@ -65,11 +60,6 @@ pub(crate) fn ticket_of_run(tx: &mut Tx, run: i64) -> Result<Ticket> {
 }
 
 impl Desk {
-    /// The same, for a thread that must not block: a read that needs the store fails instead.
-    pub fn without_waiting(self) -> Self {
-        Self { may_wait: false, ..self }
-    }
-
     pub fn sight(&self) -> Sight<'_> {
         Sight { now: now(), host: &self.config.report.host_label, pulls: &self.project.pulls }
     }
@@ -84,59 +74,12 @@ impl Desk {
         if usual.is_dir() {
             return Ok(usual);
         }
-        let objects = || self.repository.own_path("objects").unwrap_or_default();
-        Ok(self.kept("objects", |_| Ok(objects()))?.with_file_name(""))
+        Ok(self.repository.own_path("objects")?.with_file_name(""))
     }
 
-    /// Differs once any of these names in that folder has changed.
-    pub(crate) fn git_stamp(&self, names: &[&str]) -> Result<String> {
-        let dir = self.git_dir()?;
-        Ok(format!("{:?}", names.iter().map(|name| stamp(&dir.join(name))).collect::<Vec<_>>()))
-    }
-
+    /// Runs queries that all see one state of the store.
     pub fn read<T>(&self, query: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        if self.may_wait { self.opened.store.read(query) } else { Err(Failure::NotKept) }
-    }
-
-    /// Reads once for each state of the store.
-    pub fn kept<T: Any + Send + Sync>(
-        &self,
-        key: impl Into<String>,
-        query: impl FnOnce(&mut Tx) -> Result<T>,
-    ) -> Result<Arc<T>> {
-        self.kept_until(key, |tx| Ok((query(tx)?, i64::MAX)))
-    }
-
-    /// For a value that time alone outdates. `query` also says when.
-    pub fn kept_until<T: Any + Send + Sync>(
-        &self,
-        key: impl Into<String>,
-        query: impl FnOnce(&mut Tx) -> Result<(T, i64)>,
-    ) -> Result<Arc<T>> {
-        self.opened.memo.get(
-            self.opened.store.version(),
-            &self.config,
-            key.into(),
-            self.may_wait,
-            || self.read(query),
-        )
-    }
-
-    /// For one run or ticket. These are many, so they are kept apart from the lists, and only if
-    /// they are small. `query` also says whether its answer stands still as time passes.
-    pub(crate) fn kept_single<T: Any + Serialize>(
-        &self,
-        key: String,
-        query: impl FnOnce(&mut Tx) -> Result<(T, bool)>,
-    ) -> Result<Frozen<T>> {
-        let make = || {
-            let (answer, stands) = self.read(query)?;
-            let answer = Frozen::of(&answer);
-            let is_kept = stands && answer.bytes() <= LARGEST_SINGLE_BYTES;
-            Ok((answer, if is_kept { i64::MAX } else { 0 }))
-        };
-        let Opened { store, singles, .. } = &*self.opened;
-        Ok(Frozen::clone(&*singles.get(store.version(), &self.config, key, self.may_wait, make)?))
+        self.opened.store.read(query)
     }
 
     /// One transaction. The loop then looks for work.
@@ -160,13 +103,10 @@ impl Desk {
         })
     }
 
-    /// With the note of its latest change.
+    /// Whether the project starts tickets, and the note of the latest change to that.
     pub fn admission(&self) -> Result<(Admission, Option<String>)> {
-        let hold = self.kept("hold", |tx| Ok(tx.newest::<Hold>()?))?;
-        Ok((
-            status::admission((*hold).as_ref()),
-            (*hold).as_ref().and_then(|hold| hold.note.clone()),
-        ))
+        let hold = self.read(|tx| Ok(tx.newest::<Hold>()?))?;
+        Ok((status::admission(hold.as_ref()), hold.and_then(|hold| hold.note)))
     }
 
     /// The credentials that this project's children may come by, and the workbench's own.

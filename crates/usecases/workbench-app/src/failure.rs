@@ -26,9 +26,6 @@ pub enum Failure {
     Moved(Value),
     #[error("the project has no store: run `launchpad workbench project add` for it")]
     NoStore,
-    /// Only from [`crate::Desk::without_waiting`].
-    #[error("the answer is not in memory")]
-    NotKept,
     /// A store or a configuration cannot be used.
     #[error("{0}")]
     Unavailable(String),

@@ -114,7 +114,8 @@ impl Home {
         let not_text = || Failure::Invalid("the repository's path is not UTF-8".into());
         let path = repository.dir().to_str().ok_or_else(not_text)?;
         let name = name.or(path.rsplit('/').next()).unwrap_or_default();
-        check_name(name).map_err(|why| format!("{name} will not do, so give a --name: {why}"))?;
+        check_name(name)
+            .map_err(|why| format!("{name} will not do, so choose another name (--name): {why}"))?;
         self.edit_registry(|projects| {
             let has = |table: &Table, key, text| table.get(key).and_then(|item| item.as_str()) == Some(text);
             if projects.iter().any(|table| has(table, "name", name) != has(table, "path", path)) {
@@ -149,7 +150,7 @@ impl Home {
             && Path::new(&earlier).join(".git").exists()
         {
             return Err(Failure::Refused(format!(
-                "{} holds the tickets of {earlier}: give another --name",
+                "{} holds the tickets of {earlier}: choose another name (--name)",
                 dir.display()
             )));
         }

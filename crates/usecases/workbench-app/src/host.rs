@@ -9,11 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hotpod_workbench::By;
+use hotpod_git::Git;
 use hotpod_workbench::answers::Acted;
-use hotpod_workbench::answers::host::Sweep;
+use hotpod_workbench::answers::host::{AddedProject, SignInCode, Sweep};
 use hotpod_workbench::answers::status::{Daemon, Peers};
+use hotpod_workbench::asked::{ProjectBody, said};
 use hotpod_workbench::config::{HostConfig, Registered, SITE};
+use hotpod_workbench::{By, cut};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -125,6 +127,12 @@ impl Workbench {
         self.shared.config()
     }
 
+    /// A link that signs one browser in, within a minute.
+    pub fn sign_in_link(&self) -> Result<SignInCode> {
+        let code = self.access.new_code()?;
+        Ok(SignInCode { url: format!("{}/#code={code}", self.url()), code })
+    }
+
     pub fn peers(&self) -> Result<Peers> {
         Ok(Peers { own: self.address.to_string(), peers: self.config()?.console.daemons.clone() })
     }
@@ -143,6 +151,24 @@ impl Workbench {
         let project = Project::start(self.shared.clone(), name)?;
         projects.insert(name.into(), project.clone());
         Ok(project)
+    }
+
+    /// Registers the repository that holds a folder of this computer.
+    pub fn add_project(&self, ProjectBody { path, name }: ProjectBody) -> Result<AddedProject> {
+        let typed = path.0.trim();
+        let dir = match (typed.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => typed.into(),
+        };
+        let found = if dir.is_absolute() && dir.is_dir() { Git::discover(&dir)? } else { None };
+        let repository = found.ok_or_else(|| {
+            Failure::Invalid(format!(
+                "{} is not in a git repository: give the whole path of one on the workbench's computer",
+                cut(typed, 300)
+            ))
+        })?;
+        let added = self.home().add_project(&repository, said(&name).map(str::trim))?;
+        Ok(AddedProject { name: added.name, path: added.path })
     }
 
     pub fn desk(&self, name: &str) -> Result<Desk> {

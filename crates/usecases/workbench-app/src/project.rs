@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use hotpod_git::Git;
 use hotpod_workbench::config::{Config, SITE};
-use hotpod_workbench::{Admission, Approve, By};
+use hotpod_workbench::{Admission, Approve, By, Push};
 use hotpod_workbench_store::Store;
 use parking_lot::{Condvar, Mutex};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::engine::{Control, Errands, Seats};
 use crate::host::Shared;
-use crate::memo::Memo;
+use crate::pulls::Trials;
 use crate::watched::Watched;
 use crate::{Desk, Failure, Result};
 
@@ -24,8 +24,6 @@ const ESCAPED_IN_A_NAME: &AsciiSet = &CONTROLS.add(b' ');
 
 pub(crate) struct Opened {
     pub store: Store,
-    pub memo: Memo<64>,
-    pub singles: Memo<2048>,
     /// Tells the file from one that has replaced it.
     inode: u64,
 }
@@ -45,6 +43,9 @@ pub struct Project {
     pub(crate) errands: Errands,
     /// Held to move main, and to replace the configuration.
     pub(crate) merge_lock: Mutex<()>,
+    /// Held to fetch from the remote, since two fetches would race for one ref.
+    pub(crate) fetch_lock: Mutex<()>,
+    pub(crate) trials: Trials,
     pub(crate) swept_ms: Mutex<Option<i64>>,
     woken: (Mutex<bool>, Condvar),
 }
@@ -65,6 +66,8 @@ impl Project {
             controls: Mutex::default(),
             errands: Errands::default(),
             merge_lock: Mutex::default(),
+            fetch_lock: Mutex::default(),
+            trials: Trials::default(),
             swept_ms: Mutex::default(),
             woken: Default::default(),
             shared,
@@ -96,6 +99,7 @@ impl Project {
         if self.is_site() {
             (config.merge.approve, config.r#loop.workers) = (Approve::Auto, 1);
             config.merge.branch = "main".into();
+            config.merge.push = Push::Nothing;
         }
         Ok(config)
     }
@@ -113,14 +117,7 @@ impl Project {
             Failure::Unavailable(format!("{} is no longer registered", self.name))
         })?;
         let repository = Git::at(entry.path).with_author("Hotpod workbench", "workbench@localhost");
-        let desk = |opened| Desk {
-            project: self.clone(),
-            host,
-            config,
-            repository,
-            opened,
-            may_wait: true,
-        };
+        let desk = |opened| Desk { project: self.clone(), host, config, repository, opened };
         let mut slot = self.opened.lock();
         let inode = path.metadata().ok().map(|file| file.ino());
         slot.take_if(|(opened, _)| Some(opened.inode) != inode);
@@ -130,18 +127,12 @@ impl Project {
                 let desk = desk(opened);
                 drop(slot);
                 // Another build may have migrated the store since.
-                return desk
-                    .kept("schema", |tx| Ok(tx.pending_migrations().map(drop)?))
-                    .map(|_| desk);
+                desk.read(|tx| Ok(tx.pending_migrations()?))?;
+                return Ok(desk);
             }
             Some((opened, _)) => desk(opened),
             None => {
-                let desk = desk(Arc::new(Opened {
-                    store: Store::open(&path)?,
-                    memo: Memo::default(),
-                    singles: Memo::default(),
-                    inode,
-                }));
+                let desk = desk(Arc::new(Opened { store: Store::open(&path)?, inode }));
                 desk.recover()?;
                 *self.swept_ms.lock() = Some(crate::now());
                 desk

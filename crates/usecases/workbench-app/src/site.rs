@@ -84,7 +84,7 @@ impl SiteTickets {
     fn find(&self, name: &str) -> Result<Option<(Ticket, Option<Run>)>> {
         self.desk()?.read(|tx| {
             let Some(ticket) = tx.ticket_named(&key(name))? else { return Ok(None) };
-            let run = ticket.last_run.map(|run| tx.run(run)).transpose()?.flatten();
+            let run = tx.last_run(&ticket)?;
             Ok(Some((ticket, run)))
         })
     }

@@ -71,7 +71,7 @@ impl Desk {
         self.read(|tx| {
             let (parent, mut latest) = (named(tx, key)?, Vec::new());
             for child in children(tx, &parent)? {
-                let run = child.last_run.map(|run| tx.run(run)).transpose()?.flatten();
+                let run = tx.last_run(&child)?;
                 latest.push((child, run));
             }
             StoryView::of(&parent, &latest).ok_or(Failure::Missing(json!({})))

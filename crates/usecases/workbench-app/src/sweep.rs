@@ -1,6 +1,7 @@
 //! The supervisor: heartbeats, the sweep, and recovery after a crash.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use hotpod_workbench::answers::Acted;
@@ -114,6 +115,9 @@ impl Desk {
             })?;
             self.nudge(run.ticket);
         }
+        report("old test results could not be removed", self.prune_test_results());
+        self.project.errands.is_remote_due.store(true, Ordering::SeqCst);
+        self.project.wake();
         *self.project.swept_ms.lock() = Some(now());
         Ok(if is_disabled { "skipped: disabled" } else { "ok" })
     }

@@ -13,10 +13,10 @@ use crate::{Failure, Result};
 /// A file's time is coarse, so a second write this soon may leave it the same.
 const SETTLES: Duration = Duration::from_millis(50);
 
-pub type Stamp = Option<(u64, u64, i64, i64)>;
+type Stamp = Option<(u64, u64, i64, i64)>;
 
 /// Differs once the file has changed. `None` if there is no file.
-pub fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> Stamp {
     let found = fs::metadata(path).ok()?;
     let is_fresh = found.modified().ok()?.elapsed().is_ok_and(|age| age < SETTLES);
     Some((

@@ -28,6 +28,8 @@ pub struct Arguments {
     /// Also run the workbench, and serve it at PORT or HOST:PORT
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = SERVE_AT, conflicts_with = "once")]
     serve: Option<String>,
+    #[arg(long, hide = true, requires = "serve")]
+    sign_in: Option<serve::SignIn>,
     #[arg(long, hide = true)]
     work: Option<PathBuf>,
 }
@@ -163,12 +165,15 @@ impl From<Options> for hotpod_autopilot::Options {
     }
 }
 
-pub fn run(context: &Context, Arguments { options, once, serve, work }: Arguments) -> Outcome {
+pub fn run(
+    context: &Context,
+    Arguments { options, once, serve, sign_in, work }: Arguments,
+) -> Outcome {
     match (work, serve) {
         (Some(folder), _) => {
             Ok(Launchpad::new(context)?.autopilot().work(folder, &checking::gate(context)?)?)
         }
-        (None, Some(address)) => serve::run(context, options, &address),
+        (None, Some(address)) => serve::run(context, options, &address, sign_in),
         (None, None) => fly(context, options.settled()?, once, None),
     }
 }

@@ -15,6 +15,22 @@ use super::Options;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
+/// What to do, once the workbench serves, with a link that signs a browser in.
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum SignIn {
+    Print,
+    Open,
+}
+
+fn offer_link(context: &Context, workbench: &Workbench, sign_in: SignIn) -> Outcome {
+    let link = workbench.sign_in_link()?;
+    if sign_in == SignIn::Open {
+        crate::browser::open(&link.url);
+    }
+    context.ui.note("This link signs one browser in, within a minute. `launchpad workbench open` makes another.");
+    context.ui.line(&json!(link), || link.url.clone())
+}
+
 fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) -> Outcome {
     let (context, tickets) = (
         Context::new(context.ui, Some(context.site_url()?)),
@@ -28,7 +44,7 @@ fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) 
     Ok(thread::Builder::new().name("pilot".into()).spawn(fly).map(drop)?)
 }
 
-pub fn run(context: &Context, options: Options, address: &str) -> Outcome {
+pub fn run(context: &Context, options: Options, address: &str, sign_in: Option<SignIn>) -> Outcome {
     // The workbench needs no client of its own, since each project can name its agents.
     let has_agent = !options.command.is_empty() || Client::installed().next().is_some();
     let options = has_agent.then(|| options.settled()).transpose()?;
@@ -50,12 +66,16 @@ pub fn run(context: &Context, options: Options, address: &str) -> Outcome {
                     .ui
                     .line(&json!({ "url": url }), || format!("The workbench is serving {url}")),
             );
+            if let Some(Err(failure)) = sign_in.map(|how| offer_link(context, workbench, how)) {
+                context.ui.warn(failure.message);
+            }
         })?;
     if !workbench.is_restarting() {
         return Ok(());
     }
     // The same address, even if the system chose its port.
     let (mut words, bound) = (env::args_os().skip(1).collect::<Vec<_>>(), workbench.address);
+    words.retain(|word| !word.as_encoded_bytes().starts_with(b"--sign-in="));
     if let Some(place) =
         words.iter().position(|word| word.as_encoded_bytes().starts_with(b"--serve"))
     {

@@ -12,10 +12,14 @@ use crate::failure::{Failure, Outcome, sentence};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Approve a pull request. It merges once it has passed the gate again
+    /// Approve a pull request. It merges once its checks have passed again
     Merge { run: i64, note: Option<String> },
     /// Send a pull request back to its implementer
     SendBack { run: i64, note: String },
+    /// Comment on a line of a pull request. The next send-back carries it
+    Comment { run: i64, path: String, line: u32, text: String },
+    /// Have the writer propose the sections that a ticket in the backlog lacks
+    CompleteDraft { ticket: String },
     /// Ask the adjudicator about a pull request
     Ask { run: i64, question: String },
     /// Clear a pull request's draft
@@ -53,12 +57,12 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Stop claiming tickets. Live runs finish
+    /// Start no more tickets. Live runs finish
     Hold { note: String },
-    /// Claim tickets again
+    /// Start tickets again
     #[command(alias = "release")]
     ReleaseHold { note: String },
-    /// Probe the agents afresh, and look for work
+    /// Check the agents afresh, and look for work
     LaunchLoop,
     /// Sweep for silent runs now
     RunSweep,
@@ -129,6 +133,10 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         }
         Command::Merge { run, note } => ("merge", json!({ "run": run, "note": note })),
         Command::SendBack { run, note } => ("send-back", json!({ "run": run, "note": note })),
+        Command::Comment { run, path, line, text } => {
+            ("comment", json!({ "run": run, "path": path, "line": line, "text": text }))
+        }
+        Command::CompleteDraft { ticket } => ("complete-draft", json!({ "ticket": ticket })),
         Command::Ask { run, question } => ("ask", json!({ "run": run, "question": question })),
         Command::MarkReady { run } => ("mark-ready", json!({ "run": run })),
         Command::Steer { ticket, note, hint, now } => {

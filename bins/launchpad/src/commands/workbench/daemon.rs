@@ -59,7 +59,7 @@ impl Daemon {
     fn url(&self, path: &[&str]) -> Outcome<Url> {
         let stopped = || {
             Failure::temporary("not_running", "The workbench is not running.")
-                .hint("Start it with `launchpad autopilot --serve`.")
+                .hint("Start it with `launchpad workbench start`.")
         };
         let mut url = Url::parse(&self.home.url()?.ok_or_else(stopped)?).map_err(|_| stopped())?;
         let unchosen = || {

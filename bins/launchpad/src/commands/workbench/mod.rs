@@ -7,18 +7,19 @@ mod projects;
 mod reads;
 mod scouts;
 mod show;
+mod start;
 mod stories;
 mod tickets;
 
 use daemon::Daemon;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 
 /// Have your own agents build, review and merge a board of tickets
 #[derive(clap::Args)]
-#[command(after_help = "Start the daemon with `launchpad autopilot --serve`.")]
+#[command(after_help = "Run `launchpad workbench start` in a repository to begin.")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -29,6 +30,8 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Add this repository, start the workbench, and open its console
+    Start(start::Arguments),
     /// Add, list, disable and remove repositories
     #[command(subcommand)]
     Project(projects::Command),
@@ -65,15 +68,8 @@ pub fn run(context: &Context, Arguments { command, project }: Arguments) -> Outc
     let daemon = Daemon { home: context.workbench_home()?, project };
     match command {
         Command::Project(command) => projects::run(context, &daemon.home, command),
-        Command::Open { no_browser } => {
-            let link = daemon.post(&["", "login", "code"], json!({}))?;
-            let url = link.get("url").and_then(Value::as_str).unwrap_or_default();
-            if !no_browser {
-                crate::browser::open(url);
-            }
-            context.ui.note("This link signs one browser in, within a minute:");
-            context.ui.result(&link, || url)
-        }
+        Command::Start(arguments) => start::run(context, &daemon, arguments),
+        Command::Open { no_browser } => start::open(context, &daemon, no_browser),
         Command::Token => {
             let token = daemon.home.token()?;
             context.ui.result(&json!({ "token": token }), || &token)

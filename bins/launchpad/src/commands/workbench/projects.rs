@@ -21,7 +21,7 @@ pub enum Command {
     },
     /// List the registered repositories
     List,
-    /// Claim nothing more in a project, until it is added again
+    /// Start nothing more in a project, until it is added again
     Disable { name: String },
     /// Stop serving a project. Its tickets, runs and branches stay
     Remove { name: String },

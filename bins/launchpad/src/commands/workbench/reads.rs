@@ -23,8 +23,12 @@ pub enum Command {
     Board,
     /// One ticket, with its runs
     Ticket { key: String },
-    /// Find tickets by their text
+    /// Find the tickets that hold these words, in any order
     Search { text: String },
+    /// Open pull requests
+    Pulls,
+    /// One pull request, with its commits, tests and comments
+    Pull { number: i64 },
     /// One run
     Run {
         run: i64,
@@ -65,7 +69,7 @@ pub enum Command {
         #[arg(long, default_value = "7d")]
         since: String,
     },
-    /// Holds and their releases
+    /// When the project was held, and why
     Holds(Limit),
     /// The other daemons that the console shows
     Peers,
@@ -102,7 +106,7 @@ pub struct History {
     /// Text in the ticket's key or title
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
-    /// Any of active, merged, failed and abandoned, with commas between
+    /// Any of active, merged, failed, abandoned and continued, with commas between
     #[arg(long)]
     state: Option<String>,
     #[arg(long, value_name = "KINDS")]
@@ -115,14 +119,16 @@ fn ago(span: Span) -> i64 {
     (now() - span).millis()
 }
 
-const NEEDS: &str = "kind ticket run question/reason/note/error/detail/phase/state";
-const RUN: &str = "run.id run.ticket run.title run.phase run.outcome run.failure_kind run.outcome_reason run.branch run.merge_sha run.pr_url run.elapsed_ms \
+const NEEDS: &str = "kind ticket run obstacle/question/reason/note/error/detail/phase/state";
+const RUN: &str = "run.id run.ticket run.title run.result run.failure_kind run.outcome_reason run.branch run.merge_sha run.pr_url run.elapsed_ms run.cost_usd \
     | bakeoff.entries=n profile rank points verdict failure | criteria=id status text note | test_notes | rounds*findings=round severity path line message | events=at kind summary";
 
 fn view_layout(view: &str) -> &'static str {
     match view {
         "files" => "files=status added deleted path | base head total_added total_deleted",
-        "turns" => "turns=id role label route seconds exit_status cost_usd",
+        "turns" => {
+            "turns=id role label route seconds exit_status cost_usd | live*entries=label cost_usd speaker tool summary/text"
+        }
         "ledger" => "entries=at kind text",
         "merge" => "ready reason | facts=name ok detail",
         "asks" => "asks=id author question answer",
@@ -163,6 +169,22 @@ fn attention(context: &Context, daemon: &Daemon) -> Outcome {
     Ok(())
 }
 
+/// The text shows a ticket whose run failed as failed, although the API has it in flight.
+fn board(context: &Context, daemon: &Daemon) -> Outcome {
+    let answer = daemon.get(&["board"], Value::Null)?;
+    let mut shown = answer.clone();
+    for column in shown.get_mut("columns").and_then(Value::as_array_mut).into_iter().flatten() {
+        let cards = column.get_mut("tickets").and_then(Value::as_array_mut).into_iter().flatten();
+        for card in cards.filter_map(Value::as_object_mut) {
+            if card.get("failed") == Some(&Value::Bool(true)) {
+                card.insert("state".into(), "failed".into());
+            }
+        }
+    }
+    let layout = "columns*tickets=state ticket priority run waits_on title | stories=ticket state merged total title";
+    context.ui.result(&answer, || show::text(&shown, layout))
+}
+
 pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
     let read = |path: &[&str], query: Value, layout: &str| {
         let answer = daemon.get(path, query)?;
@@ -178,21 +200,24 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         Command::Status { .. } => read(
             &["status"],
             none,
-            "project admission hold_note workers witnesses.story witnesses.keys | runs=id ticket phase round elapsed_ms title | queued=ticket waiting_ms reason",
+            "project admission hold_note workers witnesses.story witnesses.keys | runs=id ticket phase round elapsed_ms title doing | queued=ticket waiting_ms reason",
         )
         .map(|()| warn_of_outages(context, daemon)),
         Command::Attention => attention(context, daemon),
-        Command::Board => read(
-            &["board"],
-            none,
-            "columns*tickets=state ticket priority run waits_on title | stories=ticket state merged total title",
-        ),
+        Command::Board => board(context, daemon),
         Command::Ticket { key } => read(
             &["tickets", &key],
             none,
-            "ticket status column priority revision waits_on question problems current.body | runs=run attempt phase outcome rounds | steers=id kind read_by withdrawn note",
+            "ticket status column priority revision waits_on question drafting.state drafting.error problems current.body | runs=run result rounds | steers=id kind read_by withdrawn note",
         ),
-        Command::Search { text } => read(&["tickets"], json!({ "q": text }), "tickets"),
+        Command::Search { text } => read(&["tickets"], json!({ "q": text }), "matches=ticket title"),
+        Command::Pulls => read(&["pulls"], none, "pulls=number ticket run stage title obstacle"),
+        Command::Pull { number } => read(
+            &["pulls", &number.to_string()],
+            none,
+            "title ticket run stage obstacle pushed_to description | commits=sha subject \
+             | tests.commands*rows=effect on_main with_change name | comments=id path line text",
+        ),
         Command::Run { run, view } => {
             let view = view.unwrap_or_default();
             read(&["runs", &run.to_string(), &view], none, view_layout(&view))
@@ -208,7 +233,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         Command::Runs(Limit { limit }) => read(
             &["runs"],
             json!({ "limit": limit }),
-            "rows=run ticket outcome rounds actual_min estimate_min ended_ms",
+            "rows=run ticket result rounds actual_min estimate_min ended_ms",
         ),
         Command::Shipped { limit, before, all } => read(
             &["shipped"],
@@ -231,7 +256,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
                 "since": ago(window.since), "until": until.map(ago), "limit": window.limit, "offset": offset, "sort": sort,
                 "order": order, "q": search, "state": state, "failure": failure, "implementer": implementer,
             }),
-            "rows=id ticket phase failure_kind started_ms elapsed_ms title | total counts.state",
+            "rows=id ticket result failure_kind started_ms elapsed_ms title | total counts.state",
         ),
         Command::Ledger { window, kind, ticket } => read(
             &["ledger"],
@@ -247,7 +272,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
             &["report"],
             json!({ "since": since }),
             "window.since shipped.merged shipped.failed shipped.abandoned shipped.median_min failures gaps.open hands_on.by_action hands_on.send_backs \
-             | runs=run ticket outcome rounds actual_min estimate_min",
+             | runs=run ticket result rounds actual_min estimate_min",
         ),
         Command::Holds(Limit { limit }) => {
             read(&["holds"], json!({ "limit": limit }), "admission | rows=at action actor note")

@@ -2,6 +2,7 @@
 //! `name: value` lines, or `list=column column` for a table. Dots lead into objects.
 
 use hotpod_primitives::{Span, Timestamp};
+use hotpod_workbench::plain_words::{plain, plain_ledger_line};
 use hotpod_workbench::shortened;
 use serde_json::Value;
 
@@ -32,11 +33,18 @@ fn heading(name: &str) -> String {
     own.trim_end_matches("_ms").replace(['_', '.'], " ")
 }
 
+fn is_fixed_word(name: &str) -> bool {
+    let fields = ["kind", "phase", "result", "stage", "state", "status", "action", "summary"];
+    fields.iter().any(|field| name.ends_with(field))
+}
+
 fn cell(name: &str, value: &Value) -> String {
     match (value, value.as_i64().filter(|_| name.ends_with("_ms") || name == "at")) {
         (_, Some(ms @ MOMENTS_FROM_MS..)) => moment(Timestamp::from_millis(ms)),
         (_, Some(ms)) => Span::seconds(ms / 1000).to_string(),
         (Value::Null, _) => String::new(),
+        (Value::String(word), _) if is_fixed_word(name) => plain(word).into(),
+        (Value::String(line), _) if name == "text" => plain_ledger_line(line),
         (Value::String(text), _) => text.clone(),
         (Value::Number(number), _) if number.is_f64() => {
             format!("{:.2}", number.as_f64().unwrap_or_default())
@@ -47,7 +55,7 @@ fn cell(name: &str, value: &Value) -> String {
         }
         (Value::Object(fields), _) => fields
             .iter()
-            .map(|(name, value)| format!("{name} {}", cell(name, value)))
+            .map(|(name, value)| format!("{} {}", plain(name), cell(name, value)))
             .collect::<Vec<_>>()
             .join(", "),
         (other, _) => other.to_string(),

@@ -14,9 +14,9 @@ const STORY: &str = "ticket title state generation | children=ticket status role
 pub enum Command {
     /// Its children, witnesses and decisions
     Show { ticket: String },
-    /// Run its witnesses once, and let its children be claimed
+    /// Run its witnesses once, and let its children start
     Approve { ticket: String },
-    /// Answer the decision that it is parked on
+    /// Answer the decision that it waits for
     Decide {
         ticket: String,
         decision: i64,

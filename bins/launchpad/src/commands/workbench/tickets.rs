@@ -16,13 +16,16 @@ use crate::failure::{Failure, Outcome};
 pub enum Command {
     /// Print a ticket to fill in
     Template,
-    /// File a ticket from a Markdown file, or from `-`
+    /// File a ticket from a Markdown file, or from `-`. A plain issue becomes a draft
     File {
         #[command(flatten)]
         text: Text,
-        /// Keep it from being claimed. It may then be unfinished
+        /// Keep it from starting. It may then be unfinished
         #[arg(long)]
         backlog: bool,
+        /// Take it for an issue whatever its sections, and have the writer propose what it lacks
+        #[arg(long)]
+        draft: bool,
     },
     /// Say what is wrong with a ticket's text, and file nothing
     Check {
@@ -59,7 +62,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Text {
     file: PathBuf,
-    /// 1 is claimed first, and 0 last
+    /// 1 starts first, and 0 last
     #[arg(long, value_name = "0-4")]
     priority: Option<u8>,
     #[arg(long = "label", value_name = "LABEL")]
@@ -119,9 +122,20 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
                 false => context.ui.result(&answer, || format!("It can be filed.{found}")),
             };
         }
-        Command::File { text: Text { file, priority, labels }, backlog } => {
-            let fields = json!({ "body": text_of(&file)?, "priority": priority, "labels": labels, "column": column(backlog) });
-            ("Filed", daemon.post(&["tickets"], fields)?)
+        Command::File { text: Text { file, priority, labels }, backlog, draft } => {
+            let column = backlog.then_some("backlog");
+            let fields = json!({ "body": text_of(&file)?, "priority": priority, "labels": labels, "column": column, "draft": draft });
+            let filed = daemon.post(&["tickets"], fields)?;
+            if show::field(&filed, "drafting") == "true" {
+                let key = show::field(&filed, "ticket");
+                return context.ui.result(&filed, || {
+                    format!(
+                        "Filed {key} as a draft. The writer is proposing what it lacks.\n\
+                         Read it with `launchpad workbench ticket {key}`, and confirm it with `launchpad workbench move {key} ready`."
+                    )
+                });
+            }
+            ("Filed", filed)
         }
         Command::Edit { ticket, text: Text { file, priority, labels } } => (
             "Edited",

@@ -1,7 +1,7 @@
 // Every run, filtered, sorted and paged by the daemon.
 
 import { h, make } from "../dom.js";
-import { count, DAY, span, standing, word } from "../format.js";
+import { count, DAY, span, word } from "../format.js";
 import { badge, choices, empty, heading, link, row, searchBox, table, ticketLink, when } from "../parts.js";
 import { varied, vary } from "../place.js";
 
@@ -27,22 +27,23 @@ function filter(name, chosen, counts, label) {
 
 /** @param {Place} place */
 export async function history({ project, query }) {
-  const [{ control, since }, { q, state, failure, implementer, offset, sort = "started", order = "desc" }] = [period(query.days), query];
+  const { control, since } = period(query.days);
+  const { q, state, failure, implementer, offset, sort = "started", order = "desc" } = query;
   /** @type {History} */
   const seen = await project.get("/history", { since, q, state, failure, implementer, offset, sort, order, limit: PAGE });
   const by = (/** @type {string} */ key, /** @type {string} */ text) =>
     link(varied({ sort: key, order: key === sort && order === "desc" ? "asc" : "desc", offset: null }), text, key === sort && (order === "desc" ? " ↓" : " ↑"));
   const rows = seen.rows.map((run) => [
-    ticketLink(project, run.ticket), [link(project.href("runs", run.id), run.title), run.attempt > 1 && h("small", ` attempt\u00a0${run.attempt}`)],
-    badge(standing(run), run.failure_kind ? `Failed: ${word(run.failure_kind).toLowerCase()}` : undefined),
-    run.implementer, run.rounds, span(run.elapsed_ms), when(run.started_ms),
+    ticketLink(project, run.ticket), [link(project.href("runs", run.id), run.title), run.so_far.tries > 1 && h("small", ` attempt\u00a0${run.so_far.tries}`)],
+    badge(run.result, run.failure_kind ? `Failed: ${word(run.failure_kind).toLowerCase()}` : undefined),
+    run.implementer, run.so_far.rounds, span(run.so_far.elapsed_ms), when(run.started_ms),
   ]);
   return [
     heading("Runs", h("p.lead", count(seen.total, "run")), control),
-    h("div.row.filters", searchBox("Search runs"), filter("state", state, seen.counts.state, word),
+    h("div.row.filters", searchBox("Search runs"), filter("state", state, { ...seen.counts.state, continued: seen.continued }, word),
       filter("failure", failure, seen.counts.failure, word), filter("implementer", implementer, seen.counts.implementer, String)),
     rows.length ? h("div.card",
-      table("Runs", ["Ticket", "Title", by("state", "State"), "Implementer", by("rounds", "Rounds"), by("duration", "Took"), by("started", "Started")], rows),
+      table("Runs", ["Ticket", "Title", by("state", "State"), "Implementer", by("total_rounds", "Rounds so far"), by("total_duration", "Time so far"), by("started", "Started")], rows),
       (seen.offset > 0 || seen.truncated) && row(seen.offset > 0 && link(varied({ offset: Math.max(0, seen.offset - PAGE) }), "Previous"),
         h("small", `${seen.offset + 1} to ${seen.offset + rows.length}`), seen.truncated && link(varied({ offset: seen.offset + PAGE }), "Next"))) : empty("No run matches."),
   ];

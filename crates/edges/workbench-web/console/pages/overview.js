@@ -2,8 +2,9 @@
 
 import { holdOrRelease, instant } from "../actions.js";
 import { Daemon } from "../daemon.js";
+import { ask, button, input } from "../dialog.js";
 import { h } from "../dom.js";
-import { newTicket } from "../editor.js";
+import { newTicket, pasteIssue } from "../editor.js";
 import { count, span } from "../format.js";
 import { badge, dotted, empty, heading, link, notice, ticketLink } from "../parts.js";
 import { dayLog } from "../views/log.js";
@@ -23,7 +24,7 @@ async function read(project, status) {
   return { ...today, project, status: known };
 }
 
-/** What keeps a project from claiming. @param {Seen} seen */
+/** What keeps a project from starting tickets. @param {Seen} seen */
 function stoppages({ project, status, active_outages }) {
   const one = (/** @type {string} */ colour, /** @type {string} */ text, /** @type {Content} */ remedy) => notice(colour, h("div.row.apart", h("span", text), remedy));
   return [
@@ -53,16 +54,27 @@ function summary(all) {
   return `${count(sum((status) => status.runs.length), "live run")} · ${sum((status) => status.toil["24h"].merged)} merged in 24 hours`;
 }
 
+/** @param {Daemon} daemon */
+const addProject = (daemon) => button("Add a project", () => ask({
+  title: "Add a project", submit: "Add", about: "A git repository on the computer that runs the workbench.",
+  fields: [input("path", "Its folder", { required: true, placeholder: "~/code/app" }), input("name", "A name, if not the folder's")],
+  async send(body) {
+    const { name } = await daemon.call("POST", "/projects", { body });
+    location.hash = `#/${encodeURIComponent(name)}`;
+    return `Added ${name}`;
+  },
+}), { disabled: !daemon.status?.actions });
+
 /** @param {Daemon[]} daemons */
 export async function overview(daemons) {
   const projects = daemons.flatMap((daemon) => daemon.projects);
   const results = await Promise.allSettled(projects.map((project) => read(project)));
   const all = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   return [
-    heading("Everything", h("p.lead", summary(all))),
+    heading("Everything", h("p.lead", summary(all)), addProject(daemons[0])),
     results.map((result, place) => result.status === "rejected" && notice("bad", `${projects[place].label}: ${result.reason.message}`)),
     daemons.map(({ trouble }) => trouble && notice("hot", trouble.message, " ", link("#/~daemons", "See the daemons"))),
-    projects.every(({ isSite }) => isSite) && notice("cool", "To work on a repository, run ", h("code", "launchpad workbench project add"), " in it."),
+    projects.every(({ isSite }) => isSite) && notice("cool", "To begin, add a repository as a project."),
     present(all, daemons.flatMap((daemon) => daemon.needs.map((need) => needCard(daemon, need)))),
     h("section", await dayLog(daemons[0], all, true)),
   ];
@@ -73,7 +85,7 @@ export async function projectOverview({ project, status }) {
   const seen = await read(project, status);
   const isOpen = status.admission === "enabled";
   return [
-    heading(project.label, [!isOpen && badge(status.admission), h("p.lead", summary([seen]))], [isOpen && holdOrRelease(project, status.admission), newTicket(project)]),
+    heading(project.label, [!isOpen && badge(status.admission), h("p.lead", summary([seen]))], [isOpen && holdOrRelease(project, status.admission), pasteIssue(project), newTicket(project)]),
     present([seen], project.needs.map((need) => needCard(project.daemon, need))),
     h("section", await dayLog(new Daemon(""), [seen], false)),
   ];

@@ -41,6 +41,14 @@ const plan = (project, children) => h("div.board", stages(children).map((stage, 
     dotted(ticket, `${role} ${witness_keys.join(", ")}`),
     link(project.href("tickets", ticket), title), row(badge(status), depends_on.map((key) => badge("after", `After ${key}`)))))))));
 
+/** What an answer to a decision will do. @param {string} answer @param {string} kind */
+function consequence(answer, kind) {
+  if (answer === "replan") return "The story goes back to planning, and waits for your approval again.";
+  if (answer === "abandon") return "The story ends for good. What has merged stays.";
+  if (kind === "unmet") return "Accepting closes the story as it is, although those witnesses are not green.";
+  return "The story goes on as it is now.";
+}
+
 /** @param {Place} place */
 export async function story({ project, status, id }) {
   /** @type {Story} */
@@ -55,11 +63,12 @@ export async function story({ project, status, id }) {
       isOpen && newChild(project, ticket, (uncovered ?? witnesses[0])?.key ?? "W1"),
       state === "planned" && !obstacle && instant(project, "Approve the plan", "story-approve", { ticket }, "primary"),
     ]),
+    state === "closed" && witnesses.some(({ verdict }) => verdict !== "green") && notice("hot", "It was accepted as it is, with witnesses that are not green."),
     state === "planned" && notice("cool", obstacle ?? "Approval runs the commands below, and then its tickets start."),
     decisions.filter(({ answer }) => !answer).map((one) => make("article.card.need.hot", { "data-key": one.id },
       h("div", row(badge("parked", word(one.kind)), dotted(when(one.at))), said(one.question)),
       row(one.options.map((answer) => formButton(project, word(answer), () => ({
-        title: `${word(answer)} ${ticket}`, submit: word(answer), about: one.question,
+        title: `${word(answer)} ${ticket}`, submit: word(answer), about: `${one.question}\n${consequence(answer, one.kind)}`,
         send: () => project.act("story-decide", { ticket, decision: one.id, answer }),
       }), answer === one.default_option ? "primary" : ""))))),
     card("Witnesses", h("ul.marked", witnesses.map(({ key, criterion, command, verdict, main_sha, at, output }) => h("li",

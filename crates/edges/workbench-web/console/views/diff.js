@@ -1,54 +1,101 @@
-// What a run changes, file by file.
+// What a run changes, file by file, with remarks at their lines.
 
+import { button } from "../dialog.js";
 import { h, lasting, make } from "../dom.js";
 import { count } from "../format.js";
 import { dotted, empty, notice, sha, size } from "../parts.js";
+import { refresh } from "../place.js";
 
-/** @import { Diff } from "../answers.js" */
+/** @import { DiffFile, DiffLine, Lines } from "../answers.js" */
 /** @import { Project } from "../daemon.js" */
+/** @import { Content } from "../dom.js" */
+/** @typedef {{path: string, line: number, removed: boolean}} Spot A line of the change. A removed one is numbered as it was before. */
+/** @typedef {Spot & {key: string, draw: () => Content}} Remark Its key changes when it does. */
+/** @typedef {{remarks?: Remark[], comment?: (spot: Partial<Spot>) => unknown}} Margin What is shown at lines, and what a click on one does. */
 
-/** A longer file starts folded. */
-const LONG_LINES = 400;
-
-/** @param {string} patch One file's part, after `diff --git `. */
-function file(patch) {
-  const [names, ...lines] = patch.replace(/\n$/, "").split("\n");
-  const start = lines.findIndex((line) => line.startsWith("@@"));
-  const [head, body] = start < 0 ? [lines, []] : [lines.slice(0, start), lines.slice(start)];
-  // A name may hold " b/" itself, but unless it is renamed the line's two halves are the same.
-  const name = head.find((line) => line.startsWith("rename to "))?.slice(10) ?? names.slice((names.length + 1) / 2).replace(/^("?)b\//, "$1");
-  const notes = head.filter((line) => !/^(index|---|\+\+\+|rename to|similarity|new file mode 100644)/.test(line));
-  let [number, added, deleted] = [0, 0, 0];
-  const drawn = body.map((line) => {
-    const hunk = /^@@ \S+ \+(\d+)/.exec(line);
-    if (hunk) number = Number(hunk[1]);
-    if (hunk || line.startsWith("\\")) return h("span.hunk", line);
-    if (line.startsWith("-") && ++deleted) return h("del", line);
-    return make(line.startsWith("+") && ++added ? "ins" : "span", { "data-line": number++ }, line);
-  });
-  return make("details.diff", { open: body.length <= LONG_LINES },
-    h("summary", h("code", name), " ", size(added, deleted)), h("pre", notes.map((note) => h("span.hunk", note)), drawn));
+/** @param {DiffLine} line */
+function code({ kind, spans }) {
+  const pieces = spans.map(({ text, tone, changed }) => (tone || changed ? h(`${changed ? "mark" : "span"}.${tone ? `t-${tone}` : ""}`, text) : text));
+  return h({ added: "ins", deleted: "del", note: "span.t-comment" }[kind] ?? "span", pieces);
 }
 
-/** @type {{key: string, diff: Diff} | null} */
-let kept = null;
+/** A file's lines in blocks, each of which ends where there are remarks. @param {DiffFile} file @param {Margin} margin */
+function blocks({ path, hunks }, { remarks = [], comment }) {
+  let block = h("div.patch-lines");
+  /** @type {Content[]} */
+  const all = [block];
+  for (const { header, lines } of hunks) {
+    block.append(h("div.patch-hunk", header));
+    for (const line of lines) {
+      const spot = { path, line: line.new ?? line.old ?? 0, removed: line.kind === "deleted" };
+      const label = `Comment on ${spot.removed ? "removed " : ""}line ${spot.line} of ${path}`;
+      // The keyboard has the file's own button, in place of one stop for each line.
+      const opener = comment && spot.line > 0 && make("button.on-line", { type: "button", tabindex: -1, "aria-label": label, title: "Comment", onclick: () => comment(spot) });
+      block.append(make("div", { "data-old": line.old, "data-new": line.new }, opener, code(line)));
+      const here = remarks.filter((one) => one.line === spot.line && one.removed === spot.removed);
+      if (here.length > 0) {
+        block = h("div.patch-lines");
+        all.push(here.map((one) => h("div.remark", one.draw())), block);
+      }
+    }
+  }
+  return all;
+}
 
-/** @param {Project} project @param {number} run @param {string | null} [head] Names a change that cannot alter, which is then read once. */
-export async function changes(project, run, head) {
+/** @param {DiffFile} file @param {Margin} margin @param {() => unknown} readOn */
+function drawFile(file, margin, readOn) {
+  const { comment } = margin;
+  return make("details.patch-file", { open: true },
+    h("summary", h("code", file.name), " ", h("span.patch-size", file.change !== "modified" && `${file.change} `, size(file.added, file.deleted))),
+    file.notes.map((note) => h("p.patch-note", note)),
+    blocks(file, margin),
+    (file.next !== null || comment) && h("p.patch-more",
+      file.next !== null && [`${count(file.length - file.next, "more line")} `, button("Read on", readOn), " "],
+      comment && button("Comment on a line", () => comment({ path: file.path }))));
+}
+
+/** A short number that differs when the text does. @param {string} text */
+function checksum(text) {
+  let sum = 0;
+  for (let place = 0; place < text.length; place++) sum = (Math.imul(sum, 31) + text.charCodeAt(place)) | 0;
+  return sum;
+}
+
+/** The change that was last read. @type {{key: string, lines: Lines} | null} */
+let last = null;
+/** The files of that run that the reader has read on in, by path. @type {Map<string, DiffFile>} */
+const longer = new Map();
+
+/** @param {Project} project @param {number} run @param {string | null} [head] Names a change that cannot alter, which is then read once. @param {Margin} margin */
+export async function changes(project, run, head, margin = {}) {
   const key = `${project.label} ${run} ${head}`;
-  /** @type {Diff | string} */
-  const diff = head && kept?.key === key ? kept.diff : await project.get(`/runs/${run}/diff`).catch((error) => {
+  const path = `/runs/${run}/lines`;
+  if (last?.key !== key) longer.clear();
+  /** @type {Lines | string} */
+  const lines = head && last?.key === key ? last.lines : await project.get(path).catch((error) => {
     if (error.status !== 409) throw error;
     return error.message;
   });
-  if (typeof diff === "string") return empty(`There is no change to show: ${diff}.`);
-  kept = { key, diff };
-  if (!diff.files.length) return empty("Nothing is changed yet.");
-  const files = `\n${diff.patch}`.split("\ndiff --git ").slice(1);
-  return [
-    h("p", dotted(`${diff.truncated ? "Over " : ""}${count(diff.files.length, "file")}`, size(diff.total_added, diff.total_deleted), ["from ", sha(diff.base)])),
-    diff.cut && notice("hot", "This is only the start of a long change. Read it all with ", h("code", `git diff ${diff.base.slice(0, 12)} ${diff.head.slice(0, 12)}`), "."),
-    // A file's header names its contents.
-    files.map((one) => lasting(`${one.split("\n@@", 1)[0]} ${one.length}`, () => file(one))),
-  ];
+  if (typeof lines === "string") return empty(`There is no change to show: ${lines}.`);
+  last = { key, lines };
+  if (!lines.files.length) return empty("Nothing is changed yet.");
+
+  const files = lines.shown.map((start) => {
+    const known = longer.get(start.path);
+    const file = known?.bytes === start.bytes ? known : start;
+    const readOn = async () => {
+      /** @type {Lines} */
+      const { shown: [more] } = await project.get(path, { file: start.index, from: file.next });
+      if (more?.path === file.path) longer.set(file.path, { ...more, hunks: [...file.hunks, ...more.hunks] });
+      refresh();
+    };
+    const remarks = margin.remarks?.filter((one) => one.path === file.path) ?? [];
+    const state = [run, checksum(JSON.stringify(file)), Boolean(margin.comment), ...remarks.map((one) => one.key)];
+    return lasting(state.join(" "), () => drawFile(file, { ...margin, remarks }, readOn));
+  });
+  return h("div.patch",
+    h("p", dotted(`${lines.truncated ? "Over " : ""}${count(lines.files.length, "file")}`, size(lines.total_added, lines.total_deleted), ["from ", sha(lines.base)],
+      margin.comment && "click a line's number to comment")),
+    lines.cut && notice("hot", "This is only the start of a long change. Read it all with ", h("code", `git diff ${lines.base.slice(0, 12)} ${lines.head.slice(0, 12)}`), "."),
+    files);
 }

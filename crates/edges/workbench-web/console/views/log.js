@@ -2,7 +2,7 @@
 
 import { ask, button, select, tick } from "../dialog.js";
 import { h } from "../dom.js";
-import { capital, clock, span, word } from "../format.js";
+import { clock, ledgerText, span, word } from "../format.js";
 import { badge, dotted, empty, link } from "../parts.js";
 
 /** @import { DayLog, Line } from "../answers.js" */
@@ -46,7 +46,7 @@ export async function dayLog(own, ledgers, isWhole) {
     .sort((one, other) => other.at - one.at);
   const drawn = lines.slice(0, 200).map(({ project, at, kind, text, run, ticket, waited_ms }) => h("li",
     h("time", clock(at)), badge(kind),
-    h("div", h("div.said.brief", capital(text.replace(/^human (\w+)/, (_, action) => action.replaceAll("_", " ")))), dotted(
+    h("div", h("div.said.brief", ledgerText(text)), dotted(
       isWhole && project.label, ticket && link(run ? project.href("runs", run) : project.href("tickets", ticket), ticket), waited_ms && `waited ${span(waited_ms)}`))));
   const filterButton = button("Filter", () => choose(own, filter, ledgers.map(({ project }) => project)), { disabled: !own.status?.actions });
   return [

@@ -7,13 +7,19 @@ import { h, make } from "../dom.js";
 import { capital, count, span, tone, word } from "../format.js";
 import { badge, dotted, link, row, said, size, ticketLink, when } from "../parts.js";
 
-/** @import { Need } from "../answers.js" */
+/** @import { Need, Pull } from "../answers.js" */
 /** @import { Daemon } from "../daemon.js" */
 /** @import { Content } from "../dom.js" */
 
 /** @param {Daemon} daemon @param {string} label @param {string} action */
 export const hostAction = (daemon, label, action) =>
   button(label, () => attempt(async () => (await daemon.call("POST", `/actions/${action}`, { body: {} })).detail), { disabled: !daemon.status?.actions });
+
+/** Where a waiting pull request stands. @param {Pull} pull @param {string | null} [obstacle] */
+function verdicts({ pushed_to }, obstacle) {
+  if (obstacle) return h("b", `It cannot merge: ${obstacle}`);
+  return pushed_to ? `pushed to ${pushed_to}, for your team to merge` : "checks and review passed";
+}
 
 /** What it says, and what can be done. @param {Project} project @param {Need} need @returns {[Content, Content]} */
 export function remedy(project, need) {
@@ -27,9 +33,13 @@ export function remedy(project, need) {
       return [said(need.note), resume(project, ticket)];
     case "pr_open":
       return pr ? [
-        h("p", dotted(pr.state === "draft" && "Draft", size(pr.additions, pr.deletions), count(pr.changed_files, "file"), `checks: ${pr.checks}`, `review: ${word(pr.review).toLowerCase()}`)),
+        h("p", dotted(pr.state === "draft" && "Draft", size(pr.additions, pr.deletions), count(pr.changed_files, "file"), verdicts(pr, need.obstacle))),
         open(project.href("pulls", pr.number), "Review"),
       ] : [said(need.reason), null];
+    case "draft":
+      return [said(need.reason), open(project.href("tickets", ticket), need.proposed ? "Read it" : "Open it")];
+    case "story_planned":
+      return [said(need.reason), open(project.href("stories", ticket), "See the plan")];
     case "failed":
       return [said(capital(need.reason ?? "")), requeue(project, ticket)];
     case "stale_run":

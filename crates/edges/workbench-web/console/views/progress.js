@@ -1,7 +1,7 @@
 // How far a run has come: through its phases, and through its time box.
 
 import { h, make } from "../dom.js";
-import { span, word } from "../format.js";
+import { dollars, span, word } from "../format.js";
 import { badge, bar, dotted, link, row, ticketLink } from "../parts.js";
 
 /** @import { Clocks, LiveRun, Run } from "../answers.js" */
@@ -42,6 +42,7 @@ export function timeBox({ agent_ms, time_box_ms }, cap) {
 /** @param {Project} project @param {LiveRun} run @param {number} cap */
 export const liveCard = (project, run, cap) => make("article.card", { "data-key": `${project.label} ${run.id}` },
   row(badge(run.phase), run.stop_action && badge("paused", `${word(run.stop_action)} asked`),
-    dotted(project.label, ticketLink(project, run.ticket), run.step, run.phase === "reviewing" && `round ${run.round + 1} of ${run.max_rounds}`)),
+    dotted(project.label, ticketLink(project, run.ticket), run.step, run.phase === "reviewing" && `round ${run.round + 1} of ${Math.max(run.max_rounds, run.round + 1)}`, dollars(run.cost_usd))),
   h("h3", link(project.href("runs", run.id), run.title)),
+  run.doing && h("code.doing", run.doing),
   timeBox(run, cap));

@@ -5,9 +5,9 @@ import { badge, card, dotted, row, when } from "../parts.js";
 
 /** @import { Round, Run, Ticket } from "../answers.js" */
 
-/** @param {Round} round */
-export const reviewRound = ({ round, verdict, reviewer_model, ended_ms, findings, operator_notes }) => h("div.item",
-  row(h("b", `Round ${round}`), badge(verdict), dotted(reviewer_model, when(ended_ms))),
+/** @param {Round} round @param {number} place Among the rounds that are shown, from 0. */
+export const reviewRound = ({ verdict, reviewer_model, ended_ms, findings, operator_notes }, place) => h("div.item",
+  row(h("b", `Round ${place + 1}`), badge(verdict), dotted(reviewer_model, when(ended_ms))),
   operator_notes.map(({ author, note }) => h("blockquote.said", h("small", `Sent back by the ${author}\n`), note)),
   h("ul.marked", findings.map(({ severity, path, line, criterion, message }) =>
     h("li", badge(severity), h("div", h("div.said", message), dotted(path && h("code", line ? `${path}:${line}` : path), criterion))))));
@@ -22,9 +22,9 @@ export function criteria(ticket, run) {
   return ticket.criteria.length > 0 && card("Acceptance criteria", h("ul.marked", ticket.criteria.map(one)));
 }
 
-/** What the change does to the tests that main has. @param {Run} run */
-export const testNotes = ({ test_notes }) =>
-  test_notes.length > 0 && card("Tests against main", h("ul", test_notes.map((note) => h("li.said", note))));
+/** What the change does to the main branch's tests. @param {Run} run @param {string} branch */
+export const testNotes = ({ test_notes }, branch) =>
+  test_notes.length > 0 && card(`Tests against ${branch}`, h("ul", test_notes.map((note) => h("li.said", note))));
 
 /** The rounds of a chain of runs. @param {import("../daemon.js").Project} project @param {Run} seen @returns {Promise<Round[]>} */
 export async function chainRounds(project, seen) {

@@ -1,8 +1,8 @@
 // The agents' turns, and the transcript of the one that is chosen.
 
 import { h, lasting } from "../dom.js";
-import { span, word } from "../format.js";
-import { badge, card, empty, fold, link, table } from "../parts.js";
+import { count, dollars, span, word } from "../format.js";
+import { badge, card, dotted, empty, fold, link, table } from "../parts.js";
 import { varied } from "../place.js";
 
 /** @import { LiveTurn, Said, Turn } from "../answers.js" */
@@ -12,7 +12,7 @@ import { varied } from "../place.js";
 function spoken({ speaker, text, tool, summary, failed, cut }) {
   const whole = cut ? `${text}\n[The rest is cut.]` : text;
   if (speaker === "assistant" || speaker === "error") return h(`li.said.${failed ? "notice.bad" : "speech"}`, whole);
-  const title = speaker === "user" ? "The prompt" : speaker === "command" ? [tool, " ", h("code", summary ?? text.split("\n")[0])] : failed ? "It failed" : "Its output";
+  const title = speaker === "user" ? "The prompt" : speaker === "command" ? [tool, " ", h("code", summary ?? text.split("\n")[0])] : tool === "stderr" ? "What it wrote to stderr" : failed ? "It failed" : "Its output";
   return h(`li.${speaker === "tool" ? "result" : ""}`, fold(title, h("pre", whole)));
 }
 
@@ -21,11 +21,17 @@ const ending = ({ timed_out, exit_status }) =>
   timed_out ? badge("failed", "Timed out") : exit_status !== 0 && badge("failed", exit_status === null ? "Stopped" : `Exit ${exit_status}`);
 
 /** @param {LiveTurn} turn */
-function underWay({ label, started_ms, cost_usd, entries }) {
-  const cost = cost_usd === null ? "" : `, $${cost_usd.toFixed(2)}`;
-  const steps = entries.filter(({ speaker }) => speaker !== "tool");
-  return card(`Now: ${label}, ${span(Math.max(0, Date.now() - started_ms))}${cost}`,
-    steps.length > 0 ? h("ol.transcript", steps.map(spoken)) : empty("It is starting."));
+function underWay({ label, started_ms, cost_usd, tokens, earlier, entries }) {
+  const steps = entries.map((entry, place) => {
+    const step = spoken(entry);
+    // An unfolded step stays the same one as older steps leave the list.
+    step.setAttribute("data-key", String(earlier + place));
+    return step;
+  });
+  return card(`Now: ${label}`,
+    h("p", dotted(span(Math.max(0, Date.now() - started_ms)), dollars(cost_usd), tokens !== null && count(tokens, "token"),
+      earlier > 0 && `${count(earlier, "earlier step")} will be in the transcript`)),
+    steps.length > 0 ? h("ol.transcript", steps) : empty("It is starting."));
 }
 
 /** @type {{key: string, entries: Said[] | null} | null} */
@@ -52,7 +58,7 @@ export async function turns(project, runs, chosen) {
       [turn === shown ? h("b", name) : link(varied({ turn: turn.id }), name), " ", ending(turn)],
       [turn.label, " ", turn.route === "fallback" && badge("paused", "Fallback")],
       span(turn.seconds * 1000), turn.input_tokens?.toLocaleString() ?? "–", turn.output_tokens?.toLocaleString() ?? "–",
-      turn.cost_usd === null ? "–" : `$${turn.cost_usd.toFixed(2)}`,
+      dollars(turn.cost_usd) ?? "–",
     ];
   });
   return [

@@ -3,7 +3,7 @@
 use std::fs;
 
 use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
-use hotpod_testkit::{Api, Person, npm, output_of};
+use hotpod_testkit::{Api, Person, Repo, npm, output_of};
 use serde_json::json;
 
 use crate::{await_file, has};
@@ -42,6 +42,8 @@ fn a_ticket_goes_from_filing_to_merge_by_clicking() {
     let [said, output, result] = stream;
     let implementer = format!(
         r#"[ "$WORKBENCH_TICKET" = WB-2 ] && await fail && exit
+        [ $WORKBENCH_ROLE = draft ] && block '{{"criteria": ["It waves"], "commands": ["true"]}}' && exit
+        [ "$WORKBENCH_TICKET" = WB-3 ] && touch wave && exit
         {BUILDS}; echo '{HOSTILE}' > '<img src=x>'; await work
         ! told 'Say goodbye' || echo goodbye >> WB-1
         told 'In English' || printf '%s\n' '{said}' '{output}' '{result}'"#
@@ -50,9 +52,13 @@ fn a_ticket_goes_from_filing_to_merge_by_clicking() {
         "verdict": "changes_requested", "criteria": [{ "id": "C1", "status": "not_met", "note": HOSTILE }],
         "findings": [{ "path": HOSTILE, "line": 1, "severity": "p1", "message": format!("Finding {HOSTILE}") }],
     });
+    let remark = json!({
+        "verdict": "pass", "criteria": [{ "id": "C1", "status": "met" }, { "id": "C2", "status": "met" }],
+        "findings": [{ "path": "WB-1", "line": 2, "severity": "nit", "message": "Too curt" }],
+    });
     let reviewer = format!(
         r#"if told "maintainer's question"; then echo 'Because {HOSTILE}'
-        elif [ "$(wc -l < WB-1)" = 2 ]; then block '{objection}'; else pass; fi"#
+        elif [ "$(wc -l < WB-1)" = 2 ]; then block '{objection}'; else block '{remark}'; fi"#
     );
     let settings = "[serve]\nconfig_edit = true\n[merge]\ndraft = true";
     let bench = Workbench::start(&implementer, &reviewer, settings);
@@ -67,6 +73,9 @@ fn a_ticket_goes_from_filing_to_merge_by_clicking() {
         bench.open_gate(gate);
         person.tell("");
     }
+    person.asks_for("folder");
+    let second = Repo::empty();
+    person.tell(second.path().to_str().unwrap());
     person.asks_for("peer");
     let peer = Workbench::start(BUILDS, "pass", "");
     let address = peer.root.url.trim_start_matches("http://");

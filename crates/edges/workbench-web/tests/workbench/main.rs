@@ -12,19 +12,24 @@ mod board;
 mod commands;
 mod console;
 mod crashes;
+mod drafts;
 mod endings;
 mod host;
+mod labels;
 mod lists;
 mod mcp;
 mod pulls;
+mod remotes;
 mod repositories;
 mod scouts;
 mod steering;
 mod stories;
+mod worktrees;
 
 use hotpod_testkit::workbench::Workbench;
 use serde_json::{Value, json};
 
+const WAITING: &str = "awaiting_merge_approval";
 const AUTO: &str = "[merge]\napprove = \"auto\"\n";
 
 /// Asserts that `seen` has all that `wanted` has. Arrays must be as long.

@@ -5,9 +5,7 @@ use std::fs;
 use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
 use serde_json::json;
 
-use crate::{AUTO, each, edit, has, phases, prompt, refused};
-
-const PARKED: &str = "awaiting_merge_approval";
+use crate::{AUTO, WAITING, each, edit, has, phases, prompt, refused};
 
 #[test]
 fn a_pull_request_is_asked_about_sent_back_and_approved() {
@@ -17,7 +15,7 @@ fn a_pull_request_is_asked_about_sent_back_and_approved() {
         "[merge]\ndraft = true",
     );
     bench.file(&ticket("Pull", BUILT, "none"));
-    bench.reaches(1, PARKED);
+    bench.reaches(1, WAITING);
     let url = format!("{}/#/demo/pulls/1", bench.root.url);
     has(
         &bench.get("/attention")["items"],
@@ -39,12 +37,12 @@ fn a_pull_request_is_asked_about_sent_back_and_approved() {
     refused(&bench, "resume", json!({ "ticket": "WB-1", "note": "go" }), "is not paused");
 
     bench.act("mark-ready", json!({ "run": 1 }));
-    assert_eq!(phases(&bench.reaches(2, PARKED)), format!("claimed merge_gate {PARKED}"));
+    assert_eq!(phases(&bench.reaches(2, WAITING)), format!("claimed merge_gate {WAITING}"));
     refused(&bench, "mark-ready", json!({ "run": 2 }), "run 2 is not a draft held for review");
     has(&bench.get("/runs/1/merge"), json!({ "reason": "not_parked", "head_sha": null }));
 
     bench.act("ask", json!({ "run": 2, "question": "Why so?" }));
-    bench.reaches(3, PARKED);
+    bench.reaches(3, WAITING);
     has(
         &bench.get("/runs/3/asks")["asks"],
         json!([{ "question": "Why so?", "answer": "Because.", "author": "maintainer", "url": null }]),
@@ -52,12 +50,12 @@ fn a_pull_request_is_asked_about_sent_back_and_approved() {
 
     bench.act("send-back", json!({ "run": 3, "note": "One more line" }));
     has(
-        &bench.reaches(4, PARKED)["rounds"],
+        &bench.reaches(4, WAITING)["rounds"],
         json!([{ "operator_notes": [{ "note": "One more line", "consumed": true, "run_id": 4, "round": 1 }] }]),
     );
     assert!(prompt(&bench, 4, 0).contains("One more line"));
     bench.act("steer", json!({ "ticket": "WB-1", "note": "And another" }));
-    bench.reaches(5, PARKED);
+    bench.reaches(5, WAITING);
     has(
         &bench.get("/attention")["items"][0]["pr"],
         json!({ "threads": 3, "open_threads": 0, "additions": 3 }),
@@ -90,7 +88,7 @@ fn an_approval_covers_one_commit_and_one_set_of_terms() {
         &format!("{BUILT}; test ! -e strict -o $(wc -l < WB-1) -ge 3"),
         "none",
     ));
-    bench.reaches(1, PARKED);
+    bench.reaches(1, WAITING);
     let worktree = bench.path("home/projects/demo/worktrees/WB-1");
     bench.repo.git(&[
         "-C",
@@ -101,7 +99,7 @@ fn an_approval_covers_one_commit_and_one_set_of_terms() {
     ]);
     refused(&bench, "merge", json!({ "run": 1 }), "head_moved");
     bench.act("send-back", json!({ "run": 1, "note": "look again" }));
-    bench.reaches(2, PARKED);
+    bench.reaches(2, WAITING);
 
     let before = bench.repo.git(&["rev-parse", "main"]);
     bench.repo.commit(&[("WB-1", "main's own")]);
@@ -109,17 +107,19 @@ fn an_approval_covers_one_commit_and_one_set_of_terms() {
     bench.repo.git(&["reset", "--hard", &before]);
     bench.repo.commit(&[("strict", "")]);
     bench.act("merge", json!({ "run": 2 }));
-    has(&bench.reaches(3, PARKED)["run"], json!({ "approved_at": null }));
+    has(&bench.reaches(3, WAITING)["run"], json!({ "approved_at": null }));
 
     edit(&bench, "WB-1", &ticket("Guard", BUILT, "none")).document();
-    bench.act("merge", json!({ "run": 3 }));
+    refused(&bench, "merge", json!({ "run": 3 }), "edited after the review");
+    bench.configure(BUILDS, "pass", AUTO);
     bench.reaches(4, "blocked_on_operator");
+    bench.configure(BUILDS, "pass", "");
     has(
         &bench.get("/attention")["items"],
         json!([{ "kind": "blocked", "question": "…changed", "pr": { "number": 1 } }]),
     );
     bench.act("resume", json!({ "ticket": "WB-1", "note": "build it" }));
-    assert!(phases(&bench.reaches(5, PARKED)).starts_with("claimed working"));
+    assert!(phases(&bench.reaches(5, WAITING)).starts_with("claimed working"));
     bench.act("abort", json!({ "run": 5, "note": "no", "close": true }));
     assert_eq!(bench.repo.git(&["log", "--merges", "main"]), "");
 }

@@ -9,9 +9,7 @@ use hotpod_testkit::Repo;
 use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
 use serde_json::json;
 
-use crate::{AUTO, cli, each, has, install};
-
-const PARKED: &str = "awaiting_merge_approval";
+use crate::{AUTO, WAITING, cli, each, has};
 
 #[test]
 fn an_agent_that_leaves_its_branch_loses_no_commit() {
@@ -123,10 +121,10 @@ fn an_approval_does_not_bring_back_what_main_has_dropped() {
     let bench = Workbench::start(BUILDS, "pass", "");
     bench.repo.commit(&[("regretted", "a mistake")]);
     bench.file(&ticket("Rewound", BUILT, "none"));
-    bench.reaches(1, PARKED);
+    bench.reaches(1, WAITING);
     bench.repo.git(&["reset", "--hard", "HEAD^"]);
     bench.act("merge", json!({ "run": 1 }));
-    bench.reaches(2, PARKED);
+    bench.reaches(2, WAITING);
     assert!(crate::prompt(&bench, 2, 0).contains("+a mistake"));
     assert_eq!(bench.repo.git(&["ls-files"]), "README");
 
@@ -208,50 +206,29 @@ fn a_credential_is_noticed_in_a_turn_that_was_cut_short() {
 }
 
 #[test]
-fn git_is_asked_again_only_when_its_answer_can_differ() {
-    let mut bench = Workbench::unstarted();
-    bench.configure(BUILDS, "pass", "");
-    let (calls, path) = (bench.path("calls"), std::env::var("PATH").unwrap());
-    install(
-        &mut bench,
-        "git",
-        &format!("echo >> {}; PATH='{path}' exec git \"$@\"", calls.display()),
-    );
-    bench.restart();
-    let settles = |path: &str| {
-        hotpod_testkit::eventually("an answer without git", || {
-            let (before, answer) = (fs::read(&calls).unwrap(), bench.get(path));
-            (fs::read(&calls).unwrap() == before).then_some(answer)
-        })
-    };
-    bench.file(&ticket("Kept", BUILT, "none"));
-    bench.reaches(1, PARKED);
-    has(&settles("/runs/1/merge"), json!({ "ready": true }));
-    bench.repo.commit(&[("WB-1", "main's own")]);
-    has(&bench.get("/runs/1/merge"), json!({ "reason": "conflicting" }));
-    bench.repo.git(&["reset", "--hard", "HEAD^"]);
-    bench.act("merge", json!({ "run": 1 }));
-    bench.reaches(2, "done");
-    assert_eq!(each(&settles("/runs/2/files")["files"], "path"), "WB-1");
-
+fn a_merge_commit_that_git_has_pruned_is_a_refusal() {
+    let bench = Workbench::start(BUILDS, "pass", AUTO);
+    bench.file(&ticket("Pruned", BUILT, "none"));
+    bench.reaches(1, "done");
+    assert_eq!(each(&bench.get("/runs/1/files")["files"], "path"), "WB-1");
     bench.repo.git(&["reset", "--hard", "HEAD^"]);
     bench.repo.git(&["reflog", "expire", "--expire=all", "--all"]);
     bench.repo.git(&["gc", "--prune=now"]);
-    assert_eq!(bench.api.get("/runs/2/files").status, 409);
+    assert_eq!(bench.api.get("/runs/1/files").status, 409);
 }
 
 #[test]
 fn records_follow_a_moved_repository_and_no_other() {
     let bench = Workbench::start(BUILDS, "pass", "");
     bench.file(&ticket("Move", BUILT, "none"));
-    bench.reaches(1, PARKED);
+    bench.reaches(1, WAITING);
     cli(&bench, "project remove demo");
     let unfit = bench.launchpad(&["workbench", "project", "add", "--name=c++"]).output().unwrap();
-    assert!(String::from_utf8_lossy(&unfit.stderr).contains("give a --name"));
+    assert!(String::from_utf8_lossy(&unfit.stderr).contains("c++ will not do"));
     let other = Repo::empty();
     let mut add = bench.launchpad(&["workbench", "project", "add", "--name=demo"]);
     let refusal = add.current_dir(other.path()).output().unwrap();
-    assert!(String::from_utf8_lossy(&refusal.stderr).contains("give another --name"));
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("choose another name"));
 
     fs::create_dir(bench.path("moved")).unwrap();
     fs::rename(bench.repo.path().join(".git"), bench.path("moved/.git")).unwrap();
@@ -299,7 +276,7 @@ fn tests_that_a_change_drops_are_shown_to_reviewer_and_person() {
     bench.repo.commit(&[("test_it.py", tests)]);
     bench.file(&ticket("Drop", "python3 -m unittest", "none"));
     assert_eq!(
-        bench.reaches(1, PARKED)["test_notes"],
+        bench.reaches(1, WAITING)["test_notes"],
         json!([
             "`python3 -m unittest` skips or no longer has tests that it runs on main: test_it.T.test_two",
             "The change touches tests, or settings that steer them: test_it.py",

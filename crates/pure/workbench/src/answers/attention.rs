@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{PullFacts, Sight};
-use crate::{Outcome, ParkKind, Phase, Run, Status, Ticket, answers, count};
+use crate::story::StoryState;
+use crate::{Column, Outcome, ParkKind, Phase, Run, Status, Ticket, answers, count};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -18,6 +19,23 @@ pub enum Need {
         asked_ms: i64,
         park_kind: Option<ParkKind>,
         pr: Option<PullFacts>,
+        /// Then `question` is the note of the person who aborted the run, and nobody asks anything.
+        aborted: bool,
+    },
+    /// A story whose plan is whole, and waits to be approved.
+    StoryPlanned {
+        ticket: String,
+        ticket_url: Option<String>,
+        title: String,
+        reason: &'static str,
+    },
+    /// A draft that the writer has completed, or could not.
+    Draft {
+        ticket: String,
+        ticket_url: Option<String>,
+        title: String,
+        reason: String,
+        proposed: bool,
     },
     /// A story that waits on a decision. No run is behind it.
     #[serde(rename = "blocked")]
@@ -48,6 +66,8 @@ pub enum Need {
         pr: Option<PullFacts>,
         round: u32,
         waits_on: Vec<Awaited>,
+        /// Why it cannot be merged as it is.
+        obstacle: Option<String>,
     },
     StaleRun {
         #[serde(flatten)]
@@ -142,7 +162,8 @@ fn gist(text: &str) -> Option<String> {
     bullet.or(lines().find(|line| !line.is_empty())).map(String::from)
 }
 
-pub fn blocked(tickets: &[Latest], sight: Sight) -> Vec<Need> {
+/// What waits for a person's word. `obstacles` says, by run, why a pull request cannot merge.
+pub fn blocked(tickets: &[Latest], obstacles: &BTreeMap<i64, String>, sight: Sight) -> Vec<Need> {
     let blocked = tickets.iter().filter(|(ticket, _)| ticket.status == Status::BlockedOnOperator);
     let need = |(ticket, run): &Latest| {
         if let Some(decision) =
@@ -180,14 +201,49 @@ pub fn blocked(tickets: &[Latest], sight: Sight) -> Vec<Need> {
                 pr,
                 round: run.round_count(),
                 waits_on,
+                obstacle: obstacles.get(&run.id).cloned(),
             }
         } else if run.outcome == Some(Outcome::Paused) {
             Need::Paused { about, note: question, asked_ms }
         } else {
-            Need::Blocked { about, question, asked_ms, park_kind: run.park_kind, pr }
+            let aborted = run.phase == Phase::Killed;
+            let park_kind = run.park_kind.filter(|_| !aborted);
+            Need::Blocked { about, question, asked_ms, park_kind, pr, aborted }
         })
     };
     blocked.filter_map(need).collect()
+}
+
+/// The stories and drafts that start once a person says so. `tickets` has each story's children.
+pub fn unconfirmed(tickets: &[Latest]) -> Vec<Need> {
+    let story = |ticket: &Ticket| {
+        let story = ticket.story.as_ref().filter(|story| story.state == StoryState::Planned)?;
+        let children = || story.children.iter().filter_map(|key| Some(&find(tickets, key)?.0));
+        let is_whole = ticket.status == Status::Ready
+            && ticket.current.column == Column::Ready
+            && ticket.witnesses().iter().all(|witness| witness.is_completed_by(children()));
+        is_whole.then(|| Need::StoryPlanned {
+            ticket: ticket.key.clone(),
+            ticket_url: None,
+            title: ticket.title(),
+            reason: "Its tickets start once you approve its plan.",
+        })
+    };
+    let draft = |ticket: &Ticket| {
+        let drafting = ticket.drafting.as_ref().filter(|_| !ticket.awaits_writer())?;
+        let reason = match &drafting.error {
+            None => "The writer has proposed what it lacked. Read it, and confirm it.".into(),
+            Some(why) => format!("The writer could not complete it: {why}"),
+        };
+        Some(Need::Draft {
+            ticket: ticket.key.clone(),
+            ticket_url: None,
+            title: ticket.title(),
+            reason,
+            proposed: drafting.error.is_none(),
+        })
+    };
+    tickets.iter().filter_map(|(ticket, _)| draft(ticket).or_else(|| story(ticket))).collect()
 }
 
 pub fn stale(ticket: &Ticket, run: &Run, stale_ms: i64, sight: Sight) -> Option<Need> {

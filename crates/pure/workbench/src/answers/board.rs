@@ -1,12 +1,12 @@
 //! The board, one ticket, and the answers to the board's writes.
 
-use super::{Frozen, Sight};
+use super::Sight;
 use crate::records::{Filed, Note, Steer};
 use crate::spec::Criterion;
 use crate::{Column, MINUTE_MS, Outcome, Phase, Revision, Run, Status, SteerKind, Ticket, answers};
 
 answers! {
-    pub struct Board { now: i64, editable: bool, columns: Frozen<Vec<BoardColumn>>, stories: Vec<BoardStory>, }
+    pub struct Board { now: i64, editable: bool, columns: Vec<BoardColumn>, stories: Vec<BoardStory>, }
     pub struct BoardColumn { state: &'static str, tickets: Vec<Card>, }
     pub struct BoardStory { ticket: String, title: String, state: crate::story::StoryState, children: Vec<String>, merged: u32, total: u32, }
 
@@ -25,6 +25,9 @@ answers! {
         revision: u32,
         /// The story that it is, or that it belongs to.
         story: Option<String>,
+        /// Whether its last run failed, so that it waits for a requeue although it is `in_flight`.
+        failed: bool,
+        drafting: Option<crate::drafting::Drafting>,
     }
 
     pub struct TicketView {
@@ -53,6 +56,7 @@ answers! {
         attempt: u32,
         phase: Phase,
         outcome: Option<Outcome>,
+        result: &'static str,
         rounds: u32,
         pr_url: Option<String>,
         started_ms: i64,
@@ -71,15 +75,28 @@ answers! {
         withdrawn: bool,
     }
 
-    pub struct Found { q: String, tickets: Vec<String>, }
-    pub struct Revised { ticket: String, revision: u32, }
+    pub struct Found { q: String, tickets: Vec<String>, matches: Vec<Match>, }
+    pub struct Match { ticket: String, title: String, open: bool, }
+    /// A ticket's text, and the same as a form's fields unless those would lose some of it.
+    pub struct Form { body: String, fields: Option<crate::spec::Fields>, }
+    pub struct Revised {
+        ticket: String,
+        revision: u32,
+        /// Whether it is a draft that the writer is completing.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        drafting: bool,
+    }
     pub struct Cancelled { #[serde(flatten)] revised: Revised, run: Option<i64>, }
     pub struct Checked { problems: Vec<String>, advisories: Vec<String>, blocks: bool, }
 }
 
 impl Revised {
     pub fn of(ticket: &Ticket) -> Self {
-        Self { ticket: ticket.key.clone(), revision: ticket.current.revision }
+        Self {
+            ticket: ticket.key.clone(),
+            revision: ticket.current.revision,
+            drafting: ticket.awaits_writer(),
+        }
     }
 }
 
@@ -103,6 +120,8 @@ impl Card {
             labels: current.labels.clone(),
             revision: current.revision,
             story: ticket.story_key().map(String::from),
+            failed: ticket.is_stranded(),
+            drafting: ticket.drafting.clone(),
         }
     }
 }
@@ -159,6 +178,7 @@ impl TicketView {
             attempt: run.attempt,
             phase: run.phase,
             outcome: run.outcome,
+            result: run.result(),
             rounds: run.round_count(),
             pr_url: sight.pr_url(run),
             started_ms: run.started_ms,

@@ -1,9 +1,9 @@
 //! The lists of runs: `/runs`, `/shipped` and `/history`.
 
 use super::run::RunFacts;
-use super::{Counts, Frozen, Sight, Spent};
+use super::{Counts, Sight, Spent};
 use crate::asked::{Order, Sort};
-use crate::{Outcome, Run, answers, count, minutes};
+use crate::{Outcome, Run, Standing, answers, count, minutes};
 
 answers! {
     pub struct Runs { rows: Vec<RunsRow>, limit: Option<u32>, }
@@ -20,6 +20,7 @@ answers! {
         ratio: Option<f64>,
         rounds: u32,
         outcome: Option<Outcome>,
+        result: &'static str,
         host: String,
         ended_ms: Option<i64>,
         merge_sha: Option<String>,
@@ -52,7 +53,7 @@ answers! {
     }
 
     pub struct History {
-        rows: Vec<Frozen<HistoryRow>>,
+        rows: Vec<HistoryRow>,
         since: i64,
         until: Option<i64>,
         limit: u32,
@@ -62,6 +63,8 @@ answers! {
         truncated: bool,
         total: u32,
         counts: HistoryCounts,
+        /// How many runs `state=continued` finds. They are in none of the groups of `counts.state`.
+        continued: u32,
         implementers: Vec<String>,
         now: i64,
     }
@@ -78,6 +81,15 @@ answers! {
         deletions: Option<u32>,
         resumed_as: Option<i64>,
         implementer: Option<String>,
+        so_far: SoFar,
+    }
+
+    /// A ticket's runs, up to and including one.
+    pub struct SoFar {
+        /// One, and one more for each run that failed or was aborted before it.
+        tries: u32,
+        rounds: u32,
+        elapsed_ms: i64,
     }
 }
 
@@ -97,6 +109,7 @@ impl RunFigures {
             ratio: actual_min.zip(estimate_min).map(|(actual, estimate)| actual / estimate),
             rounds: run.round_count(),
             outcome: run.outcome,
+            result: run.result(),
             host: sight.host.into(),
             ended_ms: run.ended_ms,
             merge_sha: run.merge_text(),
@@ -140,7 +153,21 @@ impl ShippedRow {
 }
 
 impl HistoryRow {
-    pub fn of(run: &Run, title: &str, commit_url: Option<String>, sight: Sight) -> Self {
+    /// `earlier` are the ticket's runs before it.
+    pub fn of(
+        run: &Run,
+        earlier: &[Run],
+        title: &str,
+        commit_url: Option<String>,
+        sight: Sight,
+    ) -> Self {
+        let setbacks = earlier.iter().filter(|run| run.standing() != Standing::Continued);
+        let so_far = SoFar {
+            tries: count(setbacks.count() + 1),
+            rounds: earlier.iter().chain([run]).map(Run::round_count).sum(),
+            elapsed_ms: run.ended_ms.unwrap_or(sight.now)
+                - earlier.first().unwrap_or(run).started_ms,
+        };
         let size = run.work.pull.as_ref().map(|pull| pull.size);
         Self {
             facts: RunFacts::of(run, title, commit_url, sight),
@@ -151,6 +178,7 @@ impl HistoryRow {
             deletions: size.map(|size| size.deletions),
             resumed_as: run.continued_by.filter(|_| run.outcome == Some(Outcome::Paused)),
             implementer: run.implementer.clone(),
+            so_far,
         }
     }
 }

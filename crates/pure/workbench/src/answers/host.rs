@@ -79,6 +79,8 @@ answers! {
 
     pub struct ConfigView { text: String, values: Value, path: String, revision: String, applies: &'static str, }
 
+    pub struct AddedProject { name: String, path: String, }
+
     pub struct SignInCode { code: String, url: String, }
     pub struct SignedIn { token: String, }
     /// The machine token is never revoked.

@@ -19,7 +19,7 @@ answers! {
 
     pub struct RunLedger { run_id: i64, ticket: String, entries: Vec<Line>, }
 
-    pub struct Ledger { since: i64, limit: u32, entries: super::Frozen<Vec<LedgerRow>>, active_outages: Vec<Outage>, }
+    pub struct Ledger { since: i64, limit: u32, entries: Vec<LedgerRow>, active_outages: Vec<Outage>, }
 
     pub struct LedgerRow {
         #[serde(flatten)]

@@ -3,7 +3,9 @@
 use hotpod_primitives::ObjectId;
 
 use super::Sight;
-use crate::{Checks, ParkKind, Pull, PullState, Run, Verdict, answers};
+use crate::config::Merge;
+use crate::spec::Spec;
+use crate::{Approve, Checks, ParkKind, Pull, PullState, Run, Verdict, answers};
 
 answers! {
     pub struct Readiness {
@@ -46,9 +48,11 @@ fn fact(name: &'static str, ok: bool, reason: &'static str, yes: &str, no: &str)
     Fact { name, ok, reason, detail: if ok { yes } else { no }.into() }
 }
 
-fn read_facts(run: &Run, pull: &Pull, branch: &Branch) -> Vec<Fact> {
+fn read_facts(run: &Run, pull: &Pull, branch: &Branch, spec: &Spec, main: &str) -> Vec<Fact> {
+    let is_edited = run.work.terms != spec.terms();
+    let has_new_commands = is_edited && run.spec.commands != spec.commands;
     let [ready, review, checks, mergeable, threads, head] = READ;
-    let failing = if pull.checks == Checks::Pending { "checks_pending" } else { "checks_failing" };
+    let failing = if pull.checks == Checks::Failure { "checks_failing" } else { "checks_pending" };
     let name = run.branch_name();
     let at = branch.head.map_or(format!("{name} is gone"), |head| format!("{name} is at {head}"));
     vec![
@@ -61,24 +65,32 @@ fn read_facts(run: &Run, pull: &Pull, branch: &Branch) -> Vec<Fact> {
         ),
         fact(
             review,
-            pull.verdict == Verdict::Pass,
+            pull.verdict == Verdict::Pass && !is_edited,
             "review_not_approved",
             "the last review passed",
-            "the last review asked for changes",
+            if is_edited {
+                "the ticket's criteria or commands were edited after the review: send it back"
+            } else {
+                "the last review asked for changes"
+            },
         ),
         fact(
             checks,
-            pull.checks == Checks::Success,
+            pull.checks == Checks::Success && !has_new_commands,
             failing,
-            "the gate's verify passed",
-            "the gate's verify has not passed",
+            "its checks passed",
+            if has_new_commands {
+                "the ticket's new commands have not run"
+            } else {
+                "its checks have not passed"
+            },
         ),
         fact(
             mergeable,
             branch.merges_cleanly,
             "conflicting",
             "the branch merges cleanly",
-            "the branch conflicts with main: send it back",
+            &format!("the branch conflicts with {main}: send it back"),
         ),
         fact(
             threads,
@@ -98,22 +110,36 @@ fn read_facts(run: &Run, pull: &Pull, branch: &Branch) -> Vec<Fact> {
 }
 
 impl Readiness {
-    /// Git is asked only about a run that is parked for a person.
-    pub fn of(
+    /// Whether the run waits as a pull request.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.facts.first().is_some_and(|fact| fact.ok)
+    }
+
+    /// What is wrong with the change itself, if it was looked at. Being a draft is no fault.
+    pub fn obstacle(&self) -> Option<String> {
+        let (about_run, about_change) = self.facts.split_at_checked(2)?;
+        let fault = about_change.iter().find(|fact| !fact.ok && fact.reason != "draft")?;
+        about_run.iter().all(|fact| fact.ok).then(|| fault.detail.clone())
+    }
+
+    /// `spec` is the ticket's as it is now. Git is asked only about a run that waits for a person.
+    pub fn of<E: std::fmt::Display>(
         run: &Run,
-        is_human: bool,
-        ask_git: impl FnOnce() -> Result<Branch, String>,
+        spec: &Spec,
+        settings: &Merge,
+        ask_git: impl FnOnce() -> Result<Branch, E>,
         sight: Sight,
     ) -> Self {
+        let is_human = settings.approve == Approve::Human;
         let pull = run.work.pull.as_ref().filter(|_| run.is_parked_on(ParkKind::PullRequest));
-        let parked = format!("run {} is {}'s newest run, parked {}", run.id, run.key, run.phase);
+        let parked = format!("run {} is {}'s newest run, and waits", run.id, run.key);
         let mut facts = vec![
             fact(
                 "parked",
                 pull.is_some(),
                 "not_parked",
                 &parked,
-                &format!("run {} is {}, not parked on a pull request", run.id, run.phase),
+                &format!("run {} is {}, not waiting as a pull request", run.id, run.phase),
             ),
             fact(
                 "human_approval",
@@ -128,11 +154,11 @@ impl Readiness {
         match pull.filter(|_| is_human).map(|pull| (pull, ask_git())) {
             Some((pull, Ok(branch))) => {
                 head = branch.head;
-                facts.extend(read_facts(run, pull, &branch));
+                facts.extend(read_facts(run, pull, &branch, spec, &settings.branch));
             }
             Some((_, Err(why))) => facts.extend(unread(&format!("git could not be read: {why}"))),
             None => {
-                facts.extend(unread("not read, as the run is not parked for a person's approval"))
+                facts.extend(unread("not read, as the run does not wait for a person's approval"))
             }
         }
         let failing = facts.iter().find(|fact| !fact.ok);

@@ -6,20 +6,16 @@ pub mod history;
 pub mod host;
 pub mod ledger;
 pub mod merge;
+pub mod pull;
 pub mod report;
 pub mod run;
 pub mod scout;
 pub mod status;
 pub mod story;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
-use std::sync::Arc;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
 
 use crate::{Checks, PullState, Run, Verdict};
 
@@ -50,46 +46,6 @@ pub struct Sight<'a> {
 impl Sight<'_> {
     pub fn pr_url(&self, run: &Run) -> Option<String> {
         run.work.pull.as_ref().map(|_| format!("{}{}", self.pulls, run.ticket))
-    }
-}
-
-/// A `T` that is already JSON, and so is cheap to send again.
-#[derive(Debug)]
-pub struct Frozen<T>(Option<Arc<RawValue>>, PhantomData<fn() -> T>);
-
-impl<T: Serialize> Frozen<T> {
-    pub fn of(value: &T) -> Self {
-        Self(serde_json::value::to_raw_value(value).ok().map(Arc::from), PhantomData)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.0.as_ref().map_or(0, |json| json.get().len())
-    }
-}
-
-impl<T> Clone for Frozen<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
-    }
-}
-
-impl<T> Serialize for Frozen<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for Frozen<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<T>()
     }
 }
 
@@ -148,6 +104,8 @@ answers! {
         preview_url: Option<String>,
         screenshots: Vec<Media>,
         videos: Vec<Media>,
+        /// The remote that has its branch as it is now, for the team to review.
+        pushed_to: Option<String>,
     }
 
     pub struct Acted {
@@ -198,6 +156,7 @@ impl PullFacts {
             preview_url: None,
             screenshots: vec![],
             videos: vec![],
+            pushed_to: run.published_at().map(String::from),
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use super::history::RunFigures;
 use super::status::ToilWindow;
-use super::{Counts, Frozen, Spent};
-use crate::{Outcome, SteerKind, answers, count, minutes};
+use super::{Counts, Spent};
+use crate::{Outcome, Phase, SteerKind, answers, count, minutes};
 
 answers! {
     pub struct Report {
@@ -13,9 +13,9 @@ answers! {
         failures: Counts,
         gaps: Gaps,
         hands_on: HandsOn,
-        runs: Frozen<Vec<RunFigures>>,
-        notes: Frozen<Vec<ReadNote>>,
-        steers: Frozen<Vec<ReportSteer>>,
+        runs: Vec<RunFigures>,
+        notes: Vec<ReadNote>,
+        steers: Vec<ReportSteer>,
     }
 
     pub struct Window { since: String, from_ms: Option<i64>, now_ms: i64, }
@@ -49,9 +49,10 @@ impl Totals {
     /// `shipped` is what each merged run spent, with the runs before it in its chain.
     pub fn of(runs: &[RunFigures], shipped: &[Spent]) -> Self {
         let with = |outcome| runs.iter().filter(move |run| run.outcome == Some(outcome));
+        let was_given_up = |run: &&RunFigures| run.result == Phase::Killed.as_str();
         Self {
             merged: count(with(Outcome::Merged).count()),
-            abandoned: count(with(Outcome::Abandoned).count()),
+            abandoned: count(with(Outcome::Abandoned).filter(was_given_up).count()),
             failed: count(with(Outcome::Failed).count()),
             median_min: median(shipped.iter().filter_map(|spent| spent.working_ms).map(minutes)),
             median_estimate_min: median(with(Outcome::Merged).filter_map(|run| run.estimate_min)),

@@ -31,6 +31,8 @@ answers! {
         attempt: u32,
         phase: Phase,
         outcome: Option<Outcome>,
+        /// Its phase, or once that is `done`, what happened: `merged`, `approved`, `sent_back` and so on.
+        result: &'static str,
         started_ms: i64,
         ended_ms: Option<i64>,
         elapsed_ms: i64,
@@ -65,6 +67,8 @@ answers! {
         branch: Option<String>,
         approved_at: Option<i64>,
         approved_by: Option<Actor>,
+        /// What the ticket's agents had cost by the end of its last turn, where their clients say.
+        cost_usd: Option<f64>,
     }
 
     pub struct RoundView {
@@ -119,7 +123,15 @@ answers! {
 
     pub struct Turns { turns: Vec<TurnView>, #[serde(default, skip_serializing_if = "Vec::is_empty")] live: Vec<LiveTurn>, }
     /// A turn that is under way, with its latest steps.
-    pub struct LiveTurn { label: Option<String>, started_ms: i64, cost_usd: Option<f64>, entries: Vec<Said>, }
+    pub struct LiveTurn {
+        label: Option<String>,
+        started_ms: i64,
+        cost_usd: Option<f64>,
+        tokens: Option<u64>,
+        /// How many steps came before these.
+        earlier: u32,
+        entries: Vec<Said>,
+    }
     pub struct TurnView { id: i64, ended_ms: i64, #[serde(flatten)] turn: Turn, }
 
     pub struct Asks { run: i64, ticket: String, pr_url: Option<String>, asks: Vec<AskView>, }
@@ -133,6 +145,7 @@ impl RunBasics {
             attempt: run.attempt,
             phase: run.phase,
             outcome: run.outcome,
+            result: run.result(),
             started_ms: run.started_ms,
             ended_ms: run.ended_ms,
             elapsed_ms: run.elapsed_ms(now),
@@ -163,19 +176,24 @@ impl RunFacts {
 
 pub fn rounds(run: &Run, talk: &Talk) -> Vec<RoundView> {
     let view = |round: &Round| {
+        let (number, verdict) = (round.round, round.review.verdict);
         let read =
-            talk.send_backs.iter().filter(|note| note.item.consumed == Some((run.id, round.round)));
-        let notes =
-            read.filter(|_| round.review.verdict != Verdict::Error).map(|note| OperatorNote {
-                note: note.item.note.clone(),
-                author: note.item.author.clone(),
-                kind: "operator_note",
-                event_id: note.id,
-                consumed: true,
-                run_id: run.id,
-                round: round.round,
-            });
-        RoundView { round: round.clone(), instructions: vec![], operator_notes: notes.collect() }
+            talk.send_backs.iter().filter(|note| note.item.consumed == Some((run.id, number)));
+        let notes = read.filter(|_| verdict != Verdict::Error).map(|note| OperatorNote {
+            note: note.item.note.clone(),
+            author: note.item.author.clone(),
+            kind: "operator_note",
+            event_id: note.id,
+            consumed: true,
+            run_id: run.id,
+            round: number,
+        });
+        let mut round = round.clone();
+        // The contract's clients expect text, also where a finding names no file.
+        for finding in &mut round.review.findings {
+            finding.path.get_or_insert_default();
+        }
+        RoundView { round, instructions: vec![], operator_notes: notes.collect() }
     };
     run.rounds.iter().map(view).collect()
 }
@@ -237,6 +255,7 @@ impl RunView {
                 branch: run.branch.clone(),
                 approved_at: run.work.approval.map(|approval| approval.at),
                 approved_by: run.work.approval.map(|approval| approval.by),
+                cost_usd: run.work.cost_usd,
             },
             rounds: rounds(run, talk),
             findings: vec![],

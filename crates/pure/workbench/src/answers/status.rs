@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Counts, Frozen, PullFacts, Sight, Spans, Spent};
+use super::run::LiveTurn;
+use super::{Counts, PullFacts, Sight, Spans, Spent};
 use crate::records::Hold;
+use crate::transcript::Said;
 use crate::{
     Actor, Admission, Colour, Phase, Run, Step, StopAction, Ticket, answers, count, shapes,
 };
@@ -24,17 +26,21 @@ answers! {
         workers_on_previous_build: u32,
         host: String,
         now: i64,
-        toil: Frozen<Toil>,
+        toil: Toil,
         daemon: Daemon,
         supervisor: Supervisor,
         thresholds: Thresholds,
         actions: bool,
         config_edit: bool,
         colour: Colour,
+        merge: Landing,
         runs: Vec<LiveRun>,
         queued: Vec<Queued>,
         witnesses: Option<RunningWitnesses>,
     }
+
+    /// Where an approved change goes.
+    pub struct Landing { branch: String, push: crate::Push, remote: String, }
 
     #[derive(Default)]
     pub struct Routes {
@@ -106,6 +112,10 @@ answers! {
         pr_url: Option<String>,
         pr: Option<PullFacts>,
         woke_ms: Option<i64>,
+        /// The latest thing that an agent at work said or did, on one line.
+        doing: Option<String>,
+        /// What the ticket's agents have cost so far, where their clients say.
+        cost_usd: Option<f64>,
     }
 
     pub struct Queued {
@@ -173,7 +183,7 @@ impl Supervisor {
 
 impl LiveRun {
     /// `chain` ends with the live run.
-    pub fn of(ticket: &Ticket, chain: &[Run], sight: Sight) -> Option<Self> {
+    pub fn of(ticket: &Ticket, chain: &[Run], turns: &[LiveTurn], sight: Sight) -> Option<Self> {
         let ((run, earlier), started_ms, now) =
             (chain.split_last()?, chain.first()?.started_ms, sight.now);
         let fixing = || {
@@ -183,7 +193,11 @@ impl LiveRun {
                 run.limits.verify_retries
             )
         };
+        let steps = turns.iter().flat_map(|turn| &turn.entries);
+        let costs = turns.iter().filter_map(|turn| turn.cost_usd).chain(run.work.cost_usd);
         Some(Self {
+            doing: steps.rev().find_map(Said::gist),
+            cost_usd: costs.reduce(|sum, cost| sum + cost),
             id: run.id,
             ticket: run.key.clone(),
             ticket_url: None,

@@ -5,7 +5,8 @@ use hotpod_primitives::ObjectId;
 use super::{By, Case, Going, Refusal};
 use crate::records::{Ask, Intervention, SendBack, Steer};
 use crate::{
-    Approval, Column, Outcome, ParkKind, PullState, Status, SteerKind, Step, Stop, StopAction,
+    Approval, Column, FailureKind, Handover, Outcome, ParkKind, PullState, Status, SteerKind, Step,
+    Stop, StopAction,
 };
 
 type Acted = Result<(i64, String), Refusal>;
@@ -45,6 +46,18 @@ impl Case {
             )
         })?;
         let recorded = going.intervene("requeue", by, note);
+        going.ticket.recovered = false;
+        // The work is not at fault in these, so it goes on from where it stopped.
+        let is_sound = match kind {
+            FailureKind::MergeLock => true,
+            FailureKind::Infra | FailureKind::ReviewRoute => note.is_none(),
+            _ => false,
+        };
+        if is_sound {
+            going.ready_to_resume();
+            let key = &going.ticket.key;
+            return Ok((recorded, format!("{key} requeued: it goes on from where it stopped")));
+        }
         let work = &mut going.run.work;
         work.feedback.extend(
             going
@@ -56,7 +69,6 @@ impl Case {
         work.feedback.extend(note.map(|note| format!("From the maintainer: {note}")));
         work.approval = None;
         going.ticket.problems.retain(|problem| Some(problem) != contradiction.as_ref());
-        going.ticket.recovered = false;
         going.ticket.make_idle();
         Ok((recorded, format!("{} requeued: it is {}", going.ticket.key, going.ticket.status)))
     }
@@ -77,10 +89,10 @@ impl Case {
             Some(question) => format!("Question: {question}\nAnswer: {note}"),
             None => format!("On resuming the work: {note}"),
         });
-        going.release(None, &said);
+        going.hand_over(Handover::Answered, None, &said);
         Ok((
             recorded,
-            format!("{} resumed: the next claim takes up run {}", going.ticket.key, going.run.id),
+            format!("{} resumed: its next run goes on from run {}", going.ticket.key, going.run.id),
         ))
     }
 
@@ -141,9 +153,12 @@ impl Going<'_> {
         Refusal::unless(!is_landing, || format!("run {} is merging now", self.run.id))
     }
 
-    fn require_pull(&self) -> Result<(), Refusal> {
+    pub(super) fn require_pull(&self) -> Result<(), Refusal> {
         Refusal::unless(self.run.is_parked_on(ParkKind::PullRequest), || {
-            format!("run {} is not parked on a pull request: it is {}", self.run.id, self.run.phase)
+            format!(
+                "run {} is not waiting as a pull request: it is {}",
+                self.run.id, self.run.phase
+            )
         })
     }
 
@@ -183,15 +198,20 @@ impl Going<'_> {
     /// Gives the intervention's id and the note's.
     fn note_and_release(&mut self, note: &str, by: &By) -> (i64, i64) {
         let recorded = self.intervene("operator_note", by, Some(note));
-        let filed =
-            self.record(SendBack { note: note.into(), author: by.author.clone(), consumed: None });
+        let filed = self.record(SendBack {
+            note: note.into(),
+            author: by.author.clone(),
+            consumed: None,
+            sent_ms: Some(self.log.now),
+        });
         let id = filed.id;
         self.talk.send_backs.push(filed);
         self.event("operator_note", format!("sent back by {}", by.author));
-        let work = &mut self.run.work;
-        (work.feedback, work.must_progress) =
-            (vec![format!("The maintainer sent it back: {note}")], true);
-        self.release(Some(Step::Address), &format!("sent back: {note}"));
+        let mut feedback = vec![format!("The maintainer sent it back: {note}")];
+        feedback.extend(self.send_comments(id));
+        self.run.work.feedback = feedback;
+        self.run.work.must_progress = true;
+        self.hand_over(Handover::SentBack, Some(Step::Address), &format!("sent back: {note}"));
         (recorded, id)
     }
 
@@ -209,13 +229,22 @@ impl Going<'_> {
         Refusal::unless(self.run.work.candidate == Some(head), || "the branch has moved".into())?;
         let recorded = self.intervene("approve", by, note);
         self.run.work.approval = Some(Approval { commit: head, at: self.log.now, by: by.actor });
-        let reason = "approved for merge; the next claim resumes the candidate at the merge gate";
-        self.release(Some(Step::Integrate), reason);
+        let reason = "approved for merge; its checks run once more first";
+        self.hand_over(Handover::Approved, Some(Step::Integrate), reason);
         let wait = match self.ticket.current.column {
             Column::Backlog => ", once the ticket is moved out of the backlog",
             _ => "",
         };
         Ok((recorded, format!("run {} {reason}{wait}", self.run.id)))
+    }
+
+    /// Sends a waiting pull request on, now that the project needs no approvals.
+    pub fn approve_by_setting(&mut self) -> Result<(), Refusal> {
+        self.require_pull()?;
+        let reason = "approvals are automatic now";
+        self.intervene("approve", &By::supervisor(), Some(reason));
+        self.hand_over(Handover::Approved, Some(Step::Integrate), reason);
+        Ok(())
     }
 
     pub fn mark_ready(&mut self, by: &By) -> Acted {
@@ -227,8 +256,8 @@ impl Going<'_> {
         self.event("pr_ready", format!("{said} by {}", by.author));
         self.event("ci_wake", &said);
         let recorded = self.intervene("babysit", by, Some(&said));
-        self.release(Some(Step::Integrate), &said);
-        Ok((recorded, format!("{said}; run {id} goes back to the gate")))
+        self.hand_over(Handover::MarkedReady, Some(Step::Integrate), &said);
+        Ok((recorded, format!("{said}; its checks run again")))
     }
 
     pub fn ask(&mut self, question: &str, by: &By) -> Acted {
@@ -245,7 +274,7 @@ impl Going<'_> {
         };
         let ask = self.record(ask);
         self.talk.asks.push(ask);
-        self.release(Some(Step::Answer), &format!("asked: {question}"));
+        self.hand_over(Handover::Asked, Some(Step::Answer), &format!("asked: {question}"));
         Ok((recorded, format!("the adjudicator will answer about run {}", self.run.id)))
     }
 }

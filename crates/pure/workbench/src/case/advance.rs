@@ -2,13 +2,10 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::Going;
+use super::{Going, Wording};
 use crate::records::{Defect, Note};
 use crate::review::{Reply, Review};
-use crate::{
-    Checks, FailureKind, LedgerKind, Outcome, ParkKind, Phase, Precheck, Pull, PullState, Role,
-    Run, Size, Status, SteerKind, Step, Verdict,
-};
+use crate::{Checks, FailureKind, Precheck, Pushed, Role, Run, Size, SteerKind, Step};
 
 /// How a step came out.
 #[derive(Debug, Clone)]
@@ -38,12 +35,14 @@ pub enum Done {
     Conflicted(String),
     /// Main has dropped commits that the candidate holds, so the change is no longer the one reviewed.
     MainRewritten,
-    Titled(Option<String>),
+    Titled(Option<Wording>),
     Answered(String),
     Committed(ObjectId),
     MainMoved,
     /// Main holds the recorded merge commit.
     Landed,
+    /// The remote has the branch.
+    Published(Pushed),
     /// It was stopped on purpose, and is to be done again if the run goes on.
     Interrupted,
     Failed(FailureKind, String),
@@ -57,6 +56,8 @@ pub struct Built {
     pub reply: Reply,
     /// How the agent failed, if it did.
     pub trouble: Option<String>,
+    /// What it left half done in git, and where that is kept now that it has been undone.
+    pub undone: Option<String>,
 }
 
 /// What the loop needs for a step.
@@ -108,13 +109,30 @@ impl Going<'_> {
                 notes.push(steer.item.note.clone());
             }
             self.log.keep(steer);
+            self.run.reading.push(steer.id);
         }
         for note in self.talk.send_backs.iter_mut().filter(|note| note.item.consumed.is_none()) {
             (note.item.consumed, note.at) = (Some((run, self.run.round_count() + 1)), now);
             self.log.keep(note);
+            self.run.reading.push(note.id);
         }
         self.count_threads();
         notes
+    }
+
+    /// Keeps for the next turn what a turn was given and did not get to act on.
+    pub(super) fn unread_notes(&mut self) {
+        let given = std::mem::take(&mut self.run.reading);
+        for steer in self.talk.steers.iter_mut().filter(|steer| given.contains(&steer.id)) {
+            steer.item.consumed_by = None;
+            steer.item.consumed_ms = None;
+            self.log.keep(steer);
+        }
+        for note in self.talk.send_backs.iter_mut().filter(|note| given.contains(&note.id)) {
+            note.item.consumed = None;
+            self.log.keep(note);
+        }
+        self.count_threads();
     }
 
     /// Takes the result of the step that [`Self::begin`] opened.
@@ -124,6 +142,9 @@ impl Going<'_> {
         self.run.heartbeat_ms = self.log.now;
         if matches!(done, Done::Landed) {
             return self.merged();
+        }
+        if let Done::Published(pushed) = &done {
+            self.note_push(pushed);
         }
         if self.carry_out_abort() {
             return;
@@ -147,21 +168,19 @@ impl Going<'_> {
                 self.go(Step::Reverify);
             }
             Done::Conflicted(what) => {
-                self.reconcile(
-                    FailureKind::FixNoProgress,
-                    format!("the branch conflicts with main:\n{what}"),
-                );
+                let why = format!("the branch conflicts with {}:\n{what}", self.run.main_branch);
+                self.reconcile(FailureKind::FixNoProgress, why);
             }
             Done::MainRewritten => {
-                self.event(
-                    "main_rewritten",
-                    "main has dropped commits that the branch would bring back",
-                );
+                let main = &self.run.main_branch;
+                let why = format!("{main} has dropped commits that the branch would bring back");
+                self.event("main_rewritten", why);
                 (self.run.work.main, self.run.work.approval) = (None, None);
                 self.grant_round();
                 self.go(Step::Verify);
             }
-            Done::Titled(title) => self.open_pull(title),
+            Done::Titled(wording) => self.word_pull(wording),
+            Done::Published(_) => self.await_team(),
             Done::Answered(answer) => self.answered(answer),
             Done::Committed(commit) if self.run.stop.is_none() && self.may_pass() => {
                 self.run.work.merge_commit = Some(commit);
@@ -173,7 +192,8 @@ impl Going<'_> {
             }
             Done::Failed(FailureKind::Budget, _) => self.run_out_of_time(),
             Done::Failed(kind, reason) => self.fail(kind, reason),
-            Done::Committed(_) | Done::Landed | Done::Interrupted => {}
+            Done::Interrupted => self.unread_notes(),
+            Done::Committed(_) | Done::Landed => {}
         }
         if self.run.is_live() && self.run.step != Step::Land {
             self.carry_out_stop();
@@ -187,7 +207,10 @@ impl Going<'_> {
         work.size = size;
         if changed {
             work.approval = None;
-            work.pull.iter_mut().for_each(|pull| pull.checks = Checks::Pending);
+            if let Some(pull) = &mut work.pull {
+                pull.checks = Checks::Pending;
+                pull.is_outdated = true;
+            }
         }
         changed
     }
@@ -210,8 +233,12 @@ impl Going<'_> {
         }
     }
 
-    pub(super) fn built(&mut self, Built { head, size, reply, trouble }: Built) {
-        let (step, changed) = (self.run.step, self.take_candidate(head, size));
+    pub(super) fn built(&mut self, Built { head, size, reply, trouble, undone }: Built) {
+        let step = self.run.step;
+        let changed = self.take_candidate(head, size);
+        if changed {
+            self.run.work.cut_short.clone_from(&trouble);
+        }
         let trouble = trouble.map(|why| format!(" ({why})")).unwrap_or_default();
         let work = &mut self.run.work;
         for suggestion in reply.follow_ups {
@@ -242,7 +269,12 @@ impl Going<'_> {
         }
         if let Some(question) = reply.question.filter(|_| step != Step::Trim) {
             work.must_progress &= !changed;
+            self.run.reading.clear();
             return self.park_on_question(question, step);
+        }
+        if let Some(undone) = undone.filter(|_| step != Step::Trim) {
+            work.must_progress &= !changed;
+            return self.try_again(undone);
         }
         if size.changed_files == 0 {
             return self
@@ -258,12 +290,23 @@ impl Going<'_> {
             );
             return self.fail(FailureKind::FixNoProgress, reason);
         }
+        self.run.reading.clear();
         (work.feedback, work.must_progress) = (vec![], false);
         if step != Step::Trim {
             work.declines = reply.declines;
         }
         self.run.max_rounds = self.run.max_rounds.max(self.run.limits.rounds_for(size));
         self.go(if is_first && self.run.limits.trims { Step::Trim } else { Step::Verify });
+    }
+
+    /// Gives the implementer the same step again, for as long as failed checks would be retried.
+    fn try_again(&mut self, why: String) {
+        self.unread_notes();
+        if self.run.verify_failures >= self.run.limits.verify_retries {
+            return self.fail(FailureKind::FixNoProgress, why);
+        }
+        self.run.verify_failures += 1;
+        self.run.work.feedback.push(why);
     }
 
     pub(super) fn send_to(&mut self, step: Step, feedback: Vec<String>) {
@@ -320,7 +363,7 @@ impl Going<'_> {
     }
 
     /// False if the ticket's terms have changed or a steer is unread. The run then turns back.
-    fn may_pass(&mut self) -> bool {
+    pub(super) fn may_pass(&mut self) -> bool {
         if self.run.work.terms != self.ticket.current.spec.terms() {
             let question = "The ticket's criteria or commands changed during the work. Resume to build to the new ones.";
             self.run.work.approval = None;
@@ -338,69 +381,6 @@ impl Going<'_> {
     pub(super) fn go_to_gate(&mut self) {
         self.go(Step::Integrate);
         self.may_pass();
-    }
-
-    fn pass_gate(&mut self) {
-        if !self.may_pass() {
-            return;
-        }
-        let work = &self.run.work;
-        let is_approved =
-            work.approval.is_some_and(|approval| Some(approval.commit) == work.candidate);
-        match work.pull {
-            _ if is_approved || !self.run.limits.needs_approval => self.go(Step::Commit),
-            None => self.go(Step::Title),
-            Some(_) => self.await_approval(),
-        }
-    }
-
-    fn open_pull(&mut self, title: Option<String>) {
-        self.run.work.pull = Some(Pull {
-            title: title.unwrap_or_else(|| self.ticket.title()),
-            state: if self.run.limits.draft { PullState::Draft } else { PullState::Ready },
-            checks: Checks::Success,
-            verdict: Verdict::Pass,
-            threads: 0,
-            open_threads: 0,
-            size: self.run.work.size,
-        });
-        self.event("pr_opened", format!("pull request {} opened", self.ticket.id));
-        self.pass_gate();
-    }
-
-    fn await_approval(&mut self) {
-        if self.talk.pending_ask().is_some() {
-            return self.go(Step::Answer);
-        }
-        let work = &mut self.run.work;
-        work.pull.iter_mut().for_each(|pull| pull.size = work.size);
-        work.resume_at = Some(Step::Integrate);
-        let waits = match work.pull.as_ref().map(|pull| pull.state) {
-            Some(PullState::Draft) => "It is a draft: mark it ready, or send it back.",
-            _ => "It passed its checks and its review: merge it, or send it back.",
-        };
-        let question = format!("Pull request {} is open.\n{waits}", self.ticket.id);
-        self.park(ParkKind::PullRequest, Phase::AwaitingMergeApproval, question);
-    }
-
-    fn answered(&mut self, answer: String) {
-        if let Some(ask) = self.talk.asks.iter_mut().find(|ask| ask.item.answer.is_none()) {
-            (ask.item.answer, ask.item.answered_ms) = (Some(answer), Some(self.log.now));
-            self.log.keep(ask);
-        }
-        self.count_threads();
-        if self.may_pass() {
-            self.await_approval();
-        }
-    }
-
-    fn merged(&mut self) {
-        let commit =
-            self.run.work.merge_commit.map(|commit| commit.to_string()).unwrap_or_default();
-        self.ledger(LedgerKind::Merge, format!("MERGED to main as {commit:.7}."));
-        self.run.work.pull.iter_mut().for_each(|pull| pull.state = PullState::Merged);
-        (self.ticket.status, self.ticket.question) = (Status::Merged, None);
-        self.end(Phase::Done, Outcome::Merged, None);
     }
 
     /// A run from the site has no review and no gate, so its pilot names each step.

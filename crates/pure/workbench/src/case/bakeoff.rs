@@ -62,10 +62,14 @@ impl Going<'_> {
         let (stopped, work) = (bakeoff.entries.iter().find(is_stopped), &mut self.run.work);
         work.bakeoff = Some(bakeoff.clone());
         match stopped.zip(work.candidate) {
-            _ if bakeoff.passing().next().is_some() => self.go(Step::Screen),
+            _ if bakeoff.passing().next().is_some() => {
+                self.run.reading.clear();
+                self.go(Step::Screen);
+            }
             Some((entry, head)) => {
                 let size = work.size;
-                self.built(Built { head, size, reply: entry.reply.clone(), trouble: None });
+                let reply = entry.reply.clone();
+                self.built(Built { head, size, reply, trouble: None, undone: None });
             }
             None => self.settle(bakeoff, FailureKind::NoCommits, "no entrant changed anything"),
         }

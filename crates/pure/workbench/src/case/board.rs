@@ -4,13 +4,13 @@ use super::{By, Case, Refusal};
 use crate::{Column, Draft, Status, Ticket};
 
 impl Ticket {
-    pub(super) fn require_open(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_open(&self) -> Result<(), Refusal> {
         Refusal::unless(!self.status.is_closed(), || {
             format!("{} is closed: it is {}", self.key, self.status)
         })
     }
 
-    pub(super) fn require_own(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_own(&self) -> Result<(), Refusal> {
         Refusal::unless(!self.from_site, || {
             format!("{} is a run from the site: cancel it, and ask again there", self.key)
         })
@@ -50,7 +50,10 @@ impl Case {
             format!("{} is already in {column}", self.ticket.key)
         })?;
         self.ticket.current.column = column;
-        note.into_iter().for_each(|note| self.note("move", note, &by.author));
+        self.ticket.drafting = None;
+        if let Some(note) = note {
+            self.note("move", note, &by.author);
+        }
         self.revise(&by.author);
         Ok(())
     }
@@ -67,6 +70,7 @@ impl Case {
         }
         (self.ticket.status, self.ticket.question) = (Status::Abandoned, Some(note.into()));
         self.ticket.current.column = Column::Canceled;
+        self.ticket.drafting = None;
         self.note("cancel", note, &by.author);
         self.revise(&by.author);
         Ok(live)

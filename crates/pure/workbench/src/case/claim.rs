@@ -62,6 +62,9 @@ impl Case {
             outcome_reason: None,
             failure_kind: None,
             continued_by: None,
+            handover: None,
+            reading: vec![],
+            main_branch: config.merge.branch.clone(),
             spec,
             work,
         };

@@ -5,16 +5,21 @@ mod advance;
 mod bakeoff;
 mod board;
 mod claim;
+mod comments;
+mod pull;
 mod rounds;
 mod watch;
 
 pub use advance::{Built, Done, Orders};
 pub use bakeoff::Contest;
+pub use pull::Wording;
 
-use crate::records::{Ask, Entry, Event, Filed, Intervention, Log, Note, Record, SendBack, Steer};
+use crate::records::{
+    Ask, Comment, Entry, Event, Filed, Intervention, Log, Note, Record, SendBack, Steer,
+};
 use crate::{
-    Actor, FailureKind, LedgerKind, Outcome, ParkKind, Phase, PullState, Run, Source, Status, Step,
-    StopAction, Ticket,
+    Actor, FailureKind, Handover, LedgerKind, Outcome, ParkKind, Phase, PullState, Run, Source,
+    Status, Step, StopAction, Ticket,
 };
 
 /// Why an act is not possible in this state. Nothing of a refused act may be saved.
@@ -51,6 +56,7 @@ pub struct Talk {
     pub steers: Vec<Filed<Steer>>,
     pub send_backs: Vec<Filed<SendBack>>,
     pub asks: Vec<Filed<Ask>>,
+    pub comments: Vec<Filed<Comment>>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,9 +100,10 @@ impl Case {
         Ok(going)
     }
 
-    pub fn note(&mut self, kind: &str, note: &str, author: &str) {
+    /// Adds a remark to the ticket, and gives its id.
+    pub fn note(&mut self, kind: &str, note: &str, author: &str) -> i64 {
         let note = Note { kind: kind.into(), note: note.into(), author: author.into() };
-        self.log.add(Some(self.ticket.id), None, note);
+        self.log.add(Some(self.ticket.id), None, note).id
     }
 }
 
@@ -163,7 +170,9 @@ impl Going<'_> {
     fn save_step(&mut self) {
         self.run.work.resume_at = match self.run.step {
             Step::Prepare => self.run.work.resume_at,
-            Step::Reverify | Step::Title | Step::Commit | Step::Land => Some(Step::Integrate),
+            Step::Reverify | Step::Title | Step::Commit | Step::Land | Step::Publish => {
+                Some(Step::Integrate)
+            }
             Step::Adjudicate => Some(Step::Verify),
             step => Some(step),
         };
@@ -171,6 +180,7 @@ impl Going<'_> {
 
     fn end(&mut self, phase: Phase, outcome: Outcome, reason: Option<String>) {
         self.close_span();
+        self.unread_notes();
         (self.run.ended_ms, self.run.outcome) = (Some(self.log.now), Some(outcome));
         (self.run.outcome_reason, self.run.stop, self.ticket.active_run) = (reason, None, None);
         self.enter(phase);
@@ -216,13 +226,19 @@ impl Going<'_> {
         self.enter(phase);
     }
 
-    /// Ends a parked run, and readies its ticket for a run that starts at `step`.
-    fn release(&mut self, step: Option<Step>, reason: &str) {
+    /// Ends the run if it waits for a person, and readies its ticket for a run that starts at `step`.
+    fn hand_over(&mut self, handover: Handover, step: Option<Step>, reason: &str) {
         self.run.work.resume_at = step.or(self.run.work.resume_at);
-        self.count_threads();
         if self.run.ended_ms.is_none() {
+            self.run.handover = Some(handover);
             self.end(Phase::Done, Outcome::Abandoned, Some(reason.into()));
         }
+        self.ready_to_resume();
+    }
+
+    /// Readies the ticket for a run that takes up this one's step.
+    fn ready_to_resume(&mut self) {
+        self.count_threads();
         self.ticket.resumes = true;
         self.ticket.make_idle();
     }

@@ -51,7 +51,7 @@ impl Going<'_> {
         if self.run.outcome == Some(Outcome::Failed) && !self.ticket.status.is_closed() && !is_spent
         {
             self.intervene("requeue", &By::supervisor(), Some("the workbench stopped"));
-            self.release(None, "");
+            self.ready_to_resume();
         }
     }
 }

@@ -61,7 +61,7 @@ impl Name {
         let (limit, answers) = (("limit?", Positive, "The most rows"), ("answers?", Positive, "The id of the scout's message that this answers"));
         let note = |meaning| ("note", Text, meaning);
         let (description, mut arguments) = match self {
-            Self::Status => ("Live runs, the queue and the agents' seats. With several projects and none named, every project in brief.", vec![]),
+            Self::Status => ("Live runs, the queue and the agents. With several projects and none named, every project in brief.", vec![]),
             Self::Attention => ("What needs a person: questions, pull requests, failures and stuck waits. With none named, in every project.", vec![]),
             Self::Report => ("What shipped, what failed, and how much of it needed a person", vec![("since?", Text, "Nh, Nd or all. By default 7d.")]),
             Self::Runs => ("Ended runs, oldest first", vec![limit]),
@@ -79,7 +79,7 @@ impl Name {
             Self::SendBack => ("Send a run's pull request back to its implementer", vec![run, note("What to change")]),
             Self::Babysit => ("Send a ticket's pull request back to its implementer", vec![ticket, note("What to change")]),
             Self::Requeue => ("Put a failed ticket back in the queue", vec![ticket, note("What its next run should know")]),
-            Self::Hold => ("Stop claiming tickets until a person releases the hold. Live runs finish.", vec![note("Why")]),
+            Self::Hold => ("Start no more tickets until a person lifts the hold. Live runs finish.", vec![note("Why")]),
             Self::Steer => ("Amend a ticket for every later prompt, or give a hint", vec![
                 ticket, note("The amendment or hint"), ("hint?", Flag, "For one turn only"), ("now?", Flag, "Restart the implementer's turn with it"),
             ]),

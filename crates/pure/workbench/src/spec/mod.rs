@@ -1,7 +1,9 @@
 //! Reads a ticket's body: what it asks for, and what is wrong with it.
 
+mod fields;
 mod outline;
 
+pub use fields::{Fields, completed, is_plain_issue, ticket_of_issue};
 pub use outline::{Line, Outline, field, items};
 use outline::{SEPARATORS, item, letters};
 

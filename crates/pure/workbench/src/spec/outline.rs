@@ -6,6 +6,17 @@ pub(super) const SEPARATORS: [char; 4] = ['·', '|', ';', '•'];
 pub struct Outline<'a> {
     pub title: Option<&'a str>,
     pub(super) sections: Vec<(String, Vec<Line<'a>>)>,
+    /// The same sections, as they were typed.
+    pub(super) typed: Vec<Typed<'a>>,
+    /// The marks of a fence that is never closed.
+    pub(super) open_fence: Option<&'a str>,
+}
+
+/// A section with its blank lines and indentation. The text before the first has no heading.
+#[derive(Default)]
+pub(super) struct Typed<'a> {
+    pub heading: &'a str,
+    pub lines: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -22,25 +33,39 @@ pub(super) fn letters(heading: &str) -> String {
 
 impl<'a> Outline<'a> {
     pub fn of(body: &'a str) -> Self {
-        let (mut title, mut sections) = (None, vec![(String::new(), Vec::new())]);
+        let mut title = None;
+        let mut sections = vec![(String::new(), Vec::new())];
+        let mut typed = vec![Typed::default()];
         let mut fence: Option<&str> = None;
-        for text in body.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim) {
+        for line in body.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')) {
+            let text = line.trim();
             let rest = text.trim_start_matches(if text.starts_with('~') { '~' } else { '`' });
             let marks = text.strip_suffix(rest).unwrap_or_default();
             let heading = text.split_once(char::is_whitespace).filter(|_| fence.is_none());
             match (fence, heading) {
                 (None, _) if marks.len() >= 3 && !rest.contains('`') => fence = Some(marks),
                 (Some(opened), _) if rest.is_empty() && marks.starts_with(opened) => fence = None,
-                (_, Some(("#", words))) if title.is_none() => title = Some(words.trim()),
-                (_, Some(("##", words))) => sections.push((letters(words), Vec::new())),
+                (_, Some(("#", words))) if title.is_none() => {
+                    title = Some(words.trim());
+                    continue;
+                }
+                (_, Some(("##", words))) => {
+                    sections.push((letters(words), Vec::new()));
+                    typed.push(Typed { heading: words.trim(), lines: Vec::new() });
+                    continue;
+                }
                 _ if text.is_empty() => {}
-                _ => sections
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|(_, lines)| lines.push(Line { text, fenced: fence.is_some() })),
+                _ => {
+                    if let Some((_, lines)) = sections.last_mut() {
+                        lines.push(Line { text, fenced: fence.is_some() });
+                    }
+                }
+            }
+            if let Some(section) = typed.last_mut() {
+                section.lines.push(line);
             }
         }
-        Self { title, sections }
+        Self { title, sections, typed, open_fence: fence }
     }
 
     pub fn sections(&self, heading: &str) -> Vec<&[Line<'a>]> {

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::Digest;
 
-use super::{Decision, Doubt, Due, PartRole, Pass, Ruling, Story, StoryState, Witness};
+use super::{Decision, Doubt, Due, Pass, Ruling, Story, StoryState, Witness};
 use crate::records::{Intervention, Log, Note};
 use crate::{By, Column, Refusal, Status, Ticket};
 
@@ -58,12 +58,7 @@ impl Family {
         if let Some(problem) = self.parent.problems.first() {
             return Err(Refusal(format!("{key} needs a better text: {problem}")));
         }
-        let parts = || self.children.iter().filter_map(|child| child.current.spec.part.as_ref());
-        let bare = self.named(|witness| {
-            !parts().any(|part| {
-                part.role == PartRole::Completes && part.witness_keys.contains(&witness.key)
-            })
-        });
+        let bare = self.named(|witness| !witness.is_completed_by(&self.children));
         Refusal::unless(bare.is_empty(), || {
             format!("no child of {key} completes {bare}: file one, or move one out of the backlog")
         })?;
@@ -192,7 +187,15 @@ impl Family {
             }
         }
         let recorded = self.intervene("story_decide", by, Some(format!("{ruling}: {question}")));
-        Ok((recorded, format!("decision {id} answered `{ruling}`: {key} is {}", self.story.state)))
+        let unmet = self.named(|witness| !self.story.is_green(witness));
+        let fate = match self.story.state {
+            StoryState::Closed if !unmet.is_empty() => {
+                format!("is closed, although these are not green: {unmet}")
+            }
+            StoryState::Parked => "needs another decision".into(),
+            state => format!("is {state}"),
+        };
+        Ok((recorded, format!("decision {id} answered `{ruling}`: {key} {fate}")))
     }
 
     /// Takes the pass that answers `calls`.

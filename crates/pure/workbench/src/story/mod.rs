@@ -131,6 +131,17 @@ impl Story {
     }
 }
 
+impl Witness {
+    /// Whether one of these tickets is to turn it green.
+    pub(crate) fn is_completed_by<'a>(
+        &self,
+        children: impl IntoIterator<Item = &'a Ticket>,
+    ) -> bool {
+        let mut parts = children.into_iter().filter_map(|child| child.current.spec.part.as_ref());
+        parts.any(|part| part.role == PartRole::Completes && part.witness_keys.contains(&self.key))
+    }
+}
+
 impl Ticket {
     pub fn witnesses(&self) -> &[Witness] {
         self.current.spec.witnesses.as_deref().unwrap_or_default()

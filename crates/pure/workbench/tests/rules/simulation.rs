@@ -11,7 +11,7 @@ use hotpod_workbench::records::{Entry, Log, Record};
 use hotpod_workbench::review::{Contradiction, Finding, Judged, Reply, Review};
 use hotpod_workbench::{
     Actor, Approve, Built, By, Case, Column, Done, Draft, FailureKind, MINUTE_MS, Met, Outcome,
-    Phase, Severity, Size, Status, Step, Talk, Ticket, Verdict,
+    Phase, Push, Pushed, Severity, Size, Status, Step, Talk, Ticket, Verdict,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -74,8 +74,9 @@ fn review(passes: bool, message: u8) -> Review {
 }
 
 impl World {
-    fn new(is_human: bool, is_draft: bool) -> Self {
+    fn new(is_human: bool, is_draft: bool, publishes: bool) -> Self {
         let mut config = Config::default();
+        config.merge.push = if publishes { Push::Branch } else { Push::Nothing };
         config.merge.approve = if is_human { Approve::Human } else { Approve::Auto };
         (config.merge.draft, config.agents.trimmer) =
             (is_draft, is_draft.then(|| vec!["trim".into()]));
@@ -116,20 +117,27 @@ impl World {
         self.head
     }
 
+    /// Nothing else may be merged or pushed.
+    fn assert_fit(&self, commit: ObjectId) {
+        assert!(
+            self.reviewed.contains(&commit) && self.verified == Some(commit),
+            "an unchecked commit merged"
+        );
+        assert!(
+            self.config.merge.approve == Approve::Auto || self.approved.contains(&commit),
+            "an unapproved commit merged"
+        );
+    }
+
     /// What a step may come to. Rolls below 70 are its usual result.
     fn result(&mut self, step: Step, roll: u8) -> Done {
         let (before, terms) = (self.head, self.case.run.as_ref().unwrap().spec.terms());
-        let built = |head, reply| Done::Built(Built { head, size: SIZE, reply, trouble: None });
+        let built = |head, reply| {
+            Done::Built(Built { head, size: SIZE, reply, trouble: None, undone: None })
+        };
         match (step, roll) {
             (Step::Land, 0..70) => {
-                assert!(
-                    self.reviewed.contains(&before) && self.verified == Some(before),
-                    "an unchecked commit merged"
-                );
-                assert!(
-                    self.config.merge.approve == Approve::Auto || self.approved.contains(&before),
-                    "an unapproved commit merged"
-                );
+                self.assert_fit(before);
                 self.merges += 1;
                 Done::Landed
             }
@@ -157,7 +165,14 @@ impl World {
             }
             (Step::Crown, _) => built(self.commit(), Reply::default()),
             (Step::Implement | Step::Trim | Step::Address | Step::Reconcile, _) => match roll {
-                0..80 => built(self.commit(), Reply::default()),
+                0..77 => built(self.commit(), Reply::default()),
+                77..80 => Done::Built(Built {
+                    head: before,
+                    size: SIZE,
+                    reply: Reply::default(),
+                    trouble: None,
+                    undone: Some("a rebase".into()),
+                }),
                 80..85 => built(before, Reply::default()),
                 85..89 => built(before, Reply { declines: vec!["no".into()], ..Reply::default() }),
                 89..95 => built(
@@ -206,6 +221,10 @@ impl World {
                     kept.insert(head);
                 }
                 Done::Integrated { head, main: commit(0), size: SIZE }
+            }
+            (Step::Publish, _) => {
+                self.assert_fit(before);
+                Done::Published(Pushed { remote: "origin".into(), commit: before })
             }
             (Step::Title, _) => Done::Titled(None),
             (Step::Answer, _) => Done::Answered("because".into()),
@@ -300,6 +319,7 @@ impl World {
         assert_eq!(new.ended_ms.is_some(), new.outcome.is_some());
         assert_eq!(new.failure_kind.is_some(), new.outcome == Some(Outcome::Failed));
         assert!(new.is_live() || (new.busy_since.is_none() && new.stop.is_none()));
+        assert!(new.is_live() || new.reading.is_empty(), "a note is left as being read");
         assert!(!new.is_live() || new.phase == new.step.phase());
         assert!(
             new.round_count() <= new.max_rounds + 1 && new.gate_fixes.max(new.verify_failures) <= 2
@@ -352,6 +372,11 @@ impl World {
                 return;
             }
             self.work(0);
+            if let Some(mut going) = self.case.going()
+                && going.run.published_at().is_some()
+            {
+                drop(going.merged_by_team(commit(u32::MAX)));
+            }
             self.act([0, 15, 72][turn % 3]);
         }
         assert_eq!(self.case.ticket.status, Status::Merged, "it is stuck: {:#?}", self.case.run);
@@ -369,9 +394,9 @@ fn random_histories_keep_the_invariants() {
     let (moves, seen) =
         (vec((proptest::bool::weighted(0.7), 0..100u8), 50..250), RefCell::new(BTreeSet::new()));
     let played = TestRunner::new(config).run(
-        &(any::<bool>(), any::<bool>(), moves),
-        |(is_human, is_draft, moves)| {
-            let mut world = World::new(is_human, is_draft);
+        &(any::<bool>(), any::<bool>(), proptest::bool::weighted(0.2), moves),
+        |(is_human, is_draft, publishes, moves)| {
+            let mut world = World::new(is_human, is_draft, publishes);
             for (is_loop, roll) in moves {
                 world.case.log.now += 1000;
                 world.case.log.rows.clear();

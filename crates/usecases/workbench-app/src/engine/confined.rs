@@ -18,7 +18,7 @@ use crate::{Desk, Result, now};
 
 /// The setting that lets a child reach one more host.
 const ALLOW_HOSTS: &str = "agents.allow_hosts";
-const MOST_LIVE_STEPS: usize = 20;
+const MOST_LIVE_STEPS: usize = 100;
 
 #[derive(Clone)]
 pub struct Brief<'a> {
@@ -165,6 +165,8 @@ impl Desk {
             label: label(command),
             started_ms: began_ms,
             cost_usd: None,
+            tokens: None,
+            earlier: 0,
             entries: vec![],
         };
         let live = control.show(turn);
@@ -172,10 +174,12 @@ impl Desk {
             let mut live = live.lock();
             if let Act::Usage(usage) = event.act {
                 live.cost_usd = usage.cost_usd;
+                live.tokens = usage.tokens;
             }
             live.entries.extend(said(event, began_ms));
             if live.entries.len() > MOST_LIVE_STEPS {
                 live.entries.remove(0);
+                live.earlier += 1;
             }
         })?;
         let mut entries = vec![Said::new(Speaker::User, brief.prompt)];
@@ -186,6 +190,9 @@ impl Desk {
         if ran.ending != Ending::Finished {
             let text = format!("{}\nThe turn ended early: {}.", ran.log, ran.ending);
             entries.push(Said::new(Speaker::Error, text.trim()));
+        } else if !ran.log.trim().is_empty() {
+            entries
+                .push(Said { tool: Some("stderr".into()), ..Said::new(Speaker::Tool, &ran.log) });
         }
         let redact = |text: &str| ran.secrets.redact(text);
         let entries = entries.into_iter().map(|said| said.fit_to_show(redact)).collect();

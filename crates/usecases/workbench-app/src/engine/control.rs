@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use hotpod_agents::Stop;
+use hotpod_workbench::Lane;
 use hotpod_workbench::answers::run::LiveTurn;
 use parking_lot::Mutex;
 
@@ -12,6 +13,8 @@ use crate::{Desk, report};
 pub struct Control {
     /// The run that gets heartbeats for as long as this is in its project's table.
     pub(crate) run: Option<(Desk, i64)>,
+    /// The lane whose room the run takes, unless that is the workers'.
+    side_lane: Mutex<Option<Lane>>,
     /// Ends every child of the current step.
     step: Mutex<Stop>,
     /// The turns that are under way. Each is gone from here when its thread drops it.
@@ -19,6 +22,14 @@ pub struct Control {
 }
 
 impl Control {
+    pub(super) fn lane(&self) -> Lane {
+        self.side_lane.lock().unwrap_or(Lane::Worker)
+    }
+
+    pub(super) fn move_to(&self, lane: Lane) {
+        *self.side_lane.lock() = Some(lane);
+    }
+
     /// No step opens between the question and the stop, so the stop cannot hit the wrong one.
     pub fn interrupt_if(&self, is_wanted: impl FnOnce() -> bool) {
         let step = self.step.lock();

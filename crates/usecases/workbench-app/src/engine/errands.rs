@@ -1,8 +1,8 @@
-//! The loop's work beside runs: witness passes and scouts. Each has a thread, and takes no worker.
+//! The loop's work beside runs: witness passes, scouts, drafts and looks at the remote. Each has a thread, and takes no worker.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hotpod_primitives::ObjectId;
 use hotpod_workbench::Admission;
@@ -16,6 +16,10 @@ use crate::{Desk, Result, report};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Errand {
     Witnesses,
+    /// The writer's turn at a draft.
+    Draft,
+    /// A look for pushed branches that the team has merged.
+    Remote,
     Scout(i64),
     /// A scout, and one of its tasks.
     Task(i64, i64),
@@ -25,6 +29,8 @@ pub(crate) enum Errand {
 pub(crate) struct Errands {
     pub controls: Mutex<BTreeMap<Errand, Arc<Control>>>,
     pub witnessing: Mutex<Option<RunningWitnesses>>,
+    /// Each sweep calls for one look at the remote.
+    pub is_remote_due: AtomicBool,
 }
 
 /// An errand is in its project's table until this is dropped.
@@ -92,14 +98,18 @@ impl Desk {
             return Ok(());
         }
         self.start_witnesses()?;
+        self.start_draft()?;
+        self.start_remote_look()?;
         self.start_scouts()
     }
 
-    fn trunk(&self) -> Worktree {
+    pub(super) fn trunk(&self) -> Worktree {
         Worktree::named(self, "main", self.config.merge.branch.clone())
     }
 
+    /// The newest commit of the main branch.
     pub(crate) fn main(&self) -> Result<ObjectId> {
+        self.fetch_main()?;
         self.trunk().main()
     }
 

@@ -2,7 +2,9 @@
 
 mod confined;
 mod control;
+mod drafts;
 mod errands;
+mod remote;
 mod seats;
 mod settle;
 mod steps;
@@ -18,19 +20,25 @@ pub(crate) use errands::{Errand, Errands};
 use hotpod_workbench::answers::status::admission;
 use hotpod_workbench::config::label;
 use hotpod_workbench::records::Hold;
-use hotpod_workbench::{Admission, Done, FailureKind, Orders, Refusal, Role, Step, Ticket};
+use hotpod_workbench::{
+    Admission, Approve, Done, FailureKind, Lane, Orders, ParkKind, Push, Refusal, Role, Run, Step,
+    Ticket, count,
+};
 pub use seats::Seats;
 pub(crate) use settle::{after_merge, release_dependants};
 use steps::Worker;
 
-use crate::desk::change;
+use crate::desk::{change, ticket_of_run};
 use crate::repository::Worktree;
+use crate::sweep::unless_ended;
 use crate::{Desk, Failure, Project, Result, report};
 
 /// The loop also looks this often unasked, as a probe's pause may be over or a file mended.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// How far down the queue it looks for a ticket whose seats are up.
 const LOOKED_AT: i64 = 100;
+/// How many questions about pull requests are answered at once.
+const MOST_ANSWERS: u32 = 4;
 
 impl Project {
     pub(crate) fn keep_claiming(self: Arc<Self>) {
@@ -38,7 +46,8 @@ impl Project {
             // A project that cannot be opened says so in every answer.
             let claimed = self.desk().ok().and_then(|desk| {
                 report("an errand could not start", desk.start_errands());
-                report("a claim failed", desk.claim_next())
+                report("a pull request could not go on", desk.approve_by_setting());
+                report("a ticket could not start", desk.claim_next())
             });
             if claimed != Some(true) {
                 self.sleep(LOOK_EVERY);
@@ -65,36 +74,102 @@ impl Desk {
         Ok(label(&implementer))
     }
 
-    /// Whether there may be more to claim.
+    /// Sends on the pull requests that wait for an approval which the project no longer asks for.
+    fn approve_by_setting(&self) -> Result<()> {
+        let settings = &self.config.merge;
+        if settings.approve == Approve::Human || self.admission()?.0 == Admission::Disabled {
+            return Ok(());
+        }
+        for run in self.read(|tx| Ok(tx.open_runs()?))? {
+            let is_with_team = settings.push == Push::Branch && run.published_at().is_some();
+            if run.is_parked_on(ParkKind::PullRequest) && !is_with_team {
+                unless_ended(self.write(move |tx, config| {
+                    let ticket = ticket_of_run(tx, run.id)?;
+                    change(tx, config, ticket, |_, case| {
+                        Ok(case.newest(run.id)?.approve_by_setting()?)
+                    })
+                }))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has_room(&self, lane: Lane) -> bool {
+        let room = match lane {
+            Lane::Worker => self.config.r#loop.workers,
+            // A second merge would only have to run its checks again after the first.
+            Lane::Merge => 1,
+            Lane::Answer => MOST_ANSWERS,
+        };
+        let controls = self.project.controls.lock();
+        count(controls.values().filter(|control| control.lane() == lane).count()) < room
+    }
+
+    /// The tickets that can start, in order, each with its newest run.
+    fn queue(&self) -> Result<Vec<(Ticket, Option<Run>)>> {
+        self.read(|tx| {
+            let mut queue = Vec::new();
+            for ticket in tx.queue(LOOKED_AT)? {
+                let last = tx.last_run(&ticket)?;
+                queue.push((ticket, last));
+            }
+            Ok(queue)
+        })
+    }
+
+    /// Starts one ticket, if it can. Gives whether there may be more to start.
     fn claim_next(&self) -> Result<bool> {
-        let busy: Vec<_> = self.project.controls.lock().keys().copied().collect();
-        if hotpod_workbench::count(busy.len()) >= self.config.r#loop.workers
-            || self.admission()?.0 != Admission::Enabled
-        {
+        if self.admission()?.0 != Admission::Enabled {
             return Ok(false);
         }
-        let queue = self.kept("queue", |tx| Ok(tx.queue(LOOKED_AT)?))?;
-        let mut down = None;
-        let staffed = queue.iter().filter(|ticket| !busy.contains(&ticket.id)).find_map(|ticket| {
-            Some((ticket, self.staff(ticket).map_err(|why| _ = down.get_or_insert(why)).ok()?))
-        });
-        self.project.seats.set_outage(down);
-        let Some((ticket, implementer)) =
-            staffed.filter(|_| !self.project.shared.draining.load(Ordering::SeqCst))
-        else {
+        let queue = self.queue()?;
+        let busy: Vec<_> = self.project.controls.lock().keys().copied().collect();
+        let mut for_workers = Vec::new();
+        for (ticket, last) in queue.iter().filter(|(ticket, _)| !busy.contains(&ticket.id)) {
+            match last.as_ref().map(|run| (ticket.lane(run), run)) {
+                None | Some((Lane::Worker, _)) => for_workers.push(ticket),
+                Some((lane, run)) if self.has_room(lane) => {
+                    return self.start_run(ticket, run.implementer.clone(), lane);
+                }
+                Some(_) => {}
+            }
+        }
+        if !self.has_room(Lane::Worker) {
             return Ok(false);
-        };
-        // A probe takes time, in which the queue or the configuration may have changed.
-        if self.kept("queue", |tx| Ok(tx.queue(LOOKED_AT)?))? != queue
-            || self.project.config()? != self.config
-        {
+        }
+        let mut outage = None;
+        let mut staffed = None;
+        for ticket in for_workers {
+            match self.staff(ticket) {
+                Ok(implementer) => {
+                    staffed = Some((ticket, implementer));
+                    break;
+                }
+                Err(why) => outage = outage.or(Some(why.to_string())),
+            }
+        }
+        self.project.seats.set_outage(outage);
+        let Some((ticket, implementer)) = staffed else { return Ok(false) };
+        // Checking an agent takes time, in which the queue or the configuration may have changed.
+        if self.queue()? != queue || self.project.config()? != self.config {
             return Ok(true);
+        }
+        self.start_run(ticket, implementer, Lane::Worker)
+    }
+
+    /// Claims a ticket, and gives its run a thread. Gives whether there may be more to start.
+    fn start_run(&self, ticket: &Ticket, implementer: Option<String>, lane: Lane) -> Result<bool> {
+        if self.project.shared.draining.load(Ordering::SeqCst) {
+            return Ok(false);
         }
         let run = match self.claim(ticket, implementer) {
             Err(Failure::Refused(_)) => return Ok(true),
             claimed => claimed?,
         };
-        let (desk, ticket, control) = (self.clone(), ticket.id, self.take_control(ticket.id, run));
+        let ticket = ticket.id;
+        let control = self.take_control(ticket, run);
+        control.move_to(lane);
+        let desk = self.clone();
         let work = move || {
             report("a run was left to the sweep", desk.work(run, &control));
             desk.give_up_control(ticket);
@@ -138,6 +213,12 @@ impl Desk {
     fn work(&self, run: i64, control: &Control) -> Result<()> {
         let (mut done, mut used) = (None, None);
         while let Some(orders) = control.between_steps(|| self.next_step(run, done.take()))? {
+            let step = orders.run.step;
+            if step.lane() == Lane::Worker && !matches!(step, Step::Prepare | Step::Title) {
+                // A merge that needs an agent's fix must not hold up the merges behind it.
+                control.move_to(Lane::Worker);
+                self.project.wake();
+            }
             let worktree = used.get_or_insert_with(|| Worktree::of(self, &orders.run));
             let performed = Worker { desk: self, control, worktree, orders: &orders }.perform();
             done = Some(performed.unwrap_or_else(|why| {

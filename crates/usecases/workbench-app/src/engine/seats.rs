@@ -102,7 +102,7 @@ impl Desk {
                 Some(why) => reasons.push(format!("{route}: {why}")),
             }
         }
-        Err(format!("the {}'s probe failed ({})", seat.name, reasons.join("; ")))
+        Err(format!("the {} failed its check ({})", seat.name, reasons.join("; ")))
     }
 
     fn probe(&self, seat: &str, route: Route, command: &Command) -> Probe {

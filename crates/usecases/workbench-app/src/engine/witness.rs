@@ -37,7 +37,7 @@ impl Desk {
             return Ok(());
         }
         let pending = Among { tag: Some(PENDING), ..Among::default() };
-        let mut calls = Vec::clone(&*self.kept("passes due", |tx| Ok(tx.among::<Due>(pending)?))?);
+        let mut calls = self.read(|tx| Ok(tx.among::<Due>(pending)?))?;
         calls.sort_by_key(|call| call.id);
         let Some(id) = calls.first().and_then(|call| call.ticket) else { return Ok(()) };
         calls.retain(|call| call.ticket == Some(id));

@@ -1,6 +1,5 @@
 //! The ledger, and the findings.
 
-use hotpod_workbench::answers::Frozen;
 use hotpod_workbench::answers::ledger::{
     Findings, FollowUpView, Ledger, LedgerRow, Line, Outage, ReviewedRun, RunLedger, TicketDefect,
 };
@@ -71,32 +70,29 @@ impl Desk {
             (query.since()?, query.limit(200, 1000)?, query.ledger_kind()?, query.text("ticket"));
         let outage = self.project.seats.outage();
         let began = outage.as_ref().map_or(i64::MAX, |(at, _)| *at);
-        let entries =
-            self.kept(format!("ledger {since} {limit} {kind:?} {key:?} {began}"), |tx| {
-                // No ticket has the id 0.
-                let ticket = key
-                    .map(|key| tx.ticket_named(key))
-                    .transpose()?
-                    .map(|found| found.map_or(0, |ticket| ticket.id));
-                let among = Among {
-                    since,
-                    ticket,
-                    tag: kind.map(LedgerKind::as_str),
-                    but_not_tag: ticket.map(|_| Source::Factory.as_str()),
-                    limit: Some(limit),
-                };
-                let shown = tx.among::<Entry>(among)?.into_iter().filter(|entry| {
-                    entry.at < began || entry.item.action.as_deref() != Some("launch_loop")
-                });
-                Ok(Frozen::of(
-                    &shown.map(|entry| self.ledger_row(tx, entry)).collect::<Result<Vec<_>>>()?,
-                ))
-            })?;
+        let entries = self.read(|tx| {
+            // No ticket has the id 0.
+            let ticket = key
+                .map(|key| tx.ticket_named(key))
+                .transpose()?
+                .map(|found| found.map_or(0, |ticket| ticket.id));
+            let among = Among {
+                since,
+                ticket,
+                tag: kind.map(LedgerKind::as_str),
+                but_not_tag: ticket.map(|_| Source::Factory.as_str()),
+                limit: Some(limit),
+            };
+            let shown = tx.among::<Entry>(among)?.into_iter().filter(|entry| {
+                entry.at < began || entry.item.action.as_deref() != Some("launch_loop")
+            });
+            shown.map(|entry| self.ledger_row(tx, entry)).collect()
+        })?;
         let shown = outage
             .filter(|_| key.is_none() && kind.is_none_or(|kind| kind == LedgerKind::Intervention));
         let outages = shown.map(|(at, reason)| Outage {
             project: self.project.name.clone(),
-            text: format!("claims have backed off: {reason}"),
+            text: format!("no ticket can start: {reason}"),
             kind: "route_down",
             source: Source::Loop,
             run: (),
@@ -104,12 +100,7 @@ impl Desk {
             at,
             reason,
         });
-        Ok(Ledger {
-            since,
-            limit,
-            entries: Frozen::clone(&entries),
-            active_outages: outages.into_iter().collect(),
-        })
+        Ok(Ledger { since, limit, entries, active_outages: outages.into_iter().collect() })
     }
 
     fn reviewed(&self, tx: &mut Tx, run: Run) -> Result<ReviewedRun> {
@@ -129,9 +120,9 @@ impl Desk {
         })
     }
 
-    pub fn findings(&self, query: &Query) -> Result<Frozen<Findings>> {
+    pub fn findings(&self, query: &Query) -> Result<Findings> {
         let (since, limit) = (query.since()?, query.limit(100, 500)?);
-        let findings = self.kept(format!("findings {since} {limit}"), |tx| {
+        self.read(|tx| {
             let runs = tx
                 .reviewed_runs(since, limit)?
                 .into_iter()
@@ -154,8 +145,7 @@ impl Desk {
                     ticket_defects.extend(defect(tx, stop)?);
                 }
             }
-            Ok(Frozen::of(&Findings { since, limit, runs, follow_ups, ticket_defects }))
-        })?;
-        Ok(Frozen::clone(&findings))
+            Ok(Findings { since, limit, runs, follow_ups, ticket_defects })
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The reads. Whatever does not move with the clock is kept until the store changes.
+//! The reads. Each asks the store afresh.
 
 mod board;
 mod host;

@@ -5,12 +5,12 @@ use hotpod_workbench::answers::history::RunFigures;
 use hotpod_workbench::answers::report::{
     Gaps, HandsOn, ReadNote, Report, ReportSteer, Totals, Window,
 };
-use hotpod_workbench::answers::{Counts, Frozen, Spent};
+use hotpod_workbench::answers::{Counts, Spent};
 use hotpod_workbench::asked::Query;
 use hotpod_workbench::records::{Filed, Gap, Intervention, PENDING, READ, SendBack, Steer};
 use hotpod_workbench_store::{Among, Tx};
 
-use crate::{Desk, Result, now};
+use crate::{Desk, Result};
 
 fn notes(tx: &mut Tx, since: i64) -> Result<Vec<ReadNote>> {
     let mut notes = Vec::new();
@@ -56,47 +56,34 @@ fn steers(tx: &mut Tx, since: i64) -> Result<Vec<ReportSteer>> {
 impl Desk {
     pub fn report(&self, query: &Query) -> Result<Report> {
         let (words, span_ms) = query.window()?;
-        let window = |now_ms| Window {
-            since: words.clone(),
-            from_ms: span_ms.map(|span| now_ms - span),
-            now_ms,
-        };
-        let report = self.kept_until(format!("report {span_ms:?}"), |tx| {
-            let (sight, mut failures) = (self.sight(), Counts::default());
-            let since = span_ms.map_or(i64::MIN, |span| sight.now - span);
+        let sight = self.sight();
+        let from_ms = span_ms.map(|span| sight.now - span);
+        let since = from_ms.unwrap_or(i64::MIN);
+        self.read(|tx| {
+            let mut failures = Counts::default();
             let mut merged = Vec::new();
             let runs = tx.ended_runs(since, None, |run| {
-                run.failure_kind.iter().for_each(|kind| failures.add(kind.as_str(), 1));
-                merged
-                    .extend((run.outcome == Some(Outcome::Merged)).then_some((run.ticket, run.id)));
+                if let Some(kind) = run.failure_kind {
+                    failures.add(kind.as_str(), 1);
+                }
+                if run.outcome == Some(Outcome::Merged) {
+                    merged.push((run.ticket, run.id));
+                }
                 RunFigures::of(&run, sight)
             })?;
             let spent = |(ticket, run)| Ok(Spent::over(&tx.chain(ticket, run)?, sight.now));
             let shipped = merged.into_iter().map(spent).collect::<Result<Vec<_>>>()?;
-            let firsts = [
-                runs.first().and_then(|run| run.ended_ms),
-                tx.first_at::<Intervention>(since)?,
-                tx.first_at::<SendBack>(since)?,
-            ];
-            let until = firsts
-                .into_iter()
-                .flatten()
-                .min()
-                .zip(span_ms)
-                .map_or(i64::MAX, |(oldest, span)| oldest + span);
-            let report = Report {
+            Ok(Report {
                 project: self.path(),
-                window: window(sight.now),
+                window: Window { since: words, from_ms, now_ms: sight.now },
                 shipped: Totals::of(&runs, &shipped),
                 failures,
                 gaps: Gaps::of(&tx.tally::<Gap>(i64::MIN)?),
                 hands_on: HandsOn::of(&tx.tally::<Intervention>(since)?),
-                runs: Frozen::of(&runs),
-                notes: Frozen::of(&notes(tx, since)?),
-                steers: Frozen::of(&steers(tx, since)?),
-            };
-            Ok((report, until))
-        })?;
-        Ok(Report { window: window(now()), ..Report::clone(&report) })
+                runs,
+                notes: notes(tx, since)?,
+                steers: steers(tx, since)?,
+            })
+        })
     }
 }

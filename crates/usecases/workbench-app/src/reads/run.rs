@@ -1,19 +1,16 @@
 //! One run, and its files, turns, asks and readiness.
 
-use std::any::Any;
-
-use hotpod_workbench::answers::Frozen;
-use hotpod_workbench::answers::merge::{Branch, Readiness};
+use hotpod_workbench::answers::merge::Readiness;
 use hotpod_workbench::answers::run::{
     AskView, Asks, Diff, FileChange, Files, MOST_FILES, RunView, TurnView, Turns,
 };
 use hotpod_workbench::records::{Ask, Turn};
 use hotpod_workbench::transcript::Transcript;
-use hotpod_workbench::{Approve, Run, Size, Step};
+use hotpod_workbench::{Run, Size, Step};
 use hotpod_workbench_store::Tx;
 use serde_json::{Value, json};
 
-use crate::repository::{Merged, Reader, Worktree, changes, patch};
+use crate::repository::{Reader, Worktree, changes, patch};
 use crate::{Desk, Failure, Result};
 
 /// `typed` is the id as it was given, which may be one that no run can have.
@@ -35,44 +32,29 @@ pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
 }
 
 impl Desk {
-    pub fn run(&self, id: &str) -> Result<Frozen<RunView>> {
-        self.kept_single(format!("run {id} {}", self.origin_stamp()?), |tx| {
+    pub fn run(&self, id: &str) -> Result<RunView> {
+        self.read(|tx| {
             let run = numbered(tx, id)?;
-            let (id, ticket, has_ended) = (run.id, run.ticket, run.ended_ms.is_some());
-            let link = self.links([&run])?.to(&run);
-            let mut chain = if run.attempt > 1 { tx.chain(ticket, id - 1)? } else { vec![] };
-            chain.push(run);
-            let (title, events, talk) = (tx.title_of(ticket)?, tx.of_run(id)?, tx.talk(ticket)?);
+            let chain = tx.chain(run.ticket, run.id)?;
+            let title = tx.title_of(run.ticket)?;
+            let events = tx.of_run(run.id)?;
+            let talk = tx.talk(run.ticket)?;
+            let link = self.links([&run]).to(&run);
             let view = RunView::of(&chain, &title, &events, &talk, link, self.sight());
-            Ok((view.ok_or_else(|| Failure::Missing(json!({ "run": id })))?, has_ended))
+            view.ok_or_else(|| Failure::Missing(json!({ "run": run.id })))
         })
     }
 
     pub fn files(&self, id: &str) -> Result<Files> {
-        self.once_merged("files", id, |run| {
-            Ok(self.changed(run, |git, range| Ok((changes(git, range)?, ())))?.0)
-        })
+        let run = self.read(|tx| numbered(tx, id))?;
+        Ok(self.changed(&run, |git, range| Ok((changes(git, range)?, ())))?.0)
     }
 
     pub fn diff(&self, id: &str) -> Result<Diff> {
-        self.once_merged("diff", id, |run| {
-            let (files, (patch, cut)) =
-                self.changed(run, |git, range| Ok((changes(git, range)?, patch(git, range)?)))?;
-            Ok(Diff { files, patch: self.secrets().redact(&patch), cut })
-        })
-    }
-
-    /// What git says of a merge commit is kept, for as long as nothing can have pruned that commit.
-    fn once_merged<T: Any + Clone + Send + Sync>(
-        &self,
-        what: &str,
-        id: &str,
-        ask_git: impl FnOnce(&Run) -> Result<T>,
-    ) -> Result<T> {
         let run = self.read(|tx| numbered(tx, id))?;
-        let Some(merge) = run.merge_text() else { return ask_git(&run) };
-        let stamp = self.git_stamp(&["objects/pack", &format!("objects/{merge:.2}")])?;
-        Ok(T::clone(&*self.kept(format!("{what} {} {stamp}", run.id), |_| ask_git(&run))?))
+        let (files, (patch, cut)) =
+            self.changed(&run, |git, range| Ok((changes(git, range)?, patch(git, range)?)))?;
+        Ok(Diff { files, patch: self.secrets().redact(&patch), cut })
     }
 
     /// A run's files, and whatever else `read` finds in the same range.
@@ -163,31 +145,9 @@ impl Desk {
         })
     }
 
-    /// Git is asked again only once the branch or main has moved.
     pub fn readiness(&self, id: &str) -> Result<Readiness> {
         let run = self.read(|tx| numbered(tx, id))?;
-        let [own, main] = [&run.branch_name(), &self.config.merge.branch]
-            .map(|name| format!("refs/heads/{name}"));
-        let stamp = self.git_stamp(&[&own, &main, "packed-refs", "reftable"])?;
-        let key = format!("branch {} {stamp}", run.id);
-        Ok(self.readiness_by(&run, || Ok(*self.kept(key, |_| self.branch_of(&run))?)))
-    }
-
-    /// Asks git now.
-    pub(crate) fn readiness_of(&self, run: &Run) -> Readiness {
-        self.readiness_by(run, || self.branch_of(run))
-    }
-
-    fn branch_of(&self, run: &Run) -> Result<Branch> {
-        let worktree = Worktree::of(self, run);
-        let (head, main) = (worktree.branch_tip()?, worktree.main()?);
-        let merged =
-            head.or(run.work.candidate).map(|head| worktree.try_merge(head, main)).transpose()?;
-        Ok(Branch { head, merges_cleanly: matches!(merged, Some(Merged::Clean(_))) })
-    }
-
-    fn readiness_by(&self, run: &Run, branch: impl FnOnce() -> Result<Branch>) -> Readiness {
-        let is_human = self.config.merge.approve == Approve::Human;
-        Readiness::of(run, is_human, || branch().map_err(|why| why.to_string()), self.sight())
+        let ticket = self.read(|tx| crate::desk::ticket_of_run(tx, run.id))?;
+        Ok(self.readiness_of(&ticket, &run))
     }
 }

@@ -1,16 +1,15 @@
 //! What a project is doing, and what it needs.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use hotpod_workbench::answers::Frozen;
 use hotpod_workbench::answers::attention::{self, Attention, Item, Latest, Need};
 use hotpod_workbench::answers::status::{
-    HoldRow, Holds, LiveRun, ProjectStatus, Queued, Supervisor, Thresholds, Toil, ToilWindow,
+    HoldRow, Holds, Landing, LiveRun, ProjectStatus, Queued, Supervisor, Thresholds, Toil,
+    ToilWindow,
 };
 use hotpod_workbench::asked::Query;
 use hotpod_workbench::records::{Hold, Intervention};
-use hotpod_workbench::{Admission, DAY_MS, Run, Ticket, count};
+use hotpod_workbench::{Admission, DAY_MS, ParkKind, Run, Ticket, count};
 use hotpod_workbench_store::{Among, Tx, schema_version};
 
 use crate::{Desk, Result, now};
@@ -19,29 +18,52 @@ use crate::{Desk, Result, now};
 type Live = Vec<(Ticket, Vec<Run>)>;
 
 fn with_last_run(tx: &mut Tx, ticket: Ticket) -> Result<Latest> {
-    let run = ticket.last_run.map(|run| tx.run(run)).transpose()?.flatten();
+    let run = tx.last_run(&ticket)?;
     Ok((ticket, run))
 }
 
-/// The window's figures, and when its oldest record leaves it.
-fn toil(tx: &mut Tx, span_ms: i64) -> Result<(ToilWindow, i64)> {
+fn toil(tx: &mut Tx, span_ms: i64) -> Result<ToilWindow> {
     let since = now() - span_ms;
-    let (merged, first_merge) = tx.merges(since)?;
-    let oldest = first_merge.into_iter().chain(tx.first_at::<Intervention>(since)?).min();
-    Ok((
-        ToilWindow::of(&tx.tally::<Intervention>(since)?, merged),
-        oldest.map_or(i64::MAX, |at| at + span_ms),
-    ))
+    Ok(ToilWindow::of(&tx.tally::<Intervention>(since)?, tx.merges(since)?))
+}
+
+/// The tickets that have run before and wait to run again, the longest waiting first.
+fn returning(tx: &mut Tx) -> Result<Vec<Latest>> {
+    let queued = tx.queue(-1)?.into_iter().filter(|ticket| ticket.last_run.is_some());
+    let mut waiting = queued.map(|ticket| with_last_run(tx, ticket)).collect::<Result<Vec<_>>>()?;
+    waiting.sort_by_key(|(_, run)| run.as_ref().map(|run| run.ended_ms));
+    Ok(waiting)
+}
+
+/// By number: the open tickets, those that they name, and those that failed at or after `since`.
+fn tickets_of_note(tx: &mut Tx, since: i64) -> Result<Vec<Latest>> {
+    let open = tx.open_tickets()?;
+    let mut others: Vec<_> = tx.failed_runs(since)?.into_iter().map(|run| run.key).collect();
+    for ticket in &open {
+        others.extend(ticket.waits_on.iter().cloned());
+        others.extend(ticket.parent().map(String::from));
+        others.extend(ticket.story.iter().flat_map(|story| story.children.clone()));
+    }
+    let mut by_key: BTreeMap<_, _> =
+        open.into_iter().map(|ticket| (ticket.key.clone(), ticket)).collect();
+    for key in others {
+        if !by_key.contains_key(&key) {
+            by_key.extend(tx.ticket_named(&key)?.map(|ticket| (key, ticket)));
+        }
+    }
+    let mut tickets: Vec<_> = by_key.into_values().collect();
+    tickets.sort_by_key(|ticket| ticket.id);
+    tickets.into_iter().map(|ticket| with_last_run(tx, ticket)).collect()
 }
 
 impl Desk {
-    /// None while the project is disabled.
-    pub(crate) fn live(&self) -> Result<Arc<Live>> {
+    /// The live runs. A disabled project has none.
+    pub(crate) fn live(&self) -> Result<Live> {
+        let mut live = Live::new();
         if self.admission()?.0 == Admission::Disabled {
-            return Ok(Arc::default());
+            return Ok(live);
         }
-        self.kept("live", |tx| {
-            let mut live = Live::new();
+        self.read(|tx| {
             for run in tx.live_runs()? {
                 let chain = tx.chain(run.ticket, run.id)?;
                 live.extend(tx.ticket(run.ticket)?.map(|ticket| (ticket, chain)));
@@ -60,20 +82,17 @@ impl Desk {
     }
 
     pub fn status(&self) -> Result<ProjectStatus> {
-        let ((admission, hold_note), live, config) =
-            (self.admission()?, self.live()?, &self.config);
-        let toil = self.kept_until("toil", |tx| {
-            let ((day, day_ends), (week, week_ends)) = (toil(tx, DAY_MS)?, toil(tx, 7 * DAY_MS)?);
-            Ok((Frozen::of(&Toil { day, week }), day_ends.min(week_ends)))
-        })?;
-        let waiting = self.kept("queued", |tx| {
-            let returning = tx.queue(-1)?.into_iter().filter(|ticket| ticket.last_run.is_some());
-            let mut waiting =
-                returning.map(|ticket| with_last_run(tx, ticket)).collect::<Result<Vec<_>>>()?;
-            waiting.sort_by_key(|(_, run)| run.as_ref().map(|run| run.ended_ms));
-            Ok(waiting)
-        })?;
-        let (sight, daemon) = (self.sight(), self.project.shared.daemon);
+        let config = &self.config;
+        let (admission, hold_note) = self.admission()?;
+        let live = self.live()?;
+        let toil =
+            self.read(|tx| Ok(Toil { day: toil(tx, DAY_MS)?, week: toil(tx, 7 * DAY_MS)? }))?;
+        let waiting = self.read(returning)?;
+        let sight = self.sight();
+        let daemon = self.project.shared.daemon;
+        let live_run = |(ticket, chain): &(Ticket, Vec<Run>)| {
+            LiveRun::of(ticket, chain, &self.live_turns(ticket.id, chain.last()?.id), sight)
+        };
         Ok(ProjectStatus {
             project: self.path(),
             schema_version: schema_version(),
@@ -84,7 +103,7 @@ impl Desk {
             workers_on_previous_build: 0,
             host: sight.host.into(),
             now: sight.now,
-            toil: Frozen::clone(&toil),
+            toil,
             daemon,
             supervisor: self.supervisor(daemon.pid),
             thresholds: Thresholds {
@@ -95,10 +114,12 @@ impl Desk {
             actions: self.host.serve.actions,
             config_edit: config.serve.config_edit,
             colour: config.console.colour,
-            runs: live
-                .iter()
-                .filter_map(|(ticket, chain)| LiveRun::of(ticket, chain, sight))
-                .collect(),
+            merge: Landing {
+                branch: config.merge.branch.clone(),
+                push: config.merge.push,
+                remote: config.merge.remote.clone(),
+            },
+            runs: live.iter().filter_map(live_run).collect(),
             queued: waiting
                 .iter()
                 .filter_map(|(ticket, run)| Queued::of(ticket, run.as_ref()?, sight))
@@ -107,52 +128,29 @@ impl Desk {
         })
     }
 
-    /// The items that come before the stale runs, and those that come after.
-    fn standing_needs(&self, tx: &mut Tx) -> Result<([Vec<Need>; 2], i64)> {
-        let (since, sight) = (now() - DAY_MS, self.sight());
-        let mut tickets: BTreeMap<_, _> =
-            tx.open_tickets()?.into_iter().map(|ticket| (ticket.key.clone(), ticket)).collect();
-        let failed = tx.failed_runs(since)?;
-        let awaited = tickets.values().flat_map(|ticket| {
-            ticket.waits_on.iter().cloned().chain(ticket.parent().map(String::from))
-        });
-        for key in awaited.chain(failed.iter().map(|run| run.key.clone())).collect::<Vec<_>>() {
-            if !tickets.contains_key(&key) {
-                tickets.extend(tx.ticket_named(&key)?.map(|ticket| (key, ticket)));
-            }
-        }
-        let mut tickets = tickets
-            .into_values()
-            .map(|ticket| with_last_run(tx, ticket))
-            .collect::<Result<Vec<_>>>()?;
-        tickets.sort_by_key(|(ticket, _)| ticket.id);
-        let later =
-            [attention::failed(&tickets, since, sight), attention::stuck_waits(&tickets)].concat();
-        let until = failed
-            .iter()
-            .filter_map(|run| run.ended_ms)
-            .min()
-            .map_or(i64::MAX, |ended| ended + DAY_MS);
-        Ok(([attention::blocked(&tickets, sight), later], until))
-    }
-
     pub fn attention(&self) -> Result<Attention> {
-        let (standing, live) =
-            (self.kept_until("attention", |tx| self.standing_needs(tx))?, self.live()?);
-        let ([first, later], sight, stale_ms) = (&*standing, self.sight(), self.config.stale_ms());
-        let stale = live
-            .iter()
-            .filter_map(|(ticket, chain)| attention::stale(ticket, chain.last()?, stale_ms, sight));
+        let sight = self.sight();
+        let since = sight.now - DAY_MS;
+        let tickets = self.read(|tx| tickets_of_note(tx, since))?;
+        let live = self.live()?;
+        let obstacle = |(ticket, run): &Latest| {
+            let run = run.as_ref().filter(|run| run.is_parked_on(ParkKind::PullRequest))?;
+            Some((run.id, self.readiness_of(ticket, run).obstacle()?))
+        };
+        let obstacles = tickets.iter().filter_map(obstacle).collect();
+
+        let mut needs = attention::blocked(&tickets, &obstacles, sight);
+        needs.extend(attention::unconfirmed(&tickets));
+        needs.extend(live.iter().filter_map(|(ticket, chain)| {
+            attention::stale(ticket, chain.last()?, self.config.stale_ms(), sight)
+        }));
+        needs.extend(attention::failed(&tickets, since, sight));
+        needs.extend(attention::stuck_waits(&tickets));
         let Supervisor { state, heartbeat_age_ms, .. } = self.supervisor(0);
-        let supervisor = (state != "live").then_some(Need::Supervisor { state, heartbeat_age_ms });
-        let items: Vec<_> = first
-            .iter()
-            .cloned()
-            .chain(stale)
-            .chain(later.iter().cloned())
-            .chain(supervisor)
-            .map(Item::from)
-            .collect();
+        if state != "live" {
+            needs.push(Need::Supervisor { state, heartbeat_age_ms });
+        }
+        let items: Vec<_> = needs.into_iter().map(Item::from).collect();
         Ok(Attention {
             level: attention::level(!items.is_empty(), !live.is_empty()),
             now: sight.now,

@@ -1,4 +1,4 @@
-//! What an agent committed off its branch: its stash, and branches of its own.
+//! What an agent committed off its branch: its stash, branches of its own, and what it left half done.
 //!
 //! They are kept under `refs/workbench/KEY`, and never in the person's own stash, which they would pop.
 
@@ -32,7 +32,7 @@ fn branch_tips_in(lent: &Path) -> Vec<ObjectId> {
 }
 
 impl Worktree {
-    fn aside(&self, name: &str) -> String {
+    pub(super) fn aside(&self, name: &str) -> String {
         format!("refs/workbench/{}/{name}", self.key)
     }
 

@@ -9,9 +9,10 @@ use hotpod_durable::if_present;
 use hotpod_git::{Entry, Git, GitError};
 use hotpod_primitives::ObjectId;
 use hotpod_verdicts::{Decision, Protection};
+use hotpod_workbench::answers::pull::Commit;
 use hotpod_workbench::answers::run::FileChange;
 use hotpod_workbench::spec::{Criterion, test_files};
-use hotpod_workbench::{Precheck, Size, Witnessed, count, cut};
+use hotpod_workbench::{Precheck, Run, Size, Witnessed, count, cut};
 
 use super::Worktree;
 use crate::{Failure, Result};
@@ -78,7 +79,7 @@ impl Worktree {
         Ok(changes(&self.repository, &["--merge-base", &self.main_ref(), &head.to_string()])?.1)
     }
 
-    fn against_main(&self, head: ObjectId, options: &[&str]) -> Result<String> {
+    pub(super) fn against_main(&self, head: ObjectId, options: &[&str]) -> Result<String> {
         let call = self.repository.call(["diff-tree", "-r", "--merge-base"].iter().chain(options));
         Ok(call.arg(self.main_ref()).arg(head.to_string()).limit(1 << 30).line()?)
     }
@@ -113,10 +114,37 @@ impl Worktree {
         credentials.leaked_by_or_behind(&self.repository, &main, &head.to_string(), behind)
     }
 
-    /// The files that keep the loop's own markers, which are labelled with commits.
-    pub fn conflict_markers(&self, head: ObjectId) -> Result<Option<String>> {
-        let paths = self.against_main(head, &["--name-only", "-G^(<{7}|>{7}) [0-9a-f]{40}"])?;
-        Ok((!paths.is_empty()).then(|| paths.replace('\n', ", ")))
+    /// The name that a file had before the change.
+    pub fn earlier_name(&self, head: ObjectId, path: &str) -> Result<String> {
+        let options = ["-z", "--name-status", "--find-renames", "--diff-filter=R"];
+        let listed = self.against_main(head, &options)?;
+        let fields: Vec<_> = listed.split('\0').collect();
+        let renamed = fields.as_chunks().0.iter().find(|[_, _, new]| *new == path);
+        Ok(renamed.map_or(path, |[_, old, _]| old).into())
+    }
+
+    /// A run's own commits, oldest first.
+    pub fn commits(&self, run: &Run) -> Result<Vec<Commit>> {
+        let Some(head) = run.work.candidate else { return Ok(Vec::new()) };
+        let base = run.merge_sha().map_or(self.main_ref(), |merge| format!("{merge}^1"));
+        let log = [
+            "log",
+            "--no-merges",
+            "--reverse",
+            "--max-count=250",
+            "--format=%H%x00%ct%x00%an%x00%s",
+        ];
+        let listed = self.repository.call(log).arg(format!("{base}..{head}")).line()?;
+        let commit = |line: &str| {
+            let mut fields = line.split('\0');
+            Some(Commit {
+                sha: fields.next()?.into(),
+                at: fields.next()?.parse::<i64>().ok()?.saturating_mul(1000),
+                author: cut(fields.next()?, 100),
+                subject: cut(fields.next()?, 300),
+            })
+        };
+        Ok(listed.lines().filter_map(commit).collect())
     }
 
     /// The last commit of main that `head` has.
@@ -203,9 +231,8 @@ impl Worktree {
             self.writing_to(scratch.path())?.with_setting("lfs.storage", lfs.to_string_lossy());
         // The worktree may change, or go, while it is read.
         let tries = if self.exists() && !self.is_clean() { 3 } else { 0 };
-        let edited = (0..tries)
-            .filter(|_| self.exists())
-            .find_map(|_| git.tree_in(&self.dir, head, &[]).ok());
+        let edited =
+            (0..tries).filter(|_| self.exists()).find_map(|_| self.tree_now(&git, head).ok());
         Ok((base, head, read(&git, &[&base.to_string(), &edited.unwrap_or(head).to_string()])?))
     }
 }

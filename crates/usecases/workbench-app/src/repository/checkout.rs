@@ -1,4 +1,4 @@
-//! A commit's files for a child whose commits nobody wants, with submodules and LFS files filled in.
+//! A commit's files for a child whose commits nobody wants, with submodules, LFS and encrypted files filled in.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use hotpod_git::{Git, Kind};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::{Mount, Scratch};
 
-use super::{Worktree, lfs};
+use super::{Worktree, crypt, lfs};
 use crate::Result;
 
 const LARGEST_CHECKOUT_BYTES: u64 = 16 << 30;
@@ -40,7 +40,33 @@ impl Checkout {
 pub(crate) fn export(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
     source.export(commit, dir, LARGEST_CHECKOUT_BYTES)?;
     lfs::fill(source, commit, dir)?;
+    crypt::fill(source, commit, dir)?;
     fill_submodules(source, commit, dir)
+}
+
+/// The index's files that go through a filter, each ended by a NUL.
+pub(super) fn filtered_paths(git: &Git, filter: &str) -> Result<Vec<u8>> {
+    let list = git.call(["ls-files", "-z", "--", &format!(":(attr:filter={filter})")]);
+    Ok(list.env("GIT_LITERAL_PATHSPECS", "0").output()?)
+}
+
+/// Writes a filter's files again as a checkout would. `export` is at a fresh export of `commit`.
+pub(super) fn write_through_filter(
+    source: &Git,
+    export: Git,
+    commit: ObjectId,
+    filter: &str,
+) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let dir = export.dir().to_owned();
+    let git = export
+        .with_env("GIT_DIR", source.call(["rev-parse", "--absolute-git-dir"]).line()?)
+        .with_env("GIT_WORK_TREE", dir)
+        .with_env("GIT_INDEX_FILE", scratch.path("index"))
+        .with_config(&[("core.splitIndex", "false")]);
+    git.call(["read-tree", &commit.to_string()]).run()?;
+    let write = git.call(["checkout-index", "--force", "-z", "--stdin"]);
+    Ok(write.stdin(filtered_paths(&git, filter)?.as_slice()).run()?)
 }
 
 /// Writes each submodule's files afresh, from the copy of it in `source`'s checkout. Nothing is

@@ -57,6 +57,7 @@ impl Worktree {
             self.open()?;
             self.repository.call(["worktree", "remove", "--force"]).arg(&self.dir).run()?;
         }
+        hotpod_durable::if_present(std::fs::remove_file(self.beside("setup")))?;
         Ok(())
     }
 

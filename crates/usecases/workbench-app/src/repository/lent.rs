@@ -8,7 +8,7 @@ use hotpod_primitives::ObjectId;
 use hotpod_sandbox::{Mount, inside};
 use walkdir::WalkDir;
 
-use super::{Worktree, lfs};
+use super::{Worktree, crypt, lfs};
 use crate::Result;
 
 const SETTINGS: &str = "[core]\nrepositoryformatversion = 0\nbare = false\n[gc]\nauto = 0\n\
@@ -58,13 +58,19 @@ impl Worktree {
         let tips: Vec<_> = stash.iter().map(|(commit, _)| *commit).chain([head, main]).collect();
         let borrowed = self.objects_for(&tips, &lent.join("objects"))?.unwrap_or(objects.clone());
         let (lfs_settings, lfs_mounts) = lfs::for_child(&borrowed).unzip();
+        fs::create_dir_all(lent.join("git"))?;
+        let index = self.repository.clone().with_env("GIT_INDEX_FILE", lent.join("git/index"));
+        let index = index.with_config(&[("core.splitIndex", "false")]);
+        index.call(["read-tree", &staged.to_string()]).run()?;
+        let settings =
+            [SETTINGS, &lfs_settings.unwrap_or_default(), &crypt::guard(&index)?].concat();
         let mut files = vec![
             ("pointer".into(), "gitdir: /git\n".into()),
             ("info/alternates".into(), "/git-objects\n".into()),
-            ("git/config".into(), SETTINGS.to_owned() + &lfs_settings.unwrap_or_default()),
+            ("git/config".into(), settings),
             ("git/HEAD".into(), format!("ref: refs/heads/{}\n", self.branch)),
             (format!("git/refs/heads/{}", self.branch), format!("{head}\n")),
-            (format!("git/{}", self.main_ref()), format!("{main}\n")),
+            (format!("git/{}", self.own_main_ref()), format!("{main}\n")),
         ];
         files.extend(merging.map(|main| ("git/MERGE_HEAD".into(), format!("{main}\n"))));
         if let Some((newest, _)) = stash.last() {
@@ -78,6 +84,7 @@ impl Worktree {
         // The child has none of the person's settings, and its `git add` must ignore what theirs does.
         let mut ignored = self.repository.global_ignores()?;
         ignored.extend(fs::read(objects.with_file_name("info/exclude")).unwrap_or_default());
+        ignored.extend(self.setup_patterns()?.into_bytes());
         files.push(("git/info/exclude".into(), String::from_utf8_lossy(&ignored).into_owned()));
         for (name, text) in files {
             let path = lent.join(name);
@@ -85,10 +92,6 @@ impl Worktree {
             fs::write(path, text)?;
         }
         fs::create_dir_all(lent.join("objects"))?;
-        let git = self.repository.clone().with_env("GIT_INDEX_FILE", lent.join("git/index"));
-        git.with_config(&[("core.splitIndex", "false")])
-            .call(["read-tree", &staged.to_string()])
-            .run()?;
         // What the loop reads afterwards is a mount of its own, which a child cannot swap for a link.
         let mounts = [
             Mount::writable(lent.join("git"), "/git"),

@@ -8,9 +8,10 @@ use hotpod_agents::Secrets;
 use hotpod_durable::if_present;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;
-use hotpod_sandbox::{Mount, Scratch};
+use hotpod_sandbox::Mount;
 
 use super::Worktree;
+use super::checkout::{filtered_paths, write_through_filter};
 use super::lent::{files_in, plain_text};
 use crate::Result;
 
@@ -51,26 +52,12 @@ pub(super) fn is_used_with(objects: &Path) -> bool {
     PROGRAM.is_some() && store_beside(objects).is_dir()
 }
 
-/// The index's LFS files, each ended by a NUL.
-fn tracked(git: &Git) -> Result<Vec<u8>> {
-    let list = git.call(["ls-files", "-z", "--", ":(attr:filter=lfs)"]);
-    Ok(list.env("GIT_LITERAL_PATHSPECS", "0").output()?)
-}
-
 /// Replaces the pointers in `dir`, a fresh export of `commit`.
 pub(super) fn fill(source: &Git, commit: ObjectId, dir: &Path) -> Result<()> {
     if !is_used_with(&source.own_path("objects")?) {
         return Ok(());
     }
-    let scratch = Scratch::new()?;
-    let git = filtering(Git::at(dir))
-        .with_env("GIT_DIR", source.call(["rev-parse", "--absolute-git-dir"]).line()?)
-        .with_env("GIT_WORK_TREE", dir)
-        .with_env("GIT_INDEX_FILE", scratch.path("index"))
-        .with_config(&[("core.splitIndex", "false")]);
-    git.call(["read-tree", &commit.to_string()]).run()?;
-    let write = git.call(["checkout-index", "--force", "-z", "--stdin"]);
-    Ok(write.stdin(tracked(&git)?.as_slice()).run()?)
+    write_through_filter(source, filtering(Git::at(dir)), commit, "lfs")
 }
 
 /// Puts the contents of `commit`'s files where a borrower of `objects` finds them.
@@ -130,7 +117,7 @@ impl Worktree {
 
     /// What to tell the person, if any file in the worktree is still only a pointer.
     pub fn missing_lfs_files(&self) -> Result<Option<String>> {
-        let listed = tracked(&self.git())?;
+        let listed = filtered_paths(&self.git(), "lfs")?;
         let listed = String::from_utf8_lossy(&listed);
         let mut pointers = listed.split_terminator('\0').filter(|path| {
             plain_text(&self.dir.join(path)).is_some_and(|text| text.starts_with(POINTER_START))

@@ -9,6 +9,11 @@ use hotpod_primitives::ObjectId;
 use super::Worktree;
 use crate::{Failure, Result};
 
+/// A fetch that moves only the ref that it is told to.
+pub(super) const FETCH: [&str; 5] =
+    ["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "--no-recurse-submodules"];
+
+/// What merging two commits gives.
 pub enum Merged {
     /// The tree from a trial, and the commit from [`Worktree::integrate`].
     Clean(ObjectId),
@@ -16,6 +21,7 @@ pub enum Merged {
     Conflict { tree: ObjectId, what: String },
 }
 
+/// How moving main to a merge commit went.
 pub enum Landing {
     Landed,
     MainMoved,
@@ -102,7 +108,7 @@ impl Worktree {
     fn checkout_of_main(&self) -> Result<Option<Git>> {
         let (listed, wanted) = (
             self.repository.call(["worktree", "list", "--porcelain", "-z"]).output()?,
-            format!("branch {}", self.main_ref()),
+            format!("branch {}", self.own_main_ref()),
         );
         let mut dir = None;
         for line in listed.split(|byte| *byte == 0) {
@@ -114,26 +120,22 @@ impl Worktree {
         Ok(None)
     }
 
+    /// Moves the person's own main forward to `commit`, with its checkout if it has one.
+    pub(super) fn fast_forward(&self, commit: ObjectId) -> Result<Result<(), GitError>> {
+        if let Some(checkout) = self.checkout_of_main()? {
+            return Ok(checkout.fast_forward(commit));
+        }
+        // Unlike `update-ref`, this leaves alone a branch that is being rebased or bisected.
+        let fetch = self.repository.call(FETCH).arg(".");
+        Ok(fetch.arg(format!("{commit}:{}", self.own_main_ref())).run())
+    }
+
     /// Moves main from `expected` to `commit`.
     pub fn land(&self, expected: ObjectId, commit: ObjectId) -> Result<Landing> {
         if self.main()? != expected {
             return Ok(Landing::MainMoved);
         }
-        let moved = match self.checkout_of_main()? {
-            Some(checkout) => checkout.fast_forward(commit),
-            // Unlike `update-ref`, this leaves alone a branch that is being rebased or bisected.
-            None => {
-                let fetch = [
-                    "fetch",
-                    "--quiet",
-                    "--no-write-fetch-head",
-                    "--no-tags",
-                    "--no-recurse-submodules",
-                    ".",
-                ];
-                self.repository.call(fetch).arg(format!("{commit}:{}", self.main_ref())).run()
-            }
-        };
+        let moved = self.fast_forward(commit)?;
         let main = self.main()?;
         match moved {
             _ if main == commit || self.repository.descends_from(main, commit)? => {

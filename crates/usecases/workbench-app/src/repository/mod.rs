@@ -6,11 +6,15 @@
 mod aside;
 mod changes;
 mod checkout;
+mod crypt;
 mod entries;
+mod half_done;
 mod lent;
 mod lfs;
 mod merge;
+mod remote;
 mod sealed;
+mod setup;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +25,7 @@ pub use checkout::Checkout;
 pub(crate) use checkout::export;
 use hotpod_git::Git;
 use hotpod_primitives::ObjectId;
-use hotpod_workbench::Run;
+use hotpod_workbench::{Push, Run};
 pub use merge::{Landing, Merged};
 
 use crate::{Desk, Failure, Result};
@@ -29,6 +33,7 @@ use crate::{Desk, Failure, Result};
 /// The person's checkout may be sparse, and a child would take what is missing for deleted.
 const WHOLE: &[(&str, &str)] = &[("core.sparseCheckout", "false"), ("submodule.recurse", "false")];
 
+/// A ticket's branch, and the folder in which it is checked out.
 #[derive(Clone)]
 pub struct Worktree {
     pub dir: PathBuf,
@@ -36,6 +41,8 @@ pub struct Worktree {
     key: String,
     branch: String,
     main: String,
+    /// Set if the project pushes. Main is then this remote's branch, and not the person's own.
+    remote: Option<String>,
     uses_lfs: bool,
     /// Set for a bake-off's entrants.
     history: Option<Arc<sealed::History>>,
@@ -62,6 +69,8 @@ impl Worktree {
             key: key.into(),
             branch,
             main,
+            remote: Some(desk.config.merge.remote.clone())
+                .filter(|_| desk.config.merge.push != Push::Nothing),
             history: None,
         }
     }
@@ -85,13 +94,22 @@ impl Worktree {
         Ok(self.repository.commit(&format!("refs/heads/{branch}"))?)
     }
 
+    fn no_main(&self) -> Failure {
+        let owner = self.remote.as_deref().unwrap_or("the repository");
+        Failure::Broken(format!("{owner} has no branch {}: set [merge] branch", self.main))
+    }
+
     pub fn main(&self) -> Result<ObjectId> {
-        self.tip(&self.main)?.ok_or_else(|| {
-            Failure::Broken(format!(
-                "the repository has no branch {}: set [merge] branch",
-                self.main
-            ))
-        })
+        self.repository.commit(&self.main_ref())?.ok_or_else(|| self.no_main())
+    }
+
+    /// The commits of the branch, unless it is gone, and of main.
+    pub fn tips(&self) -> Result<(Option<ObjectId>, ObjectId)> {
+        let names = [format!("refs/heads/{}", self.branch), self.main_ref()];
+        match self.repository.resolve(&names)?.as_slice() {
+            [head, Some(main)] => Ok((*head, *main)),
+            _ => Err(self.no_main()),
+        }
     }
 
     pub fn branch_tip(&self) -> Result<Option<ObjectId>> {
@@ -105,6 +123,14 @@ impl Worktree {
 
     /// Main, as git's commands take it.
     fn main_ref(&self) -> String {
+        match &self.remote {
+            Some(remote) => format!("refs/remotes/{remote}/{}", self.main),
+            None => self.own_main_ref(),
+        }
+    }
+
+    /// The person's own main branch.
+    fn own_main_ref(&self) -> String {
         format!("refs/heads/{}", self.main)
     }
 }

@@ -10,6 +10,7 @@ use hotpod_workbench::Run;
 use serde::{Deserialize, Serialize};
 
 use super::checkout::fill_submodules;
+use super::half_done::under_way;
 use super::lent::named_in;
 use super::{Merged, Worktree};
 use crate::{Failure, Result, report};
@@ -27,7 +28,7 @@ enum Differences {
 }
 
 impl Worktree {
-    fn beside(&self, ending: &str) -> PathBuf {
+    pub(super) fn beside(&self, ending: &str) -> PathBuf {
         self.dir.with_file_name(format!("{}.{ending}", self.key))
     }
 
@@ -43,7 +44,7 @@ impl Worktree {
         )?)
     }
 
-    fn forget(&self) -> Result<()> {
+    pub(super) fn forget(&self) -> Result<()> {
         if_present(fs::remove_file(self.beside("json")))?;
         Ok(if_present(fs::remove_dir_all(self.beside("lent"))).map(drop)?)
     }
@@ -59,9 +60,10 @@ impl Worktree {
                 )));
             }
             self.tidy()?;
-            return self.keep_work(None);
+            self.keep_work(None)?;
+            return self.head();
         }
-        let add = self.repository.call(["worktree", "add", "--quiet"]);
+        let add = self.repository.call(["worktree", "add", "--quiet", "--no-checkout"]);
         let add = match self.branch_tip()? {
             Some(_) => {
                 // Git may still list a folder that was deleted by hand.
@@ -71,28 +73,40 @@ impl Worktree {
             None => add.arg("-b").arg(&self.branch).arg(&self.dir).arg(self.main()?.to_string()),
         };
         self.expect(&Differences::Litter)?;
+        if_present(fs::remove_file(self.beside("setup")))?;
         add.run()?;
+        self.share_keys()?;
+        let head = self.head()?;
+        self.reset(head)?;
         self.forget()?;
-        self.head()
+        Ok(head)
     }
 
     /// Brings the worktree and its branch together, whatever was going on in it.
     pub fn tidy(&self) -> Result<()> {
+        self.take_back_work().map(drop)
+    }
+
+    /// The same. If it had to undo something that an agent left half done, it says what.
+    fn take_back_work(&self) -> Result<Option<String>> {
         match self.differences()?.filter(|_| self.exists()) {
-            None => Ok(()),
+            None => Ok(None),
             Some(Differences::Work { merging }) => {
                 self.import_lfs(&self.beside("lent"))?;
                 self.keep_aside(&self.beside("lent"))?;
-                self.keep_work(merging).map(drop)
+                self.keep_work(merging)
             }
-            Some(Differences::Litter) if self.is_clean() => self.forget(),
             Some(Differences::Litter) => {
-                let head = self.head()?;
-                // Once they are in the index, a reset removes just the files that would be committed.
-                let tree = self.repository.tree_in(&self.dir, head, &[])?;
-                self.git().call(["read-tree", &tree.to_string()]).run()?;
-                self.reset(head)?;
-                self.forget()
+                if !self.is_clean() {
+                    self.share_keys()?;
+                    let head = self.head()?;
+                    // Once they are in the index, a reset removes just the files that would be committed.
+                    let tree = self.tree_now(&self.repository, head)?;
+                    self.git().call(["read-tree", &tree.to_string()]).run()?;
+                    self.reset(head)?;
+                }
+                self.forget()?;
+                Ok(None)
             }
         }
     }
@@ -136,18 +150,23 @@ impl Worktree {
         Ok(mounts)
     }
 
-    /// Puts the agent's commits on the branch, and then what it left uncommitted.
-    pub fn take_back(&self) -> Result<ObjectId> {
-        self.tidy()?;
-        self.head()
+    /// Puts the agent's commits on the branch, and then what it left uncommitted. Gives the branch's
+    /// commit, and words for the agent if something that it left half done was undone.
+    pub fn take_back(&self) -> Result<(ObjectId, Option<String>)> {
+        let undone = self.take_back_work()?;
+        Ok((self.head()?, undone))
     }
 
-    fn keep_work(&self, merging: Option<(ObjectId, ObjectId)>) -> Result<ObjectId> {
-        let (git, start) = (&self.repository, self.head()?);
+    fn keep_work(&self, merging: Option<(ObjectId, ObjectId)>) -> Result<Option<String>> {
+        let git = &self.repository;
+        let start = self.head()?;
         let lent = self.beside("lent");
         let import = |name: &str, known| self.import(&lent, named_in(&lent, name)?, known);
         let tip = import(&format!("refs/heads/{}", self.branch), start).unwrap_or(start);
         let mut head = import("HEAD", tip).unwrap_or(tip);
+        if let Some(what) = under_way(&lent, merging.is_some()) {
+            return self.undo(tip, self.snapshot(head)?, &format!("in the middle of {what}"));
+        }
         if head != tip && !git.descends_from(head, tip)? {
             return self.bring_back(tip, head);
         }
@@ -155,8 +174,7 @@ impl Worktree {
             Some((main, conflicts)) if !git.descends_from(head, main)? => Some((main, conflicts)),
             _ => None,
         };
-        let tree =
-            git.tree_in(&self.dir, unfinished.map_or(head, |(_, conflicts)| conflicts), &[])?;
+        let tree = self.tree_now(git, unfinished.map_or(head, |(_, conflicts)| conflicts))?;
         let own_tree = git.tree_of(head)?;
         match unfinished {
             Some((_, conflicts)) if tree == conflicts => {
@@ -177,28 +195,60 @@ impl Worktree {
         }
         self.move_branch(head)?;
         self.forget()?;
-        Ok(head)
+        Ok(None)
     }
 
-    /// Changes no file.
+    /// Points the branch at a commit, and changes no file.
     fn move_branch(&self, to: ObjectId) -> Result<()> {
         Ok(self.git().call(["reset", "--quiet", "--no-refresh", &to.to_string(), "--"]).run()?)
     }
 
-    /// The agent left its branch at `tip`, and its turn ended at `away`: on main, or in a rebase.
-    /// The branch keeps the commits of both.
-    fn bring_back(&self, tip: ObjectId, away: ObjectId) -> Result<ObjectId> {
+    /// The worktree's files as a commit on top of `parent`, or `parent` if they are just its own.
+    fn snapshot(&self, parent: ObjectId) -> Result<ObjectId> {
         let git = &self.repository;
-        let tree = git.tree_in(&self.dir, away, &[])?;
-        let only_looked = tree == git.tree_of(away)?
-            && (git.descends_from(tip, away)? || git.descends_from(self.main()?, away)?);
-        let head = match only_looked {
-            true => tip,
-            false => self.join(tree, [tip, away], &format!("Work on {}", self.key))?,
-        };
-        self.move_branch(head)?;
+        let tree = self.tree_now(git, parent)?;
+        if tree == git.tree_of(parent)? {
+            return Ok(parent);
+        }
+        Ok(git.commit_tree(tree, Some(parent), &format!("Work on {}", self.key))?)
+    }
+
+    /// Points the branch at a commit, and makes the worktree's files that commit's.
+    fn return_to(&self, commit: ObjectId) -> Result<()> {
+        self.move_branch(commit)?;
         self.begin_checks()?;
-        self.tidy().map(|()| head)
+        self.tidy()
+    }
+
+    /// Keeps the commit `left` aside, and goes back to `tip`. Gives words for the agent.
+    fn undo(&self, tip: ObjectId, left: ObjectId, place: &str) -> Result<Option<String>> {
+        let name = self.aside(&format!("unfinished/{:.12}", left.to_string()));
+        self.repository.call(["update-ref", &name, &left.to_string()]).run()?;
+        self.return_to(tip)?;
+        Ok(Some(format!(
+            "the turn ended {place}, so the worktree is back at the last commit of {}. What was left is in commit {left}. End on that branch, with nothing under way",
+            self.branch
+        )))
+    }
+
+    /// The agent left its branch at `tip`, and its turn ended on other commits, at `away`. The branch
+    /// gains the work there, if the two merge.
+    fn bring_back(&self, tip: ObjectId, away: ObjectId) -> Result<Option<String>> {
+        let git = &self.repository;
+        let left = self.snapshot(away)?;
+        let only_looked = left == away
+            && (git.descends_from(tip, away)? || git.descends_from(self.main()?, away)?);
+        let head = match self.try_merge(tip, left)? {
+            _ if only_looked => tip,
+            Merged::Clean(tree) => {
+                self.join(tree, [tip, left], &format!("Work on {}", self.key))?
+            }
+            Merged::Conflict { .. } => {
+                return self.undo(tip, left, "off its branch, on work that conflicts with it");
+            }
+        };
+        self.return_to(head)?;
+        Ok(None)
     }
 
     /// Whether the run's merge commit is on main. If so, the worktree and the branch go.
@@ -236,6 +286,7 @@ impl Worktree {
                     &tip.to_string(),
                 ])
                 .run()?;
+            if_present(fs::remove_file(self.beside("setup")))?;
             self.forget()
         };
         report("a merged worktree could not be removed", remove());

@@ -88,7 +88,7 @@ impl Project {
 impl Desk {
     pub fn scouts(&self, query: &Query) -> Result<Scouts> {
         let limit = query.limit(20, 200)?;
-        let found = self.kept(format!("scouts {limit}"), |tx| newest(tx, limit + 1))?;
+        let found = self.read(|tx| newest(tx, limit + 1))?;
         let scouts =
             found.iter().zip(0..limit).map(|(scout, _)| ScoutRow::of(scout, now())).collect();
         Ok(Scouts { scouts, limit, truncated: count(found.len()) > limit })
@@ -165,7 +165,7 @@ impl Desk {
             Errand::Task(own, one) => {
                 answer.acted.ok && own == id && task.is_none_or(|task| task == one)
             }
-            Errand::Witnesses => false,
+            Errand::Witnesses | Errand::Draft | Errand::Remote => false,
         });
         Ok(answer)
     }

@@ -1,7 +1,6 @@
 //! Takes a scout from turn to turn, each in a throwaway checkout of its base commit.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use hotpod_agents::{Ending, Reach};
 use hotpod_primitives::ObjectId;
@@ -29,9 +28,9 @@ fn base(scout: &Scout) -> Result<ObjectId> {
 }
 
 impl Desk {
-    /// Oldest first.
-    fn open_scouts(&self) -> Result<Arc<Vec<(i64, bool)>>> {
-        self.kept("open scouts", |tx| {
+    /// Each open scout's id and whether it has started, oldest first.
+    fn open_scouts(&self) -> Result<Vec<(i64, bool)>> {
+        self.read(|tx| {
             let open = tx.among::<Scout>(Among { tag: Some(OPEN), ..Among::default() })?;
             Ok(open
                 .iter()

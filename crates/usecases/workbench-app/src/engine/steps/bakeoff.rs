@@ -33,15 +33,8 @@ impl Worker<'_> {
         time_ms: i64,
         given: &mut Secrets,
     ) -> Result<Option<(Reply, Option<String>)>> {
-        let (tree, settings) = (self.worktree, &self.desk.config.worktree);
-        let failed = |why| Done::Failed(hotpod_workbench::FailureKind::Infra, why);
-        match self.run_each(
-            "setup",
-            &settings.setup,
-            tree.open()?,
-            settings.setup_timeout_sec,
-            failed,
-        )? {
+        let tree = self.worktree;
+        match self.set_up(tree.open()?)? {
             Ok(()) => {}
             Err(Done::Failed(_, why)) => return Ok(Some((Reply::default(), Some(why)))),
             Err(_) => return Ok(None),
@@ -89,7 +82,7 @@ impl Worker<'_> {
             }));
         let commits =
             entrants.iter().map(|(_, _, tree)| tree.take_back()).collect::<Result<Vec<_>>>()?;
-        for (((_, _, tree), commit), given) in entrants.iter().zip(&commits).zip(&given) {
+        for (((_, _, tree), (commit, _)), given) in entrants.iter().zip(&commits).zip(&given) {
             self.note_aside(tree)?;
             if let Some(failed) = leaked(tree, *commit, given)? {
                 return Ok(failed);
@@ -99,7 +92,7 @@ impl Worker<'_> {
             return Ok(Done::Interrupted);
         };
         let mut entries = Vec::new();
-        for (((n, profile, tree), commit), (reply, trouble)) in
+        for (((n, profile, tree), (commit, undone)), (reply, trouble)) in
             entrants.into_iter().zip(commits).zip(turns)
         {
             let (size, asked) = (
@@ -111,6 +104,7 @@ impl Worker<'_> {
                     .contradiction
                     .as_ref()
                     .map(|said| format!("it found a contradiction: {}", said.reason)))
+                .or(undone)
                 .or((size.changed_files == 0)
                     .then(|| trouble.unwrap_or("it changed nothing".into())));
             let (profile, branch) = (profile.clone(), tree.branch().into());
@@ -257,6 +251,7 @@ impl Worker<'_> {
             size: self.worktree.size(head)?,
             reply: winner.reply.clone(),
             trouble: None,
+            undone: None,
         }))
     }
 }

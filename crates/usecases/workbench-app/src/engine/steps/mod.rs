@@ -1,6 +1,7 @@
 //! Does one step of a run. What follows from it is the rules' to say.
 
 mod bakeoff;
+mod landing;
 mod reading;
 mod turns;
 mod verify;
@@ -16,7 +17,7 @@ use hotpod_workbench::{Built, Done, FailureKind, LedgerKind, Orders, Role, Sourc
 use turns::Turned;
 
 use super::{Brief, Control};
-use crate::repository::{Checkout, Landing, Merged, Worktree};
+use crate::repository::{Checkout, Worktree};
 use crate::sweep::unless_ended;
 use crate::{Desk, Failure, Result};
 
@@ -27,21 +28,22 @@ pub(super) struct Worker<'a> {
     pub orders: &'a Orders,
 }
 
-/// How the step ends if the branch holds a credential that its agent was given.
+/// How the step ends if the branch holds a credential that its agent was given, or a secret file unencrypted.
 fn leaked(worktree: &Worktree, head: ObjectId, given: &Secrets) -> Result<Option<Done>> {
-    Ok(worktree.leak(head, given)?.map(|name| {
-        let branch = worktree.branch();
-        let why = format!(
-            "a commit on {branch} quotes a credential ({name}): drop that commit, and requeue"
-        );
+    let fault = match worktree.leak(head, given)? {
+        Some(name) => Some(format!("quotes a credential ({name})")),
+        None => worktree.unencrypted(head)?.map(|path| format!("holds {path} unencrypted")),
+    };
+    Ok(fault.map(|fault| {
+        let why =
+            format!("a commit on {} {fault}: drop that commit, and requeue", worktree.branch());
         Done::Failed(FailureKind::Unclassified, why)
     }))
 }
 
 impl Worker<'_> {
     pub fn perform(&self) -> Result<Done> {
-        let (run, worktree) = (&self.orders.run, self.worktree);
-        match run.step {
+        match self.orders.run.step {
             Step::Prepare => self.prepare(),
             Step::Implement | Step::Address | Step::Reconcile => self.build(Role::Implement),
             Step::Compete => self.compete(),
@@ -54,39 +56,10 @@ impl Worker<'_> {
             Step::Adjudicate => self.review(Role::Adjudicate),
             Step::Title => self.title(),
             Step::Answer => self.answer(),
-            Step::Integrate if worktree.has_left_main(run.work.main, self.candidate()?)? => {
-                Ok(Done::MainRewritten)
-            }
-            Step::Integrate => Ok(match worktree.integrate(self.candidate()?)? {
-                (Merged::Clean(head), main) => {
-                    Done::Integrated { head, main, size: worktree.size(head)? }
-                }
-                (Merged::Conflict { what, .. }, _) => Done::Conflicted(what),
-            }),
-            Step::Commit => {
-                let title = run.work.pull.as_ref().map_or(&run.spec.title, |pull| &pull.title);
-                let message = format!("Merge {}: {title}", run.key);
-                Ok(Done::Committed(worktree.merge_commit(
-                    self.known(run.work.main)?,
-                    self.candidate()?,
-                    &message,
-                )?))
-            }
-            Step::Land => {
-                let _turn = self.desk.project.merge_lock.lock();
-                Ok(
-                    match worktree
-                        .land(self.known(run.work.main)?, self.known(run.work.merge_commit)?)?
-                    {
-                        Landing::Landed => {
-                            worktree.close(run);
-                            Done::Landed
-                        }
-                        Landing::MainMoved => Done::MainMoved,
-                        Landing::Refused(why) => Done::Failed(FailureKind::MergeLock, why),
-                    },
-                )
-            }
+            Step::Integrate => self.integrate(),
+            Step::Commit => self.commit(),
+            Step::Land => self.land(),
+            Step::Publish => self.publish(),
         }
     }
 
@@ -151,17 +124,36 @@ impl Worker<'_> {
         Ok(Ok(()))
     }
 
+    /// Runs the project's `setup` in the worktree, which is at `head`. The `Err` is how the step ends.
+    fn set_up(&self, head: ObjectId) -> Result<Result<(), Done>> {
+        let settings = &self.desk.config.worktree;
+        if settings.setup.is_empty() {
+            return Ok(Ok(()));
+        }
+        self.worktree.begin_checks()?;
+        let failed = |why| Done::Failed(FailureKind::Infra, why);
+        let ran =
+            self.run_each("setup", &settings.setup, head, settings.setup_timeout_sec, failed)?;
+        self.worktree.end_setup()?;
+        Ok(ran)
+    }
+
     fn prepare(&self) -> Result<Done> {
+        // A question is answered from the branch alone, so the remote may be down.
+        if self.orders.run.work.resume_at != Some(Step::Answer) {
+            self.desk.fetch_main()?;
+        }
         if self.worktree.close_if_landed(&self.orders.run)? {
             return Ok(Done::Landed);
         }
-        let (head, settings) = (self.worktree.open()?, &self.desk.config.worktree);
-        self.worktree.missing_lfs_files()?.map_or(Ok(()), |note| self.note(note))?;
-        let set_up =
-            self.run_each("setup", &settings.setup, head, settings.setup_timeout_sec, |why| {
-                Done::Failed(FailureKind::Infra, why)
-            })?;
-        Ok(set_up.err().unwrap_or(Done::Prepared { head, size: self.worktree.size(head)? }))
+        let head = self.worktree.open()?;
+        if let Some(note) = self.worktree.missing_lfs_files()? {
+            self.note(note)?;
+        }
+        if let Err(done) = self.set_up(head)? {
+            return Ok(done);
+        }
+        Ok(Done::Prepared { head, size: self.worktree.size(head)? })
     }
 
     fn note(&self, text: String) -> Result<()> {
@@ -177,8 +169,10 @@ impl Worker<'_> {
         if refs.is_empty() {
             return Ok(None);
         }
-        let words =
-            format!("work left in a stash or on another branch is kept at {}", refs.join(", "));
+        let words = format!(
+            "work left in a stash, on another branch or half done is kept at {}",
+            refs.join(", ")
+        );
         self.note(format!("Not part of {}: {words}", worktree.branch())).map(|()| Some(words))
     }
 
@@ -188,7 +182,8 @@ impl Worker<'_> {
         let mut given = Secrets::default();
         let turned = self.turn(role, &worktree.dir, mounts, "", &mut given);
         // Whatever became of the turn, its work is kept.
-        let (head, aside) = (worktree.take_back()?, self.note_aside(worktree)?);
+        let (head, undone) = worktree.take_back()?;
+        let aside = self.note_aside(worktree)?;
         if let Some(failed) = leaked(worktree, head, &given)? {
             return Ok(failed);
         }
@@ -198,7 +193,9 @@ impl Worker<'_> {
             Turned::Vacant(why) if role == Role::Trim => (Reply::default(), Some(why)),
             Turned::Vacant(why) => return Ok(Done::Failed(FailureKind::Infra, why)),
         };
-        let trouble = trouble.or(aside);
-        Ok(Done::Built(Built { head, size: worktree.size(head)?, reply, trouble }))
+        let size = worktree.size(head)?;
+        // With nothing on the branch, the person needs to hear where the work went.
+        let trouble = trouble.or(aside.filter(|_| size.changed_files == 0));
+        Ok(Done::Built(Built { head, size, reply, trouble, undone }))
     }
 }

@@ -1,8 +1,8 @@
 //! The steps in which an agent only reads the change: to review it, title it, or answer about it.
 
 use hotpod_agents::Secrets;
-use hotpod_workbench::review::{Review, last_block};
-use hotpod_workbench::{Done, Role, cut};
+use hotpod_workbench::review::Review;
+use hotpod_workbench::{Done, Role, Wording, cut};
 
 use super::{Turned, Worker};
 use crate::Result;
@@ -38,13 +38,7 @@ impl Worker<'_> {
             Turned::Spoke(spoken, _) if spoken.ending().is_none() => spoken.answer,
             _ => String::new(),
         };
-        let block = last_block::<serde_json::Value>(&answer).ok();
-        let said =
-            block.as_ref().map_or(Some(answer.as_str()), |block| block.get("title")?.as_str());
-        let title = said.and_then(|said| {
-            said.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("```"))
-        });
-        Ok(Done::Titled(title.map(|title| cut(title, 200).replace(char::is_control, " "))))
+        Ok(Done::Titled(Wording::read(&answer)))
     }
 
     pub(super) fn answer(&self) -> Result<Done> {

@@ -121,6 +121,9 @@ impl Worker<'_> {
         std::fs::write(&file, serde_json::json!(spoken.transcript).to_string())?;
         self.desk.change_run(self.orders.run.id, move |going| {
             going.run.turn_count += 1;
+            if let Some(cost_usd) = turn.cost_usd {
+                *going.run.work.cost_usd.get_or_insert_default() += cost_usd;
+            }
             if role == Role::Implement {
                 going.run.implementer.clone_from(&turn.label);
             }

@@ -4,19 +4,25 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hotpod_agents::End;
+use hotpod_durable::if_present;
 use hotpod_primitives::{Digest, ObjectId};
 use hotpod_sandbox::{Mount, Scratch};
 use hotpod_verdicts::{Results, plain_text, recording};
+use hotpod_workbench::test_table::{TestTable, TestTables, compare};
 use hotpod_workbench::{Done, Step, test_notes};
+use serde::Serialize;
 
 use super::Worker;
-use crate::Result;
 use crate::repository::Checkout;
+use crate::{Desk, Result};
 
+/// The project's folder of what commands showed on commits, so that they run once on each.
+const RESULTS: &str = "test-results";
+const MOST_SAVED_RESULTS: usize = 200;
 const REPORTS: &str = "/reports";
 const LARGEST_REPORT_BYTES: u64 = 256 << 20;
 
@@ -26,6 +32,26 @@ struct Verified {
     /// The last of its output.
     log: String,
     results: Results,
+}
+
+fn save(file: &Path, value: &impl Serialize) -> Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Ok(hotpod_durable::write(file, serde_json::json!(value).to_string().as_bytes())?)
+}
+
+impl Desk {
+    /// Removes all but the newest saved results. One that is needed again is made again.
+    pub(crate) fn prune_test_results(&self) -> Result<()> {
+        let folder = if_present(fs::read_dir(self.project.dir.join(RESULTS)))?;
+        let dated =
+            |file: fs::DirEntry| Some((file.metadata().ok()?.modified().ok()?, file.path()));
+        let mut files: Vec<_> = folder.into_iter().flatten().flatten().filter_map(dated).collect();
+        files.sort();
+        for (_, path) in files.iter().rev().skip(MOST_SAVED_RESULTS) {
+            if_present(fs::remove_file(path))?;
+        }
+        Ok(())
+    }
 }
 
 impl Worker<'_> {
@@ -42,40 +68,67 @@ impl Worker<'_> {
             test_notes: Vec::new(),
         };
         if run.step == Step::Verify
-            && let Some(paths) = self.worktree.conflict_markers(head)?
+            && let Some(why) = self.worktree.half_done(head)?
         {
-            return Ok(failed(format!("verify failed: conflict markers are left in {paths}")));
+            return Ok(failed(format!("verify failed: {why}")));
         }
         // What earlier checks wrote is no part of the candidate.
         self.worktree.tidy()?;
         self.worktree.begin_checks()?;
         let checkout = Checkout::over(self.worktree, head)?;
-        let mut passed = Vec::new();
+        let main = self.worktree.fork_point(head)?;
+        let secrets = self.desk.secrets();
+        let mut ran = Vec::new();
+        let mut failure = None;
         for line in &run.spec.commands {
             let Verified { end, log, results } = self.recorded(line, &checkout)?;
+            ran.push((line, results));
             match end {
-                End::Exited(0) => passed.push((line, results)),
+                End::Exited(0) => {}
                 End::Stopped => return Ok(Done::Interrupted),
                 _ => {
-                    let line = self.desk.secrets().redact(line);
-                    return Ok(failed(
-                        format!("verify failed: {line}\n{end}\n{log}").trim().into(),
-                    ));
+                    failure =
+                        Some(format!("verify failed: {}\n{end}\n{log}", secrets.redact(line)));
+                    break;
                 }
             }
         }
 
-        let main = self.worktree.fork_point(head)?;
         let mut notes = Vec::new();
-        for (line, results) in passed.iter().filter(|(_, results)| results.is_per_test) {
-            // Once this change is merged, these are main's results.
-            self.keep(head, line, results)?;
-            let Some(on_main) = self.results_on(main, line)? else { return Ok(Done::Interrupted) };
-            notes.extend(test_notes::of_results(line, &on_main, results));
+        let mut tables = Vec::new();
+        for (line, results) in &ran {
+            let mut on_main = None;
+            if results.is_per_test && failure.is_some() {
+                // The implementer is waiting for the failure, so nothing more is run.
+                on_main = self.saved_results(main, line)?;
+            } else if results.is_per_test {
+                // Once this change is merged, these are main's results.
+                self.keep(head, line, results)?;
+                let Some(found) = self.results_on(main, line)? else {
+                    return Ok(Done::Interrupted);
+                };
+                notes.extend(test_notes::of_results(
+                    line,
+                    &run.main_branch,
+                    compare(&found, results),
+                ));
+                on_main = Some(found);
+            }
+            let mut table = TestTable::of(secrets.redact(line), on_main.as_ref(), results);
+            table.rows.iter_mut().for_each(|row| row.name = secrets.redact(&row.name));
+            tables.push(table);
         }
+        let tables = TestTables { commit: head.to_string(), commands: tables };
+        save(&self.desk.tests_file(run.ticket), &tables)?;
+        if let Some(why) = failure {
+            return Ok(failed(why.trim().into()));
+        }
+
         let changed = self.worktree.protected_changes(main, head, &run.spec.commands.join("\n"))?;
         notes.extend(test_notes::of_files(&changed));
-        let test_notes = notes.iter().map(|note| self.desk.secrets().redact(note)).collect();
+        notes.extend(test_notes::of_forced(&self.worktree.forced_files(head)?));
+        notes.extend(test_notes::of_ignored(&self.worktree.ignored_sources(head)?));
+        let test_notes = notes.iter().map(|note| secrets.redact(note)).collect();
         Ok(Done::Verified { failure: None, precheck, test_notes })
     }
 
@@ -112,10 +165,14 @@ impl Worker<'_> {
         Ok(Verified { end, log: self.desk.secrets().redact(&plain_text(&log)), results })
     }
 
+    fn saved_results(&self, commit: ObjectId, line: &str) -> Result<Option<Results>> {
+        let saved = fs::read(self.kept_at(commit, line)?).unwrap_or_default();
+        Ok(serde_json::from_slice(&saved).ok())
+    }
+
     /// What a command shows on a commit of main. `None` if the step was interrupted.
     fn results_on(&self, commit: ObjectId, line: &str) -> Result<Option<Results>> {
-        let kept = fs::read(self.kept_at(commit, line)?).unwrap_or_default();
-        if let Ok(results) = serde_json::from_slice(&kept) {
+        if let Some(results) = self.saved_results(commit, line)? {
             return Ok(Some(results));
         }
         let checkout = Checkout::throwaway(self.worktree, commit)?;
@@ -134,9 +191,7 @@ impl Worker<'_> {
     }
 
     fn keep(&self, commit: ObjectId, line: &str, results: &Results) -> Result<()> {
-        let file = self.kept_at(commit, line)?;
-        file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        Ok(hotpod_durable::write(&file, serde_json::json!(results).to_string().as_bytes())?)
+        save(&self.kept_at(commit, line)?, results)
     }
 
     /// Results are kept by the commit's tree, which a merge commit shares with what was verified.
@@ -144,6 +199,6 @@ impl Worker<'_> {
         let tree = self.desk.repository.tree_of(commit)?;
         let key = serde_json::json!([tree, line, self.desk.config.worktree.setup]).to_string();
         let name = format!("{}.json", Digest::of_parts([key]));
-        Ok(self.desk.project.dir.join("test-results").join(name))
+        Ok(self.desk.project.dir.join(RESULTS).join(name))
     }
 }

@@ -1,0 +1,76 @@
+//! The steps that bring a change and the main branch together, here or on the project's remote.
+
+use hotpod_workbench::{Done, FailureKind, Pushed};
+
+use super::Worker;
+use crate::Result;
+use crate::repository::{Landing, Merged};
+
+impl Worker<'_> {
+    /// Merges the main branch into the candidate.
+    pub(super) fn integrate(&self) -> Result<Done> {
+        self.desk.fetch_main()?;
+        let candidate = self.candidate()?;
+        if self.worktree.has_left_main(self.orders.run.work.main, candidate)? {
+            return Ok(Done::MainRewritten);
+        }
+        Ok(match self.worktree.integrate(candidate)? {
+            (Merged::Clean(head), main) => {
+                Done::Integrated { head, main, size: self.worktree.size(head)? }
+            }
+            (Merged::Conflict { what, .. }, _) => Done::Conflicted(what),
+        })
+    }
+
+    /// Makes the merge commit, and moves no branch.
+    pub(super) fn commit(&self) -> Result<Done> {
+        let run = &self.orders.run;
+        let title = run.work.pull.as_ref().map_or(&run.spec.title, |pull| &pull.title);
+        let message = format!("Merge {}: {title}", run.key);
+        let main = self.known(run.work.main)?;
+        Ok(Done::Committed(self.worktree.merge_commit(main, self.candidate()?, &message)?))
+    }
+
+    /// Moves the main branch to the merge commit.
+    pub(super) fn land(&self) -> Result<Done> {
+        let run = &self.orders.run;
+        let main = self.known(run.work.main)?;
+        let commit = self.known(run.work.merge_commit)?;
+        let landing = if self.worktree.remote().is_some() {
+            let _turn = self.desk.project.fetch_lock.lock();
+            self.worktree.push_merge(main, commit)?
+        } else {
+            let _turn = self.desk.project.merge_lock.lock();
+            self.worktree.land(main, commit)?
+        };
+        Ok(match landing {
+            Landing::Landed => {
+                if let Some(note) = self.worktree.follow_push(commit)? {
+                    self.note(note)?;
+                }
+                self.worktree.close(run);
+                Done::Landed
+            }
+            Landing::MainMoved => Done::MainMoved,
+            Landing::Refused(why) => {
+                Done::Failed(FailureKind::MergeLock, self.desk.secrets().redact(&why))
+            }
+        })
+    }
+
+    /// Pushes the ticket's branch for the team's review.
+    pub(super) fn publish(&self) -> Result<Done> {
+        let commit = self.candidate()?;
+        let remote = self.desk.config.merge.remote.clone();
+        let earlier = self.orders.run.work.pull.as_ref().and_then(|pull| pull.pushed.as_ref());
+        let earlier = earlier.filter(|pushed| pushed.remote == remote).map(|pushed| pushed.commit);
+        Ok(match self.worktree.push_branch(&remote, commit, earlier) {
+            Ok(()) => Done::Published(Pushed { remote, commit }),
+            Err(why) => {
+                let why =
+                    format!("{} could not be pushed to {remote}: {why}", self.worktree.branch());
+                Done::Failed(FailureKind::MergeLock, self.desk.secrets().redact(&why))
+            }
+        })
+    }
+}
