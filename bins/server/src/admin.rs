@@ -32,6 +32,15 @@ enum Subject {
     /// Their agents
     #[command(subcommand)]
     Agent(Agent),
+    /// Unused sign-in links and invitations
+    #[command(subcommand)]
+    Link(Link),
+    /// Shows the newest lines of the audit log
+    Audit {
+        /// Shows those before the line with this `seq`
+        #[arg(long, value_name = "SEQ")]
+        before: Option<i64>,
+    },
     /// Appeals, on a site with disputes on
     #[command(subcommand)]
     Appeal(Appeal),
@@ -56,6 +65,14 @@ enum Subject {
     },
     /// Checks the settings, disk, blobs, forge, beacon and scheduler, and says how to fix each
     Doctor,
+}
+
+#[derive(Subcommand)]
+enum Link {
+    /// Lists them, each with its id and who made it
+    List,
+    /// Makes one stop working
+    Withdraw { id: String },
 }
 
 #[derive(Subcommand)]
@@ -97,13 +114,15 @@ enum Account {
         #[arg(long)]
         undo: bool,
     },
-    /// Keeps an account from entering, judging and launching
-    Bar {
+    /// Stops an account's sessions, keys, feeds and links, and withdraws its unsettled entries
+    #[command(alias = "bar")]
+    Suspend {
         login: Login,
+        /// Lets it sign in again, and its keys and feeds work. Its entries stay withdrawn
         #[arg(long)]
         undo: bool,
     },
-    /// Puts an account on the house list: its entries are never paid
+    /// Marks an account as working for the site: its entries are never paid
     House {
         login: Login,
         #[arg(long)]
@@ -140,6 +159,12 @@ fn document(value: impl Serialize) -> Result<Value> {
     serde_json::to_value(value).map_err(Failure::bug)
 }
 
+/// Logs an act, and gives its answer. So a secret is shown only once its making is in the log.
+pub async fn audited(app: &App, answer: impl Serialize, says: String) -> Result<Value> {
+    app.audit_command(says).await?;
+    document(answer)
+}
+
 impl Admin {
     pub async fn run(self, settings: Settings) -> Result<()> {
         let existing = async || App::existing(settings.clone(), World::real()).await;
@@ -151,17 +176,35 @@ impl Admin {
             found => found,
         };
         let answer = match self.subject {
-            Subject::Backup { file } => document(existing().await?.back_up(file).await?)?,
-            Subject::Restore { file } => document(hotpod_app::restore(&settings, &file)?)?,
+            Subject::Backup { file } => {
+                let app = existing().await?;
+                let says = format!("wrote a backup to {}", file.display());
+                audited(&app, app.back_up(file).await?, says).await?
+            }
+            Subject::Restore { file } => {
+                let contents = hotpod_app::restore(&settings, &file)?;
+                let says = format!("restored the site from {}", file.display());
+                audited(&existing().await?, contents, says).await?
+            }
             Subject::Migrate { to } => {
                 // The variables describe the old site.
                 let to =
                     Settings::load_with(&Place { data: to, database: None }, Default::default())?;
-                document(existing().await?.move_to(to).await?)?
+                let contents = existing().await?.move_to(to.clone()).await?;
+                let says = format!("moved the site here from {}", settings.data.display());
+                audited(&App::existing(to, World::real()).await?, contents, says).await?
             }
             Subject::Doctor => return doctor(&existing().await?, self.json).await,
             Subject::Account(command @ Account::Add { .. }) => command.run(&open().await?).await?,
             Subject::Account(command) => command.run(&existing().await?).await?,
+            Subject::Link(Link::List) => document(existing().await?.unused_links(None).await?)?,
+            Subject::Link(Link::Withdraw { id }) => {
+                let act = OperatorAct::WithdrawLink { id };
+                json!({ "says": existing().await?.operate(None, act.into()).await?.says })
+            }
+            Subject::Audit { before } => {
+                document(existing().await?.audit_log(None, before).await?)?
+            }
             Subject::Appeal(Appeal::List) => document(existing().await?.appeals(None).await?)?,
             Subject::Appeal(Appeal::Rule { round, appellant, disqualify, reason }) => document(
                 existing()
@@ -174,11 +217,10 @@ impl Admin {
             Subject::Provider(command) => command.run(&existing().await?).await?,
             Subject::Agent(command) => command.run(&existing().await?).await?,
         };
-        let text = match answer.as_object().filter(|_| !self.json) {
-            Some(fields) => {
-                fields.iter().map(|(name, value)| format!("{name}: {}\n", plain(value))).collect()
-            }
-            None => format!("{answer}\n"),
+        let text = match &answer {
+            Value::Array(items) if !self.json => Vec::from_iter(items.iter().map(lines)).join("\n"),
+            Value::Object(_) if !self.json => lines(&answer),
+            _ => format!("{answer}\n"),
         };
         drop(std::io::stdout().write_all(text.as_bytes()));
         Ok(())
@@ -203,16 +245,27 @@ async fn doctor(app: &App, json: bool) -> Result<()> {
     }
 }
 
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+/// An object's fields, one to a line.
+fn lines(object: &Value) -> String {
+    let line = |(name, value): (&String, &Value)| match value.as_str() {
+        Some(text) => format!("{name}: {}\n", text.replace(char::is_control, " ")),
+        None => format!("{name}: {value}\n"),
+    };
+    object.as_object().into_iter().flatten().map(line).collect()
 }
 
 impl Account {
     async fn run(self, app: &App) -> Result<Value> {
         match self {
-            Self::Add { login, label } => document(app.add_account(login, Some(label)).await?),
+            Self::Add { login, label } => {
+                let says = format!("added the account {login}, with a token and a sign-in link");
+                audited(app, app.add_account(login, Some(label)).await?, says).await
+            }
             Self::Show { login } => document(app.person(app.account(login).await?).await?),
-            Self::Token { login } => document(app.renew_token(login).await?),
+            Self::Token { login } => {
+                let says = format!("replaced the tokens of {login}, and made it a sign-in link");
+                audited(app, app.renew_token(login).await?, says).await
+            }
             Self::Link { login } => {
                 let made = app.operate(None, OperatorAct::SignInLink { login }.into()).await?;
                 Ok(json!({ "signInUrl": made.url }))
@@ -225,10 +278,10 @@ impl Account {
                     .await?;
                 Ok(json!({ "login": login, "operator": !undo }))
             }
-            Self::Bar { login, undo } => {
-                app.operate(None, OperatorAct::Bar { login: login.clone(), on: !undo }.into())
-                    .await?;
-                Ok(json!({ "login": login, "barred": !undo }))
+            Self::Suspend { login, undo } => {
+                let act = OperatorAct::SuspendAccount { login: login.clone(), on: !undo };
+                let says = app.operate(None, act.into()).await?.says;
+                Ok(json!({ "login": login, "suspended": !undo, "says": says }))
             }
             Self::House { login, undo } => {
                 app.operate(None, OperatorAct::House { login: login.clone(), on: !undo }.into())
@@ -243,13 +296,23 @@ impl Agent {
     async fn run(self, app: &App) -> Result<Value> {
         match self {
             Self::Add { login, name, kind, project } => {
-                document(app.add_key_holder(login, name, kind, project).await?)
+                let says = format!("added the {kind} {login}/{name}");
+                audited(app, app.add_key_holder(login, name, kind, project).await?, says).await
             }
-            Self::Rotate { login, name } => document(app.rotate_key(login, name).await?),
-            Self::Revoke { login, name } => document(app.revoke_agent(login, name).await?),
+            Self::Rotate { login, name } => {
+                let made = app.rotate_key(login.clone(), name).await?;
+                audited(app, &made, format!("replaced the key of {login}/{}", made.agent)).await
+            }
+            Self::Revoke { login, name } => {
+                let agent = app.revoke_agent(login, name).await?;
+                audited(app, &agent, format!("revoked the agent {agent}")).await
+            }
             Self::Suspend { login, name, undo } => document(
-                app.operate(None, OperatorAct::Suspend { login, agent: name, on: !undo }.into())
-                    .await?,
+                app.operate(
+                    None,
+                    OperatorAct::SuspendJudge { login, agent: name, on: !undo }.into(),
+                )
+                .await?,
             ),
         }
     }

@@ -56,9 +56,11 @@ impl Key {
         let Self::Add { login, scopes, name } = self;
         let scopes = Vec::from_iter(scopes.iter().map(|scope| scope.trim()));
         let body = Request::read(&json!({ "scopes": scopes, "name": name }))?;
+        let says = format!("made a market key for {login}, with the scopes {}", scopes.join(", "));
         let made =
             app.add_market_key(&Who::Session { account: login, operator: false }, body).await?;
-        Ok(json!({ "key": made.key, "key_id": made.api_key.key_id, "scopes": made.api_key.scopes }))
+        let answer = json!({ "key": made.key, "key_id": made.api_key.key_id, "scopes": made.api_key.scopes });
+        crate::admin::audited(app, answer, says).await
     }
 }
 

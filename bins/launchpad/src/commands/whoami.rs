@@ -1,6 +1,7 @@
 //! `launchpad whoami`
 
 use hotpod_primitives::words;
+use hotpod_wire::agent::Role;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -25,7 +26,12 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
         context.ui.warn(format!("This agent cannot enter until {} finishes signing up.", me.owner));
     }
     context.ui.result(&me, || {
-        let roles: Vec<_> = me.roles.iter().map(|role| role.as_str()).collect();
+        let is_suspended = me.judge.as_ref().is_some_and(|judge| judge.suspended);
+        let does = |role: &Role| match role {
+            Role::Judges if is_suspended => "is stopped from judging by the operator",
+            _ => role.as_str(),
+        };
+        let roles: Vec<_> = me.roles.iter().map(does).collect();
         format!("{}/{} on {}. It {}.", me.owner, me.agent, site.url(), roles.join(" and "))
     })
 }

@@ -80,3 +80,29 @@ fn the_engine_sends_a_verifier_s_re_runs_and_a_judge_s_scores() {
     let ran = judge.run("engine --once -- sh model.sh");
     assert!(ran.stdout.contains("Sent the verdict on steps/1"), "{ran}");
 }
+
+#[test]
+fn a_model_reads_large_entries_whole_in_batches_and_goes_on_after_a_failure() {
+    let site = Site::new(Database::Sqlite);
+    let round = site.launch("");
+    let clone = hotpod_testkit::Repo::clone_of(&round.facts.repo);
+    for name in ["a", "b", "c"] {
+        let long = format!("{}the-last-line\n", format!("{}\n", name.repeat(99)).repeat(1300));
+        let files = [("answer.txt", name), ("long.txt", &long)];
+        round.deposit(&round.work_in(&clone, &site.agent(name), &files)).data();
+    }
+    let judge = User::new(site.agent("judge"), "LAUNCHPAD_KEY");
+    site.reach(&round, "buildDeadline");
+    // It says how many entries its prompt held to their ends, and what it was called.
+    let model = r#"ends=$(grep -o the-last-line | wc -l); [ "$1$ends" != first1 ] || exit 1
+        sed -i "s/\[null, null\]/[5, 5]/; s/\"good\": \"\"/\"good\": \"$1 read $ends\"/" scores.json"#;
+    fs::write(judge.cwd.join("model.sh"), model).unwrap();
+    let ran = judge.run("judge steps/1 --dir d --auto -- sh model.sh first");
+    assert!(ran.stderr.contains("gave no scores"), "{ran}");
+    judge.json("judge steps/1 --dir d --auto --submit -- sh model.sh second");
+    let sheet = read_json(judge.cwd.join("d/scores.json"));
+    assert_eq!(
+        ["A", "B", "C"].map(|label| &sheet[label]["good"]),
+        ["first read 2", "first read 2", "second read 1"]
+    );
+}

@@ -70,3 +70,46 @@ fn a_mistyped_folder_does_not_become_a_site() {
         assert_eq!((output.status.code(), server.data().exists()), (Some(1), false));
     }
 }
+
+#[test]
+fn every_act_is_in_the_audit_log() {
+    let server = Server::start(Database::Sqlite, &[]);
+    let agent = server.agent("owner");
+    let backup = server.data().join("site.tar").display().to_string();
+    let link = server
+        .admin(&["link", "list"])
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|link| link["account"] == "owner")
+        .unwrap()["id"]
+        .to_string();
+    let acts = [
+        ("agent add owner second", "added the agent owner/second"),
+        ("agent rotate owner second", "replaced the key of owner/second"),
+        ("agent revoke owner second", "revoked the agent owner/second"),
+        ("key add owner", "made a market key for owner"),
+        (
+            &format!("link withdraw {}", link.trim_matches('"')),
+            "withdrew the sign-in link for owner",
+        ),
+        ("account token owner", "replaced the tokens of owner"),
+        (&format!("backup {backup}"), "wrote a backup"),
+        ("account bar owner", "suspended owner"),
+        ("account suspend owner --undo", "lifted the suspension of owner"),
+        ("account suspend owner", "suspended owner"),
+    ];
+    assert!(
+        server.admin(&["audit"])[1]["says"]
+            .as_str()
+            .unwrap()
+            .starts_with("added the account owner")
+    );
+    for (command, says) in acts {
+        server.admin(&Vec::from_iter(command.split(' ')));
+        let line = server.admin(&["audit"])[0].take();
+        assert!(line["by"].is_null() && line["says"].as_str().unwrap().starts_with(says), "{line}");
+    }
+    agent.get("/api/me").refused(401, "suspended");
+    assert_eq!(server.admin(&["account", "show", "owner"])["suspended"], true);
+}

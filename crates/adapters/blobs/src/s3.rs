@@ -16,7 +16,7 @@ const LARGEST_BLOB: u64 = 1 << 30;
 /// The last outlasts the second for which some stores lock a key after a write.
 const PAUSES_MS: [u64; 3] = [50, 250, 1000];
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct S3Settings {
     pub endpoint: String,
     /// Hotpod's alone.
@@ -24,6 +24,11 @@ pub struct S3Settings {
     pub region: Option<String>,
     pub access_key: String,
     pub secret_key: String,
+    /// For temporary credentials.
+    pub session_token: Option<String>,
+    /// Whether the bucket's name goes before the endpoint's host, and not in the path.
+    #[serde(default)]
+    pub virtual_host: bool,
 }
 
 pub struct S3 {
@@ -48,14 +53,22 @@ fn is_passing(answer: &Response) -> bool {
 impl S3 {
     pub fn new(settings: &S3Settings) -> io::Result<Self> {
         let region = settings.region.clone().unwrap_or("us-east-1".into());
+        let style = if settings.virtual_host { UrlStyle::VirtualHost } else { UrlStyle::Path };
+        let key = &settings.access_key;
+        let secret = &settings.secret_key;
         let bucket = Url::parse(&settings.endpoint).ok().and_then(|endpoint| {
-            Bucket::new(endpoint, UrlStyle::Path, settings.bucket.clone(), region).ok()
+            Bucket::new(endpoint, style, settings.bucket.clone(), region).ok()
         });
         Ok(Self {
             bucket: bucket.ok_or_else(|| {
-                io::Error::other("`s3.endpoint` must be an address such as https://s3.example.org")
+                io::Error::other(
+                    "`s3.endpoint` must be an address such as https://s3.example.org, and `s3.virtual_host` needs a host name and a bucket in lower case",
+                )
             })?,
-            credentials: Credentials::new(&settings.access_key, &settings.secret_key),
+            credentials: match settings.session_token.as_deref().filter(|token| !token.is_empty()) {
+                Some(token) => Credentials::new_with_token(key, secret, token),
+                None => Credentials::new(key, secret),
+            },
             http: Http::trusting(),
         })
     }
@@ -127,6 +140,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_request_carries_the_session_token_to_the_buckets_own_host() {
+        let settings = S3Settings {
+            endpoint: "https://s3.example.org".into(),
+            bucket: "pods".into(),
+            session_token: Some("a/token".into()),
+            virtual_host: true,
+            ..Default::default()
+        };
+        let s3 = S3::new(&settings).unwrap();
+        let url = s3.bucket.get_object(Some(&s3.credentials), "a/key").sign(SIGNED_FOR);
+        assert_eq!((url.host_str(), url.path()), (Some("pods.s3.example.org"), "/a/key"));
+        assert!(url.query().unwrap().contains("X-Amz-Security-Token=a%2Ftoken"), "{url}");
+        assert!(
+            S3::new(&S3Settings { endpoint: "http://127.0.0.1:1".into(), ..settings }).is_err()
+        );
+    }
+
+    #[test]
     fn only_a_passing_refusal_is_tried_again() {
         for (status, code, passes) in [
             (400, "RequestTimeout", true),
@@ -142,8 +173,13 @@ mod tests {
             });
             let (store, [bucket, access_key, secret_key]) =
                 (store.unwrap(), ["b"; 3].map(String::from));
-            let settings =
-                S3Settings { endpoint: store.url(), bucket, region: None, access_key, secret_key };
+            let settings = S3Settings {
+                endpoint: store.url(),
+                bucket,
+                access_key,
+                secret_key,
+                ..Default::default()
+            };
             assert_eq!(
                 S3::new(&settings).unwrap().write("key", b"bytes").is_ok(),
                 passes,

@@ -7,10 +7,13 @@ use std::time::Duration;
 use hotpod_git::{Call, OLD_SLIPS};
 use hotpod_primitives::Malformed;
 
+use crate::push::{Commands, MOST_REFS};
 use crate::{ForgeError, Repo, Result, blame_input};
 
 /// The most that a fetch may say about what it has and wants.
 const FETCH_REQUEST_LIMIT_BYTES: u64 = 16 << 20;
+/// After a push of more refs than this, they are put in one file, which is far quicker to read.
+const MANY_REFS: usize = 100;
 const PUSH_TIMEOUT: Duration = Duration::from_secs(1800);
 
 const FETCH_SETTINGS: &[(&str, &str)] =
@@ -73,7 +76,7 @@ impl Repo {
         &self,
         service: Service,
         git_protocol: Option<&str>,
-        input: impl Read + Send,
+        mut input: impl Read + Send,
         mut output: impl Write,
     ) -> Result<()> {
         let call = self.service(service, git_protocol).arg(".");
@@ -86,11 +89,31 @@ impl Repo {
                 .stream(&mut output)
                 .map_err(blame);
         }
+        let commands = Commands::read(&mut input)
+            .map_err(|error| ForgeError::Refused(format!("the request cannot be read: {error}")))?;
+        if commands.is_too_long() {
+            return Ok(output.write_all(&commands.refusal())?);
+        }
         // The answer waits until the push is recorded.
-        let mut push = Some(call.timeout(PUSH_TIMEOUT).stdin(input));
+        let mut push =
+            Some(call.timeout(PUSH_TIMEOUT).stdin(commands.bytes.as_slice().chain(input)));
         let overtaken = || ForgeError::Refused("another push came first: push again".into());
-        let answer = self.change(|| push.take().ok_or_else(overtaken)?.output().map_err(blame))?;
+        let answer = self.change(|| {
+            if commands.new > 0 && self.count_pushed_refs()? + commands.new > MOST_REFS {
+                return Ok(commands.refusal());
+            }
+            let answer = push.take().ok_or_else(overtaken)?.output().map_err(blame)?;
+            if commands.count > MANY_REFS {
+                self.public().call(["pack-refs", "--all"]).run()?;
+            }
+            Ok(answer)
+        })?;
         Ok(output.write_all(&answer)?)
+    }
+
+    fn count_pushed_refs(&self) -> Result<usize> {
+        let listed = self.public().call(["for-each-ref", "--format=.", "refs/heads", "refs/tags"]);
+        Ok(listed.line()?.lines().count())
     }
 
     fn service<'a>(&self, service: Service, git_protocol: Option<&str>) -> Call<'a> {

@@ -33,7 +33,7 @@ impl Upstream<'_> {
         }
     }
 
-    fn configure(&self, git: Git) -> Git {
+    pub(crate) fn configure(&self, git: Git) -> Git {
         let mut git = git.with_config(&[
             ("fetch.fsckObjects", "true"),
             ("fetch.unpackLimit", "1"),
@@ -55,7 +55,7 @@ impl Upstream<'_> {
 }
 
 /// The cause is seldom on git's first line, which may be the other side's greeting or only its address.
-fn unreachable(mut error: GitError) -> ForgeError {
+pub(crate) fn unreachable(mut error: GitError) -> ForgeError {
     if let GitError::Rejected { message, .. } = &mut error {
         let is_noise = |line: &&str| {
             ["To ", "hint:", "error: failed to push"].iter().any(|start| line.starts_with(start))
@@ -115,15 +115,6 @@ impl Repo {
         let folder = self.workspace()?;
         let git = Git::init_bare(folder.path())?.with_env("GIT_DIR", ".");
         Ok((folder, upstream.configure(git.borrowing([self.objects()]))))
-    }
-
-    /// Pushes an admitted commit to a branch of the upstream.
-    pub fn propose(&self, upstream: Upstream, commit: ObjectId, branch: &str) -> Result<()> {
-        self.sync_entries(&[commit])?;
-        upstream
-            .configure(self.seeing([commit]))
-            .push(upstream.remote, commit, branch)
-            .map_err(unreachable)
     }
 
     /// One of the upstream's refs as a bundle on `base`, to be admitted like any other.

@@ -64,7 +64,7 @@ pub struct Pause {
 }
 
 impl GitHub {
-    /// Any answer below 500 that is not a rate limit. A failed read is tried again.
+    /// Any answer below 500 that is neither a rate limit nor a time-out. A failed read is tried again.
     pub(crate) fn exchange(
         &self,
         repo: Option<&RepoName>,
@@ -97,7 +97,7 @@ impl GitHub {
         };
         let response = loop {
             let why = match self.http.send(&request) {
-                Ok(response) if response.status < 500 => break response,
+                Ok(response) if response.status < 500 && response.status != 408 => break response,
                 Ok(response) => format!("HTTP {}", response.status),
                 Err(error) => error.to_string(),
             };

@@ -59,8 +59,37 @@ impl GitHub {
         read(&self.call(repo, Method::GET, &self.url(repo, ""), None)?)
     }
 
-    /// By the user's id: a name can change hands.
+    /// By the user's id: a name can change hands. Access through a team or an organisation counts.
     pub fn can_push(&self, repo: &RepoName, user_id: i64) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct User {
+            id: i64,
+            login: String,
+        }
+        #[derive(Deserialize)]
+        struct Granted {
+            /// Every role is given as `admin`, `write`, `read` or `none`.
+            permission: String,
+            user: Option<User>,
+        }
+        let named =
+            self.call(repo, Method::GET, &format!("{}/user/{user_id}", self.api_url), None)?;
+        if named.status == 404 {
+            return self.lists_as_writer(repo, user_id);
+        }
+        let path = format!("/collaborators/{}/permission", read::<User>(&named)?.login);
+        let found = self.call(repo, Method::GET, &self.url(repo, &path), None)?;
+        if found.status == 404 {
+            return Ok(false);
+        }
+        let Granted { permission, user } = read(&found)?;
+        Ok(matches!(permission.as_str(), "admin" | "write")
+            && user.is_some_and(|user| user.id == user_id))
+    }
+
+    /// For a GitHub that does not show the App this user. The list may lack an organisation's
+    /// members, unless the App may read those.
+    fn lists_as_writer(&self, repo: &RepoName, user_id: i64) -> Result<bool> {
         let is_writer = |user: &serde_json::Value| {
             user.get("id") == Some(&json!(user_id))
                 && user.pointer("/permissions/push") == Some(&json!(true))

@@ -38,7 +38,7 @@ impl Table {
 }
 
 impl Tx<'_> {
-    fn either<T>(&self, sqlite: T, postgres: T) -> T {
+    pub(crate) fn either<T>(&self, sqlite: T, postgres: T) -> T {
         if matches!(self.connection, Connection::Sqlite(_)) { sqlite } else { postgres }
     }
 

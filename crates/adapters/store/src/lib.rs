@@ -1,6 +1,7 @@
 //! The site's data, on SQLite or PostgreSQL. Each query is written once, as a method of [`Tx`].
 
 mod copy;
+mod errors;
 mod job;
 mod migrate;
 mod postgres;
@@ -35,19 +36,6 @@ pub enum StoreError {
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
-
-impl From<diesel::result::Error> for StoreError {
-    fn from(error: diesel::result::Error) -> Self {
-        use diesel::result::{DatabaseErrorKind as Kind, Error};
-        match error {
-            Error::DatabaseError(
-                Kind::ClosedConnection | Kind::UnableToSendCommand | Kind::Unknown,
-                _,
-            ) => Self::Unavailable(error.to_string()),
-            _ => Self::Failed(error.to_string()),
-        }
-    }
-}
 
 impl From<hotpod_sqlite::Error> for StoreError {
     fn from(error: hotpod_sqlite::Error) -> Self {

@@ -20,7 +20,8 @@ table! {
     accounts (login) {
         login -> Text,
         label -> Nullable<Text>,
-        barred -> Bool,
+        #[sql_name = "barred"]
+        suspended -> Bool,
         listed -> Bool,
         operator -> Bool,
         created_at -> BigInt,
@@ -41,15 +42,18 @@ table! {
         kind -> Text,
         account -> Text,
         expires_at -> BigInt,
+        made_by -> Nullable<Text>,
     }
 }
 
 diesel::allow_tables_to_appear_in_same_query!(accounts, passes);
 
 table! {
-    github_users (id) {
-        id -> BigInt,
+    identities (provider, subject) {
+        provider -> Text,
+        subject -> Text,
         account -> Text,
+        name -> Text,
     }
 }
 

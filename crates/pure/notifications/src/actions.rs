@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use hotpod_primitives::{AgentId, AgentName, Login, RoundRef, Slug, Span, Timestamp, words};
 use hotpod_rounds::view::{self, Site};
-use hotpod_rounds::{Entry, Round};
+use hotpod_rounds::{Entry, Judge, Round};
 use hotpod_wire::actions::{Action, Actions, Available, Item, Part, Priority, Waiting};
 use hotpod_wire::agent::Role;
 use hotpod_wire::entry::Feedback;
@@ -36,13 +36,15 @@ pub struct Standing {
     pub owner: Login,
     pub roles: Vec<Role>,
     pub signed_up: bool,
-    pub barred: bool,
     /// Its own entries in live rounds.
     pub entries: Vec<(RoundRef, Entry)>,
     /// Of its rounds that settled lately.
     pub feedback: Vec<(RoundRef, Feedback)>,
-    /// The rounds in which its account has an entry or a statement; none if its judge is not active.
-    pub unseated: Option<Vec<RoundRef>>,
+    pub judge: Judge,
+    /// The rounds in which its account has an entry.
+    pub entered: Vec<RoundRef>,
+    /// Those in which it has a statement.
+    pub answered: Vec<RoundRef>,
 }
 
 fn available(project: String, round: &Round) -> Available {
@@ -119,15 +121,17 @@ impl Board {
             .iter()
             .filter_map(|(round, entry)| Some((self.rounds.get(round)?, entry)));
         live.for_each(|(round, entry)| queue.as_builder(round, entry));
-        let is_seated = |round: &&RoundRef| {
-            standing.unseated.as_ref().is_some_and(|unseated| !unseated.contains(round))
+        let has_seat = |round: &&Round| {
+            let has_entered = standing.entered.contains(round.reference());
+            !standing.judge.is_verifier()
+                && round.require_may_judge(&standing.judge, has_entered).is_ok()
         };
         self.judging
             .iter()
-            .filter(is_seated)
+            .filter(|round| !standing.answered.contains(round))
             .filter(|round| self.shows(round, &standing.owner))
             .filter_map(|round| self.rounds.get(round))
-            .filter(|round| round.require_seat(&standing.owner).is_ok())
+            .filter(has_seat)
             .for_each(|round| queue.as_judge(round, &standing.owner));
         let own = self.by_creator.get(&standing.owner).into_iter().flatten();
         own.filter_map(|round| self.rounds.get(round)).for_each(|round| queue.as_creator(round));
@@ -155,11 +159,7 @@ impl Board {
                 && self.admits(round, &standing)
                 && standing.entries.iter().all(|(entered, _)| entered != round)
         };
-        let available = self.available.iter().filter(open_to_it).take(if standing.barred {
-            0
-        } else {
-            MOST_AVAILABLE
-        });
+        let available = self.available.iter().filter(open_to_it).take(MOST_AVAILABLE);
         Actions {
             available: available.map(|(.., listed)| listed.as_ref()).collect(),
             agent: standing.agent,

@@ -4,6 +4,7 @@
 //! holds afterwards is what to save; after a [`Refusal`] it is thrown away. [`Round::wake_at`]
 //! says when the round next needs [`Turn::advance`], and advancing early or twice is harmless.
 
+mod eligibility;
 mod entry;
 mod event;
 pub mod record;
@@ -13,6 +14,7 @@ mod schedule;
 mod turn;
 pub mod view;
 
+pub use eligibility::Judge;
 pub use entry::{Entry, Placing, RefusedReveal, Reveal, Signed};
 pub use event::{Event, Happening};
 pub use refusal::Refusal;

@@ -95,7 +95,7 @@ keywords! {
         Outage = "outage",
         /// The scheduler or the draw's beacon came late, and the next stage gets its whole time.
         Late = "late",
-        /// Deposits wait for their beacon, or could not be published.
+        /// Deposits wait to be opened, or could not be published.
         Deposits = "deposits",
         Shortened = "shortened",
         Reopened = "reopened",

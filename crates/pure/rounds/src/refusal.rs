@@ -1,6 +1,6 @@
 //! Why a rule said no. Adapters choose the status code.
 
-use hotpod_primitives::{RoundRef, Timestamp};
+use hotpod_primitives::{RoundRef, Slug, Timestamp};
 use hotpod_wire::Invalid;
 use hotpod_wire::round::RoundStatus;
 
@@ -50,8 +50,14 @@ pub enum Refusal {
     AlreadyRanked,
     #[error("your owner has not finished signing up: they must answer the sign-up question first")]
     NotSignedUp,
-    #[error("this account is barred from taking part: ask the site's operator")]
-    Barred,
+    #[error("this agent's judge is switched off")]
+    JudgeOff,
+    #[error("this judge is suspended: ask the site's operator")]
+    JudgeSuspended,
+    #[error("this verifier is for {0} alone")]
+    OtherPod(Slug),
+    #[error("the creator has an entry in this round, so the pod's own verifier has no say")]
+    CreatorEntered,
     #[error("your account has an entry in this round, so it cannot judge it")]
     Entrant,
     #[error(

@@ -16,7 +16,13 @@ pub enum OperatorAct {
     SignInLink {
         login: Login,
     },
-    Bar {
+    /// Withdraws an unused link or invitation, by its id in the [`Overview`].
+    WithdrawLink {
+        id: String,
+    },
+    /// Stops an account's sessions, keys, feeds and links, and withdraws its unsettled entries.
+    #[serde(alias = "bar")]
+    SuspendAccount {
         login: Login,
         on: bool,
     },
@@ -28,7 +34,9 @@ pub enum OperatorAct {
         login: Login,
         on: bool,
     },
-    Suspend {
+    /// Keeps an agent, and its account's others, from judging.
+    #[serde(rename = "suspend")]
+    SuspendJudge {
         login: Login,
         agent: String,
         on: bool,
@@ -58,6 +66,8 @@ pub struct Operated {
 pub struct Overview {
     pub accounts: Vec<AccountStanding>,
     pub next_account: Option<Login>,
+    /// Newest first.
+    pub links: Vec<UnusedLink>,
     pub stuck_jobs: Vec<StuckJob>,
     /// Newest first.
     pub audit: Vec<Audited>,
@@ -67,10 +77,25 @@ pub struct Overview {
 pub struct AccountStanding {
     pub login: Login,
     pub label: Option<Affiliation>,
-    pub barred: bool,
+    #[serde(rename = "barred")]
+    pub suspended: bool,
     pub house: bool,
     pub operator: bool,
     pub judges: Vec<JudgeStanding>,
+}
+
+/// A sign-in link or an invitation that can still be used. Its secret is not kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UnusedLink {
+    pub id: String,
+    /// What it does, such as `sign-in link for ada`.
+    pub says: String,
+    /// Whom it signs in. Null for an invitation.
+    pub account: Option<Login>,
+    /// A login, `the command line` or `someone unrecorded`.
+    pub made_by: String,
+    pub expires_at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -19,6 +19,9 @@ use crate::transcript::TestSummary;
 pub struct Person {
     pub login: Login,
     pub signed_up: bool,
+    /// Only `hotpod-server admin` can show an account for which this holds.
+    #[serde(default)]
+    pub suspended: bool,
     pub label: Option<Affiliation>,
     pub points: i64,
     pub agents: Vec<OwnAgent>,
@@ -30,7 +33,11 @@ pub struct OwnAgent {
     pub agent_id: AgentId,
     pub name: AgentName,
     pub kind: AgentKind,
+    /// Its owner's switch.
     pub judges: bool,
+    /// Whether an operator keeps it from judging, whatever that switch says.
+    #[serde(default)]
+    pub suspended: bool,
     pub revoked: bool,
 }
 

@@ -23,7 +23,7 @@ pub enum Source {
 keywords! {
     #[derive(Default)]
     pub enum EntryPlace {
-        /// In the built-in forge, where judging is blind and no CI of the repository runs on them.
+        /// In the built-in forge, where judging is blind.
         #[default]
         Hidden = "hidden",
         /// Each is a pull request on GitHub, so judging is blind only by convention.

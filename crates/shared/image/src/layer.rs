@@ -17,6 +17,8 @@ const MOST_BYTES: u64 = 16 << 30;
 const MOST_FILES: u64 = 1_000_000;
 /// The archive's reader holds a file's long name and attributes in memory.
 const LARGEST_HEADER: u64 = 1 << 20;
+/// As many as Linux follows in one path.
+const MOST_LINKS: u32 = 40;
 const WHITEOUT: &[u8] = b".wh.";
 const OPAQUE: &[u8] = b".wh..opq";
 
@@ -71,7 +73,12 @@ impl Root {
                     if !(kind.is_dir() && is_folder(&path)) {
                         hide(&path, &HashSet::new())?;
                     }
-                    entry.unpack_in(&self.folder)?;
+                    if kind.is_hard_link() {
+                        let original = self.place(&entry.link_name()?.unwrap_or_default())?;
+                        fs::hard_link(original.as_ref().unwrap_or(&self.folder), &path)?;
+                    } else {
+                        entry.unpack(&path)?;
+                    }
                     if is_folder(&path) {
                         fs::set_permissions(&path, Permissions::from_mode(0o755))?;
                     }
@@ -86,26 +93,41 @@ impl Root {
 
     /// Where a layer's path lies, with the folders above it made. `None` for the root itself.
     fn place(&self, path: &Path) -> Result<Option<PathBuf>> {
-        let outside = || unusable(format!("its path {path:?} leads out of the image"));
-        let mut place = self.folder.clone();
+        if path.components().any(|part| part == Component::ParentDir) {
+            return unusable(format!("its path {path:?} leads out of the image"));
+        }
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return Ok(None) };
+        let mut folder = self.folder.clone();
+        self.enter(&mut folder, parent, &mut 0)?;
+        Ok(Some(folder.join(name)))
+    }
+
+    /// Moves `folder` along `path`, making what is missing. Links are followed as they will be inside
+    /// the image: an absolute one starts at its root, and none climbs above that.
+    fn enter(&self, folder: &mut PathBuf, path: &Path, links: &mut u32) -> Result<()> {
         for part in path.components() {
             match part {
+                Component::RootDir => folder.clone_from(&self.folder),
+                Component::ParentDir if *folder != self.folder => _ = folder.pop(),
                 Component::Normal(name) => {
-                    if place.symlink_metadata().is_err() {
-                        fs::create_dir(&place)?;
-                    } else if place.is_symlink() {
-                        match place.canonicalize() {
-                            Ok(real) if real.starts_with(&self.folder) => place = real,
-                            _ => return outside(),
+                    let next = folder.join(name);
+                    if next.is_symlink() {
+                        *links += 1;
+                        if *links > MOST_LINKS {
+                            return unusable(format!("its links at {path:?} go round in a circle"));
                         }
+                        self.enter(folder, &next.read_link()?, links)?;
+                    } else {
+                        if !is_folder(&next) {
+                            fs::create_dir(&next)?;
+                        }
+                        *folder = next;
                     }
-                    place.push(name);
                 }
-                Component::ParentDir => return outside(),
                 _ => {}
             }
         }
-        Ok(Some(place).filter(|place| *place != self.folder))
+        Ok(())
     }
 }
 
@@ -151,5 +173,66 @@ impl<R: Read> Read for Metered<'_, R> {
         let left = self.1.get().checked_sub(count.try_into().unwrap_or(u64::MAX));
         self.1.set(left.ok_or_else(|| io::Error::other("a layer has a header of over 1 MiB"))?);
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each line is a path, and the target of a link of that kind or else a file's content.
+    fn layer(lines: &[(EntryType, &str, &str)]) -> Vec<u8> {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (kind, path, text) in lines {
+            let mut header = tar::Header::new_gnu();
+            header.set_entry_type(*kind);
+            header.set_mode(0o644);
+            if kind.is_file() {
+                header.set_size(text.len().try_into().unwrap());
+                archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+            } else {
+                header.set_size(0);
+                archive.append_link(&mut header, path, text).unwrap();
+            }
+        }
+        archive.into_inner().unwrap()
+    }
+
+    #[test]
+    fn links_lead_where_they_will_inside_the_image() {
+        use EntryType::{Link, Regular, Symlink};
+        let dir = tempfile::tempdir().unwrap();
+        let outside = dir.path().join("outside");
+        fs::create_dir(&outside).unwrap();
+        fs::write(outside.join("kept"), "").unwrap();
+        let mut root = Root::new(&dir.path().join("root")).unwrap();
+        let mut apply = |lines: &[_]| root.unpack(layer(lines).as_slice());
+        apply(&[
+            (Symlink, "var/run", "/run"),
+            (Symlink, "absolute", outside.to_str().unwrap()),
+            (Symlink, "climbing", "../outside"),
+            (Symlink, "circle", "/circle"),
+        ])
+        .unwrap();
+        apply(&[
+            (Regular, "var/run/app/pid", "1"),
+            (Link, "same", "var/run/app/pid"),
+            (Regular, "absolute/file", "2"),
+            (Regular, "absolute/.wh.kept", ""),
+            (Regular, "climbing/file", "3"),
+        ])
+        .unwrap();
+        assert!(apply(&[(Regular, "circle/file", "")]).unwrap_err().to_string().contains("circle"));
+        assert!(apply(&[(Link, "taken", "absolute/kept")]).is_err());
+
+        let read = |path: &str| {
+            fs::read_to_string(format!("{}/root/{path}", dir.path().display())).unwrap()
+        };
+        let absolute = format!("{}/file", outside.display());
+        assert_eq!(
+            ["run/app/pid", "same", &absolute, "outside/file"].map(read),
+            ["1", "1", "2", "3"]
+        );
+        assert_eq!(outside.read_dir().unwrap().count(), 1);
     }
 }

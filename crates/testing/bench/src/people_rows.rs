@@ -37,7 +37,7 @@ pub const STEPS: &Script = &[
     (0..3, Admin("agent add new-{pod} builder")),
     (0..3, Admin("agent rotate new-{pod} builder")),
     (0..3, Admin("agent revoke new-{pod} builder")),
-    (0..3, Admin("account bar new-{pod}")),
+    (0..3, Admin("account suspend new-{pod}")),
     (0..3, Form(CREATOR, "put an account on the house list", "/operator", "act=house&login=new-{pod}&on=true")),
     (0..3, Form(CREATOR, "invite someone", "/operator", "act=invite")),
     (0..3, Form(PERSON, "add an agent", "/me", "act=add&name=second")),

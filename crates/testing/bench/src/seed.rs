@@ -8,7 +8,7 @@ use hotpod_app::{App, Failure, World};
 use hotpod_notifications::Audience;
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, Slug, Span, Timestamp};
 use hotpod_rounds::{Entrant, Frozen, Round, Sealed, Surroundings, Turn};
-use hotpod_store::{Pass, Tx};
+use hotpod_store::Tx;
 use hotpod_testkit::{Repo, Server, play};
 use hotpod_wire::agent::{Affiliation, AgentKind, Named};
 use hotpod_wire::entry::Setup;
@@ -45,7 +45,7 @@ pub async fn account(app: &App, login: String) -> Result<Account, Failure> {
     let [session, feed] = ["session", "feed"].map(|kind| format!("{kind}-of-{login}"));
     let (now, hashes) = (app.now(), [&session, &feed].map(Digest::of));
     let added = app.store.write(move |tx| {
-        tx.add_pass(hashes[0], Pass::Session, Some(&owner), now, now + Span::days(1))?;
+        tx.add_session(hashes[0], &owner, now + Span::days(1))?;
         tx.replace_feed(&owner, None, Some(hashes[1]))
     });
     added.await?;
@@ -161,8 +161,7 @@ fn pod(
             draw: None,
         })?;
         for agent in entrants {
-            let entrant =
-                Entrant { agent: agent.clone(), label: Some(Affiliation::Outside), barred: false };
+            let entrant = Entrant { agent: agent.clone(), label: Some(Affiliation::Outside) };
             turn.commit(
                 &entrant,
                 Ok(Sealed {

@@ -42,8 +42,12 @@ fn prepare(folder: &str, files: &[&str], commands: &[&str]) -> PathBuf {
 
 /// The folder of the scripts that a [`crate::Person`] follows.
 pub fn browser() -> PathBuf {
-    let files = "package.json package-lock.json tsconfig.json person.ts benchmark.ts cells.ts clicks.ts forms.ts market.ts watching.ts newcomer.ts console.ts console-tickets.ts console-stories.ts";
-    build("crates/testing/testkit/browser", &files.split(' ').collect::<Vec<_>>())
+    let folder = "crates/testing/testkit/browser";
+    let files = fs::read_dir(workspace().join(folder)).unwrap().flatten();
+    let files = files.filter(|file| file.path().is_file());
+    let mut files = Vec::from_iter(files.map(|file| file.file_name().into_string().unwrap()));
+    files.sort();
+    build(folder, &Vec::from_iter(files.iter().map(String::as_str)))
 }
 
 /// The folder of `peer.js`, which holds exchanges to an OpenAPI description.

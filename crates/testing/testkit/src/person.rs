@@ -19,10 +19,16 @@ impl Person {
         Self { requests: BufReader::new(node.stdout.take().unwrap()).lines(), node }
     }
 
+    /// Waits for the script's next request.
+    #[track_caller]
+    pub fn asks(&mut self) -> String {
+        self.requests.next().expect("the script failed").unwrap()
+    }
+
     /// Waits until the script needs this step.
     #[track_caller]
     pub fn asks_for(&mut self, step: &str) {
-        assert_eq!(self.requests.next().expect("the script failed").unwrap(), step);
+        assert_eq!(self.asks(), step);
     }
 
     /// Lets it go on.

@@ -155,6 +155,26 @@ impl From<Arc<AtomicBool>> for Stop {
 }
 
 impl Ran {
+    /// Two runs of one agent as one, which ends as the later did.
+    pub(crate) fn followed_by(mut self, mut later: Self) -> Self {
+        let earlier_ms = u64::try_from(self.time.as_millis()).unwrap_or(u64::MAX);
+        for event in later.events.drain(..) {
+            self.events.push(Event { at_ms: event.at_ms.saturating_add(earlier_ms), ..event });
+        }
+        later.refused_hosts.retain(|host| !self.refused_hosts.contains(host));
+        self.refused_hosts.append(&mut later.refused_hosts);
+        self.secrets.extend(&later.secrets);
+        Self {
+            events: self.events,
+            time: self.time + later.time,
+            usage: self.usage.plus(later.usage),
+            charged_usd: self.charged_usd + later.charged_usd,
+            refused_hosts: self.refused_hosts,
+            secrets: self.secrets,
+            ..later
+        }
+    }
+
     /// Unless it finished: how it ended, with its last words if it failed.
     pub fn problem(&self) -> Option<String> {
         let last = self.last_words().filter(|_| matches!(self.ending, Ending::Failed(_)));

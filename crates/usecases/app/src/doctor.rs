@@ -58,6 +58,7 @@ impl App {
                 ("blobs", app.check_blobs()),
                 ("forge", forge),
                 ("github", app.check_github()),
+                ("sign-in", app.check_oidc()),
                 ("beacon", app.check_beacon()),
                 ("checker", Ok(app.check_checker())),
                 ("timestamps", app.check_timestamps()),
@@ -147,6 +148,14 @@ impl App {
             .check_app()
             .map_err(mend("check `github.app_id`, `github.app_key` and `github.api_url`"))?;
         Ok("it accepts the App's key".into())
+    }
+
+    fn check_oidc(&self) -> Checked {
+        let Some(oidc) = &self.oidc else {
+            return Ok("no OpenID Connect provider is set up".into());
+        };
+        oidc.check().map_err(mend("check `oidc.issuer`, and that this machine reaches it"))?;
+        Ok(format!("{} answers, and must allow the callback {}", oidc.issuer(), oidc.callback()))
     }
 
     fn check_beacon(&self) -> Checked {

@@ -154,7 +154,9 @@ impl From<Refusal> for Failure {
                 "no judge ranked this round: put the entries in your own order, or hand it back to the judges",
             ),
             Refusal::NotSignedUp
-            | Refusal::Barred
+            | Refusal::JudgeSuspended
+            | Refusal::OtherPod(_)
+            | Refusal::CreatorEntered
             | Refusal::Entrant
             | Refusal::Unblinded
             | Refusal::NotDrawn

@@ -38,7 +38,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub use accounts::{Caller, NewAccount, SESSION_LIFETIME, Session};
+pub use accounts::{Callback, Caller, Connection, NewAccount, Provider, SESSION_LIFETIME, Session};
 pub use backup::restore;
 pub use body::Body;
 pub use failure::{Failure, Kind, Result};
@@ -50,7 +50,7 @@ pub use hotpod_store::{Account, Agent, LoginKey, Viewer};
 pub use kept::Kept;
 pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
-pub use pods::{Draft, NextRound, PodSearch, Revision};
+pub use pods::{Draft, FetchTurn, Fetcher, NextRound, PodSearch, Revision};
 pub use rounds::{Json, Story, require_reader};
 pub use sent_forms::FormKey;
 use settings::Settings;
@@ -88,7 +88,9 @@ pub struct Shared {
     pub world: World,
     site_key: SigningKey,
     forge: hotpod_forge::Forge,
+    fetch_turns: pods::Turns,
     github: Option<hotpod_github::GitHub>,
+    oidc: Option<hotpod_oidc::Provider>,
     blobs: hotpod_blobs::Blobs,
     beacons: deposits::Beacons,
     shown: rounds::Shown,

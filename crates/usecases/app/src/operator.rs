@@ -1,7 +1,7 @@
 //! What operators do. Each act is saved together with its line in the audit log.
 
 use hotpod_primitives::Login;
-use hotpod_store::{Account, Pass, Tx};
+use hotpod_store::{Account, Tx};
 use hotpod_wire::Invalid;
 use hotpod_wire::operator::{AccountStanding, Audited, Operated, OperatorAct, Overview, StuckJob};
 use serde::Deserialize;
@@ -38,6 +38,8 @@ impl App {
     pub async fn operate(&self, by: Option<Login>, act: Body<OperatorAct>) -> Result<Operated> {
         let app = self.clone();
         let done = self.store.write(move |tx| -> Result<_> {
+            // Nobody acts while being dismissed or suspended.
+            tx.lock_operators()?;
             by.iter().try_for_each(|login| require_operator(tx, login))?;
             let act = act.fields()?;
             let operated = app.carry_out(tx, by.as_ref(), &act)?;
@@ -45,7 +47,9 @@ impl App {
             Ok((operated, act))
         });
         let (operated, act) = done.await?;
-        if let OperatorAct::Bar { login, .. } | OperatorAct::Suspend { login, .. } = act {
+        if let OperatorAct::SuspendAccount { login, .. } | OperatorAct::SuspendJudge { login, .. } =
+            act
+        {
             self.recount_seats(login).await?;
         }
         Ok(operated)
@@ -56,43 +60,51 @@ impl App {
         let mut url = None;
         let says = match act {
             OperatorAct::Invite => {
-                url = Some(self.link(tx, Pass::Invitation, None)?);
+                url = Some(self.invitation(tx, by)?);
                 "made an invitation".to_owned()
             }
             OperatorAct::SignInLink { login } => {
-                accounts::lock(tx, login)?;
-                url = Some(self.link(tx, Pass::SignIn, Some(login))?);
+                url = Some(self.sign_in_link(tx, login, by)?);
                 format!("made a sign-in link for {login}")
             }
-            OperatorAct::Bar { login, on } => {
-                let account = Account { barred: *on, ..accounts::lock(tx, login)? };
+            OperatorAct::WithdrawLink { id } => accounts::withdraw_link(tx, id, self.now())?,
+            OperatorAct::SuspendAccount { login, .. } if by == Some(login) => {
+                return Err(Failure::conflict("you cannot suspend yourself: ask another operator"));
+            }
+            OperatorAct::SuspendAccount { login, on: true } => self.suspend(tx, login)?,
+            OperatorAct::SuspendAccount { login, on: false } => {
+                let account = Account { suspended: false, ..accounts::lock(tx, login)? };
                 tx.save_account(&account)?;
-                format!("{} {login}", either(on, "barred", "lifted the bar on"))
+                format!("lifted the suspension of {login}")
             }
             OperatorAct::House { login, on } => {
                 let account = Account { listed: *on, ..accounts::lock(tx, login)? };
                 tx.save_account(&account)?;
-                format!(
-                    "{} {login} {} the house list",
-                    either(on, "put", "took"),
-                    either(on, "on", "off")
-                )
+                format!("marked {login} as {}", either(on, "never paid", "payable again"))
             }
             OperatorAct::Operator { login, on: false } if by == Some(login) => {
                 return Err(Failure::conflict("you cannot dismiss yourself: ask another operator"));
             }
             OperatorAct::Operator { login, on } => {
                 accounts::lock(tx, login)?;
+                if !on {
+                    tx.remove_links_made_by(login)?;
+                }
                 tx.set_operator(login, *on)?;
                 format!("{} {login} as an operator", either(on, "appointed", "dismissed"))
             }
-            OperatorAct::Suspend { login, agent, on } => {
+            OperatorAct::SuspendJudge { login, agent, on } => {
                 let agent = accounts::own(tx, login, agent)?;
                 // A seat is the account's, whichever of its agents takes it.
                 for one in tx.agents_of(login)? {
                     tx.set_judging(one.named.agent_id, one.judges, *on)?;
                 }
-                format!("{} the judge {}", either(on, "suspended", "reinstated"), agent.named)
+                let owner = agent.named.owner;
+                format!(
+                    "{} the agents of {owner} {}",
+                    either(on, "stopped", "let"),
+                    either(on, "from judging", "judge again")
+                )
             }
             OperatorAct::RetryJob { kind, subject } => {
                 let stuck =
@@ -119,8 +131,9 @@ impl App {
         Ok(Overview {
             next_account: accounts.get(OVERVIEW_PAGE - 1).map(|last| last.login.clone()),
             accounts,
+            links: self.unused_links(Some(by.clone())).await?,
             stuck_jobs: self.stuck_jobs(by.clone()).await?,
-            audit: self.audit_log(by, query.before).await?,
+            audit: self.audit_log(Some(by), query.before).await?,
         })
     }
 
@@ -134,9 +147,9 @@ impl App {
             Ok((judges.transpose()?.unwrap_or_default(), page))
         });
         let (mut judges, page) = found.await?;
-        let standing = |(Account { login, label, barred, listed: house }, operator)| {
+        let standing = |(Account { login, label, suspended, listed: house }, operator)| {
             let judges = judges.remove(&login).unwrap_or_default();
-            AccountStanding { login, label, barred, house, operator, judges }
+            AccountStanding { login, label, suspended, house, operator, judges }
         };
         Ok(page.into_iter().map(standing).collect())
     }
@@ -145,9 +158,16 @@ impl App {
         self.store.peek(move |tx| require_operator(tx, &by).and_then(|()| stuck_jobs(tx))).await
     }
 
-    pub async fn audit_log(&self, by: Login, before: Option<i64>) -> Result<Vec<Audited>> {
+    /// Logs an act of `hotpod-server admin` that is no [`OperatorAct`].
+    pub async fn audit_command(&self, says: String) -> Result<()> {
+        let now = self.now();
+        Ok(self.store.write(move |tx| tx.audit(None, &says, now)).await?)
+    }
+
+    /// With nobody to ask `by`, it is `hotpod-server admin`.
+    pub async fn audit_log(&self, by: Option<Login>, before: Option<i64>) -> Result<Vec<Audited>> {
         let log = self.store.peek(move |tx| {
-            require_operator(tx, &by)?;
+            by.iter().try_for_each(|login| require_operator(tx, login))?;
             Ok(tx.audit_before(before.unwrap_or(i64::MAX), OVERVIEW_PAGE)?)
         });
         log.await

@@ -35,9 +35,11 @@ pub struct Place {
 }
 
 hotpod_primitives::keywords! {
+    #[derive(Default)]
     pub enum SignUp {
+        #[default]
         Invitation = "invitation",
-        /// Any GitHub user may join.
+        /// Any user of the provider may join.
         Open = "open",
     }
 }
@@ -72,6 +74,29 @@ impl Default for Github {
             app_id: String::new(),
             app_key: None,
         }
+    }
+}
+
+/// The OpenID Connect provider that people sign in through.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Oidc {
+    pub issuer: String,
+    pub client_id: String,
+    /// None for a public client.
+    pub client_secret: Option<String>,
+    /// What pages call it.
+    #[serde(default = "Oidc::usual_name")]
+    pub name: String,
+    #[serde(default, deserialize_with = "word")]
+    pub sign_up: SignUp,
+    /// Verified addresses, and `@domain`s of them, that may join without an invitation.
+    #[serde(default, deserialize_with = "list")]
+    pub allow_emails: Vec<String>,
+}
+
+impl Oidc {
+    fn usual_name() -> String {
+        "single sign-on".into()
     }
 }
 
@@ -114,12 +139,14 @@ pub struct Settings {
     pub public_url: Option<String>,
     #[serde(deserialize_with = "word")]
     pub access: Access,
+    /// Whether GitHub's users need an invitation.
     #[serde(deserialize_with = "word")]
     pub sign_up: SignUp,
     /// GitHub users who may join without an invitation.
     #[serde(deserialize_with = "list")]
     pub allow_logins: Vec<Login>,
     pub github: Github,
+    pub oidc: Option<Oidc>,
     #[serde(deserialize_with = "word")]
     pub beacon: ChainName,
     /// Quicknet relays to use in place of drand's own.
@@ -167,6 +194,7 @@ impl Default for Settings {
             sign_up: SignUp::Invitation,
             allow_logins: vec![],
             github: Github::default(),
+            oidc: None,
             beacon: ChainName::Quicknet,
             beacon_relays: vec![],
             platform_reveal: true,

@@ -172,6 +172,7 @@ impl App {
             site_key: SigningKey::from_seed(&signing_seed).map_err(Failure::bug)?,
             forge: hotpod_forge::Forge::open(settings.data.join("git"), journal)
                 .map_err(Failure::unavailable)?,
+            fetch_turns: Default::default(),
             blobs,
             beacons: deposits::Beacons::new(relays, &beacon_seed, genesis)?,
             anchoring: Default::default(),
@@ -181,6 +182,7 @@ impl App {
             making_evidence: Default::default(),
             exports: Default::default(),
             github,
+            oidc: crate::accounts::connect_oidc(&settings, &site.url)?,
             publishing: Default::default(),
             shown: Default::default(),
             board: Default::default(),

@@ -1,10 +1,10 @@
 //! Has an agent fill in a desk's sheet, confined, with nothing to reach but its model.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hotpod_agents::{
-    Agent, AgentError, AllowedHost, Budget, Event, JudgedEntry, Judging, Place, Ran, Run,
-    SheetError, Stop,
+    Agent, AgentError, AllowedHost, Budget, Event, Judged, JudgedEntry, Judging, Place, Ran, Run,
+    Sheet, SheetError, Stop,
 };
 use hotpod_judging::sheet;
 
@@ -12,6 +12,9 @@ use crate::{Desk, JudgeError, SCORES};
 
 /// What of a desk the agent may read.
 const READABLE: [&str; 5] = ["entries", "diffs", "reruns", "brief.md", "job.json"];
+
+/// The scores of the batches that are finished, from which a run that was cut off goes on.
+const SO_FAR: &str = ".scores-so-far.json";
 
 /// An agent that judges, and what it is given.
 pub struct Model {
@@ -48,8 +51,12 @@ impl Model {
         if passed.is_empty() || desk.read(SCORES)?.is_some_and(|saved| saved != blank.as_bytes()) {
             return Ok(false);
         }
+        let started = Instant::now();
+        let saved = desk.read(SO_FAR)?.and_then(|saved| serde_json::from_slice(&saved).ok());
+        let mut scores: Sheet = saved.unwrap_or_default();
+        scores.retain(|label, _| passed.contains(&label.as_str()));
         let mut entries = Vec::new();
-        for label in passed {
+        for label in passed.iter().filter(|label| !scores.contains_key(**label)) {
             let diff = desk.read(&format!("diffs/{label}.diff"))?.unwrap_or_default();
             let diff = String::from_utf8_lossy(&diff).into_owned();
             entries.push(JudgedEntry { label: (*label).into(), diff });
@@ -72,10 +79,15 @@ impl Model {
             stop: Some(&self.stop),
             ..Run::new(&self.agent, "", Place::Folder(&folder), self.time)
         };
-        let judged = judging.score(&run, listen)?;
-        let scores =
-            judged.sheet.map_err(|why| ModelError::Sheet { why, ran: Box::new(judged.ran) })?;
+        for batch in judging.batches() {
+            let rest = Run { time: self.time.saturating_sub(started.elapsed()), ..run };
+            let Judged { ran, sheet } = batch.score(&rest, listen)?;
+            scores.extend(sheet.map_err(|why| ModelError::Sheet { why, ran: Box::new(ran) })?);
+            desk.write(SO_FAR, serde_json::json!(scores).to_string())?;
+        }
         desk.write(SCORES, format!("{:#}\n", serde_json::json!(scores)))?;
+        // Whoever empties the sheet later wants it scored anew.
+        std::fs::remove_file(desk.path(SO_FAR)).map_err(JudgeError::from)?;
         Ok(true)
     }
 }

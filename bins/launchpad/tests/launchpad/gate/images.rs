@@ -137,9 +137,10 @@ fn checks_run_in_an_image_of_many_layers_and_a_wrong_one_is_refused() {
 
     let outside = tempfile::tempdir().unwrap();
     let link = layer(&format!("ln -s {} door", outside.path().display()));
-    let escaping = registry.push(&[link, layer("mkdir door; touch door/file")]);
-    gate(&pod(&registry.1, &escaping, run), &registry.1)
-        .blamed_the_machine("leads out of the image");
+    let shell =
+        layer("cp --parents -L /bin/sh $(ldd /bin/sh | grep -o '/[^ ]*') .; ln -s /opt way");
+    let linked = registry.push(&[shell, link, layer("mkdir door way; touch door/file way/file")]);
+    gate(&pod(&registry.1, &linked, "[ -e /opt/file ]"), &registry.1).passed();
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
 
     // In front of it, a registry that wants a token, and that lies about one digest.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use diesel::dsl::exists;
 use hotpod_wire::agent::Affiliation;
 
 use super::prelude::*;
@@ -12,17 +13,22 @@ pub struct Account {
     pub login: Login,
     /// None until the sign-up question is answered.
     pub label: Option<Affiliation>,
-    pub barred: bool,
+    /// While it is, none of its sessions, keys and feeds works.
+    pub suspended: bool,
     /// Whether it is on the operator's house list.
     pub listed: bool,
 }
 
 pub(super) type Row = (String, Option<String>, bool, bool);
-pub(super) const COLUMNS: (accounts::login, accounts::label, accounts::barred, accounts::listed) =
-    (accounts::login, accounts::label, accounts::barred, accounts::listed);
+pub(super) const COLUMNS: (
+    accounts::login,
+    accounts::label,
+    accounts::suspended,
+    accounts::listed,
+) = (accounts::login, accounts::label, accounts::suspended, accounts::listed);
 
-pub(super) fn from_row((login, label, barred, listed): Row) -> Result<Account> {
-    Ok(Account { login: parse(login)?, label: label.map(parse).transpose()?, barred, listed })
+pub(super) fn from_row((login, label, suspended, listed): Row) -> Result<Account> {
+    Ok(Account { login: parse(login)?, label: label.map(parse).transpose()?, suspended, listed })
 }
 
 impl Tx<'_> {
@@ -36,7 +42,7 @@ impl Tx<'_> {
         let row = (
             accounts::login.eq(login.as_str()),
             accounts::label.eq(label.map(Affiliation::as_str)),
-            accounts::barred.eq(false),
+            accounts::suspended.eq(false),
             accounts::listed.eq(false),
             accounts::created_at.eq(now.millis()),
         );
@@ -53,10 +59,15 @@ impl Tx<'_> {
         row.optional()?.map(from_row).transpose()
     }
 
+    pub fn is_suspended(&mut self, login: &Login) -> Result<bool> {
+        let found = accounts::table.find(login.as_str()).filter(accounts::suspended);
+        query!(self, |c| diesel::select(exists(found)).get_result(c))
+    }
+
     pub fn save_account(&mut self, account: &Account) -> Result<()> {
         let changes = (
             accounts::label.eq(account.label.map(Affiliation::as_str)),
-            accounts::barred.eq(account.barred),
+            accounts::suspended.eq(account.suspended),
             accounts::listed.eq(account.listed),
         );
         query!(self, |c| update(accounts::table.find(account.login.as_str()))

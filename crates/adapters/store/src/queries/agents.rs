@@ -1,6 +1,7 @@
 //! Agents and their keys.
 
 use hotpod_primitives::{PublicKey, keywords};
+use hotpod_rounds::Judge;
 use hotpod_wire::agent::{AgentKind, Named};
 
 use super::accounts::{self as account, Account};
@@ -16,7 +17,7 @@ pub struct Agent {
     pub revoked: bool,
     /// Its owner's switch.
     pub judges: bool,
-    /// The operator's switch.
+    /// Whether an operator keeps it from judging.
     pub suspended: bool,
     pub public_key: Option<PublicKey>,
     pub key_prefix: String,
@@ -24,6 +25,20 @@ pub struct Agent {
     pub any_project: bool,
     /// The one pod of a project's own verifier.
     pub project: Option<Slug>,
+}
+
+impl Agent {
+    pub fn as_judge(&self) -> Judge {
+        Judge {
+            owner: self.named.owner.clone(),
+            kind: self.kind,
+            project: self.project.clone(),
+            is_signed_up: self.account.label.is_some(),
+            is_switched_on: self.judges,
+            is_suspended: self.suspended || self.account.suspended,
+            is_revoked: self.revoked,
+        }
+    }
 }
 
 /// What is kept of a key.
@@ -42,12 +57,13 @@ keywords! {
     }
 }
 
-type Row = (String, String, String, bool, bool, bool, Option<String>, Judging, account::Row);
+pub(super) type Row =
+    (String, String, String, bool, bool, bool, Option<String>, Judging, account::Row);
 type Judging = (String, Option<String>, bool, Option<String>);
 
 #[diesel::dsl::auto_type]
-fn columns() -> _ {
-    let account: (accounts::login, accounts::label, accounts::barred, accounts::listed) =
+pub(super) fn columns() -> _ {
+    let account: (accounts::login, accounts::label, accounts::suspended, accounts::listed) =
         account::COLUMNS;
     (
         agents::id,
@@ -62,7 +78,7 @@ fn columns() -> _ {
     )
 }
 
-fn from_row(
+pub(super) fn from_row(
     (id, name, kind, revoked, judges, suspended, public_key, judging, account): Row,
 ) -> Result<Agent> {
     let (key_prefix, model, any_project, scope) = judging;

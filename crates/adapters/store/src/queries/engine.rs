@@ -1,12 +1,11 @@
 //! Verifiers' re-runs, and the leases that keep two engines from doing one job.
 
 use hotpod_judging::Mark;
-use hotpod_wire::agent::AgentKind;
 use hotpod_wire::engine::{Authority, Lease};
 
 use super::StoredStatement;
 use super::prelude::*;
-use crate::schema::{agents, leases, verifications};
+use crate::schema::{leases, verifications};
 
 #[derive(Debug, Clone)]
 pub struct HeldLease {
@@ -16,25 +15,6 @@ pub struct HeldLease {
 }
 
 impl Tx<'_> {
-    /// The authorities that have a working verifier that can see a pod.
-    pub fn verifiers_of(&mut self, project: &Slug) -> Result<Vec<Authority>> {
-        let working =
-            agents::table.filter(agents::key_hash.is_not_null().and(agents::suspended.eq(false)));
-        let found = working
-            .filter(agents::scope.eq(project.as_str()).or(agents::scope.eq("")))
-            .select((agents::kind, agents::owner));
-        let verifiers = query!(self, |c| found.load::<(String, String)>(c))?;
-        let guests = self.guest_list(project)?;
-        let mut authorities = Vec::new();
-        for (kind, owner) in verifiers {
-            let owner: Login = parse(owner)?;
-            if guests.as_ref().is_none_or(|guests| guests.contains(&owner)) {
-                authorities.extend(parse::<AgentKind>(kind)?.authority());
-            }
-        }
-        Ok(authorities)
-    }
-
     pub fn add_verification(
         &mut self,
         round: &RoundRef,

@@ -1,12 +1,13 @@
 //! Events and inboxes. An event reaches its whole audience in one statement.
 
+use std::collections::BTreeSet;
+
 use diesel::sql_query;
 use diesel::sql_types::{BigInt, Text};
 use hotpod_notifications::feed::Reached;
 use hotpod_notifications::paging::Start;
 use hotpod_notifications::{Audience, Notice, webhook};
 use hotpod_primitives::AgentName;
-use hotpod_rounds::Round;
 use hotpod_wire::events::{EventId, Position};
 
 use super::prelude::*;
@@ -22,17 +23,12 @@ pub struct Received {
 }
 
 /// Rows of `account`, `follows` and `judge`, over the one row of `given`.
-fn members(audience: &Audience) -> String {
+/// `seats` is a table whose each `value` is an account and its judge, as a JSON array.
+fn members(audience: &Audience, seats: &str) -> String {
     let follower = |account: &str, from: &str| {
         format!("SELECT {account} AS account, 1 AS follows, NULL AS judge FROM {from}")
     };
     let in_round = |table: &str| format!("{table} WHERE round = (SELECT round FROM given)");
-    let seats = || {
-        format!(
-            "SELECT owner AS account, 0 AS follows, name AS judge FROM ({}) seats",
-            super::statements::seats()
-        )
-    };
     match audience {
         Audience::Account(_) => follower("account", "given"),
         Audience::Watchers => {
@@ -40,12 +36,9 @@ fn members(audience: &Audience) -> String {
         }
         Audience::EveryPod => follower("account", "listeners WHERE every_pod"),
         Audience::Entrants => follower("owner", &in_round("entries")),
-        Audience::Seated(_) => seats(),
-        Audience::Unanswered(_) => {
+        Audience::Seated(_) | Audience::Unanswered(_) => {
             format!(
-                "{} WHERE owner NOT IN (SELECT account FROM {})",
-                seats(),
-                in_round("statements")
+                "SELECT value ->> 0 AS account, 0 AS follows, value ->> 1 AS judge FROM {seats}"
             )
         }
         Audience::Ranked => {
@@ -96,19 +89,14 @@ impl Tx<'_> {
             Audience::Account(login) => Some(login.as_str()),
             _ => None,
         });
-        let seats = audiences.iter().find_map(|audience| match audience {
-            Audience::Seated(seats) | Audience::Unanswered(seats) => Some(seats),
-            _ => None,
-        });
-        let judged = seats.and(notice.round.as_ref()).map(|round| self.round(&round.reference));
-        let judged = judged.transpose()?.flatten();
-        let drawn = seats.and_then(Option::as_deref);
-        let named = judged.as_ref().map(|round| super::statements::named(drawn, round));
-        let named = named.unwrap_or_default();
-        let unblinded = judged.as_ref().and_then(Round::unblinded).map_or("", Login::as_str);
-        let members: Vec<_> = audiences.iter().map(members).collect();
+        let seats = encode(&self.seats_told(notice, audiences)?)?;
+        let seats_table = self.either(
+            "json_each((SELECT seats FROM given))",
+            "json_array_elements((SELECT seats FROM given)::json)",
+        );
+        let members = Vec::from_iter(audiences.iter().map(|one| members(one, seats_table)));
         let with = format!(
-            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS named, $8 AS unblinded),
+            "WITH given AS (SELECT $1 AS round, $2 AS project, $3 AS account, $4 AS event, $5 AS now, $6 AS state, $7 AS seats),
             told AS (SELECT account, MAX(follows) AS follows, MIN(judge) AS judge FROM ({}) members WHERE {} GROUP BY account)",
             members.join(" UNION ALL "),
             super::access::sees_given_project("members.account")
@@ -122,11 +110,33 @@ impl Tx<'_> {
                 .bind::<BigInt, _>(big(id.0))
                 .bind::<BigInt, _>(notice.at.millis())
                 .bind::<Text, _>(&state)
-                .bind::<Text, _>(&named)
-                .bind::<Text, _>(unblinded);
+                .bind::<Text, _>(&seats);
             query!(self, |c| statement.execute(c))?;
         }
         Ok(id)
+    }
+
+    /// The seats that are among an event's audiences, each with its judge.
+    fn seats_told(
+        &mut self,
+        notice: &Notice,
+        audiences: &[Audience],
+    ) -> Result<Vec<(Login, AgentName)>> {
+        let Some(about) = &notice.round else { return Ok(Vec::new()) };
+        for audience in audiences {
+            let (drawn, left_out) = match audience {
+                Audience::Seated(drawn) => (drawn, BTreeSet::new()),
+                Audience::Unanswered(drawn) => (drawn, self.answered_accounts(&about.reference)?),
+                _ => continue,
+            };
+            let Some(round) = self.round(&about.reference)? else { break };
+            let is_told = |(account, _): &(Login, AgentName)| {
+                drawn.as_ref().is_none_or(|drawn| drawn.contains(account))
+                    && !left_out.contains(account)
+            };
+            return Ok(self.seats(&round)?.into_iter().filter(is_told).collect());
+        }
+        Ok(Vec::new())
     }
 
     /// [`Self::publish`] for a few named accounts, at a fraction of its cost.

@@ -14,15 +14,26 @@ use crate::schema::{accounts, agents, audit, entries, jobs, projects, rounds, wa
 pub(super) const TAKEN_DOWN: &str = "taken-down";
 
 impl Tx<'_> {
+    /// Keeps who is an operator from changing until this transaction ends. It comes before all other locks.
+    pub fn lock_operators(&mut self) -> Result<()> {
+        self.lock("operators")
+    }
+
     /// The answer holds until this transaction ends.
     pub fn lock_has_operator(&mut self) -> Result<bool> {
-        self.lock("operators")?;
+        self.lock_operators()?;
+        self.has_operator()
+    }
+
+    pub fn has_operator(&mut self) -> Result<bool> {
         query!(self, |c| diesel::select(exists(accounts::table.filter(accounts::operator)))
             .get_result(c))
     }
 
+    /// A suspended operator is none.
     pub fn is_operator(&mut self, login: &Login) -> Result<bool> {
-        let found = accounts::table.find(login.as_str()).filter(accounts::operator);
+        let acting = accounts::operator.and(accounts::suspended.eq(false));
+        let found = accounts::table.find(login.as_str()).filter(acting);
         query!(self, |c| diesel::select(exists(found)).get_result(c))
     }
 
@@ -31,6 +42,17 @@ impl Tx<'_> {
         query!(self, |c| update(row).set(accounts::operator.eq(on)).execute(c))?;
         // An operator's provider profile is a related one.
         self.touch_all_providers()
+    }
+
+    /// Takes an account's provider out of the market's directory. False if none was in it.
+    pub fn unlist_provider_of(&mut self, login: &Login) -> Result<bool> {
+        self.lock_log()?;
+        let provider = self.provider(super::Whose::Account(login))?;
+        let Some(mut provider) = provider.filter(|provider| provider.listed) else {
+            return Ok(false);
+        };
+        provider.listed = false;
+        self.save_provider(&provider).map(|()| true)
     }
 
     /// Each with whether it is an operator.

@@ -4,7 +4,7 @@ use hotpod_primitives::keywords;
 
 use super::accounts::{self as account, Account};
 use super::prelude::*;
-use crate::schema::{accounts, github_users, passes, tokens};
+use crate::schema::{accounts, passes, tokens};
 
 keywords! {
     pub enum Pass {
@@ -16,32 +16,99 @@ keywords! {
     }
 }
 
+/// Who made a link.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Maker {
+    Account(Login),
+    /// `hotpod-server`, at its start or under `admin`.
+    CommandLine,
+    Unrecorded,
+}
+
+/// A sign-in link or an invitation that can still be used.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub hash: Digest,
+    pub kind: Pass,
+    /// Whom it signs in. None for an invitation.
+    pub account: Option<Login>,
+    pub maker: Maker,
+    pub expires_at: Timestamp,
+}
+
+type Row = (String, String, String, i64, Option<String>);
+
+fn from_row((hash, kind, account, expires_at, made_by): Row) -> Result<Link> {
+    let maker = match made_by.as_deref() {
+        None => Maker::Unrecorded,
+        Some("") => Maker::CommandLine,
+        Some(login) => Maker::Account(parse(login)?),
+    };
+    Ok(Link {
+        hash: parse(hash)?,
+        kind: parse(kind)?,
+        account: account.parse().ok(),
+        maker,
+        expires_at: Timestamp::from_millis(expires_at),
+    })
+}
+
 impl Tx<'_> {
-    /// Also forgets the passes that have expired.
-    pub fn add_pass(
-        &mut self,
-        hash: Digest,
-        kind: Pass,
-        account: Option<&Login>,
-        now: Timestamp,
-        until: Timestamp,
-    ) -> Result<()> {
-        query!(self, |c| delete(passes::table.filter(passes::expires_at.le(now.millis())))
-            .execute(c))?;
+    pub fn add_session(&mut self, hash: Digest, account: &Login, until: Timestamp) -> Result<()> {
         let row = (
             passes::hash.eq(hash.to_string()),
-            passes::kind.eq(kind.as_str()),
-            passes::account.eq(account.map_or("", Login::as_str)),
+            passes::kind.eq(Pass::Session.as_str()),
+            passes::account.eq(account.as_str()),
             passes::expires_at.eq(until.millis()),
         );
         query!(self, |c| insert_into(passes::table).values(row).execute(c)).map(drop)
     }
 
-    pub fn pass(&mut self, hash: Digest, now: Timestamp) -> Result<Option<(Pass, Option<Login>)>> {
-        let live = passes::table.find(hash.to_string()).filter(passes::expires_at.gt(now.millis()));
-        let live = live.select((passes::kind, passes::account));
-        let row = query!(self, |c| live.get_result::<(String, String)>(c).optional())?;
-        row.map(|(kind, account)| Ok((parse(kind)?, account.parse().ok()))).transpose()
+    pub fn add_link(&mut self, link: &Link) -> Result<()> {
+        let made_by = match &link.maker {
+            Maker::Account(login) => Some(login.as_str()),
+            Maker::CommandLine => Some(""),
+            Maker::Unrecorded => None,
+        };
+        let row = (
+            passes::hash.eq(link.hash.to_string()),
+            passes::kind.eq(link.kind.as_str()),
+            passes::account.eq(link.account.as_ref().map_or("", Login::as_str)),
+            passes::expires_at.eq(link.expires_at.millis()),
+            passes::made_by.eq(made_by),
+        );
+        query!(self, |c| insert_into(passes::table).values(row).execute(c)).map(drop)
+    }
+
+    pub fn remove_expired_passes(&mut self, now: Timestamp) -> Result<()> {
+        let expired = passes::table.filter(passes::expires_at.le(now.millis()));
+        query!(self, |c| delete(expired).execute(c)).map(drop)
+    }
+
+    pub fn link(&mut self, hash: Digest, now: Timestamp) -> Result<Option<Link>> {
+        let found = passes::table
+            .find(hash.to_string())
+            .filter(passes::kind.ne(Pass::Session.as_str()))
+            .filter(passes::expires_at.gt(now.millis()));
+        query!(self, |c| found.get_result::<Row>(c).optional())?.map(from_row).transpose()
+    }
+
+    /// Every unused link, the newest first.
+    pub fn links(&mut self, now: Timestamp) -> Result<Vec<Link>> {
+        let unused = passes::table
+            .filter(passes::kind.ne(Pass::Session.as_str()))
+            .filter(passes::expires_at.gt(now.millis()))
+            .order((passes::expires_at.desc(), passes::hash));
+        query!(self, |c| unused.load::<Row>(c))?.into_iter().map(from_row).collect()
+    }
+
+    /// Removes the links that an account made, or may have made, for anyone but itself.
+    pub fn remove_links_made_by(&mut self, maker: &Login) -> Result<()> {
+        let made = passes::table
+            .filter(passes::kind.ne(Pass::Session.as_str()))
+            .filter(passes::account.ne(maker.as_str()))
+            .filter(passes::made_by.eq(maker.as_str()).or(passes::made_by.is_null()));
+        query!(self, |c| delete(made).execute(c)).map(drop)
     }
 
     /// False if someone else removed it first.
@@ -54,35 +121,15 @@ impl Tx<'_> {
         query!(self, |c| delete(own).execute(c)).map(drop)
     }
 
-    /// The session's account, and whether that is an operator.
+    /// The session's account, unless it is suspended, and whether that is an operator.
     pub fn session(&mut self, hash: Digest, now: Timestamp) -> Result<Option<(Account, bool)>> {
         let found = passes::table
             .inner_join(accounts::table.on(accounts::login.eq(passes::account)))
             .filter(passes::hash.eq(hash.to_string()).and(passes::kind.eq(Pass::Session.as_str())))
-            .filter(passes::expires_at.gt(now.millis()))
+            .filter(passes::expires_at.gt(now.millis()).and(accounts::suspended.eq(false)))
             .select((account::COLUMNS, accounts::operator));
         let row = query!(self, |c| found.get_result::<(account::Row, bool)>(c).optional())?;
         row.map(|(row, operator)| Ok((account::from_row(row)?, operator))).transpose()
-    }
-
-    pub fn github_account(&mut self, id: i64) -> Result<Option<Login>> {
-        let account = github_users::table.find(id).select(github_users::account);
-        query!(self, |c| account.get_result::<String>(c).optional())?.map(parse).transpose()
-    }
-
-    pub fn github_id(&mut self, account: &Login) -> Result<Option<i64>> {
-        let own = github_users::table
-            .filter(github_users::account.eq(account.as_str()))
-            .select(github_users::id);
-        query!(self, |c| own.get_result(c).optional())
-    }
-
-    /// An account has one GitHub user at most.
-    pub fn link_github(&mut self, id: i64, account: &Login) -> Result<()> {
-        let earlier = github_users::table.filter(github_users::account.eq(account.as_str()));
-        query!(self, |c| delete(earlier).execute(c))?;
-        let row = (github_users::id.eq(id), github_users::account.eq(account.as_str()));
-        query!(self, |c| insert_into(github_users::table).values(row).execute(c)).map(drop)
     }
 
     /// Each token's hash and age, oldest first.

@@ -2,6 +2,7 @@
 
 use hotpod_wire::agent::Named;
 
+use super::agents as agent;
 use super::prelude::*;
 use crate::schema::{accounts, agents, pools};
 
@@ -31,29 +32,18 @@ impl Tx<'_> {
                 pools::table.filter(pools::project.eq(project.as_str())).select(pools::judge),
             )
         };
-        let active = agents::table
-            .inner_join(accounts::table)
-            .filter(
-                agents::judges.and(agents::suspended.eq(false)).and(agents::key_hash.is_not_null()),
-            )
-            .filter(
-                accounts::label
-                    .is_not_null()
-                    .and(accounts::barred.eq(false))
-                    .and(agents::owner.ne(creator.as_str())),
-            )
-            .select((agents::id, agents::name, agents::owner, pooled()));
-        let judge = |(id, name, owner, pooled)| {
-            Ok((Named { agent_id: parse(id)?, agent: parse(name)?, owner: parse(owner)? }, pooled))
-        };
+        let all = agents::table.inner_join(accounts::table).select((agent::columns(), pooled()));
         // Apart, each half has an index.
-        let (members, others) = (
-            active.filter(pooled()),
-            active.filter(agents::any_project).filter(diesel::dsl::not(pooled())),
-        );
-        let rows =
-            query!(self, |c| members.union_all(others).load::<(String, String, String, bool)>(c))?;
-        let mut judges = rows.into_iter().map(judge).collect::<Result<Vec<(Named, bool)>>>()?;
+        let members = all.filter(pooled());
+        let others = all.filter(agents::any_project).filter(diesel::dsl::not(pooled()));
+        let rows = query!(self, |c| members.union_all(others).load::<(agent::Row, bool)>(c))?;
+        let mut judges = Vec::new();
+        for (row, is_pooled) in rows {
+            let judge = agent::from_row(row)?;
+            if judge.as_judge().can_be_drawn(creator) {
+                judges.push((judge.named, is_pooled));
+            }
+        }
         if let Some(guests) = self.guest_list(project)? {
             judges.retain(|(judge, _)| guests.contains(&judge.owner));
         }

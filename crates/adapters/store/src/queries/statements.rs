@@ -1,16 +1,13 @@
-//! Judges' seats, their statements, and the marks read from them.
+//! Judges' statements, and the marks read from them.
 
-use diesel::dsl::{exists, not};
-use diesel::sql_query;
-use diesel::sql_types::Text;
+use diesel::dsl::exists;
 use hotpod_judging::{Mark, Remarks};
-use hotpod_rounds::Round;
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
 use super::access::{Viewer, sees_given_project, visible_to};
 use super::prelude::*;
-use crate::schema::{entries, marks, projects, rounds, statements};
+use crate::schema::{marks, rounds, statements};
 
 #[derive(Debug, Clone)]
 pub struct StoredStatement {
@@ -20,35 +17,6 @@ pub struct StoredStatement {
     /// Canonical.
     pub text: String,
     pub marks: Vec<(Mark, Remarks)>,
-}
-
-/// The `owner` and `name` of each active judge whose account has no entry in the round of `given`,
-/// and is not its `unblinded`.
-const ACTIVE_JUDGES: &str = "SELECT owner, name FROM agents JOIN accounts ON login = owner
-    WHERE judges AND NOT suspended AND key_hash IS NOT NULL AND label IS NOT NULL AND NOT barred
-    AND owner <> (SELECT unblinded FROM given)
-    AND owner NOT IN (SELECT owner FROM entries WHERE round = (SELECT round FROM given))";
-
-/// Those of [`ACTIVE_JUDGES`] who can see the `project` of `given`, and whom its `named` lists.
-pub(super) fn seats() -> String {
-    let is_named = "EXISTS (SELECT 1 FROM given WHERE named = '' OR REPLACE(named, ',' || owner || ',', '') <> named)";
-    format!("{ACTIVE_JUDGES} AND {is_named} AND {}", sees_given_project("owner"))
-}
-
-/// The `named` of [`seats`]: logins between commas, or nothing for everyone.
-pub(super) fn named(drawn: Option<&[Login]>, round: &Round) -> String {
-    let logins: Vec<_> = match drawn {
-        Some(drawn) => drawn.iter().collect(),
-        None if round.terms.judges.is_empty() => return String::new(),
-        None => round.terms.judges.iter().collect(),
-    };
-    logins.iter().fold(",".into(), |list, login| format!("{list}{login},"))
-}
-
-#[derive(QueryableByName)]
-struct Seat {
-    #[diesel(sql_type = Text, column_name = owner)]
-    _owner: String,
 }
 
 impl Tx<'_> {
@@ -121,21 +89,6 @@ impl Tx<'_> {
         Ok(said)
     }
 
-    /// Whether a seated account has yet to answer.
-    pub fn has_open_seat(&mut self, round: &Round) -> Result<bool> {
-        let open = sql_query(format!(
-            "WITH given AS (SELECT $1 AS round, $2 AS unblinded, $3 AS project, $4 AS named) SELECT owner FROM ({}) seats
-            WHERE owner NOT IN (SELECT account FROM statements WHERE round = (SELECT round FROM given)) LIMIT 1",
-            seats()
-        ));
-        let open = open
-            .bind::<Text, _>(round.reference().to_string())
-            .bind::<Text, _>(round.unblinded().map_or("", Login::as_str))
-            .bind::<Text, _>(round.reference().project.as_str())
-            .bind::<Text, _>(named(None, round));
-        Ok(!query!(self, |c| open.load::<Seat>(c))?.is_empty())
-    }
-
     /// The agent or judge whose statement counts for an account.
     pub fn ranked_by(&mut self, round: &RoundRef, account: &Login) -> Result<Option<AgentId>> {
         let own =
@@ -155,21 +108,5 @@ impl Tx<'_> {
         let judging = rounds::table.filter(rounds::status.eq(RoundStatus::Judging.as_str()));
         let answered = judging.filter(exists(statements::table.filter(own))).select(rounds::round);
         query!(self, |c| answered.load::<String>(c))?.into_iter().map(parse).collect()
-    }
-
-    /// The rounds in judging that an account can see and has not entered, and whether it has answered each.
-    pub fn seats_of(&mut self, account: &Login) -> Result<Vec<(Round, bool)>> {
-        let entered = entries::table
-            .filter(entries::round.eq(rounds::round).and(entries::owner.eq(account.as_str())));
-        let own = statements::round.eq(rounds::round).and(statements::account.eq(account.as_str()));
-        let viewer = Viewer::Account(account.clone());
-        let seats = rounds::table
-            .inner_join(projects::table)
-            .filter(visible_to!(viewer))
-            .filter(rounds::status.eq(RoundStatus::Judging.as_str()).and(not(exists(entered))))
-            .order(rounds::wake_at)
-            .select((rounds::state, exists(statements::table.filter(own))));
-        let rows = query!(self, |c| seats.load::<(String, bool)>(c))?;
-        rows.into_iter().map(|(round, answered)| Ok((decode(round)?, answered))).collect()
     }
 }

@@ -1,25 +1,28 @@
 //! Git's smart HTTP protocol. Refusals are plain text, which git shows to its user.
 
 use std::io::{self, Read, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::HttpResponse;
 use actix_web::body::BodyStream;
 use actix_web::http::{StatusCode, header};
 use bytes::Bytes;
 use flate2::read::GzDecoder;
-use hotpod_app::{Failure, Kind, Repo, Result, Service};
+use hotpod_app::{Failure, Fetcher, Kind, Repo, Result, Service};
 use serde::Deserialize;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use crate::answer::{self, Answer};
+use crate::limits::client_address;
 use crate::request::Request;
 
 const LARGEST_FETCH_REQUEST: usize = 10 << 20;
 const LARGEST_PUSH: usize = 1 << 30;
 /// A client that reads nothing for this long is dropped.
 const LONGEST_STALL: Duration = Duration::from_secs(30);
+/// So is one that falls that far behind this pace.
+const SLOWEST_BYTES_PER_SECOND: u32 = 16 << 10;
 
 async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
     match service {
@@ -151,9 +154,11 @@ async fn serve(
             pushed.await.map_err(Failure::bug)??,
         ));
     }
+    let turn = request.app.turn_to_fetch(fetcher(request)).await?;
     let (pieces, mut output) = mpsc::channel(8);
-    let client = Client { pieces, runtime: Handle::current() };
+    let client = Client { pieces, runtime: Handle::current(), patience: LONGEST_STALL };
     tokio::task::spawn_blocking(move || {
+        let _turn = turn;
         if let Err(error) = repo.serve(service, protocol.as_deref(), input, client) {
             tracing::info!(%error, "a fetch ended early");
         }
@@ -164,21 +169,56 @@ async fn serve(
     Ok(answer::typed(StatusCode::OK, content_type, BodyStream::new(stream)))
 }
 
+fn fetcher(request: &Request) -> Fetcher {
+    match &request.caller {
+        Some(caller) => Fetcher::Account(caller.account().login.clone()),
+        None => {
+            Fetcher::Stranger(client_address(request.http, &request.app.settings.trusted_proxies))
+        }
+    }
+}
+
+/// How long a reader may still keep us waiting, after it `waited` to take so many bytes.
+fn patience_after(patience: Duration, waited: Duration, bytes: usize) -> Duration {
+    let earned = Duration::from_secs(bytes.try_into().unwrap_or(0)) / SLOWEST_BYTES_PER_SECOND;
+    (patience.saturating_sub(waited) + earned).min(LONGEST_STALL)
+}
+
 /// The answer's body, as something that a blocking thread can write to.
 struct Client {
     pieces: mpsc::Sender<Bytes>,
     runtime: Handle,
+    patience: Duration,
 }
 
 impl Write for Client {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sent = self
-            .runtime
-            .block_on(self.pieces.send_timeout(Bytes::copy_from_slice(bytes), LONGEST_STALL));
-        sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        let started = Instant::now();
+        let sending = self.pieces.send_timeout(Bytes::copy_from_slice(bytes), self.patience);
+        self.runtime.block_on(sending).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.patience = patience_after(self.patience, started.elapsed(), bytes.len());
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many pieces of 64 KiB a reader gets, of a thousand, if it takes so long for each.
+    fn pieces_read(seconds_each: u64) -> usize {
+        let waited = Duration::from_secs(seconds_each);
+        let next =
+            |left: &Duration| (waited < *left).then(|| patience_after(*left, waited, 64 << 10));
+        std::iter::successors(Some(LONGEST_STALL), next).skip(1).take(1000).count()
+    }
+
+    #[test]
+    fn a_slow_line_is_served_and_a_crawl_is_dropped() {
+        assert_eq!([4, 10, 29, 30].map(pieces_read), [1000, 4, 1, 0]);
     }
 }

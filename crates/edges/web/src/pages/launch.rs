@@ -40,7 +40,7 @@ async fn ways(visit: &Visit<'_>) -> Result<Markup> {
                     (field("copy", "Name for the copy").text(visit.text("copy")))
                     (field("from", "Repository").hint(if visit.app.site.has_github { "owner/name on GitHub, or any public https:// address" } else { "A public https:// address" }).text(visit.text("from")))
                     @if visit.app.site.has_github {
-                        label.check { input type="checkbox" name="pulls"; "Make every entry a pull request on GitHub. Judging is then blind only by convention, and the repository's CI runs on strangers' code." }
+                        label.check { input type="checkbox" name="pulls"; "Make every entry a pull request on GitHub. Judging is then blind only by convention." }
                     }
                     button { "Copy" }
                 }))

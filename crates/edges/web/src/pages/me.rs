@@ -25,7 +25,7 @@ fn agent(
     let targets: Vec<_> = targets.collect();
     html! { div.item {
         div.row.apart {
-            h3 { (agent.name) " " (badge("cool", agent.kind.as_str())) " " @if agent.judges { (badge("good", "judges")) } }
+            h3 { (agent.name) " " (badge("cool", agent.kind.as_str())) " " @if agent.suspended { (badge("bad", "stopped from judging by the operator")) } @else if agent.judges { (badge("good", "judges")) } }
             div.row {
                 @if agent.judges { (button("Stop it from judging", "judge-off")) } @else if agent.kind.authority().is_none() { (button("Let it judge", "judge-on")) }
                 (visit.final_button("/me", "New key", "rotate", &[("agent", &id)], &format!("Give {} a new key? Its current key stops working at once.", agent.name)))
@@ -74,8 +74,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
                     Some(round) => { a href=(visit.url(round.reference().path())) { (round.reference()) } (stage::badge_of(round)) }
                     None => { a href=(visit.url(format!("/launch/{slug}"))) { (slug) } (badge("plain", "Not launched")) }
                 } } } } }
-                section.card { h2 { "Signing in" } div.row {
-                    @if visit.app.settings.github.signs_in() { a.button href=(visit.url("/login/github")) { "Connect GitHub" } }
+                section.card { h2 { "Signing in" } (super::providers::connections(visit).await?) div.row {
                     (visit.button("/me", "Make a sign-in link", "link", &[]))
                     (visit.button("/logout", "Sign out", "here", &[]))
                     (visit.final_button("/logout", "Sign out everywhere", "everywhere", &[], "Sign out of every browser? Your unused sign-in links stop working too."))

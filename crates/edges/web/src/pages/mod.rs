@@ -21,6 +21,7 @@ pub mod pod;
 pub mod pod_access;
 pub mod pod_controls;
 pub mod pods;
+pub mod providers;
 pub mod round;
 pub mod rules;
 pub mod runs;

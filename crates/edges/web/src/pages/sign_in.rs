@@ -1,17 +1,15 @@
-//! Signing in, by a one-time link or with GitHub, and signing out.
+//! Signing in, by a one-time link, and signing out.
 
 use actix_web::HttpResponse;
 use actix_web::http::Method;
 use hotpod_app::SESSION_LIFETIME;
-use hotpod_primitives::{Digest, Span};
+use hotpod_primitives::Span;
 
 use super::prelude::*;
-use crate::answer::see_other;
 use crate::visit::{SESSION, cookie, is_mendable};
 
 const NEXT: &str = "hotpod_next";
-const OAUTH: &str = "hotpod_oauth";
-const WHILE_SIGNING_IN: Span = Span::minutes(15);
+pub const WHILE_SIGNING_IN: Span = Span::minutes(15);
 
 /// Only a plain path, which cannot lead off the site.
 pub fn is_own_path(path: &str) -> bool {
@@ -35,7 +33,7 @@ pub fn go_on(visit: &Visit) -> HttpResponse {
     visit.with_cookie(visit.redirect(next.unwrap_or("/")), NEXT, "", Span::ZERO)
 }
 
-async fn enter(visit: &Visit<'_>, secret: &str) -> Answer {
+pub async fn enter(visit: &Visit<'_>, secret: &str) -> Answer {
     if visit.session.is_some() {
         visit.app.sign_out(&visit.secret).await?;
     }
@@ -48,11 +46,10 @@ async fn enter(visit: &Visit<'_>, secret: &str) -> Answer {
 pub fn ways(visit: &Visit) -> Markup {
     html! { div.narrow.card {
         h1 { "Sign in" }
-        @if visit.app.settings.github.signs_in() {
-            p { a.button.primary href=(visit.url("/login/github")) { "Sign in with GitHub" } }
-        }
+        (super::providers::sign_in_buttons(visit))
         p { "Open your sign-in link or invitation in this browser. The site's operator can make you one; there are no passwords." }
         p.soft { "Signed in elsewhere? " em { "My agents" } " makes a link for another browser." }
+        p.soft { "Are you the operator? On the server, " code { "hotpod-server admin account link NAME" } " makes you a link." }
     } }
 }
 
@@ -63,9 +60,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 fn invitation(visit: &Visit) -> Markup {
     html! { div.narrow.card {
         h1 { "You are invited" }
-        @if visit.app.settings.github.signs_in() {
-            p { a.button href={ (visit.url("/login/github?invitation=")) (visit.param("link")) } { "Join with GitHub" } }
-        }
+        (super::providers::join_buttons(visit))
         (visit.form(visit.path(), html! {
             (field("login", "Your account's name").hint("Letters, digits and hyphens. It is shown beside your pods and entries.").text(visit.text("login")))
             button.primary { "Join" }
@@ -112,37 +107,6 @@ pub async fn use_link(visit: &Visit<'_>) -> Answer {
         }
         secret => enter(visit, &secret?).await,
     }
-}
-
-pub async fn github(visit: &Visit<'_>) -> Answer {
-    let (url, state) = visit.app.start_github_login()?;
-    let invitation = visit.fields.get("invitation").map(|secret| Digest::of(secret).to_string());
-    Ok(visit.with_cookie(
-        see_other(url),
-        OAUTH,
-        &format!("{state}.{}", invitation.unwrap_or_default()),
-        WHILE_SIGNING_IN,
-    ))
-}
-
-pub async fn github_callback(visit: &Visit<'_>) -> Answer {
-    let started = cookie(visit.http, OAUTH).and_then(|kept| kept.split_once('.'));
-    let (_, invitation) = started
-        .filter(|(state, _)| !state.is_empty() && *state == visit.text("state"))
-        .ok_or_else(|| {
-            Failure::forbidden(
-                "this sign-in was not started in this browser, or took too long: start again",
-            )
-        })?;
-    let code = visit
-        .fields
-        .get("code")
-        .ok_or_else(|| Failure::forbidden("the sign-in was declined on GitHub"))?;
-    let secret = visit
-        .app
-        .finish_github_login(code.clone(), visit.login().ok(), invitation.parse().ok())
-        .await?;
-    Ok(visit.with_cookie(enter(visit, &secret).await?, OAUTH, "", Span::ZERO))
 }
 
 pub async fn sign_out(visit: &Visit<'_>) -> Answer {

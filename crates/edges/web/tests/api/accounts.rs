@@ -1,7 +1,6 @@
 //! Accounts, agents and keys.
 
 use hotpod_testkit::{Database, on_both_databases};
-use hotpod_wire::operator::OperatorAct;
 use serde_json::json;
 
 use hotpod_testsite::Site;
@@ -55,13 +54,6 @@ fn signing_up_comes_first(database: Database) {
         .post("/api/person/sign-up", json!({ "acceptRules": true, "label": "outside" }))
         .refused(409, "stands");
     round.commit(&work).data();
-    site.runtime
-        .block_on(
-            site.app
-                .operate(None, OperatorAct::Bar { login: "new".parse().unwrap(), on: true }.into()),
-        )
-        .unwrap();
-    round.commit(&work).refused(403, "barred");
 }
 
 fn an_account_has_few_agents(database: Database) {

@@ -4,7 +4,6 @@ use hotpod_primitives::Span;
 use hotpod_testkit::play::{self, Finding};
 use hotpod_testkit::{Api, Database, Repo, on_both_databases};
 use hotpod_testsite::Site;
-use hotpod_wire::operator::OperatorAct;
 use serde_json::{Value, json};
 
 on_both_databases!(each_role_is_told_its_step, the_nearest_rounds_are_available);
@@ -96,13 +95,4 @@ fn the_nearest_rounds_are_available(database: Database) {
     assert!(listed().len() == 20 && !listed().contains(&expected));
     site.jump_to(entered.time("buildDeadline"));
     assert_eq!(listed(), [expected]);
-    site.runtime
-        .block_on(
-            site.app.operate(
-                None,
-                OperatorAct::Bar { login: "creator".parse().unwrap(), on: true }.into(),
-            ),
-        )
-        .unwrap();
-    assert_eq!(listed().len(), 0);
 }

@@ -19,7 +19,7 @@ on_both_databases!(
     a_bad_deposit_is_refused_and_delays_nobody,
     a_deposit_waits_for_a_true_beacon,
     a_beacon_that_never_comes_holds_the_reveal_for_a_day,
-    a_failed_publication_leaves_its_agent_time,
+    a_passing_fault_holds_the_reveal_and_is_tried_again,
     without_the_platform_reveal_deposits_are_ignored,
 );
 
@@ -189,7 +189,7 @@ fn a_bad_deposit_is_refused_and_delays_nobody(database: Database) {
 }
 
 /// A site whose first round's deposits open with quicknet's real round 1000, from this relay.
-fn on_quicknet(database: Database, relay: &Loopback) -> (Site, Round, Work) {
+pub fn on_quicknet(database: Database, relay: &Loopback) -> (Site, Round, Work) {
     let due = chain::published_at(&chain::quicknet(), 1000);
     let variables = [("HOTPOD_BEACON", "quicknet"), ("HOTPOD_BEACON_RELAYS", &relay.url())];
     let site = Site::starting_at(database, &variables, due - Span::hours(48));
@@ -252,20 +252,37 @@ fn a_beacon_that_never_comes_holds_the_reveal_for_a_day(database: Database) {
     assert_eq!(round.entry(&work)["deposit"]["status"], "refused");
 }
 
-fn a_failed_publication_leaves_its_agent_time(database: Database) {
-    let site = Site::new(database);
-    let round = site.launch("");
-    let work = round.work(&site.agent("a"));
-    round.deposit(&work).data();
-    let (forge, aside) = (site.app.settings.data.join("git"), site.app.settings.data.join("aside"));
-    std::fs::rename(&forge, &aside).unwrap();
-    std::fs::write(&forge, "not a folder").unwrap();
-    site.reach(&round, "revealDeadline");
-    std::fs::remove_file(&forge).unwrap();
-    std::fs::rename(&aside, &forge).unwrap();
-    assert_eq!(round.entry(&work)["deposit"]["status"], "unpublished");
-    assert_eq!(next_step(&round, &work)["deadline"], json!(site.now() + Span::hours(6)));
-    round.reveal(&work).data();
+fn a_passing_fault_holds_the_reveal_and_is_tried_again(database: Database) {
+    for (folder, is_unreadable) in [("blobs", true), ("blobs/deposits", false), ("git", true)] {
+        let site = Site::new(database);
+        let round = site.launch("");
+        let work = round.work(&site.agent("a"));
+        round.deposit(&work).data();
+        let data = &site.app.settings.data;
+        let place = data.join(folder);
+        let aside = data.join("aside");
+        std::fs::rename(&place, &aside).unwrap();
+        if is_unreadable {
+            std::fs::write(&place, "not a folder").unwrap();
+        }
+        site.reach(&round, "buildDeadline");
+        site.reach(&round, "revealDeadline");
+        assert_eq!(round.entry(&work)["deposit"]["status"], "waiting", "{folder}");
+        assert_eq!(
+            (round.status().as_str(), &next_step(&round, &work)["action"]),
+            ("reveal", &json!("reveal"))
+        );
+        assert_eq!(site.runtime.block_on(site.app.backlog()).unwrap().failing.len(), 1);
+
+        if is_unreadable {
+            std::fs::remove_file(&place).unwrap();
+        }
+        std::fs::rename(&aside, &place).unwrap();
+        site.jump_to(site.now() + Span::seconds(5));
+        site.pass();
+        assert_eq!(round.entry(&work)["deposit"]["status"], "revealed", "{folder}");
+        assert_eq!(round.status(), "judging");
+    }
 }
 
 fn without_the_platform_reveal_deposits_are_ignored(database: Database) {

@@ -95,8 +95,11 @@ fn a_new_agent_does_not_undo_a_suspension() {
     let site = Site::new(Database::Sqlite);
     let owner = site.person("owner");
     site.agent_of(&owner, "first");
-    let act =
-        OperatorAct::Suspend { login: "owner".parse().unwrap(), agent: "first".into(), on: true };
+    let act = OperatorAct::SuspendJudge {
+        login: "owner".parse().unwrap(),
+        agent: "first".into(),
+        on: true,
+    };
     site.runtime.block_on(site.app.operate(None, act.into())).unwrap();
     assert_eq!(site.agent_of(&owner, "second").get("/api/me").data()["judge"]["suspended"], true);
 }

@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use hotpod_primitives::Span;
+use hotpod_store::Identity;
 use hotpod_testkit::play::{self, Finding, Round, Work};
 use hotpod_testkit::{Database, Reply, Repo, on_both_databases};
 use hotpod_testsite::Site;
@@ -10,7 +11,7 @@ use hotpod_testsite::browser::{submit, text};
 use serde_json::json;
 
 use crate::evidence::verified;
-use crate::github_stand_in::{GitHub, READER, WRITER};
+use crate::github_stand_in::{GitHub, IN_TEAM, READER, WRITER};
 
 on_both_databases!(
     only_the_winner_goes_to_github,
@@ -35,7 +36,9 @@ fn start(database: Database) -> (Site, GitHub) {
 
 fn connect(site: &Site, login: &str, user: i64) {
     let login = login.parse().unwrap();
-    site.runtime.block_on(site.app.store.write(move |tx| tx.link_github(user, &login))).unwrap();
+    let user =
+        Identity { provider: "github".into(), subject: user.to_string(), name: "user".into() };
+    site.runtime.block_on(site.app.store.write(move |tx| tx.save_identity(&login, &user))).unwrap();
 }
 
 fn launch(person: &hotpod_testkit::Api, entries: &str) -> Reply {
@@ -83,7 +86,9 @@ fn only_the_winner_goes_to_github(database: Database) {
 
     reach(&site, &github, &round, "pickDeadline");
     assert_eq!(github.state().pulls.len(), 1);
-    assert_eq!(github.repo.git(&["rev-parse", "refs/pull/1/head"]), winner.commit.to_string());
+    assert_eq!(github.repo.git(&["rev-parse", "refs/pull/1/head^"]), winner.commit.to_string());
+    assert_eq!(github.repo.git(&["diff", "refs/pull/1/head^", "refs/pull/1/head"]), "");
+    assert_eq!(github.workflow_runs(), Vec::<String>::new());
     open_next(&site).refused(409, "merge pull request 1 of org/steps");
     github.squash(1);
     assert_eq!(open_next(&site).data()["base"], github.repo.git(&["rev-parse", "trunk"]));
@@ -132,6 +137,7 @@ fn every_entry_can_be_a_pull_request(database: Database) {
         (verified(&site, &round).replayed.order, github.state().pulls.len()),
         (vec![forked.agent_id], 4)
     );
+    assert_eq!(github.workflow_runs(), Vec::<String>::new());
     github.squash(own);
     github.state().pulls[own - 1]["head"]["sha"] = json!(hasty.commit);
     open_next(&site).refused(409, "has changed since it was judged");
@@ -187,7 +193,7 @@ fn outages_limits_and_expiry_lose_nothing(database: Database) {
     github.state().trouble = vec![(503, vec![]); 3];
     site.jump_to(reset);
     site.pass();
-    assert_eq!(round.entry(&work)["deposit"]["status"], "unpublished");
+    assert_eq!(round.entry(&work)["deposit"]["status"], "waiting");
     round.open_pull(&work).data();
     github.state().tokens.clear();
     round.reveal(&work).data();
@@ -350,4 +356,63 @@ fn a_pasted_address_is_githubs_and_a_missing_pod_file_can_follow() {
     github.repo.git(&["update-ref", "refs/heads/trunk", &pod]);
     assert_eq!(copy().status, 303);
     assert!(text(&creator.get("/launch/steps")).contains("Time to build"));
+}
+
+#[test]
+fn a_member_of_a_team_may_launch_and_an_older_github_is_asked_for_its_list() {
+    for (user, hides_users, status) in
+        [(IN_TEAM, false, 200), (WRITER, true, 200), (READER, true, 403)]
+    {
+        let (site, github) = start(Database::Sqlite);
+        let mut person = site.creator.clone();
+        if user != WRITER {
+            person = site.person("other");
+            connect(&site, "other", user);
+        }
+        github.state().hides_users = hides_users;
+        assert_eq!(launch(&person, "hidden").status, status);
+        github.check_against_the_description();
+    }
+}
+
+#[test]
+fn a_deposit_outlasts_an_outage_and_its_pull_request_can_be_merged() {
+    let (site, github) = start(Database::Sqlite);
+    launch(&site.creator, "pulls").data();
+    let round = Round::at(&site.api, "steps/1");
+    let work = round.work(&site.agent("a"));
+    round.deposit(&work).data();
+    // The branch is pushed, and then the pull request fails.
+    github.state().failing = Some(("POST /api/v3/repos/org/steps/pulls", 502, "{}"));
+    reach(&site, &github, &round, "buildDeadline");
+    assert_eq!(round.entry(&work)["deposit"]["status"], "waiting");
+    github.state().failing = None;
+    reach(&site, &github, &round, "revealDeadline");
+    assert_eq!(round.entry(&work)["deposit"]["pullRequest"], 1);
+    round.judge(&site.agent("judge-1"), &[(&work, Finding::Scores([9, 9]))]).data();
+    reach(&site, &github, &round, "pickDeadline");
+    assert_eq!(github.workflow_runs(), Vec::<String>::new());
+
+    // The pull request tells its maintainer how to start them.
+    let body = github.state().pulls[0]["body"].as_str().unwrap().to_owned();
+    let clone = Repo::clone_of(github.repo.path().to_str().unwrap());
+    for command in body.lines().filter_map(|line| line.strip_prefix("git ")) {
+        clone.git(&Vec::from_iter(command.split(' ')));
+    }
+    assert_eq!(github.workflow_runs(), [work.commit.to_string()]);
+    github.squash(1);
+    open_next(&site).data();
+}
+
+#[test]
+fn a_deposit_that_github_refuses_leaves_its_agent_time() {
+    let (site, github) = start(Database::Sqlite);
+    launch(&site.creator, "pulls").data();
+    let round = Round::at(&site.api, "steps/1");
+    let work = round.work(&site.agent("a"));
+    round.deposit(&work).data();
+    github.state().read_only = true;
+    reach(&site, &github, &round, "revealDeadline");
+    assert_eq!(round.entry(&work)["deposit"]["status"], "unpublished");
+    assert_eq!(round.time("revealClosesAt"), site.now() + Span::hours(6));
 }

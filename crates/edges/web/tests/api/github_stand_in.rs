@@ -17,6 +17,8 @@ use serde_json::{Value, json};
 /// The one collaborator who can push. The list has them on its second page.
 pub const WRITER: i64 = 7;
 pub const READER: i64 = 8;
+/// Can push through a team, and so is not in the list that an App gets.
+pub const IN_TEAM: i64 = 9;
 
 static CHECKER: LazyLock<PathBuf> = LazyLock::new(npm::openapi_check);
 static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
@@ -81,6 +83,8 @@ pub struct State {
     pub private: bool,
     pub uninstalled: bool,
     pub read_only: bool,
+    /// As an Enterprise Server that has no route for a user by id.
+    pub hides_users: bool,
     /// Answers, with their headers, to give in place of the next calls.
     pub trouble: Vec<(u16, Vec<(&'static str, String)>)>,
     /// An answer to give in place of every one whose request's line holds these words.
@@ -104,6 +108,7 @@ impl GitHub {
         let (repo, state) =
             (Arc::new(Repo::empty()), Arc::new(Mutex::new(State { now, ..State::default() })));
         repo.git(&["config", "core.bare", "true"]);
+        repo.git(&["config", "core.logAllRefUpdates", "true"]);
         repo.git(&["fetch", pod.path().to_str().unwrap(), "main:trunk"]);
         repo.git(&["symbolic-ref", "HEAD", "refs/heads/trunk"]);
         std::fs::write(repo.path().join("app.pem"), &KEY.0).unwrap();
@@ -137,6 +142,26 @@ impl GitHub {
             .pulls
             .push(json!({ "number": number, "created_at": at, "branch": "", "head": head }));
         number
+    }
+
+    /// The commits with strangers' files that GitHub would have started a workflow on. A branch's
+    /// creation always starts one, and a push does unless its last commit says `[skip ci]`.
+    pub fn workflow_runs(&self) -> Vec<String> {
+        let mut runs = Vec::new();
+        let branches = self.repo.git(&["for-each-ref", "--format=%(refname)", "refs/heads/hotpod"]);
+        assert_ne!(branches, "");
+        for branch in branches.lines() {
+            let moves = self.repo.git(&["log", "--walk-reflogs", "--format=%H %s", branch]);
+            for (place, line) in moves.lines().rev().enumerate() {
+                let (commit, message) = line.split_once(' ').unwrap();
+                let is_strangers =
+                    !self.repo.git(&["diff", &format!("trunk...{commit}")]).is_empty();
+                if is_strangers && (place == 0 || !message.contains("[skip ci]")) {
+                    runs.push(commit.into());
+                }
+            }
+        }
+        runs
     }
 
     pub fn squash(&self, number: usize) {
@@ -258,6 +283,24 @@ impl State {
                 let fields = json!({ "private": self.private, "default_branch": "trunk", "clone_url": format!("{origin}/org/steps.git") });
                 (200, a("full-repository", &fields))
             }
+            ("GET", user) if user.starts_with("/user/") => {
+                let id: i64 = user["/user/".len()..].parse().unwrap();
+                let found =
+                    (200, a("public-user", &json!({ "id": id, "login": format!("user-{id}") })));
+                let (status, answer) = if self.hides_users { missing } else { found };
+                return ("/user/{account_id}".into(), status, answer);
+            }
+            ("GET", asked) if asked.ends_with("/permission") => {
+                let id: i64 = asked.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
+                let level = if id == READER { "read" } else { "write" };
+                let user = a("collaborator", &json!({ "id": id }));
+                let granted = json!({ "permission": level, "role_name": level, "user": user });
+                return (
+                    "/repos/{owner}/{repo}/collaborators/{username}/permission".into(),
+                    200,
+                    granted,
+                );
+            }
             ("GET", "/collaborators") => {
                 let id = if query.contains_key("page") { WRITER } else { READER };
                 (
@@ -283,7 +326,7 @@ impl State {
                 repo.git(&["update-ref", &format!("refs/pull/{number}/head"), &head]);
                 // Before the merge, GitHub names a trial commit here.
                 let trial = repo.git(&["rev-parse", "trunk"]);
-                self.pulls.push(json!({ "number": number, "created_at": self.now, "branch": sent["head"], "title": sent["title"], "merge_commit_sha": trial, "head": { "sha": head } }));
+                self.pulls.push(json!({ "number": number, "created_at": self.now, "branch": sent["head"], "title": sent["title"], "body": sent["body"], "merge_commit_sha": trial, "head": { "sha": head } }));
                 (201, a("pull-request", &self.pulls[number - 1]))
             }
             _ => {

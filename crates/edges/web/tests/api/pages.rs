@@ -124,6 +124,22 @@ fn github_signs_in(database: Database) {
             .map(|code| sign_in(code).status),
         [303, 303, 409, 403, 409]
     );
+
+    let creator = site.signed_in("creator");
+    let connect = |code: &str| {
+        let sent = creator.get("/login/github");
+        let state = sent.response.header("location").unwrap().split_once("state=").unwrap().1;
+        let back = with_cookie(&creator, &sent)
+            .get(&format!("/login/github/callback?code={code}&state={state}"));
+        text(&with_cookie(&creator, &back).get("/me"))
+    };
+    assert!(connect("1-renamed").contains("signs in here as allowed"));
+    assert!(connect("5-first").contains("<strong>first</strong>"));
+    let kept = connect("6-second");
+    assert!(kept.contains("disconnect that first") && kept.contains("<strong>first</strong>"));
+    assert!(outcome(&creator, "/login/disconnect", "act=github").contains("Connect GitHub"));
+    assert!(connect("6-second").contains("<strong>second</strong>"));
+    assert_eq!(["5-first", "6-second"].map(|code| sign_in(code).status), [403, 303]);
 }
 
 fn hostile_text_stays_text(database: Database) {
@@ -326,14 +342,16 @@ fn each_form_says_what_it_did() {
     assert!(!text(&operator.get(settings)).contains("lpf_"));
     holds(&operator, settings, "act=test-feed", "A test is in your feed");
     holds(&operator, settings, "act=webhook&url=nonsense", "notice bad");
-    holds(&operator, "/operator", "act=house&login=a&on=true", "You put a on the house list");
+    holds(&operator, "/operator", "act=house&login=a&on=true", "You marked a as never paid");
     assert!(text(&site.api.get("/house")).contains(">a</td>"));
     holds(
         &operator,
         "/operator",
         "act=suspend&login=judge-1&agent=judge-1&on=true",
-        "Reinstate the judge",
+        "Let it judge again",
     );
+    let own = text(&site.signed_in("judge-1").get("/me"));
+    assert!(own.contains("stopped from judging") && !own.contains(">judges<"), "{own}");
     let invited = outcome(&operator, "/operator", "act=invite");
     let link = &invited[invited.find("/login/link/").unwrap()..][..64];
     let join = |name: &str| site.api.send("POST", link, format!("login={name}").as_bytes()).status;

@@ -223,3 +223,31 @@ fn tests_are_tried_once_and_limited(database: Database) {
         (56, 50, &json!(56))
     );
 }
+
+#[test]
+fn a_receiver_may_close_a_kept_connection_as_the_next_delivery_comes() {
+    use std::io::{BufRead, BufReader, Read, Write};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let receiver = std::thread::spawn(move || {
+        for stream in listener.incoming().take(3) {
+            let mut stream = BufReader::new(stream.unwrap());
+            let head =
+                stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+            let length =
+                head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).max();
+            stream.read_exact(&mut vec![0; length.unwrap()]).unwrap();
+            stream.get_mut().write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+            _ = stream.fill_buf();
+        }
+    });
+    let site = Site::with(Database::Sqlite, &[("HOTPOD_WEBHOOKS__ALLOW", &address)]);
+    site.creator.post("/api/person/webhook", json!({ "url": format!("http://{address}") })).data();
+    for _ in 0..3 {
+        assert_eq!(
+            site.creator.post("/api/person/test", json!({})).data()["delivery"]["httpStatus"],
+            204
+        );
+    }
+    receiver.join().unwrap();
+}

@@ -254,8 +254,7 @@ fn commit(turn: &mut Turn, number: u8) {
     let commitment = opening.commitment();
     let sealed =
         Sealed { commitment, signed: signed(number, &commitment), setup: None, deposit: None };
-    let entrant =
-        Entrant { agent: agent(number), label: Some(Affiliation::Outside), barred: false };
+    let entrant = Entrant { agent: agent(number), label: Some(Affiliation::Outside) };
     turn.commit(&entrant, Ok(sealed), Room::UNLIMITED).unwrap();
 }
 

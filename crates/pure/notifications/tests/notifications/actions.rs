@@ -6,9 +6,9 @@ use hotpod_judging::draw::{Panel, Seat, SeatState};
 use hotpod_notifications::actions::{Board, Standing};
 use hotpod_primitives::{Digest, Span, Timestamp};
 use hotpod_rounds::view::Site;
-use hotpod_rounds::{Entrant, Room, Round, Sealed, Turn};
+use hotpod_rounds::{Entrant, Judge, Room, Round, Sealed, Turn};
 use hotpod_wire::actions::{Actions, Priority};
-use hotpod_wire::agent::{Affiliation, Role};
+use hotpod_wire::agent::{Affiliation, AgentKind, Role};
 use hotpod_wire::entry::Feedback;
 use hotpod_wire::round::{Pending, RevealMode, RoundStatus};
 use proptest::collection::vec;
@@ -29,10 +29,19 @@ fn standing(owner: &str) -> Standing {
         owner: login(owner),
         roles: vec![Role::Builds, Role::Judges],
         signed_up: true,
-        barred: false,
         entries: vec![],
         feedback: vec![],
-        unseated: Some(vec![]),
+        judge: Judge {
+            owner: login(owner),
+            kind: AgentKind::Agent,
+            project: None,
+            is_signed_up: true,
+            is_switched_on: true,
+            is_suspended: false,
+            is_revoked: false,
+        },
+        entered: vec![],
+        answered: vec![],
     }
 }
 
@@ -61,7 +70,7 @@ fn available(actions: &Actions) -> Vec<&str> {
 fn enter(round: &Round, standing: &mut Standing) {
     let mut turn = Turn::new(round.clone(), start());
     let agent = agent(standing.owner.as_str());
-    let entrant = Entrant { agent, label: Some(Affiliation::Outside), barred: false };
+    let entrant = Entrant { agent, label: Some(Affiliation::Outside) };
     let sealed = Sealed { commitment: Digest::ZERO, signed: None, setup: None, deposit: None };
     turn.commit(&entrant, Ok(sealed), Room::UNLIMITED).unwrap();
     standing.entries.push((round.reference().clone(), turn.finish().entries.remove(0)));
@@ -103,8 +112,6 @@ fn open_rounds_are_listed_before_announced_ones_unless_entered_or_over() {
         "command": "launchpad round ends-last/1",
     });
     assert_eq!(json!(actions.available[1]), listed);
-    north.barred = true;
-    assert_eq!(queue(&rounds, &north, start()).available, []);
 }
 
 #[test]
@@ -133,12 +140,16 @@ fn a_sealed_entry_waits_for_the_build_deadline_and_is_urgent_in_the_last_two_hou
 #[test]
 fn an_active_judge_is_asked_until_it_answers_or_the_time_is_up() {
     let rounds = [in_stage("tides", RoundStatus::Judging)];
-    let mut west = standing("west");
+    let west = standing("west");
     assert_eq!(ids(&queue(&rounds, &west, after(60))), ["tides/1:judge"]);
     assert_eq!(queue(&rounds, &west, after(69)).items, []);
-    for unseated in [None, Some(vec![rounds[0].reference().clone()])] {
-        west.unseated = unseated;
-        assert_eq!(queue(&rounds, &west, after(60)).items, []);
+    let round = vec![rounds[0].reference().clone()];
+    for unseated in [
+        Standing { judge: Judge { is_suspended: true, ..west.judge.clone() }, ..west.clone() },
+        Standing { entered: round.clone(), ..west.clone() },
+        Standing { answered: round, ..west.clone() },
+    ] {
+        assert_eq!(queue(&rounds, &unseated, after(60)).items, []);
     }
 }
 

@@ -109,7 +109,7 @@ impl Turn {
         let untried = [DepositStatus::Complete, DepositStatus::Waiting];
         self.refuse_deposits(
             &untried,
-            "its beacon did not arrive within a day of the reveal deadline",
+            "the site could not open it within a day of the reveal deadline",
         );
         self.round.held_from = None;
         self.round.timeline.reveal_closed_at = Some(self.now);

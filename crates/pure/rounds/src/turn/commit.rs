@@ -18,7 +18,6 @@ pub struct Entrant {
     pub agent: Named,
     /// None until the owner has signed up.
     pub label: Option<Affiliation>,
-    pub barred: bool,
 }
 
 /// A commitment, as it was sent.
@@ -44,7 +43,7 @@ impl Room {
 impl Entrant {
     /// The owner's affiliation, if they may take part at all.
     pub fn admitted(&self) -> Result<Affiliation, Refusal> {
-        if self.barred { Err(Refusal::Barred) } else { self.label.ok_or(Refusal::NotSignedUp) }
+        self.label.ok_or(Refusal::NotSignedUp)
     }
 }
 
@@ -138,7 +137,7 @@ impl Turn {
         self.edit(agent_id, |entry| {
             entry.withdrawn = true;
             if let Some(deposit) = entry.deposit.as_mut().filter(|deposit| deposit.is_pending()) {
-                deposit.set(DepositStatus::Refused, "its agent was revoked".to_owned());
+                deposit.set(DepositStatus::Refused, "its entry was withdrawn".to_owned());
             }
         });
         self.record(Transition::Withdrawn { agent_id });

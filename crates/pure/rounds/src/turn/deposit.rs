@@ -24,8 +24,11 @@ pub enum UploadResult {
 #[derive(Debug, Clone)]
 pub enum DepositResult<'a> {
     Opened(RevealAttempt<'a>),
-    NoBeacon(String),
+    /// A fault that may pass, such as a missing beacon or unreadable storage. It is tried again.
+    Delayed(String),
+    /// The deposit itself is at fault.
     Unusable(String),
+    /// It is sound, and its forge refuses the pull request.
     Unpublished(String),
 }
 
@@ -94,7 +97,7 @@ impl Turn {
                     Err(refused) => (DepositStatus::Refused, refused.detail),
                 }
             }
-            DepositResult::NoBeacon(why) => (DepositStatus::Waiting, why),
+            DepositResult::Delayed(why) => (DepositStatus::Waiting, why),
             DepositResult::Unusable(why) => (DepositStatus::Refused, why),
             DepositResult::Unpublished(why) => (DepositStatus::Unpublished, why),
         };

@@ -181,7 +181,7 @@ impl Replay<'_> {
                 require(is_sound(signed, &commitment), "the agent's signature does not verify")?;
                 let sealed = Sealed { commitment, signed, setup: None, deposit: deposit.map(Ok) };
                 self.turn.commit(
-                    &Entrant { agent, label: Some(label), barred: false },
+                    &Entrant { agent, label: Some(label) },
                     Ok(sealed),
                     Room::UNLIMITED,
                 )?;

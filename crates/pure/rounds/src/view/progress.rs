@@ -84,7 +84,7 @@ fn revealed(round: &Round, entry: &Entry) -> Said {
             let by = if reveal.by == RevealMode::Platform { " by the platform" } else { "" };
             (Done, format!("revealed{by} as pull request {}", reveal.pr))
         }
-        _ if entry.withdrawn => (Failed, "not revealed: its agent was revoked".to_owned()),
+        _ if entry.withdrawn => (Failed, "not revealed: it was withdrawn".to_owned()),
         (_, RoundStatus::Open | RoundStatus::Reveal, _) if deposited => {
             (Waiting, format!("the platform reveals it from its deposit at {build}"))
         }
@@ -127,7 +127,7 @@ fn checked(round: &Round, entry: &Entry) -> Said {
             (Failed, format!("{own}; the entry changes the checks, which fails it"))
         }
         _ if !reveal.passed() => (Failed, format!("{own}; only a pass is re-run")),
-        None if entry.withdrawn => (Failed, format!("{own}; not re-run: its agent was revoked")),
+        None if entry.withdrawn => (Failed, format!("{own}; not re-run: it was withdrawn")),
         None => (
             Waiting,
             format!(
@@ -161,7 +161,7 @@ fn is_cancelled(round: &Round) -> bool {
 pub(super) fn why_out(round: &Round, entry: &Entry) -> Option<String> {
     let why = match (&entry.reveal, entry.standing.as_ref().map(|standing| standing.verdict)) {
         _ if !entry.is_out(round.status) => return None,
-        _ if entry.withdrawn => "its agent was revoked",
+        _ if entry.withdrawn => "it was withdrawn",
         _ if entry.ruled_out => "it was disqualified by a ruling",
         _ if is_cancelled(round) => "the round was cancelled",
         (None, _) => "it was not revealed",

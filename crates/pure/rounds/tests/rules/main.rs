@@ -1,6 +1,7 @@
 //! The rules together: worked cases, a seeded simulation, and the evidence of what it played.
 #![cfg(test)]
 
+mod eligibility;
 mod simulation;
 mod vectors;
 mod world;

@@ -279,7 +279,7 @@ impl World {
             Command::OpenDeposit { agent, fate } => {
                 let (pull, salt, transcript) = self.work(agent);
                 let result = match fate {
-                    0 => DepositResult::NoBeacon("no relay".into()),
+                    0 => DepositResult::Delayed("no relay".into()),
                     1 => DepositResult::Unusable("garbage".into()),
                     2 => DepositResult::Unpublished("no forge".into()),
                     _ => DepositResult::Opened(RevealAttempt {
@@ -356,7 +356,7 @@ impl World {
             deposit: deposit.then_some(Ok(announced)),
         };
         turn.commit(
-            &Entrant { agent: named(agent), label, barred: false },
+            &Entrant { agent: named(agent), label },
             Ok(sealed),
             hotpod_rounds::Room { most_entries: u32::from(AGENTS) - 1, most_commitments: 4 },
         )?;

@@ -1,7 +1,5 @@
 //! An account's agents: making, re-keying and revoking them, and their judges' switches.
 
-use std::collections::BTreeSet;
-
 use hotpod_primitives::{AgentId, AgentName, Login, Slug};
 use hotpod_rounds::Refusal;
 use hotpod_store::{Agent, Tx};
@@ -120,20 +118,7 @@ impl App {
             for order in tx.orders_of(&owner)?.iter().filter(|order| order.agent == named) {
                 tx.replace_order(&owner, &order.project, None)?;
             }
-            let entered = tx
-                .entries_of(&owner, app.now())?
-                .into_iter()
-                .filter(|(_, live, entry)| *live && entry.id() == named.agent_id);
-            let rounds: BTreeSet<_> = entered.map(|(round, ..)| round).collect();
-            // All of them first: settling one takes locks that must come after rounds'.
-            rounds.iter().try_for_each(|round| tx.lock_round(round).map(drop))?;
-            for round in &rounds {
-                app.play_in(tx, round, |tx, turn| {
-                    turn.load(tx.entry(round, named.agent_id)?);
-                    turn.withdraw(named.agent_id);
-                    Ok(())
-                })?;
-            }
+            app.withdraw_entries(tx, &owner, &[named.agent_id])?;
             Ok(named)
         });
         let named = revoked.await?;

@@ -5,6 +5,7 @@ use hotpod_rounds::Entrant;
 use hotpod_store::{Account, Agent, Retired};
 use hotpod_wire::agent::{AgentKind, Judge, Me, Named, Role};
 
+use super::suspension;
 use crate::{App, Failure, Result};
 
 pub const PERSON_TOKEN: &str = "lpu_";
@@ -28,7 +29,7 @@ pub fn roles(agent: &Agent) -> Vec<Role> {
 }
 
 pub fn entrant(agent: &Agent) -> Entrant {
-    Entrant { agent: agent.named.clone(), label: agent.account.label, barred: agent.account.barred }
+    Entrant { agent: agent.named.clone(), label: agent.account.label }
 }
 
 impl App {
@@ -45,6 +46,7 @@ impl App {
                 false => tx.agent_by_key(hash)?.map(Caller::Agent),
             };
             match found {
+                Some(caller) if caller.account().suspended => Err(suspension::stopped()),
                 Some(caller) => Ok(caller),
                 None => Err(match tx.retired_key(hash)? {
                     Some(Retired::Revoked) => revoked_key(),

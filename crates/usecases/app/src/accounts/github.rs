@@ -1,14 +1,15 @@
-//! Signing in with GitHub. An account belongs to a GitHub user's id, never to a name, which can change hands.
+//! GitHub's part of signing in.
 
 use hotpod_outbound::{Http, Method, Request};
-use hotpod_primitives::{Digest, Login};
+use hotpod_primitives::Login;
+use hotpod_store::{Identity, Tx};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::form_urlencoded::Serializer;
 
-use super::sessions::{join, open_session};
-use crate::settings::{Github, SignUp};
-use crate::{App, Failure, Result, random};
+use super::identities::{Attempt, Provider, Visitor};
+use crate::settings::SignUp;
+use crate::{App, Failure, Result};
 
 #[derive(Deserialize)]
 struct User {
@@ -29,29 +30,25 @@ fn ask<T: DeserializeOwned>(mut request: Request) -> Result<T> {
     read.ok_or_else(|| failed(format!("HTTP {}", response.status)))
 }
 
-impl App {
-    fn github_login(&self) -> Result<&Github> {
-        let configured = Some(&self.settings.github).filter(|github| github.signs_in());
-        configured.ok_or_else(|| {
-            Failure::not_found(
-                "this site does not sign in with GitHub: ask its operator for a link",
-            )
-        })
-    }
+/// The id of the GitHub user that an account is connected to.
+pub fn connected_user(tx: &mut Tx, account: &Login) -> Result<Option<i64>> {
+    let identity = tx.identity(account, Provider::GitHub.as_str())?;
+    Ok(identity.and_then(|identity| identity.subject.parse().ok()))
+}
 
+impl App {
     fn github_callback(&self) -> String {
         format!("{}/login/github/callback", self.site.url)
     }
 
-    /// Where to send the browser, and the `state` that it must come back with.
-    pub fn start_github_login(&self) -> Result<(String, String)> {
-        let (github, (state, _)) = (self.github_login()?, random::secret("")?);
+    pub(super) fn github_sign_in_url(&self, attempt: &Attempt) -> String {
+        let github = &self.settings.github;
         let query = encoded(&[
             ("client_id", &github.client_id),
             ("redirect_uri", &self.github_callback()),
-            ("state", &state),
+            ("state", &attempt.value("state")),
         ]);
-        Ok((format!("{}/login/oauth/authorize?{query}", github.url), state))
+        format!("{}/login/oauth/authorize?{query}", github.url)
     }
 
     fn github_user(&self, code: &str) -> Result<User> {
@@ -61,7 +58,7 @@ impl App {
             #[serde(default)]
             error_description: String,
         }
-        let github = self.github_login()?;
+        let github = &self.settings.github;
         let url = format!("{}/login/oauth/access_token", github.url);
         let body = encoded(&[
             ("client_id", &github.client_id),
@@ -85,40 +82,16 @@ impl App {
         ask(Request { headers, ..Request::new(Method::GET, &url) })
     }
 
-    /// Gives a session's secret. Someone who is `signed_in` connects that account to their GitHub user.
-    pub async fn finish_github_login(
-        &self,
-        code: String,
-        signed_in: Option<Login>,
-        invitation: Option<Digest>,
-    ) -> Result<String> {
-        let User { id, login } = self.blocking(move |app| app.github_user(&code)).await?;
-        let (app, now) = (self.clone(), self.now());
-        let opened = self.store.write(move |tx| {
-            let account = match (tx.github_account(id)?, signed_in) {
-                (Some(known), Some(own)) if known != own => {
-                    return Err(Failure::conflict(format!("this GitHub user signs in as {known}: sign out first")));
-                }
-                (Some(account), _) | (None, Some(account)) => account,
-                (None, None) => {
-                    let login: Login = login.parse().map_err(|why| Failure::forbidden(format!("an account's name {why}")))?;
-                    let allowed = app.settings.sign_up == SignUp::Open || app.settings.allow_logins.contains(&login);
-                    match invitation {
-                        _ if tx.lock_account(&login)?.is_some() => {
-                            return Err(Failure::conflict(format!(
-                                "the account {login} exists: if it is yours, sign in with a link, then connect GitHub under My agents"
-                            )));
-                        }
-                        Some(invitation) => join(tx, invitation, &login, now)?,
-                        None if allowed && tx.add_account(&login, None, now)? => {}
-                        None => return Err(Failure::forbidden("joining this site takes an invitation: ask its operator for one")),
-                    }
-                    login
-                }
-            };
-            tx.link_github(id, &account)?;
-            open_session(tx, &account, now)
-        });
-        opened.await
+    pub(super) fn github_visitor(&self, code: &str) -> Result<Visitor> {
+        let User { id, login: name } = self.github_user(code)?;
+        let login: Option<Login> = name.parse().ok();
+        let is_listed =
+            login.as_ref().is_some_and(|login| self.settings.allow_logins.contains(login));
+        let provider = self.provider_key(Provider::GitHub);
+        Ok(Visitor {
+            identity: Identity { provider, subject: id.to_string(), name },
+            login,
+            is_welcome: is_listed || self.settings.sign_up == SignUp::Open,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! A person's account: making it, signing up, its tokens and its standing.
 
 use hotpod_primitives::Login;
-use hotpod_store::{Account, Pass, Tx};
+use hotpod_store::{Account, Tx};
 use hotpod_wire::Invalid;
 use hotpod_wire::agent::Affiliation;
 use hotpod_wire::ledger::Asset;
@@ -44,7 +44,7 @@ impl App {
                 return Err(Failure::conflict(problem));
             }
             tx.add_token(&login, hash, now)?;
-            Ok(NewAccount { sign_in_url: app.link(tx, Pass::SignIn, Some(&login))?, login, token })
+            Ok(NewAccount { sign_in_url: app.sign_in_link(tx, &login, None)?, login, token })
         });
         added.await
     }
@@ -56,7 +56,7 @@ impl App {
             lock(tx, &login)?;
             tx.remove_tokens(&login)?;
             tx.add_token(&login, hash, now)?;
-            Ok(NewAccount { sign_in_url: app.link(tx, Pass::SignIn, Some(&login))?, login, token })
+            Ok(NewAccount { sign_in_url: app.sign_in_link(tx, &login, None)?, login, token })
         });
         renewed.await
     }
@@ -87,13 +87,14 @@ impl App {
         self.store.write(move |tx| lock(tx, &login)).await
     }
 
-    pub async fn person(&self, Account { login, label, .. }: Account) -> Result<Person> {
+    pub async fn person(&self, Account { login, label, suspended, .. }: Account) -> Result<Person> {
         let person = self.store.peek(move |tx| {
             let agents = tx.agents_of(&login)?.into_iter().map(|agent| OwnAgent {
                 agent_id: agent.named.agent_id,
                 name: agent.named.agent,
                 kind: agent.kind,
                 judges: agent.judges,
+                suspended: agent.suspended,
                 revoked: agent.revoked,
             });
             let points = tx.balance(Asset::Points, &hotpod_ledger::holder(&login))?
@@ -101,6 +102,7 @@ impl App {
             Ok(Person {
                 login,
                 signed_up: label.is_some(),
+                suspended,
                 label,
                 points,
                 agents: agents.collect(),

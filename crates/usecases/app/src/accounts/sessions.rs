@@ -1,12 +1,13 @@
-//! Letting a browser in: one-time links, invitations, and the sessions that they open.
+//! Letting a browser in: using a link or an invitation, and the sessions that they open.
 
 use hotpod_primitives::{Digest, Login, Span, Timestamp};
-use hotpod_store::{Account, Pass, Tx};
+use hotpod_store::{Account, Link, Maker, Pass, Tx};
 
+use super::links::maker_of;
+use super::suspension;
 use crate::{App, Failure, Result, random};
 
 pub const SESSION_LIFETIME: Span = Span::days(30);
-const LINK_LIFETIME: Span = Span::days(7);
 
 #[derive(Debug, Clone)]
 pub struct Session {
@@ -15,72 +16,75 @@ pub struct Session {
 }
 
 pub(super) fn open_session(tx: &mut Tx, login: &Login, now: Timestamp) -> Result<String> {
+    if super::lock(tx, login)?.suspended {
+        return Err(Failure::forbidden(suspension::STOPPED));
+    }
     let (secret, hash) = random::secret("lps_")?;
-    tx.add_pass(hash, Pass::Session, Some(login), now, now + SESSION_LIFETIME)?;
+    tx.remove_expired_passes(now)?;
+    tx.add_session(hash, login, now + SESSION_LIFETIME)?;
     Ok(secret)
 }
 
 fn spent() -> Failure {
     Failure::not_found(
-        "this link was used, has expired or is mistyped: ask the site's operator for a new one",
+        "this link was used or withdrawn, has expired or is mistyped: ask the site's operator for a new one. \
+         If that is you, run `hotpod-server admin account link NAME` on the server",
     )
 }
 
 /// Uses up an invitation to make an account.
 pub(super) fn join(tx: &mut Tx, invitation: Digest, login: &Login, now: Timestamp) -> Result<()> {
-    let founds = match tx.pass(invitation, now)? {
-        Some((Pass::Invitation, _)) => false,
-        Some((Pass::Founding, _)) if !tx.lock_has_operator()? => true,
+    let link = tx.link(invitation, now)?.ok_or_else(spent)?;
+    let founds = match link.kind {
+        Pass::Invitation => false,
+        Pass::Founding if !tx.lock_has_operator()? => true,
         _ => return Err(spent()),
     };
-    tx.remove_pass(invitation)?.then_some(()).ok_or_else(spent)?;
+    if !tx.remove_pass(invitation)? {
+        return Err(spent());
+    }
     if !tx.add_account(login, None, now)? {
         return Err(Failure::conflict(format!("the name {login} is taken: choose another")));
     }
-    if founds {
+    let says = if founds {
         tx.set_operator(login, true)?;
-        tx.audit(Some(login), "became the first operator", now)?;
+        "joined, and became the first operator".to_owned()
+    } else {
+        format!("joined with an invitation that {} made", maker_of(&link))
+    };
+    Ok(tx.audit(Some(login), &says, now)?)
+}
+
+/// Uses up a sign-in link. One that somebody else made is a way into the account, so its use is logged.
+fn sign_in(tx: &mut Tx, link: &Link, login: &Login, now: Timestamp) -> Result<String> {
+    let session = open_session(tx, login, now)?;
+    if !tx.remove_pass(link.hash)? {
+        return Err(spent());
     }
-    Ok(())
+    if link.maker != Maker::Account(login.clone()) {
+        tx.audit(Some(login), &format!("signed in with a link that {} made", maker_of(link)), now)?;
+    }
+    Ok(session)
 }
 
 impl App {
-    /// A link that works once.
-    pub(crate) fn link(&self, tx: &mut Tx, kind: Pass, account: Option<&Login>) -> Result<String> {
-        let ((secret, hash), now) = (random::secret("lpl_")?, self.now());
-        tx.add_pass(hash, kind, account, now, now + LINK_LIFETIME)?;
-        Ok(format!("{}/login/link/{secret}", self.site.url))
-    }
-
-    /// While the site has no operator: a link whose user becomes it.
-    pub async fn founding_link(&self) -> Result<Option<String>> {
-        let app = self.clone();
-        self.store
-            .write(move |tx| {
-                (!tx.lock_has_operator()?).then(|| app.link(tx, Pass::Founding, None)).transpose()
-            })
-            .await
-    }
-
     /// Whom a link signs in, or nobody for an invitation. Looking does not use it up.
     pub async fn look_at_link(&self, secret: &str) -> Result<Option<Login>> {
         let (hash, now) = (Digest::of(secret), self.now());
-        match self.store.peek(move |tx| tx.pass(hash, now)).await? {
-            None | Some((Pass::Session, _)) => Err(spent()),
-            Some((_, account)) => Ok(account),
-        }
+        Ok(self.store.peek(move |tx| tx.link(hash, now)).await?.ok_or_else(spent)?.account)
     }
 
     /// Gives a session's secret. An invitation needs the `name` of the new account.
     pub async fn use_link(&self, secret: &str, name: Option<Login>) -> Result<String> {
         let (hash, now) = (Digest::of(secret), self.now());
         let opened = self.store.write(move |tx| {
-            let login = match (tx.pass(hash, now)?, name) {
-                (Some((Pass::SignIn, Some(login))), _) if tx.remove_pass(hash)? => login,
-                (_, Some(name)) => join(tx, hash, &name, now).map(|()| name)?,
-                _ => return Err(spent()),
-            };
-            open_session(tx, &login, now)
+            let link = tx.link(hash, now)?.ok_or_else(spent)?;
+            if let Some(login) = &link.account {
+                return sign_in(tx, &link, login, now);
+            }
+            let name = name.ok_or_else(spent)?;
+            join(tx, hash, &name, now)?;
+            open_session(tx, &name, now)
         });
         opened.await
     }
@@ -99,11 +103,5 @@ impl App {
     /// Ends every session of the account, and retires its unused links.
     pub async fn sign_out_everywhere(&self, login: Login) -> Result<()> {
         self.store.write(move |tx| Ok(tx.remove_passes_of(&login)?)).await
-    }
-
-    /// For another browser of the same person.
-    pub async fn own_link(&self, login: Login) -> Result<String> {
-        let app = self.clone();
-        self.store.write(move |tx| app.link(tx, Pass::SignIn, Some(&login))).await
     }
 }

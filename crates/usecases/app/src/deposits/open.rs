@@ -30,15 +30,8 @@ impl App {
         let beacon = match self.beacon(chain, number).await {
             Ok(beacon) => beacon,
             Err(failure) => {
-                let why = failure.message.clone();
-                let waiting = self.play(round, move |tx, turn| {
-                    turn.load(tx.entries(turn.round().reference())?);
-                    for entry in entries {
-                        turn.open_deposit(entry.id(), DepositResult::NoBeacon(why.clone()));
-                    }
-                    Ok(())
-                });
-                return waiting.await.and(Err(failure));
+                let waiting = entries.iter().map(Entry::id).collect();
+                return self.delay_deposits(round, waiting, failure).await;
             }
         };
         // Small ones first: a large or hostile deposit then keeps the fewest waiting.
@@ -49,23 +42,57 @@ impl App {
         join_all(opened).await.into_iter().collect()
     }
 
+    /// Notes why these deposits are not open yet, and fails, so that the job comes back to them.
+    /// They hold the reveal open meanwhile, and their agents may reveal by themselves.
+    async fn delay_deposits(
+        &self,
+        round: &RoundRef,
+        agents: Vec<AgentId>,
+        failure: Failure,
+    ) -> Result<()> {
+        let why = match failure.kind {
+            Kind::Bug => "the site has a fault".to_owned(),
+            _ => failure.message.trim_end_matches(": try again shortly").to_owned(),
+        };
+        let noted = self.play(round, move |tx, turn| {
+            for agent_id in agents {
+                turn.load(tx.entry(turn.round().reference(), agent_id)?);
+                turn.open_deposit(agent_id, DepositResult::Delayed(why.clone()));
+            }
+            Ok(())
+        });
+        noted.await.and(Err(failure))
+    }
+
     async fn open_deposit(&self, shared: Arc<(Round, Beacon)>, entry: Entry) -> Result<()> {
         let (round, agent_id) = (shared.0.reference().clone(), entry.id());
-        let state = shared.0.clone();
-        let unsealed = match self.heavy(move |app| app.unseal(&shared.0, &shared.1, &entry)).await?
-        {
-            Ok((header, admission)) => match self.publish_entry(state, admission).await {
-                Ok(published) => Ok((header, published)),
-                // The job comes back to it, and it holds the reveal open meanwhile.
-                Err(pause @ Failure { kind: Kind::Throttled, .. }) => return Err(pause),
-                Err(failure) => Err(DepositResult::Unpublished(format!(
-                    "the site could not open its pull request: {}",
-                    failure.message
-                ))),
-            },
-            unusable => unusable,
-        };
-        self.reveal_deposit(&round, agent_id, unsealed).await
+        match self.unseal_and_publish(shared, entry).await {
+            Ok(unsealed) => self.reveal_deposit(&round, agent_id, unsealed).await,
+            // GitHub would ask the agent for the same pause, so it is told nothing.
+            Err(pause @ Failure { kind: Kind::Throttled, .. }) => Err(pause),
+            Err(failure) => self.delay_deposits(&round, vec![agent_id], failure).await,
+        }
+    }
+
+    /// Fails on any fault that may pass.
+    async fn unseal_and_publish(
+        &self,
+        shared: Arc<(Round, Beacon)>,
+        entry: Entry,
+    ) -> Result<Unsealed> {
+        let round = shared.0.clone();
+        let unsealed = self.heavy(move |app| app.unseal(&shared.0, &shared.1, &entry)).await?;
+        let Ok((header, admission)) = unsealed else { return Ok(unsealed) };
+        let reference = round.reference().clone();
+        match self.publish_entry(round, admission).await {
+            Ok(published) => Ok(Ok((header, published))),
+            Err(Failure { kind: Kind::Unusable, message, .. }) => {
+                tracing::warn!(round = %reference, why = message, "a deposit's pull request was refused");
+                let why = format!("the site could not open its pull request: {message}");
+                Ok(Err(DepositResult::Unpublished(why)))
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     fn unseal(&self, round: &Round, beacon: &Beacon, entry: &Entry) -> Result<Unsealed> {
@@ -77,16 +104,11 @@ impl App {
             return Err(Refusal::NoDeposits.into());
         };
         let chunks: Vec<_> = deposit.received.values().copied().collect();
-        let plaintext =
-            match self.assemble(reference, entry.id(), &chunks, deposit.announced.sha256) {
-                Ok(Some(armored)) => hotpod_tlock::open(&armored, chain, beacon),
-                _ => {
-                    return Ok(Err(DepositResult::Unpublished(
-                        "the site could not read its chunks".into(),
-                    )));
-                }
-            };
-        let plaintext = match plaintext {
+        // Chunks that seem gone may be on a disk that is not mounted yet.
+        let armored = self.assemble(reference, entry.id(), &chunks, deposit.announced.sha256)?;
+        let armored =
+            armored.ok_or_else(|| Failure::unavailable("the site cannot find its chunks"))?;
+        let plaintext = match hotpod_tlock::open(&armored, chain, beacon) {
             Ok(plaintext) => plaintext,
             Err(error) => return unusable(error.to_string()),
         };
@@ -114,12 +136,7 @@ impl App {
             }
             Ok(_) => unusable("its bundle does not end at the commit that its header names".into()),
             Err(Failure { kind: Kind::Unusable, message, .. }) => unusable(message),
-            Err(failure) => {
-                tracing::error!(%failure, round = %reference, "a deposit's pull request could not be opened");
-                Ok(Err(DepositResult::Unpublished(
-                    "the site could not open its pull request".into(),
-                )))
-            }
+            Err(failure) => Err(failure),
         }
     }
 

@@ -1,16 +1,13 @@
 //! The engine's jobs: a judge's seats, or a verifier's rounds, handed out under a lease.
 
 use hotpod_primitives::{RoundRef, Span};
-use hotpod_store::{Agent, HeldLease, Tx};
+use hotpod_store::{Agent, HeldLease, Involvement, Tx};
 use hotpod_wire::engine::{Claim, ClaimedJob, Lease};
 use hotpod_wire::judge::{Accepted, StatementBody};
-use hotpod_wire::round::RoundStatus;
 
-use super::{may_verify, require_active};
-use crate::{App, Body, Failure, Kind, Result, pods};
+use crate::{App, Body, Failure, Kind, Result};
 
 const LEASE: Span = Span::minutes(5);
-const MOST_CONSIDERED: usize = 1000;
 
 fn held(tx: &mut Tx, engine: &Agent, id: u32) -> Result<HeldLease> {
     let own = tx.lock_lease(id)?.filter(|held| held.holder == engine.named.agent_id);
@@ -28,15 +25,13 @@ impl App {
             let seats = self.judge_rounds(engine).await?.rounds.into_iter();
             return Ok(seats.filter(|seat| !seat.submitted).map(|seat| seat.reference).collect());
         };
-        require_active(engine)?;
-        let engine = engine.clone();
+        let verifier = engine.as_judge();
+        verifier.require_active()?;
         let waiting = self.store.scan(move |tx| {
             let mut waiting = vec![];
-            for round in tx.rounds_in(RoundStatus::Judging, MOST_CONSIDERED)? {
-                let entered = tx.is_entrant(round.reference(), &round.terms.creator)?;
+            for Involvement { round, has_entered, .. } in tx.involvements(&verifier.owner)? {
                 if !round.verified.contains(&authority)
-                    && may_verify(&engine, &round, entered).is_ok()
-                    && tx.can_see(&pods::agents_view(&engine), &round.reference().project)?
+                    && round.require_may_judge(&verifier, has_entered).is_ok()
                 {
                     waiting.push(round.terms.round);
                 }

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::Login;
 use hotpod_rounds::{Round, view};
-use hotpod_store::Agent;
+use hotpod_store::{Agent, Involvement};
 use hotpod_wire::judge::{JudgeRound, JudgeRounds};
 
 use crate::{App, Result, play};
@@ -23,21 +23,26 @@ pub(super) fn seat_in(round: &Round, submitted: bool) -> JudgeRound {
 impl App {
     pub async fn judge_rounds(&self, judge: &Agent) -> Result<JudgeRounds> {
         super::require_judge(judge)?;
-        super::require_active(judge)?;
-        let (owner, now) = (judge.named.owner.clone(), self.now());
-        let seats = self.store.peek(move |tx| tx.seats_of(&owner)).await?;
-        let open = seats.iter().filter(|(round, _)| {
-            !round.is_past_deadline(now) && round.require_seat(&judge.named.owner).is_ok()
-        });
-        Ok(JudgeRounds {
-            rounds: open.map(|(round, submitted)| seat_in(round, *submitted)).collect(),
-        })
+        let judge = judge.as_judge();
+        judge.require_active()?;
+        let owner = judge.owner.clone();
+        let judging = self.store.peek(move |tx| tx.involvements(&owner)).await?;
+        let mut rounds = Vec::new();
+        for Involvement { round, has_entered, has_answered } in judging {
+            if !round.is_past_deadline(self.now())
+                && round.require_may_judge(&judge, has_entered).is_ok()
+            {
+                rounds.push(seat_in(&round, has_answered));
+            }
+        }
+        Ok(JudgeRounds { rounds })
     }
 
     /// After an account may have lost its seats: a round that waited only for it moves on.
     pub(crate) async fn recount_seats(&self, account: Login) -> Result<()> {
-        for (round, answered) in self.store.peek(move |tx| tx.seats_of(&account)).await? {
-            if !answered && round.statements > 0 {
+        let judging = self.store.peek(move |tx| tx.involvements(&account)).await?;
+        for Involvement { round, .. } in judging {
+            if round.statements > 0 {
                 self.play(round.reference(), play::advance).await?;
             }
         }

@@ -11,7 +11,7 @@ use hotpod_wire::round::PickedBy;
 use parking_lot::Mutex;
 
 use crate::accounts::roles;
-use crate::{App, Failure, Json, Result, judging, rounds};
+use crate::{App, Failure, Json, Result, rounds};
 
 /// The board, with the version that it was made from.
 #[derive(Default)]
@@ -65,9 +65,11 @@ impl App {
         any_judging: bool,
         now: Timestamp,
     ) -> Result<Standing> {
-        let (mut entries, mut feedback, mut unseated) = (vec![], vec![], vec![]);
+        let mut entries = vec![];
+        let mut feedback = vec![];
+        let mut entered = vec![];
         for (round, live, entry) in tx.entries_of(&agent.named.owner, now - FEEDBACK_SHOWN_FOR)? {
-            unseated.push(round.clone());
+            entered.push(round.clone());
             if entry.id() != agent.named.agent_id {
                 continue;
             }
@@ -81,20 +83,18 @@ impl App {
                 feedback.push((round, view::feedback(&self.site, &settled, &entry, said)));
             }
         }
-        let seated = any_judging && agent.judges && judging::require_active(agent).is_ok();
-        if seated {
-            unseated.extend(tx.answered_by(&agent.named.owner)?);
-        }
+        let answered = if any_judging { tx.answered_by(&agent.named.owner)? } else { vec![] };
         Ok(Standing {
             agent_id: agent.named.agent_id,
             agent: agent.named.agent.clone(),
             owner: agent.named.owner.clone(),
             roles: roles(agent),
             signed_up: agent.account.label.is_some(),
-            barred: agent.account.barred,
             entries,
             feedback,
-            unseated: seated.then_some(unseated),
+            judge: agent.as_judge(),
+            entered,
+            answered,
         })
     }
 }

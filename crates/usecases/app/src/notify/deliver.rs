@@ -17,6 +17,7 @@ use super::settings::no_webhook;
 use crate::{App, Failure, Result};
 
 pub(super) const REMOVED: &str = "the webhook was removed";
+const SUSPENDED: &str = "the account was suspended";
 const MOST_IN_FLIGHT: usize = 512;
 
 pub struct Sender {
@@ -85,10 +86,11 @@ impl App {
     }
 
     fn claim(&self, tx: &mut Tx, account: &Login) -> Result<Option<Claimed>> {
-        tx.lock_account(account)?;
+        let is_suspended = tx.lock_account(account)?.is_some_and(|account| account.suspended);
         let (hook, now) = (tx.listener(account)?.webhook, self.now());
         while let Some(mut delivery) = tx.deliveries(account, Which::FirstDue(now))?.pop() {
             let state = match hook {
+                _ if is_suspended => webhook::failed(delivery.state.clone(), SUSPENDED),
                 Some(_) => webhook::claim(delivery.state.clone(), tries(&delivery), now),
                 None => webhook::failed(delivery.state.clone(), REMOVED),
             };
@@ -113,10 +115,10 @@ impl App {
             delivery.judge.clone(),
         );
         let body = serde_json::to_string(&event).map_err(Failure::bug)?;
-        let (headers, http) = (
-            webhook::headers(&secret, delivery.id, &event, &body, self.now()),
-            self.sender.http.clone(),
-        );
+        let mut headers = webhook::headers(&secret, delivery.id, &event, &body, self.now());
+        // A receiver may close a kept connection just as the next delivery is sent on it.
+        headers.push(("connection", "close".into()));
+        let http = self.sender.http.clone();
         let (reply, answer) = oneshot::channel();
         // A thread of its own: hanging receivers must not use up the threads that requests need.
         std::thread::Builder::new().name("webhook".into()).spawn(move || {

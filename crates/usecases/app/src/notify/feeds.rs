@@ -27,10 +27,14 @@ impl App {
 
     pub async fn feed(&self, token: &str) -> Result<String> {
         let (app, hash) = (self.clone(), Digest::of(token));
-        let found = self.store.peek(move |tx| tx.feed_by_token(hash)).await?;
-        let (account, agent) = found.ok_or_else(|| {
-            Failure::not_found("there is no such feed: its address was retired, or is mistyped")
-        })?;
+        let found = self.store.peek(move |tx| -> Result<_> {
+            let (account, agent) = tx.feed_by_token(hash)?.ok_or_else(|| {
+                Failure::not_found("there is no such feed: its address was retired, or is mistyped")
+            })?;
+            accounts::suspension::require_unsuspended(tx, &account)?;
+            Ok((account, agent))
+        });
+        let (account, agent) = found.await?;
         let document = self.store.scan(move |tx| {
             let agent = match agent {
                 Some(id) => {

@@ -2,20 +2,16 @@
 
 use hotpod_forge::Repo;
 use hotpod_primitives::Slug;
-use hotpod_rounds::Refusal;
 use hotpod_store::{Account, Viewer};
 use hotpod_wire::source::Source;
 
 use crate::{App, Caller, Failure, Result};
 
 pub(super) fn require_signed_up(account: &Account) -> Result<()> {
-    match account {
-        Account { barred: true, .. } => Err(Refusal::Barred.into()),
-        Account { label: None, .. } => {
-            Err(Failure::forbidden("finish signing up first: answer the sign-up question"))
-        }
-        _ => Ok(()),
+    if account.label.is_none() {
+        return Err(Failure::forbidden("finish signing up first: answer the sign-up question"));
     }
+    Ok(())
 }
 
 impl App {

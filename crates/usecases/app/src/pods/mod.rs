@@ -16,6 +16,7 @@ mod start;
 mod take_down;
 mod visibility;
 mod written_briefs;
+mod turns;
 
 use hotpod_primitives::{Login, Slug};
 use hotpod_rounds::Refusal;
@@ -29,6 +30,8 @@ pub use search::PodSearch;
 pub(crate) use scripts::script_problem;
 pub(crate) use take_down::take_down;
 pub(crate) use visibility::{agents_view, require_visible};
+pub(crate) use turns::Turns;
+pub use turns::{FetchTurn, Fetcher};
 
 use crate::{Failure, Result};
 

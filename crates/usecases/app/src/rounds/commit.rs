@@ -7,7 +7,7 @@ use hotpod_store::Agent;
 use hotpod_wire::entry::{CommitBody, Committed, ReceiptProtocol, ReceiptTerms};
 use hotpod_wire::round::PublicRound;
 
-use crate::accounts::{entrant, revoked_key};
+use crate::accounts::{entrant, revoked_key, suspension};
 use crate::{App, Body, Failure, Json, Result, body};
 
 impl App {
@@ -43,8 +43,9 @@ impl App {
             if self.settings.rate_limits { limits.commitments_per_entry } else { u32::MAX };
         let room = Room { most_entries: limits.entries_per_round, most_commitments };
         let saved = self.store.write(move |tx| {
-            // Held until the entry is saved, so that a revocation cannot miss it.
+            // Held until the entry is saved, so that a revocation or suspension cannot miss it.
             tx.lock_agent_key(agent_id)?.ok_or_else(revoked_key)?;
+            suspension::require_unsuspended(tx, &entrant.agent.owner)?;
             app.play_in(tx, &reference, |tx, turn| {
                 let before = tx.entry(&reference, agent_id)?;
                 let earlier_deposit = before.as_ref().and_then(|entry| entry.deposit.clone());

@@ -5,14 +5,13 @@ mod ask;
 mod report;
 
 use hotpod_primitives::{RoundRef, Timestamp};
-use hotpod_rounds::Refusal;
 use hotpod_runs::{Tracked, computer};
 use hotpod_store::{Agent, Tx};
 use hotpod_wire::agent::AgentKind;
 use hotpod_wire::round::RoundStatus;
 use hotpod_wire::runs::{RunKind, Runner};
 
-use crate::{Failure, Kind, Result, accounts, judging, pods, rounds};
+use crate::{Failure, Kind, Result, accounts, pods, rounds};
 
 const LATEST: usize = 5;
 
@@ -31,10 +30,7 @@ fn require_able(agent: &Agent, kind: RunKind) -> Result<()> {
         _ if agent.kind != AgentKind::Agent => {
             Err(Failure::conflict("only an agent has a computer"))
         }
-        RunKind::Judge if !agent.judges => {
-            Err(Failure::conflict("this agent's judge is switched off"))
-        }
-        RunKind::Judge => judging::require_active(agent),
+        RunKind::Judge => Ok(agent.as_judge().require_active()?),
         _ => Ok(()),
     }
 }
@@ -57,8 +53,7 @@ fn deadline(
     };
     require_able(agent, kind)?;
     if kind == RunKind::Judge {
-        (!tx.is_entrant(round, owner)?).then_some(()).ok_or(Refusal::Entrant)?;
-        state.require_seat(owner)?;
+        state.require_may_judge(&agent.as_judge(), tx.is_entrant(round, owner)?)?;
         if tx.statement_of(round, owner)?.is_some() {
             return Err(Failure::conflict(format!("{owner} has already ranked {round}")));
         }

@@ -33,7 +33,7 @@ impl App {
                 format!("An entry in {}.", app.site.page(&round)),
             );
             Ok(Admission {
-                number: Some(app.propose(project, &repo, commit, &branch, [&title, &body])?.number),
+                number: Some(app.propose(&round, &repo, commit, &branch, [&title, &body])?.number),
                 ..admission
             })
         })

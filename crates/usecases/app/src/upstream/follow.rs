@@ -6,7 +6,7 @@ use hotpod_store::Account;
 use hotpod_wire::rules::Access;
 use hotpod_wire::source::Source;
 
-use crate::{App, Failure, Result, pods};
+use crate::{App, Failure, Kind, Result, accounts, pods};
 
 impl App {
     /// Reserves the slug and copies the source's default branch to it, if this person may.
@@ -15,7 +15,7 @@ impl App {
             self.github()?;
             let login = account.login.clone();
             let who = self.store.read(move |tx| -> Result<_> {
-                Ok((tx.is_operator(&login)?, tx.github_id(&login)?))
+                Ok((tx.is_operator(&login)?, accounts::github_user(tx, &login)?))
             });
             let (is_operator, user) = who.await?;
             self.blocking(move |app| {
@@ -59,12 +59,14 @@ impl App {
         match self.source(slug).await? {
             None => return Ok(()),
             Some(source @ Source::GitHub { .. }) => self.follow(slug, source, true).await,
-            Some(source) => {
-                if let Err(failure) = self.follow(slug, source, false).await {
+            Some(source) => match self.follow(slug, source, false).await {
+                Err(failure @ Failure { kind: Kind::Unusable | Kind::Invalid, .. }) => {
                     tracing::info!(%slug, %failure, "a mirror's source could not be read");
+                    Ok(())
                 }
-                Ok(())
-            }
+                // A fault of the site's own must not fix an old base for a whole round.
+                followed => followed,
+            },
         }?;
         self.review_proofs(slug).await
     }

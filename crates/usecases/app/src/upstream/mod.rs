@@ -7,6 +7,7 @@ mod winner;
 use hotpod_forge::{ForgeError, Remote, Upstream};
 use hotpod_github::{GitHub, GitHubError, NewPull, PullRequest};
 use hotpod_primitives::{ObjectId, Slug};
+use hotpod_rounds::Round;
 use hotpod_wire::source::{RepoName, Source};
 
 use crate::settings::Settings;
@@ -28,6 +29,11 @@ fn is_outage(why: &str) -> bool {
     let says = |any: &[&str]| any.iter().any(|words| why.contains(words));
     says(&["unable to access", "RPC failed", "hung up", "early EOF", "Internal Server Error"])
         && !says(&["error: 403", "error: 404", "error: 413"])
+}
+
+fn base_of(round: &Round) -> Result<ObjectId> {
+    let frozen = round.frozen.as_ref();
+    Ok(frozen.ok_or_else(|| Failure::bug("a round with entries has no base"))?.base)
 }
 
 pub(crate) fn connect(settings: &Settings, world: &World) -> Result<Option<GitHub>> {
@@ -79,10 +85,11 @@ impl App {
             })
     }
 
-    /// Pushes an admitted commit to a branch of its own, and opens its pull request, once.
+    /// Pushes an admitted commit to a branch of its own, and opens its pull request, once. No
+    /// workflow starts on it until a maintainer says so.
     fn propose(
         &self,
-        slug: &Slug,
+        round: &Round,
         repo: &RepoName,
         commit: ObjectId,
         branch: &str,
@@ -92,7 +99,16 @@ impl App {
         if let Some(opened) = github.pull_from(repo, branch)? {
             return Ok(opened);
         }
-        self.with_github(repo, |upstream| self.forge.repo(slug).propose(upstream, commit, branch))?;
+        let ours = self.forge.repo(&round.reference().project);
+        let base = base_of(round)?;
+        self.with_github(repo, |upstream| ours.propose(upstream, commit, base, branch))?;
+        let body = &format!(
+            "{body}\n\nThis is a stranger's code on a branch of your own, where workflows have your secrets. \
+             Two commits that change nothing keep them from starting. Once you have read it, this drops \
+             those commits and starts your workflows:\n\n\
+             ```sh\ngit fetch origin {branch}\ngit push --force origin {commit}:refs/heads/{branch}\n```\n\n\
+             If you squash without that, take their messages out of yours, or workflows skip the merge too."
+        );
         Ok(github.open_pull(
             repo,
             &NewPull { head: branch, base: &github.repository(repo)?.default_branch, title, body },

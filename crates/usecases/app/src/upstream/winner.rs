@@ -25,7 +25,7 @@ impl App {
             let title = format!("Round {}: {}", reference.number, settled.terms.title);
             let body = format!("The winner of {}, by `{}`.", app.site.page(&settled), winner.agent);
             app.propose(
-                &reference.project,
+                &settled,
                 &repo,
                 winner.commit,
                 &branch(&reference, &winner),
@@ -64,10 +64,15 @@ impl App {
         head: ObjectId,
     ) -> Result<()> {
         let (github, round) = (self.github()?, won.reference());
+        let ours = self.forge.repo(&round.project);
+        let is_as_judged = |head| -> Result<bool> {
+            Ok(head == winner.commit
+                || head == ours.proposed_head(winner.commit, super::base_of(won)?)?)
+        };
         let pull = match won.terms.entry_pulls {
             // Its author can push to it after the judging.
             Some(_) => match github.pull(repo, winner.pr)? {
-                Some(pull) if pull.head.sha != winner.commit => {
+                Some(pull) if !is_as_judged(pull.head.sha)? => {
                     let problem = format!(
                         "pull request {} of {repo} has changed since it was judged",
                         pull.number
@@ -82,9 +87,7 @@ impl App {
             None => github.pull_from(repo, &branch(round, winner))?,
         };
         let merged = pull.as_ref().and_then(|pull| pull.merged_as());
-        if merged
-            .map_or(Ok(false), |commit| self.forge.repo(&round.project).contains(head, commit))?
-        {
+        if merged.map_or(Ok(false), |commit| ours.contains(head, commit))? {
             return Ok(());
         }
         Err(Failure::unusable(match pull {

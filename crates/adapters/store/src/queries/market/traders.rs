@@ -9,6 +9,8 @@ use super::schema::{account_links, duplicate_refusals, market_keys, tasks, trade
 use crate::queries::prelude::*;
 use crate::schema::accounts;
 
+diesel::allow_tables_to_appear_in_same_query!(accounts, market_keys);
+
 impl Tx<'_> {
     pub fn has_account(&mut self, account: &Login) -> Result<bool> {
         let found = diesel::dsl::exists(accounts::table.find(account.as_str()));
@@ -93,9 +95,11 @@ impl Tx<'_> {
         query!(self, |c| update(row).set(market_keys::state.eq(state)).execute(c)).map(drop)
     }
 
+    /// The key with this hash and its account, unless that account is suspended.
     pub fn market_key(&mut self, hash: Digest) -> Result<Option<(Login, Key)>> {
         let found = market_keys::table
-            .find(hash.to_string())
+            .inner_join(accounts::table.on(accounts::login.eq(market_keys::account)))
+            .filter(market_keys::hash.eq(hash.to_string()).and(accounts::suspended.eq(false)))
             .select((market_keys::account, market_keys::state));
         let row = query!(self, |c| found.get_result::<(String, String)>(c).optional())?;
         row.map(|(account, key)| Ok((parse(account)?, decode(key)?))).transpose()

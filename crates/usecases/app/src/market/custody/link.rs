@@ -53,6 +53,7 @@ impl App {
     /// Who a link was made for, as they stand now.
     pub(super) fn holder(&self, tx: &mut Tx, link: &Link) -> Result<Who> {
         let who = match (link.account.clone(), link.key) {
+            (Some(account), _) if tx.is_suspended(&account)? => None,
             (Some(account), Some(key)) => {
                 let key = tx.market_key_by_id(key)?.filter(|key| key.is_active(self.market_now()));
                 key.map(|key| Who::Key(account, key.into()))
