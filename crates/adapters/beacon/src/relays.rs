@@ -4,8 +4,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use hotpod_outbound::{Http, Method, Request};
-use hotpod_tlock::{Beacon, Chain};
+use hotpod_outbound::{Http, Method, OutboundError, Request};
+use hotpod_tlock::{Beacon, Chain, TlockError};
 use serde::Deserialize;
 
 /// A relay holds a request for the next round until it is out, so this is several periods.
@@ -18,6 +18,21 @@ const ANSWER_LIMIT_BYTES: u64 = 4096;
 pub struct Unavailable {
     pub round: u64,
     pub reasons: Vec<String>,
+}
+
+/// Why one relay gave no beacon.
+#[derive(Debug, thiserror::Error)]
+enum RelayError {
+    #[error(transparent)]
+    NoAnswer(#[from] OutboundError),
+    #[error("it answered HTTP {0}")]
+    Status(u16),
+    #[error("its answer is not a beacon")]
+    NotABeacon,
+    #[error("it answered with round {0}")]
+    OtherRound(u64),
+    #[error(transparent)]
+    Unverified(#[from] TlockError),
 }
 
 #[derive(Debug, Clone)]
@@ -54,7 +69,9 @@ impl Relays {
             let ask = move || {
                 drop(sender.send(relays.ask(&url, round).map_err(|why| format!("{url}: {why}"))))
             };
-            reasons.extend(thread::Builder::new().spawn(ask).err().map(|error| error.to_string()));
+            if let Err(error) = thread::Builder::new().spawn(ask) {
+                reasons.push(error.to_string());
+            }
         }
         drop(sender);
         for answer in answers {
@@ -67,19 +84,19 @@ impl Relays {
         Err(Unavailable { round, reasons })
     }
 
-    fn ask(&self, relay: &str, round: u64) -> Result<Beacon, String> {
+    fn ask(&self, relay: &str, round: u64) -> Result<Beacon, RelayError> {
         let url = format!("{relay}/{}/public/{round}", self.chain.chain_hash);
         let (timeout, limit_bytes) = (self.timeout, Some(ANSWER_LIMIT_BYTES));
         let request = Request { timeout, limit_bytes, ..Request::new(Method::GET, &url) };
-        let response = self.http.send(&request).map_err(|error| error.to_string())?;
+        let response = self.http.send(&request)?;
         if response.status != 200 {
-            return Err(format!("it answered HTTP {}", response.status));
+            return Err(RelayError::Status(response.status));
         }
         let answer: Answer =
-            serde_json::from_slice(&response.body).map_err(|_| "its answer is not a beacon")?;
+            serde_json::from_slice(&response.body).map_err(|_| RelayError::NotABeacon)?;
         if answer.round != round {
-            return Err(format!("it answered with round {}", answer.round));
+            return Err(RelayError::OtherRound(answer.round));
         }
-        Beacon::verify(&self.chain, round, &answer.signature).map_err(|error| error.to_string())
+        Ok(Beacon::verify(&self.chain, round, &answer.signature)?)
     }
 }

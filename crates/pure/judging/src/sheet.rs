@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use hotpod_pods::text::{self, known_key, quoted, unknown_key};
+use hotpod_primitives::Malformed;
+use hotpod_wire::Invalid;
 use hotpod_wire::judge::{Score, TOP_SCORE};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
@@ -18,6 +20,43 @@ pub const USUAL_CRITERIA: [(&str, u32); 2] = [
 const KEYS: &[&str] = &["scores", "good", "fix", "reason", "flag"];
 /// Written as a flag, these plainly mean that there is none.
 const NO_FLAG: &[&str] = &["", "false", "n/a", "no", "none", "null"];
+
+/// Why a sheet cannot be used. The message names the first thing to fix.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum BadSheet {
+    #[error("the file {0}")]
+    NotText(Malformed),
+    #[error("the file must be JSON, but: {0}")]
+    NotJson(String),
+    #[error("{} is not an entry whose re-run passed; remove it", quoted(.0))]
+    UnknownEntry(String),
+    #[error("in entry {label}, {fault}")]
+    BadRow { label: String, fault: RowFault },
+    #[error("entry {0} is scored twice; keep one")]
+    ScoredTwice(String),
+    #[error("entry {0} is missing: its re-run passed, so score it")]
+    MissingEntry(String),
+}
+
+/// What is wrong with one entry's row of a sheet.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum RowFault {
+    #[error("{}", unknown_key(.0, KEYS))]
+    UnknownKey(String),
+    #[error("`{0}` is set twice; keep one")]
+    SetTwice(&'static str),
+    #[error("`{0}` must be text")]
+    NotText(&'static str),
+    #[error("`scores` must be a list, in the order of the criteria")]
+    ScoresNotAList,
+    #[error(
+        "`scores` has {} for criterion {criterion}, but takes a whole number from 0 to {TOP_SCORE}",
+        quoted(written)
+    )]
+    BadScore { written: String, criterion: usize },
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+}
 
 /// A sheet with an empty row for each label.
 pub fn blank(labels: &[&str], criteria: usize) -> String {
@@ -36,26 +75,24 @@ pub fn read(
     bytes: &[u8],
     labels: &[&str],
     weights: &[u32],
-) -> Result<BTreeMap<String, Score>, String> {
-    let text = text::decode(bytes).map_err(|why| format!("the file {why}"))?;
-    let Pairs::<Pairs<Value>>(rows) = serde_json::from_str(unfenced(&text))
-        .map_err(|why| format!("the file must be JSON, but: {why}"))?;
+) -> Result<BTreeMap<String, Score>, BadSheet> {
+    let text = text::decode(bytes).map_err(BadSheet::NotText)?;
+    let Pairs::<Pairs<Value>>(rows) =
+        serde_json::from_str(unfenced(&text)).map_err(|why| BadSheet::NotJson(why.to_string()))?;
     let mut scores = BTreeMap::new();
     for (written, row) in rows {
-        let label = labels.iter().find(|label| label.eq_ignore_ascii_case(written.trim()));
-        let label = label.ok_or_else(|| {
-            format!("{} is not an entry whose re-run passed; remove it", quoted(&written))
-        })?;
-        let score = score(row).and_then(|score| {
-            points(weights, &score).map(|_| score).map_err(|invalid| invalid.to_string())
-        });
-        let score = score.map_err(|problem| format!("in entry {label}, {problem}"))?;
-        if scores.insert((*label).to_owned(), score).is_some() {
-            return Err(format!("entry {label} is scored twice; keep one"));
+        let Some(&label) = labels.iter().find(|label| label.eq_ignore_ascii_case(written.trim()))
+        else {
+            return Err(BadSheet::UnknownEntry(written));
+        };
+        let score = score(row, weights)
+            .map_err(|fault| BadSheet::BadRow { label: label.to_owned(), fault })?;
+        if scores.insert(label.to_owned(), score).is_some() {
+            return Err(BadSheet::ScoredTwice(label.to_owned()));
         }
     }
     match labels.iter().find(|label| !scores.contains_key(**label)) {
-        Some(label) => Err(format!("entry {label} is missing: its re-run passed, so score it")),
+        Some(&label) => Err(BadSheet::MissingEntry(label.to_owned())),
         None => Ok(scores),
     }
 }
@@ -66,30 +103,29 @@ fn unfenced(text: &str) -> &str {
     inside.map_or(text, |text| text.trim_start_matches(char::is_alphabetic))
 }
 
-fn score(Pairs(row): Pairs<Value>) -> Result<Score, String> {
+fn score(Pairs(row): Pairs<Value>, weights: &[u32]) -> Result<Score, RowFault> {
     let mut values = BTreeMap::new();
     for (key, value) in row {
-        let name = known_key(&key, KEYS).ok_or_else(|| unknown_key(&key, KEYS))?;
+        let name = known_key(&key, KEYS).ok_or(RowFault::UnknownKey(key))?;
         if values.insert(name, value).is_some() {
-            return Err(format!("`{name}` is set twice; keep one"));
+            return Err(RowFault::SetTwice(name));
         }
     }
     let value = |key| values.get(key).unwrap_or(&Value::Null);
-    let prose = |key| prose(value(key)).ok_or_else(|| format!("`{key}` must be text"));
-    let numbers = value("scores")
-        .as_array()
-        .ok_or("`scores` must be a list, in the order of the criteria")?;
-    let numbers = numbers.iter().zip(1..).map(|(number, place)| {
-        whole(number).ok_or_else(|| {
-            format!("`scores` has {} for criterion {place}, but takes a whole number from 0 to {TOP_SCORE}", quoted(&number.to_string()))
-        })
+    let prose = |key| prose(value(key)).ok_or(RowFault::NotText(key));
+    let numbers = value("scores").as_array().ok_or(RowFault::ScoresNotAList)?;
+    let numbers = numbers.iter().zip(1..).map(|(number, criterion)| {
+        whole(number).ok_or_else(|| RowFault::BadScore { written: number.to_string(), criterion })
     });
     let flag = match value("flag") {
         Value::Bool(flagged) => flagged.then(|| "flagged".to_owned()),
         _ => Some(prose("flag")?).filter(|why| !NO_FLAG.contains(&why.to_lowercase().as_str())),
     };
     let scores = numbers.collect::<Result<_, _>>()?;
-    Ok(Score { scores, good: prose("good")?, fix: prose("fix")?, reason: prose("reason")?, flag })
+    let score =
+        Score { scores, good: prose("good")?, fix: prose("fix")?, reason: prose("reason")?, flag };
+    points(weights, &score)?;
+    Ok(score)
 }
 
 /// `8`, `8.0` and `"8"` are all eight.
@@ -139,7 +175,7 @@ mod tests {
 
     const SHEET: &str = r#"{"A": {"scores": [8, 0], "good": "Clear", "fix": "One\nTwo", "reason": "", "flag": null}}"#;
 
-    fn edited(from: &str, to: &str) -> Result<BTreeMap<String, Score>, String> {
+    fn edited(from: &str, to: &str) -> Result<BTreeMap<String, Score>, BadSheet> {
         assert!(SHEET.contains(from), "{from}");
         read(SHEET.replacen(from, to, 1).as_bytes(), &["A"], &[3, 1])
     }
@@ -178,7 +214,7 @@ mod tests {
             (SHEET, &blank(&["A"], 2), "`null` for criterion 1"),
         ];
         for (from, to, expected) in faults {
-            let message = edited(from, to).unwrap_err();
+            let message = edited(from, to).unwrap_err().to_string();
             assert!(message.contains(expected), "{to}: {message}");
         }
     }

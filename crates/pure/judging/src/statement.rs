@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hotpod_commitments::Expected;
+use hotpod_commitments::{Expected, Unattested};
 use hotpod_primitives::{AgentId, Digest, Login, ObjectId, RoundRef, Salt};
 use hotpod_wire::Invalid;
 use hotpod_wire::judge::{Findings, LONGEST_TEXT, Score, TOP_SCORE};
@@ -129,7 +129,7 @@ impl Assessor<'_> {
         let text = findings.reruns.get(&label);
         let text =
             text.ok_or_else(|| invalid("reruns", "is missing: re-run every entry's checks"))?;
-        let rerun = self.rerun(entry, text).map_err(|problem| invalid("reruns", &problem))?;
+        let rerun = self.rerun(entry, text).map_err(|why| invalid("reruns", &why.to_string()))?;
         if let Some(log) = findings.logs.get(&label) {
             Invalid::check_text(&format!("logs.{label}"), log, LONGEST_TEXT)?;
         }
@@ -155,14 +155,14 @@ impl Assessor<'_> {
         Ok(Mark { entry: entry.agent_id, label, rerun, points, place: None, flagged })
     }
 
-    fn rerun(&mut self, entry: Candidate, text: &str) -> Result<Rerun, String> {
+    fn rerun(&mut self, entry: Candidate, text: &str) -> Result<Rerun, Unattested> {
         if let Some((_, rerun)) = self.seen.get(&entry.agent_id).filter(|(seen, _)| seen == text) {
             return Ok(rerun.clone());
         }
         let Self { round, base, harness_digest, runner, .. } = *self;
         let expected =
             Expected { round, base, harness_digest, runner, tree: entry.tree, commit: None };
-        let mut transcript = expected.read(text).map_err(|error| error.to_string())?;
+        let mut transcript = expected.read(text)?;
         let transcript_hash = transcript.hash();
         transcript.commit = entry.commit;
         let matches_attested = transcript.hash() == entry.attested;

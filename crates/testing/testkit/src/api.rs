@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use hotpod_outbound::{Http, Request, Response};
+use hotpod_outbound::{Http, OutboundError, Request, Response};
 use serde_json::Value;
 
 #[derive(Clone)]
@@ -98,7 +98,7 @@ impl Api {
 
     /// An `Err` when no answer came.
     #[track_caller]
-    pub fn try_send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, String> {
+    pub fn try_send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, OutboundError> {
         let (url, asked) = (format!("{}{path}", self.url), format!("{method} {path}"));
         let mut request = Request::new(method.parse().unwrap(), &url);
         request
@@ -111,7 +111,7 @@ impl Api {
             .extend(self.stamp.iter().map(|(name, stamp)| (*name, stamp(method, path, body))));
         (request.body, request.timeout, request.limit_bytes) =
             (body, Duration::from_secs(120), Some(1 << 30));
-        let response = self.http.send(&request).map_err(|error| error.to_string())?;
+        let response = self.http.send(&request)?;
         let (status, json) =
             (response.status, serde_json::from_slice(&response.body).unwrap_or(Value::Null));
         assert_ne!(status, 500, "{asked}");

@@ -84,6 +84,12 @@ pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Waits until a condition holds, for a minute at most.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || if holds() { Some(()) } else { None });
+}
+
 /// Runs a command that must succeed, and gives its stdout.
 #[track_caller]
 pub fn output_of(command: &mut std::process::Command) -> Vec<u8> {

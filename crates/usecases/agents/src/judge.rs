@@ -162,7 +162,7 @@ impl Judging<'_> {
             written = Some(fs::read(&file)?).filter(|bytes| bytes != self.blank().as_bytes());
         }
         let text = written.as_deref().unwrap_or_else(|| last_object(answer).as_bytes());
-        let sheet = sheet::read(text, &self.labels(), self.weights);
+        let sheet = sheet::read(text, &self.labels(), self.weights).map_err(|why| why.to_string());
         // Before any other fault, whose message may quote part of the sheet.
         let said = format!("{}{}", String::from_utf8_lossy(text), json!(sheet));
         if secrets.found_in(&said).is_some() {

@@ -53,6 +53,10 @@ impl<E: Into<GateError>> From<E> for Setback {
     }
 }
 
+/// The text of a [`Setback::Entry`], kept so that each later check can fail for the same reason.
+#[derive(Clone)]
+pub(crate) struct EntryFault(pub String);
+
 impl From<Uninstallable> for Setback {
     fn from(why: Uninstallable) -> Self {
         Self::Entry(why.to_string())

@@ -11,7 +11,7 @@ use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool};
 use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
 
 use crate::cache::RunFolder;
-use crate::error::{GateError, Result, Setback};
+use crate::error::{EntryFault, GateError, Result, Setback};
 use crate::installer::Installer;
 use crate::packages::{Installs, Wanted};
 use crate::runner::Machine;
@@ -28,7 +28,7 @@ pub(crate) struct Stage<'a> {
     pub target: &'a Target,
     pub base: Arc<Base>,
     /// Or why the entry's files cannot be listed.
-    entry: Result<Vec<Entry>, String>,
+    entry: Result<Vec<Entry>, EntryFault>,
     harness: Harness,
     harness_touched: bool,
     installs: Installs,
@@ -79,7 +79,7 @@ impl<'a> Stage<'a> {
         let checks = tree::under(&base.files, CHECKS_DIR);
         let entry = match git.entries_given(commit, &base.files).map_err(Setback::from) {
             Ok(entry) => Ok(entry),
-            Err(Setback::Entry(why)) => Err(why),
+            Err(Setback::Entry(why)) => Err(EntryFault(why)),
             Err(Setback::Machine(error)) => return Err(error),
         };
         let folder = RunFolder::new(&gate.cache)?;
@@ -113,7 +113,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn entry(&self) -> Result<&[Entry], Setback> {
-        self.entry.as_deref().map_err(|why| Setback::Entry(why.clone()))
+        self.entry.as_deref().map_err(|EntryFault(why)| Setback::Entry(why.clone()))
     }
 
     /// Runs a check on the entry.

@@ -26,7 +26,7 @@ pub enum JudgeError {
     #[error("There is no {}.", file.display())]
     NoScores { file: PathBuf, command: String },
     #[error("{}: {problem}.", file.display())]
-    InvalidScores { file: PathBuf, problem: String },
+    InvalidScores { file: PathBuf, problem: hotpod_judging::sheet::BadSheet },
 
     #[error("The site sent a label that cannot name a folder.")]
     BadLabel,

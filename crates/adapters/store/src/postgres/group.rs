@@ -62,7 +62,8 @@ impl Group {
             made.elapsed() > LONGEST_LIFE || is_open(connection).is_err()
         });
         if self.connection.is_none() {
-            self.connection = Some((connect(&self.url).map_err(Error)?, Instant::now()));
+            let connection = connect(&self.url).map_err(|why| Error(why.0))?;
+            self.connection = Some((connection, Instant::now()));
         }
         self.execute(&format!(
             "BEGIN; SELECT pg_advisory_xact_lock(hashtext('hotpod:{LOG_LOCK}')); SAVEPOINT job"

@@ -64,7 +64,10 @@ fn with_timeouts(url: &str) -> String {
     })
 }
 
-fn connect(url: &str) -> Result<PgConnection, String> {
+/// Why a connection could not be opened, in libpq's words with the password taken out.
+struct ConnectError(String);
+
+fn connect(url: &str) -> Result<PgConnection, ConnectError> {
     // libpq quotes whatever part of an address it cannot read.
     let password = url
         .rsplit_once('@')
@@ -72,7 +75,8 @@ fn connect(url: &str) -> Result<PgConnection, String> {
         .unwrap_or_default();
     let parts = password.split(['@', '/', ':', '?']).filter(|part| !part.is_empty());
     PgConnection::establish(url).map_err(|error| {
-        parts.fold(error.to_string().trim().to_owned(), |said, part| said.replace(part, "…"))
+        let said = error.to_string().trim().to_owned();
+        ConnectError(parts.fold(said, |said, part| said.replace(part, "…")))
     })
 }
 
@@ -83,7 +87,7 @@ impl Database {
         signal: impl Fn() + Send + 'static,
     ) -> Result<Self, Fault> {
         let url = &with_timeouts(url);
-        let mut first = connect(url).map_err(StoreError::Unavailable)?;
+        let mut first = connect(url).map_err(|ConnectError(why)| StoreError::Unavailable(why))?;
         first.transaction(|connection| {
             connection.batch_execute(
                 "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('hotpod:migrations')); LISTEN hotpod",

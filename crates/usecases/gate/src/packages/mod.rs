@@ -14,7 +14,7 @@ use hotpod_pods::packages::{self as files, Request};
 use hotpod_pods::{Harness, Recipe};
 use hotpod_sandbox::Mount;
 
-use crate::error::Setback;
+use crate::error::{EntryFault, Setback};
 use crate::installer::Installer;
 
 pub(crate) const NODE_MODULES: &str = "node_modules";
@@ -59,11 +59,9 @@ struct Inputs(Vec<Entry>);
 
 /// What was installed for earlier checks of this run, and what could not be.
 #[derive(Default)]
-pub(crate) struct Installs(Vec<(Key, Result<Rc<Packages>, Refused>)>);
+pub(crate) struct Installs(Vec<(Key, Result<Rc<Packages>, EntryFault>)>);
 
 type Key = (Language, Wanted, Inputs);
-/// Why no machine could install them.
-type Refused = String;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -145,14 +143,14 @@ impl Installs {
                 };
                 let installed = match install(installer, wanted, inputs, &mut packages) {
                     Ok(()) => Ok(Rc::new(packages)),
-                    Err(Setback::Entry(why)) => Err(why),
+                    Err(Setback::Entry(why)) => Err(EntryFault(why)),
                     Err(machine) => return Err(machine),
                 };
                 self.0.push((key, installed.clone()));
                 installed
             }
         };
-        installed.map_err(|why| {
+        installed.map_err(|EntryFault(why)| {
             Setback::Entry(format!("{whose}'s dependencies were not installed: {why}"))
         })
     }
