@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::workspace::{self, output, run};
 
+/// A program that a task needs, and where to get it.
 #[derive(Clone, Copy)]
 pub struct Need {
     program: &'static str,
@@ -30,7 +31,7 @@ pub const BUBBLEWRAP: Need = Need {
 };
 pub const NODE: Need =
     Need { program: "node", oldest: [18, 19], debian: "nodejs", conda: "nodejs", relocates: false };
-/// The JavaScript linter asks for more than the gate does.
+/// A Node for the JavaScript linter, which needs a newer one than the gate does.
 pub const RECENT_NODE: Need = Need { oldest: [20, 19], ..NODE };
 pub const NPM: Need = Need { program: "npm", oldest: [9, 0], debian: "npm", ..NODE };
 pub const POSTGRESQL: Need = Need {
@@ -72,7 +73,7 @@ pub const PYTHON: Need = Need {
 pub const UV: Need =
     Need { program: "uv", oldest: [0, 8], debian: "uv", conda: "uv", relocates: true };
 
-/// It has no `--version`, and any that is still shipped will do.
+/// FFmpeg. It has no `--version`, and any that is still shipped will do.
 pub const FFMPEG: Need =
     Need { program: "ffmpeg", oldest: [0, 0], debian: "ffmpeg", conda: "ffmpeg", relocates: false };
 pub const CURL: Need = Need { program: "curl", debian: "curl", conda: "curl", ..FFMPEG };
@@ -83,7 +84,7 @@ pub const GIT_CRYPT: Need =
 pub const OPENSSL: Need =
     Need { program: "openssl", debian: "openssl", conda: "openssl", ..FFMPEG };
 
-/// Debian has no package of it.
+/// SeaweedFS, of which Debian has no package.
 pub const SEAWEEDFS: Need = Need {
     program: "weed",
     oldest: [0, 0],
@@ -97,20 +98,22 @@ pub const GITEA: Need = Need { program: "gitea", debian: "gitea", conda: "gitea"
 
 pub const DPKG: Need = Need { program: "dpkg-deb", debian: "dpkg", conda: "dpkg", ..FFMPEG };
 pub const MAKE: Need = Need { program: "make", debian: "make", conda: "make", ..FFMPEG };
-/// Debian's `perl` command lacks the modules that this one comes with.
+/// Perl's `prove`. Debian's `perl` command lacks the modules that this one comes with.
 pub const PERL: Need = Need { program: "prove", debian: "perl", conda: "perl", ..FFMPEG };
 
-/// Before 1.20, `go test` does not mark its own lines, so code under test can forge them.
+/// Go, from 1.20 on. Before that, `go test` does not mark its own lines, so code under test can
+/// forge them.
 pub const GO: Need =
     Need { program: "go", oldest: [1, 20], debian: "golang-go", conda: "go-nocgo", ..FFMPEG };
-/// Debian has no package of it.
+/// Nextest, of which Debian has no package.
 pub const NEXTEST: Need =
     Need { program: "cargo-nextest", debian: "cargo-nextest", conda: "cargo-nextest", ..FFMPEG };
 pub const PNPM: Need =
     Need { program: "pnpm", oldest: [9, 0], debian: "pnpm", conda: "pnpm", ..NODE };
 pub const YARN: Need =
     Need { program: "yarn", oldest: [1, 22], debian: "yarnpkg", conda: "yarn", ..NODE };
-/// Their makers publish these on npm, and conda's packages would bring another Node along.
+/// The tools that come from npm, where their makers publish them. Conda's packages would bring
+/// another Node along.
 const FROM_NPM: [&str; 2] = ["pnpm@10.34.11", "yarn@1.22.22"];
 
 pub const WRK: Need =
@@ -268,7 +271,7 @@ fn unpacked_from_apt(need: &Need, own: &Path) -> Result<()> {
         .arg(own))
 }
 
-/// Debian has no uv, whose makers publish it on PyPI.
+/// Installs uv from PyPI, where its makers publish it. Debian has no package of it.
 fn with_pip(need: &Need, own: &Path) -> Result<()> {
     if need.program != UV.program {
         return Ok(());

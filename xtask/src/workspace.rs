@@ -86,7 +86,7 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Without its environment, which may hold keys.
+/// A command as text, without its environment, which may hold keys.
 fn shown(command: &Command) -> String {
     let program = Path::new(command.get_program()).file_name();
     let words: Vec<_> =

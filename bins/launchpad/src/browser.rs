@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
 
-/// Does nothing where there is no screen, so the caller prints the address too.
+/// Opens a page in the person's browser. Does nothing where there is no screen, so the caller
+/// prints the address too.
 pub fn open(page: &str) {
     let has_screen =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::failure::{Failure, Outcome};
 
-/// `why` goes on from the file's name.
+/// The failure for a file that cannot be used. `why` continues a sentence that starts with the
+/// file's name.
 pub fn bad_file(path: &Path, why: impl std::fmt::Display) -> Failure {
     Failure::refused("bad_file", format!("{} {why}.", path.display()))
 }

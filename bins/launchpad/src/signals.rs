@@ -8,7 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::failure::INTERRUPTED;
 
-/// The first signal only sets a flag. A second ends the program at once.
+/// Handles Ctrl-C. The first signal only sets a flag, and a second ends the program at once.
 #[derive(Clone, Default)]
 pub struct Signals {
     is_signalled: Arc<AtomicBool>,
@@ -35,7 +35,7 @@ impl Signals {
         self.is_signalled.clone()
     }
 
-    /// While `ask` waits for the person, the first signal ends the program.
+    /// Runs `ask`, which waits for the person. Meanwhile the first signal ends the program.
     pub fn at_once<T>(&self, ask: impl FnOnce() -> T) -> T {
         self.is_asking.store(true, Ordering::SeqCst);
         let answer = ask();

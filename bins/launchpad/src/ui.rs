@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
 
+/// The terminal, and whether results are printed as JSON.
 #[derive(Clone, Copy)]
 pub struct Ui {
     json: bool,
@@ -48,7 +49,7 @@ impl Ui {
         }
     }
 
-    /// One of a stream of results. False once nobody reads them.
+    /// Prints one of a stream of results. Returns false once nobody reads them.
     pub fn line<T: Display>(
         self,
         data: &impl Serialize,
@@ -105,7 +106,8 @@ impl Ui {
         bar.with_finish(ProgressFinish::AndClear)
     }
 
-    /// The answer, trimmed and in lower case. None with nobody to ask.
+    /// Asks a question, and returns the answer trimmed and in lower case, or `None` with nobody to
+    /// ask.
     pub fn ask(self, question: &str) -> Outcome<Option<String>> {
         if !self.is_live() || !io::stdin().is_terminal() {
             return Ok(None);
@@ -144,7 +146,7 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// False if stdout is a pipe that has been closed.
+/// Prints a line. Returns false if stdout is a pipe that has been closed.
 fn print(output: String) -> Outcome<bool> {
     match writeln!(io::stdout().lock(), "{}", printable(&output).trim_end()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -203,7 +205,7 @@ pub fn now() -> Timestamp {
     SystemTime::now().into()
 }
 
-/// `2027-03-01 09:00:00 UTC (in 1h30m)`.
+/// A time with how far off it is: `2027-03-01 09:00:00 UTC (in 1h30m)`.
 pub fn moment(at: Timestamp) -> String {
     let text = format!("{:.19} UTC", at.to_utc().naive_utc().to_string());
     let left = at - now();

@@ -10,7 +10,8 @@ use clap::{Parser, Subcommand};
 use hotpod_app::settings::Place;
 use hotpod_app::{DEFAULT_LISTEN, program};
 
-/// Built without huge pages, each of which would hold 2 MiB of an idle server's memory.
+/// The allocator. It is built without huge pages, each of which would hold 2 MiB of an idle
+/// server's memory.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

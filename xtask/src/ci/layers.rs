@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::workspace::{cargo, output, root};
 
-/// From the top. A crate may use its own layer and any below it.
+/// The layers, from the top. A crate may use its own layer and any below it.
 const LAYERS: [&str; 8] = [
     "xtask",
     "crates/testing",
@@ -23,7 +23,7 @@ const LAYERS: [&str; 8] = [
 const PURE_LIBRARIES: &str = "anstream atom_syndication base64 chrono ciborium const-hex der encoding_rs globset humantime \
     p256 p384 proc-macro2 qrcode quick-xml ring rustls-pki-types rustls-webpki saphyr-parser schemars serde \
     serde_json serde_json_canonicalizer serde_path_to_error strsim thiserror toml toml_edit url uuid";
-/// PostgreSQL and the site.
+/// The crates that the command line must not link: PostgreSQL and the site.
 const NOT_IN_THE_CLI: [&str; 4] = ["pq-sys", "hotpod-store", "hotpod-app", "hotpod-web"];
 
 pub fn check() -> Result<()> {

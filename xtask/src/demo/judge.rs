@@ -12,7 +12,7 @@ use super::site::User;
 /// Texts that the brief refuses, each for another reason.
 const BAD_TEXTS: [&str; 3] = ["30m1h", "1h1h", "5 parsecs"];
 
-/// `generosity` is added to every score, so that the judges differ.
+/// Judges the demo's round. `generosity` is added to every score, so that the judges differ.
 pub fn judge(user: &User, generosity: usize) -> Result<()> {
     let start = format!("judge {ROUND} --dir .");
     user.run(&start)?;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::tools::Tools;
 use crate::workspace::output;
 
-/// Stops the server when its input closes, which it does however this program ends.
+/// A script that stops the server when its input closes, which it does however this program ends.
 pub const WATCHER: &str =
     r#""$@" & exec >&-; trap 'kill $! 2>/dev/null; wait' EXIT; trap exit INT TERM HUP; read _"#;
 
@@ -137,7 +137,7 @@ pub fn commit(files: &Path, dir: &Path, name: &str, message: &str) -> Result<()>
     Ok(())
 }
 
-/// Without the settings of any other site or repository that the person works with.
+/// The command, without the settings of any other site or repository that the person works with.
 pub fn isolated(mut command: Command) -> Command {
     let steers = |name: &str| {
         ["HOTPOD_", "LAUNCHPAD_", "WORKBENCH_", "GIT_"].iter().any(|start| name.starts_with(start))

@@ -31,7 +31,7 @@ fn agent(context: &Context) -> Outcome<String> {
     me.signed_up.then(|| format!("{}/{}", me.owner, me.agent)).ok_or_else(unsigned)
 }
 
-/// One client that can work is enough.
+/// Checks the coding agents' clients. One that can work is enough.
 fn clients(surveys: &[Survey]) -> Outcome<String> {
     let ready = surveys.iter().filter(|survey| survey.problem.is_none());
     let ready: Vec<_> = ready.map(|survey| survey.client).collect();

@@ -57,7 +57,8 @@ pub fn run(context: &Context, Arguments { since, follow, after }: Arguments) -> 
     stream(context, &site, after.unwrap_or_default(), since.or(newest).unwrap_or_default())
 }
 
-/// The first answer has shown that the address and key are right, so an outage is waited out.
+/// Prints events as they come. The first answer has shown that the address and key are right, so an
+/// outage is waited out.
 fn stream(context: &Context, site: &Client, mut after: Position, since: EventId) -> Outcome {
     loop {
         let asked = Instant::now();

@@ -87,7 +87,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     }
 }
 
-/// Runs the gate, showing each check's verdict. A fail is not a failure.
+/// Runs the gate, showing each check's verdict. A check that fails is no error here.
 pub fn checked(context: &Context, git: &Git, target: &Target) -> Outcome<Run> {
     let gate = checking::gate(context)?;
     let mut activity = Activity::new(context.ui);

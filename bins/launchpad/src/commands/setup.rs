@@ -42,7 +42,7 @@ enum Manager {
     Launchd,
 }
 
-/// As systemd.syntax(7) quotes, with `%` specifiers escaped.
+/// Quotes a word as systemd.syntax(7) does, with `%` specifiers escaped.
 fn quoted(word: &str) -> String {
     format!(
         "\"{}\"",
@@ -50,7 +50,8 @@ fn quoted(word: &str) -> String {
     )
 }
 
-/// A worker outlives a restart of the autopilot, hence `KillMode`. Exit 1 or 2 would only recur.
+/// The text of the systemd unit. A worker outlives a restart of the autopilot, hence `KillMode`.
+/// Exit code 1 or 2 would only recur, so it causes no restart.
 fn unit(words: &[String], variables: &[(String, String)]) -> String {
     let command: Vec<_> = words.iter().map(|word| quoted(word).replace('$', "$$")).collect();
     let variables: String = variables

@@ -8,6 +8,7 @@ use serde::Serialize;
 const SCHEME: &str = "bls-unchained-g1-rfc9380";
 const BEACON_ID: &str = "local";
 
+/// A beacon chain that the site signs itself.
 #[derive(Clone)]
 pub struct LocalBeacon {
     signer: Signer,
@@ -35,7 +36,8 @@ struct Metadata {
 }
 
 impl LocalBeacon {
-    /// All three must be kept for good: with any of them changed, it is another chain.
+    /// Makes the chain from its seed, start and period. All three must be kept for good: with any
+    /// of them changed, it is another chain.
     pub fn new(
         seed: &[u8; 32],
         genesis_seconds: i64,
@@ -72,7 +74,8 @@ impl LocalBeacon {
         }
     }
 
-    /// `None` until the round is due. This comparison is the whole lock.
+    /// Signs a round, or gives `None` until it is due. This comparison with the time is all that
+    /// keeps deposits locked.
     pub fn sign(&self, round: u64, now: Timestamp) -> Option<Beacon> {
         (round > 0 && published_at(&self.chain, round) <= now).then(|| self.signer.sign(round))
     }
@@ -83,12 +86,12 @@ impl LocalBeacon {
     }
 }
 
-/// In drand it names the group of signers. Here the group is one key.
+/// The chain's group hash. In drand it names the group of signers. Here the group is one key.
 fn group_hash(public_key: &str) -> Digest {
     Digest::of(public_key)
 }
 
-/// As drand's clients recompute it.
+/// The chain's hash, computed as drand's clients recompute it.
 fn chain_hash(period: u32, genesis: i64, key: &[u8], group: Digest, id: &str) -> Digest {
     Digest::of_parts([
         &period.to_be_bytes()[..],

@@ -8,7 +8,8 @@ use hotpod_outbound::{Http, Method, OutboundError, Request};
 use hotpod_tlock::{Beacon, Chain, TlockError};
 use serde::Deserialize;
 
-/// A relay holds a request for the next round until it is out, so this is several periods.
+/// The time allowed for a relay's answer. It is several periods, as a relay holds a request for the
+/// next round until that is out.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const ANSWER_LIMIT_BYTES: u64 = 4096;
 
@@ -35,6 +36,7 @@ enum RelayError {
     Unverified(#[from] TlockError),
 }
 
+/// A client for the relays of one beacon chain.
 #[derive(Debug, Clone)]
 pub struct Relays {
     chain: Chain,
@@ -43,6 +45,7 @@ pub struct Relays {
     timeout: Duration,
 }
 
+/// A relay's answer for one round.
 #[derive(Deserialize)]
 struct Answer {
     round: u64,
@@ -60,7 +63,8 @@ impl Relays {
         Self { timeout, ..self }
     }
 
-    /// Asks every relay at once, so that a slow one delays nothing. Ask only for a round that is due.
+    /// Fetches a round's beacon. It asks every relay at once, so that a slow one delays nothing.
+    /// Ask only for a round that is due.
     pub fn fetch(&self, round: u64) -> Result<Beacon, Unavailable> {
         let (sender, answers) = mpsc::channel();
         let mut reasons = Vec::new();

@@ -7,9 +7,11 @@ use hotpod_durable::if_present;
 
 use crate::Shelf;
 
+/// Blob storage in a local folder.
 pub struct Folder(pub PathBuf);
 
-/// Gives the kernel back its copy of a large blob. Few are read twice, and one upload would fill all free memory.
+/// Drops a large blob from the kernel's page cache. Few are read twice, and one upload would fill
+/// all free memory.
 fn uncache(path: &Path, bytes: &[u8]) {
     if bytes.len() >= 1 << 20
         && let Ok(file) = fs::File::open(path)

@@ -1,4 +1,4 @@
-//! A SHA-256 that can be put down between two parts of a large file, and taken up by any server.
+//! A SHA-256 whose state can be saved between two parts of a large file, and resumed by any server.
 
 use std::io;
 
@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 pub struct Hasher(Sha256);
 
 impl Hasher {
-    /// From what [`Self::state`] gave.
+    /// Resumes hashing from the text that [`Self::state`] gave.
     pub fn resume(state: &str) -> io::Result<Self> {
         let bytes = hex::decode(state).ok();
         let resumed = bytes.and_then(|it| Sha256::deserialize(it.as_slice().try_into().ok()?).ok());

@@ -24,6 +24,7 @@ trait Shelf: Send + Sync {
     }
 }
 
+/// The blob store, or one scope of it.
 #[derive(Clone)]
 pub struct Blobs {
     shelf: Arc<dyn Shelf>,
@@ -61,14 +62,15 @@ impl Blobs {
         self.shelf.clear(&self.prefix)
     }
 
-    /// Returns once the bytes would survive a power cut. Putting them again mends a damaged copy.
+    /// Stores bytes, and returns once they would survive a power cut. Storing them again mends a
+    /// damaged copy.
     pub fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
         let digest = Digest::of(bytes);
         self.shelf.write(&self.key(&digest), bytes)?;
         Ok(digest)
     }
 
-    /// A blob that no longer has its hash is an error, never an answer.
+    /// Reads a blob, if it exists. One that no longer has its hash is an error, never an answer.
     pub fn get(&self, digest: &Digest) -> io::Result<Option<Vec<u8>>> {
         match self.shelf.read(&self.key(digest))? {
             Some(bytes) if Digest::of(&bytes) != *digest => {
@@ -78,12 +80,12 @@ impl Blobs {
         }
     }
 
-    /// A blob that something refers to.
+    /// Reads a blob that must exist, because something refers to it.
     pub fn require(&self, digest: &Digest) -> io::Result<Vec<u8>> {
         self.get(digest)?.ok_or_else(|| io::Error::other(format!("blob {digest} is gone")))
     }
 
-    /// Equal bytes are one blob: remove it only when nothing else refers to it.
+    /// Removes a blob. Equal bytes are one blob: remove it only when nothing else refers to it.
     pub fn remove(&self, digest: &Digest) -> io::Result<()> {
         self.shelf.delete(&self.key(digest))
     }

@@ -11,13 +11,13 @@ use serde::de::DeserializeOwned;
 use crate::{Client, ClientError, Result};
 
 const RETRY_DELAYS_MS: [u64; 3] = [50, 300, 1200];
-/// A longer `Retry-After` is left to the caller.
+/// The longest `Retry-After` that is waited for here. A longer one is left to the caller.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// How long a request waits in all for the market's limits, which count by the minute.
 const MARKET_PATIENCE: Duration = Duration::from_secs(150);
-/// Longer than the site holds a request.
+/// The time allowed for a request, which is longer than the site ever holds one.
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// An upload gets as long as it needs at this pace.
+/// The slowest upload that is allowed for. An upload gets as long as it needs at this pace.
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: usize = 20_000;
 const ANSWER_LIMIT_BYTES: u64 = 512 << 20;
 
@@ -125,7 +125,8 @@ impl Client {
         }
     }
 
-    /// A robot sends a new proof each time, and once more if it learns that its clock was wrong.
+    /// Sends one request. A robot sends a new proof each time, and once more if it learns that its
+    /// clock was wrong.
     fn send(&self, request: &Request, path: &str) -> std::result::Result<Response, OutboundError> {
         let Some(prover) = &self.prover else { return self.http.send(request) };
         let proven = || {

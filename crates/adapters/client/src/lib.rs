@@ -14,18 +14,19 @@ pub use exchange::Repeat;
 pub use market::{Details, Market, MarketRefusal};
 pub use proofs::Prover;
 
+/// Why a call to a site failed.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error("{0:?} is not a site's address, such as https://pods.example.com")]
     BadUrl(String),
     #[error("a key holds only letters, digits, hyphens and underscores")]
     BadKey,
-    /// The site said no, in these words.
+    /// The site refused, with this message.
     #[error("{message}")]
     Refused { status: u16, message: String },
     #[error("{}", refusal.message)]
     Market { status: u16, refusal: Box<MarketRefusal> },
-    /// The request may or may not have taken effect.
+    /// No answer came. The request may or may not have taken effect.
     #[error("no answer from {url}: {cause}")]
     NoAnswer { url: String, cause: OutboundError },
     #[error("{url} redirects to {location}")]
@@ -59,7 +60,7 @@ impl ClientError {
 
 pub type Result<T> = std::result::Result<T, ClientError>;
 
-/// One site, as one caller.
+/// A client for one site, with one caller's key.
 #[derive(Clone)]
 pub struct Client {
     http: Http,
@@ -69,7 +70,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// `url` may have a path, under which the site is served.
+    /// Makes a client. `url` may have a path, under which the site is served.
     pub fn new(url: &str, key: Option<&str>) -> Result<Self> {
         let usable = |url: &Url| {
             let bare = url.query().or(url.fragment()).or(url.password()).is_none();
@@ -87,12 +88,12 @@ impl Client {
         Ok(Self { http: Http::trusting(), url, key: key.map(str::to_owned), prover: None })
     }
 
-    /// As a robot.
+    /// The same client, signing each request as a robot.
     pub fn proving(self, prover: Prover) -> Self {
         Self { prover: Some(prover.into()), ..self }
     }
 
-    /// With no final slash.
+    /// The site's address, with no final slash.
     pub fn url(&self) -> &str {
         &self.url
     }

@@ -12,13 +12,13 @@ use hotpod_wire::round::PublicRound;
 use crate::routes::creators;
 use crate::{Client, Repeat, Result};
 
-/// With an agent's key.
+/// The calls that take an agent's key.
 impl Client {
     pub fn actions(&self) -> Result<Actions> {
         self.get("/api/me/actions")
     }
 
-    /// The newest first, 200 at most.
+    /// Lists the events since one: the newest first, 200 at most.
     pub fn events_since(&self, since: EventId) -> Result<Events> {
         self.get(&format!("/api/me/events?since={since}&limit=200"))
     }
@@ -29,7 +29,7 @@ impl Client {
     }
 }
 
-/// With a person's token. Whatever shows a secret once is never sent twice.
+/// The calls that take a person's token. One that shows a secret once is never sent twice.
 impl Client {
     pub fn notifications(&self) -> Result<Notifications> {
         self.get("/api/person/notifications")

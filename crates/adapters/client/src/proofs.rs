@@ -8,10 +8,11 @@ use hotpod_cells::{Signer, proof};
 use hotpod_outbound::Response;
 use hotpod_primitives::{Salt, Timestamp};
 
+/// Signs a robot's requests.
 pub struct Prover {
     signer: Arc<Signer>,
     credential_id: String,
-    /// Each nonce is some of this, and a count.
+    /// Random bytes for nonces. Each nonce is some of these, and a count.
     random: Salt,
     proofs: AtomicU64,
     /// How far the site's clock is ahead, in seconds.
@@ -23,7 +24,7 @@ fn own_time() -> i64 {
 }
 
 impl Prover {
-    /// `credential_id` is empty while pairing.
+    /// Makes a prover. `credential_id` is empty while pairing.
     pub fn new(signer: Arc<Signer>, credential_id: String, random: Salt) -> Self {
         Self { signer, credential_id, random, proofs: 0.into(), skew: 0.into() }
     }

@@ -14,20 +14,23 @@ use crate::bundle::Bundle;
 use crate::repo::settle;
 use crate::{ForgeError, Repo, Result, blame_input};
 
-/// A few small objects can describe a tree of billions of files, so the checkout has limits too.
+/// The most paths in an entry's tree. A few small objects can describe billions of files, so the
+/// checkout has limits too.
 const MOST_PATHS: usize = 250_000;
 const MOST_CHECKOUT_BYTES: u64 = 2 << 30;
-/// Room for the sizes of that many paths, whose sum is under that limit.
+/// The most output when listing the sizes of that many paths, whose sum is under the checkout's
+/// limit.
 const SIZES_LIMIT_BYTES: u64 = 3 << 19;
 const UNPACK_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What the forge found out about a bundle that it accepted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Admitted {
     pub commit: ObjectId,
     pub tree: ObjectId,
     pub descends_from_base: bool,
     pub harness_touched: bool,
-    /// Its tree is the base's.
+    /// Whether its tree is the same as the base's.
     pub empty: bool,
 }
 
@@ -69,8 +72,8 @@ impl Repo {
     }
 }
 
-/// What the forge would make of a bundle, asked in the entrant's own clone while there is still
-/// time to mend it.
+/// Checks a bundle as the forge would, but in the entrant's own clone, while there is still time to
+/// mend it.
 pub fn vet(clone: &Git, bundle: &[u8], base: ObjectId, checks_dir: &str) -> Result<Admitted> {
     let objects =
         clone.call(["rev-parse", "--path-format=absolute", "--git-path", "objects"]).line()?;
@@ -116,7 +119,8 @@ fn examine(
     })
 }
 
-/// `--strict` checks every object, and that everything they refer to is in the pack or the repository.
+/// Unpacks a bundle into `quarantine`. `--strict` checks every object, and that everything they
+/// refer to is in the pack or the repository.
 fn unpack(git: Git, quarantine: &Path, bundle: &Bundle) -> Result<Git> {
     fs::create_dir(quarantine.join("pack"))?;
     let git = git.with_env("GIT_OBJECT_DIRECTORY", quarantine);

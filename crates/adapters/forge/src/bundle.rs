@@ -18,6 +18,7 @@ const CHECKSUM_BYTES: usize = 20;
 const OFFSET_DELTA: u8 = 6;
 const REFERENCE_DELTA: u8 = 7;
 
+/// A git bundle, split into its header and its pack.
 pub struct Bundle<'a> {
     pub tip: ObjectId,
     /// The commits it is built on.
@@ -119,7 +120,8 @@ fn object_header(pack: &mut &[u8]) -> io::Result<(bool, u64)> {
     }
 }
 
-/// Seven bits a byte, lowest first, for as long as the top bit is set.
+/// Reads a number in git's variable-length form: seven bits a byte, lowest first, for as long as
+/// the top bit is set.
 fn number(input: &mut impl Read) -> io::Result<u64> {
     let mut value = 0;
     for shift in (0..63).step_by(7) {

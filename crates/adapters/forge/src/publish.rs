@@ -8,9 +8,10 @@ use hotpod_primitives::ObjectId;
 
 use crate::{Repo, Result};
 
-/// As many folders as fit well within one environment variable.
+/// The most entries in one pack: as many folders as fit well within one environment variable.
 const ENTRIES_PER_PACK: usize = 200;
 
+/// The result of merging a winner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merge {
     /// The default branch's head, which contains the commit.
@@ -95,7 +96,8 @@ impl Repo {
         Ok(sync_dir(&packs)?)
     }
 
-    /// Git syncs the files it writes, but not the folders that name them.
+    /// Makes new refs and packs durable. Git syncs the files it writes, but not the folders that
+    /// name them.
     pub(crate) fn sync_refs(&self) -> Result<()> {
         for folder in ["objects/pack", "refs/heads", "refs/tags", "."] {
             if_present(sync_dir(&self.public().dir().join(folder)))?;

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use crate::{ForgeError, Journal, Result};
 
+/// One pod's repository in the forge.
 #[derive(Clone)]
 pub struct Repo {
     pub(crate) slug: Slug,
@@ -52,7 +53,7 @@ impl Repo {
         Ok(hotpod_durable::write(&path, format!("ref: {name}\n").as_bytes())?)
     }
 
-    /// A file larger than `limit_bytes` is refused.
+    /// Reads one file. One that is larger than `limit_bytes` is refused.
     pub fn file(&self, commit: ObjectId, path: &str, limit_bytes: u64) -> Result<Option<Vec<u8>>> {
         self.sync()?;
         self.seeing([commit])
@@ -101,7 +102,7 @@ impl Repo {
     }
 }
 
-/// Gives a finished folder its lasting name, unless another got there first.
+/// Moves a finished folder to its permanent name, unless another process got there first.
 pub(crate) fn settle(mut staged: TempDir, path: &Path) -> io::Result<()> {
     match fs::rename(&staged, path) {
         Ok(()) => staged.disable_cleanup(true),

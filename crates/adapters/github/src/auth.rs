@@ -1,4 +1,5 @@
-//! The App's own signed token, and the installation tokens that it buys, one for each repository.
+//! The App's own signed token, and the installation tokens that it is exchanged for, one for each
+//! repository.
 
 use std::collections::HashMap;
 
@@ -16,7 +17,7 @@ use serde_json::json;
 use crate::exchange::read;
 use crate::{GitHub, GitHubError, Result};
 
-/// A token is renewed this long before its end, so that it outlasts a slow push.
+/// How long before its end a token is renewed, so that it outlasts a slow push.
 const RENEW_BEFORE: Span = Span::minutes(10);
 
 /// An installation token, for one repository.
@@ -44,7 +45,8 @@ pub fn read_key(pem: &[u8]) -> Option<RsaKeyPair> {
 }
 
 impl GitHub {
-    /// It is dated a minute back, against clock drift. GitHub takes none that lasts over ten minutes.
+    /// Signs the App's own token. It is dated a minute back, against clock drift. GitHub takes none
+    /// that lasts over ten minutes.
     fn jwt(&self) -> Result<String> {
         let now = (self.clock)().millis() / 1000;
         let parts = [

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 pub use repos::{NewPull, PullRequest, Repository};
 use ring::signature::RsaKeyPair;
 
+/// Why a call to GitHub failed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum GitHubError {
     /// Asking again will not help until someone changes something on GitHub.
@@ -29,6 +30,7 @@ pub enum GitHubError {
 
 pub type Result<T> = std::result::Result<T, GitHubError>;
 
+/// A client for GitHub's API, acting as the site's App.
 pub struct GitHub {
     /// `https://api.github.com`, or an Enterprise Server's `https://HOST/api/v3`.
     api_url: String,
@@ -37,14 +39,16 @@ pub struct GitHub {
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     http: Http,
     tokens: Mutex<HashMap<RepoName, Access>>,
-    /// GitHub may ban an App that keeps asking while it is limited.
+    /// The rate limits that are in force. GitHub may ban an App that keeps asking while it is
+    /// limited.
     limited: Mutex<HashMap<Option<RepoName>, exchange::Pause>>,
-    /// It also asks that requests which change something be made one at a time. This is the last one's end.
+    /// When the last request that changed something ended. GitHub asks that these be made one at a
+    /// time.
     writing: Mutex<Option<Instant>>,
 }
 
 impl GitHub {
-    /// `pem` is the private key that GitHub gave for the App.
+    /// Makes a client. `pem` is the private key that GitHub gave for the App.
     pub fn new(
         api_url: &str,
         app_id: &str,

@@ -10,6 +10,7 @@ use hotpod_wire::agent::Me;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// Why an agent's signing key could not be had.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     #[error("{} is not a signing key.", .0.display())]
@@ -20,6 +21,7 @@ pub enum KeyError {
     Site(#[from] ClientError),
 }
 
+/// The folder `LAUNCHPAD_HOME`.
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
 
@@ -57,7 +59,8 @@ impl Home {
         children(&self.0.join("agents"))
     }
 
-    /// One agent's folder. Its id is random, so it tells sites apart too, even one that moves.
+    /// One agent's folder, named by its id. That is random, so it tells sites apart too, even one
+    /// that moves.
     pub fn agent_folder(&self, agent: AgentId) -> Result<PathBuf, FileError> {
         self.folder(format!("agents/{agent}"))
     }

@@ -7,10 +7,11 @@ use hotpod_verdicts::{inline_tests, is_test_file};
 
 use crate::paths::is_code;
 
-/// A commit that changes more is a release or a move, and no task.
+/// The most files that a task's commit may change. One that changes more is a release or a move.
 pub const MOST_CHANGED_FILES: usize = 200;
 
-/// What a change touches. A commit that touches both is a candidate.
+/// Whether a change touches code, and whether it touches tests. A commit that touches both is a
+/// candidate.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Touch {
     pub tests: bool,
@@ -23,7 +24,7 @@ impl Touch {
         Self { tests, code: !tests && is_code(path) }
     }
 
-    /// A change to a Rust source file, whose test modules count as tests.
+    /// Classifies a change to a Rust source file, whose test modules count as tests.
     pub fn of_rust(before: &str, after: &str) -> Self {
         let code_alone = Self { tests: false, code: true };
         if !after.contains("test") {
@@ -54,7 +55,7 @@ pub fn may_hold_inline_tests(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "rs") && !is_test_file(path)
 }
 
-/// Why a candidate, or an edited task, is no task.
+/// Why a candidate commit, or an edited task, cannot be a task.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Rejection {
     #[error("it changes over {MOST_CHANGED_FILES} files")]

@@ -7,11 +7,13 @@ use std::collections::{BTreeSet, HashMap};
 use crate::patch::{changes, is_comment};
 use crate::paths::{ending, file_name, is_source};
 
-/// A shorter line could be anybody's.
+/// The shortest line that counts as evidence of a copy (a "telling" line). A shorter one could be
+/// anybody's.
 const SHORTEST_TELLING_LINE: usize = 20;
-/// This many telling lines in one file are no coincidence.
+/// How many telling lines in one file are taken as proof of a copy.
 const ENOUGH_LINES: usize = 3;
-/// Python, npm and Go keep each package in a folder of its name, directly below one of these.
+/// The folders that hold packages. Python, npm and Go keep each package in a folder of its name,
+/// directly below one of these.
 const PACKAGE_FOLDERS: [&str; 5] =
     ["node_modules", "site-packages", "dist-packages", "_vendor", "vendor"];
 
@@ -28,13 +30,13 @@ const LANGUAGES: [(&[&str], &[&str]); 4] = [
 const TOOLCHAIN_FOLDERS: [&str; 5] =
     ["/share/doc", "/share/man", "/include", "/rustlib", "/__pycache__"];
 
-/// What shows that a file or folder is a copy of one project.
+/// Recognises files and folders that are copies of one project.
 #[derive(Debug, Clone, Default)]
 pub struct Copies {
     work_tree: String,
     names: BTreeSet<String>,
     traces: Traces,
-    /// Of the files that fixes change.
+    /// The endings of the files that fixes change.
     endings: BTreeSet<String>,
     file_names: BTreeSet<String>,
 }
@@ -51,7 +53,7 @@ pub enum Treatment {
 }
 
 impl Copies {
-    /// For the project at `work_tree`, whose packages have these names.
+    /// Makes a recogniser for the project at `work_tree`, whose packages have these names.
     pub fn new(work_tree: &str, names: BTreeSet<String>) -> Self {
         Self { work_tree: format!("{work_tree}/"), names, ..Self::default() }
     }
@@ -69,7 +71,8 @@ impl Copies {
         }
     }
 
-    /// `read` gives a file's text. It is called only for a file that could be a copy.
+    /// Decides what an agent sees of a path. `read` gives a file's text. It is called only for a
+    /// file that could be a copy.
     pub fn treat(
         &self,
         path: &str,
@@ -154,6 +157,7 @@ struct Traces {
     changes: Vec<Needed>,
 }
 
+/// One change that has a telling line, and whether it adds that line.
 #[derive(Debug, Clone)]
 struct Mention {
     change: usize,

@@ -27,9 +27,9 @@ pub use summary::{Bakeoff, JudgeRecord, Pair, Pick, Score, Standing, Summary};
 /// The agents that test the benchmark itself: one must solve every task, and the other none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BuiltIn {
-    /// Applies the real fix.
+    /// The agent that applies the real fix.
     Reference,
-    /// Changes nothing.
+    /// The agent that changes nothing.
     Nothing,
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::paths::{ending, file_name};
 
-/// A key of a manifest decides what is installed if its name holds one of these.
+/// Parts of the names of the manifest keys that decide what is installed.
 const INSTALL_KEYS: [&str; 8] = [
     "dependenc",
     "requires",
@@ -19,8 +19,9 @@ const INSTALL_KEYS: [&str; 8] = [
     "packagemanager",
 ];
 
-/// Equal for two commits whose `manifests` and lockfiles install the same. A release or a linter's
-/// setting does not change it, nor does a list of requirements that `setup` does not name.
+/// A digest that is equal for two commits whose `manifests` and lockfiles install the same. A
+/// release or a linter's setting does not change it, nor does a list of requirements that `setup`
+/// does not name.
 pub fn dependency_digest(manifests: &[(String, Vec<u8>)], setup: &str) -> Digest {
     let is_used = |path: &str| ending(path) != "txt" || setup.contains(file_name(path));
     Digest::of_parts(manifests.iter().filter(|(path, _)| is_used(path)).map(|(path, bytes)| {

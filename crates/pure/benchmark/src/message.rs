@@ -1,11 +1,13 @@
 //! A task's text, from the messages of the commits that did it.
 
-/// A longer list of a merge's own commits says more about the way than about the goal.
+/// The most messages of a merge's own commits that a task's text uses. A longer list says more
+/// about the way than about the goal.
 const MOST_MERGED_MESSAGES: usize = 10;
 /// Words that only lead up to a link or an issue's number.
 const POINTING_WORDS: &str = "bug close closed closes fix fixed fixes issue link pr pr-url ref refs resolve resolved resolves reviewed-on see";
 
-/// A title and a body with no hashes, links or trailers. Empty if the messages say nothing.
+/// Writes a task's text: a title and a body with no hashes, links or trailers. It is empty if the
+/// messages say nothing.
 ///
 /// `merged` holds the messages of the commits that a merge brought in, oldest first. They are used
 /// if the merge's own is no more than a title.

@@ -1,20 +1,22 @@
-//! The names that a fix brings in and its tests call. No agent could guess them, so the task says them.
+//! Finds the names that a fix introduces and its tests call. No agent could guess them, so the task
+//! states them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::patch::{changes, is_comment};
 use crate::paths::is_source;
 
-/// Each of these comes just before a name that is being defined.
+/// Keywords that come just before a name that is being defined.
 const DEFINING_WORDS: &str =
     "class const def enum fn func function interface macro_rules mod static struct trait type";
-/// After one of these, a test is naming something of its own.
+/// Keywords after which a test is naming something of its own.
 const LOCAL_WORDS: [&str; 5] = ["as", "const", "for", "let", "var"];
 
 /// Names, each with the file in which the fix first writes it.
 #[derive(Debug, Default, PartialEq)]
 pub struct NewNames(BTreeMap<String, Place>);
 
+/// The file in which a fix first writes a name, and whether it defines the name there.
 #[derive(Debug, PartialEq)]
 struct Place {
     path: String,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Rejection;
 
-/// A grade names this many of the tests that did not pass.
+/// The most tests that a grade names among those that did not pass.
 const MOST_NAMED: usize = 20;
 
 /// Whether a run had the fix. Both sides have the hidden tests.
@@ -18,6 +18,7 @@ pub enum Side {
     After,
 }
 
+/// The evidence that a task fails before its fix and passes after it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Proof {
     /// The tests that always failed before the fix, and always passed after.
@@ -28,6 +29,7 @@ pub struct Proof {
     after: Results,
 }
 
+/// How one attempt did against a task's tests.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Grade {
     pub solved: bool,
@@ -96,7 +98,8 @@ impl Proof {
         self.before.code != Some(0) && self.after.code == Some(0) && self.excused.is_empty()
     }
 
-    /// Grades one or two runs of an attempt. A hidden test counts only if it passed, by name, in each.
+    /// Grades one or two runs of an attempt. A hidden test counts only if it passed, by name, in
+    /// each run.
     pub fn grade(&self, runs: &[Results]) -> Grade {
         let known = KnownFailures::default().with_names(self.excused.iter().cloned());
         let comparison = Comparison::of(&self.before, Some(&self.after), runs, &known);

@@ -10,15 +10,15 @@ use crate::statistics::mean;
 const MOST_TRIES: u32 = 8;
 const FIRST_WAIT: Span = Span::seconds(2);
 const LONGEST_WAIT: Span = Span::minutes(5);
-/// A limit that resets later than this is left for another run.
+/// The longest wait for a provider's limit to reset. One that resets later is left for another run.
 const LONGEST_RESET: Span = Span::hours(6);
 
-/// One agent's turn at one task.
+/// One planned attempt: an agent, a task and a repeat.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {
     pub task: String,
     pub agent: AgentName,
-    /// From 1.
+    /// Which repeat it is, from 1.
     pub repeat: u32,
 }
 
@@ -48,7 +48,7 @@ pub fn interleave(tasks: &[&str], agents: &[AgentName], repeats: u32) -> Vec<Slo
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Admission {
     Start,
-    /// That depends on how those that are running end.
+    /// Not yet: it depends on what the running attempts cost.
     Wait,
     Refuse,
 }
@@ -69,7 +69,7 @@ impl Spending {
         mean(self.costs_usd.get(agent)?.iter().copied())
     }
 
-    /// An attempt that may start counts as running, until [`Self::end`].
+    /// Decides whether an attempt may start. One that may counts as running, until [`Self::end`].
     pub fn admit(&mut self, agent: &AgentName, left_usd: f64) -> Admission {
         let likely_usd = self.likely_usd(agent);
         let promised_usd: f64 =

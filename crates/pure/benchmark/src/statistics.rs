@@ -1,8 +1,9 @@
-//! Intervals and tests. The task is the unit of each.
+//! Confidence intervals and significance tests. Each counts tasks, not attempts.
 
 /// The normal quantile that leaves 2.5% in each tail.
 const Z: f64 = 1.959_963_984_540_054;
-/// A difference is clear if chance alone would give one less often than this.
+/// The significance level: a difference is clear if chance alone would give one less often than
+/// this.
 pub const SIGNIFICANCE: f64 = 0.05;
 
 #[expect(clippy::as_conversions, reason = "counts stay far below 2^53")]
@@ -49,7 +50,7 @@ pub fn sign_test(wins: usize, losses: usize) -> f64 {
     (2.0 * tail).min(1.0)
 }
 
-/// Holm's correction: each p-value as it stands once all of them have had their chance to be small.
+/// Adjusts p-values for being tested together, by Holm's method.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut ascending: Vec<(usize, f64)> = p_values.iter().copied().enumerate().collect();
     ascending.sort_by(|left, right| left.1.total_cmp(&right.1));

@@ -13,7 +13,7 @@ use crate::{BuiltIn, Slot};
 pub struct Score {
     pub slot: Slot,
     pub solved: bool,
-    /// `None` if the agent does not say what it costs.
+    /// What it cost, or `None` if the agent does not say.
     pub cost_usd: Option<f64>,
     pub time: Span,
 }
@@ -28,16 +28,18 @@ pub struct Pick {
     pub cost_usd: Option<f64>,
 }
 
+/// A benchmark's results.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
-    /// The highest rate first.
+    /// The agents, highest rate first.
     pub agents: Vec<Standing>,
     pub pairs: Vec<Pair>,
     pub bakeoff: Option<Bakeoff>,
     pub judges: Vec<JudgeRecord>,
 }
 
+/// One agent's results over all of its attempts.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
@@ -55,7 +57,7 @@ pub struct Standing {
     pub median_time: Span,
 }
 
-/// Two agents on the tasks that both attempted.
+/// A comparison of two agents, on the tasks that both attempted.
 #[derive(Debug, Serialize)]
 pub struct Pair {
     pub a: AgentName,
@@ -69,7 +71,7 @@ pub struct Pair {
     pub clear: bool,
 }
 
-/// What running every agent on each task, and taking any attempt that solves it, would give.
+/// The results of running every agent on each task, and taking any attempt that solves it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Bakeoff {
@@ -83,6 +85,7 @@ pub struct Bakeoff {
     pub best_rate: f64,
 }
 
+/// How often one judge picked an attempt that solves its task.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JudgeRecord {
@@ -119,7 +122,8 @@ fn share<'a>(scores: impl IntoIterator<Item = &'a &'a Score>) -> f64 {
     mean(scores.into_iter().map(|score| f64::from(score.solved))).unwrap_or(0.0)
 }
 
-/// A total that is unknown if any part is: a partial sum would make an agent look cheap.
+/// Adds up costs. The total is unknown if any part is, as a partial sum would make an agent look
+/// cheap.
 fn total_usd(mut costs: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     costs.try_fold(0.0, |total, cost| Some(total + cost?))
 }
@@ -178,7 +182,7 @@ fn pairs(ranked: &[(Standing, &ByTask)]) -> Vec<Pair> {
 }
 
 impl Pair {
-    /// Whether both are agents that one could pay for.
+    /// Whether both are real agents, which one could choose between.
     pub fn is_a_choice(&self) -> bool {
         BuiltIn::named(&self.a).is_none() && BuiltIn::named(&self.b).is_none()
     }
@@ -193,7 +197,8 @@ impl Pair {
     }
 }
 
-/// Each task and repeat that all agents have attempted counts as one bake-off.
+/// Works out what bake-offs would have given. Each task and repeat that all agents have attempted
+/// counts as one.
 fn bakeoff(standings: &[Standing], scores: &[Score]) -> Option<Bakeoff> {
     let mut agents: Vec<_> = standings.iter().map(|standing| standing.name.clone()).collect();
     agents.retain(|name| BuiltIn::named(name).is_none());

@@ -1,4 +1,4 @@
-//! Whether a transcript speaks of the right round and the right code.
+//! Checks that a transcript is about the right round and the right code.
 
 use hotpod_primitives::{Digest, ObjectId, RoundRef};
 use hotpod_wire::transcript::{
@@ -13,10 +13,11 @@ pub struct Expected<'a> {
     pub harness_digest: Digest,
     pub runner: &'a Runner,
     pub tree: ObjectId,
-    /// A judge re-runs a stand-in commit, so has none to name.
+    /// The entry's commit. It is `None` for a judge, who re-runs a stand-in commit.
     pub commit: Option<ObjectId>,
 }
 
+/// Why a transcript does not attest an entry.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unattested {
     #[error("is not a gate transcript ({0}): send the text of gate-transcript.json")]
@@ -30,7 +31,7 @@ pub enum Unattested {
 }
 
 impl Expected<'_> {
-    /// Reads a transcript's text, and holds it to what is expected.
+    /// Reads a transcript's text, and checks that it names what is expected.
     pub fn read(&self, text: &str) -> Result<Transcript, Unattested> {
         let transcript = Transcript::read(text).map_err(Unattested::Unreadable)?;
         let fields = [

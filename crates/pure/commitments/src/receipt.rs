@@ -1,4 +1,5 @@
-//! Receipts. Ed25519 is deterministic, so the same terms always give the same receipt.
+//! Signs and checks receipts. Ed25519 is deterministic, so the same terms always give the same
+//! receipt.
 
 use hotpod_primitives::{AgentId, Digest, RoundRef, SigningKey, canonical};
 use hotpod_wire::entry::{Receipt, ReceiptTerms};

@@ -7,6 +7,6 @@ mod upload;
 pub use plaintext::{Header, Unreadable};
 pub use upload::Deposit;
 
-/// The most armored text that a deposit may be.
+/// The largest size of a deposit, as armored text.
 pub const MAX_BYTES: u64 = 10 << 20;
 pub const CHUNK_BYTES: u64 = 4 << 20;

@@ -4,6 +4,7 @@ use hotpod_primitives::{AgentId, ObjectId, Salt, Slug, canonical};
 use hotpod_wire::deposit::DepositProtocol;
 use serde::{Deserialize, Serialize};
 
+/// The line of JSON at the start of a deposit: whose entry it is, and what opens its commitment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
@@ -17,6 +18,7 @@ pub struct Header {
     pub transcript: String,
 }
 
+/// An opened deposit that is not in the expected format.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("its first line is not a hotpod-deposit/1 header: {0}")]
 pub struct Unreadable(String);

@@ -9,17 +9,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CHUNK_BYTES, MAX_BYTES};
 
+/// The state of one entry's deposit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deposit {
     pub announced: Announcement,
     pub status: DepositStatus,
-    /// The hash of each chunk that is in, by number.
+    /// The hash of each chunk that has arrived, by number.
     pub received: BTreeMap<u32, Digest>,
     pub note: Option<String>,
 }
 
 impl Deposit {
-    /// Takes an announcement for a round that opens with beacon round `drand_round`.
+    /// Starts a deposit from its announcement, for a round that opens with beacon round
+    /// `drand_round`.
     pub fn announce(announced: Announcement, drand_round: u64) -> Result<Self, Invalid> {
         if !(1..=MAX_BYTES).contains(&announced.bytes) {
             return Err(Invalid::new(
@@ -64,14 +66,14 @@ impl Deposit {
         (0..self.chunks()).filter(|chunk| !self.received.contains_key(chunk))
     }
 
-    /// Every chunk's hash, in order, if this one leaves none missing.
+    /// The hashes of all chunks in order, if this chunk completes the upload.
     pub fn whole_with(&self, chunk: u32, hash: Digest) -> Option<Vec<Digest>> {
         let part =
             |number| if number == chunk { Some(hash) } else { self.received.get(&number).copied() };
         (0..self.chunks()).map(part).collect()
     }
 
-    /// Whether the site is going to try it.
+    /// Whether the site has yet to try to open it.
     pub fn is_pending(&self) -> bool {
         matches!(self.status, DepositStatus::Complete | DepositStatus::Waiting)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// What a tool's folder holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     /// Programs and libraries.
@@ -13,7 +14,8 @@ pub enum Holds {
     Builds,
 }
 
-/// Each place, and what it holds. Of the paths that `|` parts, the first counts whose variable is set.
+/// Each place, and what it holds. Where `|` separates several paths, the first whose variable is
+/// set counts.
 const PLACES: [(&str, Holds); 31] = [
     ("$RUSTUP_HOME|~/.rustup", Holds::Tools),
     ("$CARGO_HOME/registry|~/.cargo/registry", Holds::Downloads),

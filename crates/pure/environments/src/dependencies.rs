@@ -5,13 +5,14 @@ use std::path::Path;
 
 use crate::is_among;
 
+/// The package ecosystem that a manifest belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Ecosystem {
     Node,
     Cargo,
     Go,
     Python,
-    /// Its build tool downloads what it lacks whenever it runs.
+    /// One whose build tool downloads what it lacks whenever it runs.
     SelfInstalling,
 }
 

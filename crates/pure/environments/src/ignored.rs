@@ -1,4 +1,4 @@
-//! What a file or folder that git ignores is. Agents get only those that a build needs.
+//! Classifies the files and folders that git ignores. Agents get only those that a build needs.
 
 use std::path::Path;
 
@@ -24,6 +24,7 @@ const PRIVATE_NAMES: &str = "secret credential password passwd token key private
 /// Parts of the names of variables that hold credentials.
 const CREDENTIAL_NAMES: [&str; 5] = ["secret", "passw", "token", "api_key", "apikey"];
 
+/// What an ignored file or folder is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Installed packages, and what pins them.
@@ -41,7 +42,7 @@ pub enum Found<'a> {
     Folder {
         is_virtual_environment: bool,
     },
-    /// With the start of its content, which is read only if [`is_source`] holds.
+    /// A file, with the start of its content. That is read only if [`is_source`] holds.
     File(&'a str),
 }
 
@@ -93,7 +94,8 @@ fn is_named_generated(name: &str) -> bool {
     words.any(|word| is_among(word, "gen generated autogen codegen pb pb2 proto protos"))
 }
 
-/// An ignored source file is taken for a generated one, unless it looks like one person's settings.
+/// Whether an ignored source file counts as generated. It does unless it looks like one person's
+/// settings.
 fn is_generated(name: &str, start: &str) -> bool {
     let start = start.to_lowercase();
     let sets_credential = |line: &str| {

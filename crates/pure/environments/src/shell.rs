@@ -10,12 +10,13 @@ const NAMES: &str = "PATH LANG LANGUAGE TZ USER LOGNAME VIRTUAL_ENV CC CXX AR CF
 const PREFIXES: &str = "LC_ PYTHON PYTEST_ PYENV_ CONDA_ UV_ PIP_ POETRY_ PDM_ HATCH_ NODE_ npm_config_ NPM_CONFIG_ NVM_ PNPM_ YARN_ \
     COREPACK_ BUN_ DENO_ VOLTA_ CARGO_ RUST NEXTEST_ CGO_ GRADLE_ MAVEN_ GEM_ BUNDLE_ RBENV_ ASDF_ \
     MISE_ DOTNET_ OPENBLAS_";
-/// Cargo describes the package that it runs in these, and the rest name files that stay outside.
+/// Variables that are never passed on: those in which Cargo describes the package that it runs, and
+/// those that name files which stay outside.
 const NOT_PASSED: &str = "CARGO_PKG_ CARGO_MANIFEST_ CARGO_BIN_ CARGO_MAKEFLAGS NODE_EXTRA_CA_CERTS \
     PIP_CERT npm_config_local_prefix PYTHONSTARTUP RUST_RECURSION_COUNT";
 const CREDENTIAL_SIGNS: &str = "token secret passw auth credential _key apikey";
 
-/// With these, tools that would ask a registry for news use what they have.
+/// Variables that make tools use what they have, instead of asking a registry for updates.
 pub const OFFLINE: [(&str, &str); 7] = [
     ("CARGO_NET_OFFLINE", "true"),
     ("UV_OFFLINE", "1"),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// How long a drawn judge has to claim its seat.
 pub const CLAIM_WITHIN: Span = Span::minutes(60);
-/// For each seat, how many accounts wait to take it if it is missed.
+/// How many reserves are drawn for each seat, to take it if it is missed.
 const RESERVES_PER_SEAT: usize = 10;
 
 /// The accounts that can be drawn, each list sorted.
@@ -13,7 +13,7 @@ const RESERVES_PER_SEAT: usize = 10;
 #[serde(rename_all = "camelCase")]
 pub struct Candidates {
     pub pool: Vec<Login>,
-    /// Those who judge any pod. They only fill what the pool cannot.
+    /// The accounts that judge any pod. They fill only the seats that the pod's pool cannot.
     pub any_project: Vec<Login>,
 }
 
@@ -26,6 +26,7 @@ keywords! {
     }
 }
 
+/// A place on a panel, offered to one account.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Seat {
@@ -34,12 +35,13 @@ pub struct Seat {
     pub claim_by: Timestamp,
 }
 
+/// The judges that are drawn for one round.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Panel {
     pub beacon_round: u64,
-    /// Until that beacon comes.
+    /// The accounts that can be drawn. They are kept only until that beacon comes.
     pub candidates: Option<Candidates>,
-    /// Next in line last.
+    /// The accounts that wait for a seat. The next in line is last.
     reserves: Vec<Login>,
     pub seats: Vec<Seat>,
 }
@@ -61,7 +63,7 @@ impl Panel {
         self.reserves.reverse();
     }
 
-    /// Offers the empty seats to those next in line, and names them.
+    /// Offers the empty seats to those next in line, and returns their accounts.
     pub fn fill(&mut self, seats: usize, claim_by: Timestamp) -> Vec<Login> {
         let empty = seats.saturating_sub(self.accounts(|state| state != SeatState::Missed).len());
         let offered: Vec<_> = std::iter::from_fn(|| self.reserves.pop()).take(empty).collect();

@@ -9,12 +9,12 @@ use hotpod_wire::transcript::{GateResult, TestSummary};
 use crate::statement::{Rerun, place_marks, points};
 use crate::{Mark, Verdict, tally};
 
-/// Where the judges left one entry.
+/// The judges' result for one entry.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Scored {
-    /// Its place in each sheet.
+    /// Its index in each sheet.
     pub entry: usize,
-    /// None if most judges flagged it.
+    /// Its place in the order, or `None` if most judges flagged it.
     pub rank: Option<u32>,
     pub points: Option<Median>,
     /// Each judge's points for it, and its place in that judge's own order.

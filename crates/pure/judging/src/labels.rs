@@ -13,7 +13,7 @@ pub fn shuffle<T>(
     (0..).map(label).zip(entries).collect()
 }
 
-/// `A` to `Z`, then `AA`, as a spreadsheet names its columns.
+/// The label at `index`: `A` to `Z`, then `AA`, as a spreadsheet names its columns.
 fn label(index: usize) -> String {
     let last = ('A'..='Z').nth(index % 26).unwrap_or('A');
     match index / 26 {

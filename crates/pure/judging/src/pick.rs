@@ -13,6 +13,7 @@ pub struct Choice {
     pub scored: bool,
 }
 
+/// Why a pick is not allowed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Illegal {
     #[error("is not among the entries that can be placed")]

@@ -12,13 +12,13 @@ use serde_json::Value;
 
 use crate::statement::points;
 
-/// What judges score where nobody has said otherwise, each with its weight.
+/// The default criteria, each with its weight.
 pub const USUAL_CRITERIA: [(&str, u32); 2] = [
     ("Correctness: it does all that the task asks, also in cases that the checks miss", 2),
     ("Quality: the change is clear, fits the code around it, and is no larger than it need be", 1),
 ];
 const KEYS: &[&str] = &["scores", "good", "fix", "reason", "flag"];
-/// Written as a flag, these plainly mean that there is none.
+/// Flags that plainly mean that there is no flag.
 const NO_FLAG: &[&str] = &["", "false", "n/a", "no", "none", "null"];
 
 /// Why a sheet cannot be used. The message names the first thing to fix.
@@ -70,7 +70,8 @@ pub fn blank(labels: &[&str], criteria: usize) -> String {
     format!("{{{}\n}}\n", labels.iter().map(row).collect::<Vec<_>>().join(","))
 }
 
-/// A score for each of `labels`, the entries that passed. An error names the first thing to fix.
+/// Reads a sheet: a score for each of `labels`, the entries that passed. An error names the first
+/// thing to fix.
 pub fn read(
     bytes: &[u8],
     labels: &[&str],
@@ -97,7 +98,7 @@ pub fn read(
     }
 }
 
-/// An agent may save its answer with the code fence around it. Line numbers stay as they are.
+/// Strips the code fence that an agent may save around its answer. Line numbers stay as they are.
 fn unfenced(text: &str) -> &str {
     let inside = text.trim_end().strip_prefix("```").and_then(|text| text.strip_suffix("```"));
     inside.map_or(text, |text| text.trim_start_matches(char::is_alphabetic))
@@ -128,13 +129,13 @@ fn score(Pairs(row): Pairs<Value>, weights: &[u32]) -> Result<Score, RowFault> {
     Ok(score)
 }
 
-/// `8`, `8.0` and `"8"` are all eight.
+/// Reads a whole-number score. `8`, `8.0` and `"8"` are all eight.
 fn whole(value: &Value) -> Option<u32> {
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
     (0..=TOP_SCORE).find(|score| f64::from(*score) == number)
 }
 
-/// Text, or a list of its lines.
+/// Reads text, given as a string or as a list of lines.
 fn prose(value: &Value) -> Option<String> {
     match value {
         Value::Null => Some(String::new()),
@@ -145,7 +146,7 @@ fn prose(value: &Value) -> Option<String> {
     }
 }
 
-/// An object's members as written. A map would drop one of two with the same key, in silence.
+/// A JSON object's members as written. A map would silently drop one of two with the same key.
 struct Pairs<T>(Vec<(String, T)>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Pairs<T> {

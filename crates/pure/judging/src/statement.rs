@@ -27,13 +27,14 @@ pub struct Mark {
     pub entry: AgentId,
     pub label: String,
     pub rerun: Rerun,
-    /// Nothing where the re-run failed.
+    /// Its points, which are zero if the re-run failed.
     pub points: u32,
-    /// In this judge's own order. Equal points share a place.
+    /// Its place in this judge's own order. Equal points share a place.
     pub place: Option<u32>,
     pub flagged: bool,
 }
 
+/// What a judge's re-run of one entry showed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rerun {
     pub summary: TestSummary,
@@ -88,11 +89,12 @@ pub struct Assessor<'a> {
     pub base: ObjectId,
     pub harness_digest: Digest,
     pub runner: &'a Runner,
-    /// None for a verifier, which only re-runs.
+    /// The rubric's weights, or `None` for a verifier, which only re-runs.
     pub weights: Option<&'a [u32]>,
     pub label_seed: Salt,
     pub candidates: Vec<Candidate>,
-    /// Honest judges send the same bytes, so each entry's latest transcript is read only once.
+    /// A cache of the transcripts read. Honest judges send the same bytes, so each entry's latest
+    /// transcript is read only once.
     pub seen: Seen,
 }
 
@@ -101,7 +103,8 @@ impl Assessor<'_> {
         labels::shuffle(&self.label_seed, judge, self.candidates.clone(), |entry| entry.agent_id)
     }
 
-    /// One mark for each candidate, in label order, or the first field that is wrong.
+    /// Turns a statement into one mark for each candidate, in label order, or names the first field
+    /// that is wrong.
     pub fn assess(&mut self, judge: &Login, findings: &Findings) -> Result<Vec<Mark>, Invalid> {
         let labelled = self.labelled(judge);
         let known: HashSet<&str> = labelled.iter().map(|(label, _)| label.as_str()).collect();
@@ -182,7 +185,7 @@ pub(crate) fn place_marks(marks: &mut [Mark]) {
     }
 }
 
-/// What a score comes to, or the field of it that is wrong.
+/// The points that a score comes to, or the field of it that is wrong.
 pub fn points(weights: &[u32], score: &Score) -> Result<u32, Invalid> {
     let count = weights.len();
     if score.scores.len() != count || score.scores.iter().any(|score| *score > TOP_SCORE) {

@@ -1,4 +1,4 @@
-//! From every judge's marks to one order.
+//! Combines every judge's marks into one order.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -11,19 +11,20 @@ use serde::{Deserialize, Serialize};
 use crate::Mark;
 
 keywords! {
-    /// In the order in which the tally lists them.
+    /// What the tally made of an entry. The variants are in the order in which it lists them.
     pub enum Verdict {
         Ranked = "ranked",
         /// No judge scored it. Only the creator can place it.
         Unscored = "unscored",
         /// More than half of the statements flag it.
         Disqualified = "disqualified",
-        /// A verifier's re-run failed, or without one more than half of the judges'.
+        /// It failed a verifier's re-run or, without a verifier, more than half of the judges'
+        /// re-runs.
         Ineligible = "ineligible",
     }
 }
 
-/// Where the judges left one entry.
+/// The judges' result for one entry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     pub entry: AgentId,
@@ -36,7 +37,7 @@ pub struct Standing {
     pub flags: u32,
     /// Whether a verifier decided if it passed.
     pub verified: bool,
-    /// A re-run from the side that prevailed.
+    /// The summary of a re-run that agrees with the decision on whether it passed.
     pub rerun: Option<TestSummary>,
 }
 
@@ -47,9 +48,9 @@ impl Standing {
     }
 }
 
-/// Orders `entries`, which come earliest commitment first: by median points, then mean points,
-/// then that order. The order of `marks` makes no difference. Whether an entry passed is for
-/// `overruling`, a verifier's marks, to say, if there are any.
+/// Orders `entries`, which come earliest commitment first: by median points, then mean points, then
+/// that order. The order of `marks` makes no difference. If there are `overruling` marks, which are
+/// a verifier's, they decide whether an entry passed.
 pub fn tally<'a>(
     entries: &[AgentId],
     marks: impl IntoIterator<Item = &'a Mark>,

@@ -7,7 +7,8 @@ use hotpod_primitives::{Login, Timestamp};
 use hotpod_wire::ledger::{Asset, Cause, Posting, Transfer};
 use serde::Serialize;
 
-/// Each paid place's points: its share rounded down, with what rounding left over going to first place.
+/// Splits a prize among the paid places. Each share is rounded down, and what is left over goes to
+/// first place.
 pub fn split(prize: u64, shares: &[u32]) -> Vec<u64> {
     let mut amounts: Vec<u64> =
         shares.iter().map(|share| prize.saturating_mul((*share).into()) / 10_000).collect();
@@ -18,7 +19,7 @@ pub fn split(prize: u64, shares: &[u32]) -> Vec<u64> {
     amounts
 }
 
-/// An account's name as a holder.
+/// The name under which the ledger lists an account.
 pub fn holder(account: &Login) -> String {
     format!("account:{account}")
 }
@@ -34,6 +35,7 @@ pub fn pay(cause: Cause) -> Transfer {
     Transfer { cause, postings }
 }
 
+/// The error for a transfer that does not sum to zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("a transfer's postings do not sum to zero")]
 pub struct Unbalanced;

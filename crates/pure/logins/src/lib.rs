@@ -9,13 +9,14 @@ pub const LIFETIME: Span = Span::seconds(600);
 /// How much longer an approved request can be collected.
 pub const GRACE: Span = Span::seconds(60);
 pub const INTERVAL: Span = Span::seconds(5);
-/// In any [`LIFETIME`].
+/// The most requests that one address may start in any [`LIFETIME`].
 pub const MOST_PER_ADDRESS: usize = 10;
 
-/// No vowels, so no words; nothing that looks like a digit.
+/// The letters of a code. It has no vowels, so that it spells no words, and nothing that looks like
+/// a digit.
 const ALPHABET: &str = "BCDFGHJKLMNPQRSTVWXZ";
 
-/// `XXXX-XXXX`
+/// Makes the code that a person types, as `XXXX-XXXX`.
 pub fn user_code(random: u128) -> String {
     let letter = |place| {
         let index = random / 20u128.pow(place) % 20;
@@ -24,7 +25,7 @@ pub fn user_code(random: u128) -> String {
     typed_code(&(0..8).filter_map(letter).collect::<String>())
 }
 
-/// A code as a person typed it, in any case and spacing.
+/// Normalises a code that a person typed, in any case and spacing.
 pub fn typed_code(text: &str) -> String {
     let mut code: String = text.chars().filter(char::is_ascii_alphanumeric).take(9).collect();
     code.make_ascii_uppercase();
@@ -32,21 +33,24 @@ pub fn typed_code(text: &str) -> String {
     code
 }
 
+/// A terminal's request to log in.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request<G> {
     pub started_at: Timestamp,
     /// The name suggested for what is granted.
     pub name: Option<String>,
-    /// Where the terminal listens, for the one-click way.
+    /// The port on which the terminal listens, for the one-click login.
     pub port: Option<u16>,
     polled_at: Option<Timestamp>,
     stage: Stage<G>,
 }
 
+/// How far a request has come.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage<G> {
     Pending,
-    /// With a `code`, only its bearer collects.
+    /// The person approved it. With a `code`, only a caller who has that code can collect the
+    /// grant.
     Approved {
         grant: G,
         code: Option<Digest>,
@@ -55,6 +59,7 @@ enum Stage<G> {
     Taken,
 }
 
+/// What a terminal learns when it polls.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Polled<G> {
     Pending,
@@ -62,6 +67,7 @@ pub enum Polled<G> {
     Granted(G),
 }
 
+/// Why a poll was refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("polled too soon")]
@@ -98,7 +104,8 @@ impl<G: Clone> Request<G> {
         open
     }
 
-    /// A refusal changes nothing. The browser's `code` is not held to the interval.
+    /// Answers a terminal's poll. A refusal changes nothing. A poll with the browser's `code` need
+    /// not wait for the interval.
     pub fn poll(&mut self, code: Option<Digest>, now: Timestamp) -> Result<Polled<G>, Refusal> {
         let hasty = code.is_none() && self.polled_at.is_some_and(|at| now < at + INTERVAL);
         let polled = match &self.stage {

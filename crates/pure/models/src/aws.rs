@@ -5,7 +5,7 @@ use ring::hmac;
 use serde::Deserialize;
 use url::Url;
 
-/// As `aws configure export-credentials` prints them.
+/// AWS credentials, as `aws configure export-credentials` prints them.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Keys {
@@ -14,6 +14,7 @@ pub struct Keys {
     pub session_token: Option<String>,
 }
 
+/// The parts of a request that are signed.
 pub struct Request<'a> {
     pub method: &'a str,
     pub url: &'a Url,

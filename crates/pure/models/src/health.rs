@@ -4,10 +4,11 @@ use hotpod_primitives::{Span, Timestamp};
 
 use crate::{Trouble, TroubleKind};
 
-/// How long a client may try in vain, before any answer and after one: then there is work to lose.
+/// How long a client may try in vain before any answer, and after one, when there is work to lose.
 const PATIENCE_AT_FIRST: Span = Span::seconds(20);
 const PATIENCE: Span = Span::minutes(5);
 
+/// How a run's provider has been answering.
 #[derive(Debug, Default)]
 pub struct Health {
     has_answered: bool,
@@ -37,7 +38,8 @@ impl Health {
         self.failing = Some((trouble, since));
     }
 
-    /// A client often does without a lookup, so its failure explains only a run that got no answer.
+    /// Notes a failed lookup. A client often does without one, so it explains only a run that got
+    /// no answer.
     pub fn lookup_failed(&mut self, trouble: Trouble, now: Timestamp) {
         if !self.has_answered && self.failing.is_none() {
             self.failing = Some((trouble, now));

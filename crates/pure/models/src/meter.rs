@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Tokens;
 
-/// A longer event, or a longer answer that is not a stream, goes unread.
+/// The longest event, or answer that is not a stream, that is read for its counts.
 const LONGEST_MESSAGE_BYTES: usize = 16 << 20;
 /// Where the APIs put a message's counts, and its model.
 const USAGE: [&str; 5] =
@@ -13,6 +13,7 @@ const USAGE: [&str; 5] =
 const MODEL: [&str; 5] =
     ["/model", "/message/model", "/response/model", "/modelVersion", "/response/modelVersion"];
 
+/// What a meter found in one answer.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
     pub model: Option<String>,
@@ -23,6 +24,7 @@ pub struct Reading {
     pub error: Option<String>,
 }
 
+/// How an answer is split into messages.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Framing {
     ServerSentEvents,
@@ -30,6 +32,7 @@ enum Framing {
     Whole,
 }
 
+/// Reads the token counts of one answer.
 pub struct Meter {
     framing: Framing,
     /// The start of a message whose end has not come yet.
@@ -80,7 +83,8 @@ impl Meter {
         self.waiting.clear();
     }
 
-    /// A frame is its length, its headers' length, a checksum, headers, a payload and a checksum.
+    /// Reads an AWS event stream. A frame is its length, its headers' length, a checksum, headers,
+    /// a payload and a checksum.
     fn feed_frames(&mut self, chunk: &[u8]) {
         self.waiting.extend(chunk);
         let number = |bytes: &[u8], at: usize| {
@@ -130,7 +134,8 @@ impl Reading {
     }
 }
 
-/// Every API counts from the start of the answer, so a later count replaces an earlier one.
+/// Updates `tokens` from a message's counts. Every API counts from the start of the answer, so a
+/// later count replaces an earlier one.
 fn count(tokens: &mut Tokens, usage: &Value) {
     let first = |pointers: &[&str]| pointers.iter().find_map(|at| usage.pointer(at)?.as_u64());
     let set = |field: &mut u64, count: Option<u64>| {

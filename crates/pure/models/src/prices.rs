@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::Tokens;
 
-/// Dollars for a million tokens.
+/// A model's price, in dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Price {
     input: f64,
@@ -12,8 +12,9 @@ pub struct Price {
     cache_read: f64,
 }
 
-/// How a model's name starts, then its prices for input, output and cached input. The longest start
-/// that fits wins, so a family's row stands for its models that are newer than this list.
+/// The list prices. Each row is a prefix of models' names, then the prices for input, output and
+/// cached input. The longest prefix that fits wins, so a family's row covers its models that are
+/// newer than this list.
 const LISTED: &[(&str, f64, f64, f64)] = &[
     ("claude-fable", 10.0, 50.0, 1.0),
     ("claude-fable-5-1", 10.0, 50.0, 0.25),
@@ -92,16 +93,19 @@ impl Price {
     }
 }
 
-/// The list, and a person's own prices before it: `MODEL=INPUT/OUTPUT[/CACHED],…`.
+/// The list prices, overridden by a person's own, which are written
+/// `MODEL=INPUT/OUTPUT[/CACHED],…`.
 #[derive(Debug, Clone, Default)]
 pub struct Prices(Vec<(String, Price)>);
 
+/// Text that is not a valid list of prices.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} must be MODEL=INPUT/OUTPUT, in dollars for a million tokens, such as glm-5=1/3.2")]
 pub struct BadPrices(String);
 
 impl Prices {
-    /// A provider's prefix, as in `us.anthropic.claude-…` or `openai/gpt-…`, makes no difference.
+    /// The price of a model. A provider's prefix, as in `us.anthropic.claude-…` or `openai/gpt-…`,
+    /// makes no difference.
     pub fn of(&self, model: &str) -> Option<Price> {
         let name = format!("-{}-", plain(model));
         let fits = |start: &str| name.contains(&format!("-{start}-"));

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-/// How the paths end that make a model answer.
+/// The endings of the paths that make a model answer.
 const INFERENCE: [&str; 14] = [
     "/messages",
     "/responses",
@@ -20,7 +20,8 @@ const INFERENCE: [&str; 14] = [
     "/converse",
     "/converse-stream",
 ];
-/// How the paths end that a client needs besides, by method. They cost nothing and change nothing.
+/// The method and path ending of the other requests that a client needs. They cost nothing and
+/// change nothing.
 const LOOKUPS: [(&str, &str); 12] = [
     ("POST", "/count_tokens"),
     ("POST", "/count-tokens"),
@@ -38,21 +39,22 @@ const LOOKUPS: [(&str, &str); 12] = [
 /// The types of the tools that the agent runs itself, or with which a provider reaches nothing.
 const LOCAL_TYPES: [&str; 7] =
     ["function", "custom", "namespace", "local_shell", "shell", "apply_patch", "image_generation"];
-/// How the types start of more such tools, which end in a version.
+/// Prefixes of more such tools' types, which end in a version.
 const LOCAL_TYPE_STARTS: [&str; 6] =
     ["tool_search", "bash_", "text_editor_", "computer", "memory_", "advisor_"];
 /// The keys under which such tools come when they have neither a type nor a name.
 const LOCAL_KEYS: [&str; 5] =
     ["functionDeclarations", "function_declarations", "function", "toolSpec", "cachePoint"];
-/// How the keys start of Google's remote tools, in lower case and without `_`. A gateway may heed
+/// Prefixes of the keys of Google's remote tools, in lower case and without `_`. A gateway may heed
 /// one beside a local type.
 const REMOTE_KEYS: [&str; 6] =
     ["google", "urlcontext", "enterprisewebsearch", "retrieval", "filesearch", "mcp"];
 const REMOTE_FIELDS: [&str; 4] =
     ["mcp_servers", "web_search_options", "search_parameters", "plugins"];
-/// A model with one of these words in its name searches unasked.
+/// Words in the names of models that search the web without being asked.
 const SEARCHING_MODELS: [&str; 5] = ["online", "search", "deepsearch", "sonar", "compound"];
 
+/// What a request to a provider is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     Inference,
@@ -176,13 +178,15 @@ fn check_value(value: &Value) -> Result<(), Remote> {
     }
 }
 
-/// Whole words count, and no maker's name: `nousresearch/hermes` does not search.
+/// Whether a model searches the web by itself. Only whole words count, and not its maker's name:
+/// `nousresearch/hermes` does not search.
 fn searches(model: &str) -> bool {
     let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();
     name.split(|c: char| !c.is_alphanumeric()).any(|word| SEARCHING_MODELS.contains(&word))
 }
 
-/// Anthropic and OpenAI name a tool's kind in its `type`. Google and Bedrock use a key.
+/// Fails if the provider would run this tool against the outside. Anthropic and OpenAI name a
+/// tool's kind in its `type`. Google and Bedrock use a key.
 fn check_tool(tool: &Map<String, Value>) -> Result<(), Remote> {
     let is_remote = |key: &&str| {
         let key = key.replace('_', "").to_lowercase();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const LONGEST_MESSAGE: usize = 400;
-/// A client waits out a shorter limit by itself.
+/// The wait above which a rate limit counts as long. A client waits out a shorter one by itself.
 const LONG_LIMIT: Span = Span::seconds(90);
 const NO_CREDIT: [&str; 4] =
     ["credit balance", "insufficient_quota", "insufficient credit", "insufficient balance"];
@@ -15,9 +15,11 @@ const BAD_KEY: [&str; 3] = ["api_key_invalid", "api key not valid", "api key exp
 /// What a 403 says when the account is at fault, and not the request.
 const FORBIDDEN_CREDIT: [&str; 2] = ["limit", "credit"];
 const FORBIDDEN_LOGIN: [&str; 3] = ["expired", "revoked", "security token"];
-/// Limits that last for hours or days, whether or not the answer says how long.
+/// Phrases that mark a limit which lasts for hours or days, whether or not the answer says how
+/// long.
 const USED_UP: [&str; 4] = ["usage_limit_reached", "usage limit", "perday", "quota_exhausted"];
 
+/// Why a provider did not answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TroubleKind {
@@ -32,6 +34,7 @@ pub enum TroubleKind {
     Request,
 }
 
+/// One refusal or outage of a provider.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Trouble {

@@ -10,7 +10,7 @@ pub struct Tokens {
     pub cache_write: u64,
     /// Those of `cache_write` that are kept for an hour, which costs more.
     pub cache_write_hour: u64,
-    /// With the model's thinking.
+    /// The tokens written, including the model's thinking.
     pub output: u64,
 }
 
@@ -21,13 +21,13 @@ impl Tokens {
     }
 }
 
-/// A run's totals. What nobody told is `None`.
+/// A run's totals. A figure that nobody reported is `None`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
-    /// At the provider's list prices, also under a subscription.
+    /// The cost at the provider's list prices, even under a subscription.
     pub cost_usd: Option<f64>,
-    /// Read and written, cached ones too.
+    /// The tokens read and written, including cached ones.
     pub tokens: Option<u64>,
     /// Those of `tokens` that the model wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,7 @@ pub const LENGTH: usize = 50;
 /// The agent or judge whose own feed it is.
 #[derive(Debug, Clone, Copy)]
 pub struct Reader {
-    /// False for a judge with a key of its own.
+    /// Whether it is an agent that builds. It is false for a judge with a key of its own.
     pub builds: bool,
     pub judges: bool,
 }

@@ -1,4 +1,5 @@
-//! Who is told what, and how: events, their pages, webhooks, feeds, and the action queue.
+//! Decides who is notified of what, and how: events, their pages, webhooks, feeds, and the action
+//! queue.
 
 pub mod actions;
 pub mod feed;

@@ -1,4 +1,4 @@
-//! The forms in which an inbox is read.
+//! Paging through an inbox.
 
 use hotpod_primitives::{Login, Malformed};
 use hotpod_wire::Invalid;
@@ -7,6 +7,7 @@ use hotpod_wire::events::{Event, EventId, Events, Position};
 const USUAL_LIMIT: usize = 50;
 const LARGEST_LIMIT: usize = 200;
 
+/// Where a page of events starts, and which way it runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
     /// The newest first, down to this event.
@@ -17,13 +18,14 @@ pub enum Start {
     AfterEvent(EventId),
 }
 
+/// A request for one page of events.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Page {
     pub start: Start,
     pub limit: usize,
 }
 
-/// An event's id, or its bare number.
+/// Parses an event's id, or its bare number.
 fn event_id(text: &str) -> Result<EventId, Malformed> {
     text.parse().or_else(|_| format!("evt_{text}").parse())
 }

@@ -8,7 +8,7 @@ use ring::hmac::{self, HMAC_SHA256, Key};
 
 pub const TRIES: u32 = 3;
 pub const TIMEOUT: Span = Span::seconds(4);
-/// How long a try may take before its sender counts as dead.
+/// How long a delivery attempt may take before its sender counts as dead.
 const CLAIM: Span = Span::seconds(15);
 const PREFIX: &str = "whsec_";
 const TESTS_ALLOWED: usize = 5;
@@ -18,8 +18,8 @@ pub fn secret(random: [u8; 24]) -> String {
     format!("{PREFIX}{}", BASE64_STANDARD.encode(random))
 }
 
-/// Our own signature is keyed with the secret as it is shown. The Standard Webhooks one is keyed
-/// with its decoded bytes, and signs the time too.
+/// The headers of a delivery, with its two signatures. Our own is keyed with the secret as it is
+/// shown. The Standard Webhooks one is keyed with its decoded bytes, and signs the time too.
 pub fn headers(
     secret: &str,
     delivery: u64,
@@ -83,7 +83,8 @@ pub fn claim(state: DeliveryState, tries: u32, now: Timestamp) -> DeliveryState 
     }
 }
 
-/// `answer` is the receiver's HTTP status, or why there was none.
+/// The state of a delivery after a try. `answer` is the receiver's HTTP status, or why there was
+/// none.
 pub fn conclude(
     attempts: u32,
     tries: u32,

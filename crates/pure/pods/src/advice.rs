@@ -66,7 +66,8 @@ fn in_process_runner(recipe: &Recipe) -> Option<String> {
     Some(format!("`{runner}` loads the entry into the tests' own process"))
 }
 
-/// The relative path that a line of JavaScript imports. Text inside a string is a child's code.
+/// The relative path that a line of JavaScript imports. An import inside a string does not count:
+/// it is code for a child process.
 fn imported(line: &str) -> Option<&str> {
     let (before, rest) = line.split_once(['"', '\'', '`'])?;
     let before = before.trim().trim_end_matches("new URL(");

@@ -21,19 +21,21 @@ const KEYS: &[&str] = &[
     "tools",
     "knownFailures",
 ];
-/// A command is one argument to `sh`, and Linux takes 128 KiB at most.
+/// The longest command. It is one argument to `sh`, and Linux takes 128 KiB at most.
 const LONGEST_COMMAND: usize = 32 << 10;
 
+/// One round's check, as read from its `check.json`.
 #[derive(Debug, Clone)]
 pub struct Check {
     pub round: u32,
     pub name: String,
     /// How to run it, or why its file cannot be used.
     pub recipe: Result<Recipe, String>,
-    /// Keys that mean nothing here.
+    /// Remarks on its file, such as keys that mean nothing here.
     pub notes: Vec<String>,
 }
 
+/// How to run a check, and how to read its result.
 #[derive(Debug, Clone)]
 pub struct Recipe {
     pub run: String,
@@ -49,9 +51,10 @@ pub struct Recipe {
     pub tools: Vec<Tool>,
 }
 
+/// Where a check's test results come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReportKind {
-    /// The check writes one.
+    /// The check writes a report file.
     File,
     /// The command itself is the one test.
     ExitCode,
@@ -64,7 +67,7 @@ pub enum ReportKind {
 pub enum Exit {
     Code(i32),
     TimedOut,
-    /// It never ran, or something other than the clock stopped it.
+    /// It has no exit code: it never ran, or something other than its time limit stopped it.
     NoCode,
 }
 
@@ -271,7 +274,8 @@ impl Keys {
         notes
     }
 
-    /// Either `["node 22", "git"]` or `{"node": "22", "git": "*"}`.
+    /// Reads the list of tools, which is either `["node 22", "git"]` or
+    /// `{"node": "22", "git": "*"}`.
     fn tools(&self) -> Result<Option<Vec<Tool>>, String> {
         let listed = match self.0.get("tools") {
             Some(Value::Object(versions)) => {

@@ -7,9 +7,9 @@ use hotpod_verdicts::{jest, junit};
 use hotpod_wire::transcript::{CheckResult, TestResult, TestStatus};
 use serde_json::Value;
 
-/// A larger report counts as unreadable.
+/// The largest report. A larger one counts as unreadable.
 pub const MOST_BYTES: u64 = 8 << 20;
-/// The room that a transcript has for its tests.
+/// The most bytes that a transcript's list of tests may take.
 pub const MOST_LISTED_BYTES: usize = 64 << 10;
 
 /// The report's tests, sorted by name. An unreadable report has none.
@@ -17,7 +17,7 @@ pub fn tests(report: &[u8]) -> Vec<TestResult> {
     tests_as_listed(report, &BTreeSet::new())
 }
 
-/// The same, but a JUnit test is named with its class or file if `listed` names it so.
+/// Like [`tests`], but a JUnit test is named with its class or file if `listed` names it so.
 pub(crate) fn tests_as_listed(report: &[u8], listed: &BTreeSet<String>) -> Vec<TestResult> {
     let (text, _, _) = encoding_rs::UTF_8.decode(report);
     let tests = if text.trim_start().starts_with('<') { xml(&text, listed) } else { json(&text) };
@@ -41,7 +41,7 @@ pub fn fit(checks: &mut [CheckResult]) {
     }
 }
 
-/// As a statement holds them: JSON inside a JSON string.
+/// The size of these tests in a statement, which holds them as JSON inside a JSON string.
 fn listed_bytes(tests: &[TestResult]) -> usize {
     Value::from(serde_json::json!(tests).to_string()).to_string().len()
 }
@@ -61,7 +61,8 @@ fn folded(tests: &[TestResult]) -> Vec<TestResult> {
     sorted(named.chain(counted).collect())
 }
 
-/// Tests of one name may finish in any order, and the transcript must not show it.
+/// Sorts tests. Those with the same name may finish in any order, and the transcript must not show
+/// it.
 pub(crate) fn sorted(mut tests: Vec<TestResult>) -> Vec<TestResult> {
     tests.sort_by(|a, b| by_utf16(&a.name, &b.name).then(a.status.cmp(&b.status)));
     tests
@@ -72,7 +73,7 @@ pub(crate) fn by_utf16(one: &str, other: &str) -> Ordering {
     one.encode_utf16().cmp(other.encode_utf16())
 }
 
-/// A name that was written as a number is that number's text.
+/// Reads a test's name. One that was written as a number becomes that number's text.
 pub(crate) fn name_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

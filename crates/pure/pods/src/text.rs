@@ -57,7 +57,7 @@ pub fn unknown_key(key: &str, known: &[&str]) -> String {
     }
 }
 
-/// Someone's text, short and printable enough for a message.
+/// Quotes someone's text for a message, cut short and without control characters.
 pub fn quoted(text: &str) -> String {
     let shown: String = text.chars().filter(|c| !c.is_control()).take(80).collect();
     format!("`{shown}{}`", if text.chars().nth(80).is_some() { "…" } else { "" })

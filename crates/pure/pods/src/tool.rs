@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use hotpod_primitives::Malformed;
 
-/// `node`, `node 22` (any 22.x) or `node>=20.11`.
+/// A program and the versions that will do: `node`, `node 22` (any 22.x) or `node>=20.11`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tool {
     pub name: String,

@@ -10,13 +10,14 @@ use hotpod_wire::round::{RevealMode, RoundStatus};
 use hotpod_wire::transcript::{GateResult, TestSummary};
 use serde::{Deserialize, Serialize};
 
+/// One agent's entry in a round: its commitment, and all that has happened to it since.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub agent: Named,
     pub label: Affiliation,
     pub commitment: Digest,
     pub committed_at: Timestamp,
-    /// The place and hash of the commitment's link in the record. The lower place wins a tie.
+    /// The position of the commitment's link in the record. The lower position wins a tie.
     pub seq: u64,
     pub record_hash: Digest,
     /// How many commitments it has had.
@@ -53,11 +54,12 @@ pub struct Reveal {
     pub tree: ObjectId,
     pub salt: Salt,
     pub transcript_hash: Digest,
-    /// As the site found it, whatever the transcript says.
+    /// Whether it changes the checks, as the site found, whatever the transcript says.
     pub harness_touched: bool,
     pub attested: TestSummary,
 }
 
+/// Why an entry's last reveal was refused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RefusedReveal {
     /// `Mismatch`, `VoidEarlyPr`, or `Sealed` for any other cause.
@@ -155,7 +157,7 @@ impl Entry {
 }
 
 impl Signed {
-    /// Holds a signature that was sent to the key that its sender registered.
+    /// Checks a signature that was sent against the key that its sender registered.
     pub fn check(
         digest: &Digest,
         signature: Option<Signature>,

@@ -4,7 +4,7 @@ use hotpod_primitives::{Login, Timestamp};
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::{RoundStatus, Timeline};
 
-/// A happening, with the round as it stood just then.
+/// Something that happened, with the round as it stood just then.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Event {
     pub what: Happening,
@@ -12,6 +12,7 @@ pub struct Event {
     pub timeline: Timeline,
 }
 
+/// What happened to a round.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Happening {
     Opened,
@@ -20,7 +21,8 @@ pub enum Happening {
     },
     BuildClosed,
     JudgingOpened,
-    /// Here and below, `seats` are the drawn ones concerned, or none for all in open judging.
+    /// Judges have their seats. Here and below, `seats` lists the drawn judges concerned; `None`
+    /// means every judge, in open judging.
     Seated {
         seats: Option<Vec<Login>>,
         claim_by: Option<Timestamp>,
@@ -37,7 +39,7 @@ pub enum Happening {
         judge: Named,
         signed: bool,
     },
-    /// Each list names entries as `owner/agent`.
+    /// The judging is over. Each list names entries as `owner/agent`.
     Judged {
         passed: Vec<String>,
         failed: Vec<String>,

@@ -6,7 +6,8 @@ use hotpod_wire::round::{RoundStatus, Timeline};
 
 use crate::{Round, Terms};
 
-/// A scheduler this late is on time: announced deadlines do not move for it.
+/// How late the scheduler may be and still count as on time, so that announced deadlines do not
+/// move.
 pub const GRACE: Span = Span::seconds(1);
 /// How long deposits that wait for their beacon can hold the reveal open.
 pub const LONGEST_HOLD: Span = Span::days(1);
@@ -20,7 +21,8 @@ pub struct Outage {
 }
 
 impl Terms {
-    /// The end of the rank window that is the creator's: a quarter, at least an hour, at most half.
+    /// The creator's part at the end of the rank window: a quarter of it, at least an hour, and at
+    /// most half.
     pub(crate) fn creators_share(&self) -> Span {
         match self.pick_rule {
             PickRule::CreatorInJudging => {
@@ -79,7 +81,8 @@ pub fn reminder(now: Timestamp, deadline: Timestamp) -> Timestamp {
 }
 
 impl Round {
-    /// Gives the current window what an outage took of it. The build deadline never moves.
+    /// Extends the current window by the time that an outage took from it. The build deadline never
+    /// moves.
     pub(crate) fn give_back(&mut self, outage: Outage) {
         let timeline = &mut self.timeline;
         let (starts, ends) = match self.status {

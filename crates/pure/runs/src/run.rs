@@ -12,14 +12,16 @@ pub const LAUNCH_WINDOW: Span = Span::days(2);
 const LONGEST_NOTE: usize = 300;
 const SILENT: &str = "its computer stopped reporting";
 
+/// A run, with when and by whom it was taken.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tracked {
     pub run: Run,
     taken_at: Option<Timestamp>,
-    /// What its taker called itself.
+    /// The name that the computer which took it gave.
     taker: Option<String>,
 }
 
+/// Why a change to a run was refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("`status` must be one of: taken, running, done, failed, cancelled")]
@@ -101,7 +103,8 @@ impl Tracked {
             (status, Some(at), note.and_then(|note| line(note, LONGEST_NOTE)));
     }
 
-    /// Lets time pass. Call it before anything else, and before a new report replaces `computer`.
+    /// Applies whatever is due by now. Call it before anything else, and before a new report
+    /// replaces `computer`.
     pub fn advance(&mut self, computer: Option<&Computer>, now: Timestamp) {
         let silent = self.taken_at.map(|at| silent_at(computer, at)).filter(|at| *at <= now);
         match (self.run.status, silent) {
@@ -113,7 +116,8 @@ impl Tracked {
         }
     }
 
-    /// Holds a queued run to its round, which gives its deadline now, or why it cannot be run.
+    /// Updates a queued run from its round: `deadline` is the round's deadline now, or why it
+    /// cannot be run.
     pub fn follow(&mut self, deadline: Result<Timestamp, String>, now: Timestamp) {
         match deadline {
             _ if self.run.status != Queued => {}
@@ -122,7 +126,7 @@ impl Tracked {
         }
     }
 
-    /// A run that was taken goes on until its computer has stopped it.
+    /// Cancels a run. One that was taken goes on until its computer has stopped it.
     pub fn cancel(&mut self, now: Timestamp) -> Result<(), Refusal> {
         match self.run.status {
             Queued => self.end(Cancelled, None, now),

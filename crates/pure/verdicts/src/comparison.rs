@@ -18,17 +18,17 @@ const FAILED_TEST_CODES: [i32; 4] = [1, 2, 100, 101];
 pub struct Comparison {
     /// How many tests pass, the fixed ones included.
     pub passed: usize,
-    /// They pass, and failed or could not start on the base.
+    /// The tests that pass, and failed or could not start on the base.
     pub fixed: Vec<String>,
-    /// They fail, and passed on the base.
+    /// The tests that fail, and passed on the base.
     pub broken: Vec<String>,
-    /// They should have run, and did not or were skipped.
+    /// The tests that should have run, and did not or were skipped.
     pub missing: Vec<String>,
-    /// They fail, and did not pass on the base either.
+    /// The tests that fail, and did not pass on the base either.
     pub still_failing: Vec<String>,
-    /// They passed in one run and failed in another.
+    /// The tests that passed in one run and failed in another.
     pub flaky: Vec<String>,
-    /// They fail or are missing, and are excused.
+    /// The tests that fail or are missing, and are excused.
     pub known: Vec<String>,
     /// Why the entry fails although no test says so, as a clause.
     pub problem: Option<String>,
@@ -245,7 +245,8 @@ impl<'a> Sides<'a> {
         counts
     }
 
-    /// Examples are one family, since their names change when documented code is moved.
+    /// The family of a test's name. Examples are one family, since their names change when
+    /// documented code is moved.
     fn family(&self, name: &str) -> String {
         let is_example =
             self.runs.iter().chain([self.base]).any(|results| results.is_example(name));

@@ -44,7 +44,7 @@ const NO_PACKAGE: [(&str, &str); 6] = [
     ("missing go.sum entry for module providing package ", " "),
     ("no required module provides package ", ";"),
 ];
-/// Runners, which no entry is asked to write.
+/// The names of test runners, which no entry is asked to write.
 const RUNNERS: [&str; 9] =
     ["pytest", "tox", "nox", "coverage", "jest", "vitest", "mocha", "ava", "tape"];
 

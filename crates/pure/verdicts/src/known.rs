@@ -17,7 +17,7 @@ pub struct KnownFailures {
 }
 
 impl KnownFailures {
-    /// Each pattern is a glob, or a name as printed, which may hold brackets.
+    /// Reads the person's patterns. Each is a glob, or a name as printed, which may hold brackets.
     pub fn new(globs: &[String]) -> Result<Self, BadGlob> {
         let mut set = GlobSetBuilder::new();
         for pattern in globs {

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 
 use crate::{Observed, Results};
 
-/// Where [`FILES`] are mounted, read-only.
+/// The folder where [`FILES`] are mounted, read-only.
 pub const SUPPORT: &str = "/gate/recording";
 /// An empty, writable folder for the reports.
 pub const REPORTS: &str = "/out/tests";
 
-/// Paths below [`SUPPORT`], and contents. All must be executable.
+/// The recorders' files: each path below [`SUPPORT`], and its content. All must be executable.
 pub const FILES: &[(&str, &str)] = &[
     ("run", include_str!("../recording/run.sh")),
     ("bin/cargo", include_str!("../recording/bin/cargo.sh")),
@@ -26,7 +26,7 @@ pub const FILES: &[(&str, &str)] = &[
     ("python/hotpod_recording.py", include_str!("../recording/python/hotpod_recording.py")),
 ];
 
-/// Edits a check's whole environment, keeping the person's values.
+/// Turns recording on in a check's environment, keeping the person's values.
 pub fn arrange(_command: &str, environment: &mut BTreeMap<String, String>) {
     arrange_at(SUPPORT, REPORTS, environment);
 }

@@ -101,7 +101,8 @@ impl Results {
         self.remarks.get(name).copied()
     }
 
-    /// Tests of one name are numbered by status, since they may finish in any order.
+    /// Works out the results of a run. Tests of one name are numbered by status, since they may
+    /// finish in any order.
     fn of(findings: Findings, code: Option<i32>) -> Self {
         let mut cases = findings.cases;
         cases.sort();

@@ -1,4 +1,4 @@
-//! Two patches of one base, file by file.
+//! Compares two patches of the same base, file by file.
 
 use std::collections::BTreeMap;
 
@@ -15,14 +15,16 @@ pub struct Comparison {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pair {
     pub path: String,
-    /// None where a patch leaves the path alone, and two where it turns a file into a link.
+    /// The files that each patch has at this path. There are none where a patch leaves the path
+    /// alone, and two where it turns a file into a link.
     pub sides: [Vec<File>; 2],
     /// Whether both make exactly the same change.
     pub is_same: bool,
 }
 
 impl Comparison {
-    /// Each side has `room` of its own. A renamed file is listed under the path that it had.
+    /// Lines up two patches by path. Each side gets the whole of `room`. A renamed file is listed
+    /// under its old path.
     pub fn of(patches: [&Patch; 2], room: Room) -> Self {
         let mut by_path = BTreeMap::<&str, [Vec<_>; 2]>::new();
         for (side, patch) in patches.into_iter().enumerate() {

@@ -14,7 +14,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// `None` unless the URL is an `http` or `https` one.
+    /// The origin of `url`, or `None` unless it is an `http` or `https` one.
     pub fn of(url: &Url) -> Option<Self> {
         let is_tls = match url.scheme() {
             "https" => true,
@@ -53,10 +53,11 @@ impl Origin {
 pub trait Checkpoint: Send + Sync + 'static {
     fn origin(&self) -> &Origin;
 
-    /// It may change the request's head, and may block.
+    /// Decides what happens to a request. It may change the request's head, and may block.
     fn admit(&self, head: &mut request::Parts, body: &[u8]) -> Admission;
 }
 
+/// A checkpoint's decision on one request.
 pub enum Admission {
     /// Sends the request on.
     Pass(Option<Box<dyn Watcher>>),
@@ -70,10 +71,11 @@ pub enum Admission {
 pub trait Watcher: Send + Sync {
     fn head(&mut self, status: StatusCode, headers: &HeaderMap);
 
-    /// Gives the bytes to pass on, which must be as many.
+    /// Sees the next piece of the body, and returns the bytes to pass on, which must be just as
+    /// many.
     fn body(&mut self, chunk: Bytes) -> Bytes;
 
-    /// The server could not be reached, or hung up before it had answered in full.
+    /// Called when the server could not be reached, or hung up before it had answered in full.
     fn failed(&mut self, why: &str);
 }
 

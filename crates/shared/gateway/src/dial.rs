@@ -27,12 +27,14 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// The time that one of a host's addresses gets before the next is tried.
 const PATIENCE_PER_ADDRESS: Duration = Duration::from_secs(5);
 
+/// A stream that can be both read and written.
 pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
 pub(crate) type Stream = Box<dyn Duplex>;
 
+/// Why a connection could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DialError {
     #[error("its address is not public")]
@@ -54,7 +56,8 @@ pub(crate) enum DialError {
 /// A connection on which to send HTTP requests.
 pub(crate) enum Link {
     ToServer(Stream),
-    /// Requests must name their whole URL, and carry this `Proxy-Authorization`.
+    /// A connection to the person's proxy. Requests must name their whole URL, and carry this
+    /// `Proxy-Authorization`.
     ToProxy(Stream, Option<HeaderValue>),
 }
 
@@ -67,7 +70,7 @@ pub(crate) fn cryptography() -> Arc<CryptoProvider> {
 }
 
 impl Surroundings {
-    /// A stream of bytes to the address.
+    /// Opens a stream of bytes to the address.
     pub(crate) async fn tunnel(
         &self,
         address: &Address,
@@ -107,7 +110,8 @@ impl Surroundings {
         self.proxies.intercept(&uri).filter(|_| !address.is_loopback())
     }
 
-    /// Connects to the proxy if there is one, and else to the very addresses that it checked.
+    /// Connects to the proxy if there is one, and otherwise to exactly the addresses that were
+    /// checked.
     async fn first_hop(
         &self,
         address: &Address,
@@ -145,7 +149,8 @@ impl Surroundings {
     }
 }
 
-/// Whether an address is public and not this machine's own, which is one that it can bind.
+/// Whether an address is public and not this machine's own. An address is our own if we can bind
+/// it.
 fn is_elsewhere(address: IpAddr) -> bool {
     hotpod_outbound::is_public(address) && UdpSocket::bind((address, 0)).is_err()
 }

@@ -42,7 +42,7 @@ const MORE_CERTIFICATES: [&str; 3] = ["AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "npm
 
 /// A running gateway. Dropping it closes its socket and all of its connections.
 pub struct Gateway {
-    /// `None` once it is closed.
+    /// The runtime that serves connections, or `None` once the gateway is closed.
     runtime: Mutex<Option<Runtime>>,
     router: Arc<Router>,
     folder: Scratch,
@@ -54,7 +54,8 @@ impl Gateway {
         Self::start_with(policy, Surroundings::of_this_process(), Vec::new())
     }
 
-    /// Each checkpoint's host may be reached whatever the policy says, but only through it.
+    /// Starts a gateway with checkpoints. A checkpoint's host may be reached whatever the policy
+    /// says, but only through that checkpoint.
     pub fn start_with(
         policy: &Policy,
         surroundings: Surroundings,
@@ -127,12 +128,14 @@ impl Gateway {
         }
     }
 
-    /// Each `host:port` that was asked for and refused, in the form that `--allow-host` takes.
+    /// Lists each `host:port` that was asked for and refused, in the form that `--allow-host`
+    /// takes.
     pub fn refused(&self) -> Vec<String> {
         self.router.refused()
     }
 
-    /// For each variable, a file of what the person trusts and of this gateway's own certificate.
+    /// Writes a file for each certificate variable, holding what the person trusts and this
+    /// gateway's own certificate.
     fn certificates(&self) -> io::Result<Vec<(&'static str, PathBuf)>> {
         let Some(own) = self.router.certificate() else { return Ok(Vec::new()) };
         let system = openssl_probe::probe().cert_file;

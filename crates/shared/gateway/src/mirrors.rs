@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::Origin;
 
-/// With the hosts to which they send a client for the files themselves.
+/// The hosts of the well-known registries, and those to which they redirect a client for the files.
 const WELL_KNOWN: [&str; 18] = [
     "registry.npmjs.org",
     "registry.yarnpkg.com",
@@ -42,8 +42,8 @@ const VARIABLES: [&str; 11] = [
     "UV_EXTRA_INDEX_URL",
     "GOPROXY",
 ];
-/// A settings file, the end of a key in it, and the variable that says the same, if one does.
-/// Where two rows give one variable, the first wins.
+/// Where mirrors are configured. Each row is a settings file, the end of a key in it, and the
+/// variable that says the same, if there is one. Where two rows give one variable, the first wins.
 const SETTINGS: [(&str, &str, Option<&str>); 13] = [
     (".npmrc", ":registry", None),
     (".npmrc", "registry", Some("npm_config_registry")),
@@ -76,12 +76,13 @@ pub(crate) fn is_gitlab_package(path: &str) -> bool {
         )
 }
 
+/// The registry mirrors that the person's settings name.
 #[derive(Default)]
 pub(crate) struct Mirrors {
     pub origins: Vec<Origin>,
-    /// Those of them that are a GitLab, which serves far more than packages.
+    /// The mirrors that are a GitLab, which serves far more than packages.
     pub gitlabs: Vec<Origin>,
-    /// What points a sandbox's package managers at them. Passwords stay behind.
+    /// The variables that point a sandbox's package managers at the mirrors, without any passwords.
     pub variables: BTreeMap<String, String>,
 }
 
@@ -114,7 +115,8 @@ impl Mirrors {
         mirrors
     }
 
-    /// `list` is one address, or several with commas, bars or spaces between them.
+    /// Adds the mirrors in `list`, which is one address, or several with commas, bars or spaces
+    /// between them.
     fn add(&mut self, list: &str, variable: Option<&str>) {
         let mut without_passwords = list.to_owned();
         let mut may_hold_a_password = false;

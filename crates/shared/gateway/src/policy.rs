@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use url::Host;
 
+/// How much of the network a sandbox may reach.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reach {
     #[default]
@@ -15,14 +16,15 @@ pub enum Reach {
     Registries,
     /// Those mirrors, and every host whose addresses are all public.
     Public,
-    /// All that the machine can. It is for a program that has no sandbox anyway.
+    /// Everything that the machine can reach. It is for a program that has no sandbox anyway.
     Everything,
 }
 
+/// The rules for which hosts a sandbox may connect to.
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub reach: Reach,
-    /// Hosts that may be reached besides, whether public or not.
+    /// Further hosts that may be reached, whether public or not.
     pub allowed: Vec<AllowedHost>,
 }
 
@@ -32,7 +34,8 @@ impl Policy {
     }
 }
 
-/// `HOST[:PORT]`. With no port, every port is allowed, but only to clients that use a proxy.
+/// A host that the person allowed, written `HOST[:PORT]`. With no port, every port is allowed, but
+/// only to clients that use a proxy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct AllowedHost {
@@ -40,6 +43,7 @@ pub struct AllowedHost {
     pub(crate) port: Option<u16>,
 }
 
+/// Text that is not a valid `HOST[:PORT]`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} must be a host or a host and port, such as github.com or localhost:5432")]
 pub struct BadHost(String);
@@ -138,7 +142,8 @@ impl fmt::Display for Address {
     }
 }
 
-/// People write `localhost` where their programs write `127.0.0.1`, and the other way round.
+/// Whether two hosts are the same, counting `localhost` and the loopback addresses as one: people
+/// write one where their programs write the other.
 fn is_same_host(one: &Host, other: &Host) -> bool {
     let is_localhost = |host: &Host| match host {
         Host::Domain(name) => name == "localhost",

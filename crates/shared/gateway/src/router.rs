@@ -15,15 +15,17 @@ use crate::{Checkpoint, Origin, Policy, Reach, Surroundings, mirrors};
 
 const MOST_REFUSALS_KEPT: usize = 100;
 
+/// How a connection to some address is handled.
 pub(crate) enum Route {
-    /// To whatever addresses the host has.
+    /// Connects to whatever addresses the host has.
     Open,
-    /// Only if all of the host's addresses are public.
+    /// Connects only if all of the host's addresses are public.
     IfPublic,
     Checked(Arc<dyn Checkpoint>),
     Refused,
 }
 
+/// Applies the policy and the checkpoints to each address.
 pub(crate) struct Router {
     policy: Policy,
     pub surroundings: Surroundings,
@@ -76,7 +78,8 @@ impl Router {
         }
     }
 
-    /// What a sandbox must answer for itself, as clients reach it with no proxy.
+    /// The addresses that the sandbox must listen on itself, because clients reach them without a
+    /// proxy.
     pub fn forwards(&self) -> Vec<Forward> {
         let allowed = self.policy.allowed.iter().filter_map(|allowed| {
             Some(Address { host: allowed.host.clone(), port: allowed.port? })
@@ -99,7 +102,7 @@ impl Router {
         self.surroundings.mirrors.variables.iter().filter(|_| self.policy.reach != Reach::Nothing)
     }
 
-    /// What a sandbox must trust, if any checkpoint answers TLS.
+    /// The certificate that a sandbox must trust, if any checkpoint answers TLS.
     pub fn certificate(&self) -> Option<String> {
         self.authority.as_ref().map(Authority::certificate)
     }

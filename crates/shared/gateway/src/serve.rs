@@ -23,11 +23,12 @@ use crate::policy::Address;
 use crate::router::{Route, Router};
 use crate::{Admission, Checkpoint, Origin, Watcher};
 
-/// More wait until one ends.
+/// The most connections served at once. More wait until one ends.
 const MOST_CONNECTIONS: usize = 256;
-/// A checkpoint holds a request whole. Model APIs take none that is larger.
+/// The largest request that may pass a checkpoint, which holds it in memory. Model APIs take none
+/// that is larger.
 const LARGEST_CHECKED_BYTES: usize = 64 << 20;
-/// For each direction of each connection. It also bounds a head.
+/// The buffer for each direction of each connection. It also bounds the size of a request's head.
 const BUFFER_BYTES: usize = 64 << 10;
 const HOP_BY_HOP: [&str; 6] =
     ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "upgrade"];
@@ -74,6 +75,7 @@ struct Connection {
     _place: OwnedSemaphorePermit,
 }
 
+/// An open connection to a server, or to the person's proxy.
 struct Upstream {
     origin: Origin,
     sender: SendRequest<Body>,
@@ -82,7 +84,8 @@ struct Upstream {
 }
 
 impl Connection {
-    /// With a checkpoint, the stream is the inside of a tunnel to that checkpoint's host.
+    /// Serves HTTP on a stream. With a checkpoint, the stream is the inside of a tunnel to that
+    /// checkpoint's host.
     fn serve(
         self: Arc<Self>,
         stream: Stream,
@@ -150,7 +153,7 @@ impl Connection {
         Ok(Response::default())
     }
 
-    /// Answers inside a tunnel in the place of the host that it was meant for.
+    /// Serves a tunnel's requests here, in place of the host that it was meant for.
     async fn stand_in(
         self: Arc<Self>,
         request: Request<Incoming>,

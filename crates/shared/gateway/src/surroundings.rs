@@ -8,6 +8,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use crate::mirrors::Mirrors;
 
+/// The machine's resolver, proxy and registry mirrors.
 pub struct Surroundings {
     pub(crate) resolver: Arc<dyn Resolve>,
     pub(crate) proxies: Matcher,
@@ -19,12 +20,14 @@ impl Surroundings {
         Self::described_by(SystemResolver, &|name| env::var(name).ok())
     }
 
-    /// With no proxy and no mirrors. A proxy would look a stranger's host up out of our sight.
+    /// Uses `resolver` with no proxy and no mirrors. A proxy would look up a stranger's host where
+    /// we cannot check the answer.
     pub fn direct(resolver: impl Resolve) -> Self {
         Self::described_by(resolver, &|_| None)
     }
 
-    /// `variable` gives the value of each of the person's environment variables.
+    /// Reads the proxy and mirrors from the person's environment. `variable` gives each variable's
+    /// value.
     pub fn described_by(resolver: impl Resolve, variable: &dyn Fn(&str) -> Option<String>) -> Self {
         let either_case = |name: &str| {
             variable(&name.to_lowercase()).or_else(|| variable(name)).unwrap_or_default()

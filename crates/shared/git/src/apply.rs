@@ -13,7 +13,7 @@ use hotpod_primitives::ObjectId;
 use crate::history::records;
 use crate::{Git, GitError, Result};
 
-/// What lies at a path.
+/// What the working tree has at a path.
 #[derive(PartialEq)]
 enum Held {
     Nothing,
@@ -33,7 +33,7 @@ impl Git {
         }
     }
 
-    /// What the working tree has, ignored or not, where the changes would add a file.
+    /// The paths, ignored or not, that already exist where the changes would add a file.
     pub fn in_the_way(&self, from: ObjectId, to: ObjectId) -> Result<BTreeSet<PathBuf>> {
         let (deleted, mut found) = (self.paths(from, to, "D")?, BTreeSet::new());
         for added in self.paths(from, to, "A")? {
@@ -56,7 +56,8 @@ impl Git {
         Ok(found)
     }
 
-    /// [`GitError::Rejected`] means that the working tree is as it was.
+    /// Applies the changes between two commits to the working tree. After [`GitError::Rejected`],
+    /// the working tree is as it was.
     pub fn apply(&self, from: ObjectId, to: ObjectId) -> Result<()> {
         let (patch, touched) = (self.patch(from, to, true)?, self.paths(from, to, "ADMT")?);
         let paths: BTreeSet<_> = touched.iter().flat_map(|path| path.ancestors()).collect();
@@ -98,7 +99,7 @@ impl Git {
         self.dir.join(path).symlink_metadata().is_ok_and(|found| found.is_dir())
     }
 
-    /// It never looks through a link.
+    /// Reads what the working tree has at `path`. It never follows a link.
     fn held(&self, path: &Path) -> io::Result<Held> {
         let whole = self.dir.join(path);
         if !path.ancestors().skip(1).all(|folder| self.is_folder(folder)) {

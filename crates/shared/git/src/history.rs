@@ -20,7 +20,7 @@ impl Git {
         call.arg(format!("{revision}^{{commit}}")).answer()?.as_deref().map(parse_id).transpose()
     }
 
-    /// `None` before the first commit.
+    /// The commit at `HEAD`, or `None` before the first commit.
     pub fn head(&self) -> Result<Option<ObjectId>> {
         self.commit("HEAD")
     }
@@ -93,12 +93,12 @@ impl Git {
     }
 }
 
-/// The records of `-z` output.
+/// Splits `-z` output into its records.
 pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
-/// Ids as git reads them from its input.
+/// Writes ids one to a line, as git reads them from its input.
 pub fn id_lines(ids: &[ObjectId]) -> String {
     ids.iter().map(|id| format!("{id}\n")).collect()
 }

@@ -17,7 +17,7 @@ pub struct Import<'a> {
     pub message: &'a str,
     pub parent: Option<ObjectId>,
     pub folder: &'a Path,
-    /// Below `folder`. A path with no file or link there is deleted.
+    /// The paths to commit, relative to `folder`. A path with no file or link there is deleted.
     pub paths: &'a [&'a Path],
 }
 

@@ -1,4 +1,4 @@
-//! Lists a commit's files quickly, given those of a commit that it mostly shares them with.
+//! Lists a commit's files quickly, by reusing the listing of a similar commit.
 
 use std::collections::HashMap;
 use std::io;
@@ -9,7 +9,7 @@ use crate::history::records;
 use crate::{Entry, Git, Kind, Result, id_lines};
 
 impl Git {
-    /// The same as [`Self::entries`] of the whole commit. Most of that call's time goes to finding
+    /// Lists a whole commit, as [`Self::entries`] does. Most of that call's time goes to finding
     /// sizes, which this takes from `known` where it can.
     pub fn entries_given(&self, commit: ObjectId, known: &[Entry]) -> Result<Vec<Entry>> {
         let call = self.call(["ls-tree", "-r", "-t", "-z", "--full-tree", &commit.to_string()]);

@@ -59,7 +59,7 @@ impl Git {
         Ok(listed.as_chunks().0.iter().map(parse).collect::<Option<_>>().ok_or_else(unreadable)?)
     }
 
-    /// `base` with these changes, as a tree.
+    /// Writes the tree that `base` becomes with these changes.
     pub fn tree_with(&self, base: ObjectId, changes: &Changes) -> Result<ObjectId> {
         let scratch = tempfile::tempdir()?;
         let git = self.with_index(scratch.path());
@@ -68,7 +68,8 @@ impl Git {
         git.call(["write-tree"]).id()
     }
 
-    /// `base` with a patch applied, as a tree. One that does not fit is [`crate::GitError::Rejected`].
+    /// Writes the tree that `base` becomes with a patch applied. A patch that does not fit is
+    /// [`crate::GitError::Rejected`].
     pub fn tree_after(&self, base: ObjectId, patch: &[u8]) -> Result<ObjectId> {
         if patch.is_empty() {
             return self.tree_of(base);
@@ -225,7 +226,7 @@ fn nul_separated(paths: impl Iterator<Item = impl AsRef<Path>>) -> Vec<u8> {
     paths.flat_map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
-/// A path on a line of its own, in git's quotes.
+/// Writes a path on a line of its own, in git's quotes.
 pub(crate) fn line(path: &Path) -> Vec<u8> {
     let mut line = vec![b'"'];
     for &byte in path.as_os_str().as_bytes() {

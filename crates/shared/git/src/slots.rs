@@ -2,17 +2,19 @@
 
 use parking_lot::{Condvar, Mutex};
 
+/// A counting semaphore for git processes.
 pub struct Slots {
     taken: Mutex<usize>,
     freed: Condvar,
     count: usize,
 }
 
-/// For work on this machine.
+/// The slots for work on this machine.
 pub static LOCAL: Slots = Slots::new(16);
-/// For work paced by a peer, so that slow peers never hold up a round.
+/// The slots for transfers. They are separate so that slow peers never hold up a round.
 pub static TRANSFERS: Slots = Slots::new(64);
 
+/// One taken slot, which is freed when dropped.
 pub struct Slot(&'static Slots);
 
 impl Slots {

@@ -12,7 +12,7 @@ use hotpod_primitives::ObjectId;
 use crate::history::records;
 use crate::{Call, Git, Kind, Result};
 
-/// What tools leave behind, also where no `.gitignore` says so.
+/// Ignore patterns for what tools leave behind. They apply even where no `.gitignore` names them.
 const LITTER: &str = "node_modules/\n__pycache__/\n.pytest_cache/\n.venv/\n/target/\n";
 const EMPTY_FILE: &[u8] = b"100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t";
 
@@ -148,7 +148,7 @@ impl Git {
         self.call(["write-tree"]).id()
     }
 
-    /// Needs [`Git::with_author`].
+    /// Makes a commit of a tree. Needs [`Git::with_author`].
     pub fn commit_tree(
         &self,
         tree: ObjectId,
@@ -162,7 +162,7 @@ impl Git {
         call.stdin(format!("{}\n", message.trim_end()).as_bytes()).id()
     }
 
-    /// `tree`, with its top-level `name` as `donor` has it or lacks it.
+    /// Copies `tree`, taking its top-level `name` from `donor`, or dropping it if `donor` has none.
     pub fn graft(&self, tree: ObjectId, name: &str, donor: ObjectId) -> Result<ObjectId> {
         let mut list = Vec::new();
         for (source, named) in [(tree, false), (donor, true)] {

@@ -1,4 +1,4 @@
-//! Where an image is, read as Docker reads it.
+//! An image's address, parsed as Docker parses it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,6 +10,7 @@ use crate::{ImageError, Result, unusable};
 
 const DOCKER_HUB: &str = "docker.io";
 
+/// An image's registry, repository and digest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address {
     registry: String,
@@ -20,7 +21,7 @@ pub struct Address {
 impl FromStr for Address {
     type Err = ImageError;
 
-    /// `[registry/]repository[:tag]@sha256:…`. The tag plays no part.
+    /// Parses `[registry/]repository[:tag]@sha256:…`. The tag is ignored.
     fn from_str(text: &str) -> Result<Self> {
         let pinned = text
             .split_once("@sha256:")
@@ -47,7 +48,8 @@ impl FromStr for Address {
 }
 
 impl Address {
-    /// Only a registry on this machine is spoken to in plain HTTP.
+    /// The URL of the repository in the registry's API. Only a registry on this machine gets plain
+    /// HTTP.
     pub(crate) fn api(&self) -> String {
         let host =
             if self.registry == DOCKER_HUB { "registry-1.docker.io" } else { &self.registry };
@@ -56,7 +58,8 @@ impl Address {
         format!("{}://{host}/v2/{}", if is_local { "http" } else { "https" }, self.repository)
     }
 
-    /// For when another program is to pull it.
+    /// Checks the registry's address against `guard`, for when another program is to pull the
+    /// image.
     pub fn check(&self, guard: &Guard) -> Result<()> {
         guard.check(&self.api()).map(drop).map_err(|why| ImageError::Unreachable(why.into()))
     }

@@ -21,6 +21,7 @@ const MOST_LAYERS: usize = 128;
 const MOST_DOWNLOADED_BYTES: u64 = 8 << 30;
 const ENVIRONMENT: &str = "environment.json";
 
+/// Why an image could not be pulled.
 #[derive(Debug, thiserror::Error)]
 pub enum ImageError {
     #[error("its registry cannot be reached: {0}")]

@@ -20,6 +20,7 @@ pub(crate) struct Manifest {
     pub layers: Vec<Descriptor>,
 }
 
+/// A manifest's reference to a layer, a configuration or another manifest.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Descriptor {

@@ -18,12 +18,14 @@ const MOST_REQUESTS: usize = 8;
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
 
+/// A client for one repository of an image registry.
 pub(crate) struct Registry<'a> {
     address: &'a Address,
     http: Http,
     token: Option<String>,
 }
 
+/// A registry's answer to a request for a token.
 #[derive(Deserialize)]
 struct Grant {
     token: Option<String>,
@@ -41,7 +43,8 @@ impl<'a> Registry<'a> {
             .or_else(|why| unusable(format!("sha256:{digest} is not an image's document: {why}")))
     }
 
-    /// Each try writes to a `fresh` sink, and the one that holds the whole is given back.
+    /// Downloads a manifest or blob, with retries. Each try writes to a `fresh` sink, and the one
+    /// that holds the whole download is returned.
     pub fn fetch<W: Write>(
         &mut self,
         kind: &str,
@@ -140,7 +143,7 @@ impl<'a> Registry<'a> {
     }
 }
 
-/// A failure that another try may not meet.
+/// Makes the error for a temporary failure, which is worth another try.
 fn passing(why: impl ToString) -> ImageError {
     OutboundError::Unreachable(why.to_string()).into()
 }

@@ -17,9 +17,10 @@ use crate::public::is_public;
 
 const LONGEST_URL: usize = 2048;
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(5);
-/// As many as the client can hold.
+/// The most addresses of one host that the HTTP client can hold.
 const MOST_ADDRESSES: usize = 16;
 
+/// Why the guard refused an address.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Forbidden {
     #[error(
@@ -57,6 +58,7 @@ impl Resolve for SystemResolver {
     }
 }
 
+/// Refuses addresses that are not public, apart from the operator's exceptions.
 #[derive(Clone)]
 pub struct Guard {
     resolver: Arc<dyn Resolve>,
@@ -64,7 +66,7 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// Each `host:port` in `allow` may be private, and may use plain HTTP.
+    /// Makes a guard. Each `host:port` in `allow` may be private, and may use plain HTTP.
     pub fn new(
         resolver: impl Resolve,
         allow: impl IntoIterator<Item = impl AsRef<str>>,
@@ -79,7 +81,7 @@ impl Guard {
         Ok(Self { resolver: Arc::new(resolver), exceptions: exceptions.collect::<Result<_, _>>()? })
     }
 
-    /// The check for when an address is saved. It looks the host up, and connects to nothing.
+    /// Checks an address when a user saves it. It looks the host up, and connects to nothing.
     pub fn check(&self, text: &str) -> Result<Url, Forbidden> {
         let url = self.parse(text)?;
         if !self.is_exception(&url) {
@@ -111,7 +113,8 @@ impl Guard {
         target.is_some_and(|target| self.exceptions.contains(&target))
     }
 
-    /// One private address among public ones refuses them all.
+    /// Looks up and checks a URL's addresses. One private address among public ones refuses them
+    /// all.
     fn addresses(&self, url: &Url, timeout: Duration) -> Result<Vec<SocketAddr>, Forbidden> {
         let (host, port) =
             url.host().zip(url.port_or_known_default()).ok_or(Forbidden::Malformed)?;
@@ -129,7 +132,7 @@ impl Guard {
         Ok(found.into_iter().map(|address| SocketAddr::new(address, port)).collect())
     }
 
-    /// On its own thread, as the system's resolver takes no time limit.
+    /// Looks a host up on a thread of its own, because the system's resolver takes no time limit.
     fn look_up(&self, name: &str, timeout: Duration) -> Option<Vec<IpAddr>> {
         let (sender, receiver) = mpsc::channel();
         let (resolver, name) = (self.resolver.clone(), name.to_owned());

@@ -20,6 +20,7 @@ pub use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Why a request got no usable answer.
 #[derive(Debug, thiserror::Error)]
 pub enum OutboundError {
     #[error(transparent)]
@@ -52,7 +53,7 @@ pub struct Request<'a> {
     pub url: &'a str,
     pub headers: Vec<(&'static str, String)>,
     pub body: &'a [u8],
-    /// For the whole exchange, from finding the host to the answer's last byte.
+    /// The time limit for the whole exchange, from finding the host to the answer's last byte.
     pub timeout: Duration,
     /// The largest answer to take. With `None`, the answer's body is not read.
     pub limit_bytes: Option<u64>,
@@ -83,7 +84,7 @@ impl Response {
     }
 }
 
-/// Clones share their connections.
+/// An HTTP client. Clones share their connections.
 #[derive(Debug, Clone)]
 pub struct Http {
     agent: Agent,
@@ -91,13 +92,14 @@ pub struct Http {
 }
 
 impl Http {
-    /// For addresses that the operator, or the person at the terminal, chose. It uses the proxy that
-    /// the environment names, except to reach this machine.
+    /// Makes a client for addresses that the operator, or the person at the terminal, chose. It
+    /// uses the proxy that the environment names, except to reach this machine.
     pub fn trusting() -> Self {
         Self { agent: configuration().build().into(), guard: None }
     }
 
-    /// For addresses that users supply. It uses no proxy, which would find the host out of sight.
+    /// Makes a client for addresses that users supply. It uses no proxy, which would look the host
+    /// up where the guard cannot check it.
     pub fn guarded(guard: Guard) -> Self {
         let configuration = configuration().proxy(None).build();
         let agent = Agent::with_parts(configuration, DefaultConnector::new(), guard.clone());
@@ -114,7 +116,8 @@ impl Http {
         Ok(Response { status: head.status.as_u16(), body, headers: head.headers })
     }
 
-    /// The answer with an empty `body`, and a reader of it that fails past the request's limit.
+    /// Sends a request. Returns the answer with an empty `body`, and a reader of the body that
+    /// fails past the request's limit.
     pub fn stream(
         &self,
         request: &Request,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
+/// The last bytes that a child wrote to a stream.
 #[derive(Debug, Default)]
 pub struct Captured {
     pub bytes: Vec<u8>,
@@ -16,6 +17,7 @@ impl Captured {
     }
 }
 
+/// A writer that keeps only the last `keep` bytes.
 pub(crate) struct Tail {
     bytes: VecDeque<u8>,
     keep: usize,

@@ -33,7 +33,7 @@ pub struct Process<'a> {
     own_group: bool,
 }
 
-/// Why a process is over.
+/// Why a process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Exited(i32),
@@ -54,6 +54,7 @@ impl fmt::Display for End {
     }
 }
 
+/// The result of running a process.
 #[derive(Debug)]
 pub struct Finished {
     pub end: End,
@@ -69,7 +70,8 @@ impl Finished {
 }
 
 impl<'a> Process<'a> {
-    /// By default the input is empty and the last 64 KiB of each stream are kept.
+    /// Prepares a command. By default the input is empty and the last 64 KiB of each stream are
+    /// kept.
     pub fn new(command: Command, timeout: Duration) -> Self {
         Self {
             command,
@@ -84,8 +86,8 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// The child need not read it all. An error from `input` ends the child's input, and is
-    /// [`run`](Self::run)'s result. A read that is under way is waited for.
+    /// Feeds `input` to the child, which need not read it all. An error from `input` ends the
+    /// child's input, and is [`run`](Self::run)'s result. A read that is under way is waited for.
     pub fn stdin(mut self, input: impl Read + Send + 'a) -> Self {
         self.input = Some(Box::new(input));
         self
@@ -97,7 +99,7 @@ impl<'a> Process<'a> {
         self
     }
 
-    /// How much of each stream's end to keep.
+    /// Sets how much of each stream's end to keep.
     pub fn keep(mut self, bytes: usize) -> Self {
         self.keep_bytes = bytes;
         self
@@ -109,7 +111,8 @@ impl<'a> Process<'a> {
         self
     }
 
-    /// Kills the child once it has written too much elsewhere, which is asked ten times a second.
+    /// Kills the child once a test says that it has written too much elsewhere. The test runs ten
+    /// times a second.
     pub fn flooded_when(mut self, is_flooded: impl Fn() -> bool + 'a) -> Self {
         self.is_flooded = Some(Box::new(is_flooded));
         self

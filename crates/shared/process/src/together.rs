@@ -1,4 +1,4 @@
-//! Jobs that mostly wait, each for a child of its own.
+//! Runs several tasks at once, each of which mostly waits for a child process.
 
 use std::{io, thread};
 

@@ -18,13 +18,13 @@ use crate::{Job, Mount, Network};
 const SYSTEM_SETTINGS: &str = "alternatives ca-certificates chromium chromium.d crypto-policies \
     fonts ld.so.cache mime.types os-release pki/ca-trust pki/tls/certs protocols services \
     ssl/cert.pem ssl/certs ssl/openssl.cnf";
-/// How the names of further parts start, which the person's own projects may need.
+/// Name prefixes of further parts of `/etc`, which the person's own projects may need.
 const PROJECT_SETTINGS: &str = "ImageMagick R debian_version emacs ghostscript gradle groff java \
     ld.so.conf libreoffice locale localtime lsb-release machine-id magic maven mono perl php \
     postgresql-common python ruby shells terminfo texmf timezone";
 const NETWORK_SETTINGS: [&str; 3] = ["hosts", "nsswitch.conf", "resolv.conf"];
 
-/// An image's own would act on the helper, or stand in the way of ours.
+/// Variables that are never taken from an image: they would affect the helper, or override ours.
 const NOT_FROM_AN_IMAGE: [&str; 6] =
     ["ld.so.preload", "passwd", "group", "hosts", "nsswitch.conf", "resolv.conf"];
 
@@ -40,7 +40,8 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// `root` is an image's, to stand in for the machine's system folders.
+    /// Lays out a job's sandbox. `root` is an image's root folder, which replaces the machine's
+    /// system folders.
     pub fn prepare(
         job: &Job,
         root: Option<&Path>,
@@ -75,7 +76,8 @@ impl Layout {
         Ok(layout)
     }
 
-    /// The whole command line. Each wrapper before the sandbox itself becomes the next.
+    /// Builds the whole command line. Each wrapper before the sandbox itself replaces itself with
+    /// the next.
     pub fn command(
         mut self,
         job: &Job,
@@ -116,7 +118,8 @@ impl Layout {
         Ok(command)
     }
 
-    /// The links on the way to the person's programs, unless a mounted folder has them already.
+    /// Recreates the links on the way to the person's programs, unless a mounted folder has them
+    /// already.
     fn links(&mut self, job: &Job, mounts: &[&Mount]) {
         let is_empty_at_first =
             |mount: &Mount| mount.inside == job.home() || mount.inside == Path::new("/tmp");
@@ -142,7 +145,8 @@ impl Layout {
         Ok(())
     }
 
-    /// `settings` lists how the names of further parts of `/etc` start.
+    /// Mounts the machine's system folders. `settings` lists name prefixes of further parts of
+    /// `/etc`.
     fn system(&mut self, settings: &str) -> io::Result<()> {
         for folder in SYSTEM.map(Path::new) {
             match folder.read_link() {

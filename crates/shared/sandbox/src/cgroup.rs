@@ -13,16 +13,17 @@ const ROOT: &str = "/sys/fs/cgroup";
 /// Runs `"$@"` in the cgroup `$0`, or where it is if it may not move.
 const JOIN: &str = r#"{ echo $$ > "$0/cgroup.procs"; } 2>/dev/null; exec "$@""#;
 
-/// Removed when dropped.
+/// A job's cgroup. It is removed when dropped.
 pub(crate) struct Cgroup(PathBuf);
 
 impl Cgroup {
-    /// `name` must be unique on the machine.
+    /// Makes a cgroup for a job, if we may. `name` must be unique on the machine.
     pub fn for_job(name: &str, limits: &Limits) -> Option<Self> {
         Self::within(own()?.parent()?, name, limits)
     }
 
-    /// A cgroup that holds processes cannot hand out controllers, so a job's lies beside our own.
+    /// Makes a job's cgroup in `parent`. It lies beside our own, because a cgroup that holds
+    /// processes cannot hand out controllers.
     fn within(parent: &Path, name: &str, limits: &Limits) -> Option<Self> {
         let controllers = fs::read_to_string(parent.join("cgroup.subtree_control")).ok()?;
         if !is_delegated(parent) || !controllers.split_whitespace().any(|one| one == "memory") {
@@ -69,7 +70,7 @@ pub(crate) fn own() -> Option<PathBuf> {
     Some(Path::new(ROOT).join(path))
 }
 
-/// Root owns every cgroup, so for root only systemd's mark says that one is ours to use.
+/// Whether a cgroup is ours to use. Root owns every cgroup, so for root only systemd's mark counts.
 fn is_delegated(folder: &Path) -> bool {
     let user = rustix::process::geteuid();
     let is_marked = rustix::fs::getxattr(folder, "user.delegate", &mut [0; 1]).is_ok();

@@ -18,6 +18,7 @@ use crate::{Job, Network, Scratch, Unavailable, inside};
 const ISOLATION: &str = "run --rm --pull=never --user=1000:1000 --read-only --cap-drop=ALL \
     --security-opt=no-new-privileges --no-healthcheck --log-driver=none --hostname=sandbox --workdir=/work";
 
+/// A container engine: the path of Docker or Podman.
 #[derive(Debug, Clone)]
 pub struct Engine(PathBuf);
 
@@ -30,7 +31,8 @@ pub struct Pulled {
     volumes: Vec<String>,
 }
 
-/// Removed when dropped: a container outlives the client that started it.
+/// A running container. It is removed when dropped, because a container outlives the client that
+/// started it.
 pub(crate) struct Container(Engine, String);
 
 #[derive(Deserialize)]
@@ -45,7 +47,8 @@ impl Engine {
         ["podman", "docker"].into_iter().find_map(|name| which::which(name).ok()).map(Self)
     }
 
-    /// `name` has its registry and its digest, which the engine checks.
+    /// Pulls an image unless the engine has it. `name` includes its registry and its digest, which
+    /// the engine checks.
     pub fn pull(self, name: &str) -> Result<Pulled, Unavailable> {
         let inspect = || self.call(&["image", "inspect", "--format={{json .Config}}", name]);
         let config =
@@ -134,7 +137,8 @@ impl Pulled {
     }
 }
 
-/// A path that cannot pass for an option of its mount.
+/// Checks that a path is absolute and has no colon, so that it cannot pass for an option of its
+/// mount.
 fn plain(path: &str) -> io::Result<&str> {
     if path.starts_with('/') && !path.contains(':') {
         return Ok(path);

@@ -9,7 +9,7 @@ pub const REPORT: &str = "/out/report";
 pub const AS_ENTRY: &str = "/gate/as-entry";
 /// The part of `NODE_OPTIONS` that sends a Node check's children through [`AS_ENTRY`].
 pub const NODE_PRELOAD: &str = "--require=/gate/node/preload.cjs";
-/// A job that is the person's own ends once this file exists.
+/// The file whose appearance ends a job that is the person's own.
 pub const STOP: &str = "/agent/stop";
 
 pub(crate) const OWN: &str = "/gate";
@@ -22,6 +22,6 @@ pub(crate) const WARM: &str = "/gate/warm";
 /// The helper's libraries, where the system's folders are an image's.
 pub(crate) const LIBRARIES: &str = "/gate/lib";
 pub(crate) const PROXY_SOCKET: &str = "/gate/proxy";
-/// Where a job with a [`crate::Network::Proxy`] finds it.
+/// The proxy's address, for a job with a [`crate::Network::Proxy`].
 pub const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";

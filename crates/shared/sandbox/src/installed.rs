@@ -1,5 +1,6 @@
-//! What a program of the person's needs in order to run: its links, its interpreter, a shim's
-//! target, its package or toolchain. Settings and credentials lie elsewhere, and are not taken.
+//! Finds what one of the person's programs needs in order to run: its links, its interpreter, a
+//! shim's target, its package or toolchain. Settings and credentials lie elsewhere, and are left
+//! out.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -11,9 +12,9 @@ use crate::toolchains::{MANAGERS, PARTS, is_system, prefix_of};
 
 /// As many links as Linux follows in one path.
 const MOST_LINKS: usize = 40;
-/// A longer script is a program in its own right, not a stand-in for one.
+/// The longest script that counts as a shim. A longer one is a program in its own right.
 const LONGEST_SHIM_BYTES: u64 = 16 << 10;
-/// What lies beside a `bin` folder that is no known toolchain's, and is still taken.
+/// The folders to include from around a `bin` folder that belongs to no known toolchain.
 const BESIDE_BIN: [&str; 4] = ["bin", "lib", "lib64", "libexec"];
 
 /// Files and folders outside the system's, each to be shown at its own path.
@@ -25,7 +26,7 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// Takes a folder of `PATH`, and what each program in it needs.
+    /// Adds a folder of `PATH`, and what each program in it needs.
     pub fn add_programs_in(&mut self, folder: &Path) {
         let Some(real) = self.resolve(folder).filter(|real| real.is_dir()) else { return };
         if !self.followed.insert(real.clone()) {
@@ -59,7 +60,7 @@ impl Installed {
         }
     }
 
-    /// Takes a file or folder as it is, and gives its path without links.
+    /// Adds a file or folder as it is, and returns its path with links resolved.
     pub fn add_path(&mut self, path: &Path) -> Option<PathBuf> {
         let real = self.resolve(path)?;
         self.keep(&real);
@@ -93,7 +94,7 @@ impl Installed {
         }
     }
 
-    /// Takes what was installed together with `program`.
+    /// Adds what was installed together with `program`.
     fn add_installation(&mut self, program: &Path) {
         let Some(folder) = program.parent().filter(|folder| !is_system(folder)) else { return };
         let is_packages = |up: &&Path| up.ends_with("node_modules") || up.ends_with(".pnpm");
@@ -114,7 +115,7 @@ impl Installed {
         }
     }
 
-    /// The programs and libraries beside `program`, and folders that are named after it.
+    /// Adds the programs and libraries beside `program`, and folders that are named after it.
     fn add_helpers(&mut self, program: &Path, folder: &Path) {
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
@@ -141,7 +142,7 @@ impl Installed {
         }
     }
 
-    /// The path without links, if it exists. The links on the way are kept.
+    /// Resolves a path's links, if it exists, and records each link on the way.
     pub fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
         let mut real = PathBuf::from("/");
         let mut rest = std::path::absolute(path).ok()?;
@@ -169,7 +170,7 @@ impl Installed {
     }
 }
 
-/// Folders that hold much more than one installation.
+/// Whether a folder holds much more than one installation.
 fn is_shared(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     let own = [".local", ".local/share", ".cache", ".config", "Downloads", "Desktop", "Documents"];

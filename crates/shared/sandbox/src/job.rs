@@ -12,6 +12,7 @@ use crate::{Disk, Installed, Layered, Limits, Network, Toolchains, inside};
 
 const USUAL_LOG_BYTES: usize = 16 << 10;
 
+/// A command to run in a sandbox, with its files, network and limits.
 #[derive(Debug, Clone)]
 pub struct Job<'a> {
     /// The program and its arguments. It starts in [`Self::folder`].
@@ -20,18 +21,22 @@ pub struct Job<'a> {
     pub environment: BTreeMap<String, String>,
     /// A folder whose files `/work` starts with a copy of. The folder itself never changes.
     pub work: Option<PathBuf>,
-    /// What [`crate::Sandbox::run_keeping`] kept of another job, to add to `/work` and `/tmp`.
+    /// Files to add to `/work` and `/tmp`, which [`crate::Sandbox::run_keeping`] kept from another
+    /// job.
     pub warm: Option<PathBuf>,
     pub mounts: Vec<Mount>,
-    /// These need a `disk`. For a stranger's code, [`crate::hand_over`] their files first.
+    /// Folders made of layers. They need a `disk`. For a stranger's code, [`crate::hand_over`]
+    /// their files first.
     pub layered: Vec<Layered>,
-    /// Without it, and without a view, `/work` and `/tmp` are in memory.
+    /// Disk space for what it writes. Without it, and without a view, `/work` and `/tmp` are in
+    /// memory.
     pub disk: Option<Disk>,
-    /// Only for a job that is the person's own. It takes the place of `/work`.
+    /// The person's project, shown in place of `/work`. Only for a job that is the person's own.
     pub view: Option<View>,
     pub toolchains: &'a Toolchains,
     pub network: Network,
-    /// The person's own program: what it writes is theirs, and it may start sandboxes of its own.
+    /// Whether it is the person's own program: what it writes is theirs, and it may start sandboxes
+    /// of its own.
     pub persons_own: bool,
     pub limits: Limits,
     /// How much of the end of its output to keep.
@@ -47,11 +52,11 @@ pub struct View {
     pub folder: PathBuf,
     /// The path of the person's home. The job finds there only what is shown to it, and may write.
     pub home: PathBuf,
-    /// The project first, then caches.
+    /// The folders that it may change: the project first, then caches.
     pub layered: Vec<Layered>,
-    /// Shown read-only.
+    /// The person's programs, shown read-only.
     pub installed: Installed,
-    /// With `PATH`.
+    /// The person's environment variables, including `PATH`.
     pub variables: BTreeMap<String, String>,
     pub disk: Disk,
 }
@@ -60,10 +65,11 @@ pub struct View {
 #[derive(Debug, Clone)]
 pub struct Image {
     pub root: PathBuf,
-    /// Its `NAME=value` lines.
+    /// Its environment, as `NAME=value` lines.
     pub environment: Vec<String>,
 }
 
+/// A file or folder of the machine that a job can see.
 #[derive(Debug, Clone)]
 pub struct Mount {
     pub host: PathBuf,
@@ -71,20 +77,22 @@ pub struct Mount {
     pub writable: bool,
 }
 
+/// The result of a job.
 #[derive(Debug)]
 pub struct Outcome {
     pub end: End,
     /// The end of its output, both streams in the order written.
     pub log: String,
-    /// Empty when it left none, or one that is too large.
+    /// The report that it wrote. Empty when it left none, or one that is too large.
     pub report: Vec<u8>,
-    /// The most that its processes were seen to hold together.
+    /// The most memory that its processes were seen to hold together.
     pub peak_memory_bytes: u64,
 }
 
+/// Why a job ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
-    /// Death by a signal is 128 plus its number, as in a shell.
+    /// It exited with this code. Death by a signal is 128 plus its number, as in a shell.
     Exited(i32),
     TimedOut,
     OutOfMemory,
@@ -159,7 +167,8 @@ impl Mount {
         Self { host: host.into(), inside: inside.into(), writable: false }
     }
 
-    /// No cap bounds what is written here, so it is only for a job that is the person's own.
+    /// Makes a mount that the job can write to. No cap bounds what is written, so it is only for a
+    /// job that is the person's own.
     pub fn writable(host: impl Into<PathBuf>, inside: impl Into<PathBuf>) -> Self {
         Self { writable: true, ..Self::read_only(host, inside) }
     }

@@ -19,11 +19,12 @@ const OPAQUE: &str = "user.overlay.opaque";
 /// Set to `copy`, this variable turns overlay mounts off, for file systems on which they misbehave.
 pub const LAYERS_VARIABLE: &str = "LAUNCHPAD_LAYERS";
 
+/// A folder made of layers, which a job may change without changing the layers.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Layered {
     /// Where the job sees it.
     pub inside: PathBuf,
-    /// The highest first. None may lie inside another, or hold the job's disk folder.
+    /// The layers, highest first. None may lie inside another, or hold the job's disk folder.
     pub layers: Vec<PathBuf>,
     /// An existing folder that takes what the job writes, as a new highest layer. It may hold changes
     /// to start with. Without one, what the job writes is thrown away.
@@ -53,7 +54,7 @@ impl Layered {
 pub(crate) struct Overlay {
     pub layers: Vec<PathBuf>,
     pub changes: PathBuf,
-    /// The kernel's own, on the same file system as the changes.
+    /// The kernel's work folder, on the same file system as the changes.
     pub kernel_folder: PathBuf,
     pub mount_point: PathBuf,
     pub fallback: Fallback,
@@ -61,7 +62,7 @@ pub(crate) struct Overlay {
 }
 
 impl Overlay {
-    /// Needs a mount namespace of its own, and the right to mount in it.
+    /// Mounts the overlay. Needs a mount namespace of its own, and the right to mount in it.
     pub fn mount(&self) -> io::Result<()> {
         let layers = down_to_whole(&self.layers);
         if self.may_mount && !is_whole(&self.changes) && self.mount_overlay(layers).is_ok() {
@@ -128,7 +129,8 @@ pub fn is_whole(layer: &Path) -> bool {
     mark_of_whole(layer).exists()
 }
 
-/// A file beside the layer: inside it, the job would see the mark, and could make one.
+/// The path of the file that marks a layer as whole. It lies beside the layer: inside, the job
+/// would see the mark and could forge one.
 fn mark_of_whole(layer: &Path) -> PathBuf {
     layer.with_added_extension("whole")
 }
@@ -176,8 +178,8 @@ pub fn is_copy(original: &Path, copy: &Path) -> bool {
     stamp(original).is_some_and(|original| stamp(copy) == Some(original))
 }
 
-/// `lower` are the folders at this path in lower layers. Nothing in `own` is copied, which could go
-/// on for ever.
+/// Copies into `folder` what the lower layers show there. `lower` are the folders at this path in
+/// lower layers. Nothing in `own` is copied, which could go on for ever.
 fn fill(folder: &Path, lower: &[PathBuf], own: &Path) -> io::Result<()> {
     let mut names = std::collections::BTreeSet::new();
     for layer in lower.iter().map(PathBuf::as_path).chain([folder]) {
@@ -233,7 +235,8 @@ pub fn copy_file(from: &Path, found: &Metadata, to: &Path) -> io::Result<()> {
     take_owner(to, found)
 }
 
-/// Only a tree that root has handed over has another owner than whoever copies it.
+/// Gives a copy to the user `nobody` if that user owns the original. Only a tree that root has
+/// handed over has another owner than whoever copies it.
 fn take_owner(path: &Path, of: &Metadata) -> io::Result<()> {
     if of.uid() == crate::helper::NOBODY && crate::bubblewrap::is_root() {
         crate::scratch::give_to_nobody(path)?;

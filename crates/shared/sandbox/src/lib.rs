@@ -91,20 +91,22 @@ impl Unavailable {
     }
 }
 
+/// Runs jobs in isolation, in bubblewrap or a container engine.
 #[derive(Debug, Clone)]
 pub struct Sandbox {
     backend: Backend,
     helper: PathBuf,
 }
 
+/// The program that isolates jobs.
 #[derive(Debug, Clone)]
 enum Backend {
-    /// With no image, the system's folders are the machine's own.
+    /// Bubblewrap, at this path. With no image, the system's folders are the machine's own.
     Bubblewrap(PathBuf, Option<Image>),
     Engine(Pulled),
 }
 
-/// What must last as long as a sandbox's command.
+/// The resources that must outlive a sandbox's command.
 struct Props {
     _container: Option<engine::Container>,
     cgroup: Option<Cgroup>,
@@ -115,7 +117,7 @@ struct Props {
 /// A job that has ended, before its supervisor's answer is read.
 struct Ended {
     finished: Finished,
-    /// The end that was brought about from outside the sandbox, or seen there.
+    /// Why it ended, if that was caused or seen from outside the sandbox.
     from_outside: Option<End>,
     is_disk_full: bool,
 }
@@ -128,7 +130,7 @@ impl Sandbox {
         Ok(Self { backend, helper: own_program()? })
     }
 
-    /// For machines on which bubblewrap cannot start.
+    /// Makes a sandbox that uses a container engine, for machines on which bubblewrap cannot start.
     pub fn in_engine(image: Pulled) -> Result<Self, Unavailable> {
         Ok(Self { backend: Backend::Engine(image), helper: own_program()? })
     }
@@ -278,7 +280,8 @@ impl Sandbox {
     }
 }
 
-/// Once an update has replaced a running program, Linux marks its path as deleted.
+/// The path of the running program, without the mark that Linux adds once an update has replaced
+/// it.
 fn own_program() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(path
@@ -288,7 +291,7 @@ fn own_program() -> io::Result<PathBuf> {
 }
 
 impl Ended {
-    /// `said` is what [`protocol::read`] found.
+    /// Works out the job's outcome. `said` is what [`protocol::read`] found.
     fn outcome(&self, job: &Job, said: Option<Option<(End, u64)>>) -> Result<Outcome, Unavailable> {
         let log = self.finished.stderr.text();
         let has_started = said.is_some();

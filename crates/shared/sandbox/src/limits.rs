@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// The kernel's cap on processes lies a little above ours, so that the supervisor sees ours passed
-/// and can name it.
+/// How far the kernel's cap on processes lies above ours, so that the supervisor sees ours passed
+/// first and can name it.
 pub(crate) const SPARE_PROCESSES: u64 = 16;
 
+/// The most time, memory, processes and output that a job may use.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Duration,
     pub memory_bytes: u64,
-    /// Threads count too.
+    /// The most processes, counting threads.
     pub processes: u64,
     pub output_bytes: u64,
     pub report_bytes: u64,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+/// A job's access to the network.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Network {
     None,
@@ -14,7 +15,7 @@ pub enum Network {
         socket: PathBuf,
         forwards: Vec<Forward>,
     },
-    /// All that the machine can. Never for a stranger's code.
+    /// Everything that the machine can reach. Never for a stranger's code.
     Shared,
 }
 
@@ -35,7 +36,8 @@ impl Network {
 }
 
 impl Forward {
-    /// Each with the address at which it answers in the sandbox. A name gets one of its own.
+    /// Pairs each forward with the address at which it answers in the sandbox. A name gets an
+    /// address of its own.
     pub(crate) fn addresses(all: &[Self]) -> impl Iterator<Item = (&Self, IpAddr)> {
         all.iter().map(|forward| {
             let first = all.iter().position(|other| other.host == forward.host);

@@ -1,4 +1,4 @@
-//! What every sandbox holds of ours: the helper, its orders, and the job's files to start from.
+//! Our files in every sandbox: the helper, its instructions, and the job's starting files.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,8 @@ use crate::helper::{AS_ENTRY, SUPERVISE};
 use crate::protocol::Orders;
 use crate::{Forward, Job, Mount, Network, Scratch, inside, toolchains};
 
-/// The same user and host on every machine, so that nothing of this one reaches a transcript.
+/// The sandbox's `/etc/hosts`. User and host are the same on every machine, so that nothing of this
+/// one reaches a transcript.
 const HOSTS: &str = "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n";
 const NOBODY: &str = "nobody:x:65534:65534::/:/bin/false\n";
 const FILES: [(&str, &str); 5] = [
@@ -23,8 +24,9 @@ const FILES: [(&str, &str); 5] = [
     ("gate/proxy", ""),
 ];
 
+/// The mounts and the first command of a sandbox.
 pub(crate) struct OwnFiles {
-    /// Ours and the job's.
+    /// Our mounts and the job's.
     pub mounts: Vec<Mount>,
     /// The sandbox's first command.
     pub supervisor: Vec<String>,

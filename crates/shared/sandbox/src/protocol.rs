@@ -1,8 +1,8 @@
 //! What the host and the supervisor inside a sandbox tell each other.
 //!
-//! The supervisor reads its orders from a file. On its stdout, which the command does not share, it
-//! answers a line that says it has started, a line with the end, and then the report
-//! or the files that were to be kept.
+//! The supervisor reads its instructions from a file. On its stdout, which the command does not
+//! share, it writes a line that says it has started, a line that says how the command ended, and
+//! then the report or the files that were to be kept.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
@@ -13,16 +13,17 @@ use crate::{End, Forward, Job, Limits, Network, inside, toolchains};
 
 const STARTED: &[u8] = b"started\n";
 
+/// What the supervisor is to run, and how.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Orders {
     pub command: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub limits: Limits,
-    /// The command has the supervisor's own streams, and there is no answer.
+    /// Whether the command uses the supervisor's own streams. If so, there is no answer.
     pub attached: bool,
-    /// After a success, an archive of `/work` and `/tmp` takes the report's place.
+    /// Whether, after a success, an archive of `/work` and `/tmp` takes the report's place.
     pub keeps: bool,
-    /// None without a proxy.
+    /// The addresses to relay to the proxy, or `None` without a proxy.
     pub forwards: Option<Vec<Forward>>,
     /// The folders whose files live in memory.
     pub in_memory: Vec<String>,
@@ -34,7 +35,8 @@ pub(crate) struct Orders {
 }
 
 impl Orders {
-    /// `inherited` are an image's `NAME=value` lines.
+    /// Writes the instructions for a job. `inherited` is an image's environment, as `NAME=value`
+    /// lines.
     pub fn of(job: &Job, inherited: &[String]) -> Self {
         let inherited = inherited.iter().filter_map(|line| line.split_once('='));
         let mut environment: BTreeMap<String, String> =
@@ -91,8 +93,9 @@ pub(crate) fn write_end(
     to.flush()
 }
 
-/// `None` if the command never started; then its end and its peak memory, if the supervisor lived to
-/// tell. What follows is left in `answer`.
+/// Reads the supervisor's answer. It is `None` if the command never started. Otherwise it holds how
+/// the command ended and its peak memory, if the supervisor lived to tell. What follows is left in
+/// `answer`.
 pub(crate) fn read(answer: &mut impl BufRead) -> Option<Option<(End, u64)>> {
     let mut line = || {
         let mut line = Vec::new();

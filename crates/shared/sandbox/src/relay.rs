@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::thread;
 
-/// Returns once both sides have ended.
+/// Copies bytes both ways, and returns once both sides have ended.
 pub fn join(mut tcp: &TcpStream, mut unix: &UnixStream) {
     thread::scope(|scope| {
         let outward = thread::Builder::new().spawn_scoped(scope, move || {

@@ -1,4 +1,4 @@
-//! A job's room on disk: its `/tmp`, its home and its layered folders, and the watch on their size.
+//! A job's disk space: its `/tmp`, its home and its layered folders, and the watch on their size.
 
 use std::cell::Cell;
 use std::fs;
@@ -10,11 +10,13 @@ use std::time::{Duration, Instant};
 use crate::layers::{LAYERS_VARIABLE, Overlay};
 use crate::{Disk, Job, Mount, Scratch, inside};
 
-/// A job is stopped before it has filled the disk for everything else on the machine.
+/// The most disk space that is held back, so that a job is stopped before it has filled the disk
+/// for everything else.
 const MOST_RESERVED_BYTES: u64 = 256 << 20;
 const ASK_EVERY: Duration = Duration::from_millis(50);
 const COUNT_EVERY: Duration = Duration::from_secs(1);
 
+/// The folders on disk that one job writes to.
 pub(crate) struct Room {
     pub mounts: Vec<Mount>,
     /// The file that lists the overlays to mount first, if there are any.
@@ -26,6 +28,7 @@ pub(crate) struct Room {
     _folders: Vec<Scratch>,
 }
 
+/// Why a job has run out of disk space.
 #[derive(Clone, Copy)]
 pub(crate) enum Shortage {
     /// The job wrote more than its cap.
@@ -92,7 +95,8 @@ impl Room {
         })
     }
 
-    /// Cheap enough to ask at any rate.
+    /// Checks for a shortage, unless it did so a moment ago. It is cheap enough to call at any
+    /// rate.
     pub fn watch(&self) -> Option<Shortage> {
         if Instant::now() < self.next_look.get() {
             return None;

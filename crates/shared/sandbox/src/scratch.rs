@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use crate::bubblewrap::is_root;
 use crate::helper::NOBODY;
 
+/// A private temporary folder, which is removed when dropped.
 #[derive(Debug)]
 pub struct Scratch(TempDir);
 
@@ -93,7 +94,8 @@ impl Scratch {
         Ok(path)
     }
 
-    /// Shares a finished part and moves it to its lasting place, unless another got there first.
+    /// Makes a finished part readable and moves it to its permanent place, unless another process
+    /// got there first.
     pub fn settle(&self, name: &str, place: &Path) -> io::Result<()> {
         fs::rename(self.share(name)?, place)
             .or_else(|error| place.exists().then_some(()).ok_or(error))

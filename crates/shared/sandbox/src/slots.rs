@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use parking_lot::{Condvar, Mutex};
 
+/// A semaphore over the machine's cores and memory.
 pub struct Slots {
     cores: usize,
     memory_bytes: u64,
@@ -12,6 +13,7 @@ pub struct Slots {
     freed: Condvar,
 }
 
+/// The cores and memory that running checks hold.
 #[derive(Default)]
 struct Taken {
     count: usize,

@@ -12,13 +12,13 @@ use hotpod_process::Process;
 
 use crate::{Installed, Job, Mount, inside};
 
-/// Every sandbox sees these, read-only.
+/// The system's folders, which every sandbox sees read-only.
 pub(crate) const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const SYSTEM_PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
-/// A folder with one of these is a toolchain: Node, conda, Rust, Go, a JDK, Ruby, Python.
+/// The files that mark a folder as a toolchain: Node, conda, Rust, Go, a JDK, Ruby, Python.
 const MARKS: [&str; 8] = [
     "include/node",
     "conda-meta",
@@ -34,7 +34,7 @@ pub(crate) const PARTS: &str =
 /// Version managers, whose stand-in programs need the person's home to find the real ones.
 pub(crate) const MANAGERS: [&str; 7] =
     ["rustup", "pyenv", "rbenv", "nodenv", "asdf", "mise", "volta"];
-/// The sandbox has folders of its own at these paths.
+/// The paths at which the sandbox has folders of its own.
 pub(crate) const TAKEN: [&str; 11] = [
     inside::WORK,
     inside::TEMP,
@@ -52,7 +52,7 @@ pub(crate) const TAKEN: [&str; 11] = [
 /// The programs that a job may use, beyond the system's.
 #[derive(Debug, Clone, Default)]
 pub struct Toolchains {
-    /// For each program that was added.
+    /// Whether each added program lies in the system's folders.
     is_system: BTreeMap<String, bool>,
     mounted: BTreeSet<PathBuf>,
     /// Toolchains' own `bin` folders.
@@ -94,7 +94,7 @@ impl Toolchains {
         self.is_system.get(name) == Some(&false)
     }
 
-    /// Differs wherever what these programs build may differ.
+    /// A fingerprint of these programs. It differs wherever what they build may differ.
     pub fn identity(&self) -> String {
         let real = self.links.values().filter_map(|link| link.canonicalize().ok());
         let paths = self.folders.iter().cloned().chain(real);
@@ -113,7 +113,7 @@ impl Toolchains {
     }
 }
 
-/// All that a job is shown of the person's programs.
+/// The person's programs, with all that they need, that a job is shown.
 pub(crate) fn installed(job: &Job) -> Installed {
     let mut installed = job.view.as_ref().map(|view| view.installed.clone()).unwrap_or_default();
     if job.persons_own {
@@ -183,8 +183,8 @@ fn manager_of(program: &Path) -> Option<PathBuf> {
     stands_in.then(|| beside.or_else(|| which::which(name).ok()))?
 }
 
-/// A manager takes a tenth of a second to answer, so a program that starts many sandboxes keeps
-/// each answer for a minute.
+/// Asks a version manager where a program is, and caches the answer for a minute: a manager takes a
+/// tenth of a second, and a program may start many sandboxes.
 fn recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
     type Answers = BTreeMap<(PathBuf, String), (Instant, Option<PathBuf>)>;
     static ANSWERS: Mutex<Answers> = Mutex::new(BTreeMap::new());
@@ -193,7 +193,8 @@ fn recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
     answers.entry(key).or_insert_with(|| (Instant::now(), ask(&manager, name))).1.clone()
 }
 
-/// Asked from `/`, so that no project's own version file has a say.
+/// Asks a version manager where a program is. It runs in `/`, so that no project's version file has
+/// a say.
 fn ask(manager: &Path, name: &str) -> Option<PathBuf> {
     let mut command = Command::new(manager);
     command.args(["which", name]).current_dir("/");
@@ -226,7 +227,8 @@ pub(crate) fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 
-/// A toolchain keeps its path, which its scripts may name, unless the sandbox needs that path.
+/// Where a toolchain appears in the sandbox. It keeps its path, which its scripts may name, unless
+/// the sandbox needs that path.
 pub(crate) fn seen_at(host: &Path, job: &Job) -> PathBuf {
     let is_needed = |taken: &&str| match *taken {
         inside::TEMP => !job.persons_own,

@@ -1,4 +1,4 @@
-//! Tells a job that uses the network whom this machine trusts, and how it gets out.
+//! Gives a job that uses the network this machine's trusted certificates and proxy settings.
 
 use std::{env, fs, io};
 

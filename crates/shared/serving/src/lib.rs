@@ -9,7 +9,8 @@ use actix_web::http::header::{self, HeaderName, HeaderValue};
 
 pub const JSON: &str = "application/json";
 
-/// An answer that nobody stores, and whose type no browser guesses.
+/// Makes a response with this content type, which nobody may cache and whose type no browser
+/// guesses.
 pub fn typed(
     status: StatusCode,
     content_type: &'static str,
@@ -23,7 +24,7 @@ pub fn typed(
     response
 }
 
-/// Text that cannot be a header is left out.
+/// Adds a header to a response. Text that cannot be a header is left out.
 pub fn with_header(
     mut response: HttpResponse,
     name: HeaderName,

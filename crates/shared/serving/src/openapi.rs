@@ -6,6 +6,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+/// An OpenAPI document that is being built.
 pub struct Description {
     pub bodies: SchemaGenerator,
     pub answers: SchemaGenerator,
@@ -14,6 +15,7 @@ pub struct Description {
     numbers: &'static [&'static str],
 }
 
+/// One method on one path of the API.
 #[derive(Clone, Default)]
 pub struct Operation<'a> {
     pub summary: &'a str,
@@ -23,7 +25,7 @@ pub struct Operation<'a> {
     /// The request's content, by media type.
     pub body: Option<Value>,
     pub responses: Value,
-    /// Any one of these security schemes admits a caller.
+    /// The security schemes, any one of which admits a caller.
     pub schemes: &'a [&'a str],
 }
 

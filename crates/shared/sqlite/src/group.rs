@@ -1,4 +1,5 @@
-//! Writing in groups: one thread takes whatever is queued, runs each job so that it can be undone, and commits once.
+//! Group commit: one thread takes the queued writes, runs each in a savepoint, and commits them all
+//! at once.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -8,16 +9,17 @@ use tokio::sync::oneshot;
 
 use crate::Error;
 
-/// A group takes no further job after this long, so that its first job is answered soon.
+/// How long a group takes further writes. It is short, so that its first write is answered soon.
 const LONGEST_GROUP: Duration = Duration::from_millis(5);
 
+/// What a connection must do around the writes of a group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
-    /// Opens the transaction, and the first job's savepoint.
+    /// Opens the transaction, and the first write's savepoint.
     Begin,
-    /// Keeps one job's changes from whatever undoes the next.
+    /// Starts a new savepoint, so that undoing the next write leaves the earlier ones.
     Next,
-    /// Undoes a job. `Next` or `Commit` still follows.
+    /// Undoes a write. `Next` or `Commit` still follows.
     Undo,
     Commit,
     Abort,
@@ -28,15 +30,18 @@ pub trait Grouping: 'static {
     fn take(&mut self, step: Step) -> Result<(), Error>;
 }
 
-/// Answers a job's caller, given whether its group was committed.
+/// Answers a write's caller, given whether its group was committed.
 type Answer = Box<dyn FnOnce(Result<(), Error>)>;
-/// Runs in its group, unless that has failed, and says whether to keep its changes.
+/// A queued write. It runs in its group, unless that has failed, and says whether to keep its
+/// changes.
 pub type Job<C> = Box<dyn FnOnce(Result<&mut C, Error>) -> (bool, Answer) + Send>;
 
+/// The handle through which writes are sent to the writer thread.
 pub struct Writer<C>(Sender<Job<C>>);
 
 impl<C: Grouping> Writer<C> {
-    /// `serve` calls [`Queue::commit`] for each job that it finds first in the queue, until that closes.
+    /// Starts the writer thread. `serve` must call [`Queue::commit`] with the first write in the
+    /// queue, again and again until the queue closes.
     pub fn start(name: &str, serve: impl FnOnce(Queue<C>) + Send + 'static) -> Result<Self, Error> {
         let (jobs, arriving) = mpsc::channel();
         let thread = std::thread::Builder::new().name(name.into());
@@ -44,8 +49,8 @@ impl<C: Grouping> Writer<C> {
         Ok(Self(jobs))
     }
 
-    /// Answers once `job`'s changes are on disk. An `Err` undoes this job's changes and no other's.
-    /// The job runs even if its caller stops waiting.
+    /// Queues `job`, and answers once its changes are on disk. An `Err` undoes its own changes and
+    /// no others. It runs even if its caller stops waiting.
     pub async fn submit<T: Send + 'static, E: From<Error> + Send + 'static>(
         &self,
         job: impl FnOnce(&mut C) -> Result<T, E> + Send + 'static,
@@ -72,7 +77,7 @@ impl<C: Grouping> Writer<C> {
 pub struct Queue<C>(Receiver<Job<C>>);
 
 impl<C: Grouping> Queue<C> {
-    /// The next job, if one arrives in time.
+    /// The next write, if one arrives in time.
     pub fn wait(&self, longest: Duration) -> Result<Job<C>, RecvTimeoutError> {
         self.0.recv_timeout(longest)
     }

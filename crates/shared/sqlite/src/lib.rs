@@ -13,6 +13,7 @@ use group::Writer;
 use libsqlite3_sys as _;
 use parking_lot::Mutex;
 
+/// A failure of the database, in its own words.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub String);
@@ -23,13 +24,14 @@ impl From<diesel::result::Error> for Error {
     }
 }
 
+/// An open SQLite file, with its pool of readers and its writer thread.
 pub struct Database {
     path: String,
     readers: Mutex<Vec<SqliteConnection>>,
     writer: Writer<SqliteConnection>,
 }
 
-/// Idle readers beyond this many are closed.
+/// The most idle readers that stay open.
 const KEPT_READERS: usize = 8;
 
 fn connect(path: &str) -> Result<SqliteConnection, Error> {

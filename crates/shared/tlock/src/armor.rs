@@ -9,7 +9,7 @@ use base64::Engine;
 const BEGIN: &[u8] = b"-----BEGIN AGE ENCRYPTED FILE-----";
 const END: &[u8] = b"-----END AGE ENCRYPTED FILE-----";
 const COLUMNS: usize = 64;
-/// A thousand lines, which stay in the processor's cache.
+/// How much is converted at a time: a thousand lines, which stay in the processor's cache.
 const BATCH_COLUMNS: usize = 1000 * COLUMNS;
 
 fn engine() -> impl Engine {
@@ -42,7 +42,7 @@ pub fn encode(binary: &[u8]) -> Vec<u8> {
     text
 }
 
-/// A whole file's bytes. One that is not armored is given as it is.
+/// Decodes a whole file. One that is not armored is returned as it is.
 pub fn decode(file: &[u8]) -> Option<Cow<'_, [u8]>> {
     match file.strip_prefix(BEGIN) {
         Some(rest) => decode_lines(rest.trim_ascii_end().strip_suffix(END)?).map(Cow::Owned),
@@ -50,7 +50,7 @@ pub fn decode(file: &[u8]) -> Option<Cow<'_, [u8]>> {
     }
 }
 
-/// The bytes that the whole lines of a file's first part hold.
+/// Decodes the complete lines in the first part of a file.
 pub fn decode_start(part: &[u8]) -> Option<Cow<'_, [u8]>> {
     let Some(rest) = part.strip_prefix(BEGIN) else { return Some(part.into()) };
     let body = rest.split(|byte| *byte == b'-').next()?;

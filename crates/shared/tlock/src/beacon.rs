@@ -17,7 +17,7 @@ pub struct Beacon {
 }
 
 impl Beacon {
-    /// `signature` is in hex.
+    /// Checks that `signature`, in hex, is the chain's signature of `round`.
     pub fn verify(chain: &Chain, round: u64, signature: &str) -> Result<Self> {
         let key = public_key(chain)?;
         let bytes = hex::decode(signature).map_err(|_| TlockError::BadSignature)?;
@@ -32,7 +32,7 @@ impl Beacon {
         self.round
     }
 
-    /// In hex.
+    /// The signature, in hex.
     pub fn signature(&self) -> String {
         hex::encode(self.point.compress())
     }

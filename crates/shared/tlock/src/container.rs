@@ -15,7 +15,8 @@ use ring::rand::SystemRandom;
 use crate::{Beacon, Chain, Result, TlockError, armor, beacon, ibe};
 
 const TAG: &str = "tlock";
-/// A real header is under 1 kB, and parsing one takes time that grows with the square of its size.
+/// The longest header that is read. A real header is under 1 kB, and parsing one takes time that
+/// grows with the square of its size.
 const HEADER_LIMIT_BYTES: usize = 4096;
 
 /// What a file says it is sealed to. Until that beacon exists, nobody can tell whether it is true.
@@ -37,7 +38,7 @@ impl Label {
     }
 }
 
-/// Armored text that opens with `round`'s beacon, here or in drand's own tools.
+/// Encrypts `plain` as armored text that opens with `round`'s beacon, here or in drand's own tools.
 pub fn seal(plain: &[u8], chain: &Chain, round: u64) -> Result<Vec<u8>> {
     let lock = Lock {
         key: beacon::public_key(chain)?,
@@ -58,8 +59,8 @@ pub fn seal(plain: &[u8], chain: &Chain, round: u64) -> Result<Vec<u8>> {
     attempt().map_err(|error| TlockError::Unsealable(error.to_string()))
 }
 
-/// The age library always adds a random decoy stanza. A few end in a blank line, which is valid, but
-/// which tlock-js can refuse.
+/// Whether a file's header has a blank line. The age library always adds a random decoy stanza. A
+/// few end in a blank line, which is valid, but which tlock-js can refuse.
 fn has_blank_header_line(binary: &[u8]) -> bool {
     binary
         .split(|byte| *byte == b'\n')
@@ -67,7 +68,7 @@ fn has_blank_header_line(binary: &[u8]) -> bool {
         .any(<[u8]>::is_empty)
 }
 
-/// Reads only the first few kilobytes.
+/// Reads what a file says it is sealed to, from its first few kilobytes.
 pub fn label(armored: &[u8]) -> Result<Label> {
     if !armor::is_armored(armored) {
         return Err(TlockError::NotTlock);
@@ -99,6 +100,7 @@ fn read_label(file: &[u8]) -> Result<Label> {
     onlooker.0.get().ok_or(TlockError::NotTlock)
 }
 
+/// The age recipient that locks a file's key to a future beacon.
 struct Lock {
     key: PublicKey,
     label: Label,
@@ -122,6 +124,7 @@ impl age::Recipient for Lock {
 
 type Unwrapped = Option<std::result::Result<FileKey, DecryptError>>;
 
+/// The age identity that unlocks a file's key with a beacon.
 struct Unlock<'a>(&'a Beacon);
 
 impl age::Identity for Unlock<'_> {
@@ -131,7 +134,8 @@ impl age::Identity for Unlock<'_> {
     }
 }
 
-/// The library shows a file's stanzas only to an identity. This one notes the label and opens nothing.
+/// An age identity that notes a file's label and opens nothing. The library shows a file's stanzas
+/// only to an identity.
 struct Onlooker(Cell<Option<Label>>);
 
 impl age::Identity for Onlooker {

@@ -11,7 +11,7 @@ pub const BODY_BYTES: usize = 128;
 
 type Block = [u8; 16];
 
-/// `sigma` must be fresh random bytes.
+/// Encrypts a file key to a round. `sigma` must be fresh random bytes.
 pub fn wrap(chain_key: &PublicKey, round: u64, file_key: &Block, sigma: &Block) -> Option<Vec<u8>> {
     let r = scalar(sigma, file_key)?;
     let u = r.sk_to_pk().compress();
@@ -20,7 +20,7 @@ pub fn wrap(chain_key: &PublicKey, round: u64, file_key: &Block, sigma: &Block) 
     Some([&u[..], &v, &w].concat())
 }
 
-/// `None` unless the body was made for this very beacon.
+/// Decrypts a file key. It is `None` unless the body was made for exactly this beacon.
 pub fn unwrap(beacon: &Signature, body: &[u8]) -> Option<Block> {
     let (u, rest) = body.split_first_chunk::<96>()?;
     let (v, w) = rest.split_first_chunk()?;

@@ -9,7 +9,8 @@ pub use beacon::{Beacon, Signer};
 pub use container::{Label, label, open, seal};
 pub use hotpod_wire::deposit::Chain;
 
-/// Each message continues "the deposit is refused:" or "the beacon is refused:".
+/// Why a deposit or a beacon is refused. Each message continues "the deposit is refused:" or "the
+/// beacon is refused:".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TlockError {
     #[error("it is not an ASCII-armored age file with one tlock stanza")]

@@ -16,6 +16,7 @@ const NO_SUCH_METHOD: i32 = -32601;
 /// The kinds of tool that a judge is not allowed.
 const NOT_FOR_JUDGES: [&str; 2] = ["execute", "fetch"];
 
+/// One ACP session with an agent.
 pub(crate) struct Conversation<'a> {
     pub input: Pipe,
     pub role: Role,
@@ -31,7 +32,7 @@ impl Conversation<'_> {
         self.ask("initialize", params);
     }
 
-    /// Takes one line from the agent. Gives how the conversation ended, once it has.
+    /// Handles one line from the agent. Returns how the conversation ended, once it has.
     pub fn hear(&mut self, line: &str, stream: &mut Stream) -> Option<End> {
         let message: Value = serde_json::from_str(line).ok()?;
         match (text(&message, "/method"), message.get("id")) {
@@ -73,7 +74,7 @@ impl Conversation<'_> {
         None
     }
 
-    /// The sandbox is the wall, so a builder may do anything.
+    /// Answers a request for permission. A builder may do anything, since the sandbox confines it.
     fn permit(&mut self, id: &Value, request: &Value) {
         let kind = text(request, "/params/toolCall/kind").unwrap_or_default();
         let is_refused = self.role == Role::Judge && NOT_FOR_JUDGES.contains(&kind);
@@ -90,12 +91,13 @@ impl Conversation<'_> {
         self.send(json!({ "jsonrpc": "2.0", "id": id, "result": { "outcome": outcome } }));
     }
 
-    /// Each method is called once, so its name is the request's id.
+    /// Sends a request. Each method is called once, so its name is the request's id.
     fn ask(&mut self, method: &str, params: Value) {
         self.send(json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
     }
 
-    /// It fails only once the agent has ended, which its exit code then explains.
+    /// Sends a message. Writing fails only once the agent has ended, which its exit code then
+    /// explains.
     fn send(&mut self, message: Value) {
         drop(self.input.write_all(format!("{message}\n").as_bytes()));
     }

@@ -11,15 +11,16 @@ use crate::{AgentError, Client, Role, named, variable};
 pub const MODEL: &str = "LAUNCHPAD_MODEL";
 pub const EFFORT: &str = "LAUNCHPAD_EFFORT";
 const ACP: &str = "acp:";
-/// A line with one of these needs a shell.
+/// The characters that make a line need a shell.
 const SHELL_MARKS: [char; 10] = ['|', '&', ';', '<', '>', '(', '$', '`', '~', '\n'];
 
+/// A coding agent to start: its command, model and effort.
 #[derive(Debug, Clone)]
 pub struct Agent {
     pub(crate) kind: Kind,
     /// The command, or the flags to add to a client's own.
     pub(crate) words: Vec<String>,
-    /// Without it, the client's settings choose.
+    /// The model to use. Without it, the client's settings choose.
     pub model: Option<String>,
     pub effort: Option<String>,
     /// A command of the person's that goes before it, inside the sandbox.
@@ -28,18 +29,19 @@ pub struct Agent {
     pub shows_named_files: bool,
 }
 
+/// How an agent is started and spoken to.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Kind {
     Client(&'static Client),
-    /// It reads its prompt on stdin.
+    /// A command that reads its prompt on stdin.
     Command,
     Acp,
-    /// No agent at all. It gets no model.
+    /// A command that is no agent. It gets no model.
     Plain,
 }
 
 impl Agent {
-    /// A seat's line: a client with flags to add, `acp:CMD`, or a line for `sh -c`.
+    /// Reads an agent from a line: a client with flags to add, `acp:CMD`, or a line for `sh -c`.
     pub fn of_line(line: &str) -> Self {
         let line = line.trim();
         if let Some(line) = line.strip_prefix(ACP) {
@@ -50,7 +52,7 @@ impl Agent {
         client.unwrap_or_else(|| Self::new(Kind::Command, in_shell(line)))
     }
 
-    /// The same from a command's words. One word with spaces in it is a line.
+    /// Reads an agent from a command's words. One word with spaces in it is read as a line.
     pub fn of_words(words: &[String]) -> Self {
         match words {
             [line] if line.contains(' ') && !Path::new(line).is_file() => Self::of_line(line),
@@ -78,7 +80,8 @@ impl Agent {
         }
     }
 
-    /// `None` if the words are no client's, or already say how it is to run unattended.
+    /// Reads a known client and its flags. It is `None` if the words name no client, or already say
+    /// how it is to run unattended.
     fn of_client(words: &[String]) -> Option<Self> {
         let (first, flags) = words.split_first()?;
         let (program, model) = first.split_once(':').unwrap_or((first, ""));
@@ -108,7 +111,7 @@ impl Agent {
         }
     }
 
-    /// That client, or those that its command or its scripts may start.
+    /// The clients that it may run: its own, or those that its command or its scripts may start.
     pub fn clients(&self) -> Vec<&'static Client> {
         match self.kind {
             Kind::Client(client) => vec![client],

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+/// A cap on what runs may spend together.
+///
 /// A run is ended instead of making a request that would probably pass the cap. The guess is the
 /// run's dearest answer so far, so only an answer that costs more than that can pass it.
 #[derive(Debug, Clone)]
 pub struct Budget(Arc<Mutex<Account>>);
 
+/// A budget's figures.
 #[derive(Debug)]
 struct Account {
     cap_usd: f64,
@@ -44,7 +47,7 @@ impl Budget {
         account.spent_usd < account.cap_usd
     }
 
-    /// False if a request of this likely cost must not be made.
+    /// Reserves a request's likely cost. Returns false if the request must not be made.
     pub(crate) fn reserve(&self, likely_usd: f64) -> bool {
         let mut account = self.0.lock();
         let fits = account.spent_usd + account.reserved_usd + likely_usd < account.cap_usd;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use hotpod_sandbox::Unavailable;
 
+/// Why an agent could not be started.
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error("The agent's program, {0}, is not on PATH.")]

@@ -15,22 +15,23 @@ const LONGEST_SUMMARY: usize = 200;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
-    /// Since the run started.
+    /// The milliseconds since the run started.
     pub at_ms: u64,
     #[serde(flatten)]
     pub act: Act,
-    /// Whether its text was longer.
+    /// Whether its text was cut short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
 }
 
+/// What an agent did or said.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Act {
     Message {
         text: String,
     },
-    /// `summary` is one line, such as the command or the file.
+    /// It used a tool. `summary` is one line, such as the command or the file.
     ToolUse {
         id: String,
         tool: String,
@@ -58,7 +59,8 @@ pub enum Act {
 }
 
 impl Event {
-    /// Redacts first, so that a secret which straddles a cut does not show.
+    /// Makes an event. It redacts before it cuts, so that a secret which straddles the cut does not
+    /// show.
     pub(crate) fn new(at_ms: u64, mut act: Act, secrets: &Secrets) -> Self {
         let (long, short) = match &mut act {
             Act::Message { text } | Act::Error { text } | Act::Output { text } => {

@@ -124,6 +124,7 @@ fn read(output: Pipe, mut conversation: Option<Conversation>, sender: &SyncSende
     stream
 }
 
+/// Watches one run.
 struct Follower<'a> {
     start: &'a Start<'a>,
     tally: &'a Tally,
@@ -131,13 +132,13 @@ struct Follower<'a> {
     began: Instant,
     secrets: Secrets,
     events: Vec<Event>,
-    /// As listeners last heard it.
+    /// The usage that listeners last heard of.
     usage: Usage,
     stopped_for: Option<Ending>,
 }
 
 impl Follower<'_> {
-    /// Returns once the process and its reader have both ended.
+    /// Follows the run, and returns once the process and its reader have both ended.
     fn follow(&mut self, news: &Receiver<News>) {
         loop {
             match news.recv_timeout(LOOK_EVERY) {
@@ -163,7 +164,8 @@ impl Follower<'_> {
         }
     }
 
-    /// The first reason stands. A request that could not be written is made again at the next look.
+    /// Asks the run to stop. The first reason stands. A request that could not be written is made
+    /// again at the next check.
     fn stop_for(&mut self, reason: Ending) {
         if self.stopped_for.is_none() && self.start.stop().is_ok() {
             self.stopped_for = Some(reason);

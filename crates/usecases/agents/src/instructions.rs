@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// How such names start, in lower case. The last keeps two names from becoming one.
+/// Prefixes of such names, in lower case. The last keeps two names from becoming one.
 const LOADED: &str = "claude.md claude.local.md agents.md agents.override.md agent.md gemini.md qwen.md \
     warp.md crush.md copilot-instructions.md opencode.json .claude .codex .agent .cursor .mcp.json \
     .gemini .qwen .windsurf .cline .roo .aider .continue .opencode .goose .junie .kiro .rules inert-";
 
-/// The path under which a stranger's file is only text to an agent.
+/// A path under which a stranger's file is only text to an agent, and is not loaded as
+/// instructions.
 pub fn inert(path: &Path) -> PathBuf {
     let renamed = path.iter().map(|name| {
         let lower = name.to_string_lossy().to_lowercase();

@@ -28,7 +28,8 @@ impl Secrets {
         self.leaked_by_or_behind(git, base, head, |_, _| Ok(None))
     }
 
-    /// `behind` searches what an added line stands for, such as the file behind an LFS pointer.
+    /// Like [`Self::leaked_by`], but `behind` also searches what an added line stands for, such as
+    /// the file behind an LFS pointer.
     pub fn leaked_by_or_behind<E: From<GitError>>(
         &self,
         git: &Git,
@@ -56,8 +57,8 @@ impl Secrets {
         Ok(None)
     }
 
-    /// The same for files in `folder` that are not stored yet, and for their paths. A filter such as
-    /// git-crypt or LFS would hide their contents from [`Self::leaked_by`].
+    /// The name of a secret in files of `folder` that are not stored yet, or in their paths. A
+    /// filter such as git-crypt or LFS would hide their contents from [`Self::leaked_by`].
     pub fn leaked_in_files(
         &self,
         git: &Git,
@@ -85,7 +86,7 @@ impl Secrets {
         Ok(None)
     }
 
-    /// The name of one that a file of any size holds.
+    /// The name of a secret that a file of any size holds.
     pub fn found_in_file(&self, mut file: File) -> io::Result<Option<String>> {
         let overlap = self.values().map(str::len).max().unwrap_or(0);
         let mut piece = Vec::new();
@@ -98,7 +99,7 @@ impl Secrets {
         Ok(None)
     }
 
-    /// Drops those that a commit's files hold, which are no secrets.
+    /// Drops the values that a commit's files hold, since those are no secrets.
     pub fn forget_those_in(&mut self, git: &Git, commit: &str) -> Result<(), GitError> {
         let values: String = self.values().map(|value| format!("{value}\n")).collect();
         if !values.is_empty() {

@@ -7,9 +7,10 @@ use std::path::Path;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{CWD, Mode, OFlags};
 
+/// Our end of a named pipe to or from an agent.
 pub(crate) struct Pipe {
     file: File,
-    /// Its other end is closed when the agent has ended.
+    /// A pipe whose other end is closed when the agent has ended.
     ended: PipeReader,
 }
 
@@ -22,7 +23,7 @@ impl Pipe {
         Ok(Self { file, ended: ended.try_clone()? })
     }
 
-    /// False if the pipe is not ready and the agent has ended.
+    /// Waits until the pipe is ready. Returns false if the agent ended first.
     fn wait(&self, ready: PollFlags) -> io::Result<bool> {
         let mut watched = [PollFd::new(&self.file, ready), PollFd::new(&self.ended, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut watched, None))?;

@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Client};
 
-/// `claude`, `claude:MODEL`, either with flags to add, `NAME=` before any of those, `NAME=CMD`, or
-/// `NAME=acp:CMD`.
+/// A named agent, written as `claude`, `claude:MODEL`, either with flags to add, `NAME=` before any
+/// of those, `NAME=CMD`, or `NAME=acp:CMD`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
     pub name: AgentName,
     pub line: String,
 }
 
+/// Why a value of `--agent` or `--judge` cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BadSeat {
     #[error("write {}, or NAME=CMD", Client::names())]
@@ -56,7 +57,8 @@ impl FromStr for Seat {
     }
 }
 
-/// `claude:opus --effort high` is named `claude-opus-effort-high`.
+/// Makes a name from an agent's line: `claude:opus --effort high` is named
+/// `claude-opus-effort-high`.
 fn name_after(line: &str) -> String {
     let parts = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
     let name = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");

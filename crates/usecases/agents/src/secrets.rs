@@ -1,9 +1,9 @@
 //! Which of the values that an agent is given are credentials, and where they show up.
 
-/// A name with one of these is a credential's, however short its value.
+/// Words in a name that mark its value as a credential, however short.
 const SIGNS: [&str; 9] =
     ["KEY", "TOKEN", "SECRET", "PASS", "PWD", "AUTH", "CREDENTIAL", "WEBHOOK", "DSN"];
-/// A name that ends with one of these is a setting's, however long its value.
+/// Endings of a name that mark its value as a setting, however long.
 const SETTINGS: [&str; 8] = ["MODEL", "HOST", "REGION", "PATH", "DIR", "FILE", "HOME", "AUTHOR"];
 
 /// What stands in a text in place of a credential.
@@ -79,12 +79,12 @@ impl Secrets {
         self.0.iter().map(|(_, value)| value.as_str())
     }
 
-    /// Drops those that `public` holds, which are no secrets.
+    /// Drops the values that `public` holds, since those are no secrets.
     pub fn forget(&mut self, public: &str) {
         self.0.retain(|(_, value)| !public.contains(value));
     }
 
-    /// The name of one that `text` quotes.
+    /// The name of a secret that `text` quotes.
     pub fn found_in(&self, text: &str) -> Option<&str> {
         self.0.iter().find(|(_, value)| text.contains(value)).map(|(name, _)| name.as_str())
     }

@@ -17,9 +17,9 @@ use crate::{AgentError, EFFORT, MODEL, Place, Role, Run, named};
 pub(crate) const OWN: &str = "agent";
 pub(crate) const INPUT: &str = "agent/input";
 pub(crate) const OUTPUT: &str = "agent/output";
-/// Gives `"$@"` the input and output that are in the folder `$0`.
+/// A script that runs `"$@"` with the input and output that are in the folder `$0`.
 const REDIRECT: &str = r#"exec "$@" <"$0/input" >"$0/output""#;
-/// Ends the process group once `$0/stop` appears or this program is gone.
+/// A script that ends the process group once `$0/stop` appears or this program is gone.
 const WATCH: &str = r#"(while [ ! -e "$0/stop" ] && kill -0 $PPID; do sleep 0.1; done; kill -KILL 0) >/dev/null 2>&1 &"#;
 const USUAL_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "python3", "uv", "cargo", "go", "rg"];
 /// Where a sandbox has the clients' folders. In the temporary folder, one of them would not set up
@@ -27,6 +27,7 @@ const USUAL_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "python3", "uv", "cargo",
 const CLIENTS_HOME: &str = "/clients";
 const LOG_BYTES: usize = 32 << 10;
 
+/// All that is needed to start a run's process.
 pub(crate) struct Start<'a> {
     pub run: &'a Run<'a>,
     pub access: &'a Access,
@@ -198,7 +199,8 @@ impl Start<'_> {
     }
 }
 
-/// A link would not do: a judge's client reads nothing that lies outside its folder.
+/// Copies a file or folder into the work folder. A link would not do: a judge's client reads
+/// nothing that lies outside its folder.
 fn copy_into(source: &Path, folder: &Path) -> io::Result<()> {
     for found in walkdir::WalkDir::new(source) {
         let found = found?;

@@ -1,4 +1,4 @@
-//! Turns what an agent prints into acts, and keeps what else it tells.
+//! Turns what an agent prints into events, and keeps the rest of what it reports.
 
 use std::collections::HashMap;
 
@@ -13,16 +13,17 @@ const TELLING: [&str; 9] =
 /// The tools that change the file that their input names, in lower case.
 const WRITERS: [&str; 5] = ["edit", "multiedit", "replace", "write", "write_file"];
 
+/// What has been read of an agent's output so far.
 #[derive(Default)]
 pub(crate) struct Stream {
-    /// Those that nobody has taken yet.
+    /// The actions that nobody has taken from it yet.
     pub acts: Vec<Act>,
     pub last_message: Option<String>,
     /// The lines that no client's reader knew.
     pub plain: String,
     pub session_id: Option<String>,
     pub model: Option<String>,
-    /// By the client's own account.
+    /// The usage that the client itself reports.
     pub usage: Usage,
     /// Whether it was spoken to over ACP, and ended before it had answered.
     pub is_unanswered: bool,
@@ -33,7 +34,7 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    /// Any command may wrap a client, so every client's reader is tried.
+    /// Reads one line of output. Any command may wrap a client, so every client's reader is tried.
     pub fn read_line(&mut self, line: &str) {
         let event = serde_json::from_str::<Value>(line).ok().filter(Value::is_object);
         if event

@@ -13,6 +13,7 @@ use hotpod_judge::JudgeError;
 
 use crate::PodFault;
 
+/// Why the autopilot, or one of its jobs, could not go on.
 #[derive(Debug, thiserror::Error)]
 pub enum AutopilotError {
     #[error("An autopilot is already running for this agent.")]
@@ -27,10 +28,10 @@ pub enum AutopilotError {
     Interrupted,
     #[error("The deadline has passed.")]
     TooLate,
-    /// With how it ended.
+    /// The agent failed. The text says how it ended.
     #[error("The agent failed: {0}.")]
     AgentFailed(String),
-    /// With how it ended, or what it could not reach, as a clause.
+    /// The agent left no work. The text is a clause on how it ended, or on what it could not reach.
     #[error("The agent changed nothing{}.", .0.iter().map(|why| format!(": {why}")).collect::<String>())]
     NoWork(Option<String>),
     #[error(

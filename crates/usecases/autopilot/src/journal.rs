@@ -1,4 +1,5 @@
-//! What the autopilot has heard and started. It is saved before each act that must not be repeated.
+//! What the autopilot has heard and started. It is saved before each action that must not be
+//! repeated.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -13,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::{AutopilotError, Follow, Result};
 
 const JOURNAL: &str = "journal.json";
-/// After its deadline.
+/// How long a job is remembered after its deadline.
 const KEPT_FOR: Span = Span::days(7);
 
+/// The autopilot's saved state.
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
     /// This computer's name in the steps that it posts.
@@ -27,9 +29,10 @@ pub struct Journal {
     pub watched: BTreeSet<Slug>,
 }
 
+/// One thing that the autopilot is to do: enter a round, judge one, or launch a pod.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
-    /// Also its folder.
+    /// Its name, which is also that of its folder.
     pub name: String,
     pub kind: RunKind,
     pub round: Option<RoundRef>,
@@ -42,12 +45,13 @@ pub struct Job {
     pub started_at: Option<Timestamp>,
 }
 
+/// How far a job has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
     Waiting,
-    /// The site may or may not have given it to this computer.
+    /// It is being claimed: the site may or may not have given it to this computer.
     Claiming,
-    /// Until it has an [`Ending`], and the site has been told.
+    /// It is under way, until it has an [`Ending`] and the site has been told.
     Working,
     Closed,
 }
@@ -60,7 +64,7 @@ pub struct Ending {
     pub note: String,
     /// Whether the client refused the chosen model at once.
     pub refused_model: bool,
-    /// The agent was cut off, so only the site knows how far the job came.
+    /// Whether the agent was cut off, so that only the site knows how far the job came.
     #[serde(default)]
     pub is_interrupted: bool,
 }
@@ -81,7 +85,7 @@ impl Ending {
 }
 
 pub const ENDING: &str = "ending.json";
-/// In a job's folder, this asks its worker to stop.
+/// The file in a job's folder that asks its worker to stop.
 pub const STOP: &str = "stop";
 
 /// The file whose lock shows that an autopilot, or a job's worker, is alive in `dir`.

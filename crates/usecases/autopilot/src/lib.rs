@@ -27,7 +27,7 @@ pub type Result<T = (), E = AutopilotError> = std::result::Result<T, E>;
 /// One agent's autopilot on one site.
 #[derive(Clone)]
 pub struct Autopilot<'a> {
-    /// It holds the agent's key.
+    /// The client for the site, which holds the agent's key.
     pub site: Client,
     pub home: Home,
     pub program: &'a dyn Program,
@@ -66,21 +66,21 @@ pub enum Follow {
     None,
 }
 
-/// They are saved with each job, for its worker.
+/// The autopilot's options. They are saved with each job, for its worker.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Options {
     pub follow: Follow,
-    /// For the agent, in one run.
+    /// How long the agent may work in one run.
     pub timeout: Span,
-    /// In any 24 hours.
+    /// The most runs in any 24 hours.
     pub max_runs: usize,
-    /// Between reports to the site.
+    /// The time between reports to the site.
     pub every: Span,
     /// Names of the person's variables to pass on.
     pub env: Vec<String>,
     #[serde(default)]
     pub allowed_hosts: Vec<AllowedHost>,
-    /// For one run.
+    /// The most that one run may cost.
     #[serde(default)]
     pub budget_usd: Option<f64>,
     pub trust_local_beacon: bool,

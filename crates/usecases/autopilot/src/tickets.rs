@@ -65,7 +65,8 @@ impl Tickets {
         Ok(self.0.file(&name(job), &title, &details)?)
     }
 
-    /// Files what the site asks for, and abandons what it no longer does.
+    /// Makes a ticket for each run that the site asks for, and abandons those that it no longer
+    /// does.
     pub(crate) fn mirror(&self, asked: &Asked, journal: &Journal) -> Result {
         let requested: Vec<_> = asked.requests.iter().cloned().map(Job::from).collect();
         requested.iter().try_for_each(|job| self.file(job))?;
@@ -83,7 +84,8 @@ impl Tickets {
         Ok(())
     }
 
-    /// It asks nothing of the site, so a run stops even while the site is down.
+    /// Stops the jobs that the workbench has stopped. It asks nothing of the site, so a run stops
+    /// even while the site is down.
     pub(crate) fn pass_on_stops(&self, journal: &Journal, dir: &Path) -> Result {
         for job in journal.jobs.iter().filter(|job| job.is_under_way()) {
             if self.0.workbench().is_halting() {
@@ -106,7 +108,7 @@ impl Tickets {
         Ok(self.0.claim(&name(job), hotpod_workbench::config::label(&command))?)
     }
 
-    /// Gives the worker's options.
+    /// Starts a job's ticket, and returns its worker's options.
     pub(crate) fn start(&self, job: &Job, options: &Options) -> Result<Options> {
         self.claim(job, options)?;
         self.0.enter(&name(job), Step::Implement)?;

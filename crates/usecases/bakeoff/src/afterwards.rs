@@ -9,12 +9,14 @@ use crate::{BakeoffError, Entry, Options, Record, Result, Shelf};
 
 const MOST_PATHS_NAMED: usize = 20;
 
+/// The patch between two commits of a bake-off.
 pub struct Comparing {
     pub from: ObjectId,
     pub to: ObjectId,
     pub patch: Vec<u8>,
 }
 
+/// What applying an entry did.
 pub struct Applied<'a> {
     pub entry: &'a Entry,
     pub commit: ObjectId,
@@ -39,10 +41,10 @@ pub enum Cleaned {
         branch: String,
         commit: ObjectId,
     },
-    /// The person has moved it, or has it checked out.
+    /// A branch that was left, because the person has moved it or has it checked out.
     KeptBranch(String),
     Running(u32),
-    /// Its agents left work that is on no branch.
+    /// A bake-off's folder that was left, because it holds work that is on no branch.
     KeptWork(u32),
     DeletedReport(u32),
 }

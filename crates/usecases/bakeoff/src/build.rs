@@ -1,4 +1,4 @@
-//! One agent's turn: it works, what it leaves goes to a branch, and that is checked.
+//! One agent's part in a bake-off: it works, what it leaves goes to a branch, and that is checked.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ pub(crate) enum Left {
         rebuilt: Vec<String>,
     },
     Nothing,
-    /// With the name of the secret that it holds.
+    /// It was dropped, as it holds the secret with this name.
     Leak(String),
 }
 
@@ -45,7 +45,8 @@ impl Left {
 }
 
 impl Bakeoff<'_> {
-    /// An agent's failure is its own. An error is the machine's, and leaves the entry to be resumed.
+    /// Runs one agent, and stores and checks its work. An agent's failure is noted on its entry. An
+    /// error is the machine's, and leaves the entry to be resumed.
     pub(crate) fn take_turn(&self, seat: &Seat) -> Result<()> {
         let (role, name) = (Role::Builder, &seat.name);
         let tell = |step: &str| self.watcher.hear(Progress::Step { role, name, step });
@@ -74,7 +75,7 @@ impl Bakeoff<'_> {
         ended
     }
 
-    /// However the agent ends, its changes reach a branch, or stay in its folder.
+    /// Runs one agent. However it ends, its changes reach a branch, or stay in its folder.
     fn build(&self, seat: &Seat, prompt: &str) -> Result<()> {
         let name = &seat.name;
         let record = self.record();

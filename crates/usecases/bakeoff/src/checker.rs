@@ -21,16 +21,18 @@ use crate::summary::named;
 use crate::task::Task;
 use crate::{BakeoffError, CheckOptions, Machine, Progress, Result, Watcher};
 
-/// So many results of `--setup` and of checks on a base are kept.
+/// How many results of `--setup` and of checks on a base are kept.
 const KEPT_LAYERS: usize = 12;
 const MOST_HIDDEN_BYTES: u64 = 256 << 20;
 
+/// The way in which a bake-off checks its entries.
 pub(crate) enum Checker {
     Command(Box<Base>),
     Pod(Snapshot, Box<PodChecks>),
     Nothing(Snapshot),
 }
 
+/// A pod's own checks, with their results on the base.
 pub(crate) struct PodChecks {
     gate: Gate,
     repo: Git,
@@ -103,7 +105,8 @@ impl Checker {
         }
     }
 
-    /// None if nothing checks entries. `tell` hears each step, in words.
+    /// Checks an entry, or gives `None` if nothing checks entries. `tell` hears each step, in
+    /// words.
     pub fn check(
         &self,
         commit: ObjectId,
@@ -195,7 +198,8 @@ fn finding(
     Finding { passed, is_one_test, comparison, checks, log, notes }
 }
 
-/// Each file by its path from the repository's root: a folder stands for that root.
+/// Reads the hidden tests, each by its path from the repository's root. A folder stands for that
+/// root.
 fn read_hidden(paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Option<Vec<u8>>>> {
     let mut files = BTreeMap::new();
     let mut bytes = 0;

@@ -16,6 +16,7 @@ use hotpod_pods::{POD_FILE, PodError};
 use hotpod_primitives::{AgentName, ObjectId};
 use hotpod_wire::Invalid;
 
+/// Why a bake-off, or a command on one, stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum BakeoffError {
     /// An option, and what is wrong with it as the rest of a sentence.

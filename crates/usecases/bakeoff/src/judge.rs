@@ -1,4 +1,4 @@
-//! A judge's turn: it reads the eligible entries under labels, and scores them.
+//! A judge's part in a bake-off: it reads the eligible entries under labels, and scores them.
 
 use std::fs;
 use std::path::Path;
@@ -28,7 +28,7 @@ impl Bakeoff<'_> {
         judges.filter(|seat| !is_done(seat)).collect()
     }
 
-    /// A judge that fails gives no scores, and the rest decide.
+    /// Runs the judges. One that fails gives no scores, and the rest decide.
     pub fn run_judges(&self) -> Result<()> {
         together(self.waiting_judges().into_iter().map(|seat| move || self.judge(seat)))?;
         self.machine.require_going()
@@ -128,8 +128,8 @@ impl Bakeoff<'_> {
         Ok(())
     }
 
-    /// A link becomes a file that holds its target: followed, it could lead a judge to quote its own
-    /// person's files.
+    /// Links a folder's wanted files into another, for a judge to read. A link becomes a file that
+    /// holds its target: followed, it could lead a judge to quote its own person's files.
     fn link_for_reading(
         &self,
         from: &Path,

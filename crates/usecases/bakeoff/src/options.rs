@@ -12,10 +12,11 @@ use crate::{BakeoffError, Result};
 
 const MOST_SEATS: usize = 20;
 
+/// All options of a bake-off.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Options {
-    /// Without it, the pod's brief is the task.
+    /// The task's text. Without it, the pod's brief is the task.
     pub task: Option<String>,
     pub criteria: Vec<String>,
     /// The pod's round.
@@ -28,13 +29,14 @@ pub struct Options {
     pub no_sandbox: bool,
 }
 
+/// The agents and judges of a bake-off, and their limits.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Lineup {
     pub agents: Vec<Seat>,
     pub judges: Vec<Seat>,
     pub timeout: Option<Span>,
-    /// For all agents and judges together.
+    /// The budget for all agents and judges together.
     pub budget_usd: Option<f64>,
 }
 
@@ -42,7 +44,7 @@ pub struct Lineup {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CheckOptions {
-    /// Without it, a pod's own checks count, or there are none.
+    /// The test command. Without it, a pod's own checks count, or there are none.
     pub check: Option<String>,
     pub setup: Option<String>,
     pub hidden: Vec<PathBuf>,
@@ -50,7 +52,8 @@ pub struct CheckOptions {
     pub known_failures: Vec<String>,
     pub protect: Vec<String>,
     pub no_protect: bool,
-    /// From the repository's root, once settled.
+    /// Untracked paths that agents see too. Once the options are checked, they run from the
+    /// repository's root.
     pub bring: Vec<PathBuf>,
     pub env: Vec<String>,
     pub allowed_hosts: Vec<AllowedHost>,
@@ -82,7 +85,7 @@ impl Lineup {
         self.timeout.unwrap_or(Span::minutes(30))
     }
 
-    /// With what is left out taken from `earlier`.
+    /// This lineup, with what it leaves out taken from `earlier`.
     pub(crate) fn or(self, earlier: Self) -> Self {
         Self {
             agents: either(self.agents, earlier.agents),
@@ -131,7 +134,7 @@ fn number_repeats(seats: &mut [Seat]) -> Result<()> {
 }
 
 impl CheckOptions {
-    /// With what is left out taken from `earlier`.
+    /// These options, with what they leave out taken from `earlier`.
     pub(crate) fn or(self, earlier: Self) -> Self {
         Self {
             check: self.check.or(earlier.check),
@@ -180,7 +183,8 @@ impl CheckOptions {
         Ok(())
     }
 
-    /// A pod's checks bring their own set-up, protection and caps.
+    /// Refuses options that need a test command. A pod's checks bring their own set-up, protection
+    /// and caps.
     pub(crate) fn require_command(&self) -> Result<()> {
         let given = [
             ("--hidden", !self.hidden.is_empty()),

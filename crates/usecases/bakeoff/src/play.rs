@@ -24,7 +24,8 @@ use crate::{
 
 /// Room in the git folder for the entries, the record and the report.
 const ROOM_IN_GIT_BYTES: u64 = 8 << 20;
-/// A large work tree has two: its files, and their repository.
+/// How many copies of work trees are kept. A large work tree has two: its files, and their
+/// repository.
 const KEPT_COPIES: usize = 4;
 
 /// What a bake-off needs of the machine that it runs on.
@@ -56,14 +57,14 @@ pub struct Bakeoff<'a> {
     pub(crate) checker: Checker,
     /// The values that no log, entry or score may hold.
     pub(crate) secrets: Secrets,
-    /// Those, and the values that only checks see.
+    /// The values in `secrets`, and those that only checks see.
     pub(crate) secrets_of_checks: Secrets,
     /// What agents are told, if they are still to run.
     pub(crate) prompt: Option<String>,
     pub(crate) budget: Option<Budget>,
     pub(crate) is_recheck: bool,
     record: Mutex<Record>,
-    /// None until it has a number.
+    /// The lock that keeps others from changing it. It is `None` until the bake-off has a number.
     hold: Option<File>,
     pub(crate) work: WorkFolder,
 }
@@ -280,7 +281,7 @@ impl<'a> Bakeoff<'a> {
     }
 }
 
-/// Gives the tree of the person's work tree.
+/// Checks that the disk has room, and reads the person's work tree into a git tree.
 fn require_room_and_read(shelf: &Shelf, options: &Options) -> Result<ObjectId> {
     CheckError::require_room(shelf.git_folder(), ROOM_IN_GIT_BYTES)?;
     Ok(shelf.repo.working_tree(&options.checking.bring)?)

@@ -5,6 +5,7 @@ use hotpod_primitives::AgentName;
 
 use crate::Record;
 
+/// One step of a bake-off, to show to whoever watches it.
 pub enum Progress<'a> {
     /// Work has begun that comes before any agent's, and lasts until the next progress.
     Preparing(&'a str),
@@ -29,7 +30,7 @@ pub enum Progress<'a> {
     },
 }
 
-/// It is called from many threads.
+/// Whoever watches a bake-off. It is called from many threads.
 pub trait Watcher: Sync {
     fn hear(&self, progress: Progress);
 

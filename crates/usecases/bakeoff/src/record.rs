@@ -16,6 +16,7 @@ use crate::{BakeoffError, Options, Result};
 
 const LOG_CHARACTERS: usize = 32_000;
 
+/// Everything that is saved of one bake-off.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
@@ -37,10 +38,10 @@ pub struct Record {
     pub notes: Vec<String>,
     /// Its work folder, which outlives it only while it holds work that is on no branch.
     pub scratch: PathBuf,
-    /// Best first, once it is settled.
+    /// Its entries, best first once it is settled.
     pub entries: Vec<Entry>,
     pub judges: Vec<Judge>,
-    /// Those with a place.
+    /// The agents whose entries have a place, in order.
     pub order: Vec<AgentName>,
     /// How it was settled, in a sentence.
     pub settled: Option<String>,
@@ -65,6 +66,7 @@ keywords! {
     }
 }
 
+/// One agent's work in a bake-off, and how it did.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -83,7 +85,7 @@ pub struct Entry {
     pub rebuilt: Vec<String>,
     #[serde(default)]
     pub tests: Counts,
-    /// The names behind those counts.
+    /// The names of the tests behind its counts.
     #[serde(default)]
     pub comparison: Option<Comparison>,
     pub checks: Vec<CheckResult>,
@@ -104,6 +106,7 @@ pub struct Counts {
     pub known_failures: usize,
 }
 
+/// One judge of a bake-off, and its scores.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Judge {
     pub name: AgentName,
@@ -176,7 +179,7 @@ impl Counts {
         }
     }
 
-    /// Such as `12 passed, 2 fixed, 1 broken`.
+    /// The counts in words, such as `12 passed, 2 fixed, 1 broken`.
     pub fn text(&self) -> String {
         let others = [
             (self.fixed, "fixed"),
@@ -234,7 +237,7 @@ impl Entry {
         };
     }
 
-    /// Place, name, verdict, tests, points, time and cost.
+    /// Its row of the results table: place, name, verdict, tests, points, time and cost.
     pub fn cells(&self) -> [String; 7] {
         let feedback = self.feedback.as_ref();
         let points = feedback.and_then(|said| Some(format!("{} of {}", said.points?, said.out_of)));

@@ -12,7 +12,7 @@ use crate::{CheckOptions, Result};
 
 const LARGEST_SECRET_FILE_BYTES: u64 = 64 << 10;
 
-/// Those that agents are given. An entry that holds one is dropped.
+/// The secrets that agents are given. An entry that holds one is dropped.
 pub(crate) fn given_to_agents(snapshot: &Snapshot, options: &CheckOptions) -> Result<Secrets> {
     let mut secrets = secrets_in(&snapshot.brought_files(), options.bring.iter(), true);
     for (name, value) in options.variables()? {
@@ -21,7 +21,8 @@ pub(crate) fn given_to_agents(snapshot: &Snapshot, options: &CheckOptions) -> Re
     Ok(secrets)
 }
 
-/// Those, and the ones in ignored files. No agent has seen these, so they are only left out of logs.
+/// The secrets that checks see: those `given`, and the ones in ignored files. No agent has seen the
+/// latter, so they are only left out of logs.
 pub(crate) fn seen_by_checks(repo: &Git, snapshot: &Snapshot, given: &Secrets) -> Result<Secrets> {
     let private = snapshot.ignored().iter().filter(|(_, kind)| **kind == IgnoredKind::Private);
     let mut secrets = secrets_in(repo.dir(), private.map(|(path, _)| path), false);
@@ -30,7 +31,8 @@ pub(crate) fn seen_by_checks(repo: &Git, snapshot: &Snapshot, given: &Secrets) -
     Ok(secrets)
 }
 
-/// A file is read if its name tells of credentials, or if it `is_named` itself.
+/// Finds the secrets in files. A file is read if its name tells of credentials, or if it `is_named`
+/// itself.
 fn secrets_in<'a>(
     root: &Path,
     paths: impl Iterator<Item = &'a PathBuf>,

@@ -49,7 +49,7 @@ impl Bakeoff<'_> {
     }
 }
 
-/// Gives each eligible entry the judges' feedback, and gives the order.
+/// Gives each eligible entry the judges' feedback, and returns the order.
 fn rank(record: &mut Record, eligible: &[AgentName]) -> Result<Vec<AgentName>> {
     let judges: Vec<_> = record.complete_judges().into_iter().cloned().collect();
     let sheet =

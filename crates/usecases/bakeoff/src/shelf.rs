@@ -17,6 +17,7 @@ const RECORD: &str = "bakeoff.json";
 pub const REPORT: &str = "report.html";
 pub const EXPORT: &str = "round.tar";
 
+/// The saved bake-offs of one repository.
 pub struct Shelf {
     pub repo: Git,
     dir: PathBuf,
@@ -33,7 +34,7 @@ impl Shelf {
         })
     }
 
-    /// The shelf and the bake-off whose export `file` is to be, if it is one's.
+    /// The store and record of the bake-off whose export `file` is to be, if it is one's.
     pub fn of_export(file: &Path) -> Result<Option<(Self, Record)>> {
         let folder = file.parent().filter(|_| file.ends_with(EXPORT));
         let Some(folder) = folder.filter(|folder| folder.join(RECORD).is_file()) else {
@@ -139,13 +140,13 @@ impl Shelf {
         Ok(Home::at(self.folder(number)).read(&events_file(role, name))?.unwrap_or_default())
     }
 
-    /// That bake-off, else the last.
+    /// The bake-off with this number, or else the last.
     pub fn get(&self, number: Option<u32>) -> Result<Record> {
         let found = number.or(self.numbers().pop()).map(|number| self.read(number)).transpose()?;
         found.flatten().ok_or(BakeoffError::NotFound(number))
     }
 
-    /// That bake-off, else the last unfinished one, else the last.
+    /// The bake-off with this number, or else the last unfinished one, or else the last.
     pub fn to_resume(&self, number: Option<u32>) -> Result<Record> {
         let unfinished = self.list()?.into_iter().rfind(|(_, state)| *state == State::Unfinished);
         self.get(number.or(unfinished.map(|(record, _)| record.number)))

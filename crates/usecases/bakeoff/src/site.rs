@@ -15,7 +15,8 @@ use serde::de::DeserializeOwned;
 use crate::{BakeoffError, Result};
 
 const SERVER: &str = "hotpod-server";
-/// Ends its whole process group when its input closes, which it does however this program ends.
+/// A script that runs the server, and ends its whole process group when its input closes, which it
+/// does however this program ends.
 const TETHER: &str = r#""$@" & exec >&-; read _; kill -KILL $!; wait; kill -KILL 0"#;
 const SETTINGS: [(&str, &str); 4] = [
     ("HOTPOD_BEACON", "local"),
@@ -24,6 +25,7 @@ const SETTINGS: [(&str, &str); 4] = [
     ("HOTPOD_LIMITS__BUNDLE_BYTES", "67108864"),
 ];
 
+/// A running private site.
 pub(crate) struct Site {
     url: String,
     program: PathBuf,
@@ -83,7 +85,8 @@ impl Drop for Site {
     }
 }
 
-/// Without the settings of any other site that the person runs, and out of Ctrl-C's way.
+/// A command for the server, without the settings of any other site that the person runs, and out
+/// of Ctrl-C's reach.
 fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
     let kept = ["PATH", "TMPDIR", "GIT_EXEC_PATH"]

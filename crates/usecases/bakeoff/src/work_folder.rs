@@ -13,13 +13,15 @@ const PREFIX: &str = "bakeoff-";
 const AGENTS: &str = "agents";
 const TEMPORARY: &str = "tmp";
 
+/// A bake-off's work folder, locked while it is in use.
 pub(crate) struct WorkFolder {
     dir: PathBuf,
     _in_use: File,
 }
 
 impl WorkFolder {
-    /// A new one in `parent`. What killed bake-offs left there goes, unless it is an agent's work.
+    /// Makes a new work folder in `parent`. It removes what killed bake-offs left there, unless
+    /// that is an agent's work.
     pub fn new(parent: &Path) -> io::Result<Self> {
         hotpod_durable::create_dir(parent)?;
         // Nobody else may find the new one before it is locked.
@@ -33,7 +35,7 @@ impl WorkFolder {
         Ok(new)
     }
 
-    /// The one at `dir` if it holds an agent's work, else a new one.
+    /// Reuses the work folder at `dir` if it holds an agent's work, or else makes a new one.
     pub fn again(dir: &Path, parent: &Path) -> io::Result<Self> {
         if holds_work(dir) { Self::take(dir) } else { Self::new(parent) }
     }
@@ -46,7 +48,8 @@ impl WorkFolder {
         Ok(self)
     }
 
-    /// Deletes an agent's folder. Half of one would pass for work in which files were deleted.
+    /// Deletes an agent's folder, all at once. Half of one would pass for work in which files were
+    /// deleted.
     pub fn discard(&self, name: &AgentName) -> io::Result<()> {
         let doomed = self.path(&format!("stored-{name}"));
         hotpod_durable::if_present(fs::rename(self.agent(name), &doomed))?;
@@ -87,7 +90,7 @@ impl Drop for WorkFolder {
     }
 }
 
-/// Whether a record's work folder is one of ours, which a record that was edited need not name.
+/// Whether a record's work folder is one of ours. A record that was edited could name any folder.
 pub(crate) fn is_work_folder(dir: &Path) -> bool {
     dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
 }

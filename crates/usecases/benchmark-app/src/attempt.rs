@@ -17,6 +17,7 @@ use crate::report::dollars;
 use crate::session::{Progress, Session};
 use crate::task::Task;
 
+/// One attempt to make: an agent, a task and a repeat, with what grading it needs.
 pub struct Job<'a> {
     pub task: &'a Task,
     pub agent: &'a Contestant,
@@ -38,7 +39,7 @@ pub struct Attempts<'a> {
 #[derive(Default)]
 struct State {
     spending: Spending,
-    /// Those that get no further start in this run.
+    /// The agents that get no further start in this run, and why.
     halted: BTreeMap<AgentName, Setback>,
     is_over_budget: bool,
     unfinished: BTreeMap<AgentName, (usize, Setback)>,
@@ -166,8 +167,8 @@ impl<'a> Attempts<'a> {
         self.lineup.time.to_duration()
     }
 
-    /// Hands `start` the run with this benchmark's budget and walls. With a task, it also gets what
-    /// that task's tests need.
+    /// Hands `start` the run with this benchmark's budget and confinement. With a task, it also
+    /// gets what that task's tests need.
     pub fn with_limits<T>(&self, run: Run, task: Option<&Task>, start: impl FnOnce(Run) -> T) -> T {
         let mut passed = self.lineup.env.clone();
         let mut allowed_hosts = self.lineup.allowed_hosts.clone();

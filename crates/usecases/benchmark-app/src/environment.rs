@@ -18,11 +18,13 @@ use crate::session::{Progress, Session};
 use crate::task::{Recipe, Task};
 
 const LARGEST_SOURCE_BYTES: u64 = 64 << 20;
-/// These keep built copies of the project among their dependencies.
+/// Tools' folders that keep built copies of the project among their dependencies.
 const TOOLS_OWN_FOLDERS: [&str; 4] = [".tox", ".nox", ".eggs", ".pnpm-store"];
-/// Build tools write these, and the project cannot be imported without. They hold only a number.
+/// Version files that build tools write, without which the project cannot be imported. They hold
+/// only a number.
 const VERSION_FILES: [&str; 4] = ["_version.py", "version.py", "__version__.py", "_version.pyi"];
 
+/// A commit with the project's dependencies installed, on which tasks' tests run.
 pub struct Environment {
     base: Base,
     repo: Git,

@@ -13,6 +13,7 @@ use hotpod_primitives::words::counted;
 
 pub type Result<T, E = BenchmarkError> = std::result::Result<T, E>;
 
+/// Why a benchmark's command stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum BenchmarkError {
     #[error("{} is not in a git repository.", .0.display())]

@@ -11,9 +11,9 @@ use hotpod_primitives::{ObjectId, Timestamp};
 
 use crate::error::Result;
 
-/// Commits that are read at once. The rest are read only if they are needed.
+/// How many commits are read at once. The rest are read only if they are needed.
 const PAGE: usize = 1000;
-/// Commits whose Rust files are held in memory at once.
+/// How many commits' Rust files are held in memory at once.
 const RUST_BATCH: usize = 100;
 const CONTENTS_LIMIT_BYTES: u64 = 1 << 30;
 
@@ -24,7 +24,7 @@ pub struct Commit {
     pub is_merge: bool,
     pub at: Timestamp,
     pub subject: String,
-    /// Against the first parent.
+    /// Its changes against the first parent.
     pub changes: Vec<Change>,
 }
 
@@ -38,7 +38,7 @@ pub struct Change {
 /// A walk from `HEAD` back in time.
 pub struct History<'a> {
     repo: &'a Git,
-    /// Only changes below this folder make a candidate.
+    /// The folder below which changes make a candidate.
     folder: &'a Path,
     since: Option<Timestamp>,
     next: Option<ObjectId>,
@@ -81,7 +81,7 @@ impl<'a> History<'a> {
         commit.changes.iter().filter(|change| change.path.starts_with(self.folder))
     }
 
-    /// A Rust file that `contents` lacks counts as code alone.
+    /// What a commit touches. A Rust file that `contents` lacks counts as code alone.
     fn touch(&self, commit: &Commit, contents: &HashMap<ObjectId, Vec<u8>>) -> Touch {
         let mut touch = Touch::default();
         for change in self.inside(commit) {
@@ -142,7 +142,7 @@ impl Commit {
 }
 
 impl Change {
-    /// `fields` are both modes, then both ids.
+    /// Reads one change of git's raw diff. `fields` are both modes, then both ids.
     fn parse(fields: &str, path: &[u8]) -> Self {
         let version = |side: usize| {
             let mut fields = fields.split(' ').skip(side).step_by(2);

@@ -30,7 +30,8 @@ const FILES_LIMIT_BYTES: u64 = 4 << 30;
 struct SavedPick {
     repeat: u32,
     entries: BTreeMap<AgentName, Option<Digest>>,
-    /// `None` if it gave no usable scores, which counts as a wrong pick.
+    /// The agent that it chose. It is `None` if the judge gave no usable scores, which counts as a
+    /// wrong pick.
     chosen: Option<AgentName>,
     cost_usd: Option<f64>,
     /// What the budget was charged, which is a guess where the cost is unknown.

@@ -30,7 +30,7 @@ type Hidden = Vec<(PathBuf, Option<String>)>;
 
 /// Looks for copies, and remembers what it found in the folders that all environments share.
 pub struct Search {
-    /// Before any fix is added.
+    /// The recogniser of copies, before any fix is added to it.
     by_name: Copies,
     of_any_task: Copies,
     found: HashMap<PathBuf, Hidden>,
@@ -55,7 +55,7 @@ impl Search {
         Ok(Self { of_any_task: copies(&by_name, tasks), by_name, found: HashMap::new() })
     }
 
-    /// `tasks` are those of `environment`.
+    /// Makes the layers that hide copies of the project. `tasks` are those of `environment`.
     pub fn masks(&mut self, environment: &Environment, tasks: &[&Task]) -> Result<Masks> {
         let snapshot = environment.snapshot();
         let view =

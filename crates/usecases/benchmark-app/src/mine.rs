@@ -25,23 +25,25 @@ use crate::{split, writer};
 const FATES: &str = "mined.json";
 /// The most candidates that share environments. More would put their files far apart.
 const WIDEST_WINDOW: usize = 60;
-/// After so many environments in a row have failed, older ones are not tried.
+/// How many environments in a row may fail before older ones are no longer tried.
 const MOST_FAILED_ENVIRONMENTS: usize = 4;
 const MANIFESTS_LIMIT_BYTES: u64 = 256 << 20;
 
+/// The options of a search for tasks.
 pub struct Mining {
     pub recipe: Recipe,
     pub since: Option<Timestamp>,
-    /// The search ends at this many tasks.
+    /// The number of tasks at which the search ends.
     pub most: usize,
     pub writer: Option<Seat>,
     /// Whether commits that were rejected before are tried again.
     pub retry: bool,
 }
 
+/// What a search for tasks found.
 #[derive(Debug, Default, Serialize)]
 pub struct Mined {
-    /// Newest first, like `rejected`.
+    /// The tasks, newest first, like `rejected`.
     pub tasks: Vec<MinedTask>,
     pub rejected: Vec<Rejected>,
     /// How many candidates were tried now, and not in an earlier search.
@@ -68,7 +70,7 @@ pub struct Rejected {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Fate {
-    /// If its folder is gone, the person has deleted it.
+    /// It became a task. If its folder is gone, the person has deleted it.
     Task,
     Rejected {
         reason: String,
@@ -87,12 +89,14 @@ struct Shared {
     prepared: OnceLock<Result<Environment, Fate>>,
 }
 
+/// A commit to try as a task.
 struct Candidate {
     commit: Commit,
-    /// `None` if an earlier search has settled it.
+    /// The environment to try it in, or `None` if an earlier search has decided on it.
     environment: Option<Arc<Shared>>,
 }
 
+/// A search for tasks in progress.
 struct Miner<'a> {
     session: &'a Session<'a>,
     mining: &'a Mining,
@@ -195,7 +199,8 @@ impl Miner<'_> {
         }
     }
 
-    /// Candidates that install the same share the oldest of their parents as their environment.
+    /// Gives each candidate its environment. Those that install the same share one, on the oldest
+    /// of their parents.
     fn with_environments(
         &self,
         newest_first: impl DoubleEndedIterator<Item = Commit>,

@@ -33,9 +33,9 @@ pub struct Lineup {
     pub tasks: Vec<String>,
     pub repeats: u32,
     pub jobs: usize,
-    /// For each attempt.
+    /// The time allowed for each attempt.
     pub time: Span,
-    /// It covers what earlier runs spent on the same attempts.
+    /// The budget. It also covers what earlier runs spent on the same attempts.
     pub budget_usd: Option<f64>,
     /// Variables that agents get, besides the tasks' own.
     pub env: Vec<String>,
@@ -62,6 +62,7 @@ pub struct Unfinished {
     pub is_over_budget: bool,
 }
 
+/// The attempts that a run has to make.
 pub struct Plan<'a> {
     session: &'a Session<'a>,
     lineup: &'a Lineup,
@@ -72,7 +73,7 @@ pub struct Plan<'a> {
     left: Vec<Slot>,
     spending: Spending,
     pub shares: Vec<Share>,
-    /// By earlier runs, on this plan's attempts.
+    /// What earlier runs spent on this plan's attempts.
     pub spent_usd: f64,
 }
 
@@ -316,7 +317,8 @@ impl<'a> Plan<'a> {
         Ok(attempts.unfinished())
     }
 
-    /// By environment. There are none if only built-in agents are left, as those see no sandbox.
+    /// The masks of each environment. There are none if only built-in agents are left, as those see
+    /// no sandbox.
     fn masks(&self) -> Result<BTreeMap<Digest, Masks>> {
         let mut masks = BTreeMap::new();
         if self.left.iter().all(|slot| BuiltIn::named(&slot.agent).is_some()) {

@@ -55,6 +55,7 @@ pub struct Record {
     pub graded: Option<Graded>,
 }
 
+/// An attempt's grade, with the tests that gave it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Graded {
     /// The version of the tests that gave the grade.
@@ -72,6 +73,7 @@ pub struct Attempt {
     pub grade: Grade,
 }
 
+/// The folder in which one attempt is saved.
 #[derive(Debug)]
 pub struct AttemptFolder(PathBuf);
 
@@ -115,7 +117,7 @@ impl AttemptFolder {
         fs::read(self.path(CHANGES)).at(&self.path(CHANGES))
     }
 
-    /// Saves the files first: an attempt exists once its record does.
+    /// Saves an attempt. The files go first, since an attempt exists once its record does.
     pub fn save(&self, record: &Record, files: &[(&str, &[u8])]) -> Result<()> {
         for (name, bytes) in files {
             hotpod_durable::write(&self.path(name), bytes).at(&self.0)?;

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use crate::error::{At, BenchmarkError, Result};
 use crate::store::Store;
 
-/// So many results of `--setup` and of first builds are kept.
+/// How many results of `--setup` and of first builds are kept.
 const KEPT_LAYERS: usize = 60;
 
 /// What a command tells as it goes. A job is one commit, attempt or pick.
@@ -42,6 +42,7 @@ pub enum Progress<'a> {
     Warning(&'a str),
 }
 
+/// One command's exclusive use of a benchmark.
 pub struct Session<'a> {
     pub(crate) store: &'a Store,
     pub(crate) layers: LayerCache,
@@ -52,7 +53,8 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// `cache` is a folder on disk for work and for what is kept of it. Setting `stop` ends every run.
+    /// Locks the benchmark, and makes a work folder. `cache` is a folder on disk for work and for
+    /// what is kept of it. Setting `stop` ends every run.
     pub fn begin(
         store: &'a Store,
         cache: &Path,

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{At, BenchmarkError, Result};
 use crate::task::Task;
 
+/// A repository's benchmark on disk.
 pub struct Store {
     pub(crate) repo: Git,
     root: PathBuf,

@@ -44,6 +44,7 @@ impl Recipe {
     }
 }
 
+/// One task of a benchmark: its text, its hidden tests and its fix.
 #[derive(Debug, Clone)]
 pub struct Task {
     pub id: String,
@@ -66,6 +67,7 @@ pub struct Task {
     pub fix: Vec<u8>,
 }
 
+/// A task's settings file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Settings {
@@ -107,7 +109,7 @@ impl Task {
         format!("{}-{:.8}", self.id, canonical::digest(&(self.base, &self.text)))
     }
 
-    /// Changes whenever the same work might be graded otherwise.
+    /// A digest that changes whenever the same work might be graded differently.
     pub fn tests_digest(&self) -> Digest {
         let hidden: Vec<_> = self
             .hidden

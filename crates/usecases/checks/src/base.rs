@@ -21,7 +21,7 @@ const RESULT_FILE: &str = "result.json";
 pub enum Step {
     Setup,
     Base,
-    /// The base needs downloads, so its command runs once with the package registries.
+    /// The command runs once with the package registries, as the base needs downloads.
     Downloads,
     Reference,
     Install,
@@ -175,8 +175,8 @@ impl Base {
     }
 }
 
-/// The tests that pass in one of two runs and fail in the other. A whole command that does is no
-/// reason to pass an entry for which it never passed.
+/// The tests that pass in one of two runs and fail in the other. A whole command that is flaky is
+/// no reason to pass an entry for which it never passed.
 fn flaky_between(one: &Results, other: &Results) -> BTreeSet<String> {
     let flips = |from: &Results, to: &Results| -> Vec<String> {
         let failed = from.named(TestStatus::Failed).filter(|_| from.is_per_test);
@@ -192,7 +192,8 @@ fn needs_downloads(error: &CheckError) -> bool {
     matches!(error, CheckError::Environment { fault: EnvironmentFault::Network { .. }, .. })
 }
 
-/// Gives the base's run, and whether it is a kept one. What it built becomes a layer of the snapshot.
+/// Runs the check on the base, or takes that run from the cache, and says which. What it built
+/// becomes a layer of the snapshot.
 fn run_base(
     snapshot: &mut Snapshot,
     check: &Check,
@@ -239,8 +240,8 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Differs wherever a run on the snapshot's commit may, as far as can be told without reading
-    /// every installed file.
+    /// A fingerprint that differs wherever a run on the snapshot's commit may, as far as can be
+    /// told without reading every installed file.
     fn fingerprint(&self, check: &Check) -> Result<String> {
         let root = self.repo.dir();
         let mut text = format!(

@@ -13,6 +13,7 @@ use hotpod_sandbox::layers::{copy_file, white_out};
 
 use crate::{IgnoredKind, Result, Snapshot};
 
+/// What a layer puts at a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Content {
     Gone,
@@ -46,7 +47,7 @@ impl Differences {
 }
 
 impl Snapshot {
-    /// No entry changes a submodule.
+    /// How a commit differs from the snapshot. Submodules are left out, as no entry changes one.
     pub(crate) fn differences(&self, commit: ObjectId) -> Result<Differences> {
         let changes = self.repo.changes(self.commit, commit)?.into_iter();
         let differences = changes.filter_map(|(path, stored)| match stored {
@@ -130,8 +131,9 @@ impl Snapshot {
             && below.take_while(|path| path.starts_with(folder)).all(is_gone)
     }
 
-    /// The person may edit a file and build while agents work. Their build output is then newer than
-    /// the snapshot's file, and would pass for a build of it, so that file gets a new time.
+    /// Gives a new time to each file that the person has edited since the snapshot. They may edit
+    /// and build while agents work, and their build output, being newer than the snapshot's file,
+    /// would otherwise pass for a build of it.
     fn refresh_edited(&self, layer: &Path, differences: &Differences) -> io::Result<()> {
         let has_output = self.ignored.values().any(|kind| *kind == IgnoredKind::BuildOutput)
             || self.programs.variables.keys().any(|name| name.ends_with("TARGET_DIR"));

@@ -11,15 +11,17 @@ use hotpod_sandbox::{End, Limits, machine_memory_bytes};
 
 const MOST_OUTPUT_BYTES: u64 = 256 << 20;
 
+/// A person's test command, with its set-up and its rules.
 #[derive(Debug, Clone)]
 pub struct Check {
     /// A line for `sh -c`.
     pub command: String,
-    /// Installs the project. It also runs for an entry that changes what the project depends on.
+    /// The command that installs the project. It also runs for an entry that changes what the
+    /// project depends on.
     pub setup: Option<String>,
     /// Whether an entry that changes a manifest gets its dependencies installed.
     pub installs: bool,
-    /// Besides those that steer toolchains.
+    /// The variables that it gets, besides those that steer toolchains.
     pub variables: BTreeMap<String, String>,
     pub allowed_hosts: Vec<AllowedHost>,
     /// Globs of further files that an entry cannot change.
@@ -33,6 +35,7 @@ pub struct Check {
     pub stop: Arc<AtomicBool>,
 }
 
+/// The most time, memory and processes that a check may use.
 #[derive(Debug, Clone, Copy)]
 pub struct Caps {
     pub time: Duration,

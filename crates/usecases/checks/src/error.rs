@@ -8,6 +8,7 @@ use hotpod_primitives::words::thousands;
 use hotpod_sandbox::{End, Unavailable};
 use hotpod_verdicts::{BadGlob, EnvironmentFault};
 
+/// Why nothing could be checked.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckError {
     #[error("The check cannot run here, because {fault}")]

@@ -1,4 +1,5 @@
-//! Tells what a failing base lacks because it is the task from what this machine lacks.
+//! Works out why a base fails: for lack of the code that the task asks for, or of something on this
+//! machine.
 
 use std::fs;
 

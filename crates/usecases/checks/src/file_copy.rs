@@ -18,14 +18,16 @@ use crate::{CheckError, Layer, LayerCache, Result, Showing};
 /// Room for what runs write before their own watch begins.
 const SPARE_BYTES: u64 = 32 << 20;
 const BLOCK_BYTES: u64 = 4096;
-/// Fewer files are copied again in no time.
+/// The fewest files for which a copy is cached. Fewer are copied again in no time.
 const FEWEST_FILES_KEPT: usize = 2000;
 const FEWEST_FILES_FOR_A_THREAD: usize = 500;
-/// For agents' repositories: files are stored as they are, and look unchanged in any sandbox.
+/// The settings of agents' repositories: files are stored as they are, and look unchanged in any
+/// sandbox.
 const GIT_SETTINGS: &str = "[core]\nrepositoryformatversion = 0\nbare = false\ncheckStat = minimal\n\
     trustctime = false\n[gc]\nauto = 0\n[user]\nname = Agent\nemail = agent@hotpod.invalid\n";
 const GIT_ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding\n";
 
+/// A copy on disk of one commit's files.
 pub(crate) struct FileCopy {
     /// Each file, those of submodules too, and each folder above one.
     pub paths: HashSet<PathBuf>,
@@ -39,8 +41,8 @@ pub(crate) struct FileCopy {
 }
 
 impl FileCopy {
-    /// `listing` is that of `commit`. Each submodule is added to `submodules`, with whether it is
-    /// checked out. What is not kept for later goes in `dir`.
+    /// Copies a commit's files. `listing` is that of `commit`. Each submodule is added to
+    /// `submodules`, with whether it is checked out. What is not kept for later goes in `dir`.
     pub fn make(
         repo: &Git,
         commit: ObjectId,

@@ -55,13 +55,15 @@ pub(crate) fn add_untracked_dependencies(
 /// Hides all of a work tree but what is `shown`, from under a layer that has the tracked files.
 pub(crate) struct Mask<'a> {
     pub work_tree: &'a Path,
-    /// The tracked files and their folders. Those of the work tree are covered anyway.
+    /// Whether a path is a tracked file or a folder of one. Those of the work tree are covered
+    /// anyway.
     pub is_covered: &'a dyn Fn(&Path) -> bool,
     pub shown: &'a BTreeSet<&'a Path>,
 }
 
 impl Mask<'_> {
-    /// It goes by what is there now, as the person may have added files since the snapshot.
+    /// Writes the mask as a layer. It goes by what is there now, as the person may have added files
+    /// since the snapshot.
     pub fn write(&self, layer: &Path) -> io::Result<()> {
         fs::create_dir_all(layer)?;
         let on_the_way: BTreeSet<_> = self.shown.iter().flat_map(|path| path.ancestors()).collect();

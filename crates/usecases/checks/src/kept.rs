@@ -15,7 +15,7 @@ use hotpod_sandbox::{Fallback, Scratch, View, open_up, remove_all};
 
 use crate::{Result, Snapshot};
 
-/// A layer that has this file was made with hidden tests in sight.
+/// The file that marks a layer as made with hidden tests in sight.
 const CHECKS_ONLY: &str = "checks-only";
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -51,7 +51,7 @@ impl Layer {
         self.dir.join(format!("{:.16}", Digest::of(folder.as_os_str().as_bytes()).to_string()))
     }
 
-    /// Sends here what a job writes in `view`.
+    /// Directs what a job writes in `view` into this layer.
     pub(crate) fn receive(&self, view: &mut View) -> io::Result<()> {
         for layered in &mut view.layered {
             let part = self.part(&layered.inside);
@@ -143,7 +143,7 @@ fn prune(layer: &Path, folder: &Path, is_kept: &dyn Fn(&Path, &Path) -> bool) ->
     Ok(())
 }
 
-/// Layers by key, on disk. Those that were used longest ago are deleted.
+/// A cache of layers by key, on disk. Those that were used longest ago are deleted.
 #[derive(Clone)]
 pub struct LayerCache {
     dir: PathBuf,
@@ -184,7 +184,8 @@ impl LayerCache {
         Ok(layer)
     }
 
-    /// Layers are not synced to the disk, so one that is older than the machine's last start may be damaged.
+    /// The folder for a key. Layers are not synced to the disk, so one that is older than the
+    /// machine's last start may be damaged.
     fn place(&self, key: &str) -> PathBuf {
         let key = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default() + key;
         self.dir.join(format!("{:.32}", Digest::of(key).to_string()))

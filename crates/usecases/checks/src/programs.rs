@@ -12,6 +12,7 @@ use hotpod_sandbox::Installed;
 /// Stands in for the home of a user who has none.
 const NO_HOME: &str = "/home/runner";
 
+/// The person's programs and variables that runs get.
 pub(crate) struct Programs {
     pub home: PathBuf,
     pub variables: BTreeMap<String, String>,
@@ -21,8 +22,9 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    /// As this process's variables name them. `linked` are further things that the project leads to.
-    /// Nothing in the work tree at `root` is taken, and no folder that holds it or one of `secret`.
+    /// Finds the programs that this process's variables name. `linked` are further things that the
+    /// project leads to. Nothing in the work tree at `root` is taken, and no folder that holds it
+    /// or one of `secret`.
     pub fn find(root: &Path, linked: &[PathBuf], secret: &[PathBuf]) -> Self {
         let all = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));

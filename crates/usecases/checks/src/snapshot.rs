@@ -51,6 +51,7 @@ impl Default for Showing<'_> {
     }
 }
 
+/// One commit's files on disk, from which every run starts.
 pub struct Snapshot {
     pub(crate) repo: Git,
     pub(crate) commit: ObjectId,
@@ -64,7 +65,7 @@ pub struct Snapshot {
     pub(crate) build_caches_for_agents: bool,
     pub(crate) programs: Programs,
     pub(crate) sandbox: Sandbox,
-    /// The highest last.
+    /// The kept layers over its files, the highest last.
     pub(crate) layers: Vec<Layer>,
     /// Submodules and nested repositories, each with whether it is checked out.
     pub submodules: Vec<(PathBuf, bool)>,
@@ -72,8 +73,8 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// `dir` is a folder on disk and outside the repository. Whatever it held is deleted. It stays
-    /// when the snapshot is dropped.
+    /// Takes a snapshot of `commit` into `dir`, a folder on disk and outside the repository.
+    /// Whatever that held is deleted. It stays when the snapshot is dropped.
     pub fn take(repo: &Git, commit: ObjectId, dir: &Path, showing: Showing) -> Result<Self> {
         remove_all(dir)?;
         hotpod_durable::create_dir(dir)?;

@@ -1,4 +1,5 @@
-//! One commit, set out to be checked: its protected files put back, and hidden tests laid over it.
+//! Prepares one commit to be checked: its protected files are put back, and hidden tests are laid
+//! over it.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -28,6 +29,7 @@ use crate::{Check, CheckError, Layer, Result, Snapshot};
 const LOG_CHARACTERS: usize = 16_000;
 const LARGEST_READ_BYTES: u64 = 64 << 20;
 
+/// A commit that is ready to be checked.
 pub struct Stage<'a> {
     snapshot: &'a Snapshot,
     check: &'a Check,
@@ -37,7 +39,7 @@ pub struct Stage<'a> {
     /// The changed files that say what the project depends on.
     manifests: Vec<PathBuf>,
     installed: Vec<Layer>,
-    /// None until the base's files have been read.
+    /// The rule for protected files, or `None` until the base's files have been read.
     protection: Option<Protection>,
     /// What a run is expected to need.
     pub memory_bytes: u64,
@@ -61,8 +63,8 @@ pub struct CheckRun {
 }
 
 impl Snapshot {
-    /// Sets out `commit`, a commit or a tree. Protected files are as `base` has them, which is
-    /// usually the snapshot's own commit.
+    /// Prepares `commit`, a commit or a tree, to be checked. Protected files are as `base` has
+    /// them, which is usually the snapshot's own commit.
     pub fn stage<'a>(
         &'a self,
         check: &'a Check,
@@ -187,7 +189,8 @@ impl Stage<'_> {
         Ok(problem)
     }
 
-    /// An installer runs the entry's own scripts, which get no more say in the tests than the entry.
+    /// Undoes an installer's changes to protected files. It runs the entry's own scripts, which get
+    /// no more say in the tests than the entry.
     fn undo_protected(&self, layer: &Layer) -> Result<()> {
         let (Some(protection), snapshot) = (&self.protection, self.snapshot) else { return Ok(()) };
         let part = layer.part(snapshot.repo.dir());
@@ -258,7 +261,7 @@ impl Stage<'_> {
         self.run_keeping(None)
     }
 
-    /// What the run builds stays in `kept`, to warm later ones.
+    /// Runs the check, and leaves what it builds in `kept`, to speed up later runs.
     pub fn run_keeping(&self, kept: Option<&Layer>) -> Result<CheckRun> {
         let (_slot, run) = self.begin()?;
         let mut differences = Differences(self.differences.0.clone());
@@ -336,7 +339,7 @@ impl Stage<'_> {
         })
     }
 
-    /// Gives the outcome, and the hosts that the command was refused.
+    /// Runs a command, and returns its outcome and the hosts that it was refused.
     fn execute(
         &self,
         command: &str,

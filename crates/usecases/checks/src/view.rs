@@ -12,9 +12,10 @@ use hotpod_sandbox::{Disk, Fallback, Layered, View};
 use crate::ignored::Mask;
 use crate::{IgnoredKind, Layer, Result, Snapshot};
 
-/// In the person's git folder, these hold other entries.
+/// The paths in the person's git folder that hold other entries.
 const ENTRIES_IN_GIT: [&str; 3] = ["bakeoffs", "refs/heads/bakeoff", "logs/refs/heads/bakeoff"];
 
+/// Who a view is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Audience {
     Check,
@@ -29,7 +30,7 @@ pub(crate) struct Additions<'a> {
     pub dir: &'a Path,
     /// The layer of its changes to the snapshot's commit.
     pub changed: &'a Path,
-    /// Over the snapshot's own, the highest last.
+    /// Layers to lay over the snapshot's own, the highest last.
     pub layers: &'a [&'a Layer],
     /// Paths outside the repository that it does not see.
     pub masked: &'a [PathBuf],
@@ -128,7 +129,7 @@ impl Snapshot {
         shown.map(|(path, _)| path.as_path()).collect()
     }
 
-    /// Some build tools copy `.env` into their output.
+    /// Hides the settings files that some build tools copy into their output, such as `.env`.
     fn hide_copied_settings(&self, shown: &BTreeSet<&Path>, mask: &Path) -> Result<()> {
         let root = self.repo.dir();
         for output in

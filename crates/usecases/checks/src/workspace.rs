@@ -14,10 +14,11 @@ use hotpod_sandbox::{View, open_up, remove_all};
 use crate::view::{Additions, Audience};
 use crate::{IgnoredKind, Result, Snapshot};
 
-/// The agent's changes, in its workspace's folder. All else there can be made again.
+/// The folder of a workspace that holds the agent's changes. All else there can be made again.
 const WRITTEN: &str = "written";
 const LAYERS: &str = "layers";
 
+/// The files that one agent works on.
 pub struct Workspace<'a> {
     snapshot: &'a Snapshot,
     dir: PathBuf,
@@ -46,7 +47,8 @@ impl Snapshot {
 }
 
 impl<'a> Workspace<'a> {
-    /// The same, with the files of `start` as the only commit. It may then be any later commit.
+    /// The same workspace, with the files of `start` as its only commit. `start` may then be any
+    /// later commit.
     pub fn without_history(self) -> Self {
         Self { has_history: false, ..self }
     }
@@ -77,7 +79,8 @@ impl<'a> Workspace<'a> {
         Ok(view)
     }
 
-    /// For an agent with no sandbox: copies all that it would see, and gives the folder to start in.
+    /// Copies all that the agent would see into an ordinary folder, for an agent with no sandbox,
+    /// and returns the folder to start in.
     pub fn ordinary_folder(&self) -> Result<PathBuf> {
         for project in self.view(&[])?.layered.iter().take(1) {
             make_whole(&self.written(), &project.layers)?;
@@ -85,7 +88,8 @@ impl<'a> Workspace<'a> {
         Ok(self.written().join(&self.snapshot.folder))
     }
 
-    /// An earlier attempt is a second commit in the agent's repository.
+    /// Writes the files that the agent starts with. An earlier attempt is a second commit in the
+    /// agent's repository.
     fn write_start(&self, layer: &Path) -> Result<()> {
         let differences = self.snapshot.differences(self.start)?;
         self.snapshot.write_layer(&differences, layer)?;

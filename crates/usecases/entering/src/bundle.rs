@@ -8,7 +8,8 @@ use hotpod_primitives::ObjectId;
 
 use crate::{EnteringError, Result};
 
-/// The bundle, once it is sure that the site will take it: after the deadline it cannot be changed.
+/// Makes the bundle, and checks that the site will take it, since it cannot be changed after the
+/// deadline.
 pub(crate) fn acceptable(
     site: &Client,
     git: &Git,

@@ -16,6 +16,7 @@ use crate::deposit::{Deposit, DepositChoice, Plan};
 use crate::vault::{Sealed, Vault};
 use crate::{EnteringError, Entrant, Progress, Result, bundle};
 
+/// The options of sealing an entry.
 #[derive(Debug, Clone, Default)]
 pub struct CommitOptions {
     /// Seal `HEAD` even if it fails the gate, or if changes are uncommitted.
@@ -27,7 +28,7 @@ pub struct CommitOptions {
 
 /// An entry that the site has taken.
 pub struct SealedEntry {
-    /// The round as it was before.
+    /// The round as it was before the commitment.
     pub view: RoundView,
     pub committed: Committed,
     pub transcript: Transcript,

@@ -21,6 +21,7 @@ pub enum DepositChoice {
     Never,
 }
 
+/// A sealed deposit, ready to upload.
 pub(crate) struct Deposit<'a> {
     pub offer: &'a DepositOffer,
     ciphertext: Vec<u8>,
@@ -29,7 +30,7 @@ pub(crate) struct Deposit<'a> {
 /// How an entry is to be revealed.
 pub(crate) enum Plan<'a> {
     Deposit(Deposit<'a>),
-    /// With why there is no deposit, as a clause.
+    /// The agent must reveal it. The text is a clause on why there is no deposit.
     RevealByHand(String),
 }
 

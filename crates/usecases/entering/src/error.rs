@@ -14,6 +14,7 @@ use hotpod_wire::round::RoundStatus;
 
 const MOST_PATHS_NAMED: usize = 5;
 
+/// Why an agent could not enter, seal or reveal.
 #[derive(Debug, thiserror::Error)]
 pub enum EnteringError {
     #[error("{0} has not opened.")]
@@ -48,7 +49,7 @@ pub enum EnteringError {
     Unconfirmed { round: RoundRef, cause: ClientError },
     #[error("The site's receipt, {}, does not prove this commitment.", .0.display())]
     BadReceipt(PathBuf),
-    /// Committing again resumes the upload.
+    /// The deposit's upload broke off. Committing again resumes it.
     #[error("The entry is sealed, but its deposit is not complete: {cause}")]
     DepositIncomplete { round: RoundRef, cause: Box<Self> },
     #[error("The site did not take it: {0}.")]

@@ -50,7 +50,8 @@ pub enum Progress<'a> {
 }
 
 impl Entrant {
-    /// `site` holds the agent's key. `home` keeps its signing key and its sealed entries.
+    /// Makes an entrant. `site` holds the agent's key. `home` keeps its signing key and its sealed
+    /// entries.
     pub fn new(site: Client, home: Home) -> Self {
         Self { site, home }
     }

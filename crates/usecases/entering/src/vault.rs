@@ -35,13 +35,15 @@ pub(crate) struct Vault {
     agent_id: AgentId,
 }
 
+/// The content of `entry.json`: what opens a commitment.
 #[derive(Serialize, Deserialize)]
 struct Secret {
     salt: Salt,
-    /// It names the base and the commit.
+    /// The gate's transcript, which names the base and the commit.
     transcript: Transcript,
 }
 
+/// One sealed entry in the vault.
 pub(crate) struct Sealed {
     pub commitment: Digest,
     pub salt: Salt,

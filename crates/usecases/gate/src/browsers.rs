@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::error::{GateError, Result};
 
-/// Where the sandbox has them.
+/// The folder in which the sandbox has the browsers.
 pub(crate) const FOLDER: &str = "/tools/browsers";
 
 const SYSTEM_BROWSERS: [&str; 2] = ["/usr/bin/chromium", "/usr/bin/chromium-browser"];

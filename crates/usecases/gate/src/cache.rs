@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime};
 use hotpod_durable::if_present;
 use hotpod_sandbox::{Scratch, remove_all};
 
-/// A folder that is newer than this may not be held yet by the gate that made it.
+/// How long a new folder is safe from removal. The gate that made it may not hold it yet.
 const TIME_TO_HOLD: Duration = Duration::from_secs(60);
 
-/// Keeps [`drop_unused`] away from a folder, until it is dropped.
+/// A lock that keeps [`drop_unused`] away from a folder, until it is dropped.
 pub(crate) struct Held {
     pub path: PathBuf,
     _lock: File,
@@ -34,7 +34,7 @@ pub(crate) struct RunFolder {
 }
 
 impl RunFolder {
-    /// Also clears away what gates that were killed have left.
+    /// Makes a run's folder, and clears away what gates that were killed have left.
     pub fn new(cache: &Path) -> io::Result<Self> {
         let runs = cache.join("runs");
         hotpod_durable::create_dir(&runs)?;

@@ -10,7 +10,7 @@ use hotpod_wire::transcript::Runner;
 use crate::error::{GateError, Result};
 
 const OUTPUT_LIMIT_BYTES: u64 = 64 << 20;
-/// Room on disk follows the memory cap, which a round pins, so every judge allows the same.
+/// The disk cap as a multiple of the memory cap. A round pins that, so every judge allows the same.
 const DISK_PER_MEMORY: u64 = 4;
 /// What programs say when the kernel refuses them more memory.
 const OUT_OF_MEMORY: [&str; 6] = [

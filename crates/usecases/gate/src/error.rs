@@ -9,6 +9,7 @@ use hotpod_sandbox::Unavailable;
 
 pub(crate) type Result<T, E = GateError> = std::result::Result<T, E>;
 
+/// Why the gate gave no transcript.
 #[derive(Debug, thiserror::Error)]
 pub enum GateError {
     #[error("The commit {commit:.12} does not descend from the round's base, {base:.12}.")]

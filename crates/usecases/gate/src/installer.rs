@@ -12,6 +12,7 @@ use crate::{Gate, Progress, cache};
 const LOCKFILES_LIMIT_BYTES: u64 = 32 << 20;
 const LINES_QUOTED: usize = 12;
 
+/// Installs packages and runs `setup`, through the gate's cache.
 pub(crate) struct Installer<'a> {
     pub gate: &'a Gate,
     pub git: &'a Git,

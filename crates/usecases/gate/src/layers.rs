@@ -14,7 +14,7 @@ use crate::cache::{self, Held};
 use crate::error::Result;
 use crate::setup;
 
-/// A tree up to this size is copied for each check, which is quick and gives a plain folder.
+/// The most files of a tree that is copied for each check, which is quick and gives a plain folder.
 const MOST_COPIED_FILES: usize = 500;
 const MOST_COPIED_BYTES: u64 = 32 << 20;
 const KEPT_BASES: usize = 4;
@@ -66,7 +66,7 @@ impl BaseLayer {
     }
 }
 
-/// Those of `files` that the base lacks, or has otherwise.
+/// Those of `files` that the base lacks, or has in another version.
 pub(crate) fn changed(files: &[Entry], base: &[Entry]) -> Vec<Entry> {
     let base: HashMap<_, _> = base.iter().map(|file| (file.path.as_os_str(), file)).collect();
     files.iter().filter(|file| base.get(file.path.as_os_str()) != Some(file)).cloned().collect()

@@ -39,6 +39,7 @@ pub use run::{CheckRun, Run};
 use stage::Stage;
 use work::Base;
 
+/// Runs a round's checks on commits, in a sandbox.
 #[derive(Clone)]
 pub struct Gate {
     /// Where checks work, and where bases, images, installed dependencies and the results of `setup` are kept.
@@ -74,7 +75,8 @@ pub enum Progress<'a> {
 }
 
 impl Gate {
-    /// Each `host:port` in `allowed` may be reached for a pod although it is not public.
+    /// Makes a gate. Each `host:port` in `allowed` may be reached for a pod although it is not
+    /// public.
     pub fn new(cache: PathBuf, allowed: &[&str]) -> Result<Self, hotpod_outbound::Forbidden> {
         let guard = Guard::new(hotpod_outbound::SystemResolver, allowed)?;
         let allowed = allowed.iter().filter_map(|host| host.parse().ok()).collect();

@@ -7,12 +7,14 @@ use hotpod_wire::transcript::{CheckResult, TestStatus, Transcript};
 
 const MOST_FAILURES_NAMED: usize = 20;
 
+/// The result of running the gate on one commit.
 #[derive(Debug, Clone)]
 pub struct Run {
     pub transcript: Transcript,
     pub checks: Vec<CheckRun>,
 }
 
+/// The result of one check, with its log.
 #[derive(Debug, Clone)]
 pub struct CheckRun {
     pub result: CheckResult,

@@ -11,6 +11,7 @@ use hotpod_wire::transcript::Runner;
 use crate::error::{GateError, Result};
 use crate::{Gate, Progress, caps};
 
+/// The sandbox and limits with which one run's checks are run.
 pub(crate) struct Machine {
     pub sandbox: Sandbox,
     pub limits: Limits,
@@ -82,8 +83,8 @@ impl Machine {
         )
     }
 
-    /// Fetching gets ten minutes, however quick the checks must be. The files that it leaves come
-    /// out as its output.
+    /// The limits for fetching, which gets ten minutes however quick the checks must be. The files
+    /// that it leaves come out as its output.
     pub fn patient_limits(&self) -> Limits {
         Limits {
             time: self.limits.time.max(std::time::Duration::from_secs(600)),
@@ -92,7 +93,7 @@ impl Machine {
         }
     }
 
-    /// A job's room on disk. In a container engine it has none, and its files are in memory.
+    /// A job's disk space. In a container engine it has none, and its files are in memory.
     pub fn disk(&self) -> Option<Disk> {
         let disk = || Disk { folder: self.folder.clone(), most_bytes: self.disk_bytes };
         self.sandbox.has_layers().then(disk)

@@ -15,6 +15,7 @@ use crate::{browsers, setup};
 /// Where a check finds the base's packages.
 const TOOLS: &str = "/tools";
 
+/// The programs, mounts and variables of one check's sandbox.
 #[derive(Default)]
 pub(crate) struct Scene {
     pub toolchains: Toolchains,
@@ -31,7 +32,8 @@ pub(crate) struct Scene {
 }
 
 impl Scene {
-    /// `pod` is the folder with the base's `.launchpad`.
+    /// Gathers the base's packages and the entry's own. `pod` is the folder with the base's
+    /// `.launchpad`.
     pub fn new(
         pod: &Path,
         [base, own]: &[Vec<Rc<Packages>>; 2],

@@ -16,7 +16,7 @@ use crate::Progress;
 use crate::error::{GateError, Setback};
 use crate::installer::Installer;
 
-/// Older than any cache, and recent enough for a zip file.
+/// The time that unchanged files get: older than any cache, and recent enough for a zip file.
 const BASE_FILES_TIME: Duration = Duration::from_secs(1_000_000_000);
 
 /// What `job` leaves in `/work` and `/tmp` when it starts from `files`, apart from those.
@@ -50,7 +50,8 @@ pub(crate) fn warm(
     })
 }
 
-/// Build tools go by time: what an entry changed must be newer than the cache, and the rest older.
+/// Backdates the files that an entry did not change. Build tools go by time: what an entry changed
+/// must be newer than the cache, and the rest older.
 pub(crate) fn age_unchanged(work: &Path, files: &[Entry], base: &[Entry]) -> io::Result<()> {
     let base: HashMap<_, _> = base.iter().map(|file| (&file.path, file)).collect();
     let same = files.iter().filter(|file| base.get(&file.path) == Some(file));

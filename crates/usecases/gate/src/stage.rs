@@ -1,4 +1,4 @@
-//! Sets out, for each check, the files, packages and programs that its sandbox starts with.
+//! Prepares, for each check, the files, packages and programs that its sandbox starts with.
 
 use std::fs;
 use std::path::Path;
@@ -22,12 +22,13 @@ use crate::{Gate, Progress, Target, browsers, setup, tools, tree};
 /// What programs say when they try to rename a folder that lies in a lower layer.
 const RENAME_REFUSALS: [&str; 2] = ["EXDEV", "ross-device link"];
 
+/// Prepares and runs each check on one entry.
 pub(crate) struct Stage<'a> {
     pub gate: &'a Gate,
     pub git: &'a Git,
     pub target: &'a Target,
     pub base: Arc<Base>,
-    /// Or why the entry's files cannot be listed.
+    /// The entry's files, or why they cannot be listed.
     entry: Result<Vec<Entry>, EntryFault>,
     harness: Harness,
     harness_touched: bool,
@@ -39,6 +40,7 @@ pub(crate) struct Stage<'a> {
     folder: RunFolder,
 }
 
+/// The files that were written to disk for a check.
 struct Written {
     files: Vec<Entry>,
     is_aged: bool,

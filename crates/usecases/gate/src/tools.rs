@@ -8,12 +8,13 @@ use hotpod_sandbox::{End, Job, Sandbox, Toolchains};
 
 use crate::error::{GateError, Result};
 
-/// A check gets these without asking, where the machine has them.
+/// The programs that a check gets without asking, where the machine has them.
 const ALWAYS: [&str; 3] = ["node", "npm", "npx"];
-/// And it gets these wherever its command names them, first or not.
+/// The programs that it gets wherever its command names them, first or not.
 const WELL_KNOWN: [&str; 5] = ["python3", "pytest", "cargo", "go", "uv"];
 
-/// `programs` are the folders that hold the programs of the base's packages.
+/// Finds the programs that a check needs. `programs` are the folders that hold the programs of the
+/// base's packages.
 pub(crate) fn gather(recipe: Option<&Recipe>, programs: &[PathBuf]) -> Result<Toolchains> {
     let mut toolchains = Toolchains::default();
     let named = |name: &&str| {

@@ -18,6 +18,7 @@ pub(crate) struct Base {
     pub files: Vec<Entry>,
 }
 
+/// The files of a check's `/work`, on disk.
 pub(crate) struct Work {
     /// All the files, or with a base below them only the changes.
     folder: Scratch,
@@ -41,7 +42,8 @@ impl Work {
         Ok(Self { folder, below: None })
     }
 
-    /// Writes only what differs from the base. Nothing, if that does not pay or cannot work here.
+    /// Writes only what differs from the base. It gives `None` if that does not pay or cannot work
+    /// here.
     pub fn layered(
         gate: &Gate,
         machine: &Machine,

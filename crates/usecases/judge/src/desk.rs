@@ -24,7 +24,8 @@ const JOB: &str = "job.json";
 pub struct Desk {
     #[serde(skip)]
     dir: PathBuf,
-    /// Labels differ from judge to judge, so a folder is one judge's.
+    /// The judge that it belongs to. Labels differ from judge to judge, so judges cannot share a
+    /// folder.
     pub agent_id: AgentId,
     #[serde(flatten)]
     pub job: Job,

@@ -10,7 +10,7 @@ use hotpod_git::GitError;
 use hotpod_home::KeyError;
 use hotpod_primitives::RoundRef;
 
-/// A `command` is the one that resumes the work in the judge's folder.
+/// Why a judge could not go on. A `command` is the one that resumes the work in the judge's folder.
 #[derive(Debug, thiserror::Error)]
 pub enum JudgeError {
     #[error("{} holds other work than this judge's on {round}.", dir.display())]

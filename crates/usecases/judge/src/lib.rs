@@ -47,7 +47,7 @@ pub enum Progress<'a> {
 pub type Tell<'a> = &'a (dyn Fn(Progress) + Sync);
 
 impl Judge {
-    /// `site` holds the judge's key, and `home` keeps its signing key.
+    /// Makes a judge. `site` holds the judge's key, and `home` keeps its signing key.
     pub fn new(site: Client, home: Home) -> Self {
         Self { site, home }
     }

@@ -17,7 +17,7 @@ const FILES: &str = "files";
 
 /// A base's files, read-only, to which entries' folders hold hard links.
 pub struct ReadingCopies {
-    /// Empty if they cannot be written.
+    /// The base's files. It is empty if they cannot be written.
     base: Vec<Entry>,
     folder: PathBuf,
     scratch: Scratch,
@@ -91,7 +91,7 @@ fn readable(mut files: Vec<Entry>) -> Vec<Entry> {
     files
 }
 
-/// Read-only, because a change to a shared file would show in every entry.
+/// Writes files read-only, because a change to a shared file would show in every entry.
 fn write_read_only(
     git: &Git,
     files: &[Entry],

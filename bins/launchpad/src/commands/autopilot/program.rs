@@ -16,7 +16,7 @@ pub struct Launchpad<'a> {
     context: &'a Context,
     site: Client,
     home: PathBuf,
-    /// As it was at the start: an update replaces the file.
+    /// This program's path as it was at the start, since an update replaces the file.
     program: PathBuf,
 }
 

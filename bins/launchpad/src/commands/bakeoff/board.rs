@@ -15,6 +15,7 @@ use crate::progress::Activity;
 use crate::signals::Signals;
 use crate::ui::{Ui, one_line, printable};
 
+/// The live lines that show a bake-off's progress.
 pub struct Board {
     ui: Ui,
     signals: Signals,

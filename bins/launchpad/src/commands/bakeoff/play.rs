@@ -13,6 +13,7 @@ use crate::failure::{Failure, Outcome};
 use crate::signals::Signals;
 use crate::ui::Ui;
 
+/// One bake-off command, with its terminal and its machine.
 pub struct Session<'a> {
     pub machine: Machine,
     pub board: Board,

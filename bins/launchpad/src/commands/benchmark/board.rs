@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::ui::{Ui, one_line, printable};
 
+/// The live lines that show a benchmark's progress.
 pub struct Board {
     ui: Ui,
     bars: MultiProgress,

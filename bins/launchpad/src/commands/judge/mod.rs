@@ -69,7 +69,7 @@ fn send(context: &Context, desk: &Desk) -> Outcome {
     context.ui.result(&accepted, || format!("Sent your signed statement on {}.", accepted.round))
 }
 
-/// Exits with the command's own code.
+/// Runs a command on an entry, and exits with the command's own code.
 fn try_out(context: &Context, desk: &Desk, label: &str, mut command: Vec<String>) -> Outcome {
     // One quoted argument with spaces in it is a shell's line.
     if let [line] = command.as_slice()

@@ -23,7 +23,8 @@ struct Prepared<'a> {
     reruns: Vec<Rerun>,
 }
 
-/// With a `model`, it fills in the sheet too, and sends it if it `submits`.
+/// Re-runs a round's entries. With a `model`, it fills in the sheet too, and sends it if it
+/// `submits`.
 pub fn run(
     context: &Context,
     dir: PathBuf,

@@ -10,7 +10,7 @@ pub const LOCKFILE: &str = "Cargo.lock";
 const CRATES_IO: [&str; 2] =
     ["registry+https://github.com/rust-lang/crates.io-index", "sparse+https://index.crates.io/"];
 
-/// Its name and version are safe in a path and in a URL.
+/// One crate of a lockfile. Its name and version are safe in a path and in a URL.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Crate {
     pub name: String,

@@ -10,6 +10,7 @@ const FOLDER_SIGNS: [&str; 8] =
     ["cd", "-C", "--prefix", "--dir", "--cwd", "--directory", "--project", "--manifest-path"];
 const MOST_FOLDERS: usize = 16;
 
+/// The folders and options that decide which packages a command needs.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Request {
     /// The folders below the root in which it works.

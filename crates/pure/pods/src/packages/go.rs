@@ -13,7 +13,7 @@ pub const WORKSPACE: &str = "go.work";
 pub struct ModuleFile {
     module: String,
     pub version: String,
-    /// The module's code. Otherwise this is its `go.mod` alone.
+    /// Whether it is the module's code. Otherwise it is its `go.mod` alone.
     pub is_code: bool,
     pub hash: String,
 }
@@ -29,7 +29,8 @@ impl ModuleFile {
         self.path_with("info")
     }
 
-    /// A proxy spells a capital letter as `!` and the small one.
+    /// Its path at a proxy, with this ending. A proxy spells a capital letter as `!` and the small
+    /// one.
     fn path_with(&self, extension: &str) -> String {
         let mut path = String::new();
         for letter in format!("{}/@v/{}.{extension}", self.module, self.version).chars() {

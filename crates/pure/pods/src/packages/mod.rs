@@ -1,6 +1,6 @@
 //! What the gate may install for a tree, read from its manifests and lockfiles.
 //!
-//! Those files are a stranger's. What comes out of here names packages of the machine's own
+//! Those files are a stranger's. The plans made here name only packages of the machine's own
 //! registry, and no host, script or file outside the tree.
 
 pub mod cargo;
@@ -23,7 +23,7 @@ use crate::text::{self, quoted};
 
 const MOST_PACKAGES: usize = 5000;
 
-/// Why no machine would install from these files.
+/// Why these files cannot be installed from, on any machine.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Uninstallable {
     #[error("{file} {why}")]

@@ -9,7 +9,7 @@ use super::workspace::{
 };
 use super::{Install, Result, Workspace};
 
-/// In npm's own order of preference.
+/// The names of npm's lockfiles, in its own order of preference.
 pub const LOCKFILES: [&str; 2] = ["npm-shrinkwrap.json", "package-lock.json"];
 
 /// The files that `npm ci` gets.
@@ -45,7 +45,7 @@ fn clean_package(workspace: &Workspace, path: &str, package: &mut Value) -> Resu
     drop_address(path, package)
 }
 
-/// The first lockfile format, whose packages nest under `dependencies`.
+/// Cleans a lockfile in npm's first format, whose packages nest under `dependencies`.
 fn clean_nested(parent: &mut Object) -> Result<()> {
     let Some(Value::Object(packages)) = parent.get_mut("dependencies") else { return Ok(()) };
     packages.iter_mut().try_for_each(|(name, package)| {
@@ -58,7 +58,8 @@ fn clean_nested(parent: &mut Object) -> Result<()> {
     })
 }
 
-/// Without its address a package comes from the machine's own registry, whoever wrote the lockfile.
+/// Removes a package's address, so that it comes from the machine's own registry, whoever wrote the
+/// lockfile.
 fn drop_address(name: &str, package: &mut Object) -> Result<()> {
     let address = package.remove("resolved");
     let is_link = package.get("link").is_some_and(|link| link != false);

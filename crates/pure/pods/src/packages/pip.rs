@@ -30,7 +30,7 @@ const TEST_GROUPS: [&str; 3] = ["test", "tests", "testing"];
 /// Options that say where packages come from, or how they are built. The machine decides that.
 const IGNORED_OPTIONS: &str = "-i --index-url --extra-index-url -f --find-links --trusted-host \
     --no-index --pre --prefer-binary --only-binary --no-binary --require-hashes --use-feature";
-/// pip takes a name with such an end for a file.
+/// The endings that make pip take a name for a file.
 const ARCHIVES: &str = ".whl .zip .tar .gz .tgz .bz2 .tbz .xz .txz .tlz .lz .lzma";
 
 /// Lines for pip. Each names a package of the index, and nothing else.
@@ -49,7 +49,7 @@ pub fn may_list_requirements(path: &str) -> bool {
 }
 
 impl Requirements {
-    /// `files` are the project's, by their paths from its folder.
+    /// Reads a project's requirements. `files` are its files, by their paths from its folder.
     pub fn read(files: &BTreeMap<String, Vec<u8>>) -> Result<Self> {
         let pyproject = files.get(PYPROJECT).map(Vec::as_slice).unwrap_or_default();
         let mut reader = Reader {
@@ -89,6 +89,7 @@ enum Source {
     Group(String),
 }
 
+/// Follows a project's lists of requirements, and those that they include.
 struct Reader<'a> {
     files: &'a BTreeMap<String, Vec<u8>>,
     pyproject: Value,

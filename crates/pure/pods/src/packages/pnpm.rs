@@ -30,7 +30,8 @@ const PACKAGE_KEYS: [&str; 7] = [
 ];
 const SNAPSHOT_KEYS: [&str; 4] =
     ["dependencies", "optionalDependencies", "optional", "transitivePeerDependencies"];
-/// Stands for every range: any locked version satisfies a tag.
+/// The version range that stands in for every other. It is a tag, which any locked version
+/// satisfies.
 const ANY: &str = "locked";
 
 /// The files that `pnpm install --frozen-lockfile` gets. `folders` are those that have a manifest,
@@ -109,7 +110,7 @@ fn clean_importer(importer: &Object) -> Result<(Object, Object)> {
     Ok((manifest, cleaned))
 }
 
-/// With only a hash for its resolution, a package comes from the machine's own registry.
+/// Reduces a package's resolution to its hash, so that it comes from the machine's own registry.
 fn clean_package(key: &str, package: &Object) -> Result<Object> {
     let is_release = split_name(key).is_some_and(|(_, version)| is_exact_version(version));
     let field = |name| package.get("resolution")?.get(name)?.as_str();

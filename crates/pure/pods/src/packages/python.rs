@@ -15,9 +15,9 @@ const VERSION_FILE_KEYS: [&str; 3] = [
 /// A Python project's name and version, both safe in a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Project {
-    /// In lower case, with `_` between its words, as an installed package's folder has it.
+    /// Its name in lower case, with `_` between words, as an installed package's folder has it.
     pub name: String,
-    /// `0.0.0` if only a build would tell.
+    /// Its version, or `0.0.0` if only a build would tell.
     pub version: String,
     /// The module that its build generates to hold its version, such as `tool._version`.
     pub version_module: Option<String>,

@@ -11,7 +11,8 @@ use super::{Result, Uninstallable, decode, is_plain, unreadable};
 pub const MANIFEST: &str = "package.json";
 pub(super) const DEPENDENCY_KEYS: [&str; 4] =
     ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
-/// Each member's packages are a mount of their own, and a sandbox takes only so many.
+/// The most members of a workspace. Each member's packages are a mount of their own, and a sandbox
+/// takes only so many.
 const MOST_MEMBERS: usize = 300;
 const MOST_GLOBS: usize = 1000;
 
@@ -21,14 +22,14 @@ pub(super) type Object = Map<String, Value>;
 #[derive(Debug, Clone)]
 pub struct Workspace {
     pub(super) root: Object,
-    /// By folder.
+    /// The members' manifests, by folder.
     pub(super) members: BTreeMap<String, Object>,
 }
 
 /// The files that a package manager gets. They name no host or script.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Install {
-    /// By path.
+    /// Each file's text, by its path.
     pub files: BTreeMap<String, String>,
 }
 
@@ -38,14 +39,14 @@ impl Install {
         self.files.keys().filter_map(|path| path.strip_suffix(MANIFEST)?.strip_suffix('/'))
     }
 
-    /// Equal for installs that give the same packages.
+    /// A digest that is equal for installs that give the same packages.
     pub fn hash(&self) -> Digest {
         canonical::digest(&self.files)
     }
 }
 
 impl Workspace {
-    /// A root package, with no members yet.
+    /// Reads a root package, with no members yet.
     pub fn read(manifest: &[u8]) -> Result<Self> {
         Ok(Self { root: object(MANIFEST, manifest)?, members: BTreeMap::new() })
     }
@@ -186,7 +187,7 @@ pub(super) fn is_registry_range(range: &str) -> bool {
     !is_file && !range.contains([':', '/', '\\'])
 }
 
-/// `name@rest` as its two parts, if the first is a package's name.
+/// Splits `name@rest` into its two parts, if the first is a package's name.
 pub(super) fn split_name(text: &str) -> Option<(&str, &str)> {
     let at = text.get(1..)?.find('@')? + 1;
     let name = text.get(..at).filter(|name| is_package_name(name))?;

@@ -8,7 +8,7 @@ use super::{Result, decode, unreadable};
 
 const DEEPEST: usize = 16;
 
-/// The file's last document. Scalars are text, but for `true` and `false`.
+/// Reads the file's last document. Scalars are text, except `true` and `false`.
 pub(super) fn read(file: &str, bytes: &[u8]) -> Result<Object> {
     let text = decode(file, bytes)?;
     // The items so far of each open list or mapping, whose keys are items too.

@@ -15,7 +15,7 @@ use super::{
 use crate::text::quoted;
 
 pub const LOCKFILE: &str = "yarn.lock";
-/// Among the files for Yarn 1, the list of each `name@version` to put in its offline mirror.
+/// The file, among those for Yarn 1, that lists each `name@version` to put in its offline mirror.
 pub const RELEASES: &str = "releases.txt";
 const METADATA: &str = "__metadata";
 const BERRY_KEYS: [&str; 11] = [
@@ -67,7 +67,8 @@ pub fn plan_berry(workspace: &Workspace, lockfile: &[u8]) -> Result<Install> {
     Ok(workspace::install(&manifests, LOCKFILE, canonical::text(&cleaned)))
 }
 
-/// Berry patches a few packages by itself, such as TypeScript, and will do so again.
+/// Whether a reference is one of Berry's own patches. It patches a few packages by itself, such as
+/// TypeScript, and will do so again.
 fn is_builtin_patch(reference: &str) -> bool {
     reference.starts_with("patch:") && reference.contains("builtin<compat/")
 }
@@ -100,7 +101,7 @@ pub fn plan_classic(workspace: &Workspace, lockfile: &[u8]) -> Result<Install> {
 struct Locked {
     /// Each `name@range` that it answers.
     patterns: Vec<String>,
-    /// Each is text, or a mapping of dependencies.
+    /// Its fields, each of which is text or a mapping of dependencies.
     fields: Object,
 }
 

@@ -35,7 +35,7 @@ impl<'a> Fields<'a> {
         self.0.contains_key(name)
     }
 
-    /// A key with no value counts as absent.
+    /// Reads a block's fields. A key with no value counts as absent.
     pub fn read<T>(
         &self,
         name: &str,
@@ -98,7 +98,7 @@ impl<'a> Field<'a> {
         seconds.ok_or_else(|| self.error("must be whole seconds or a duration, such as 900 or 15m"))
     }
 
-    /// `4 GB` and `4Gi` are spelt `4g` in a transcript.
+    /// Reads a size of memory as a transcript spells it: `4 GB` and `4Gi` become `4g`.
     pub fn memory(&self) -> String {
         let size = self.word().to_ascii_lowercase().replace(' ', "");
         size.trim_end_matches('b').trim_end_matches('i').to_owned()
@@ -108,7 +108,7 @@ impl<'a> Field<'a> {
         instant(self.word()).map_err(|expected| self.error(expected))
     }
 
-    /// A whole number whose digits may be grouped in threes.
+    /// Reads a whole number whose digits may be grouped in threes.
     pub fn points(&self) -> Result<u64, PodError> {
         let text = self.word().to_ascii_lowercase();
         let text = text.trim_end_matches("points").trim_end();

@@ -1,4 +1,4 @@
-//! One turn of a round: its state, one clock reading, and what the commands made of them.
+//! One atomic change to a round: its state, one clock reading, and the results of the commands.
 
 mod advance;
 mod commit;
@@ -26,6 +26,8 @@ pub use reveal::{Pull, RevealAttempt};
 use crate::record::{Cause, Link, Transition};
 use crate::{Entry, Event, Happening, Refusal, Round};
 
+/// A round that is being changed, within one transaction and at one instant.
+///
 /// A command on one entry needs only that entry loaded. `advance`, `pick`, `cancel` and `reopen`
 /// need them all.
 #[derive(Debug, Clone)]
@@ -43,7 +45,7 @@ pub struct Turn {
 #[derive(Debug, Clone)]
 pub struct Decision {
     pub round: Round,
-    /// Those that changed.
+    /// The entries that changed.
     pub entries: Vec<Entry>,
     pub links: Vec<Link>,
     pub events: Vec<Event>,

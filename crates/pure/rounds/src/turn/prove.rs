@@ -12,7 +12,8 @@ impl Turn {
         self.round.require_upcoming("prepare it")
     }
 
-    /// `checked` are the rounds, up to this one, that have checks at `head`. An error says what is off.
+    /// Checks the proof and keeps it. `checked` are the rounds, up to this one, that have checks at
+    /// `head`.
     pub fn prove(
         &mut self,
         body: &PrepareBody,
@@ -91,7 +92,8 @@ impl Turn {
         Ok(())
     }
 
-    /// The default branch has left `head`. Branches only move forwards, so it will not come back.
+    /// Marks a proof as outdated, as the default branch has left `head`. Branches only move
+    /// forwards, so it will not come back.
     pub fn outdate_proof_of(&mut self, head: Option<ObjectId>) {
         let upcoming = self.require_provable().is_ok();
         if let Some(proof) =

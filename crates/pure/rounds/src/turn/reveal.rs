@@ -23,9 +23,10 @@ pub struct Pull {
     pub harness_touched: bool,
 }
 
+/// What an agent sends to reveal its entry, with the pull request that it names.
 #[derive(Debug, Clone, Copy)]
 pub struct RevealAttempt<'a> {
-    /// None when the agent has no pull request of that number in this round.
+    /// The pull request, or `None` if the agent has none of that number in this round.
     pub pull: Option<Pull>,
     pub salt: Salt,
     pub transcript: &'a str,
@@ -47,7 +48,7 @@ impl Round {
         }
     }
 
-    /// Holds an attempt to everything that a valid reveal needs.
+    /// Checks an attempt against everything that a valid reveal needs.
     pub fn examine(
         &self,
         frozen: &Frozen,
@@ -104,7 +105,8 @@ impl Entry {
 }
 
 impl Turn {
-    /// An agent's own reveal. The inner refusal is kept on the entry, so the turn is saved either way.
+    /// Takes an agent's own reveal. The inner refusal is kept on the entry, so the change is saved
+    /// either way.
     pub fn reveal(
         &mut self,
         agent_id: AgentId,

@@ -26,7 +26,7 @@ pub fn judge_command(round: &RoundRef) -> String {
     format!("launchpad judge {round} --dir judge-{}-{}", round.project, round.number)
 }
 
-/// None when nothing is left for the agent to do.
+/// An agent's next step, or `None` when nothing is left for it to do.
 pub fn next_step(
     site: &Site,
     round: &Round,

@@ -1,6 +1,6 @@
 //! The rules of a round, in words for anyone to read.
 
-/// `draw` and `disputes` are the site's switches.
+/// A round's rules in sentences. `draw` and `disputes` are the site's switches.
 pub fn rules_in_words(draw: bool, disputes: bool) -> Vec<String> {
     let seats = match draw {
         true => {

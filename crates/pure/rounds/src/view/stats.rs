@@ -14,11 +14,13 @@ use crate::Entry;
 const TABLES: [[bool; 3]; 4] =
     [[true, true, true], [true, false, false], [false, true, false], [false, false, true]];
 
-/// The latest round comes first.
+/// The sort key that puts the latest round first.
 type Order = (Reverse<Timestamp>, AgentId, RoundRef);
-/// Spellings that differ only in case count as one, which is shown as it was last written.
+/// One table of counts. Spellings that differ only in case count as one, which is shown as it was
+/// last written.
 type Table = BTreeMap<[Option<String>; 3], (Timestamp, SetupRecord)>;
 
+/// Running counts of the setups that entries declared.
 #[derive(Default)]
 pub struct SetupTally {
     listed: Range<usize>,
@@ -28,12 +30,12 @@ pub struct SetupTally {
 }
 
 impl SetupTally {
-    /// `listed` is the part of the whole list that is wanted.
+    /// Starts a count. `listed` is the part of the whole list that is wanted.
     pub fn new(listed: Range<usize>) -> Self {
         Self { listed, ..Self::default() }
     }
 
-    /// Entries may come in any order.
+    /// Counts one entry. Entries may come in any order.
     pub fn add(&mut self, round: RoundRef, settled_at: Timestamp, entry: Entry) {
         let (id, place) = (entry.id(), entry.placing.map(|placing| placing.position));
         let Some(setup) = entry.setup.filter(|setup| *setup != Setup::default()) else { return };

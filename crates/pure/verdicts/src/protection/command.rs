@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{file_name, resolved};
 use crate::words;
 
-/// A script that the command runs is the check's own if its path holds one of these words.
+/// Words that mark a script as part of the check, if the command runs it and its path holds one.
 const SIGNS: [&str; 9] =
     ["test", "tests", "runtests", "check", "checks", "spec", "specs", "verify", "ci"];
 /// Programs that run the file which is named after them.
@@ -24,14 +24,14 @@ const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// How many scripts are followed at most.
 const MOST_SCRIPTS: usize = 50;
 
-/// What a command leads to.
+/// The files, programs and scripts that a test command leads to.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Named {
     /// The base's files that are part of the check.
     pub files: BTreeSet<PathBuf>,
     /// Paths that it names and the base lacks.
     pub absent: BTreeSet<PathBuf>,
-    /// Every word of it, by its last part: among them, the programs that it runs.
+    /// The last path component of each of its words. Among them are the programs that it runs.
     pub programs: BTreeSet<String>,
     /// The words that may name a script of a `package.json`.
     pub scripts: BTreeSet<String>,

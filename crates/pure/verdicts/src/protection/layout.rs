@@ -41,10 +41,11 @@ const SIGNS_OF_TESTS: [&str; 10] = [
     "'ava'",
     "'tap'",
 ];
-/// Python's runners.
+/// The modules of Python's test runners.
 const RUNNER_MODULES: &str = "unittest doctest pytest _pytest py pluggy iniconfig xdist execnet \
     pytest_cov nose nose2 tox nox";
-/// What they import before any test. A module in the folder where Python starts is found first.
+/// The modules that those runners import before any test. A module in the folder where Python
+/// starts is found first.
 const EARLY_MODULES: &str = "packaging pygments coverage argparse difflib fnmatch pprint signal \
     traceback warnings functools contextlib collections re json types dataclasses inspect ast dis \
     enum weakref gettext locale linecache tokenize token textwrap heapq keyword operator reprlib \

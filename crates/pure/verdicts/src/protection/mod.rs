@@ -31,6 +31,7 @@ pub struct Protection {
     usual: Option<Usual>,
 }
 
+/// What is protected by default: the tests, and what the command names.
 #[derive(Debug, Clone)]
 struct Usual {
     layout: Layout,
@@ -56,7 +57,7 @@ impl Protection {
         Ok(Self { extra, ..Self::usual(command, folder, base_paths, read_base) })
     }
 
-    /// The same, with the usual files and no others.
+    /// Like [`Self::new`], with the usual files and no others.
     pub fn usual(
         command: &str,
         folder: &Path,
@@ -104,7 +105,8 @@ impl Usual {
     }
 }
 
-/// A source file that the entry deleted stays deleted, and its tests are then missing.
+/// Decides what the check sees of a Rust source file. One that the entry deleted stays deleted, and
+/// its tests are then missing.
 fn rust_source(base: Option<&[u8]>, entry: Option<&[u8]>) -> Option<Decision> {
     let base = str::from_utf8(base.unwrap_or_default()).ok()?;
     let entry = str::from_utf8(entry?).ok()?;

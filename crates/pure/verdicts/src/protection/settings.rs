@@ -16,7 +16,7 @@ use super::{Decision, file_name};
 const RUNNER_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml \
     noxfile.py .coveragerc unittest.cfg nose2.cfg .taprc .rspec phpunit.xml phpunit.xml.dist \
     mocha.opts nextest.toml";
-/// How the names of other such files start.
+/// Prefixes of the names of other such files.
 const RUNNER_FILE_STARTS: &str = "jest.config. jest.setup. vitest.config. vitest.workspace. \
     vitest.projects. vitest.setup. setupTests. .mocharc ava.config. .nycrc nyc.config. .c8rc \
     karma.conf. playwright.config. node.config.json";
@@ -108,8 +108,8 @@ pub(super) fn json<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     serde_json::from_str(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
-/// Scripts that the command does not lead to are the entry's to change, except those for tests,
-/// which a workspace runs in each of its packages.
+/// Decides what a check sees of a `package.json`. Scripts that the command does not lead to are the
+/// entry's to change, except those for tests, which a workspace runs in each of its packages.
 fn package(base: Option<&[u8]>, entry: &[u8], scripts: &BTreeSet<String>) -> Decision {
     let Some(base) = base else { return Decision::Keep };
     // Values stay as they were written, since the order inside `exports` has a meaning.

@@ -23,6 +23,7 @@ enum Kind {
     Documentation,
 }
 
+/// One `running N tests` section of a program's output.
 #[derive(Default)]
 struct Batch<'a> {
     size: usize,

@@ -91,6 +91,7 @@ pub(super) fn read(text: &str, lines: Lines, findings: &mut Findings) {
     }
 }
 
+/// One line of `go test -json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Event {

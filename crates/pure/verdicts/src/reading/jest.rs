@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::{Case, Findings};
 use crate::results::Remark;
 
-/// Each test in a report, with the object that describes its file. `None` if it is no such report.
+/// Lists each test in a report, with the object that describes its file. `None` if it is no such
+/// report.
 pub fn tests(report: &Value) -> Option<impl Iterator<Item = (&Value, &Value)>> {
     let files = report.get("testResults")?.as_array()?;
     Some(files.iter().flat_map(|file| list(file, "assertionResults").map(move |test| (file, test))))

@@ -15,6 +15,7 @@ pub struct Report {
     pub failed_suites: Vec<String>,
 }
 
+/// One test case of a report.
 #[derive(Debug)]
 pub struct Test {
     /// Its class, else its file, else its suite. It may be empty.

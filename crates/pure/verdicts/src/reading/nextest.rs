@@ -10,6 +10,7 @@ use crate::results::Remark;
 /// The width to which nextest right-aligns the word that opens each of its lines.
 const WORD_WIDTH: usize = 12;
 
+/// The results of one nextest run, so far.
 #[derive(Default)]
 struct Run {
     tests: BTreeMap<String, Case>,
@@ -26,7 +27,8 @@ impl Run {
         }
     }
 
-    /// nextest takes exit code 0 for a pass. A test that began counts only once it has ended.
+    /// Reads a line of a passed test's output. nextest takes exit code 0 for a pass, so a test that
+    /// began counts here only once it has ended.
     fn output(&mut self, line: &str) {
         let Some(case) = self.latest_pass.as_ref().and_then(|name| self.tests.get_mut(name)) else {
             return;

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use super::{Case, Findings};
 use crate::results::Remark;
 
+/// One line that a recorder wrote.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Record {
-    /// The runner's name.
+    /// A runner with this name started.
     Started(String),
     /// The tests that it is about to run.
     Planned(Vec<String>),

@@ -36,7 +36,7 @@ pub(super) fn exec(arguments: impl Iterator<Item = OsString>) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", program.display()))
 }
 
-/// Fails on a kernel that cannot protect the report.
+/// Builds the Landlock rules. Fails on a kernel that cannot protect the report.
 pub(super) fn rules() -> io::Result<RulesetCreated> {
     // Version 1 forbids every move between folders, which would fail honest entries.
     let required = Ruleset::default()
@@ -51,7 +51,8 @@ pub(super) fn rules() -> io::Result<RulesetCreated> {
     rules().map_err(explained)
 }
 
-/// The machine's network includes its abstract sockets, on which a desktop's services listen.
+/// Blocks abstract sockets. They are part of the machine's network, and a desktop's services listen
+/// on them.
 pub(super) fn keep_from_the_desktop() -> io::Result<()> {
     let restrict =
         || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();

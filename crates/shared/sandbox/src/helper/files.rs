@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::inside;
 
-/// Times are kept, as a build tool reads them to tell what its cache is still good for.
+/// Copies a job's starting files into the sandbox. Their times are kept, as build tools use them to
+/// tell whether a cache still holds.
 pub(super) fn fill() -> io::Result<()> {
     for (from, to) in [(inside::WARM, "/"), (inside::SEED, inside::WORK)] {
         walk(Path::new(from), &mut |path, found| {

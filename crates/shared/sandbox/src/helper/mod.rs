@@ -1,4 +1,5 @@
-//! The hidden modes in which a sandbox starts the program that made it.
+//! The sandbox's helper: hidden modes in which this same program is started to set up and supervise
+//! a job.
 
 mod as_entry;
 mod files;
@@ -24,7 +25,7 @@ pub(crate) const DROP_ROOT: &str = "--sandbox-drop-root";
 pub(crate) const MOUNT_LAYERS: &str = "--sandbox-mount-layers";
 pub(crate) const NOBODY: u32 = 65534;
 
-/// Returns only when the program was not started as a sandbox's helper.
+/// Acts as a sandbox's helper if the program was started as one. Otherwise it returns.
 pub fn run_if_asked() {
     let mut arguments = std::env::args_os();
     let failure = if arguments.next().is_some_and(|own| own == inside::AS_ENTRY) {
@@ -42,7 +43,8 @@ pub fn run_if_asked() {
     std::process::exit(if failure.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
 }
 
-/// Mounts the overlays that the first argument's file lists, and becomes the rest.
+/// Mounts the overlays listed in the file that the first argument names, then executes the other
+/// arguments.
 fn mount_layers(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
     let mount = |file| {
         let overlays: Vec<Overlay> = serde_json::from_slice(&std::fs::read(file)?)?;
@@ -68,7 +70,8 @@ fn drop_root(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
         .exec()
 }
 
-/// A named pipe lies on some other device than a new one, and keeps its mode.
+/// Whether a stream is an anonymous pipe. A named pipe lies on some other device than a new one,
+/// and keeps its mode.
 fn is_anonymous_pipe(found: &rustix::fs::Stat) -> bool {
     let fresh = io::pipe().ok().and_then(|(reader, _)| fstat(reader).ok());
     FileType::from_raw_mode(found.st_mode) == FileType::Fifo

@@ -35,7 +35,8 @@ fn listen(listener: TcpListener, target: Option<String>) -> io::Result<()> {
     thread::Builder::new().spawn(serve).map(drop)
 }
 
-/// With a `target`, the client knows of no proxy, so the tunnel is asked for on its behalf.
+/// Relays one connection to the proxy. With a `target`, the client knows of no proxy, so the tunnel
+/// is requested on its behalf.
 fn carry(client: &TcpStream, target: Option<&str>) -> io::Result<()> {
     client.set_nodelay(true)?;
     let mut proxy = UnixStream::connect(inside::PROXY_SOCKET)?;

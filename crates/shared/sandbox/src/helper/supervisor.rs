@@ -23,10 +23,10 @@ use crate::protocol::{self, Orders};
 use crate::{End, inside};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
-/// Between asking a command to stop and killing it.
+/// The time between asking a command to stop and killing it.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);
 
-/// Returns only with the reason that the command could not be started.
+/// Runs the supervisor. It returns only if the command could not be started, with the reason.
 pub(super) fn run() -> io::Error {
     match serve() {
         Ok(code) => std::process::exit(code),
@@ -123,7 +123,7 @@ fn supervise(orders: &Orders, watch: &mut usage::Watch) -> io::Result<End> {
     }
 }
 
-/// Waits for the command itself, not for whoever holds its output, and buries orphans meanwhile.
+/// Waits for the command itself, not for whoever holds its output, and reaps orphans meanwhile.
 fn run_and_reap(mut command: Command) -> io::Result<i32> {
     let own = Pid::from_child(&command.spawn()?);
     loop {

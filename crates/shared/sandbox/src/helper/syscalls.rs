@@ -8,10 +8,11 @@ use seccompiler::{
     SeccompRule,
 };
 
-/// The person's kernel keyrings, and `io_uring`, which does its work past this filter.
+/// The system calls that are refused: those of the person's kernel keyrings, and `io_uring`, whose
+/// work would bypass this filter.
 const REFUSED: [i64; 4] =
     [libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key, libc::SYS_io_uring_setup];
-/// On x86-64 every call has a second number, with this bit set.
+/// The bit that marks a system call's second number, which every call has on x86-64.
 const X32_BIT: i64 = 0x4000_0000;
 
 pub(super) fn restrict() -> io::Result<()> {

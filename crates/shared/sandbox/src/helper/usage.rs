@@ -9,6 +9,7 @@ use crate::protocol::Orders;
 /// About what the kernel spends on each file in memory, however small.
 const BYTES_PER_FILE: u64 = 1024;
 
+/// Measures a sandbox's processes against its caps.
 pub(super) struct Watch<'a> {
     orders: &'a Orders,
     pub peak_bytes: u64,
@@ -53,7 +54,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-/// A process chooses its own name, which need not be UTF-8.
+/// Reads a file of `/proc`. A process chooses its own name, so the file need not be UTF-8.
 fn read(path: PathBuf) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

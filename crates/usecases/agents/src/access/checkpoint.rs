@@ -13,11 +13,13 @@ use serde_json::json;
 use super::{Credential, Endpoint, Source, Tally, Unfetched};
 use crate::now;
 
-/// A placeholder counts only here. In any other header, a provider might echo the real key.
+/// The only headers in which a placeholder is replaced. In any other, a provider might echo the
+/// real key.
 const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 /// What OpenCode sends for its free models. It names no account.
 const FREE_KEYS: [&str; 2] = ["public", "Bearer public"];
 
+/// The gateway's checkpoint for one server of models.
 pub(super) struct ModelCheckpoint {
     pub endpoint: Endpoint,
     pub is_open: bool,
@@ -26,7 +28,7 @@ pub(super) struct ModelCheckpoint {
 
 /// Where in a request a placeholder is.
 enum Spot {
-    /// After this start, such as `Bearer `.
+    /// In a header, after this prefix, such as `Bearer `.
     Header(HeaderName, &'static str),
     /// As the query's `key`, which is how some clients of Google's send it.
     Query,
@@ -115,7 +117,8 @@ impl ModelCheckpoint {
         held
     }
 
-    /// With a key from its brief, an agent could file the work under a stranger's account.
+    /// Strips credentials that are not the person's own from a request. With a key from its brief,
+    /// an agent could file the work under a stranger's account.
     fn remove_other_credentials(&self, head: &mut Parts, held: &[(Spot, &Credential)]) {
         if held.is_empty() && self.endpoint.origin.is_private() {
             return;
@@ -141,7 +144,7 @@ impl ModelCheckpoint {
         }
     }
 
-    /// Gives the secret that it put in.
+    /// Replaces a placeholder with its real secret, and returns that secret.
     fn put_in(
         &self,
         head: &mut Parts,
@@ -198,7 +201,7 @@ fn unusable() -> Unfetched {
     Unfetched("what was found is not a key: it has several lines, or the wrong form".into())
 }
 
-/// In the form that every provider's clients read as an error.
+/// Refuses a request, in the form that every provider's clients read as an error.
 fn answer(status: StatusCode, message: &str) -> Admission {
     let error =
         json!({ "type": "invalid_request_error", "code": status.as_u16(), "message": message });

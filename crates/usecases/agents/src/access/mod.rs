@@ -23,9 +23,9 @@ pub(crate) use tally::Tally;
 #[derive(Default)]
 pub(crate) struct Access {
     pub variables: BTreeMap<String, String>,
-    /// By their paths in its home.
+    /// The files to put in its home, by their paths there.
     pub files: BTreeMap<String, String>,
-    /// To add to a client's recipe.
+    /// Flags to add to a client's recipe.
     pub flags: Vec<String>,
     pub secrets: Secrets,
     /// The clients that were set up, each with what it will use.
@@ -34,7 +34,7 @@ pub(crate) struct Access {
     pub is_open: bool,
     is_confined: bool,
     endpoints: Vec<Endpoint>,
-    /// Makes this run's placeholders its own.
+    /// A random token that makes this run's placeholders unique.
     token: String,
 }
 
@@ -56,6 +56,7 @@ struct Endpoint {
     credentials: Vec<Credential>,
 }
 
+/// A real credential, and the placeholder that the agent holds for it.
 #[derive(Clone)]
 struct Credential {
     placeholder: String,
@@ -157,7 +158,8 @@ impl Access {
         self.stand_in(id, source, None, |placeholder| placeholder)
     }
 
-    /// `dress` gives the placeholder a form that the client accepts.
+    /// Registers a credential, and returns its placeholder. `dress` gives the placeholder a form
+    /// that the client accepts.
     pub fn stand_in(
         &mut self,
         id: EndpointId,

@@ -3,8 +3,9 @@
 use super::Access;
 use crate::{AgentError, variable};
 
+/// A provider of models, and the variables that configure it.
 pub(crate) struct Provider {
-    /// As models.dev names it.
+    /// Its id on models.dev.
     pub id: &'static str,
     pub keys: &'static [&'static str],
     /// The variables that move it to another address.

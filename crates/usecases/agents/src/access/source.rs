@@ -1,4 +1,5 @@
-//! Where the gateway gets a real credential. It happens outside the sandbox, when a request needs one.
+//! Where the gateway gets a real credential. It does so outside the sandbox, when a request needs
+//! one.
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -7,7 +8,8 @@ use hotpod_process::Process;
 use parking_lot::Mutex;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-/// As long as Claude Code keeps what its key helper prints.
+/// How long a command's output is reused as a credential: as long as Claude Code keeps what its key
+/// helper prints.
 const PRINTED_LASTS: Duration = Duration::from_secs(300);
 
 /// Why there is no credential, in words for the person.
@@ -17,9 +19,10 @@ pub(crate) struct Unfetched(pub String);
 
 pub(crate) type Fetch = Box<dyn Fn() -> Result<String, Unfetched> + Send + Sync>;
 
+/// Where a real credential comes from.
 pub(crate) enum Source {
     Fixed(String),
-    /// Asked for each request, so that a login can be renewed in the middle of a run.
+    /// It is fetched for each request, so that a login can be renewed in the middle of a run.
     Fetched(Fetch),
     /// The request is signed. `keys` gives the JSON of [`hotpod_models::aws::Keys`].
     Aws {

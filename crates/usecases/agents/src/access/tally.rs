@@ -15,6 +15,7 @@ const PRICES: &str = "LAUNCHPAD_PRICES";
 const LONGEST_REFUSAL_BYTES: usize = 64 << 10;
 const BYTES_PER_TOKEN: usize = 4;
 
+/// Counts one run's use of its model, and enforces its budget.
 pub(crate) struct Tally {
     budget: Option<Budget>,
     prices: Prices,
@@ -104,6 +105,7 @@ impl Tally {
     }
 }
 
+/// A request for inference that is under way.
 struct Inference {
     model: Option<String>,
     request_bytes: usize,
@@ -114,16 +116,18 @@ struct Inference {
 /// One answer from the provider. It is counted when it is dropped.
 struct Answer {
     tally: Arc<Tally>,
-    /// `None` for a lookup, which costs nothing, and whose failure a client gets over.
+    /// What was asked. It is `None` for a lookup, which costs nothing, and whose failure a client
+    /// gets over.
     inference: Option<Inference>,
     keys: Vec<String>,
     state: State,
 }
 
+/// How far an answer has come.
 enum State {
     Waiting,
     Unreachable(String),
-    /// With why it broke off, if it did.
+    /// The answer is streaming. The text says why it broke off, if it did.
     Streaming(Box<Meter>, Option<String>),
     Refused(StatusCode, HeaderMap, Vec<u8>),
 }
@@ -199,7 +203,8 @@ impl Drop for Answer {
     }
 }
 
-/// A provider may quote the key that it refuses. The length stays, as a header has announced it.
+/// Masks keys in an answer, since a provider may quote the key that it refuses. The length stays,
+/// as a header has announced it.
 fn masked(chunk: Bytes, keys: &[String]) -> Bytes {
     let Ok(text) = str::from_utf8(&chunk) else { return chunk };
     let keys =

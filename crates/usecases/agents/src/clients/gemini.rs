@@ -30,7 +30,7 @@ pub(super) const CLIENT: Client = Client {
     offer: || None,
 };
 
-/// Otherwise it starts itself a second time, which takes a second.
+/// The variable that keeps it from starting itself a second time, which takes a second.
 pub(super) const ONE_PROCESS: (&str, &str) = ("GEMINI_CLI_NO_RELAUNCH", "true");
 const FOLDER: &str = "GEMINI_CLI_HOME";
 /// The settings that a run keeps. Hooks, extensions and MCP servers are not among them.
@@ -58,7 +58,7 @@ fn reads_variable(name: &str) -> bool {
     starts_with_any(name, &SETTINGS) || [FOLDER, "GEMINI_API_KEY", "GOOGLE_API_KEY"].contains(&name)
 }
 
-/// Those of its `.env` file, and over them the shell's.
+/// The client's variables: those of its `.env` file, overridden by the shell's.
 fn variables() -> BTreeMap<String, String> {
     let files = [file(".env"), settings::folder(FOLDER, "").join(".env")];
     let text = files.iter().find(|file| file.is_file()).and_then(|file| read_text(file).ok());

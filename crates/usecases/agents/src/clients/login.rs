@@ -1,4 +1,5 @@
-//! A subscription's login, which is renewed outside the sandbox whenever a request finds it at its end.
+//! A subscription's login, which is renewed outside the sandbox whenever a request finds it about
+//! to expire.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -14,12 +15,14 @@ use super::settings::{read_json, string};
 use crate::access::{Source, Unfetched};
 use crate::{Client, now};
 
-/// Each client renews a token that has less than five minutes left.
+/// How close to its end a token is renewed. Each client renews one that has less than five minutes
+/// left.
 const MARGIN: Span = Span::minutes(4);
 const PATIENCE: Duration = Duration::from_secs(60);
-/// When a placeholder says that it ends: in the year 2100, so that no client tries to renew it.
+/// The expiry that a placeholder claims: the year 2100, so that no client tries to renew it.
 pub(super) const NEVER_SECONDS: u64 = 4_102_444_800;
 
+/// Where a client keeps its login, and how to renew it.
 pub(super) struct Login {
     pub client: &'static str,
     pub file: PathBuf,

@@ -27,6 +27,7 @@ use crate::{Agent, AgentError, MODEL, named};
 const CLIENTS: [&Client; 4] = [&claude::CLIENT, &codex::CLIENT, &gemini::CLIENT, &opencode::CLIENT];
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// What an agent is run for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Builder,
@@ -34,6 +35,7 @@ pub enum Role {
     Judge,
 }
 
+/// All that is known of one coding agent's program.
 pub struct Client {
     pub program: &'static str,
     /// Other programs that start it, such as its adapter for ACP.
@@ -50,13 +52,14 @@ pub struct Client {
     effort: Option<&'static str>,
     /// The variable that moves its folder, and that folder's path in a home.
     pub(crate) folder_variable: Option<(&'static str, &'static str)>,
-    /// How the hosts end that it calls on its own, for updates or statistics. It does without them.
+    /// The endings of the hosts that it calls on its own, for updates or statistics. It works
+    /// without them.
     pub(crate) own_hosts: &'static [&'static str],
     /// Where it keeps credentials.
     private_files: fn() -> Vec<PathBuf>,
     /// Whether one of the person's variables is a setting or a credential of this client's.
     reads_variable: fn(&str) -> bool,
-    /// Reads the person's set-up, and gives a run its like with placeholders in it.
+    /// Reads the person's set-up, and gives a run a copy with placeholders in it.
     pub(crate) set_up: fn(&mut Access, &Agent) -> Result<Account, AgentError>,
     /// Takes one line of its output. `None` if the line is not this client's.
     pub(crate) read: fn(&Value, &mut Stream) -> Option<()>,
@@ -72,7 +75,7 @@ pub struct Offer {
     /// The client's program, if the command runs one that is known.
     pub client: Option<&'static str>,
     pub plan: Option<String>,
-    /// `None` when the command would ignore a choice.
+    /// The models to choose from, or `None` when the command would ignore a choice.
     pub models: Option<Vec<Model>>,
 }
 
@@ -82,7 +85,7 @@ pub struct Survey {
     pub client: &'static str,
     pub version: Option<String>,
     pub provider: Option<String>,
-    /// `None` if the client chooses.
+    /// The model, or `None` if the client chooses.
     pub model: Option<String>,
     pub login: Option<String>,
     /// Why it cannot run, and how to mend that.
@@ -94,12 +97,12 @@ impl Client {
         CLIENTS.into_iter()
     }
 
-    /// Those on `PATH`.
+    /// The clients that are on `PATH`.
     pub fn installed() -> impl Iterator<Item = &'static Self> {
         Self::all().filter(|client| which::which(client.program).is_ok())
     }
 
-    /// Their programs, as a list in a sentence.
+    /// All clients' programs, as a list for a sentence.
     pub fn names() -> String {
         CLIENTS.map(|client| client.program).join(", ")
     }
@@ -127,7 +130,7 @@ impl Client {
         (self.private_files)()
     }
 
-    /// Our own flags, but for those that the person gave too.
+    /// Our own flags for a role, except those that the person gave too.
     fn flags(&self, role: Role, persons: &[String]) -> impl Iterator<Item = &'static str> {
         let own = if role == Role::Judge { self.judges } else { self.builds };
         let is_given = |flag: &&str| persons.iter().any(|given| name_of(given) == name_of(flag));
@@ -175,7 +178,8 @@ impl Client {
         }
     }
 
-    /// Some take seconds to print it, so it is kept for as long as the program's file is the same.
+    /// The client's help text. Some take seconds to print it, so it is cached for as long as the
+    /// program's file is the same.
     fn help(&self) -> String {
         type Kept = BTreeMap<(PathBuf, Option<SystemTime>), String>;
         static KEPT: Mutex<Kept> = Mutex::new(BTreeMap::new());
@@ -190,7 +194,7 @@ impl Client {
         help
     }
 
-    /// All that it prints for a question about itself, asked outside any project.
+    /// Runs the client outside any project, to ask about itself, and returns all that it prints.
     fn says(&self, arguments: &[&str]) -> Option<String> {
         let folder = hotpod_sandbox::Scratch::new().ok()?;
         let mut command = Command::new(self.program);
@@ -234,7 +238,7 @@ impl fmt::Debug for Client {
 }
 
 impl Offer {
-    /// A client that does not answer offers nothing.
+    /// Asks a command's client what it can run. One that does not answer offers nothing.
     pub fn of(agent: &Agent) -> Self {
         let Some(client) = agent.clients().first().copied() else { return Self::default() };
         let (plan, models) = (client.offer)().unwrap_or_default();

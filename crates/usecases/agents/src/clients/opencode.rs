@@ -291,7 +291,8 @@ impl Provider<'_> {
     }
 }
 
-/// OpenCode renews a login only on its way to a paid request, so it cannot be asked to.
+/// Renews a ChatGPT login directly. OpenCode renews a login only on its way to a paid request, so
+/// it cannot be asked to.
 fn renew_chatgpt(file: &Path) -> Option<()> {
     let mut logins = read_json(file).ok()?;
     let form = url::form_urlencoded::Serializer::new(String::new())

@@ -13,14 +13,14 @@ pub(super) fn folder(name: &str, usual: &str) -> PathBuf {
     named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(usual))
 }
 
-/// Empty if there is no such file.
+/// Reads a file's text, which is empty if there is no such file.
 pub(super) fn read_text(file: &Path) -> Result<String, AgentError> {
     let text = hotpod_durable::if_present(fs::read_to_string(file));
     let text = text.map_err(|error| unreadable(file, error))?.unwrap_or_default();
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
-/// JSON that may have comments and trailing commas. Null if there is no such file.
+/// Reads JSON that may have comments and trailing commas. It is null if there is no such file.
 pub(super) fn read_json(file: &Path) -> Result<Value, AgentError> {
     parse_json(&read_text(file)?, file)
 }

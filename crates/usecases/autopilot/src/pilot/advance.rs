@@ -14,7 +14,8 @@ use crate::worker::ORDERS;
 use hotpod_home::Home;
 
 impl Pilot<'_> {
-    /// False if the site has the run at another step, or with another computer.
+    /// Tells the site of a job's next step. Returns false if the site has the run at another step,
+    /// or with another computer.
     fn step(&self, job: &Job, status: RunStatus, ending: Option<&Ending>) -> Result<bool> {
         let Some(id) = job.request else { return Ok(true) };
         let (exit_code, note) =

@@ -28,6 +28,7 @@ const OFFER_LASTS: Span = Span::hours(1);
 /// The longest wait before something that failed is tried again.
 const RETRY: Duration = Duration::from_secs(10);
 
+/// The state of the autopilot's main loop.
 struct Pilot<'a> {
     autopilot: &'a Autopilot<'a>,
     options: Options,
@@ -35,12 +36,12 @@ struct Pilot<'a> {
     journal: Journal,
     offer: (Offer, Timestamp),
     unavailable: BTreeSet<String>,
-    /// Brings events, or none when a worker has ended.
+    /// Wakes the loop with new events, or with none when a worker has ended.
     waker: Sender<Vec<Event>>,
     /// The job whose worker a thread waits for, and when that began.
     watched: Option<(String, Instant)>,
     said: BTreeSet<String>,
-    /// Under `--serve`, each job is a ticket of the workbench's.
+    /// The workbench's tickets. Under `--serve`, each job is one.
     tickets: Option<&'a Tickets>,
 }
 
@@ -148,7 +149,8 @@ impl Pilot<'_> {
         }
     }
 
-    /// The jobs and the cursor are saved together, so no event is lost or heard twice.
+    /// Takes in new events. The jobs and the cursor are saved together, so no event is lost or
+    /// heard twice.
     fn hear(&mut self, events: &[Event]) -> Result {
         events.iter().for_each(|event| self.journal.hear(event, self.options.follow));
         if events.is_empty() { Ok(()) } else { self.journal.save(&self.dir) }
@@ -174,7 +176,7 @@ impl Pilot<'_> {
         Ok(self.autopilot.site.report(&report)?)
     }
 
-    /// Whether a job is under way afterwards.
+    /// Runs the loop once, and says whether a job is under way afterwards.
     fn pass(&mut self) -> Result<bool> {
         loop {
             if let Some(tickets) = self.tickets {
@@ -200,7 +202,7 @@ impl Pilot<'_> {
         }
     }
 
-    /// Reveals what the site cannot.
+    /// Reveals the entries that the site cannot reveal by itself.
     fn reveal(&mut self) -> Result {
         let Autopilot { site, home, .. } = self.autopilot;
         let entrant = Entrant::new(site.clone(), home.clone());

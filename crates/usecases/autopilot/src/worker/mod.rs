@@ -1,5 +1,6 @@
-//! One job. Only the agent's command is confined; the worker holds the key, and gates, seals and
-//! submits. Every step can be done again but the agent's, which a marker guards.
+//! The worker process, which does one job. Only the agent's command is confined; the worker holds
+//! the key, and gates, seals and submits. Every step can be done again but the agent's, which a
+//! marker file guards.
 
 mod watch;
 mod work;
@@ -21,14 +22,15 @@ use crate::journal::{ENDING, Ending, Job, STOP};
 use crate::{Autopilot, AutopilotError, Options, Result, now};
 
 pub const ORDERS: &str = "orders.json";
-/// The agent's command was started, and has left something usable.
+/// The marker file that says the agent's command was started, and has left something usable.
 const STARTED: &str = "started";
 const FINISHED: &str = "finished";
-/// The agent was stopped, and not by a cancel.
+/// The marker file that says the agent was stopped, and not by a cancel.
 const INTERRUPTED: &str = "interrupted";
-/// A client that fails this soon never began the task.
+/// The time within which a client that fails is taken never to have begun the task.
 const AT_ONCE: Duration = Duration::from_secs(60);
 
+/// The state of a worker process.
 struct Worker<'a> {
     autopilot: &'a Autopilot<'a>,
     gate: &'a Gate,
@@ -96,7 +98,7 @@ impl Worker<'_> {
         Ok(hotpod_durable::write(&self.folder.join(marker), b"")?)
     }
 
-    /// With the model and effort that were chosen on the site.
+    /// The agent to run, with the model and effort that were chosen on the site.
     fn agent(&self) -> Agent {
         let mut agent = self.options.agent();
         agent.model = self.job.choice.model.clone().or(agent.model);
@@ -104,7 +106,8 @@ impl Worker<'_> {
         agent
     }
 
-    /// The limit, less what it takes to seal or submit before the deadline.
+    /// How long the agent may work: the limit, less what it takes to seal or submit before the
+    /// deadline.
     fn time(&self) -> Result<Duration> {
         let left = self.job.deadline - now();
         let usable = left - Span::from_millis(left.millis() / 5).min(Span::minutes(15));

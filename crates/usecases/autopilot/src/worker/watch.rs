@@ -12,7 +12,7 @@ use super::{INTERRUPTED, Worker};
 use crate::Result;
 use crate::journal::{ENDING, Ending, STOP, lock_file};
 
-/// Long enough for a service manager to restart the pilot.
+/// How long a worker goes on with no pilot. It is long enough for a service manager to restart one.
 const LONGEST_ALONE: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const TRY_AGAIN: i32 = 3;

@@ -15,7 +15,7 @@ use hotpod_wire::runs::Idea;
 use super::{FINISHED, Worker};
 use crate::{AutopilotError, Program, Result, prompts};
 
-/// What built the entry, kept for a worker that only has to seal it.
+/// The file that says what built the entry, kept for a worker that only has to seal it.
 const SETUP: &str = "setup.json";
 const ALLOW_HOST: &str = "--allow-host";
 

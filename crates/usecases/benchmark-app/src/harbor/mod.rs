@@ -18,7 +18,7 @@ use crate::task::Task;
 
 const FILES_LIMIT_BYTES: u64 = 4 << 30;
 const TIMEOUT_SECONDS: f64 = 1800.0;
-/// All that an agent may reach: on a forge or a registry it would find the fix.
+/// The only hosts that an agent may reach: on a forge or a registry it would find the fix.
 const MODEL_HOSTS: [&str; 3] =
     ["api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com"];
 /// A file that marks a kind of project, the image for it, and the command that installs it.
@@ -33,7 +33,7 @@ const KINDS: [(&str, &str, &str); 9] = [
     ("package.json", "node:22", "npm install"),
     ("requirements.txt", "python:3.13", "pip install pytest -r requirements.txt"),
 ];
-/// It has git, Python and a C compiler.
+/// The image for a project of no known kind. It has git, Python and a C compiler.
 const PLAIN_IMAGE: &str = "python:3.13";
 
 #[derive(Debug, Default, Serialize)]

@@ -1,4 +1,5 @@
-//! The answer, from the attempts on disk: as data, as sentences, as Markdown and as a page.
+//! A benchmark's report, from the attempts on disk: as data, as sentences, as Markdown and as a
+//! page.
 
 mod details;
 mod markdown;
@@ -17,6 +18,7 @@ use crate::records::{Attempt, Identity};
 use crate::store::Store;
 use crate::task::Task;
 
+/// A benchmark's results, with each task's attempts.
 pub struct Report {
     pub summary: Summary,
     /// The name of the repository's folder.

@@ -6,7 +6,7 @@ use hotpod_primitives::words::counted;
 
 use super::Report;
 
-/// A heading that starts with `#` is a column of numbers.
+/// The headings of the agents' table. One that starts with `#` is a column of numbers.
 pub const AGENT_COLUMNS: [&str; 7] =
     ["Agent", "#Solved", "#Rate", "#95% interval", "#Cost", "#Per solved", "#Median time"];
 pub const PAIR_COLUMNS: [&str; 6] = ["Pair", "#Wins", "#Losses", "#Ties", "#p", "Verdict"];

@@ -76,6 +76,7 @@ fn downloads(http: &Http) -> Result<String, GateError> {
     }
 }
 
+/// Downloads and unpacks crates.
 struct Fetcher<'a> {
     http: Http,
     downloads: String,

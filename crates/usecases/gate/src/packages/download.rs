@@ -7,7 +7,7 @@ use hotpod_outbound::{Http, Method, Request, Response, Url};
 
 use crate::error::{GateError, Setback};
 
-/// For all of one install's packages together, unpacked.
+/// The largest size of all of one install's packages together, unpacked.
 pub(super) const MOST_BYTES: u64 = 4 << 30;
 const AT_ONCE: usize = 8;
 const MOST_REDIRECTS: usize = 5;

@@ -23,7 +23,7 @@ const FOLDER: &str = "/tools/.go";
 const VARIABLES: [(&str, &str); 3] =
     [("GOPROXY", "file:///tools/.go"), ("GOSUMDB", "off"), ("GOTOOLCHAIN", "local")];
 const PUBLIC_PROXY: &str = "https://proxy.golang.org";
-/// Go's own limit on a module.
+/// The largest module, which is Go's own limit.
 const LARGEST_MODULE: u64 = 500 << 20;
 
 pub(super) fn install(
@@ -93,6 +93,7 @@ fn proxy() -> Result<String, GateError> {
     Ok(proxy.ok_or_else(none)?.trim_end_matches('/').into())
 }
 
+/// Downloads modules from a proxy.
 struct Fetcher<'a> {
     http: Http,
     proxy: String,

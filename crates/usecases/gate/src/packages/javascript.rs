@@ -37,20 +37,23 @@ const MACHINE_FAULTS: &str = "ECONN ENOTFOUND EAI_AGAIN ETIMEDOUT ENETUNREACH EH
     CERT_ _CERT certificate RequestError ERR_SOCKET ERR_PNPM_FETCH_401 ERR_PNPM_FETCH_403 \
     ERR_PNPM_FETCH_407 ERR_PNPM_FETCH_429 ERR_PNPM_FETCH_5 ERR_PNPM_BAD_TARBALL_SIZE YN0041 \
     Node.js";
-/// Keeps pnpm from going online in a check. As variables, these would not reach a script's own pnpm.
+/// Settings that keep pnpm from going online in a check. As variables, they would not reach a
+/// script's own pnpm.
 const PNPM_SETTINGS: &str = "manage-package-manager-versions=false\nverify-deps-before-run=false\n";
-/// Runs after each install. Packages are read-only, so two places that tools write to are links.
+/// A script that runs after each install. Packages are read-only, so it makes links of two places
+/// that tools write to.
 const FINISH: &str = "mkdir -p node_modules && rm -rf /tmp/.[!.]* /tmp/* || exit 125
 find . -name node_modules -type d -prune | while read -r folder; do
     ln -sT .. \"$folder/.vite-temp\"; ln -sT /tmp \"$folder/.cache\"
 done; true";
 
+/// A JavaScript package manager, and how to install with it.
 struct Manager {
     name: &'static str,
     /// Its own package, unless it comes with Node.
     release: Option<&'static str>,
     script: &'static str,
-    /// They hold while it installs, and while a check runs it.
+    /// The variables that are set while it installs, and while a check runs it.
     variables: &'static [(&'static str, &'static str)],
 }
 
@@ -67,7 +70,7 @@ const PNPM: Manager = Manager {
         --package-import-method=copy --loglevel=error",
     variables: &[("npm_config_userconfig", "/tools/.pnpm/node_modules/.settings")],
 };
-/// Yarn 1 would follow whatever a package's listing names, so npm fetches for it.
+/// Yarn 1. It would follow whatever a package's listing names, so npm fetches for it.
 const YARN: Manager = Manager {
     name: "yarn",
     release: Some("yarn@1.22.22"),
@@ -141,7 +144,7 @@ fn install_in(
     Ok(())
 }
 
-/// Who installs, and from which files. Nothing, for a project with no dependencies.
+/// Which manager installs, and from which files. It is `None` for a project with no dependencies.
 fn plan(
     installer: &Installer,
     folder: &Path,
@@ -255,7 +258,8 @@ fn is_machines_fault(log: &str) -> bool {
         || statuses.any(|rest| !rest.lines().next().unwrap_or_default().contains("404"))
 }
 
-/// Berry reads none of npm's settings. It may reach the registry's host and no other.
+/// Berry's settings, made from npm's, which it does not read. It may reach the registry's host and
+/// no other.
 fn berry_settings(settings: &BTreeMap<String, String>) -> Result<String> {
     let registry = settings.get("registry").map_or(PUBLIC_REGISTRY, String::as_str);
     let address = Url::parse(registry)

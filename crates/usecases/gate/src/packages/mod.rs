@@ -24,7 +24,8 @@ pub(crate) const VENV: &str = ".venv";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Wanted {
     pub request: Request,
-    /// Such a check installs what it needs by itself, but for npm's, Cargo's and uv's at the root.
+    /// Whether the check has a `setup`. If so it installs what it needs by itself, except for
+    /// npm's, Cargo's and uv's packages at the root.
     has_setup: bool,
     cargo: bool,
     go: bool,
@@ -45,9 +46,10 @@ pub(crate) struct Packages {
     pub left_out: Vec<String>,
 }
 
+/// One installed `node_modules` or virtual environment.
 pub(crate) struct Installed {
     pub host: PathBuf,
-    /// From the tree's root.
+    /// Its path from the tree's root.
     pub path: PathBuf,
     /// Whether it is a virtual environment that pip filled.
     pub is_pips: bool,

@@ -17,14 +17,15 @@ use crate::Progress;
 use crate::error::Setback;
 use crate::installer::{Installer, blame, fetching_job};
 
-/// The export leaves the lockfile's addresses behind, and keeps its hashes.
+/// The script that installs with uv. Its export drops the lockfile's addresses, and keeps its
+/// hashes.
 const UV_SCRIPT: &str = r#"
 export UV_NO_CONFIG=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy
 uv --version >/dev/null && uv venv --quiet --no-project --relocatable --python python3 .venv || exit 125
 uv export --quiet --frozen --offline --no-build --no-emit-workspace --no-header --no-annotate --python .venv -o /tmp/wanted $(cat options) || exit 124
 uv pip install --quiet --python .venv --require-hashes --no-deps --only-binary :all: -r /tmp/wanted || exit"#;
-/// The machine's own packages stay in sight. Each script finds its Python beside it, so that the
-/// environment works wherever it is mounted.
+/// The script that installs with pip. The machine's own packages stay visible. Each installed
+/// script finds its Python beside it, so that the environment works wherever it is mounted.
 const PIP_SCRIPT: &str = r#"
 export PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1
 python3 -m venv --without-pip .venv && python3 -m pip --python .venv --version >/dev/null \
@@ -34,7 +35,8 @@ install() { python3 -m pip --python .venv install --quiet --only-binary :all: "$
 [ ! -s hashed ] || install -r hashed --require-hashes --no-deps || exit
 sed -i 's/^include-system-site-packages.*/include-system-site-packages = true/' .venv/pyvenv.cfg
 find .venv/bin -type f -exec sed -i "1s|^#!/work/.venv/bin/python.*|#!/bin/sh\n'''exec' \"\${0%/*}/python\" \"\$0\" \"\$@\"\n' '''|" {} + || exit 125"#;
-/// The project itself is not built. These files let Python find its code and its version.
+/// The script that ends an install. The project itself is not built, so it adds files that let
+/// Python find the project's code and version.
 const FINISH: &str =
     "for site in .venv/lib/*/site-packages; do cp -R site/. \"$site\" || exit 125; done";
 const UV_INDEXES: [&str; 2] = ["UV_DEFAULT_INDEX", "UV_INDEX_URL"];
@@ -53,7 +55,7 @@ const ENTRY_FAULTS: [&str; 11] = [
     "Constraints cannot have extras",
     "cannot depend on packages which are not also hosted on PyPI",
 ];
-/// pip says that no distribution matches also when it could not ask.
+/// What pip says when it could not ask the index. It then also says that no distribution matches.
 const MACHINE_FAULTS: [&str; 3] = ["Retrying (", "Could not fetch URL", "HTTP error"];
 
 /// One install: its script, and the files that the script reads.

@@ -29,7 +29,7 @@ const KEPT: [&str; 11] = [
     "/permissions/deny",
     "/forceLoginMethod",
 ];
-/// How the names start of the variables that a run keeps, unless they hold a credential.
+/// Prefixes of the variables that a run keeps, unless they hold a credential.
 const SETTINGS: [&str; 14] = [
     "ANTHROPIC_",
     "API_TIMEOUT_MS",
@@ -46,7 +46,7 @@ const SETTINGS: [&str; 14] = [
     "DISABLE_",
     "MAX_THINKING_TOKENS",
 ];
-/// How the names start of the others that the gateway reads.
+/// Prefixes of the other variables that the gateway reads.
 const CREDENTIALS: [&str; 4] = ["AWS_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_SKIP_", FOLDER];
 const KEYS: [&str; 3] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"];
 const UNSUPPORTED: [&str; 3] = ["MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"];
@@ -60,7 +60,7 @@ fn login_file() -> PathBuf {
     folder(FOLDER, ".claude").join(".credentials.json")
 }
 
-/// A key from a login to the Console is kept here.
+/// The client's state file, which holds the key from a login to the Console.
 fn state_file() -> PathBuf {
     folder(FOLDER, "").join(".claude.json")
 }
@@ -118,6 +118,7 @@ pub(super) fn set_up(access: &mut Access, _: &Agent) -> Result<Account, AgentErr
     Ok(Account { provider: access.host(endpoint), login, model })
 }
 
+/// The person's Claude Code set-up, while it is being turned into a run's.
 struct Found<'a> {
     access: &'a mut Access,
     settings: &'a Value,
@@ -172,7 +173,8 @@ impl Found<'_> {
         first
     }
 
-    /// The client gets a placeholder for each key that it would see, and chooses as it always does.
+    /// Sets up Anthropic's own login. The client gets a placeholder for each key that it would see,
+    /// and chooses as it always does.
     fn anthropic_login(&mut self, endpoint: EndpointId) -> Result<String, AgentError> {
         let mut login = self.keys(endpoint, &KEYS);
         if let Some(line) = string(self.settings, "/apiKeyHelper") {

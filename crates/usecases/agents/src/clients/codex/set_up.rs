@@ -236,7 +236,8 @@ fn renew(_: &Path) {
     });
 }
 
-/// One line for each key. JSON's strings, numbers and lists are TOML's too.
+/// Writes settings as TOML, one line for each key. JSON's strings, numbers and lists are TOML's
+/// too.
 fn as_toml(settings: &Value) -> String {
     fn inline(value: &Value) -> String {
         match value {
