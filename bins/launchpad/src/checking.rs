@@ -26,9 +26,12 @@ pub fn run(
     verdicts: bool,
 ) -> Outcome<Run> {
     let mut activity = Activity::new(ui);
-    let run = gate.run(git, target, &mut |step| match verdicts {
-        true => activity.gate_with_verdicts(prefix, step),
-        false => activity.gate(prefix, step),
+    let run = gate.run(git, target, &mut |step| {
+        if verdicts {
+            activity.gate_with_verdicts(prefix, step)
+        } else {
+            activity.gate(prefix, step)
+        }
     });
     Ok(run?)
 }

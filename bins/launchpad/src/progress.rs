@@ -79,7 +79,11 @@ impl Activity {
                     if is_resumed { "Resuming the deposit" } else { "Uploading the deposit" };
                 self.bar = Some(self.stop().transferring(what, total_bytes));
             }
-            Progress::Uploaded { bytes } => self.bar.iter().for_each(|bar| bar.inc(bytes)),
+            Progress::Uploaded { bytes } => {
+                if let Some(bar) = &self.bar {
+                    bar.inc(bytes);
+                }
+            }
             Progress::Sending => self.start("Sending the entry"),
         }
     }

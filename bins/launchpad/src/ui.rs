@@ -79,7 +79,9 @@ impl Ui {
             let _ = writeln!(io::stderr().lock(), "{}", json(failure));
         }
         self.note(format_args!("Error: {}", failure.message));
-        failure.hint.iter().for_each(|hint| self.note(format_args!("Hint: {hint}")));
+        if let Some(hint) = &failure.hint {
+            self.note(format_args!("Hint: {hint}"));
+        }
         failure.exit
     }
 

@@ -114,13 +114,12 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
         [if one.ok { "ok" } else { "FAILED" }.into(), one.check.into(), one.says.clone()]
     });
     let text = table(rows.chain(surveys.iter().map(row)));
-    match checks.iter().all(|one| one.ok) {
-        true => {
-            context.ui.result(&serde_json::json!({ "checks": checks, "clients": surveys }), || text)
-        }
-        false => Err(Failure::refused(
+    if checks.iter().all(|one| one.ok) {
+        context.ui.result(&serde_json::json!({ "checks": checks, "clients": surveys }), || text)
+    } else {
+        Err(Failure::refused(
             "unhealthy",
             format!("This computer is not ready.\n{}", text.trim_end()),
-        )),
+        ))
     }
 }

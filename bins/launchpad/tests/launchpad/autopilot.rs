@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hotpod_loopback::Reply;
 use hotpod_primitives::Digest;
-use hotpod_testkit::{Repo, eventually, output_of};
+use hotpod_testkit::{Repo, eventually, output_of, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{LONG, ROUND, Site, User, tiny_pod};
@@ -167,7 +167,7 @@ fn it_serves_what_is_asked_on_the_site() {
     let slow = ask(Value::Null, "low".into());
     std::thread::scope(|scope| {
         scope.spawn(|| pass("--follow none", ""));
-        eventually("the run", || (runner()["runs"][0]["status"] == "running").then_some(()));
+        wait_until("the run", || runner()["runs"][0]["status"] == "running");
         person.post(&format!("/api/person/runs/{}/cancel", slow["id"]), json!({})).data();
     });
     ended("cancelled", "stopped");
@@ -322,11 +322,10 @@ fn a_lost_answer_and_an_outage_neither_repeat_nor_drop_a_run() {
             return crate::site::lose_answer(seen, address);
         }
         // Sealing is cut off until a worker has given up.
-        match seen.line.contains("/commit")
-            && !fs::read_to_string(&read).unwrap().contains("Error:")
-        {
-            true => Reply::new(503, &[], ""),
-            false => seen.relay(address).unwrap(),
+        if seen.line.contains("/commit") && !fs::read_to_string(&read).unwrap().contains("Error:") {
+            Reply::new(503, &[], "")
+        } else {
+            seen.relay(address).unwrap()
         }
     })
     .unwrap();
@@ -359,7 +358,7 @@ fn ctrl_c_stops_the_agent_and_its_false_login_is_not_kept() {
         "agents/{}/autopilot/enter-tiny-1",
         bot.api.get("/api/me").data()["agentId"].as_str().unwrap()
     ));
-    eventually("the agent", || job.join("work/began").exists().then_some(()));
+    wait_until("the agent", || job.join("work/began").exists());
     program(&bot, "systemctl", "");
     let beside = with_path(&bot, "setup --json -- echo").output().unwrap();
     assert_eq!(beside.status.code(), Some(3));

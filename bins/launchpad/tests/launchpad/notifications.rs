@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use hotpod_loopback::{Reply, Server as Receiver};
-use hotpod_testkit::eventually;
 use hotpod_testkit::play::Finding;
+use hotpod_testkit::{eventually, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{LONG, Site, User, tiny_pod};
@@ -44,7 +44,7 @@ fn a_person_is_told_through_each_way_even_across_a_kill() {
         || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["type"].take();
     site.launch(&tiny_pod(), "tiny", LONG);
     assert_eq!(next_type(), "round.opened");
-    eventually("the delivery", || (receiver.seen().len() == 2).then_some(()));
+    wait_until("the delivery", || receiver.seen().len() == 2);
     site.server.restart();
     site.creator.json("cancel tiny/1 --reason Done");
     assert_eq!(next_type(), "round.settled");

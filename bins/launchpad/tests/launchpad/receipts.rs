@@ -3,8 +3,8 @@
 use std::fs;
 
 use hotpod_testkit::authority::{Authority, P256};
-use hotpod_testkit::eventually;
 use hotpod_testkit::market::{Admin, TOKENS};
+use hotpod_testkit::wait_until;
 use serde_json::json;
 
 use crate::site::{Site, User, read_json, tiny_pod};
@@ -27,9 +27,8 @@ fn a_saved_receipt_verifies_offline_and_a_changed_one_does_not() {
     assert!(user.run(&format!("{fetch} --save early.json")).stdout.contains("No anchor holds it"));
     let order = order.accepted();
     admin.tick();
-    eventually("a timestamp", || {
-        (order.buyer.get(&order.path("/receipt")).ok()["receipt"]["timestamped"] == true)
-            .then_some(())
+    wait_until("a timestamp", || {
+        order.buyer.get(&order.path("/receipt")).ok()["receipt"]["timestamped"] == true
     });
     let _order = order.delivered(1);
     user.fails(&format!("{fetch} --save early.json"), 1, "bad_file");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use hotpod_testkit::workbench::Workbench;
-use hotpod_testkit::{Repo, eventually};
+use hotpod_testkit::{Repo, eventually, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{LONG, ROUND, Site, lose_answer, tiny_pod};
@@ -96,7 +96,7 @@ fn the_workbench_admits_stops_recovers_and_receipts_site_runs() {
 
     let id = ask();
     bench.reaches(3, "working");
-    eventually("the agent", || (sleepers() > 0).then_some(()));
+    wait_until("the agent", || sleepers() > 0);
     start(&mut bench, "echo done > answer");
     told("failed");
     assert_eq!(

@@ -9,7 +9,7 @@ use hotpod_primitives::Digest;
 use hotpod_testkit::market::{Admin, TOKENS, Trader, manifest};
 use hotpod_testkit::play::{self, Finding, Round};
 use hotpod_testkit::{
-    Api, Bucket, Database, Repo, Server, eventually, on_both_databases, output_of, workspace,
+    Api, Bucket, Database, Repo, Server, on_both_databases, output_of, wait_until, workspace,
 };
 use serde_json::json;
 
@@ -86,7 +86,7 @@ fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
     );
     drop(old);
     let round = Round::at(&new.api, "steps/1");
-    eventually("the deposit to open", || (round.status() == "judging").then_some(()));
+    wait_until("the deposit to open", || round.status() == "judging");
     round.judge(&new.api.with_key(judge.key()), &[(&work, Finding::Scores([8, 8]))]).data();
     assert_eq!(
         Repo::clone_of(&round.facts.repo).git(&["rev-parse", "HEAD"]),

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use hotpod_primitives::Digest;
 use hotpod_testkit::play::{self, Finding, Round, Work};
-use hotpod_testkit::{Api, Bucket, Database, Repo, Server, eventually};
+use hotpod_testkit::{Api, Bucket, Database, Repo, Server, wait_until};
 
 const PODS: [&str; 3] = ["one", "two", "three"];
 
 /// An answer can be lost and its request repeated, so each step's effect is checked at the end.
 fn play_out(round: &Round, works: &[Work; 3], judge: &Api) {
-    let reach = |stage| eventually(stage, || (round.status() == stage).then_some(()));
+    let reach = |stage| wait_until(stage, || round.status() == stage);
     works[..2].iter().for_each(|work| drop(round.deposit(work)));
     round.commit(&works[2]).data();
     reach("reveal");

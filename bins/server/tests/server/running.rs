@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hotpod_primitives::Digest;
-use hotpod_testkit::{Database, Server, eventually, on_both_databases, output_of, play};
+use hotpod_testkit::{Database, Server, on_both_databases, output_of, play, wait_until};
 use serde_json::json;
 
 on_both_databases!(
@@ -30,7 +30,7 @@ fn cron_moves_a_round_and_the_server_hears_of_it(database: Database) {
     let bot = server
         .api
         .with_key(server.admin(&["agent", "add", "creator", "bot"])["key"].as_str().unwrap());
-    eventually("the deadline", || round.public()["deposit"].is_null().then_some(()));
+    wait_until("the deadline", || round.public()["deposit"].is_null());
     assert_eq!(round.status(), "open");
     std::thread::scope(|scope| {
         let waiting = scope.spawn(|| bot.get("/api/me/events?since=evt_1&wait=30").data());
@@ -64,7 +64,7 @@ fn no_acknowledged_commitment_dies_with_the_server(database: Database) {
         };
         let threads: Vec<_> =
             agents.iter().map(|agent| scope.spawn(move || until_killed(agent))).collect();
-        eventually("some commitments", || (sent.load(Ordering::Relaxed) > 200).then_some(()));
+        wait_until("some commitments", || sent.load(Ordering::Relaxed) > 200);
         server.kill();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });

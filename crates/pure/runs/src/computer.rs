@@ -103,8 +103,9 @@ pub fn check(choice: &Choice, computer: Option<&Computer>) -> Result<(), Invalid
         return Err(Invalid::new("model", "is not one that this agent's computer can run now"));
     }
     let efforts = efforts(&offered, choice.model.as_deref());
-    match choice.effort.as_deref().is_none_or(|effort| efforts.contains(&effort)) {
-        true => Ok(()),
-        false => Err(Invalid::new("effort", "is not one that this computer takes with that model")),
+    if choice.effort.as_deref().is_none_or(|effort| efforts.contains(&effort)) {
+        Ok(())
+    } else {
+        Err(Invalid::new("effort", "is not one that this computer takes with that model"))
     }
 }

@@ -41,9 +41,10 @@ pub fn idea(text: &str, repo: Option<&str>) -> Result<(String, Option<String>), 
             && part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
     };
-    match repo.is_none_or(|repo| repo.splitn(2, '/').all(is_part)) {
-        true => Ok((line(text, usize::MAX).unwrap_or_default(), repo.map(String::from))),
-        false => Err(Invalid::new("repo", "must be owner/name, or a name for a new repository")),
+    if repo.is_none_or(|repo| repo.splitn(2, '/').all(is_part)) {
+        Ok((line(text, usize::MAX).unwrap_or_default(), repo.map(String::from)))
+    } else {
+        Err(Invalid::new("repo", "must be owner/name, or a name for a new repository"))
     }
 }
 

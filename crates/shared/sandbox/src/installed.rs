@@ -210,9 +210,10 @@ fn named_by_script(script: &Path) -> Vec<PathBuf> {
     let start = String::from_utf8_lossy(&start);
     let first_line = start.lines().next().unwrap_or_default();
     let is_short = script.metadata().is_ok_and(|found| found.len() <= LONGEST_SHIM_BYTES);
-    let text = match first_line.trim_end().ends_with("sh") && is_short {
-        true => fs::read_to_string(script).unwrap_or_default(),
-        false => first_line.into(),
+    let text = if first_line.trim_end().ends_with("sh") && is_short {
+        fs::read_to_string(script).unwrap_or_default()
+    } else {
+        first_line.into()
     };
     let folder = script.parent().unwrap_or(script).to_string_lossy();
     let home = std::env::home_dir().unwrap_or_default();

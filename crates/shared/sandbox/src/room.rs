@@ -79,9 +79,10 @@ impl Room {
             });
             folders.push(beside);
         }
-        let overlays = match overlays.is_empty() {
-            true => None,
-            false => Some(own.write("overlays.json", serde_json::to_vec(&overlays)?)?),
+        let overlays = if overlays.is_empty() {
+            None
+        } else {
+            Some(own.write("overlays.json", serde_json::to_vec(&overlays)?)?)
         };
         folders.push(own);
         Ok(Self {

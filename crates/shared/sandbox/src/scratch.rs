@@ -97,8 +97,12 @@ impl Scratch {
     /// Makes a finished part readable and moves it to its permanent place, unless another process
     /// got there first.
     pub fn settle(&self, name: &str, place: &Path) -> io::Result<()> {
-        fs::rename(self.share(name)?, place)
-            .or_else(|error| place.exists().then_some(()).ok_or(error))
+        fs::rename(self.share(name)?, place).or_else(|error| {
+            if !place.exists() {
+                return Err(error);
+            }
+            Ok(())
+        })
     }
 
     /// Gives a part the modes of a git checkout, whatever the umask, and returns its path.

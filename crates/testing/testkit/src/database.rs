@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::{eventually, output_of};
+use crate::{eventually, output_of, wait_until};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Database {
@@ -126,6 +126,6 @@ impl Database {
         let before = DURABLE.started();
         std::io::Write::write_all(&mut DURABLE.watcher.stdin.as_ref().unwrap(), b"again\n")
             .unwrap();
-        eventually("PostgreSQL to restart", || (DURABLE.started() != before).then_some(()));
+        wait_until("PostgreSQL to restart", || DURABLE.started() != before);
     }
 }

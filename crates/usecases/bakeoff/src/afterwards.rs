@@ -116,11 +116,10 @@ impl Shelf {
         own_words: Option<String>,
     ) -> Result<Retry> {
         let (entry, commit) = self.entry(record, from)?;
-        let failures = match record.options.checking.hidden.is_empty() {
-            true => entry.failures(),
-            false => {
-                entry.failures().map(|_| format!("With the hidden ones: {}.", entry.tests.text()))
-            }
+        let failures = if record.options.checking.hidden.is_empty() {
+            entry.failures()
+        } else {
+            entry.failures().map(|_| format!("With the hidden ones: {}.", entry.tests.text()))
         };
         let judges = entry.feedback.iter().flat_map(|feedback| &feedback.judges);
         let said = own_words.iter().map(|text| ("What the task's author says", text));
@@ -160,9 +159,10 @@ impl Shelf {
                 // Git itself refuses a branch that is checked out.
                 let is_deleted =
                     now == commit && self.repo.call(["branch", "-D", "--", &branch]).run().is_ok();
-                cleaned.push(match is_deleted {
-                    true => Cleaned::DeletedBranch { branch, commit },
-                    false => Cleaned::KeptBranch(branch),
+                cleaned.push(if is_deleted {
+                    Cleaned::DeletedBranch { branch, commit }
+                } else {
+                    Cleaned::KeptBranch(branch)
                 });
             }
             if is_work_folder(&record.scratch) {

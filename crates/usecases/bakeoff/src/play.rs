@@ -207,13 +207,17 @@ impl<'a> Bakeoff<'a> {
             Checker::establish(snapshot, &shelf.repo, task, &options.checking, machine, watcher)?;
         machine.require_going()?;
         let (line, notes) = describe_base(checker.base_results());
-        line.iter().for_each(|line| watcher.hear(Progress::Note(&secrets_of_checks.redact(line))));
+        if let Some(line) = &line {
+            watcher.hear(Progress::Note(&secrets_of_checks.redact(line)));
+        }
         notes.iter().for_each(|note| watcher.hear(Progress::Warning(note)));
         record.base_passed = checker.base_results().is_some_and(|results| results.passed());
         record.has_no_check = checker.base_results().is_none();
         record.notes = notes;
         let budget = options.lineup.budget_usd.map(Budget::new);
-        budget.iter().for_each(|budget| budget.charge(record.spent_usd()));
+        if let Some(budget) = &budget {
+            budget.charge(record.spent_usd());
+        }
         let record = Mutex::new(record);
         Ok(Self {
             shelf,
@@ -317,11 +321,12 @@ fn take_snapshot(
     let snapshot = Snapshot::take(&shelf.repo, record.start, &work.path("snapshot"), showing)?;
     for (path, is_checked_out) in &snapshot.submodules {
         let path = path.display();
-        watcher.hear(Progress::Warning(&match is_checked_out {
-            true => format!("{path} is a repository of its own, so no entry can change it."),
-            false => format!(
+        watcher.hear(Progress::Warning(&if *is_checked_out {
+            format!("{path} is a repository of its own, so no entry can change it.")
+        } else {
+            format!(
                 "The submodule {path} is empty: `git submodule update --init --recursive` fills it."
-            ),
+            )
         }));
     }
     Ok(snapshot)

@@ -80,11 +80,10 @@ impl WorkFolder {
 
 impl Drop for WorkFolder {
     fn drop(&mut self) {
-        let doomed = match holds_work(&self.dir) {
-            true => {
-                children(&self.dir).into_iter().filter(|child| !child.ends_with(AGENTS)).collect()
-            }
-            false => vec![self.dir.clone()],
+        let doomed = if holds_work(&self.dir) {
+            children(&self.dir).into_iter().filter(|child| !child.ends_with(AGENTS)).collect()
+        } else {
+            vec![self.dir.clone()]
         };
         doomed.iter().for_each(|path| drop(remove_all(path)));
     }

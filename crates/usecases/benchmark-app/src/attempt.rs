@@ -119,7 +119,9 @@ impl<'a> Attempts<'a> {
             .workspace(scratch.path("agent"), task.base)
             .without_history();
         let mut view = workspace.view(&[])?;
-        job.masks.iter().for_each(|masks| masks.lay_over(&mut view));
+        if let Some(masks) = &job.masks {
+            masks.lay_over(&mut view);
+        }
 
         let earlier_usd = folder.spent_usd()?;
         let mut noted = Ok(());

@@ -297,7 +297,9 @@ impl<'a> Plan<'a> {
 
         let masks = self.masks()?;
         let budget = lineup.budget_usd.map(Budget::new);
-        budget.iter().for_each(|budget| budget.charge(self.spent_usd));
+        if let Some(budget) = &budget {
+            budget.charge(self.spent_usd);
+        }
         let attempts = Attempts::new(session, lineup, budget, std::mem::take(&mut self.spending));
         let jobs = self.left.iter().filter_map(|slot| {
             let task = self.tasks.get(&slot.task)?;

@@ -26,9 +26,10 @@ pub(crate) fn find(repo: &Git) -> Result<BTreeMap<PathBuf, Kind>> {
         let start = String::from_utf8_lossy(&start);
         let is_virtual_environment =
             ["pyvenv.cfg", "conda-meta"].iter().any(|mark| whole.join(mark).exists());
-        let found = match whole.is_dir() {
-            true => Found::Folder { is_virtual_environment },
-            false => Found::File(&start),
+        let found = if whole.is_dir() {
+            Found::Folder { is_virtual_environment }
+        } else {
+            Found::File(&start)
         };
         let kind = ignored::kind(&path, found);
         (path, kind)

@@ -94,9 +94,10 @@ impl Layer {
         let root = snapshot.repo.dir();
         let is_cache = |path: &Path, whole: &Path| {
             let is_new_environment = whole.join("pyvenv.cfg").exists();
-            let found = match whole.is_dir() {
-                true => Found::Folder { is_virtual_environment: is_new_environment },
-                false => Found::File(""),
+            let found = if whole.is_dir() {
+                Found::Folder { is_virtual_environment: is_new_environment }
+            } else {
+                Found::File("")
             };
             let is_installed = ignored::kind(path, found) == Kind::Dependencies
                 && (has_installed || is_new_environment || !whole.is_dir());

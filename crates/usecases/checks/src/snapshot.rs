@@ -172,9 +172,10 @@ impl Snapshot {
                 let child = child?;
                 let inner = child.path().strip_prefix(&source).map_err(io::Error::other)?;
                 let copy: PathBuf = layer.join(path).join(inner).components().collect();
-                match child.file_type().is_dir() {
-                    true => fs::create_dir_all(copy)?,
-                    false => copy_file(child.path(), &child.metadata()?, &copy)?,
+                if child.file_type().is_dir() {
+                    fs::create_dir_all(copy)?
+                } else {
+                    copy_file(child.path(), &child.metadata()?, &copy)?
                 }
             }
         }

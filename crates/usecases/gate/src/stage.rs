@@ -63,7 +63,10 @@ fn copied(shown: &[Mount], scratch: &Scratch) -> std::io::Result<Vec<Mount>> {
 fn finish(command: &mut Command) -> std::io::Result<()> {
     let done = command.output()?;
     let failed = || std::io::Error::other(String::from_utf8_lossy(&done.stderr).trim());
-    done.status.success().then_some(()).ok_or_else(failed)
+    if !done.status.success() {
+        return Err(failed());
+    }
+    Ok(())
 }
 
 impl<'a> Stage<'a> {
@@ -138,9 +141,10 @@ impl<'a> Stage<'a> {
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, Setback> {
         let recipe = recipe(check)?;
-        let mut files = match recipe.protect.is_empty() {
-            true => files,
-            false => tree::restored(&files, &self.base.files, |path| recipe.protect.is_match(path)),
+        let mut files = if recipe.protect.is_empty() {
+            files
+        } else {
+            tree::restored(&files, &self.base.files, |path| recipe.protect.is_match(path))
         };
         let scene = self.set(&mut files, Some(recipe), tell)?;
         self.write_work(files, &scene)?;
@@ -169,7 +173,9 @@ impl<'a> Stage<'a> {
     ) -> Result<Outcome, Setback> {
         let recipe = recipe(check)?;
         let mut job = self.job(&["/bin/sh", "-c", &recipe.run], scene, check.round);
-        self.written.iter().for_each(|written| written.work.give_to(&mut job));
+        if let Some(written) = &self.written {
+            written.work.give_to(&mut job);
+        }
         let copies = (!self.gate.shown.is_empty()).then(Scratch::new).transpose()?;
         if let Some(copies) = &copies {
             job.mounts.extend(copied(&self.gate.shown, copies)?);
@@ -205,7 +211,9 @@ impl<'a> Stage<'a> {
             }
         }
         let mut job = self.job(command, &scene, round);
-        self.written.iter().for_each(|written| written.work.give_to(&mut job));
+        if let Some(written) = &self.written {
+            written.work.give_to(&mut job);
+        }
         Ok(self.machine.sandbox.run_attached(&job)?)
     }
 

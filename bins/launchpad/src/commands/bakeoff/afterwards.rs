@@ -32,9 +32,12 @@ pub fn apply(ui: Ui, shelf: &Shelf, record: &Record, agent: Option<AgentName>) -
         Verdict::Passed | Verdict::NoEntry => {}
     }
     entry.notes.iter().for_each(|note| ui.warn(format!("{name}: {note}.")));
-    ui.result(&json!({"agent": name, "commit": commit, "files": files}), || match was_there {
-        true => format!("Your work tree has the changes of {name} already."),
-        false => format!("Applied the changes of {name}, uncommitted:\n  {}", files.join("\n  ")),
+    ui.result(&json!({"agent": name, "commit": commit, "files": files}), || {
+        if was_there {
+            format!("Your work tree has the changes of {name} already.")
+        } else {
+            format!("Applied the changes of {name}, uncommitted:\n  {}", files.join("\n  "))
+        }
     })
 }
 
@@ -130,8 +133,7 @@ pub fn clean(ui: Ui, shelf: &Shelf, number: Option<u32>, all: bool, yes: bool) -
             }
         }
     }
-    ui.result(&json!({"deleted": deleted, "kept": kept}), || match lines.is_empty() {
-        true => "There is nothing to clean.".into(),
-        false => lines.join("\n"),
+    ui.result(&json!({"deleted": deleted, "kept": kept}), || {
+        if lines.is_empty() { "There is nothing to clean.".into() } else { lines.join("\n") }
     })
 }

@@ -71,11 +71,12 @@ impl<'a> Session<'a> {
                     "--yes",
                 )
             };
-            match is_agreed || self.signals.at_once(ask).is_ok() {
-                true => played = bakeoff.run_judges(),
-                false => self.ui.warn(format!(
+            if is_agreed || self.signals.at_once(ask).is_ok() {
+                played = bakeoff.run_judges()
+            } else {
+                self.ui.warn(format!(
                     "With --yes, {judges} would have scored the entries that pass now."
-                )),
+                ))
             }
         }
         self.finish(&bakeoff, played)

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use hotpod_testkit::{eventually, output_of};
+use hotpod_testkit::{eventually, output_of, wait_until};
 use serde_json::{Value, json};
 
 use super::{Person, assert_ended, entry};
@@ -39,8 +39,8 @@ fn a_bake_off_that_is_stopped_or_killed_is_finished_from_what_the_agents_left() 
 
         output_of(Command::new("sh").args(["-c", &format!("kill -{signal} -{}", child.id())]));
         let output = child.wait_with_output().unwrap();
-        eventually("every child to end", || {
-            (running(&mark) + running(person.dir.path().to_str().unwrap()) == 0).then_some(())
+        wait_until("every child to end", || {
+            running(&mark) + running(person.dir.path().to_str().unwrap()) == 0
         });
         if signal == "INT" {
             assert_eq!(output.status.code(), Some(130), "{output:?}");

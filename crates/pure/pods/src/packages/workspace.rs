@@ -147,9 +147,8 @@ pub(super) fn declared(package: &Object) -> impl Iterator<Item = (&String, &Valu
 }
 
 pub(super) fn check_declared(package: &Object) -> Result<()> {
-    declared(package).try_for_each(|(name, range)| match is_package_name(name) {
-        true => from_registry(name, range),
-        false => Err(refusal(name)),
+    declared(package).try_for_each(|(name, range)| {
+        if is_package_name(name) { from_registry(name, range) } else { Err(refusal(name)) }
     })
 }
 

@@ -19,7 +19,10 @@ impl Round {
 
     pub fn require_reopenable(&self, now: Timestamp) -> Result<(), Refusal> {
         self.require(RoundStatus::Pick, "hand it back to the judges", now)?;
-        (self.statements == 0).then_some(()).ok_or(Refusal::AlreadyRanked)
+        if self.statements != 0 {
+            return Err(Refusal::AlreadyRanked);
+        }
+        Ok(())
     }
 }
 
@@ -49,7 +52,9 @@ impl Turn {
         signed: Option<Signed>,
     ) -> Result<(), Refusal> {
         self.round.require_judging(self.now)?;
-        self.round.verified.insert(authority).then_some(()).ok_or(Refusal::AlreadyVerified)?;
+        if !self.round.verified.insert(authority) {
+            return Err(Refusal::AlreadyVerified);
+        }
         self.record(Transition::Verified { verifier, authority, statement_hash, signed });
         Ok(())
     }

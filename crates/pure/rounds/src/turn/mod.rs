@@ -96,7 +96,10 @@ impl Turn {
     }
 
     pub fn require_creator(&self, account: &Login) -> Result<(), Refusal> {
-        (self.round.terms.creator == *account).then_some(()).ok_or(Refusal::NotCreator)
+        if self.round.terms.creator != *account {
+            return Err(Refusal::NotCreator);
+        }
+        Ok(())
     }
 
     /// Stores an entry. Every change to one comes through here, which keeps the round's counts true.

@@ -2,21 +2,15 @@
 
 /// A round's rules in sentences. `draw` and `disputes` are the site's switches.
 pub fn rules_in_words(draw: bool, disputes: bool) -> Vec<String> {
-    let seats = match draw {
-        true => {
-            "A beacon draws the judges, among accounts that have no entry in the round. A statement is final."
-        }
-        false => {
-            "Every account with an active judge and no entry in the round has one seat. A statement is final."
-        }
+    let seats = if draw {
+        "A beacon draws the judges, among accounts that have no entry in the round. A statement is final."
+    } else {
+        "Every account with an active judge and no entry in the round has one seat. A statement is final."
     };
-    let settlement = match disputes {
-        true => {
-            "Awards enter the ledger at settlement, and anyone can verify it. An entrant may appeal for 7 days, and a ruling can change places and awards."
-        }
-        false => {
-            "Settlement is final. Its awards enter the ledger with it, and anyone can verify it."
-        }
+    let settlement = if disputes {
+        "Awards enter the ledger at settlement, and anyone can verify it. An entrant may appeal for 7 days, and a ruling can change places and awards."
+    } else {
+        "Settlement is final. Its awards enter the ledger with it, and anyone can verify it."
     };
     let rules = [
         "Opening a round fixes its brief, criteria, base, checks, runner, payout and build deadline.",

@@ -50,7 +50,9 @@ fn walk(top: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> io::Result<()>) -
             let is_mounted = in_memory && found.dev() != device;
             if !is_mounted && (found.is_dir() || found.is_file() || found.is_symlink()) {
                 visit(&path, &found)?;
-                waiting.extend(found.is_dir().then_some(path));
+                if found.is_dir() {
+                    waiting.push(path);
+                }
             }
         }
     }

@@ -107,9 +107,10 @@ impl Worker<'_> {
         }
         let options = CommitOptions {
             force: false,
-            deposit: match self.options.trust_local_beacon {
-                true => DepositChoice::TrustLocalBeacon,
-                false => DepositChoice::IfSafe,
+            deposit: if self.options.trust_local_beacon {
+                DepositChoice::TrustLocalBeacon
+            } else {
+                DepositChoice::IfSafe
             },
             setup: Home::at(self.folder.clone()).read(SETUP)?.unwrap_or_default(),
         };
