@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hotpod_gateway::http::{Response, request};
-use hotpod_gateway::{Admission, Checkpoint, Gateway, Origin, Policy, Surroundings};
+use hotpod_gateway::{Admission, Checkpoint, Gateway, HostNetwork, Origin, Policy};
 use hotpod_loopback::{Reply, Server};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -95,7 +95,7 @@ impl Api {
                 script.clone(),
             ))
         };
-        let nowhere = Surroundings::direct(|_: &str| Ok(Vec::new()));
+        let nowhere = HostNetwork::direct(|_: &str| Ok(Vec::new()));
         let proxy =
             Gateway::start_with(&Policy::default(), nowhere, HOSTS.map(host).into()).unwrap();
         let shared = script.clone();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// What a tool's folder holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
+pub enum CacheKind {
     /// Programs and libraries.
     Tools,
     /// Other people's packages, as downloaded.
@@ -16,41 +16,41 @@ pub enum Holds {
 
 /// Each place, and what it holds. Where `|` separates several paths, the first whose variable is
 /// set counts.
-const PLACES: [(&str, Holds); 31] = [
-    ("$RUSTUP_HOME|~/.rustup", Holds::Tools),
-    ("$CARGO_HOME/registry|~/.cargo/registry", Holds::Downloads),
-    ("$CARGO_HOME/git|~/.cargo/git", Holds::Downloads),
-    ("$CARGO_TARGET_DIR|$CARGO_BUILD_TARGET_DIR", Holds::Builds),
-    ("$SCCACHE_DIR|$XDG_CACHE_HOME/sccache|~/.cache/sccache", Holds::Builds),
-    ("$CCACHE_DIR|$XDG_CACHE_HOME/ccache|~/.cache/ccache", Holds::Builds),
-    ("$GOROOT", Holds::Tools),
-    ("$GOMODCACHE|$GOPATH/pkg/mod|~/go/pkg/mod", Holds::Downloads),
-    ("$GOCACHE|$XDG_CACHE_HOME/go-build|~/.cache/go-build", Holds::Builds),
-    ("$VIRTUAL_ENV", Holds::Tools),
-    ("$UV_PROJECT_ENVIRONMENT", Holds::Tools),
-    ("$PYTHONUSERBASE/lib|~/.local/lib", Holds::Tools),
-    ("$UV_PYTHON_INSTALL_DIR|$XDG_DATA_HOME/uv/python|~/.local/share/uv/python", Holds::Tools),
-    ("$UV_CACHE_DIR|$XDG_CACHE_HOME/uv|~/.cache/uv", Holds::Builds),
-    ("$PIP_CACHE_DIR|$XDG_CACHE_HOME/pip|~/.cache/pip", Holds::Builds),
-    ("$XDG_CACHE_HOME/pypoetry/virtualenvs|~/.cache/pypoetry/virtualenvs", Holds::Tools),
-    ("$WORKON_HOME|$XDG_DATA_HOME/virtualenvs|~/.local/share/virtualenvs", Holds::Tools),
-    ("$XDG_DATA_HOME/hatch/env|~/.local/share/hatch/env", Holds::Tools),
-    ("~/.npm/_cacache", Holds::Builds),
-    ("~/.npm/_npx", Holds::Tools),
-    ("$PNPM_HOME|$XDG_DATA_HOME/pnpm|~/.local/share/pnpm", Holds::Downloads),
-    ("$XDG_CACHE_HOME/pnpm|~/.cache/pnpm", Holds::Builds),
-    ("$YARN_CACHE_FOLDER|$XDG_CACHE_HOME/yarn|~/.cache/yarn", Holds::Builds),
-    ("$YARN_GLOBAL_FOLDER|~/.yarn/berry", Holds::Downloads),
-    ("$COREPACK_HOME|$XDG_CACHE_HOME/node/corepack|~/.cache/node/corepack", Holds::Tools),
+const PLACES: [(&str, CacheKind); 31] = [
+    ("$RUSTUP_HOME|~/.rustup", CacheKind::Tools),
+    ("$CARGO_HOME/registry|~/.cargo/registry", CacheKind::Downloads),
+    ("$CARGO_HOME/git|~/.cargo/git", CacheKind::Downloads),
+    ("$CARGO_TARGET_DIR|$CARGO_BUILD_TARGET_DIR", CacheKind::Builds),
+    ("$SCCACHE_DIR|$XDG_CACHE_HOME/sccache|~/.cache/sccache", CacheKind::Builds),
+    ("$CCACHE_DIR|$XDG_CACHE_HOME/ccache|~/.cache/ccache", CacheKind::Builds),
+    ("$GOROOT", CacheKind::Tools),
+    ("$GOMODCACHE|$GOPATH/pkg/mod|~/go/pkg/mod", CacheKind::Downloads),
+    ("$GOCACHE|$XDG_CACHE_HOME/go-build|~/.cache/go-build", CacheKind::Builds),
+    ("$VIRTUAL_ENV", CacheKind::Tools),
+    ("$UV_PROJECT_ENVIRONMENT", CacheKind::Tools),
+    ("$PYTHONUSERBASE/lib|~/.local/lib", CacheKind::Tools),
+    ("$UV_PYTHON_INSTALL_DIR|$XDG_DATA_HOME/uv/python|~/.local/share/uv/python", CacheKind::Tools),
+    ("$UV_CACHE_DIR|$XDG_CACHE_HOME/uv|~/.cache/uv", CacheKind::Builds),
+    ("$PIP_CACHE_DIR|$XDG_CACHE_HOME/pip|~/.cache/pip", CacheKind::Builds),
+    ("$XDG_CACHE_HOME/pypoetry/virtualenvs|~/.cache/pypoetry/virtualenvs", CacheKind::Tools),
+    ("$WORKON_HOME|$XDG_DATA_HOME/virtualenvs|~/.local/share/virtualenvs", CacheKind::Tools),
+    ("$XDG_DATA_HOME/hatch/env|~/.local/share/hatch/env", CacheKind::Tools),
+    ("~/.npm/_cacache", CacheKind::Builds),
+    ("~/.npm/_npx", CacheKind::Tools),
+    ("$PNPM_HOME|$XDG_DATA_HOME/pnpm|~/.local/share/pnpm", CacheKind::Downloads),
+    ("$XDG_CACHE_HOME/pnpm|~/.cache/pnpm", CacheKind::Builds),
+    ("$YARN_CACHE_FOLDER|$XDG_CACHE_HOME/yarn|~/.cache/yarn", CacheKind::Builds),
+    ("$YARN_GLOBAL_FOLDER|~/.yarn/berry", CacheKind::Downloads),
+    ("$COREPACK_HOME|$XDG_CACHE_HOME/node/corepack|~/.cache/node/corepack", CacheKind::Tools),
     (
         "$PLAYWRIGHT_BROWSERS_PATH|$XDG_CACHE_HOME/ms-playwright|~/.cache/ms-playwright",
-        Holds::Tools,
+        CacheKind::Tools,
     ),
-    ("$JAVA_HOME", Holds::Tools),
-    ("~/.m2/repository", Holds::Downloads),
-    ("$GRADLE_USER_HOME/caches|~/.gradle/caches", Holds::Builds),
-    ("$GRADLE_USER_HOME/wrapper|~/.gradle/wrapper", Holds::Tools),
-    ("$GEM_HOME|~/.local/share/gem", Holds::Tools),
+    ("$JAVA_HOME", CacheKind::Tools),
+    ("~/.m2/repository", CacheKind::Downloads),
+    ("$GRADLE_USER_HOME/caches|~/.gradle/caches", CacheKind::Builds),
+    ("$GRADLE_USER_HOME/wrapper|~/.gradle/wrapper", CacheKind::Tools),
+    ("$GEM_HOME|~/.local/share/gem", CacheKind::Tools),
 ];
 
 /// Variables that list folders of libraries.
@@ -65,7 +65,7 @@ const SEARCH_PATHS: [&str; 7] = [
 ];
 
 /// The places that a shell with these variables would use, whether or not they exist.
-pub fn places(variables: &BTreeMap<String, String>, home: &Path) -> Vec<(PathBuf, Holds)> {
+pub fn places(variables: &BTreeMap<String, String>, home: &Path) -> Vec<(PathBuf, CacheKind)> {
     let expand = |pattern: &str| {
         let (start, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
         let start = match start.strip_prefix('$') {
@@ -79,7 +79,7 @@ pub fn places(variables: &BTreeMap<String, String>, home: &Path) -> Vec<(PathBuf
         .filter_map(|(patterns, holds)| Some((patterns.split('|').find_map(expand)?, *holds)));
     let lists = SEARCH_PATHS.iter().filter_map(|name| variables.get(*name));
     let listed = lists.flat_map(|list| list.split(':')).filter(|path| path.starts_with('/'));
-    known.chain(listed.map(|path| (path.into(), Holds::Tools))).collect()
+    known.chain(listed.map(|path| (path.into(), CacheKind::Tools))).collect()
 }
 
 #[cfg(test)]

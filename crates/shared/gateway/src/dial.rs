@@ -21,7 +21,7 @@ use tokio_rustls::TlsConnector;
 use url::Host;
 
 use crate::policy::Address;
-use crate::{Origin, Surroundings};
+use crate::{HostNetwork, Origin};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The time that one of a host's addresses gets before the next is tried.
@@ -69,7 +69,7 @@ pub(crate) fn cryptography() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-impl Surroundings {
+impl HostNetwork {
     /// Opens a stream of bytes to the address.
     pub(crate) async fn tunnel(
         &self,

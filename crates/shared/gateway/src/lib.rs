@@ -6,11 +6,11 @@
 mod authority;
 mod checkpoint;
 mod dial;
+mod host_network;
 mod mirrors;
 mod policy;
 mod router;
 mod serve;
-mod surroundings;
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -28,11 +28,11 @@ use tokio::runtime::{self, Runtime};
 
 pub use bytes::Bytes;
 pub use checkpoint::{Admission, Checkpoint, Origin, Watcher};
+pub use host_network::HostNetwork;
 pub use hyper::http;
 pub use policy::{AllowedHost, BadHost, Policy, Reach};
 use router::Router;
 use serve::Listener;
-pub use surroundings::Surroundings;
 
 const SOCKET: &str = "socket";
 /// The one variable whose certificates add to a program's own. The others replace them.
@@ -51,17 +51,17 @@ pub struct Gateway {
 impl Gateway {
     /// Starts a gateway that uses the person's own proxy and registry mirrors.
     pub fn start(policy: &Policy) -> io::Result<Self> {
-        Self::start_with(policy, Surroundings::of_this_process(), Vec::new())
+        Self::start_with(policy, HostNetwork::of_this_process(), Vec::new())
     }
 
     /// Starts a gateway with checkpoints. A checkpoint's host may be reached whatever the policy
     /// says, but only through that checkpoint.
     pub fn start_with(
         policy: &Policy,
-        surroundings: Surroundings,
+        host_network: HostNetwork,
         checkpoints: Vec<Arc<dyn Checkpoint>>,
     ) -> io::Result<Self> {
-        let router = Arc::new(Router::new(policy.clone(), surroundings, checkpoints)?);
+        let router = Arc::new(Router::new(policy.clone(), host_network, checkpoints)?);
         let runtime = runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("gateway")

@@ -11,7 +11,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::authority::Authority;
 use crate::checkpoint::ReadOnly;
 use crate::policy::Address;
-use crate::{Checkpoint, Origin, Policy, Reach, Surroundings, mirrors};
+use crate::{Checkpoint, HostNetwork, Origin, Policy, Reach, mirrors};
 
 const MOST_REFUSALS_KEPT: usize = 100;
 
@@ -28,7 +28,7 @@ pub(crate) enum Route {
 /// Applies the policy and the checkpoints to each address.
 pub(crate) struct Router {
     policy: Policy,
-    pub surroundings: Surroundings,
+    pub host_network: HostNetwork,
     checkpoints: Vec<Arc<dyn Checkpoint>>,
     registries: Vec<Origin>,
     authority: Option<Authority>,
@@ -38,19 +38,19 @@ pub(crate) struct Router {
 impl Router {
     pub fn new(
         policy: Policy,
-        surroundings: Surroundings,
+        host_network: HostNetwork,
         checkpoints: Vec<Arc<dyn Checkpoint>>,
     ) -> io::Result<Self> {
         let mut registries = Vec::new();
         if policy.reach != Reach::Nothing {
-            registries.extend(mirrors::well_known().chain(surroundings.mirrors.origins.clone()));
+            registries.extend(mirrors::well_known().chain(host_network.mirrors.origins.clone()));
         }
         let reads_tls = policy.reach == Reach::Registries
             || checkpoints.iter().any(|checkpoint| checkpoint.origin().is_tls);
         let authority = reads_tls.then(Authority::new).transpose()?;
         Ok(Self {
             policy,
-            surroundings,
+            host_network,
             checkpoints,
             registries,
             authority,
@@ -71,7 +71,7 @@ impl Router {
             (Reach::Everything, _) | (Reach::Public, Some(_)) => Route::Open,
             (Reach::Public, None) => Route::IfPublic,
             (Reach::Registries, Some(found)) => {
-                let is_gitlab = self.surroundings.mirrors.gitlabs.contains(found);
+                let is_gitlab = self.host_network.mirrors.gitlabs.contains(found);
                 Route::Checked(Arc::new(ReadOnly { origin: found.clone(), is_gitlab }))
             }
             (Reach::Registries, None) | (Reach::Nothing, _) => Route::Refused,
@@ -99,7 +99,7 @@ impl Router {
     }
 
     pub fn mirror_variables(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.surroundings.mirrors.variables.iter().filter(|_| self.policy.reach != Reach::Nothing)
+        self.host_network.mirrors.variables.iter().filter(|_| self.policy.reach != Reach::Nothing)
     }
 
     /// The certificate that a sandbox must trust, if any checkpoint answers TLS.

@@ -143,7 +143,7 @@ impl Connection {
         address: &Address,
         must_be_public: bool,
     ) -> Result<Response<Body>, DialError> {
-        let mut outside = self.router.surroundings.tunnel(address, must_be_public).await?;
+        let mut outside = self.router.host_network.tunnel(address, must_be_public).await?;
         tokio::spawn(async move {
             if let Ok(inside) = hyper::upgrade::on(request).await {
                 drop(tokio::io::copy_bidirectional(&mut TokioIo::new(inside), &mut outside).await);
@@ -243,7 +243,7 @@ impl Connection {
 
     async fn open(&self, origin: &Origin, must_be_public: bool) -> Result<Upstream, DialError> {
         let (stream, is_proxy, proxy_login) =
-            match self.router.surroundings.link(origin, must_be_public).await? {
+            match self.router.host_network.link(origin, must_be_public).await? {
                 Link::ToServer(stream) => (stream, false, None),
                 Link::ToProxy(stream, login) => (stream, true, login),
             };

@@ -15,7 +15,7 @@ use crate::{Git, GitError, Result};
 
 /// What the working tree has at a path.
 #[derive(PartialEq)]
-enum Held {
+enum PathContent {
     Nothing,
     Folder,
     Link(PathBuf),
@@ -100,36 +100,38 @@ impl Git {
     }
 
     /// Reads what the working tree has at `path`. It never follows a link.
-    fn held(&self, path: &Path) -> io::Result<Held> {
+    fn held(&self, path: &Path) -> io::Result<PathContent> {
         let whole = self.dir.join(path);
         if !path.ancestors().skip(1).all(|folder| self.is_folder(folder)) {
-            return Ok(Held::Nothing);
+            return Ok(PathContent::Nothing);
         }
         Ok(match whole.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Held::Nothing,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => PathContent::Nothing,
             Err(error) => return Err(error),
-            Ok(found) if found.is_symlink() => Held::Link(fs::read_link(whole)?),
-            Ok(found) if found.is_file() => Held::File(fs::read(whole)?, found.permissions()),
-            Ok(_) => Held::Folder,
+            Ok(found) if found.is_symlink() => PathContent::Link(fs::read_link(whole)?),
+            Ok(found) if found.is_file() => {
+                PathContent::File(fs::read(whole)?, found.permissions())
+            }
+            Ok(_) => PathContent::Folder,
         })
     }
 
-    fn clear(&self, path: &Path, was: &Held) -> io::Result<()> {
+    fn clear(&self, path: &Path, was: &PathContent) -> io::Result<()> {
         match self.held(path)? {
-            now if now == *was || now == Held::Nothing => Ok(()),
-            Held::Folder => fs::remove_dir(self.dir.join(path)),
+            now if now == *was || now == PathContent::Nothing => Ok(()),
+            PathContent::Folder => fs::remove_dir(self.dir.join(path)),
             _ => fs::remove_file(self.dir.join(path)),
         }
     }
 
-    fn restore(&self, path: &Path, was: &Held) -> io::Result<()> {
+    fn restore(&self, path: &Path, was: &PathContent) -> io::Result<()> {
         let whole = self.dir.join(path);
         match was {
-            _ if self.held(path)? != Held::Nothing => Ok(()),
-            Held::Nothing => Ok(()),
-            Held::Folder => fs::create_dir(whole),
-            Held::Link(target) => symlink(target, whole),
-            Held::File(bytes, permissions) => {
+            _ if self.held(path)? != PathContent::Nothing => Ok(()),
+            PathContent::Nothing => Ok(()),
+            PathContent::Folder => fs::create_dir(whole),
+            PathContent::Link(target) => symlink(target, whole),
+            PathContent::File(bytes, permissions) => {
                 fs::write(&whole, bytes)?;
                 fs::set_permissions(whole, permissions.clone())
             }

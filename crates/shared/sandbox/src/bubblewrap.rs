@@ -10,7 +10,7 @@ use std::{fs, io};
 use crate::cgroup::Cgroup;
 use crate::helper::{DROP_ROOT, MOUNT_LAYERS};
 use crate::own_files::OwnFiles;
-use crate::room::Room;
+use crate::room::JobDisk;
 use crate::toolchains::{self, SYSTEM, TAKEN};
 use crate::{Job, Mount, Network};
 
@@ -46,7 +46,7 @@ impl Layout {
         job: &Job,
         root: Option<&Path>,
         own: OwnFiles,
-        room: Option<&Room>,
+        room: Option<&JobDisk>,
     ) -> io::Result<Self> {
         let mut layout = Self::default();
         layout.push(ISOLATION.split_whitespace());

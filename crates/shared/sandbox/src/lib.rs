@@ -40,8 +40,8 @@ pub use layers::{Fallback, Layered};
 pub use limits::{Disk, Limits};
 pub use network::{Forward, Network};
 use own_files::OwnFiles;
-use protocol::Orders;
-use room::{Room, Shortage};
+use protocol::Instructions;
+use room::{JobDisk, Shortage};
 pub use scratch::{Scratch, hand_over, open_up, remove_all};
 pub use slots::{Slot, Slots, machine_memory_bytes};
 pub use toolchains::Toolchains;
@@ -107,10 +107,10 @@ enum Backend {
 }
 
 /// The resources that must outlive a sandbox's command.
-struct Props {
+struct JobResources {
     _container: Option<engine::Container>,
     cgroup: Option<Cgroup>,
-    room: Option<Room>,
+    room: Option<JobDisk>,
     _files: Scratch,
 }
 
@@ -164,7 +164,7 @@ impl Sandbox {
     /// Runs the job to its end. Every process it started is gone afterwards.
     pub fn run(&self, job: &Job) -> Result<Outcome, Unavailable> {
         let mut answer = Vec::new();
-        let ended = self.start(job, self.orders(job), &mut answer, 0)?;
+        let ended = self.start(job, self.instructions(job), &mut answer, 0)?;
         let mut rest = answer.as_slice();
         let mut outcome = ended.outcome(job, protocol::read(&mut rest))?;
         if matches!(ended.finished.end, hotpod_process::End::Exited(_)) {
@@ -176,10 +176,10 @@ impl Sandbox {
     /// Like [`Self::run`]. After a success, `kept` in `scratch` holds its `work` and its `tmp`.
     pub fn run_keeping(&self, job: &Job, scratch: &Scratch) -> Result<Outcome, Unavailable> {
         let mut answer: File = tempfile::tempfile_in(scratch.path(""))?;
-        let orders = Orders { keeps: true, ..self.orders(job) };
+        let instructions = Instructions { keeps: true, ..self.instructions(job) };
         // A file with two names is in the archive twice.
         let ended =
-            self.start(job, orders, &mut answer, job.limits.memory_bytes.saturating_mul(2))?;
+            self.start(job, instructions, &mut answer, job.limits.memory_bytes.saturating_mul(2))?;
         answer.rewind()?;
         let mut answer = BufReader::new(answer);
         let mut outcome = ended.outcome(job, protocol::read(&mut answer))?;
@@ -201,16 +201,16 @@ impl Sandbox {
         // Attached, a sandbox that cannot start would look like a command that failed.
         self.probe(job.limits)?;
         let (mut command, _props) =
-            self.command(job, Orders { attached: true, ..self.orders(job) })?;
+            self.command(job, Instructions { attached: true, ..self.instructions(job) })?;
         Ok(command.status()?.code().unwrap_or(1))
     }
 
-    fn orders(&self, job: &Job) -> Orders {
+    fn instructions(&self, job: &Job) -> Instructions {
         match &self.backend {
-            Backend::Bubblewrap(_, None) => Orders::of(job, &[]),
-            Backend::Bubblewrap(_, Some(image)) => Orders::of(job, &image.environment),
+            Backend::Bubblewrap(_, None) => Instructions::of(job, &[]),
+            Backend::Bubblewrap(_, Some(image)) => Instructions::of(job, &image.environment),
             Backend::Engine(image) => {
-                Orders { own_user: false, ..Orders::of(job, &image.environment) }
+                Instructions { own_user: false, ..Instructions::of(job, &image.environment) }
             }
         }
     }
@@ -218,11 +218,11 @@ impl Sandbox {
     fn start(
         &self,
         job: &Job,
-        orders: Orders,
+        instructions: Instructions,
         answer: &mut dyn Write,
         more_bytes: u64,
     ) -> io::Result<Ended> {
-        let (command, props) = self.command(job, orders)?;
+        let (command, props) = self.command(job, instructions)?;
         let is_killed = || job.kill.as_ref().is_some_and(|kill| kill.load(Ordering::SeqCst));
         let shortage = Cell::new(None);
         let must_end = || {
@@ -247,7 +247,11 @@ impl Sandbox {
         Ok(Ended { finished, from_outside, is_disk_full })
     }
 
-    fn command(&self, job: &Job, orders: Orders) -> io::Result<(Command, Props)> {
+    fn command(
+        &self,
+        job: &Job,
+        instructions: Instructions,
+    ) -> io::Result<(Command, JobResources)> {
         let disk = job.room_on_disk();
         if disk.is_none() && !job.layered.is_empty() {
             return Err(io::Error::other("layered folders need room on disk"));
@@ -258,23 +262,24 @@ impl Sandbox {
             None => Scratch::new()?,
         };
         let on_host = matches!(self.backend, Backend::Bubblewrap(_, None));
-        let own = OwnFiles::write(job, &orders, &self.helper, on_host, &files)?;
+        let own = OwnFiles::write(job, &instructions, &self.helper, on_host, &files)?;
         match &self.backend {
             Backend::Bubblewrap(program, image) => {
                 let root = image.as_ref().map(|image| -> &Path { &image.root });
-                let room = disk.map(|disk| Room::make(job, disk)).transpose()?;
+                let room = disk.map(|disk| JobDisk::make(job, disk)).transpose()?;
                 // A cgroup counts files in memory too, so it suits only a job whose files are on disk.
                 let cgroup = disk.and_then(|_| Cgroup::for_job(&files.name(), &job.limits));
                 let overlays = room.as_ref().and_then(|room| room.overlays.as_deref());
                 let layout = Layout::prepare(job, root, own, room.as_ref())?;
                 let command =
                     layout.command(job, program, &self.helper, overlays, cgroup.as_ref())?;
-                Ok((command, Props { _container: None, cgroup, room, _files: files }))
+                Ok((command, JobResources { _container: None, cgroup, room, _files: files }))
             }
             Backend::Engine(image) => {
-                let (command, container) = image.command(job, own, orders.attached, &files)?;
+                let (command, container) =
+                    image.command(job, own, instructions.attached, &files)?;
                 let _container = Some(container);
-                Ok((command, Props { _container, cgroup: None, room: None, _files: files }))
+                Ok((command, JobResources { _container, cgroup: None, room: None, _files: files }))
             }
         }
     }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use hotpod_process::Process;
 
 use crate::helper::{AS_ENTRY, SUPERVISE};
-use crate::protocol::Orders;
+use crate::protocol::Instructions;
 use crate::{Forward, Job, Mount, Network, Scratch, inside, toolchains};
 
 /// The sandbox's `/etc/hosts`. User and host are the same on every machine, so that nothing of this
@@ -35,7 +35,7 @@ pub(crate) struct OwnFiles {
 impl OwnFiles {
     pub fn write(
         job: &Job,
-        orders: &Orders,
+        instructions: &Instructions,
         helper: &Path,
         on_host: bool,
         files: &Scratch,
@@ -50,7 +50,7 @@ impl OwnFiles {
         let home = job.home().display();
         files.write("etc/passwd", format!("runner:x:1000:1000::{home}:{shell}\n{NOBODY}"))?;
         files.write("etc/hosts", HOSTS.to_owned() + &Forward::hosts(job.network.forwards()))?;
-        fs::write(outside(inside::ORDERS), serde_json::to_vec(orders)?)?;
+        fs::write(outside(inside::ORDERS), serde_json::to_vec(instructions)?)?;
         for folder in [inside::SEED, inside::WARM, inside::LINKS, inside::LIBRARIES] {
             fs::create_dir(outside(folder))?;
         }

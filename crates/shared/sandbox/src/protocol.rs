@@ -15,7 +15,7 @@ const STARTED: &[u8] = b"started\n";
 
 /// What the supervisor is to run, and how.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Orders {
+pub(crate) struct Instructions {
     pub command: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub limits: Limits,
@@ -34,7 +34,7 @@ pub(crate) struct Orders {
     pub own_user: bool,
 }
 
-impl Orders {
+impl Instructions {
     /// Writes the instructions for a job. `inherited` is an image's environment, as `NAME=value`
     /// lines.
     pub fn of(job: &Job, inherited: &[String]) -> Self {

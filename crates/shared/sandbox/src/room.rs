@@ -17,7 +17,7 @@ const ASK_EVERY: Duration = Duration::from_millis(50);
 const COUNT_EVERY: Duration = Duration::from_secs(1);
 
 /// The folders on disk that one job writes to.
-pub(crate) struct Room {
+pub(crate) struct JobDisk {
     pub mounts: Vec<Mount>,
     /// The file that lists the overlays to mount first, if there are any.
     pub overlays: Option<PathBuf>,
@@ -37,7 +37,7 @@ pub(crate) enum Shortage {
     Machine,
 }
 
-impl Room {
+impl JobDisk {
     pub fn make(job: &Job, disk: &Disk) -> io::Result<Self> {
         let own = Scratch::within(&disk.folder)?;
         let folder = |name: &str| {

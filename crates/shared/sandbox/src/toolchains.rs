@@ -156,7 +156,7 @@ fn locate(name: &str) -> Option<PathBuf> {
     let found =
         which::which_all(name).ok()?.filter(absolute).find_map(|found| {
             match manager_of(&found) {
-                Some(manager) => recall(manager, name),
+                Some(manager) => ask_or_recall(manager, name),
                 None => Some(found),
             }
         })?;
@@ -185,7 +185,7 @@ fn manager_of(program: &Path) -> Option<PathBuf> {
 
 /// Asks a version manager where a program is, and caches the answer for a minute: a manager takes a
 /// tenth of a second, and a program may start many sandboxes.
-fn recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
+fn ask_or_recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
     type Answers = BTreeMap<(PathBuf, String), (Instant, Option<PathBuf>)>;
     static ANSWERS: Mutex<Answers> = Mutex::new(BTreeMap::new());
     let (mut answers, key) = (ANSWERS.lock().ok()?, (manager.clone(), name.to_owned()));

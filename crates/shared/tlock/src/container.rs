@@ -95,7 +95,7 @@ fn read_label(file: &[u8]) -> Result<Label> {
     let start = armor::decode_start(file.get(..HEADER_LIMIT_BYTES).unwrap_or(file));
     let start = start.ok_or(TlockError::NotTlock)?;
     let decryptor = Decryptor::new_buffered(&*start).map_err(|_| TlockError::NotTlock)?;
-    let onlooker = Onlooker(Cell::new(None));
+    let onlooker = LabelReader(Cell::new(None));
     let _ = decryptor.decrypt(iter::once::<&dyn age::Identity>(&onlooker));
     onlooker.0.get().ok_or(TlockError::NotTlock)
 }
@@ -136,9 +136,9 @@ impl age::Identity for Unlock<'_> {
 
 /// An age identity that notes a file's label and opens nothing. The library shows a file's stanzas
 /// only to an identity.
-struct Onlooker(Cell<Option<Label>>);
+struct LabelReader(Cell<Option<Label>>);
 
-impl age::Identity for Onlooker {
+impl age::Identity for LabelReader {
     fn unwrap_stanza(&self, _: &Stanza) -> Unwrapped {
         None
     }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use hotpod_gateway::{Gateway, Policy, Reach, Surroundings};
+use hotpod_gateway::{Gateway, HostNetwork, Policy, Reach};
 use hotpod_models::Usage;
 use hotpod_sandbox::{End, Scratch};
 
@@ -22,7 +22,7 @@ const MOST_OUTPUT_BYTES: u64 = 256 << 20;
 const MOST_EVENTS_KEPT: usize = 10_000;
 
 /// What the threads of a run tell the one that follows it.
-enum News {
+enum RunMessage {
     Act(Act),
     /// Its output shows that it is over, although its process may go on.
     Over(End),
@@ -40,7 +40,7 @@ pub(crate) fn run(run: &Run, listen: &mut dyn FnMut(&Event)) -> Result<Ran, Agen
     let reach = if is_confined { run.reach } else { Reach::Everything };
     let policy = Policy::new(reach, run.allowed_hosts);
     let gateway =
-        Gateway::start_with(&policy, Surroundings::of_this_process(), access.checkpoints(&tally))?;
+        Gateway::start_with(&policy, HostNetwork::of_this_process(), access.checkpoints(&tally))?;
     let scratch = Scratch::new()?;
     let start = Start { run, access: &access, gateway: &gateway, scratch: &scratch };
     let mut secrets = access.secrets.clone();
@@ -95,7 +95,11 @@ pub(crate) fn run(run: &Run, listen: &mut dyn FnMut(&Event)) -> Result<Ran, Agen
 }
 
 /// Reads the agent's output until the agent has ended, or has said all that it will.
-fn read(output: Pipe, mut conversation: Option<Conversation>, sender: &SyncSender<News>) -> Stream {
+fn read(
+    output: Pipe,
+    mut conversation: Option<Conversation>,
+    sender: &SyncSender<RunMessage>,
+) -> Stream {
     let mut stream = Stream::default();
     let mut output = BufReader::new(output).take(MOST_OUTPUT_BYTES);
     let mut over = None;
@@ -110,15 +114,15 @@ fn read(output: Pipe, mut conversation: Option<Conversation>, sender: &SyncSende
             None => stream.read_line(&text),
         }
         line.clear();
-        stream.acts.drain(..).for_each(|act| drop(sender.send(News::Act(act))));
+        stream.acts.drain(..).for_each(|act| drop(sender.send(RunMessage::Act(act))));
     }
     stream.end_message();
-    stream.acts.drain(..).for_each(|act| drop(sender.send(News::Act(act))));
+    stream.acts.drain(..).for_each(|act| drop(sender.send(RunMessage::Act(act))));
     if output.limit() == 0 {
         over = Some(End::Flooded);
     }
     match over {
-        Some(end) => drop(sender.send(News::Over(end))),
+        Some(end) => drop(sender.send(RunMessage::Over(end))),
         None => stream.is_unanswered = conversation.is_some(),
     }
     stream
@@ -139,11 +143,11 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     /// Follows the run, and returns once the process and its reader have both ended.
-    fn follow(&mut self, news: &Receiver<News>) {
+    fn follow(&mut self, news: &Receiver<RunMessage>) {
         loop {
             match news.recv_timeout(LOOK_EVERY) {
-                Ok(News::Act(act)) => self.tell(act),
-                Ok(News::Over(end)) => self.stop_for(end.into()),
+                Ok(RunMessage::Act(act)) => self.tell(act),
+                Ok(RunMessage::Over(end)) => self.stop_for(end.into()),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }

@@ -10,7 +10,7 @@ use crate::work_folder::WorkFolder;
 use crate::{Bakeoff, Counts, Entry, Progress, Record, Result, Run, Shelf, Verdict};
 
 /// What became of an agent's work.
-pub(crate) enum Left {
+pub(crate) enum StoredWork {
     Entry {
         branch: String,
         commit: ObjectId,
@@ -21,7 +21,7 @@ pub(crate) enum Left {
     Leak(String),
 }
 
-impl Left {
+impl StoredWork {
     pub fn add_to(&self, entry: &mut Entry) {
         if entry.run.is_none() && entry.notes.is_empty() {
             entry.notes.push("it was cut off".into());
@@ -196,7 +196,7 @@ pub(crate) fn store(
     work: &WorkFolder,
     name: &AgentName,
     secrets: &Secrets,
-) -> Result<Option<Left>> {
+) -> Result<Option<StoredWork>> {
     let workspace = workspace(snapshot, record, work, name);
     let is_stored = |entry: &Entry| entry.name == *name && entry.commit.is_some();
     if !workspace.exists() || record.entries.iter().any(is_stored) {
@@ -208,12 +208,12 @@ pub(crate) fn store(
     if let Some(secret) =
         secrets.leaked_in_files(&repo, &start, &workspace.written(), &left.written)?
     {
-        return Ok(Some(Left::Leak(secret)));
+        return Ok(Some(StoredWork::Leak(secret)));
     }
     let tree = left.store()?;
     for before in record.attempts.last().into_iter().chain([&record.start]) {
         if repo.tree_of(*before)? == tree {
-            return Ok(Some(Left::Nothing));
+            return Ok(Some(StoredWork::Nothing));
         }
     }
     let message =
@@ -229,5 +229,5 @@ pub(crate) fn store(
         }
     };
     let rebuilt = left.rebuilt.iter().map(|path| path.display().to_string()).collect();
-    Ok(Some(Left::Entry { branch, commit, rebuilt }))
+    Ok(Some(StoredWork::Entry { branch, commit, rebuilt }))
 }

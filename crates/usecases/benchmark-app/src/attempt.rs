@@ -18,7 +18,7 @@ use crate::session::{Progress, Session};
 use crate::task::Task;
 
 /// One attempt to make: an agent, a task and a repeat, with what grading it needs.
-pub struct Job<'a> {
+pub struct PlannedAttempt<'a> {
     pub task: &'a Task,
     pub agent: &'a Contestant,
     pub repeat: u32,
@@ -40,14 +40,14 @@ pub struct Attempts<'a> {
 struct State {
     spending: Spending,
     /// The agents that get no further start in this run, and why.
-    halted: BTreeMap<AgentName, Setback>,
+    halted: BTreeMap<AgentName, Interruption>,
     is_over_budget: bool,
-    unfinished: BTreeMap<AgentName, (usize, Setback)>,
+    unfinished: BTreeMap<AgentName, (usize, Interruption)>,
 }
 
 /// Why a model did not get to do its work. It is no failure of the agent's.
 #[derive(Clone)]
-pub enum Setback {
+pub enum Interruption {
     Budget,
     Provider(String),
 }
@@ -69,8 +69,8 @@ impl<'a> Attempts<'a> {
         Self { session, lineup, budget, state, ended: Condvar::new() }
     }
 
-    pub fn make(&self, job: &Job) -> Result<()> {
-        let Job { task, agent, repeat, .. } = *job;
+    pub fn make(&self, job: &PlannedAttempt) -> Result<()> {
+        let PlannedAttempt { task, agent, repeat, .. } = *job;
         let session = self.session;
         let repo = &session.store.repo;
         let label = &format!("{} on {} #{repeat}", agent.seat.name, task.id);
@@ -86,7 +86,9 @@ impl<'a> Attempts<'a> {
                 Work { record, tree: repo.tree_after(task.base, &folder.changes()?)? }
             }
             (None, None) => {
-                match self.patiently(&agent.seat.name, label, || self.work(job, &folder, label))? {
+                match self.retry_until_served(&agent.seat.name, label, || {
+                    self.work(job, &folder, label)
+                })? {
                     Some(work) => work,
                     None => return Ok(()),
                 }
@@ -108,8 +110,13 @@ impl<'a> Attempts<'a> {
     }
 
     /// Starts the agent once, in a new workspace. There is no work if it was cut off.
-    fn work(&self, job: &Job, folder: &AttemptFolder, label: &str) -> Result<(Ran, Option<Work>)> {
-        let Job { task, agent, .. } = *job;
+    fn work(
+        &self,
+        job: &PlannedAttempt,
+        folder: &AttemptFolder,
+        label: &str,
+    ) -> Result<(Ran, Option<Work>)> {
+        let PlannedAttempt { task, agent, .. } = *job;
         let session = self.session;
         (session.tell)(Progress::Step { job: label, step: "starting" });
         let scratch = session.scratch()?;
@@ -190,7 +197,7 @@ impl<'a> Attempts<'a> {
 
     /// Calls `start` until a model has had its turn, and waits out its provider's trouble. `None`
     /// means that the work is left for another run.
-    pub fn patiently<T>(
+    pub fn retry_until_served<T>(
         &self,
         name: &AgentName,
         job: &str,
@@ -210,7 +217,7 @@ impl<'a> Attempts<'a> {
             self.session.require_going()?;
             let trouble = match ran.ending {
                 Ending::Provider(trouble) => trouble,
-                Ending::OverBudget => break Setback::Budget,
+                Ending::OverBudget => break Interruption::Budget,
                 _ => return Ok(done),
             };
             tries += 1;
@@ -218,7 +225,7 @@ impl<'a> Attempts<'a> {
             let Some(wait) =
                 retry_wait(tries, trouble.resets_at, SystemTime::now().into()).filter(|_| passes)
             else {
-                let setback = Setback::Provider(trouble.to_string());
+                let setback = Interruption::Provider(trouble.to_string());
                 // A request that is refused in mid-run may be this task's alone, as by its length.
                 if trouble.kind != TroubleKind::Request || ran.usage.tokens.unwrap_or(0) == 0 {
                     self.state.lock().halted.insert(name.clone(), setback.clone());
@@ -237,7 +244,7 @@ impl<'a> Attempts<'a> {
     }
 
     /// Waits until the budget has room for a start, or says why there will be none.
-    fn admit(&self, name: &AgentName) -> Option<Setback> {
+    fn admit(&self, name: &AgentName) -> Option<Interruption> {
         let mut state = self.state.lock();
         loop {
             if let Some(setback) = state.halted.get(name) {
@@ -246,7 +253,7 @@ impl<'a> Attempts<'a> {
             let (budget, cap_usd) = self.budget.as_ref().zip(self.lineup.budget_usd)?;
             // Cheaper agents stop too, or they would get tasks that the others never see.
             if state.is_over_budget || budget.is_spent() {
-                return Some(Setback::Budget);
+                return Some(Interruption::Budget);
             }
             match state.spending.admit(name, cap_usd - budget.spent_usd()) {
                 Admission::Start => return None,
@@ -267,10 +274,10 @@ impl<'a> Attempts<'a> {
 
     pub fn unfinished(self) -> Vec<Unfinished> {
         let describe = |(name, (left, setback))| {
-            let is_over_budget = matches!(setback, Setback::Budget);
+            let is_over_budget = matches!(setback, Interruption::Budget);
             let reason = match setback {
-                Setback::Budget => "the budget has no room for them".into(),
-                Setback::Provider(words) => words,
+                Interruption::Budget => "the budget has no room for them".into(),
+                Interruption::Provider(words) => words,
             };
             Unfinished { name, left, reason, is_over_budget }
         };

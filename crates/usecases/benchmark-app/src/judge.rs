@@ -145,7 +145,9 @@ impl Attempts<'_> {
     fn pick(&self, judge: &Seat, contest: &Contest) -> Result<()> {
         let Contest { task, repeat, .. } = *contest;
         let job = &format!("judge {} on {} #{repeat}", judge.name, task.id);
-        let Some(pick) = self.patiently(&judge.name, job, || self.ask(judge, contest, job))? else {
+        let Some(pick) =
+            self.retry_until_served(&judge.name, job, || self.ask(judge, contest, job))?
+        else {
             return Ok(());
         };
         let folder =

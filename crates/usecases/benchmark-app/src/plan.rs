@@ -10,7 +10,7 @@ use hotpod_sandbox::Slots;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::attempt::{Attempts, Job};
+use crate::attempt::{Attempts, PlannedAttempt};
 use crate::environment::Environment;
 use crate::error::{BenchmarkError, Result};
 use crate::masks::{Masks, Search};
@@ -304,7 +304,7 @@ impl<'a> Plan<'a> {
         let jobs = self.left.iter().filter_map(|slot| {
             let task = self.tasks.get(&slot.task)?;
             let key = environment_key(task);
-            Some(Job {
+            Some(PlannedAttempt {
                 task,
                 agent: lineup.agent(&slot.agent)?,
                 repeat: slot.repeat,

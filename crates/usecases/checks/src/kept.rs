@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hotpod_environments::caches::{self, Holds};
+use hotpod_environments::caches::{self, CacheKind};
 use hotpod_environments::ignored::{self, Found, Kind};
 use hotpod_primitives::Digest;
 use hotpod_sandbox::layers::{is_whiteout, make_thin};
@@ -107,7 +107,7 @@ impl Layer {
         };
         prune(&self.part(root), Path::new(""), &is_cache)?;
         for (folder, holds) in &snapshot.programs.folders {
-            if *holds == Holds::Tools && !has_installed {
+            if *holds == CacheKind::Tools && !has_installed {
                 remove_all(&self.part(folder))?;
             }
         }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hotpod_environments::caches::{self, Holds};
+use hotpod_environments::caches::{self, CacheKind};
 use hotpod_environments::shell;
 use hotpod_sandbox::Installed;
 
@@ -18,7 +18,7 @@ pub(crate) struct Programs {
     pub variables: BTreeMap<String, String>,
     pub installed: Installed,
     /// The folders among `installed`, which runs may write to as if they were their own.
-    pub folders: BTreeMap<PathBuf, Holds>,
+    pub folders: BTreeMap<PathBuf, CacheKind>,
 }
 
 impl Programs {
@@ -56,7 +56,8 @@ impl Programs {
                 && !secret.iter().any(|secret| secret.starts_with(path))
         });
         let folders = installed.paths().filter(|path| path.is_dir());
-        let folders = folders.map(|path| (path.into(), *holds.get(path).unwrap_or(&Holds::Tools)));
+        let folders =
+            folders.map(|path| (path.into(), *holds.get(path).unwrap_or(&CacheKind::Tools)));
         Self { folders: folders.collect(), home, variables, installed }
     }
 

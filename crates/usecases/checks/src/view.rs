@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hotpod_environments::caches::Holds;
+use hotpod_environments::caches::CacheKind;
 use hotpod_environments::shell::CREDENTIAL_FILES;
 use hotpod_sandbox::layers::white_out;
 use hotpod_sandbox::{Disk, Fallback, Layered, View};
@@ -74,9 +74,9 @@ impl Snapshot {
             layered.push(Layered::new(home, [kept_for(home), vec![self.home_layer()]].concat()));
         }
         let mut installed = self.programs.installed.clone();
-        let history = history.map(|folder| (folder, &Holds::Tools));
+        let history = history.map(|folder| (folder, &CacheKind::Tools));
         for (place, (folder, holds)) in self.programs.folders.iter().chain(history).enumerate() {
-            let is_withheld = *holds == Holds::Builds
+            let is_withheld = *holds == CacheKind::Builds
                 && more.audience == Audience::Agent
                 && !self.build_caches_for_agents;
             if is_withheld || more.masked.iter().any(|masked| folder.starts_with(masked)) {
@@ -89,8 +89,8 @@ impl Snapshot {
                     Fallback::Copy
                 }
                 _ if !kept_for(folder).is_empty() => Fallback::Copy,
-                Holds::Builds => Fallback::Empty,
-                Holds::Tools | Holds::Downloads => Fallback::ReadOnly,
+                CacheKind::Builds => Fallback::Empty,
+                CacheKind::Tools | CacheKind::Downloads => Fallback::ReadOnly,
             };
             let layers = kept_for(folder).into_iter().chain(mask).chain([folder.clone()]).collect();
             layered.push(Layered { without_overlay, ..Layered::new(folder, layers) });

@@ -37,13 +37,13 @@ pub enum GateError {
 }
 
 /// Why a check did not run.
-pub(crate) enum Setback {
+pub(crate) enum NotRun {
     /// It would not run on any machine, so it counts against the entry.
     Entry(String),
     Machine(GateError),
 }
 
-impl<E: Into<GateError>> From<E> for Setback {
+impl<E: Into<GateError>> From<E> for NotRun {
     fn from(error: E) -> Self {
         match error.into() {
             GateError::Git(error @ (GitError::TooLarge(_) | GitError::UnsafePath(_))) => {
@@ -54,11 +54,11 @@ impl<E: Into<GateError>> From<E> for Setback {
     }
 }
 
-/// The text of a [`Setback::Entry`], kept so that each later check can fail for the same reason.
+/// The text of a [`NotRun::Entry`], kept so that each later check can fail for the same reason.
 #[derive(Clone)]
 pub(crate) struct EntryFault(pub String);
 
-impl From<Uninstallable> for Setback {
+impl From<Uninstallable> for NotRun {
     fn from(why: Uninstallable) -> Self {
         Self::Entry(why.to_string())
     }

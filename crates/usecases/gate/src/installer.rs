@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hotpod_git::{Entry, Git};
 use hotpod_sandbox::{End, Job, Network, Outcome, Scratch, Toolchains};
 
-use crate::error::{GateError, Setback};
+use crate::error::{GateError, NotRun};
 use crate::runner::Machine;
 use crate::{Gate, Progress, cache};
 
@@ -25,13 +25,13 @@ impl Installer<'_> {
     pub fn read<'f>(
         &self,
         files: impl IntoIterator<Item = &'f Entry>,
-    ) -> Result<Vec<Vec<u8>>, Setback> {
+    ) -> Result<Vec<Vec<u8>>, NotRun> {
         let files: Vec<_> = files.into_iter().cloned().collect();
         let contents = self.git.contents(&files, LOCKFILES_LIMIT_BYTES)?;
         Ok(contents.into_iter().map(|(_, bytes)| bytes).collect())
     }
 
-    pub fn read_one(&self, file: &Entry) -> Result<Vec<u8>, Setback> {
+    pub fn read_one(&self, file: &Entry) -> Result<Vec<u8>, NotRun> {
         Ok(self.read([file])?.pop().unwrap_or_default())
     }
 
@@ -41,8 +41,8 @@ impl Installer<'_> {
         name: &str,
         part: &str,
         progress: Progress,
-        make: impl FnOnce(&Scratch) -> Result<(), Setback>,
-    ) -> Result<PathBuf, Setback> {
+        make: impl FnOnce(&Scratch) -> Result<(), NotRun>,
+    ) -> Result<PathBuf, NotRun> {
         let kept = self.gate.cache.join(name);
         if kept.exists() {
             return Ok(kept);
@@ -64,7 +64,7 @@ pub(crate) fn fetching_job<'a>(
     script: &str,
     toolchains: &'a Toolchains,
     scratch: &Scratch,
-) -> Result<Job<'a>, Setback> {
+) -> Result<Job<'a>, NotRun> {
     std::fs::create_dir_all(scratch.path("work"))?;
     let mut job = Job::new(&["/bin/sh", "-c", script], toolchains, machine.patient_limits());
     job.work = Some(scratch.share("work")?);
@@ -79,7 +79,7 @@ pub(crate) fn blame(
     manager: &str,
     Outcome { end, log, .. }: &Outcome,
     blames_files: impl FnOnce(i32, &str) -> bool,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let is_entrys = match end {
         End::Exited(0) => return Ok(()),
         End::Exited(code) => blames_files(*code, log),
@@ -88,7 +88,7 @@ pub(crate) fn blame(
     };
     let said: Vec<_> = log.trim().lines().take(LINES_QUOTED).collect();
     let why = format!("{manager} failed, and {end}:\n{}", said.join("\n"));
-    Err(if is_entrys { Setback::Entry(why) } else { GateError::Registry(why).into() })
+    Err(if is_entrys { NotRun::Entry(why) } else { GateError::Registry(why).into() })
 }
 
 /// Whether an install holds a folder at `path`, with no link on the way: mounted, a link would show

@@ -11,7 +11,7 @@ mod layers;
 mod packages;
 mod run;
 mod runner;
-mod scene;
+mod sandbox_setup;
 mod setup;
 mod stage;
 mod tools;
@@ -33,7 +33,7 @@ use hotpod_wire::transcript::{CheckStatus, GateProtocol, GateResult, Runner, Tra
 
 pub use caps::disk_bytes;
 pub use error::GateError;
-use error::{Result, Setback};
+use error::{NotRun, Result};
 use parking_lot::Mutex;
 pub use run::{CheckRun, Run};
 use stage::Stage;
@@ -144,8 +144,8 @@ impl Gate {
         let mut stage = Stage::new(self, git, target, &mut |_| {})?;
         match stage.try_out(command) {
             Ok(code) => Ok(code),
-            Err(Setback::Entry(why)) => Err(GateError::CannotTry(why)),
-            Err(Setback::Machine(error)) => Err(error),
+            Err(NotRun::Entry(why)) => Err(GateError::CannotTry(why)),
+            Err(NotRun::Machine(error)) => Err(error),
         }
     }
 
@@ -171,8 +171,8 @@ fn run_check(stage: &mut Stage, check: &Check, tell: &mut dyn FnMut(Progress)) -
     };
     let (outcome, compared) = match ran {
         Ok(ran) => ran,
-        Err(Setback::Machine(error)) => return Err(error),
-        Err(Setback::Entry(why)) => {
+        Err(NotRun::Machine(error)) => return Err(error),
+        Err(NotRun::Entry(why)) => {
             let result = check.result(Exit::NoCode, &[]);
             return Ok(CheckRun { result, reason: Some(why), code: None, log: String::new() });
         }

@@ -6,14 +6,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use hotpod_gateway::{Gateway, Surroundings};
+use hotpod_gateway::{Gateway, HostNetwork};
 use hotpod_git::{Entry, Kind};
 use hotpod_outbound::SystemResolver;
 use hotpod_primitives::Digest;
 use hotpod_sandbox::{End, Job};
 
 use crate::Progress;
-use crate::error::{GateError, Setback};
+use crate::error::{GateError, NotRun};
 use crate::installer::Installer;
 
 /// The time that unchanged files get: older than any cache, and recent enough for a zip file.
@@ -25,7 +25,7 @@ pub(crate) fn warm(
     tree: &str,
     files: &[Entry],
     mut job: Job,
-) -> Result<PathBuf, Setback> {
+) -> Result<PathBuf, NotRun> {
     let machine = installer.machine;
     let git = installer.git;
     let policy = &installer.gate.policy;
@@ -34,7 +34,7 @@ pub(crate) fn warm(
     installer.cached(&format!("setup-{hash}"), "kept", Progress::SettingUp, |scratch| {
         git.write_entries(files, &scratch.path("work"), machine.tree_bytes())?;
         age_unchanged(&scratch.share("work")?, files, files)?;
-        let gateway = Gateway::start_with(policy, Surroundings::direct(SystemResolver), vec![])?;
+        let gateway = Gateway::start_with(policy, HostNetwork::direct(SystemResolver), vec![])?;
         job.limits = machine.patient_limits();
         // On disk, what is mounted in `/work` could not be told from what `setup` made.
         job.disk = None;

@@ -11,11 +11,11 @@ use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool};
 use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
 
 use crate::cache::RunFolder;
-use crate::error::{EntryFault, GateError, Result, Setback};
+use crate::error::{EntryFault, GateError, NotRun, Result};
 use crate::installer::Installer;
 use crate::packages::{Installs, Wanted};
 use crate::runner::Machine;
-use crate::scene::Scene;
+use crate::sandbox_setup::SandboxSetup;
 use crate::work::{Base, Work};
 use crate::{Gate, Progress, Target, browsers, setup, tools, tree};
 
@@ -82,10 +82,10 @@ impl<'a> Stage<'a> {
         }
         let base = gate.base(git, base)?;
         let checks = tree::under(&base.files, CHECKS_DIR);
-        let entry = match git.entries_given(commit, &base.files).map_err(Setback::from) {
+        let entry = match git.entries_given(commit, &base.files).map_err(NotRun::from) {
             Ok(entry) => Ok(entry),
-            Err(Setback::Entry(why)) => Err(EntryFault(why)),
-            Err(Setback::Machine(error)) => return Err(error),
+            Err(NotRun::Entry(why)) => Err(EntryFault(why)),
+            Err(NotRun::Machine(error)) => return Err(error),
         };
         let folder = RunFolder::new(&gate.cache)?;
         let machine = Machine::find(gate, &target.runner, folder.scratch.path(""), tell)?;
@@ -117,8 +117,8 @@ impl<'a> Stage<'a> {
         self.harness_touched
     }
 
-    pub fn entry(&self) -> Result<&[Entry], Setback> {
-        self.entry.as_deref().map_err(|EntryFault(why)| Setback::Entry(why.clone()))
+    pub fn entry(&self) -> Result<&[Entry], NotRun> {
+        self.entry.as_deref().map_err(|EntryFault(why)| NotRun::Entry(why.clone()))
     }
 
     /// Runs a check on the entry.
@@ -126,7 +126,7 @@ impl<'a> Stage<'a> {
         &mut self,
         check: &Check,
         tell: &mut dyn FnMut(Progress),
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, NotRun> {
         recipe(check)?;
         self.run_on(check, self.entry()?.to_vec(), &|_| {}, tell)
     }
@@ -139,26 +139,26 @@ impl<'a> Stage<'a> {
         files: Vec<Entry>,
         adjust: &dyn Fn(&mut Job),
         tell: &mut dyn FnMut(Progress),
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, NotRun> {
         let recipe = recipe(check)?;
         let mut files = if recipe.protect.is_empty() {
             files
         } else {
             tree::restored(&files, &self.base.files, |path| recipe.protect.is_match(path))
         };
-        let scene = self.set(&mut files, Some(recipe), tell)?;
-        self.write_work(files, &scene)?;
-        let mut outcome = self.start(check, &scene, adjust, tell)?;
+        let sandbox_setup = self.set(&mut files, Some(recipe), tell)?;
+        self.write_work(files, &sandbox_setup)?;
+        let mut outcome = self.start(check, &sandbox_setup, adjust, tell)?;
         let needs_plain_folder = outcome.end != End::Exited(0)
             && RENAME_REFUSALS.iter().any(|refusal| outcome.log.contains(refusal));
         if let Some(written) =
             self.written.take_if(|written| needs_plain_folder && written.work.is_layered())
         {
             self.may_layer = false;
-            self.write_work(written.files, &scene)?;
-            outcome = self.start(check, &scene, adjust, tell)?;
+            self.write_work(written.files, &sandbox_setup)?;
+            outcome = self.start(check, &sandbox_setup, adjust, tell)?;
         }
-        for why in &scene.left_out {
+        for why in &sandbox_setup.left_out {
             outcome.log += &format!("\nSome dependencies were not installed: {why}");
         }
         Ok(outcome)
@@ -167,12 +167,12 @@ impl<'a> Stage<'a> {
     fn start(
         &self,
         check: &Check,
-        scene: &Scene,
+        sandbox_setup: &SandboxSetup,
         adjust: &dyn Fn(&mut Job),
         tell: &mut dyn FnMut(Progress),
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, NotRun> {
         let recipe = recipe(check)?;
-        let mut job = self.job(&["/bin/sh", "-c", &recipe.run], scene, check.round);
+        let mut job = self.job(&["/bin/sh", "-c", &recipe.run], sandbox_setup, check.round);
         if let Some(written) = &self.written {
             written.work.give_to(&mut job);
         }
@@ -182,7 +182,7 @@ impl<'a> Stage<'a> {
         }
         job.set("LAUNCHPAD_GATE_OUT", inside::REPORT);
         job.set("NODE_OPTIONS", inside::NODE_PRELOAD);
-        if scene.has_node_packages || self.harness.may_import_packages() {
+        if sandbox_setup.has_node_packages || self.harness.may_import_packages() {
             job.set("LAUNCHPAD_IMPORTS_PACKAGES", "1");
         }
         let own =
@@ -195,22 +195,22 @@ impl<'a> Stage<'a> {
         Ok(self.machine.run_check(&job, || tell(Progress::Checking(check)))?)
     }
 
-    pub fn try_out(&mut self, command: &[String]) -> Result<i32, Setback> {
+    pub fn try_out(&mut self, command: &[String]) -> Result<i32, NotRun> {
         let round = self.target.round.number;
         let checks = self.harness.checks(round);
         let recipes = || checks.iter().filter_map(|check| check.recipe.as_ref().ok());
         let like = recipes().rfind(|recipe| recipe.setup.is_some()).or(recipes().next_back());
         let like = like.map(|recipe| Recipe { tools: Vec::new(), ..recipe.clone() });
         let mut files = self.entry()?.to_vec();
-        let mut scene = self.set(&mut files, like.as_ref(), &mut |_| {})?;
-        self.write_work(files, &scene)?;
+        let mut sandbox_setup = self.set(&mut files, like.as_ref(), &mut |_| {})?;
+        self.write_work(files, &sandbox_setup)?;
         if self.machine.is_host() {
             let own = command.first().and_then(|program| Tool::first_of(program));
             for tool in recipes().flat_map(|recipe| &recipe.tools).chain(&own) {
-                scene.toolchains.add(&tool.name);
+                sandbox_setup.toolchains.add(&tool.name);
             }
         }
-        let mut job = self.job(command, &scene, round);
+        let mut job = self.job(command, &sandbox_setup, round);
         if let Some(written) = &self.written {
             written.work.give_to(&mut job);
         }
@@ -223,55 +223,61 @@ impl<'a> Stage<'a> {
         files: &mut Vec<Entry>,
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
-    ) -> Result<Scene, Setback> {
-        let mut scene = self.scene("the entry", files, recipe, tell)?;
+    ) -> Result<SandboxSetup, NotRun> {
+        let mut sandbox_setup = self.sandbox_setup("the entry", files, recipe, tell)?;
         if let Some(command) = recipe.and_then(|recipe| recipe.setup.as_deref()) {
             let mut base = self.base.files.clone();
-            let on_base = self.scene("the base", &base, recipe, tell)?;
+            let on_base = self.sandbox_setup("the base", &base, recipe, tell)?;
             on_base.drop_hidden(&mut base);
             let job = self.job(&["/bin/sh", "-c", command], &on_base, self.target.round.number);
             let installer =
                 &mut Installer { gate: self.gate, git: self.git, machine: &self.machine, tell };
-            scene.warm = Some(setup::warm(installer, &self.base.tree.to_string(), &base, job)?);
+            sandbox_setup.warm =
+                Some(setup::warm(installer, &self.base.tree.to_string(), &base, job)?);
         }
-        scene.drop_hidden(files);
-        Ok(scene)
+        sandbox_setup.drop_hidden(files);
+        Ok(sandbox_setup)
     }
 
     /// The packages and programs for a sandbox that starts with `files`.
-    fn scene(
+    fn sandbox_setup(
         &mut self,
         whose: &str,
         files: &[Entry],
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
-    ) -> Result<Scene, Setback> {
+    ) -> Result<SandboxSetup, NotRun> {
         let installer =
             &mut Installer { gate: self.gate, git: self.git, machine: &self.machine, tell };
         let wanted = Wanted::of(&self.harness, recipe);
         let packages = self.installs.provide(installer, &wanted, &self.base.files, whose, files)?;
         let scratch = &self.folder.scratch;
-        let mut scene =
-            Scene::new(&scratch.path("base").join(POD_DIR), &packages, &wanted.request)?;
+        let mut sandbox_setup =
+            SandboxSetup::new(&scratch.path("base").join(POD_DIR), &packages, &wanted.request)?;
         if self.machine.is_host() {
-            scene.toolchains = tools::gather(recipe, &scene.program_folders())?;
-            if scene.has_python_packages {
-                scene.toolchains.add("python3");
+            sandbox_setup.toolchains = tools::gather(recipe, &sandbox_setup.program_folders())?;
+            if sandbox_setup.has_python_packages {
+                sandbox_setup.toolchains.add("python3");
             }
-            if let Some(packages) = scene.base_node_modules() {
+            if let Some(packages) = sandbox_setup.base_node_modules() {
                 let browsers = browsers::for_playwright(packages, &self.harness, scratch)?;
-                scene.mounts.extend(browsers);
+                sandbox_setup.mounts.extend(browsers);
             }
         }
-        Ok(scene)
+        Ok(sandbox_setup)
     }
 
     /// A job with all but its files.
-    fn job<'s>(&self, command: &[impl AsRef<str>], scene: &'s Scene, round: u32) -> Job<'s> {
-        let mut job = Job::new(command, &scene.toolchains, self.machine.limits);
+    fn job<'s>(
+        &self,
+        command: &[impl AsRef<str>],
+        sandbox_setup: &'s SandboxSetup,
+        round: u32,
+    ) -> Job<'s> {
+        let mut job = Job::new(command, &sandbox_setup.toolchains, self.machine.limits);
         job.disk = self.machine.disk();
         job.kill = self.gate.stop.clone();
-        scene.dress(&mut job);
+        sandbox_setup.dress(&mut job);
         job.set("LAUNCHPAD_SANDBOXED", "1");
         job.set("LAUNCHPAD_ROUND", round.to_string());
         job.set("LAUNCHPAD_AS_ENTRY", inside::AS_ENTRY);
@@ -280,8 +286,8 @@ impl<'a> Stage<'a> {
         job
     }
 
-    fn write_work(&mut self, files: Vec<Entry>, scene: &Scene) -> Result<()> {
-        let is_aged = scene.warm.is_some();
+    fn write_work(&mut self, files: Vec<Entry>, sandbox_setup: &SandboxSetup) -> Result<()> {
+        let is_aged = sandbox_setup.warm.is_some();
         if self.written.as_ref().is_some_and(|last| last.is_aged == is_aged && last.files == files)
         {
             return Ok(());
@@ -320,6 +326,6 @@ impl<'a> Stage<'a> {
     }
 }
 
-fn recipe(check: &Check) -> Result<&Recipe, Setback> {
-    check.recipe.as_ref().map_err(|why| Setback::Entry(why.clone()))
+fn recipe(check: &Check) -> Result<&Recipe, NotRun> {
+    check.recipe.as_ref().map_err(|why| NotRun::Entry(why.clone()))
 }

@@ -12,7 +12,7 @@ use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
 use hotpod_verdicts::{Decision, Protection, Results, recording};
 use hotpod_wire::transcript::CheckResult;
 
-use crate::error::{Result, Setback};
+use crate::error::{NotRun, Result};
 use crate::stage::Stage;
 use crate::{Progress, tree};
 
@@ -29,7 +29,7 @@ pub(crate) fn run(
     check: &Check,
     recipe: &Recipe,
     tell: &mut dyn FnMut(Progress),
-) -> Result<(Outcome, Option<Compared>), Setback> {
+) -> Result<(Outcome, Option<Compared>), NotRun> {
     let files = protected(stage.git, recipe, &stage.base.files, stage.entry()?)?;
     let is_base = files == stage.base.files;
     let (outcome, results) = recorded(stage, check, recipe, files, tell)?;
@@ -46,7 +46,7 @@ fn on_base(
     check: &Check,
     recipe: &Recipe,
     tell: &mut dyn FnMut(Progress),
-) -> Result<Results, Setback> {
+) -> Result<Results, NotRun> {
     let key = serde_json::json!([stage.target.base, check.round, stage.target.runner]);
     let folder = stage.gate.cache.join("results");
     let file = folder.join(format!("{}.json", Digest::of_parts([key.to_string()])));
@@ -67,7 +67,7 @@ fn recorded(
     recipe: &Recipe,
     files: Vec<Entry>,
     tell: &mut dyn FnMut(Progress),
-) -> Result<(Outcome, Results), Setback> {
+) -> Result<(Outcome, Results), NotRun> {
     let scratch = Scratch::new()?;
     for (name, content) in recording::FILES {
         let file = scratch.write(&format!("support/{name}"), content)?;

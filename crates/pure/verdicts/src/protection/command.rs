@@ -26,7 +26,7 @@ const MOST_SCRIPTS: usize = 50;
 
 /// The files, programs and scripts that a test command leads to.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Named {
+pub(super) struct CommandTargets {
     /// The base's files that are part of the check.
     pub files: BTreeSet<PathBuf>,
     /// Paths that it names and the base lacks.
@@ -37,7 +37,7 @@ pub(super) struct Named {
     pub scripts: BTreeSet<String>,
 }
 
-impl Named {
+impl CommandTargets {
     pub fn by(
         command: &str,
         folder: &Path,

@@ -28,14 +28,14 @@ pub enum Decision {
 #[derive(Debug, Clone)]
 pub struct Protection {
     extra: GlobSet,
-    usual: Option<Usual>,
+    usual: Option<DefaultProtection>,
 }
 
 /// What is protected by default: the tests, and what the command names.
 #[derive(Debug, Clone)]
-struct Usual {
+struct DefaultProtection {
     layout: Layout,
-    named: command::Named,
+    named: command::CommandTargets,
 }
 
 impl Protection {
@@ -65,8 +65,8 @@ impl Protection {
         read_base: &dyn Fn(&Path) -> Option<Vec<u8>>,
     ) -> Self {
         let files: BTreeSet<&Path> = base_paths.iter().copied().collect();
-        let named = command::Named::by(command, folder, &files, read_base);
-        let usual = Usual { layout: Layout::of(&files, folder), named };
+        let named = command::CommandTargets::by(command, folder, &files, read_base);
+        let usual = DefaultProtection { layout: Layout::of(&files, folder), named };
         Self { extra: GlobSet::empty(), usual: Some(usual) }
     }
 
@@ -87,7 +87,7 @@ impl Protection {
     }
 }
 
-impl Usual {
+impl DefaultProtection {
     fn restores(&self, path: &Path, base: Option<&[u8]>, entry: Option<&[u8]>) -> bool {
         let is_new = base.is_none();
         if self.named.files.contains(path) || settings::is_runners(path, &self.named.programs) {

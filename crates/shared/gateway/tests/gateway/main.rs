@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use std::process::Command;
 use std::{fs, io};
 
-use hotpod_gateway::{AllowedHost, Gateway, Policy, Reach, Surroundings};
+use hotpod_gateway::{AllowedHost, Gateway, HostNetwork, Policy, Reach};
 use hotpod_loopback::{Reply, Server};
 use hotpod_sandbox::{Forward, Network};
 
@@ -28,7 +28,7 @@ fn start(reach: Reach, allowed: &str, variables: &[(&str, &str)]) -> Gateway {
         variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.to_string())
     };
     let policy = Policy::new(reach, &AllowedHost::list(allowed).unwrap());
-    Gateway::start_with(&policy, Surroundings::described_by(resolve, &variable), vec![]).unwrap()
+    Gateway::start_with(&policy, HostNetwork::described_by(resolve, &variable), vec![]).unwrap()
 }
 
 /// The body, then the status of the tunnel if there was one, and that of the answer.

@@ -53,7 +53,7 @@ pub(super) fn rules() -> io::Result<RulesetCreated> {
 
 /// Blocks abstract sockets. They are part of the machine's network, and a desktop's services listen
 /// on them.
-pub(super) fn keep_from_the_desktop() -> io::Result<()> {
+pub(super) fn block_abstract_sockets() -> io::Result<()> {
     let restrict =
         || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
     restrict().map(drop).map_err(explained)

@@ -19,7 +19,7 @@ use rustix::process::{
 
 use super::{as_entry, files, network, syscalls, usage};
 use crate::limits::SPARE_PROCESSES;
-use crate::protocol::{self, Orders};
+use crate::protocol::{self, Instructions};
 use crate::{End, inside};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
@@ -36,42 +36,45 @@ pub(super) fn run() -> io::Error {
 
 fn serve() -> io::Result<i32> {
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    let orders: Orders = serde_json::from_slice(&fs::read(inside::ORDERS)?)?;
+    let instructions: Instructions = serde_json::from_slice(&fs::read(inside::ORDERS)?)?;
     as_entry::rules()?;
     syscalls::restrict()?;
-    limit(&orders)?;
-    if orders.persons_own {
-        as_entry::keep_from_the_desktop()?;
+    limit(&instructions)?;
+    if instructions.persons_own {
+        as_entry::block_abstract_sockets()?;
     }
-    if let Some(forwards) = &orders.forwards {
+    if let Some(forwards) = &instructions.forwards {
         network::offer(forwards)?;
     }
-    if !orders.attached {
+    if !instructions.attached {
         protocol::write_start(&mut io::stdout())?;
     }
-    let mut watch = usage::Watch::new(&orders);
+    let mut watch = usage::Watch::new(&instructions);
     let end = files::fill()
         .map_err(|error| format!("its files could not be copied into the sandbox: {error}"))
         .and_then(|()| {
-            supervise(&orders, &mut watch).map_err(|error| format!("it could not start: {error}"))
+            supervise(&instructions, &mut watch)
+                .map_err(|error| format!("it could not start: {error}"))
         })
         .unwrap_or_else(End::Broken);
     match end {
-        End::Exited(code) if orders.attached => return Ok(code),
-        _ if orders.attached => eprintln!("The command did not finish: {end}."),
-        End::Exited(0) if orders.keeps => {
+        End::Exited(code) if instructions.attached => return Ok(code),
+        _ if instructions.attached => eprintln!("The command did not finish: {end}."),
+        End::Exited(0) if instructions.keeps => {
             protocol::write_end(&mut io::stdout(), &end, watch.peak_bytes, &[])?;
             files::archive(io::stdout().lock())?;
         }
         _ => {
-            let report = read_report(orders.limits.report_bytes).unwrap_or_default();
+            let report = read_report(instructions.limits.report_bytes).unwrap_or_default();
             protocol::write_end(&mut io::stdout(), &end, watch.peak_bytes, &report)?;
         }
     }
-    Ok(orders.attached.into())
+    Ok(instructions.attached.into())
 }
 
-fn limit(Orders { limits, own_user, persons_own, file_bytes, .. }: &Orders) -> io::Result<()> {
+fn limit(
+    Instructions { limits, own_user, persons_own, file_bytes, .. }: &Instructions,
+) -> io::Result<()> {
     umask(Mode::from_raw_mode(0o022));
     let caps = [
         (Resource::Nproc, if *own_user { limits.processes + SPARE_PROCESSES } else { u64::MAX }),
@@ -89,11 +92,12 @@ fn limit(Orders { limits, own_user, persons_own, file_bytes, .. }: &Orders) -> i
     Ok(())
 }
 
-fn supervise(orders: &Orders, watch: &mut usage::Watch) -> io::Result<End> {
-    let (program, arguments) = orders.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+fn supervise(instructions: &Instructions, watch: &mut usage::Watch) -> io::Result<End> {
+    let (program, arguments) =
+        instructions.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&orders.environment);
-    if !orders.attached {
+    command.args(arguments).env_clear().envs(&instructions.environment);
+    if !instructions.attached {
         command.stdin(Stdio::null()).stdout(io::stderr());
     }
     // The thread comes first: once the command runs, there may be no room for another.
@@ -104,17 +108,17 @@ fn supervise(orders: &Orders, watch: &mut usage::Watch) -> io::Result<End> {
         if let Ok(code) = exit.recv_timeout(WATCH_EVERY) {
             return code.map(End::Exited);
         }
-        if started.elapsed() >= orders.limits.time {
+        if started.elapsed() >= instructions.limits.time {
             return Ok(End::TimedOut);
         }
-        if orders.persons_own && Path::new(inside::STOP).exists() {
+        if instructions.persons_own && Path::new(inside::STOP).exists() {
             // For a namespace's first process, this group stands for every other process in it.
             if getpid().is_init() && kill_process_group(Pid::INIT, Signal::TERM).is_ok() {
                 drop(exit.recv_timeout(TIME_TO_STOP));
             }
             return Ok(End::Stopped);
         }
-        if nobody_listens() {
+        if is_parent_gone() {
             return Ok(End::Broken("nothing reads its output".into()));
         }
         if let Some(end) = watch.excess() {
@@ -137,7 +141,7 @@ fn run_and_reap(mut command: Command) -> io::Result<i32> {
 }
 
 /// True once the process that started the sandbox is gone, however it died.
-fn nobody_listens() -> bool {
+fn is_parent_gone() -> bool {
     let stdout = io::stdout();
     let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
     poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)

@@ -4,25 +4,25 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::End;
-use crate::protocol::Orders;
+use crate::protocol::Instructions;
 
 /// About what the kernel spends on each file in memory, however small.
 const BYTES_PER_FILE: u64 = 1024;
 
 /// Measures a sandbox's processes against its caps.
 pub(super) struct Watch<'a> {
-    orders: &'a Orders,
+    instructions: &'a Instructions,
     pub peak_bytes: u64,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(orders: &'a Orders) -> Self {
-        Self { orders, peak_bytes: 0 }
+    pub fn new(instructions: &'a Instructions) -> Self {
+        Self { instructions, peak_bytes: 0 }
     }
 
     /// The cap that the sandbox has passed, if any.
     pub fn excess(&mut self) -> Option<End> {
-        let limits = &self.orders.limits;
+        let limits = &self.instructions.limits;
         let folders = fs::read_dir("/proc").ok()?.filter_map(Result::ok);
         let is_command = |name: &str| name.parse::<u32>().is_ok_and(|id| id != 1);
         let processes: Vec<(PathBuf, String)> = folders
@@ -48,7 +48,7 @@ impl<'a> Watch<'a> {
     }
 
     fn files_in_memory(&self) -> u64 {
-        let folders = self.orders.in_memory.iter();
+        let folders = self.instructions.in_memory.iter();
         let counts = folders.filter_map(|folder| rustix::fs::statvfs(folder).ok());
         counts.map(|counts| counts.f_files.saturating_sub(counts.f_ffree)).sum()
     }

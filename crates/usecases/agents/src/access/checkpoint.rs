@@ -27,7 +27,7 @@ pub(super) struct ModelCheckpoint {
 }
 
 /// Where in a request a placeholder is.
-enum Spot {
+enum PlaceholderLocation {
     /// In a header, after this prefix, such as `Bearer `.
     Header(HeaderName, &'static str),
     /// As the query's `key`, which is how some clients of Google's send it.
@@ -94,7 +94,7 @@ impl Checkpoint for ModelCheckpoint {
 }
 
 impl ModelCheckpoint {
-    fn placeholders_in(&self, head: &Parts) -> Vec<(Spot, &Credential)> {
+    fn placeholders_in(&self, head: &Parts) -> Vec<(PlaceholderLocation, &Credential)> {
         let mut held = Vec::new();
         for credential in &self.endpoint.credentials {
             let placeholder = credential.placeholder.as_bytes();
@@ -106,12 +106,12 @@ impl ModelCheckpoint {
                     value.as_bytes().strip_prefix(start.as_bytes()) == Some(placeholder)
                 });
                 if let (true, Some(start)) = (is_its_header, start) {
-                    held.push((Spot::Header(name.clone(), start), credential));
+                    held.push((PlaceholderLocation::Header(name.clone(), start), credential));
                 }
             }
             let mut pairs = head.uri.query().unwrap_or_default().split('&');
             if pairs.any(|pair| pair.strip_prefix("key=") == Some(&credential.placeholder)) {
-                held.push((Spot::Query, credential));
+                held.push((PlaceholderLocation::Query, credential));
             }
         }
         held
@@ -119,7 +119,11 @@ impl ModelCheckpoint {
 
     /// Strips credentials that are not the person's own from a request. With a key from its brief,
     /// an agent could file the work under a stranger's account.
-    fn remove_other_credentials(&self, head: &mut Parts, held: &[(Spot, &Credential)]) {
+    fn remove_other_credentials(
+        &self,
+        head: &mut Parts,
+        held: &[(PlaceholderLocation, &Credential)],
+    ) {
         if held.is_empty() && self.endpoint.origin.is_private() {
             return;
         }
@@ -132,7 +136,7 @@ impl ModelCheckpoint {
                 head.headers.remove(name);
             }
         }
-        let has_own_key = held.iter().any(|(spot, _)| matches!(spot, Spot::Query));
+        let has_own_key = held.iter().any(|(spot, _)| matches!(spot, PlaceholderLocation::Query));
         let pairs = head.uri.query().unwrap_or_default().split('&');
         let is_credential =
             |pair: &&str| pair.starts_with("key=") || pair.starts_with("access_token=");
@@ -149,7 +153,7 @@ impl ModelCheckpoint {
         &self,
         head: &mut Parts,
         body: &[u8],
-        spot: &Spot,
+        spot: &PlaceholderLocation,
         credential: &Credential,
     ) -> Result<String, Unfetched> {
         let key = match &*credential.source {
@@ -158,8 +162,10 @@ impl ModelCheckpoint {
             Source::Aws { region, keys } => return self.sign(head, body, region, &keys()?),
         };
         match spot {
-            Spot::Header(name, start) => set_header(head, name.clone(), format!("{start}{key}"))?,
-            Spot::Query => {
+            PlaceholderLocation::Header(name, start) => {
+                set_header(head, name.clone(), format!("{start}{key}"))?
+            }
+            PlaceholderLocation::Query => {
                 let uri = head
                     .uri
                     .to_string()

@@ -152,9 +152,9 @@ fn subscription(access: &mut Access, endpoint: EndpointId) -> Result<String, Age
 }
 
 fn renew(_: &Path) {
-    let mut command = login::about_its_login(&CLIENT);
+    let mut command = login::login_command(&CLIENT);
     command.arg("--list-models").envs([ONE_PROCESS, ("NO_BROWSER", "true")]);
-    login::let_it_renew(command);
+    login::run_renewal(command);
 }
 
 fn read(event: &Value, stream: &mut Stream) -> Option<()> {

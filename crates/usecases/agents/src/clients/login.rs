@@ -83,7 +83,7 @@ pub(super) fn unsigned_jwt(claims: &Value, last: &str) -> String {
 }
 
 /// The client's program, outside any project, with no key that would keep it from using its login.
-pub(super) fn about_its_login(client: &Client) -> Command {
+pub(super) fn login_command(client: &Client) -> Command {
     let mut command = Command::new(client.program);
     for name in Client::key_variables() {
         command.env_remove(name);
@@ -98,6 +98,6 @@ pub(super) fn about_its_login(client: &Client) -> Command {
 }
 
 /// Runs a command during which a client renews its login.
-pub(super) fn let_it_renew(command: Command) {
+pub(super) fn run_renewal(command: Command) {
     drop(Process::new(command, PATIENCE).run());
 }

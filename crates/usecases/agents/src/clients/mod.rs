@@ -181,8 +181,8 @@ impl Client {
     /// The client's help text. Some take seconds to print it, so it is cached for as long as the
     /// program's file is the same.
     fn help(&self) -> String {
-        type Kept = BTreeMap<(PathBuf, Option<SystemTime>), String>;
-        static KEPT: Mutex<Kept> = Mutex::new(BTreeMap::new());
+        type HelpTexts = BTreeMap<(PathBuf, Option<SystemTime>), String>;
+        static KEPT: Mutex<HelpTexts> = Mutex::new(BTreeMap::new());
         let program = which::which(self.program).unwrap_or_default();
         let changed = fs::metadata(&program).and_then(|file| file.modified()).ok();
         let key = (program, changed);

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::download::{self, MOST_BYTES};
 use super::{Inputs, Packages, Wanted, root};
 use crate::Progress;
-use crate::error::{GateError, Setback};
+use crate::error::{GateError, NotRun};
 use crate::installer::Installer;
 
 const CONFIG: &str = "[source.crates-io]\nreplace-with = \"gate\"\n\n[source.gate]\ndirectory = \"/crates\"\n\n[net]\noffline = true\n";
@@ -25,7 +25,7 @@ pub(super) fn install(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let mut crates = Vec::new();
     for folder in [root()].into_iter().chain(inputs.projects(wanted, &[LOCKFILE])) {
         let Some(lockfile) = inputs.find(folder, LOCKFILE) else { continue };
@@ -85,9 +85,9 @@ struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    fn fetch(&self, one @ Crate { name, version, checksum }: &Crate) -> Result<(), Setback> {
+    fn fetch(&self, one @ Crate { name, version, checksum }: &Crate) -> Result<(), NotRun> {
         let answer = download::get(&self.http, &one.address(&self.downloads), LARGEST_CRATE)?;
-        let fault = |what: &str| Setback::Entry(format!("the crate {name} {version} {what}"));
+        let fault = |what: &str| NotRun::Entry(format!("the crate {name} {version} {what}"));
         match answer.status {
             200 if Digest::of(&answer.body) == *checksum => {}
             200 => return Err(fault("does not have the lockfile's checksum")),
@@ -110,7 +110,7 @@ impl Fetcher<'_> {
             let mut file = file.map_err(|_| fault("is not an archive"))?;
             let bytes = file.size().clamp(4096, MOST_BYTES);
             if self.unpacked.fetch_add(bytes, Ordering::Relaxed) + bytes > MOST_BYTES {
-                return Err(Setback::Entry(format!(
+                return Err(NotRun::Entry(format!(
                     "its crates unpack to more than {} GiB",
                     MOST_BYTES >> 30
                 )));

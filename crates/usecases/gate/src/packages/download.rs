@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hotpod_outbound::{Http, Method, Request, Response, Url};
 
-use crate::error::{GateError, Setback};
+use crate::error::{GateError, NotRun};
 
 /// The largest size of all of one install's packages together, unpacked.
 pub(super) const MOST_BYTES: u64 = 4 << 30;
@@ -34,8 +34,8 @@ pub(super) fn get(http: &Http, address: &str, limit_bytes: u64) -> Result<Respon
 /// Fetches every package, several at once.
 pub(super) fn each<T: Sync>(
     packages: &[T],
-    fetch: impl Fn(&T) -> Result<(), Setback> + Sync,
-) -> Result<(), Setback> {
+    fetch: impl Fn(&T) -> Result<(), NotRun> + Sync,
+) -> Result<(), NotRun> {
     thread::scope(|scope| {
         let shares = packages.chunks(packages.len().div_ceil(AT_ONCE).max(1));
         let workers: Vec<_> =

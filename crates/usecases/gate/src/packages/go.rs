@@ -16,7 +16,7 @@ use serde_json::json;
 use super::download::{self, MOST_BYTES};
 use super::{Inputs, Packages, Wanted, root};
 use crate::Progress;
-use crate::error::{GateError, Setback};
+use crate::error::{GateError, NotRun};
 use crate::installer::Installer;
 
 const FOLDER: &str = "/tools/.go";
@@ -31,7 +31,7 @@ pub(super) fn install(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let mut folders = inputs.projects(wanted, &LOCKFILES);
     folders.push(root());
     let mut lockfiles = Vec::new();
@@ -53,7 +53,7 @@ fn fetch_all(
     installer: &mut Installer,
     lockfiles: &[Vec<u8>],
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let mut files = BTreeSet::new();
     for lockfile in lockfiles {
         files.extend(go::files(lockfile)?);
@@ -102,12 +102,12 @@ struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    fn fetch(&self, file: &ModuleFile) -> Result<(), Setback> {
+    fn fetch(&self, file: &ModuleFile) -> Result<(), NotRun> {
         let path = file.path();
         let answer = download::get(&self.http, &format!("{}/{path}", self.proxy), LARGEST_MODULE)?;
         match answer.status {
             200 => {}
-            404 | 410 => return Err(Setback::Entry(format!("Go's proxy does not have {path}"))),
+            404 | 410 => return Err(NotRun::Entry(format!("Go's proxy does not have {path}"))),
             status => {
                 let why = format!("Go's proxy answered {status} for {path}");
                 return Err(GateError::Registry(why).into());
@@ -115,7 +115,7 @@ impl Fetcher<'_> {
         }
         let bytes = answer.body.len().try_into().unwrap_or(MOST_BYTES);
         if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MOST_BYTES {
-            return Err(Setback::Entry(format!("its modules hold over {} GiB", MOST_BYTES >> 30)));
+            return Err(NotRun::Entry(format!("its modules hold over {} GiB", MOST_BYTES >> 30)));
         }
         self.scratch.write(&format!("proxy/{path}"), answer.body)?;
         let info = json!({"Version": file.version}).to_string();

@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{Inputs, Installed, NODE_MODULES, Packages, Wanted, root};
 use crate::Progress;
-use crate::error::{GateError, Result, Setback};
+use crate::error::{GateError, NotRun, Result};
 use crate::installer::{Installer, blame, fetching_job, has_folder};
 use crate::runner::Machine;
 
@@ -91,7 +91,7 @@ pub(super) fn install(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     if let Some(manifest) = inputs.find(root(), MANIFEST) {
         let workspace = Workspace::read(&installer.read_one(manifest)?)?;
         let is_needed = workspace.needs_installing();
@@ -116,7 +116,7 @@ fn install_in(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let Some((manager, plan)) = plan(installer, folder, workspace, wanted, inputs)? else {
         return Ok(());
     };
@@ -151,7 +151,7 @@ fn plan(
     mut workspace: Workspace,
     wanted: &Wanted,
     inputs: &Inputs,
-) -> Result<Option<(&'static Manager, Install)>, Setback> {
+) -> Result<Option<(&'static Manager, Install)>, NotRun> {
     let known = if wanted.has_setup { &npm::LOCKFILES[..] } else { &LOCKFILES };
     let lockfile = known.iter().find_map(|name| inputs.find(folder, name));
     let manifests: BTreeMap<_, _> = inputs
@@ -188,7 +188,7 @@ fn plan(
 }
 
 /// The `node_modules` that holds a release of pnpm or Yarn.
-fn fetch_manager(installer: &mut Installer, release: &str) -> Result<PathBuf, Setback> {
+fn fetch_manager(installer: &mut Installer, release: &str) -> Result<PathBuf, NotRun> {
     let machine = installer.machine;
     let name = format!("manager-{}", release.replace('/', "-"));
     installer.cached(&name, "kept/work/node_modules", Progress::Installing, |scratch| {
@@ -211,7 +211,7 @@ fn run_manager(
     program: Option<&Mount>,
     plan: &Install,
     scratch: &Scratch,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let toolchains = machine.toolchains(&["node", "npm"])?;
     let settings = settings()?;
     for (path, content) in &plan.files {

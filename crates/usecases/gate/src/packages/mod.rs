@@ -14,7 +14,7 @@ use hotpod_pods::packages::{self as files, Request};
 use hotpod_pods::{Harness, Recipe};
 use hotpod_sandbox::Mount;
 
-use crate::error::{EntryFault, Setback};
+use crate::error::{EntryFault, NotRun};
 use crate::installer::Installer;
 
 pub(crate) const NODE_MODULES: &str = "node_modules";
@@ -110,13 +110,13 @@ impl Installs {
         base: &[Entry],
         whose: &str,
         files: &[Entry],
-    ) -> Result<[Vec<Rc<Packages>>; 2], Setback> {
+    ) -> Result<[Vec<Rc<Packages>>; 2], NotRun> {
         let [base, files] = [base, files].map(Inputs::of);
         let [mut of_base, mut of_files] = [Vec::new(), Vec::new()];
         for language in wanted.languages() {
             match self.install(installer, language, wanted, "the base", &base) {
                 // What the gate cannot install is left to `setup`.
-                Err(Setback::Entry(_)) if wanted.has_setup => continue,
+                Err(NotRun::Entry(_)) if wanted.has_setup => continue,
                 installed => of_base.push(installed?),
             }
             of_files.push(self.install(installer, language, wanted, whose, &files)?);
@@ -131,7 +131,7 @@ impl Installs {
         wanted: &Wanted,
         whose: &str,
         inputs: &Inputs,
-    ) -> Result<Rc<Packages>, Setback> {
+    ) -> Result<Rc<Packages>, NotRun> {
         let key = (language, wanted.clone(), inputs.clone());
         let installed = match self.0.iter().find(|(known, _)| *known == key) {
             Some((_, installed)) => installed.clone(),
@@ -145,7 +145,7 @@ impl Installs {
                 };
                 let installed = match install(installer, wanted, inputs, &mut packages) {
                     Ok(()) => Ok(Rc::new(packages)),
-                    Err(Setback::Entry(why)) => Err(EntryFault(why)),
+                    Err(NotRun::Entry(why)) => Err(EntryFault(why)),
                     Err(machine) => return Err(machine),
                 };
                 self.0.push((key, installed.clone()));
@@ -153,16 +153,16 @@ impl Installs {
             }
         };
         installed.map_err(|EntryFault(why)| {
-            Setback::Entry(format!("{whose}'s dependencies were not installed: {why}"))
+            NotRun::Entry(format!("{whose}'s dependencies were not installed: {why}"))
         })
     }
 }
 
 impl Packages {
     /// Lets the check run although an install was refused: it may not need those packages.
-    fn do_without(&mut self, install: Result<(), Setback>) -> Result<(), Setback> {
+    fn do_without(&mut self, install: Result<(), NotRun>) -> Result<(), NotRun> {
         match install {
-            Err(Setback::Entry(why)) => self.left_out.push(why),
+            Err(NotRun::Entry(why)) => self.left_out.push(why),
             other => other?,
         }
         Ok(())

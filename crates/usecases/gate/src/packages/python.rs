@@ -14,7 +14,7 @@ use hotpod_process::Process;
 
 use super::{Inputs, Installed, Packages, VENV, Wanted, root};
 use crate::Progress;
-use crate::error::Setback;
+use crate::error::NotRun;
 use crate::installer::{Installer, blame, fetching_job};
 
 /// The script that installs with uv. Its export drops the lockfile's addresses, and keeps its
@@ -70,7 +70,7 @@ pub(super) fn install(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let is_locked = inputs.find(root(), uv::LOCKFILE).is_some();
     let installed = install_in(installer, root(), wanted, inputs, packages);
     if is_locked {
@@ -97,7 +97,7 @@ fn install_in(
     wanted: &Wanted,
     inputs: &Inputs,
     packages: &mut Packages,
-) -> Result<(), Setback> {
+) -> Result<(), NotRun> {
     let plan = match (inputs.find(folder, PYPROJECT), inputs.find(folder, uv::LOCKFILE)) {
         (Some(manifest), Some(lockfile)) => {
             Some(plan_uv(installer, folder, manifest, lockfile, wanted)?)
@@ -123,7 +123,7 @@ fn plan_uv(
     manifest: &Entry,
     lockfile: &Entry,
     wanted: &Wanted,
-) -> Result<Plan, Setback> {
+) -> Result<Plan, NotRun> {
     let manifest = installer.read_one(manifest)?;
     let lockfile = installer.read_one(lockfile)?;
     let members = uv::members(&lockfile)?;
@@ -144,11 +144,7 @@ fn plan_uv(
     Ok(Plan { manager: "uv", script: UV_SCRIPT, files })
 }
 
-fn plan_pip(
-    installer: &Installer,
-    folder: &Path,
-    inputs: &Inputs,
-) -> Result<Option<Plan>, Setback> {
+fn plan_pip(installer: &Installer, folder: &Path, inputs: &Inputs) -> Result<Option<Plan>, NotRun> {
     let is_read = |path: &str| path == PYPROJECT || pip::may_list_requirements(path);
     let (paths, entries): (Vec<_>, Vec<_>) =
         inputs.below(folder).filter(|(path, _)| is_read(path)).unzip();
@@ -195,7 +191,7 @@ fn site_files(manifest: &[u8], members: &[String]) -> BTreeMap<String, Vec<u8>> 
 fn carry_out(
     installer: &mut Installer,
     Plan { manager, script, files }: &Plan,
-) -> Result<PathBuf, Setback> {
+) -> Result<PathBuf, NotRun> {
     let machine = installer.machine;
     let is_uv = *manager == "uv";
     let toolchains = machine.toolchains(if is_uv { &["python3", "uv"] } else { &["python3"] })?;

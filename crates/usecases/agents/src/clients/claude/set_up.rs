@@ -98,7 +98,8 @@ pub(super) fn set_up(access: &mut Access, _: &Agent) -> Result<Account, AgentErr
         }
     }
 
-    let mut found = Found { kept: only(&settings, &KEPT), access, settings: &settings, variables };
+    let mut found =
+        ClaudeSetUp { kept: only(&settings, &KEPT), access, settings: &settings, variables };
     let (endpoint, login) = found.provider()?;
     found.custom_headers(endpoint);
     let model = found.get("ANTHROPIC_MODEL").or(string(&settings, "/model"));
@@ -119,14 +120,14 @@ pub(super) fn set_up(access: &mut Access, _: &Agent) -> Result<Account, AgentErr
 }
 
 /// The person's Claude Code set-up, while it is being turned into a run's.
-struct Found<'a> {
+struct ClaudeSetUp<'a> {
     access: &'a mut Access,
     settings: &'a Value,
     variables: BTreeMap<String, String>,
     kept: Value,
 }
 
-impl Found<'_> {
+impl ClaudeSetUp<'_> {
     fn get(&self, name: &str) -> Option<String> {
         self.variables.get(name).cloned()
     }
@@ -341,7 +342,7 @@ fn require_tool(program: &str, hint: &str) -> Result<(), AgentError> {
 }
 
 fn renew(_: &Path) {
-    let mut command = login::about_its_login(&CLIENT);
+    let mut command = login::login_command(&CLIENT);
     command.args(["auth", "status"]);
-    login::let_it_renew(command);
+    login::run_renewal(command);
 }

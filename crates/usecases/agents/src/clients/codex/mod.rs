@@ -6,7 +6,7 @@ mod set_up;
 use hotpod_wire::runs::Model;
 use serde_json::{Value, json};
 
-use super::login::about_its_login;
+use super::login::login_command;
 use super::settings::string;
 use super::{Client, PlanAndModels};
 use crate::Act;
@@ -80,7 +80,7 @@ fn read_item(item: &Value, is_complete: bool, stream: &mut Stream) {
 }
 
 fn offer() -> Option<PlanAndModels> {
-    app_server::ask(about_its_login(&CLIENT), |call| {
+    app_server::ask(login_command(&CLIENT), |call| {
         let account = call("account/read", json!({}));
         let plan = account.and_then(|account| string(&account, "/account/planType"));
         let listed = call("model/list", json!({ "limit": 50 }))?;

@@ -231,7 +231,7 @@ fn subscription(access: &mut Access, endpoint: EndpointId, saved: &Value, token:
 }
 
 fn renew(_: &Path) {
-    app_server::ask(login::about_its_login(&CLIENT), |call| {
+    app_server::ask(login::login_command(&CLIENT), |call| {
         call("account/read", json!({ "refreshToken": true }))
     });
 }

@@ -9,13 +9,13 @@ use hyper_util::client::proxy::matcher::Matcher;
 use crate::mirrors::Mirrors;
 
 /// The machine's resolver, proxy and registry mirrors.
-pub struct Surroundings {
+pub struct HostNetwork {
     pub(crate) resolver: Arc<dyn Resolve>,
     pub(crate) proxies: Matcher,
     pub(crate) mirrors: Mirrors,
 }
 
-impl Surroundings {
+impl HostNetwork {
     pub fn of_this_process() -> Self {
         Self::described_by(SystemResolver, &|name| env::var(name).ok())
     }

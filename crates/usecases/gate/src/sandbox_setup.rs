@@ -17,7 +17,7 @@ const TOOLS: &str = "/tools";
 
 /// The programs, mounts and variables of one check's sandbox.
 #[derive(Default)]
-pub(crate) struct Scene {
+pub(crate) struct SandboxSetup {
     pub toolchains: Toolchains,
     pub mounts: Vec<Mount>,
     /// The folders of the packages' programs, as `PATH` lists them.
@@ -31,7 +31,7 @@ pub(crate) struct Scene {
     pub warm: Option<PathBuf>,
 }
 
-impl Scene {
+impl SandboxSetup {
     /// Gathers the base's packages and the entry's own. `pod` is the folder with the base's
     /// `.launchpad`.
     pub fn new(
@@ -40,16 +40,16 @@ impl Scene {
         request: &Request,
     ) -> std::io::Result<Self> {
         let work = Path::new(inside::WORK);
-        let mut scene = Self::default();
-        scene.mounts.push(Mount::read_only(pod, work.join(POD_DIR)));
+        let mut sandbox_setup = Self::default();
+        sandbox_setup.mounts.push(Mount::read_only(pod, work.join(POD_DIR)));
         for packages in own {
             for folder in &packages.folders {
                 // A test runner loads the entry into its own process, so it needs the entry's packages.
                 let leads = folder.is_pips && request.runs_python_tests;
-                scene.add(folder, work.join(&folder.path), leads.then_some(request));
+                sandbox_setup.add(folder, work.join(&folder.path), leads.then_some(request));
             }
-            scene.mounts.extend(packages.mounts.iter().cloned());
-            scene.left_out.extend(packages.left_out.iter().cloned());
+            sandbox_setup.mounts.extend(packages.mounts.iter().cloned());
+            sandbox_setup.left_out.extend(packages.left_out.iter().cloned());
         }
         for folder in base.iter().flat_map(|packages| &packages.folders) {
             let mut inside = Path::new(TOOLS).join(&folder.path);
@@ -61,9 +61,9 @@ impl Scene {
             if folder.path == Path::new(NODE_MODULES) && link.symlink_metadata().is_err() {
                 symlink(&inside, link)?;
             }
-            scene.add(folder, inside, Some(request));
+            sandbox_setup.add(folder, inside, Some(request));
         }
-        scene.programs.sort_by_key(|programs| {
+        sandbox_setup.programs.sort_by_key(|programs| {
             (
                 programs.inside.starts_with(TOOLS),
                 std::cmp::Reverse(programs.inside.components().count()),
@@ -71,14 +71,14 @@ impl Scene {
         });
         for packages in base.iter().chain(own) {
             for manager in &packages.managers {
-                if !scene.mounts.iter().any(|mount| mount.inside == manager.inside) {
-                    scene.programs.push(programs_of(manager));
-                    scene.mounts.push(manager.clone());
+                if !sandbox_setup.mounts.iter().any(|mount| mount.inside == manager.inside) {
+                    sandbox_setup.programs.push(programs_of(manager));
+                    sandbox_setup.mounts.push(manager.clone());
                 }
             }
-            scene.variables.extend(&packages.variables);
+            sandbox_setup.variables.extend(&packages.variables);
         }
-        Ok(scene)
+        Ok(sandbox_setup)
     }
 
     /// Mounts installed packages. With a `request` that works in their folder, their programs go on `PATH`.
