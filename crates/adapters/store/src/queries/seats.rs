@@ -8,6 +8,7 @@ use hotpod_rounds::Round;
 use hotpod_wire::engine::Authority;
 use hotpod_wire::round::RoundStatus;
 
+use super::access::{Viewer, visible_to};
 use super::agents::{self as agent, Agent};
 use super::prelude::*;
 use crate::schema::{accounts, agents, entries, projects, rounds, statements};
