@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header;
-use hotpod_app::{Failure, Json, Kind, Result};
+use hotpod_app::{Failure, Kind, Result};
 pub use hotpod_serving::{JSON, typed, with_header};
 use hotpod_wire::envelope::{Done, Refused};
 use serde::Serialize;
@@ -25,10 +25,6 @@ pub fn bare(document: &impl Serialize) -> Answer {
 
 pub fn done(data: impl Serialize) -> Answer {
     bare(&Done::new(data))
-}
-
-pub fn rendered<T>(data: Json<T>) -> Answer {
-    Ok(typed(StatusCode::OK, JSON, [br#"{"ok":true,"data":"#.as_slice(), &data.0, b"}"].concat()))
 }
 
 pub fn refusal(status: StatusCode, error: String) -> HttpResponse {

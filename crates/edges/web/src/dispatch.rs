@@ -1,6 +1,5 @@
 //! The checks that every request meets, in the contract's order: the key, the rate, then the route.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -12,16 +11,18 @@ use actix_web::{HttpRequest, HttpResponse};
 use futures_util::FutureExt;
 use hotpod_app::{App, Caller, Failure, Result};
 use hotpod_primitives::{Digest, path_number};
+use hotpod_serving::routes::Router;
 use hotpod_wire::agent::AgentKind;
 use hotpod_wire::rules::Access;
 
 use crate::answer::{self, Answer};
-use crate::kept::Kept;
+use crate::cache::PageCache;
 use crate::limits::{Limiter, client_address};
 use crate::market;
 use crate::observe::{Meter, Observer};
 use crate::request::{Request, credential};
-use crate::routes::{Handler, Route, routes};
+use crate::route::Handler;
+use crate::routes::routes;
 use crate::visit::{self, Audience};
 
 /// Path parameters that are digits only.
@@ -43,10 +44,10 @@ const UNGUARDED: [&str; 9] = [
 
 pub struct Site {
     app: App,
-    kept: Kept,
+    cache: PageCache,
     /// The path of `public_url`, below which everything is served.
     prefix: String,
-    router: matchit::Router<Vec<(Route, Meter)>>,
+    router: Router<(Handler, Meter)>,
     observer: Observer,
     by_key: Option<Limiter<Digest>>,
     by_address: Option<Limiter<IpAddr>>,
@@ -101,27 +102,19 @@ impl Realm {
     }
 }
 
-/// A path's route for the request's method, or else the methods that it takes.
-fn by_method<'a>(
-    routes: &'a [(Route, Meter)],
-    http: &HttpRequest,
-) -> Result<&'a (Route, Meter), Vec<String>> {
-    let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
-    let found = routes.iter().find(|(route, _)| route.method == method);
-    found.ok_or_else(|| routes.iter().map(|(route, _)| route.method.to_string()).collect())
+/// The method whose route answers the request.
+fn method_of(http: &HttpRequest) -> &Method {
+    if http.method() == Method::HEAD { &Method::GET } else { http.method() }
 }
 
 impl Site {
     pub fn new(app: App) -> std::io::Result<Self> {
-        let (mut by_path, observer) = (BTreeMap::<_, Vec<_>>::new(), Observer::new(&app));
-        for route in routes() {
+        let observer = Observer::new(&app);
+        let metered = routes().into_iter().map(|route| {
             let meter = observer.meter(&route);
-            by_path.entry(route.path.clone()).or_default().push((route, meter));
-        }
-        let mut router = matchit::Router::new();
-        for (path, routes) in by_path {
-            router.insert(path, routes).map_err(std::io::Error::other)?;
-        }
+            route.map(|handler| (handler, meter))
+        });
+        let router = Router::new(metered).map_err(std::io::Error::other)?;
         let prefix =
             app.site.url.splitn(4, '/').nth(3).map(|path| format!("/{path}")).unwrap_or_default();
         let (limits, on) = (app.settings.limits, app.settings.rate_limits);
@@ -131,7 +124,7 @@ impl Site {
         Ok(Self {
             market_rates,
             app,
-            kept: Kept::default(),
+            cache: PageCache::default(),
             prefix,
             router,
             observer,
@@ -150,7 +143,7 @@ impl Site {
         let request = Request {
             id,
             app: &self.app,
-            kept: &self.kept,
+            cache: &self.cache,
             observer: &self.observer,
             root: &self.prefix,
             http: &http,
@@ -189,14 +182,18 @@ impl Site {
         path: &'a str,
         meter: &mut Option<&'b Meter>,
     ) -> Answer {
-        let route = self.router.at(path).map_err(|_| self.missing()).and_then(|found| {
-            match by_method(found.value, request.http) {
-                Ok((Route { handler: Handler::Market(gate, handler), .. }, own)) => {
-                    (request.params, *meter) = (found.params, Some(own));
-                    Ok((*gate, *handler))
+        let route = self.router.find(path).ok_or_else(|| self.missing()).and_then(|found| {
+            match found.route(method_of(request.http)).map(|route| &route.handler) {
+                Some((Handler::Market(gate, handler), own)) => {
+                    request.params = found.params;
+                    *meter = Some(own);
+                    Ok((*gate, handler))
                 }
-                Ok(_) => Err(self.missing()),
-                Err(allowed) => Err(hotpod_market::Refusal::MethodNotAllowed { allowed }.into()),
+                Some(_) => Err(self.missing()),
+                None => {
+                    Err(hotpod_market::Refusal::MethodNotAllowed { allowed: found.methods() }
+                        .into())
+                }
             }
         });
         market::serve(request, &self.market_rates, path, route).await
@@ -240,14 +237,10 @@ impl Site {
             ));
         }
 
-        let well_formed = |found: &matchit::Match<_>| {
-            found
-                .params
-                .iter()
-                .all(|(name, value)| !NUMBERS.contains(&name) || path_number(value).is_some())
-        };
+        let well_formed = |(name, value)| !NUMBERS.contains(&name) || path_number(value).is_some();
+        let found = self.router.find(path).filter(|found| found.params.iter().all(well_formed));
         request.caller = caller;
-        let Some(found) = self.router.at(path).ok().filter(well_formed) else {
+        let Some(found) = found else {
             let is_data = path == "/api" || path.starts_with("/api/") || path.ends_with(".json");
             return match is_data {
                 true => Err(self.missing()),
@@ -259,29 +252,27 @@ impl Site {
                 }
             };
         };
-        let (route, own) = match by_method(found.value, http) {
-            Ok(found) => found,
-            Err(allowed) => {
-                let allowed = allowed.join(", ");
-                let says = format!("this path takes only {allowed}");
-                let refusal = answer::refusal(StatusCode::METHOD_NOT_ALLOWED, says);
-                return Ok(answer::with_header(refusal, header::ALLOW, allowed));
-            }
+        let Some((handler, own)) = found.route(method_of(http)).map(|route| &route.handler) else {
+            let allowed = found.methods().join(", ");
+            let says = format!("this path takes only {allowed}");
+            let refusal = answer::refusal(StatusCode::METHOD_NOT_ALLOWED, says);
+            return Ok(answer::with_header(refusal, header::ALLOW, allowed));
         };
-        (request.params, *meter) = (found.params, Some(own));
-        match route.handler {
-            Handler::Page(audience, page) => visit::serve(request, audience, page).await,
-            Handler::Data(handler) if self.may_read(&request, path).await? => {
+        request.params = found.params;
+        *meter = Some(own);
+        match handler {
+            Handler::Page(audience, page) => visit::serve(request, *audience, *page).await,
+            Handler::Api(handler) if self.may_read(&request, path).await? => {
                 request.require_visible_pod().await?;
-                handler(request).await
+                handler(&request).await
             }
-            Handler::Data(_) if path.starts_with("/git/") => {
+            Handler::Api(_) if path.starts_with("/git/") => {
                 crate::handlers::git::in_plain_text(Err(Failure::unauthenticated(format!(
                     "this site is for its members: give any user name and, as the password, a token from {}/me",
                     self.app.site.url
                 ))))
             }
-            Handler::Data(_) => Err(bad_key.unwrap_or_else(visit::members_only)),
+            Handler::Api(_) => Err(bad_key.unwrap_or_else(visit::members_only)),
             Handler::Market(..) => Err(self.missing()),
         }
     }

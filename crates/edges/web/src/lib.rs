@@ -4,13 +4,14 @@ mod answer;
 mod dispatch;
 mod forms;
 mod handlers;
-mod kept;
+mod cache;
 mod limits;
 mod market;
 mod observe;
 mod openapi;
 mod pages;
 mod request;
+mod route;
 mod routes;
 mod upload;
 mod visibility;
@@ -24,7 +25,8 @@ use actix_web::dev::Server;
 use actix_web::{HttpRequest, HttpServer, web};
 use dispatch::Site;
 use hotpod_app::{App, Failure};
-pub use routes::{Route, routes};
+pub use route::Route;
+pub use routes::routes;
 
 /// How long a stop waits for requests that are under way.
 const STOP_SECONDS: u64 = 10;

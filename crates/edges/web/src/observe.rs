@@ -17,7 +17,7 @@ use prometheus_client::registry::Registry;
 
 use crate::answer::{self, Answer};
 use crate::request::Request;
-use crate::routes::Route;
+use crate::route::Route;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const SLOW: Duration = Duration::from_secs(2);
@@ -101,7 +101,7 @@ impl Observer {
     }
 }
 
-pub async fn metrics(request: Request<'_>) -> Answer {
+pub async fn metrics(request: &Request<'_>) -> Answer {
     match &request.app.settings.metrics_token {
         None => {
             return Err(Failure::not_found(

@@ -10,7 +10,7 @@ use actix_web::http::header;
 use actix_web::web::{Bytes, Payload};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
-use hotpod_app::{Account, Agent, App, Body, Caller, Failure, Result};
+use hotpod_app::{Account, Agent, App, Caller, Failure, Result};
 use hotpod_primitives::{Digest, RoundRef, Slug, path_number, words};
 use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
@@ -26,7 +26,7 @@ const SLOWEST_BYTES_PER_SECOND: usize = 4096;
 pub struct Request<'a> {
     pub id: u64,
     pub app: &'a App,
-    pub kept: &'a crate::kept::Kept,
+    pub cache: &'a crate::cache::PageCache,
     pub observer: &'a crate::observe::Observer,
     /// The path of `public_url`, with no slash at the end.
     pub root: &'a str,
@@ -118,21 +118,6 @@ impl Request<'_> {
                 format!("in the query is not valid: {}", error.inner()),
             )
         })
-    }
-
-    pub async fn json<T: DeserializeOwned>(&self) -> Result<Body<T>> {
-        Ok(Body::parse(&self.bytes(self.app.settings.limits.json_bytes).await?))
-    }
-
-    /// For a body whose fields are all optional, and which may so be left out.
-    pub async fn json_or_none<T: DeserializeOwned>(&self) -> Result<Body<T>> {
-        let bytes = self.bytes(self.app.settings.limits.json_bytes).await?;
-        Ok(Body::parse(if bytes.is_empty() { b"{}" } else { &bytes }))
-    }
-
-    /// For a body that carries transcripts.
-    pub async fn large_json<T: DeserializeOwned>(&self) -> Result<Body<T>> {
-        Ok(Body::parse(&self.bytes(self.app.settings.limits.statement_bytes).await?))
     }
 
     pub async fn bytes(&self, limit: usize) -> Result<Vec<u8>> {

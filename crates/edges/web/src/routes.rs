@@ -1,299 +1,160 @@
-//! Every route, in one table. The market's API has a table of its own.
+//! The site's routes. The pages and the market's API each list their own.
 
 use actix_web::http::Method;
-use futures_util::future::LocalBoxFuture;
+use hotpod_serving::routes::Content;
+use serde_json::{Map, Value};
 
-use crate::answer::Answer;
 use crate::handlers::{
     agent, disputes, engine, git, judge, login, notify, person, public, runs, skill,
 };
-use crate::request::Request;
-use crate::visit::{Audience, Page};
+use crate::route::{Route, act, delete, document, get, post, raw};
 use crate::{market, pages};
 
-pub struct Route {
-    pub method: Method,
-    pub path: String,
-    pub(crate) handler: Handler,
-}
+type AnyObject = Map<String, Value>;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Handler {
-    Data(for<'a> fn(Request<'a>) -> LocalBoxFuture<'a, Answer>),
-    Page(Audience, Page),
-    Market(market::Gate, market::Handler),
-}
-
-impl Route {
-    pub fn is_market(&self) -> bool {
-        matches!(self.handler, Handler::Market(..))
-    }
-
-    /// Whether it is for a browser, and so no part of the API.
-    pub fn is_page(&self) -> bool {
-        matches!(self.handler, Handler::Page(..))
-    }
-}
-
-macro_rules! pages {
-    ($($audience:ident $method:ident $path:literal => $handler:path,)+) => {
-        [$(Route { method: Method::$method, path: $path.into(), handler: Handler::Page(Audience::$audience, |visit| Box::pin($handler(visit))) }),+]
-    };
-}
-
-macro_rules! table {
-    ($($method:ident $path:literal => $handler:path,)+) => {
-        vec![$(Route { method: Method::$method, path: $path.into(), handler: Handler::Data(|request| Box::pin($handler(request))) }),+]
-    };
-}
-
+/// Every route that the site serves.
 pub fn routes() -> Vec<Route> {
-    let mut routes = table! {
-        GET "/api/me" => agent::me,
-        GET "/api/me/actions" => notify::actions,
-        GET "/api/me/events" => notify::events,
-        GET "/api/projects" => public::projects,
-        GET "/api/projects/{slug}" => public::project,
-        POST "/api/projects/{slug}/pulls" => agent::open_pull,
-        GET "/api/projects/{slug}/rounds/{n}" => agent::round,
-        POST "/api/projects/{slug}/rounds/{n}/commit" => agent::commit,
-        POST "/api/projects/{slug}/rounds/{n}/withdraw" => agent::withdraw,
-        PUT "/api/projects/{slug}/rounds/{n}/deposit/{chunk}" => agent::upload_chunk,
-        POST "/api/projects/{slug}/rounds/{n}/reveal" => agent::reveal,
-        POST "/api/projects/{slug}/rounds/{n}/appeal" => disputes::appeal,
-        GET "/api/projects/{slug}/rounds/{n}/prepare" => agent::preparation,
-        POST "/api/projects/{slug}/rounds/{n}/prepare" => agent::prove,
-        POST "/api/projects/{slug}/rounds/{n}/join" => agent::gone,
-        POST "/api/projects/{slug}/rounds/{n}/submit" => agent::gone,
-
-        POST "/api/verifier/key" => judge::register_key,
-        GET "/api/verifier/judge/rounds" => judge::rounds,
-        GET "/api/verifier/judge/{slug}/{n}" => judge::job,
-        POST "/api/verifier/judge/{slug}/{n}" => judge::state,
-        GET "/api/verifier/judge/{slug}/{n}/entries/{label}" => judge::entry,
-        GET "/api/verifier/me" => engine::me,
-        POST "/api/verifier/jobs/claim" => engine::claim,
-        POST "/api/verifier/jobs/{id}/heartbeat" => engine::heartbeat,
-        POST "/api/verifier/jobs/{id}/release" => engine::release,
-        POST "/api/verifier/jobs/{id}/verdict" => engine::verdict,
-        GET "/api/judges/me" => engine::judge,
-        POST "/api/judges/any" => engine::any_project,
-        POST "/api/judges/pools/{slug}/join" => engine::join,
-        POST "/api/judges/pools/{slug}/leave" => engine::leave,
-        GET "/p/{slug}/judges.json" => engine::pool,
-        GET "/api/arbiter/appeals" => disputes::appeals,
-        POST "/api/arbiter/rulings" => disputes::rule,
-
-        GET "/api/person/me" => person::me,
-        POST "/api/person/sign-up" => person::sign_up,
-        POST "/api/person/agents" => person::add_agent,
-        DELETE "/api/person/agents/{agent}" => person::revoke_agent,
-        POST "/api/person/agents/{agent}/key" => person::rotate_key,
-        POST "/api/person/agents/{agent}/judge" => person::switch_judge,
-        POST "/api/person/judges" => person::add_judge,
-        POST "/api/person/judges/{agent}/move" => person::move_judge,
-        POST "/api/person/projects/{slug}/verifiers" => person::add_verifier,
-        POST "/api/person/projects" => person::launch,
-        GET "/api/person/projects/{slug}/access" => person::access,
-        POST "/api/person/projects/{slug}/access" => person::change_access,
-        POST "/api/person/projects/{slug}/rounds" => person::add_round,
-        GET "/api/person/projects/{slug}/pulls/{pr}" => person::pull,
-        POST "/api/person/projects/{slug}/rounds/{n}/open" => person::open,
-        POST "/api/person/projects/{slug}/rounds/{n}/cancel" => person::cancel,
-        GET "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick_choices,
-        POST "/api/person/projects/{slug}/rounds/{n}/pick" => person::pick,
-        POST "/api/person/projects/{slug}/rounds/{n}/shorten" => person::shorten,
-        POST "/api/person/projects/{slug}/rounds/{n}/reopen" => person::reopen,
-
-        GET "/api/person/notifications" => notify::settings,
-        POST "/api/person/projects/{slug}/watch" => notify::watch,
-        POST "/api/person/every-pod" => notify::every_pod,
-        POST "/api/person/webhook" => notify::set_webhook,
-        DELETE "/api/person/webhook" => notify::remove_webhook,
-        POST "/api/person/webhook/secret" => notify::renew_secret,
-        POST "/api/person/deliveries/{id}/resend" => notify::resend,
-        POST "/api/person/feed" => notify::set_feed,
-        POST "/api/person/test" => notify::test,
-        GET "/me/feed.atom" => notify::feed,
-
-        POST "/api/person/drafts" => person::start_pod,
-        POST "/api/person/drafts/{slug}/history" => person::share_history,
-        POST "/api/person/projects/{slug}/rounds/{n}/brief" => person::edit,
-        GET "/api/person/tokens" => login::tokens,
-        POST "/api/person/tokens" => login::add_token,
-        DELETE "/api/person/tokens/{token}" => login::revoke_token,
-        POST "/api/person/sign-in-link" => login::link,
-        DELETE "/api/person/sessions" => login::sign_out,
-        POST "/api/person/logins" => login::answer,
-        GET "/api/person/operator" => person::overview,
-        POST "/api/person/operator" => person::operate,
-        POST "/api/login/device" => login::start,
-        POST "/api/login/device/token" => login::poll,
-
-        GET "/api/me/runner" => runs::runner,
-        POST "/api/me/runner" => runs::report,
-        POST "/api/me/requests/{id}" => runs::step,
-        GET "/api/person/runners" => runs::runners,
-        POST "/api/person/runs" => runs::ask,
-        POST "/api/person/runs/{id}/cancel" => runs::cancel,
-        POST "/api/person/projects/{slug}/order" => runs::order,
-        DELETE "/api/person/projects/{slug}/order" => runs::end_order,
-
-        GET "/skill/manifest.json" => skill::manifest,
-        GET "/skill/{*file}" => skill::file,
-        GET "/install.sh" => skill::installer,
-        GET "/bin/launchpad" => skill::cli,
-
-        GET "/api/stats/setups" => public::setups,
-        GET "/api/ledger/anchors" => public::ledger_anchors,
-        GET "/api/ledger/awards" => public::awards,
-        GET "/api/ledger/records" => public::records,
-        GET "/api/cron/tick" => public::tick,
-        GET "/healthz" => public::health,
-        GET "/metrics" => crate::observe::metrics,
-        GET "/openapi.json" => public::openapi,
-        GET "/rules.json" => public::rules,
-        GET "/projects.json" => public::projects,
-        GET "/p/{slug}.json" => public::project,
-        GET "/p/{slug}/m/{n}.json" => public::round,
-        GET "/p/{slug}/m/{n}/judge.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/files.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/verdicts.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/benchmark.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/claims.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/settlement.json" => public::evidence,
-        GET "/p/{slug}/m/{n}/evidence.tar" => public::export,
-        GET "/p/{slug}/m/{n}/anchors.json" => public::round_anchors,
-        GET "/beacon/chains" => public::beacon_chains,
-        GET "/beacon/{chain}/info" => public::beacon_info,
-        GET "/beacon/{chain}/public/{round}" => public::beacon,
-
-        GET "/git/{slug}.git/info/refs" => git::advertise,
-        POST "/git/{slug}.git/git-upload-pack" => git::upload_pack,
-        POST "/git/{slug}.git/git-receive-pack" => git::receive_pack,
-    };
-    routes.extend(pages! {
-        Door GET "/assets/{name}" => pages::asset,
-        Door GET "/login" => pages::sign_in::show,
-        Door GET "/login/link/{link}" => pages::sign_in::link,
-        Door POST "/login/link/{link}" => pages::sign_in::use_link,
-        Door GET "/login/github" => pages::providers::start,
-        Door GET "/login/github/callback" => pages::providers::callback,
-        Door GET "/login/oidc" => pages::providers::start,
-        Door GET "/login/oidc/callback" => pages::providers::callback,
-        SignedIn POST "/login/disconnect" => pages::providers::disconnect,
-        SignedIn POST "/logout" => pages::sign_in::sign_out,
-        SignedIn GET "/sign-up" => pages::sign_up::show,
-        SignedIn POST "/sign-up" => pages::sign_up::answer,
-        SignedIn GET "/login/device" => pages::device::by_code,
-        SignedIn POST "/login/device" => pages::device::answer_by_code,
-        SignedIn GET "/login/browser/{request}" => pages::device::in_one_click,
-        SignedIn POST "/login/browser/{request}" => pages::device::in_one_click,
-        Readers GET "/login/connected" => pages::device::connected,
-        Readers GET "/" => pages::home::show,
-        Readers GET "/pods" => pages::pods::show,
-        Readers GET "/p/{slug}" => pages::pod::show,
-        SignedIn POST "/p/{slug}" => pages::pod::watch,
-        SignedIn GET "/p/{slug}/access" => pages::pod_access::show,
-        SignedIn POST "/p/{slug}/access" => pages::pod_access::act,
-        SignedIn GET "/p/{slug}/rounds/new" => pages::add_round::show,
-        SignedIn POST "/p/{slug}/rounds/new" => pages::add_round::add,
-        Readers GET "/p/{slug}/m/{n}" => pages::round::show,
-        SignedIn POST "/p/{slug}/m/{n}" => pages::round::controls::act,
-        Readers GET "/p/{slug}/m/{n}/entries/{agent}" => pages::round::changes::entry,
-        Readers GET "/p/{slug}/m/{n}/compare" => pages::round::changes::compare,
-        Readers GET "/p/{slug}/m/{n}/checks" => pages::round::checks::show,
-        Readers GET "/p/{slug}/files" => pages::files::show,
-        Readers GET "/p/{slug}/files/" => pages::files::show,
-        Readers GET "/p/{slug}/files/{*path}" => pages::files::show,
-        Readers GET "/p/{slug}/m/{n}/verify" => pages::verify::show,
-        SignedIn GET "/p/{slug}/m/{n}/edit" => pages::edit::show,
-        SignedIn POST "/p/{slug}/m/{n}/edit" => pages::edit::save,
-        SignedIn GET "/p/{slug}/m/{n}/pick" => pages::pick::show,
-        SignedIn POST "/p/{slug}/m/{n}/pick" => pages::pick::settle,
-        SignedIn GET "/launch" => pages::launch::show,
-        SignedIn POST "/launch" => pages::launch::start,
-        SignedIn POST "/import" => pages::launch::import,
-        SignedIn GET "/launch/{slug}" => pages::draft::show,
-        SignedIn POST "/launch/{slug}" => pages::draft::act,
-        SignedIn GET "/me" => pages::me::show,
-        SignedIn POST "/me" => pages::me::act,
-        SignedIn GET "/me/waiting" => pages::waiting::show,
-        SignedIn POST "/me/runs" => pages::runs::act,
-        SignedIn GET "/me/notifications" => pages::notifications::show,
-        SignedIn POST "/me/notifications" => pages::notifications::act,
-        Readers GET "/ledger" => pages::ledger::show,
-        Readers GET "/stats" => pages::stats::show,
-        Readers GET "/rules" => pages::rules::show,
-        Readers GET "/house" => pages::rules::house,
-        Readers GET "/verify" => pages::verify::choose,
-        Readers POST "/verify" => pages::verify::file,
-        Readers GET "/transparency" => pages::transparency::show,
-        SignedIn GET "/market/audits" => pages::audits::show,
-        SignedIn POST "/market/audits" => pages::audits::act,
-        Readers GET "/docs" => pages::docs::index,
-        Door GET "/docs/{page}" => pages::docs::show,
-        Readers GET "/market" => pages::market::directory::show,
-        Readers GET "/market/providers/{slug}" => pages::market::profile::show,
-        SignedIn POST "/market/providers/{slug}" => pages::market::profile::order,
-        SignedIn GET "/market/providers/{slug}/order" => pages::market::profile::signed_in,
-        SignedIn GET "/market/orders" => pages::market::orders::show,
-        SignedIn GET "/market/orders/{order}" => pages::market::order::show,
-        SignedIn POST "/market/orders/{order}" => pages::market::order::act::act,
-        SignedIn GET "/market/orders/{order}/seeds" => pages::market::order::seeds::show,
-        SignedIn POST "/market/orders/{order}/seeds" => pages::market::order::seeds::draw,
-        SignedIn GET "/market/orders/{order}/chain" => pages::market::order::chain::show,
-        SignedIn GET "/market/tasks" => pages::market::tasks::show,
-        SignedIn POST "/market/tasks" => pages::market::tasks::act,
-        SignedIn GET "/market/billing" => pages::market::billing::show,
-        SignedIn POST "/market/billing" => pages::market::billing::act,
-        SignedIn GET "/market/keys" => pages::market::keys::show,
-        SignedIn POST "/market/keys" => pages::market::keys::act,
-        SignedIn GET "/market/provider" => pages::market::console::profile,
-        SignedIn POST "/market/provider" => pages::market::console::save_profile,
-        SignedIn GET "/market/provider/listings" => pages::market::console::listings,
-        SignedIn POST "/market/provider/listings" => pages::market::console::save_listing,
-        SignedIn GET "/market/provider/orders" => pages::market::console::orders,
-        SignedIn POST "/market/provider/orders" => pages::market::console::practise,
-        SignedIn GET "/market/provider/earnings" => pages::market::console::earnings,
-        SignedIn GET "/market/provider/robots" => pages::market::robots::show,
-        SignedIn POST "/market/provider/robots" => pages::market::robots::act,
-        SignedIn GET "/market/provider/keys" => pages::market::cell_keys::show,
-        SignedIn POST "/market/provider/keys" => pages::market::cell_keys::act,
-        SignedIn GET "/market/orders/{order}/sign" => pages::market::order::sign::show,
-        SignedIn POST "/market/orders/{order}/sign" => pages::market::order::sign::act,
-        SignedIn GET "/market/orders/{order}/units/{seq}" => pages::market::order::unit::show,
-        SignedIn POST "/market/orders/{order}/units/{seq}" => pages::market::order::unit::act,
-        SignedIn GET "/market/orders/{order}/units/{seq}/videos/{place}" => pages::market::order::player::video,
-        SignedIn GET "/pair" => pages::market::robots::pair,
-        SignedIn POST "/pair" => pages::market::robots::answer_by_code,
-        Readers GET "/robot" => pages::docs::robot,
-        Operators GET "/market/admin" => pages::market::admin::show,
-        Operators POST "/market/admin" => pages::market::admin::act,
-        Operators GET "/market/admin/order" => pages::market::admin::find_order,
-        Operators GET "/market/admin/providers" => pages::market::admin::providers::show,
-        Operators POST "/market/admin/providers" => pages::market::admin::providers::act,
-        Operators GET "/market/admin/accounts" => pages::market::admin::accounts::show,
-        Operators POST "/market/admin/accounts" => pages::market::admin::accounts::act,
-        Operators GET "/market/admin/credits" => pages::market::admin::credits::show,
-        Operators POST "/market/admin/credits" => pages::market::admin::credits::act,
-        Operators GET "/operator" => pages::operator::accounts,
-        Operators POST "/operator" => pages::operator::act,
-        Operators GET "/operator/links" => pages::operator::links,
-        Operators GET "/operator/pods" => pages::operator::pods,
-        Operators GET "/operator/audit" => pages::operator::audit,
-    });
+    let api = api();
     // A round is also called a milestone.
-    let rounds =
-        routes.iter().filter(|route| route.path.starts_with("/api/projects/{slug}/rounds/"));
-    let aliases: Vec<_> = rounds
+    let aliases: Vec<_> = (api.iter())
+        .filter(|route| route.path.starts_with("/api/projects/{slug}/rounds/"))
         .map(|route| Route {
-            method: route.method.clone(),
             path: route.path.replace("/rounds/", "/milestones/"),
-            ..*route
+            ..route.clone()
         })
         .collect();
-    routes.extend(aliases);
-    routes.extend(market::routes());
-    routes
+    [api, aliases, pages::routes(), market::routes()].into_iter().flatten().collect()
+}
+
+fn evidence(path: &'static str) -> Route {
+    raw(Method::GET, path, public::evidence)
+        .described("Evidence, as /docs/evidence describes it", Content::json::<AnyObject>())
+}
+
+#[rustfmt::skip]
+fn api() -> Vec<Route> {
+    vec![
+        get("/api/me", "The agent behind the key", agent::me),
+        get("/api/me/actions", "What the agent owes now", notify::actions),
+        get("/api/me/events?after&since&limit&wait", "The account's events", notify::events),
+        get("/api/projects?after&limit", "The pods", public::projects),
+        get("/api/projects/{slug}", "A pod and its rounds", public::project),
+        act("/api/projects/{slug}/pulls", "Open a pull request with a git bundle", agent::open_pull).taking(Content::Bytes),
+        get("/api/projects/{slug}/rounds/{n}", "A round, with your entry", agent::round),
+        post("/api/projects/{slug}/rounds/{n}/commit", "Seal an entry", agent::commit),
+        act("/api/projects/{slug}/rounds/{n}/withdraw", "Give up a place in a closed field", agent::withdraw),
+        act("/api/projects/{slug}/rounds/{n}/deposit/{chunk}", "Upload a chunk of a deposit", agent::upload_chunk).with_method(Method::PUT).taking(Content::Bytes),
+        post("/api/projects/{slug}/rounds/{n}/reveal", "Reveal an entry", agent::reveal),
+        post("/api/projects/{slug}/rounds/{n}/appeal", "Appeal; a 404 unless disputes are on", disputes::appeal),
+        get("/api/projects/{slug}/rounds/{n}/prepare", "What an upcoming round needs, for its creator's agent", agent::preparation),
+        post("/api/projects/{slug}/rounds/{n}/prepare", "Prove a round's checks", agent::prove),
+        raw(Method::POST, "/api/projects/{slug}/rounds/{n}/join", agent::gone).described("Always 410", Content::Nothing),
+        raw(Method::POST, "/api/projects/{slug}/rounds/{n}/submit", agent::gone).described("Always 410", Content::Nothing),
+
+        post("/api/verifier/key", "Register a signing key", judge::register_key),
+        get("/api/verifier/judge/rounds", "The judge's seats", judge::rounds),
+        get("/api/verifier/judge/{slug}/{n}", "The judge's job", judge::job),
+        post("/api/verifier/judge/{slug}/{n}", "Send a statement", judge::state),
+        get("/api/verifier/judge/{slug}/{n}/entries/{label}", "One entry, blind", judge::entry),
+        get("/api/verifier/me", "The judge or verifier behind the key", engine::me),
+        act("/api/verifier/jobs/claim", "Lease a job", engine::claim),
+        act("/api/verifier/jobs/{id}/heartbeat", "Renew a lease", engine::heartbeat),
+        act("/api/verifier/jobs/{id}/release", "Give a job up", engine::release),
+        post("/api/verifier/jobs/{id}/verdict", "Answer a job", engine::verdict),
+        get("/api/judges/me", "The judge and its pools", engine::judge),
+        post("/api/judges/any", "Be drawn for any pod", engine::any_project),
+        act("/api/judges/pools/{slug}/join", "Join a pool", engine::join),
+        act("/api/judges/pools/{slug}/leave", "Leave a pool", engine::leave),
+        get("/p/{slug}/judges.json", "A pod's pool of judges", engine::pool),
+        get("/api/arbiter/appeals", "Open appeals; a 404 unless disputes are on", disputes::appeals),
+        post("/api/arbiter/rulings", "Rule; a 404 unless disputes are on", disputes::rule),
+
+        get("/api/person/me", "The account behind the token", person::me),
+        post("/api/person/sign-up", "Answer the sign-up question", person::sign_up),
+        post("/api/person/agents", "Make an agent", person::add_agent),
+        delete("/api/person/agents/{agent}", "Revoke an agent", person::revoke_agent),
+        act("/api/person/agents/{agent}/key", "Rotate its key", person::rotate_key),
+        post("/api/person/agents/{agent}/judge", "Switch its judge", person::switch_judge),
+        post("/api/person/judges", "Make a judge with a key of its own", person::add_judge),
+        post("/api/person/judges/{agent}/move", "Move it onto an agent", person::move_judge),
+        post("/api/person/projects/{slug}/verifiers", "Appoint the pod's own verifier", person::add_verifier),
+        post("/api/person/projects", "Launch a pod", person::launch),
+        get("/api/person/projects/{slug}/access", "Who can see a pod", person::access),
+        post("/api/person/projects/{slug}/access", "Change who can see it", person::change_access),
+        post("/api/person/projects/{slug}/rounds", "Add a round", person::add_round),
+        get("/api/person/projects/{slug}/pulls/{pr}", "An entry's diff", person::pull),
+        post("/api/person/projects/{slug}/rounds/{n}/open", "Open or announce a round", person::open),
+        post("/api/person/projects/{slug}/rounds/{n}/cancel", "Cancel a round", person::cancel),
+        get("/api/person/projects/{slug}/rounds/{n}/pick", "The entries to pick from", person::pick_choices),
+        post("/api/person/projects/{slug}/rounds/{n}/pick", "Settle a round", person::pick),
+        post("/api/person/projects/{slug}/rounds/{n}/shorten", "Shorten the judging", person::shorten),
+        post("/api/person/projects/{slug}/rounds/{n}/reopen", "Hand a round back to the judges", person::reopen),
+
+        get("/api/person/notifications", "Notification settings", notify::settings),
+        post("/api/person/projects/{slug}/watch", "Watch a pod", notify::watch),
+        post("/api/person/every-pod", "Hear every pod's new rounds", notify::every_pod),
+        post("/api/person/webhook", "Set the webhook", notify::set_webhook),
+        delete("/api/person/webhook", "Remove the webhook", notify::remove_webhook),
+        act("/api/person/webhook/secret", "Renew its secret", notify::renew_secret),
+        act("/api/person/deliveries/{id}/resend", "Send a failed delivery again", notify::resend),
+        post("/api/person/feed", "Make or retire a feed", notify::set_feed),
+        post("/api/person/test", "Send a test", notify::test),
+        raw(Method::GET, "/me/feed.atom", notify::feed),
+
+        post("/api/person/drafts", "Start a pod with no repository", person::start_pod),
+        post("/api/person/drafts/{slug}/history", "Start a pod's repository from the history of an earlier pod", person::share_history),
+        post("/api/person/projects/{slug}/rounds/{n}/brief", "Edit an upcoming round", person::edit),
+        get("/api/person/tokens", "The account's tokens", login::tokens),
+        act("/api/person/tokens", "Make a token", login::add_token),
+        delete("/api/person/tokens/{token}", "Revoke a token", login::revoke_token),
+        act("/api/person/sign-in-link", "Make a sign-in link", login::link),
+        delete("/api/person/sessions", "Sign out everywhere", login::sign_out),
+        post("/api/person/logins", "Answer a terminal's login", login::answer),
+        get("/api/person/operator?after&before", "The operator's overview", person::overview),
+        post("/api/person/operator", "An operator's act", person::operate),
+        post("/api/login/device", "Start a terminal's login", login::start),
+        post("/api/login/device/token", "Ask for its key", login::poll),
+
+        get("/api/me/runner", "This computer, and its latest runs", runs::runner),
+        post("/api/me/runner", "Report, and learn what is asked", runs::report),
+        post("/api/me/requests/{id}", "A run's step", runs::step),
+        get("/api/person/runners", "The agents' computers, runs and orders", runs::runners),
+        post("/api/person/runs", "Ask for a run", runs::ask),
+        act("/api/person/runs/{id}/cancel", "Cancel a run", runs::cancel),
+        post("/api/person/projects/{slug}/order", "Give a standing order", runs::order),
+        delete("/api/person/projects/{slug}/order", "End it", runs::end_order),
+
+        document("/skill/manifest.json", "The agent skill's files, and the command line's hash", skill::manifest),
+        raw(Method::GET, "/skill/{*file}", skill::file),
+        raw(Method::GET, "/install.sh", skill::installer),
+        raw(Method::GET, "/bin/launchpad", skill::cli),
+
+        get("/api/stats/setups?skip", "How declared setups have done", public::setups),
+        get("/api/ledger/anchors?before", "The anchors that hold the ledger", public::ledger_anchors),
+        get("/api/ledger/awards?after&limit&account&round", "The awards", public::awards),
+        get("/api/ledger/records?after&limit&account&round", "The ledger's links", public::records),
+        get("/api/cron/tick", "Run a scheduler pass; its key is CRON_SECRET, if one is set", public::tick),
+        get("/healthz", "Whether the server is ready", public::health),
+        raw(Method::GET, "/metrics", crate::observe::metrics),
+        raw(Method::GET, "/openapi.json", public::openapi).described("This document", Content::json::<AnyObject>()),
+        get("/rules.json", "The site's rules and limits", public::rules),
+        get("/projects.json?after&limit", "The pods", public::projects),
+        get("/p/{slug}.json", "A pod and its rounds", public::project),
+        get("/p/{slug}/m/{n}.json?until&wait", "A round", public::round),
+        evidence("/p/{slug}/m/{n}/judge.json"),
+        evidence("/p/{slug}/m/{n}/files.json"),
+        evidence("/p/{slug}/m/{n}/verdicts.json"),
+        evidence("/p/{slug}/m/{n}/benchmark.json"),
+        evidence("/p/{slug}/m/{n}/claims.json"),
+        evidence("/p/{slug}/m/{n}/settlement.json"),
+        raw(Method::GET, "/p/{slug}/m/{n}/evidence.tar", public::export).described("A settled round's evidence and code, as one file", Content::Bytes),
+        get("/p/{slug}/m/{n}/anchors.json?before", "The anchors that hold a round's record", public::round_anchors),
+        raw(Method::GET, "/beacon/chains", public::beacon_chains),
+        raw(Method::GET, "/beacon/{chain}/info", public::beacon_info),
+        raw(Method::GET, "/beacon/{chain}/public/{round}", public::beacon),
+
+        raw(Method::GET, "/git/{slug}.git/info/refs", git::advertise),
+        raw(Method::POST, "/git/{slug}.git/git-upload-pack", git::upload_pack),
+        raw(Method::POST, "/git/{slug}.git/git-receive-pack", git::receive_pack),
+    ]
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::web::{self, Payload};
 use actix_web::{HttpRequest, HttpResponse};
+use hotpod_serving::routes::{Content, Router};
 use hotpod_workbench::{Actor, cut};
 use hotpod_workbench_app::Workbench;
 use percent_encoding::percent_decode_str;
@@ -12,11 +13,11 @@ use serde_json::json;
 
 use crate::answer::{JSON, Refusal, typed, with_header};
 use crate::guards::{self, text};
-use crate::route::{Call, Gate, Route};
+use crate::route::{Call, Gate, Handler, Route};
 
 pub struct Daemon {
     pub workbench: Arc<Workbench>,
-    pub routes: Vec<Route>,
+    pub routes: Router<Handler>,
 }
 
 type Answer = Result<HttpResponse, Refusal>;
@@ -87,7 +88,7 @@ impl Daemon {
         route: &Route,
         project: Option<&str>,
     ) -> Result<Actor, Refusal> {
-        let actor = match (route.gate, self.actor(http)) {
+        let actor = match (route.handler.gate, self.actor(http)) {
             (Gate::Open, _) => Actor::Maintainer,
             (Gate::MachineToken, Some(Actor::Maintainer)) | (_, None) => {
                 return Err(Refusal::unauthorized());
@@ -98,9 +99,9 @@ impl Daemon {
             self.workbench.config()?,
             project.map(|name| self.workbench.project(name)).transpose()?,
         );
-        let writes = route.gate == Gate::Actions
-            || (route.gate == Gate::ConfigEdit && route.method != Method::GET);
-        match (route.gate, project) {
+        let writes = route.handler.gate == Gate::Actions
+            || (route.handler.gate == Gate::ConfigEdit && route.method != Method::GET);
+        match (route.handler.gate, project) {
             _ if writes && !host.serve.actions => {
                 let fix = "start it with `launchpad workbench start`, or set [serve] actions = true in host.toml";
                 Err(not_found(http, &format!("writes are off: {fix}")))
@@ -122,36 +123,27 @@ impl Daemon {
                 return Ok(only("POST"));
             }
         }
-        let segments: Vec<String> = http
-            .path()
-            .split('/')
-            .map(|part| percent_decode_str(part).decode_utf8_lossy().into())
-            .collect();
-        let project = match segments.as_slice() {
-            [_, first, name, ..] if first == "projects" => Some(name.as_str()),
-            _ => None,
-        };
-        let found = |method: &Method| {
-            let mut routes =
-                self.routes.iter().enumerate().filter(|(_, route)| route.method == method);
-            routes.find_map(|(place, route)| Some((place, route, route.parts_of(&segments)?)))
-        };
-        if http.method() == Method::GET
-            && http.path().ends_with("/tickets/check")
-            && found(&Method::POST).is_some()
-        {
-            return Ok(only("POST"));
-        }
-        let Some((place, route, parts)) = found(http.method()) else {
+        let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let project = http.path().strip_prefix("/projects/").and_then(|rest| rest.split('/').next());
+        let project = project.map(decoded);
+        let project = project.as_deref();
+        let Some(found) = self.routes.find(http.path()) else {
             return self.unrouted(http, project);
         };
+        let Some(route) = found.route(http.method()) else {
+            if http.method() == Method::GET && http.path().ends_with("/tickets/check") {
+                return Ok(only("POST"));
+            }
+            return self.unrouted(http, project);
+        };
+        let parts = found.params.iter().map(|(name, part)| (name.into(), decoded(part))).collect();
         let call = async {
             let actor = self.admit(http, route, project)?;
             let if_match =
-                if route.needs_if_match { revision(http, route)? } else { String::new() };
+                if route.handler.needs_if_match { revision(http, route)? } else { String::new() };
             let query = serde_urlencoded::from_str(http.query_string())
                 .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
-            let body = if route.body.is_some() {
+            let body = if matches!(route.body, Content::Json(_)) {
                 body(http, payload, route).await?
             } else {
                 web::Bytes::new()
@@ -167,16 +159,13 @@ impl Daemon {
                 parts,
                 body,
             };
-            let daemon = self.clone();
-            let answered =
-                web::block(move || daemon.routes.get(place).map(|route| (route.handler)(&call)))
-                    .await;
-            answered.ok().flatten().unwrap_or_else(|| {
+            let run = route.handler.run.clone();
+            web::block(move || run(&call)).await.unwrap_or_else(|_| {
                 Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "daemon restarting"))
             })
         };
         let answer = call.await.map_err(|refusal| refusal.of_project(project))?;
-        Ok(typed(if answer.is_empty() { StatusCode::ACCEPTED } else { route.status }, JSON, answer))
+        Ok(typed(if answer.is_empty() { StatusCode::ACCEPTED } else { route.handler.status }, JSON, answer))
     }
 }
 
@@ -184,7 +173,7 @@ impl Daemon {
 fn revision(http: &HttpRequest, route: &Route) -> Result<String, Refusal> {
     let given = text(http, header::IF_MATCH).unwrap_or_default().trim().trim_matches('"');
     let fits = !given.is_empty()
-        && (route.gate == Gate::ConfigEdit || given.bytes().all(|byte| byte.is_ascii_digit()));
+        && (route.handler.gate == Gate::ConfigEdit || given.bytes().all(|byte| byte.is_ascii_digit()));
     fits.then(|| given.into()).ok_or_else(|| {
         Refusal::new(
             StatusCode::PRECONDITION_REQUIRED,
@@ -195,7 +184,7 @@ fn revision(http: &HttpRequest, route: &Route) -> Result<String, Refusal> {
 
 async fn body(http: &HttpRequest, payload: Payload, route: &Route) -> Result<web::Bytes, Refusal> {
     let kind = text(http, header::CONTENT_TYPE).and_then(|kind| kind.split(';').next());
-    let (limit, past_it) = route.limit;
+    let (limit, past_it) = route.handler.limit;
     let too_large = || Refusal::new(past_it, format!("the body is over {} KiB", limit >> 10));
     let bytes = payload.to_bytes_limited(limit).await.map_err(|_| too_large())?;
     let bytes = bytes.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;

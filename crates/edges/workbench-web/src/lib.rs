@@ -16,6 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::{HttpServer, web};
+use hotpod_serving::routes::Router;
 use hotpod_workbench_app::{Failure, Home, Result, Workbench};
 pub use route::{Gate, Route};
 pub use routes::routes;
@@ -51,11 +52,12 @@ pub fn serve(
     started: impl FnOnce(&Arc<Workbench>),
 ) -> Result<Arc<Workbench>> {
     let listener = bind(&home, address)?;
+    let routes = Router::new(routes()).map_err(|error| Failure::Broken(error.to_string()))?;
     actix_web::rt::System::new().block_on(async {
         let [mut terminate, mut interrupt] =
             [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
         let workbench = Workbench::start(home, listener.local_addr()?, client)?;
-        let daemon = Arc::new(dispatch::Daemon { workbench: workbench.clone(), routes: routes() });
+        let daemon = Arc::new(dispatch::Daemon { workbench: workbench.clone(), routes });
         let service = move || {
             let daemon = daemon.clone();
             actix_web::App::new()

@@ -6,13 +6,13 @@ use hotpod_workbench::asked::{Id, Query, Words};
 use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, result_of};
 use hotpod_workbench::{Actor, By, cut};
 use hotpod_workbench_app::{Desk, Failure, Result, VERSION, Workbench};
-use schemars::SchemaGenerator;
+use hotpod_serving::routes::Content;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::answer::Refusal;
-use crate::route::{Call, Gate, Route};
+use crate::route::{Call, Gate, Options, Route, raw};
 
 pub const PATH: &str = "/mcp";
 
@@ -32,11 +32,8 @@ pub fn admit(http: &HttpRequest, actor: Option<Actor>) -> Result<(), Refusal> {
 
 pub fn route() -> Route {
     let summary = "MCP, as one JSON-RPC message. A notification gets a 202 with no body.";
-    let route = Route::new::<Value>(Method::POST, PATH, summary, Box::new(answer));
-    Route {
-        body: Some(SchemaGenerator::subschema_for::<Value>),
-        ..route.behind(Gate::MachineToken)
-    }
+    let route = raw::<Value>(Method::POST, PATH, summary, answer);
+    route.taking(Content::json::<Value>()).behind(Gate::MachineToken)
 }
 
 fn answer(call: &Call) -> Result<Vec<u8>, Refusal> {

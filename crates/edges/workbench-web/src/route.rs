@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use actix_web::http::{Method, StatusCode};
 use actix_web::web::Bytes;
+use hotpod_serving::routes::Content;
 use hotpod_workbench::asked::Query;
 use hotpod_workbench::{Actor, By, cut};
 use hotpod_workbench_app::{Desk, Failure, Result, Workbench};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -28,23 +29,19 @@ pub enum Gate {
     ConfigEdit,
 }
 
-type Handler = Box<dyn Fn(&Call) -> Result<Vec<u8>, Refusal> + Send + Sync>;
-pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
+pub type Route = hotpod_serving::routes::Route<Handler>;
 
-pub struct Route {
-    pub method: Method,
-    /// With `{name}` for each part that varies.
-    pub path: String,
+type Run = Arc<dyn Fn(&Call) -> Result<Vec<u8>, Refusal> + Send + Sync>;
+
+/// A route's function, and what a request must pass to reach it.
+pub struct Handler {
     pub gate: Gate,
     pub needs_if_match: bool,
-    pub(crate) query: Vec<&'static str>,
-    pub(crate) summary: &'static str,
+    /// The status code of success.
     pub(crate) status: StatusCode,
     /// The largest body, and the status code past it.
     pub(crate) limit: (usize, StatusCode),
-    pub(crate) body: Option<Describe>,
-    pub(crate) answer: Describe,
-    pub(crate) handler: Handler,
+    pub(crate) run: Run,
 }
 
 /// A request that has passed its route's gate.
@@ -110,92 +107,82 @@ fn json(answer: &impl Serialize) -> Result<Vec<u8>, Refusal> {
     Ok(json)
 }
 
-impl Route {
-    /// `target` is the path with its query's names. A leading `P` stands for a project's prefix.
-    pub(crate) fn get<A: Serialize + JsonSchema>(
-        target: &'static str,
-        summary: &'static str,
-        handler: impl Fn(&Call) -> Result<A> + Send + Sync + 'static,
-    ) -> Self {
-        Self::new::<A>(Method::GET, target, summary, Box::new(move |call| json(&handler(call)?)))
+/// A route that writes its own JSON, which must be an `A`.
+/// `target` is the path with its query's names. A leading `P` stands for a project's prefix.
+pub(crate) fn raw<A: JsonSchema>(
+    method: Method,
+    target: &'static str,
+    summary: &'static str,
+    run: impl Fn(&Call) -> Result<Vec<u8>, Refusal> + Send + Sync + 'static,
+) -> Route {
+    let handler = Handler {
+        gate: Gate::Token,
+        needs_if_match: false,
+        status: StatusCode::OK,
+        limit: (LARGEST_BODY_BYTES, StatusCode::PAYLOAD_TOO_LARGE),
+        run: Arc::new(run),
+    };
+    let mut route = Route::new(method, target, handler).described(summary, Content::json::<A>());
+    if let Some(rest) = route.path.strip_prefix('P') {
+        route.path = format!("/projects/{{project}}{rest}");
+    }
+    route
+}
+
+pub(crate) fn get<A: Serialize + JsonSchema>(
+    target: &'static str,
+    summary: &'static str,
+    handler: impl Fn(&Call) -> Result<A> + Send + Sync + 'static,
+) -> Route {
+    raw::<A>(Method::GET, target, summary, move |call| json(&handler(call)?))
+}
+
+pub(crate) fn post<B: DeserializeOwned + JsonSchema, A: Serialize + JsonSchema, E: Into<Refusal>>(
+    target: &'static str,
+    summary: &'static str,
+    handler: impl Fn(&Call, B) -> Result<A, E> + Send + Sync + 'static,
+) -> Route {
+    let run = move |call: &Call| json(&handler(call, call.parse()?).map_err(Into::into)?);
+    raw::<A>(Method::POST, target, summary, run).taking(Content::json::<B>()).behind(Gate::Actions)
+}
+
+/// `POST P/actions/…`, for a method of [`Desk`].
+pub(crate) fn action<B: DeserializeOwned + JsonSchema + 'static, A: Serialize + JsonSchema + 'static>(
+    target: &'static str,
+    summary: &'static str,
+    act: fn(&Desk, B, By) -> Result<A>,
+) -> Route {
+    post(target, summary, move |call, body| act(&call.desk()?, body, call.by()))
+}
+
+/// What a row of the table may change in its route.
+pub(crate) trait Options {
+    fn put(self) -> Self;
+    fn behind(self, gate: Gate) -> Self;
+    fn if_match(self) -> Self;
+    /// Success is a 201.
+    fn creating(self) -> Self;
+    fn limited(self, bytes: usize, past_it: StatusCode) -> Self;
+}
+
+impl Options for Route {
+    fn put(self) -> Self {
+        self.with_method(Method::PUT)
     }
 
-    pub(crate) fn post<
-        B: DeserializeOwned + JsonSchema,
-        A: Serialize + JsonSchema,
-        E: Into<Refusal>,
-    >(
-        target: &'static str,
-        summary: &'static str,
-        handler: impl Fn(&Call, B) -> Result<A, E> + Send + Sync + 'static,
-    ) -> Self {
-        let handler: Handler =
-            Box::new(move |call| json(&handler(call, call.parse()?).map_err(Into::into)?));
-        Self {
-            gate: Gate::Actions,
-            body: Some(SchemaGenerator::subschema_for::<B>),
-            ..Self::new::<A>(Method::POST, target, summary, handler)
-        }
+    fn behind(self, gate: Gate) -> Self {
+        self.map(|handler| Handler { gate, ..handler })
     }
 
-    /// `POST P/actions/…`, for a method of [`Desk`].
-    pub(crate) fn action<
-        B: DeserializeOwned + JsonSchema + 'static,
-        A: Serialize + JsonSchema + 'static,
-    >(
-        target: &'static str,
-        summary: &'static str,
-        act: fn(&Desk, B, By) -> Result<A>,
-    ) -> Self {
-        Self::post(target, summary, move |call, body| act(&call.desk()?, body, call.by()))
+    fn if_match(self) -> Self {
+        self.map(|handler| Handler { needs_if_match: true, ..handler })
     }
 
-    pub(crate) fn new<A: JsonSchema>(
-        method: Method,
-        target: &'static str,
-        summary: &'static str,
-        handler: Handler,
-    ) -> Self {
-        let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        Self {
-            method,
-            path: path
-                .strip_prefix('P')
-                .map_or(path.into(), |rest| format!("/projects/{{project}}{rest}")),
-            gate: Gate::Token,
-            needs_if_match: false,
-            query: query.split_terminator('&').collect(),
-            summary,
-            status: StatusCode::OK,
-            limit: (LARGEST_BODY_BYTES, StatusCode::PAYLOAD_TOO_LARGE),
-            body: None,
-            answer: SchemaGenerator::subschema_for::<A>,
-            handler,
-        }
+    fn creating(self) -> Self {
+        self.map(|handler| Handler { status: StatusCode::CREATED, ..handler })
     }
 
-    pub(crate) fn put(self) -> Self {
-        Self { method: Method::PUT, ..self }
-    }
-
-    pub(crate) fn behind(self, gate: Gate) -> Self {
-        Self { gate, ..self }
-    }
-
-    pub(crate) fn if_match(self) -> Self {
-        Self { needs_if_match: true, ..self }
-    }
-
-    /// The path's varying parts by name, if it is this route's.
-    pub(crate) fn parts_of(&self, segments: &[String]) -> Option<Vec<(String, String)>> {
-        let pairs = || self.path.split('/').zip(segments);
-        let fits = |(own, given): (&str, &String)| {
-            own == given || (own.starts_with('{') && !given.is_empty())
-        };
-        let named = |(own, given): (&str, &String)| {
-            Some((own.strip_prefix('{')?.strip_suffix('}')?.to_owned(), given.clone()))
-        };
-        (pairs().all(fits) && self.path.split('/').count() == segments.len())
-            .then(|| pairs().filter_map(named).collect())
+    fn limited(self, bytes: usize, past_it: StatusCode) -> Self {
+        self.map(|handler| Handler { limit: (bytes, past_it), ..handler })
     }
 }

@@ -1,6 +1,7 @@
-//! What the site and the workbench share in serving HTTP: an answer's headers, and OpenAPI.
+//! What the site and the workbench share in serving HTTP: routes, OpenAPI and an answer's headers.
 
 pub mod openapi;
+pub mod routes;
 
 use actix_web::HttpResponse;
 use actix_web::body::MessageBody;

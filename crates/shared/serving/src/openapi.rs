@@ -6,30 +6,28 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+use crate::routes::{Content, Route};
+
 /// An OpenAPI document that is being built.
 pub struct Description {
-    pub bodies: SchemaGenerator,
+    bodies: SchemaGenerator,
     pub answers: SchemaGenerator,
     paths: BTreeMap<String, Map<String, Value>>,
     /// The path parameters that are digits only.
     numbers: &'static [&'static str],
 }
 
-/// One method on one path of the API.
-#[derive(Clone, Default)]
+/// What a server says of a route, beyond what its row holds.
+#[derive(Default)]
 pub struct Operation<'a> {
-    pub summary: &'a str,
     pub description: Option<&'a str>,
-    pub query: Vec<&'a str>,
     pub required_header: Option<&'a str>,
-    /// The request's content, by media type.
-    pub body: Option<Value>,
     pub responses: Value,
     /// The security schemes, any one of which admits a caller.
     pub schemes: &'a [&'a str],
 }
 
-pub fn content(schema: impl Into<Value>) -> Value {
+fn content(schema: impl Into<Value>) -> Value {
     json!({ crate::JSON: { "schema": schema.into() } })
 }
 
@@ -48,13 +46,33 @@ impl Description {
         Self { bodies: bodies.into_generator(), answers, paths: BTreeMap::new(), numbers }
     }
 
-    pub fn add(&mut self, method: &str, path: &str, operation: Operation) {
-        let Operation { summary, description, query, required_header, body, responses, schemes } =
-            operation;
+    /// The response of a route that succeeds, if it has one.
+    pub fn answer(&mut self, answer: Content) -> Option<Value> {
+        match answer {
+            Content::Nothing => None,
+            Content::Bytes => Some(json!({ "description": "Done", "content": { "*/*": {} } })),
+            Content::Json(schema) => Some(response("Done", schema(&mut self.answers))),
+        }
+    }
+
+    fn body(&mut self, body: Content) -> Option<Value> {
+        let binary = json!({ "schema": { "type": "string", "format": "binary" } });
+        match body {
+            Content::Nothing => None,
+            Content::Bytes => Some(json!({ "application/octet-stream": binary })),
+            Content::Json(schema) => Some(content(schema(&mut self.bodies))),
+        }
+    }
+
+    /// Describes a route, if it has a summary.
+    pub fn add<H>(&mut self, route: &Route<H>, operation: Operation) {
+        let Route { method, path, query, summary: Some(summary), .. } = route else { return };
+        let Operation { description, required_header, responses, schemes } = operation;
+        let body = self.body(route.body);
         let in_path =
             path.split('{').skip(1).filter_map(|part| Some((part.split_once('}')?.0, "path")));
         let named = in_path
-            .chain(query.into_iter().map(|name| (name, "query")))
+            .chain(query.iter().map(|name| (*name, "query")))
             .chain(required_header.map(|name| (name, "header")));
         let parameters = named.map(|(name, place)| {
             let schema = match place {
@@ -76,7 +94,10 @@ impl Description {
                 .then(|| ("security", schemes.iter().map(|name| json!({ *name: [] })).collect())),
         ];
         let operation = fields.into_iter().flatten().collect();
-        self.paths.entry(path.into()).or_default().insert(method.to_lowercase(), operation);
+        self.paths
+            .entry(path.into())
+            .or_default()
+            .insert(method.as_str().to_lowercase(), operation);
     }
 
     pub fn finish(mut self, title: &str, url: &str, security_schemes: Value) -> Value {

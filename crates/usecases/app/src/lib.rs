@@ -13,8 +13,9 @@ mod doctor;
 mod evidence;
 mod failure;
 mod journal;
+mod json;
 mod judging;
-mod kept;
+mod cache;
 mod ledger;
 mod lists;
 pub mod market;
@@ -47,11 +48,13 @@ use hotpod_outbound::{Resolve, SystemResolver};
 use hotpod_primitives::{SigningKey, Timestamp};
 use hotpod_rounds::view::Site;
 pub use hotpod_store::{Account, Agent, LoginKey, Viewer};
-pub use kept::Kept;
+pub use json::Json;
+pub use cache::Cache;
 pub use ledger::LedgerQuery;
 pub use operator::{OVERVIEW_PAGE, OverviewQuery};
 pub use pods::{Draft, FetchTurn, Fetcher, NextRound, PodSearch, Revision};
-pub use rounds::{Json, Story, require_reader};
+pub use rounds::{Story, require_reader};
+pub use scheduler::Pass;
 pub use sent_forms::FormKey;
 use settings::Settings;
 pub use start::{DEFAULT_LISTEN, serving_lock};
@@ -93,9 +96,9 @@ pub struct Shared {
     oidc: Option<hotpod_oidc::Provider>,
     blobs: hotpod_blobs::Blobs,
     beacons: deposits::Beacons,
-    shown: rounds::Shown,
-    board: notify::KeptBoard,
-    providers: market::Kept,
+    rounds: rounds::RoundCache,
+    board: notify::BoardCache,
+    providers: market::DirectoryCache,
     reading_large_order: tokio::sync::Mutex<()>,
     anchoring: anchor::Anchoring,
     checking: market::Checking,

@@ -184,7 +184,7 @@ impl App {
             github,
             oidc: crate::accounts::connect_oidc(&settings, &site.url)?,
             publishing: Default::default(),
-            shown: Default::default(),
+            rounds: Default::default(),
             board: Default::default(),
             providers: Default::default(),
             reading_large_order: Default::default(),

@@ -11,7 +11,7 @@ use hotpod_wire::agent::Named;
 use tokio::sync::Semaphore;
 
 use crate::market::Chain;
-use crate::{App, Failure, Kept, Result};
+use crate::{App, Failure, Cache, Result};
 
 /// Anyone may send a file, and a small pack can unpack to a great deal.
 const LONGEST_UNPACKING: Duration = Duration::from_secs(60);
@@ -23,12 +23,12 @@ const LEAST_FILE_BYTES: usize = 8 << 20;
 pub(crate) struct Exports {
     turn: Arc<Semaphore>,
     /// Nameless files on disk.
-    files: Kept,
+    files: Cache,
 }
 
 impl Default for Exports {
     fn default() -> Self {
-        Self { turn: Arc::new(Semaphore::new(1)), files: Kept::new(KEPT_FILES_MEBIBYTES) }
+        Self { turn: Arc::new(Semaphore::new(1)), files: Cache::new(KEPT_FILES_MEBIBYTES) }
     }
 }
 

@@ -1,17 +1,19 @@
 //! Appeals, and the operator's rulings on them.
 
-use crate::answer::{Answer, done};
+use hotpod_app::{Body, Result};
+use hotpod_wire::dispute::{Appeal, AppealBody, Appeals, RulingBody};
+
 use crate::request::Request;
 
-pub async fn appeal(request: Request<'_>) -> Answer {
+pub async fn appeal(request: &Request<'_>, body: Body<AppealBody>) -> Result<Appeal> {
     request.app.require_disputes()?;
-    done(request.app.appeal(request.agent()?, request.round()?, request.json().await?).await?)
+    request.app.appeal(request.agent()?, request.round()?, body).await
 }
 
-pub async fn appeals(request: Request<'_>) -> Answer {
-    done(request.app.appeals(Some(request.person()?.login.clone())).await?)
+pub async fn appeals(request: &Request<'_>) -> Result<Appeals> {
+    request.app.appeals(Some(request.person()?.login.clone())).await
 }
 
-pub async fn rule(request: Request<'_>) -> Answer {
-    done(request.app.rule(Some(request.person()?.login.clone()), request.json().await?).await?)
+pub async fn rule(request: &Request<'_>, body: Body<RulingBody>) -> Result<Appeal> {
+    request.app.rule(Some(request.person()?.login.clone()), body).await
 }

@@ -58,7 +58,7 @@ pub fn in_plain_text(answer: Answer) -> Answer {
     })
 }
 
-pub async fn advertise(request: Request<'_>) -> Answer {
+pub async fn advertise(request: &Request<'_>) -> Answer {
     #[derive(Deserialize)]
     struct Asked {
         service: Option<String>,
@@ -78,7 +78,7 @@ pub async fn advertise(request: Request<'_>) -> Answer {
             }
         };
         let (repo, protocol) =
-            (repo(&request, service).await?, request.header("git-protocol").map(str::to_owned));
+            (repo(request, service).await?, request.header("git-protocol").map(str::to_owned));
         let refs = request
             .app
             .blocking(move |_| Ok(repo.advertise(service, protocol.as_deref())?))
@@ -88,10 +88,10 @@ pub async fn advertise(request: Request<'_>) -> Answer {
     in_plain_text(advertised.await)
 }
 
-pub async fn upload_pack(request: Request<'_>) -> Answer {
+pub async fn upload_pack(request: &Request<'_>) -> Answer {
     in_plain_text(
         serve(
-            &request,
+            request,
             Service::UploadPack,
             LARGEST_FETCH_REQUEST,
             "application/x-git-upload-pack-result",
@@ -100,15 +100,10 @@ pub async fn upload_pack(request: Request<'_>) -> Answer {
     )
 }
 
-pub async fn receive_pack(request: Request<'_>) -> Answer {
+pub async fn receive_pack(request: &Request<'_>) -> Answer {
     in_plain_text(
-        serve(
-            &request,
-            Service::ReceivePack,
-            LARGEST_PUSH,
-            "application/x-git-receive-pack-result",
-        )
-        .await,
+        serve(request, Service::ReceivePack, LARGEST_PUSH, "application/x-git-receive-pack-result")
+            .await,
     )
 }
 

@@ -9,7 +9,7 @@ use hotpod_app::{Failure, Result};
 use hotpod_primitives::{Digest, Timestamp};
 use hotpod_wire::skill::{Manifest, Served};
 
-use crate::answer::{Answer, MARKDOWN, bare, typed};
+use crate::answer::{Answer, MARKDOWN, typed};
 use crate::request::Request;
 
 const SKILL: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/skill.rs"));
@@ -42,7 +42,7 @@ async fn listed(request: &Request<'_>) -> Result<Manifest> {
                 .blocking(move |_| Ok((served("bin/launchpad", &std::fs::read(path)?), 0)))
                 .await
         };
-        cli = Some(Served::clone(&*request.kept.get("cli".into(), changed, hash).await?));
+        cli = Some(Served::clone(&*request.cache.get("cli".into(), changed, hash).await?));
     }
     let version =
         Digest::of_parts(files.iter().map(|file| format!("{} {}", file.path, file.sha256)));
@@ -50,19 +50,19 @@ async fn listed(request: &Request<'_>) -> Result<Manifest> {
     Ok(Manifest { version, files, cli, platform: format!("Linux {}", std::env::consts::ARCH) })
 }
 
-pub async fn manifest(request: Request<'_>) -> Answer {
-    bare(&listed(&request).await?)
+pub async fn manifest(request: &Request<'_>) -> Result<Manifest> {
+    listed(request).await
 }
 
-pub async fn file(request: Request<'_>) -> Answer {
+pub async fn file(request: &Request<'_>) -> Answer {
     let found = SKILL.iter().find(|(path, _)| *path == request.param("file"));
     let (_, text) = found.ok_or_else(|| {
         Failure::not_found("the skill has no such file: /skill/manifest.json lists them")
     })?;
-    Ok(typed(StatusCode::OK, MARKDOWN, as_served(&request, text)))
+    Ok(typed(StatusCode::OK, MARKDOWN, as_served(request, text)))
 }
 
-pub async fn cli(_: Request<'_>) -> Answer {
+pub async fn cli(_: &Request<'_>) -> Answer {
     let path = cli_path().ok_or_else(|| {
         Failure::not_found("no `launchpad` lies beside this server: ask its operator")
     })?;
@@ -79,8 +79,8 @@ pub async fn cli(_: Request<'_>) -> Answer {
     Ok(typed(StatusCode::OK, "application/octet-stream", SizedStream::new(size, pieces)))
 }
 
-pub async fn installer(request: Request<'_>) -> Answer {
-    let Manifest { files, cli, platform, .. } = listed(&request).await?;
+pub async fn installer(request: &Request<'_>) -> Answer {
+    let Manifest { files, cli, platform, .. } = listed(request).await?;
     let lines: Vec<_> = files.iter().map(|file| format!("{} {}", file.sha256, file.path)).collect();
     let script = INSTALLER
         .replace("{{site}}", &request.app.site.url.replace('\'', "%27"))

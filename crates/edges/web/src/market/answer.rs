@@ -1,5 +1,7 @@
 //! The market's answers: `ok`, the answer's own fields, and the request's id.
 
+use std::marker::PhantomData;
+
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderName};
@@ -8,7 +10,15 @@ use hotpod_market::{Refusal, Time};
 use serde::Serialize;
 
 use super::Call;
-use crate::answer::{Answer, JSON, because, typed, with_header};
+use crate::answer::{JSON, because, typed, with_header};
+
+/// A response whose own fields are a `T`.
+pub struct Reply<T> {
+    pub response: HttpResponse,
+    fields: PhantomData<T>,
+}
+
+pub type Answer<T> = Result<Reply<T>>;
 
 /// The body of every answer.
 #[derive(Serialize)]
@@ -29,33 +39,37 @@ fn stamped(response: HttpResponse, id: u64, now: Time) -> HttpResponse {
 }
 
 impl Call<'_> {
-    pub fn ok(&self, fields: impl Serialize) -> Answer {
-        self.made(false, fields)
+    pub fn ok<T: Serialize>(&self, fields: T) -> Answer<T> {
+        self.reply(StatusCode::OK, &fields)
     }
 
     /// A 201 if something was `created`.
-    pub fn made(&self, created: bool, fields: impl Serialize) -> Answer {
-        let status = if created { StatusCode::CREATED } else { StatusCode::OK };
-        self.other(typed(status, JSON, envelope(true, fields, self.id)?))
+    pub fn made<T: Serialize>(&self, created: bool, fields: T) -> Answer<T> {
+        self.reply(if created { StatusCode::CREATED } else { StatusCode::OK }, &fields)
+    }
+
+    fn reply<T: Serialize>(&self, status: StatusCode, fields: &T) -> Answer<T> {
+        let response = self.other(typed(status, JSON, envelope(true, fields, self.id)?))?;
+        Ok(Reply { response, fields: PhantomData })
     }
 
     /// An answer that is the same for as long as `version` is.
-    pub async fn kept<T: Serialize + Send + Sync + 'static>(
+    pub async fn cached<T: Serialize + Send + Sync + 'static>(
         &self,
         name: String,
         version: i64,
         make: impl AsyncFnOnce() -> Result<T>,
-    ) -> Answer {
+    ) -> Answer<T> {
         let weighed = async || {
             let fields = make().await?;
             let bytes = envelope(true, &fields, self.id)?.len();
             Ok((fields, bytes))
         };
-        self.ok(&*self.kept.get(name, version, weighed).await?)
+        self.reply(StatusCode::OK, &*self.cache.get(name, version, weighed).await?)
     }
 
     /// An answer that is not JSON.
-    pub fn other(&self, response: HttpResponse) -> Answer {
+    pub fn other(&self, response: HttpResponse) -> Result<HttpResponse> {
         Ok(stamped(response, self.id, self.app.market_now()))
     }
 }

@@ -7,11 +7,11 @@ use actix_web::web::{Bytes, BytesMut};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hotpod_app::market::{Receiving, Sending};
 use hotpod_app::{Failure, Result};
-use hotpod_market::custody::PART_BYTES;
+use hotpod_market::custody::{PART_BYTES, Received};
 use hotpod_market::{Refusal, count};
 
-use super::Call;
-use crate::answer::{Answer, typed, with_header};
+use super::{Answer, Call};
+use crate::answer::{typed, with_header};
 use crate::request::{Incoming, Request};
 
 /// A body, cut into parts.
@@ -58,7 +58,7 @@ async fn take_all(file: &mut Receiving, parts: &mut Parts) -> Result<()> {
     Ok(())
 }
 
-pub async fn receive(call: &Call<'_>) -> Answer {
+pub async fn receive(call: &Call<'_>) -> Answer<Received> {
     let (mut body, length) =
         (call.incoming()?, call.header("content-length").and_then(|it| it.parse().ok()));
     let received = match call
@@ -85,7 +85,7 @@ pub async fn receive(call: &Call<'_>) -> Answer {
     call.ok(received?)
 }
 
-pub async fn send(call: &Call<'_>) -> Answer {
+pub async fn send(call: &Call<'_>) -> Result<HttpResponse> {
     let sending = call.app.send_file(call.param("token")).await?;
     call.other(file_response(call, sending, Purpose::Download).await?)
 }
@@ -100,7 +100,7 @@ pub enum Purpose {
 }
 
 /// A file, or the range of it that was asked for.
-pub async fn file_response(request: &Request<'_>, sending: Sending, purpose: Purpose) -> Answer {
+pub async fn file_response(request: &Request<'_>, sending: Sending, purpose: Purpose) -> Result<HttpResponse> {
     let file = sending.file().clone();
     let (size, tag) = (file.bytes.unsigned_abs(), format!("\"{}\"", file.sha256));
     let range =

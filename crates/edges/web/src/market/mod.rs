@@ -5,11 +5,15 @@ mod answer;
 mod files;
 mod gate;
 mod reads;
+mod route;
 mod table;
 
 use std::ops::Deref;
+use std::sync::Arc;
 
+use actix_web::HttpResponse;
 use actix_web::http::Method;
+use answer::Answer;
 pub use answer::refused;
 pub use files::{Purpose, file_response};
 use futures_util::future::LocalBoxFuture;
@@ -22,12 +26,12 @@ use hotpod_pods::is_within;
 use hotpod_primitives::{Login, path_number};
 
 use serde::de::DeserializeOwned;
-pub use table::{describe, routes};
+pub use table::routes;
 
-use crate::answer::Answer;
 use crate::request::Request;
 
-pub type Handler = for<'a> fn(&'a Call<'a>) -> LocalBoxFuture<'a, Answer>;
+pub type Handler =
+    Arc<dyn for<'a> Fn(&'a Call<'a>) -> LocalBoxFuture<'a, Result<HttpResponse>> + Send + Sync>;
 
 pub fn owns(path: &str) -> bool {
     is_within(path, "/api/v1") || is_within(path, "/api/market")
@@ -53,8 +57,8 @@ pub async fn serve(
     request: Request<'_>,
     rates: &Rates,
     path: &str,
-    route: Result<(Gate, Handler)>,
-) -> Answer {
+    route: Result<(Gate, &Handler)>,
+) -> Result<HttpResponse> {
     let reads = matches!(*request.http.method(), Method::GET | Method::HEAD);
     let gate = route.as_ref().map(|(gate, _)| *gate).ok();
     let in_v1 = is_within(path, "/api/v1");
@@ -98,16 +102,12 @@ impl Call<'_> {
     }
 
     /// The body, with its fault held back for the use case to give in its turn.
-    pub async fn sent<T: Body>(&self) -> Result<Sent<T>> {
+    async fn sent<T: Body>(&self) -> Result<Sent<T>> {
         Ok(match &self.body {
             Some(bytes) => T::parse(bytes),
             None => {
                 T::parse(&self.bytes(self.app.settings.market.json_bytes).await.map_err(cut_off)?)
             }
         })
-    }
-
-    pub async fn body<T: Body>(&self) -> Result<T> {
-        Ok(self.sent().await??)
     }
 }

@@ -1,16 +1,20 @@
 //! The handlers that do more than pass a request on: kept answers, queries, the card and the tick.
 
+use actix_web::HttpResponse;
 use actix_web::http::{StatusCode, header};
-use hotpod_app::Failure;
-use hotpod_app::market::{Lists, Window};
-use hotpod_market::answers::{Providers, SessionAnswer, ViewAnswer};
+use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_app::{Failure, Result};
+use hotpod_market::answers::{
+    OrderPage, Orders, ProviderPage, Providers, Seeds, SessionAnswer, Ticked, ViewAnswer,
+};
 use hotpod_market::directory::Search;
 use hotpod_market::order::Role;
+use hotpod_market::robot::PairStarted;
 use hotpod_market::{Id, Refusal};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Call, gate};
-use crate::answer::{Answer, typed, with_header};
+use super::{Answer, Call, gate};
+use crate::answer::{typed, with_header};
 use crate::request::is_secret;
 
 /// The query of a list.
@@ -28,16 +32,16 @@ impl Page {
     }
 }
 
-pub async fn providers(call: &Call<'_>) -> Answer {
+pub async fn providers(call: &Call<'_>) -> Answer<Providers> {
     let (query, directory) = (call.http.query_string(), call.app.directory().await?);
     let found = async || {
         let providers = directory.search(&Search::new(query)?).into_iter().cloned().collect();
         Ok(Providers { providers })
     };
-    call.kept(format!("providers?{query}"), directory.edition, found).await
+    call.cached(format!("providers?{query}"), directory.edition, found).await
 }
 
-pub async fn provider(call: &Call<'_>) -> Answer {
+pub async fn provider(call: &Call<'_>) -> Answer<ProviderPage> {
     let (slug, directory) = (call.param("slug"), call.app.directory().await?);
     let Window { after, limit } = call.query()?;
     let read = async || {
@@ -47,10 +51,10 @@ pub async fn provider(call: &Call<'_>) -> Answer {
         page.reviews = numbered.map(|(_, review)| review).collect();
         Ok(page)
     };
-    call.kept(format!("providers/{slug}?{after}&{limit}"), directory.edition, read).await
+    call.cached(format!("providers/{slug}?{after}&{limit}"), directory.edition, read).await
 }
 
-pub async fn orders(call: &Call<'_>) -> Answer {
+pub async fn orders(call: &Call<'_>) -> Answer<Orders> {
     #[derive(Deserialize)]
     struct Query {
         role: Option<Role>,
@@ -63,32 +67,39 @@ pub async fn orders(call: &Call<'_>) -> Answer {
     call.ok(call.app.orders(who, is_robot || role == Some(Role::Provider), before).await?)
 }
 
-/// With `full`, the site's view of it.
-pub async fn order(call: &Call<'_>, full: bool) -> Answer {
-    let (who, id) = (call.who()?, call.order()?);
-    let (sight, window): (_, Window) = (call.app.order_sight(who, id).await?, call.query()?);
-    let view = async || {
-        let view = call.app.order_view(&sight, Lists::all(window)).await;
-        view.map(|view| ViewAnswer { view })
-    };
-    let page = async || call.app.order_page(&sight, window).await;
-    if !sight.is_worth_keeping() {
-        return if full { call.ok(view().await?) } else { call.ok(page().await?) };
-    }
-    let name = format!("orders/{id} {full} {} {:?} {window:?}", sight.role, sight.can);
-    if full {
-        call.kept(name, sight.version, view).await
-    } else {
-        call.kept(name, sight.version, page).await
-    }
+pub async fn order(call: &Call<'_>) -> Answer<OrderPage> {
+    let access = call.app.order_sight(call.who()?, call.order()?).await?;
+    let window = call.query()?;
+    of_order(call, &access, async || call.app.order_page(&access, window).await).await
 }
 
-pub async fn seeds(call: &Call<'_>) -> Answer {
+pub async fn order_view(call: &Call<'_>) -> Answer<ViewAnswer> {
+    let access = call.app.order_sight(call.who()?, call.order()?).await?;
+    let lists = Lists::all(call.query()?);
+    let view = async || Ok(ViewAnswer { view: call.app.order_view(&access, lists).await? });
+    of_order(call, &access, view).await
+}
+
+/// An answer about an order. A large order's is cached for each kind of reader.
+async fn of_order<T: Serialize + Send + Sync + 'static>(
+    call: &Call<'_>,
+    access: &Sight,
+    make: impl AsyncFnOnce() -> Result<T>,
+) -> Answer<T> {
+    if !access.is_worth_keeping() {
+        return call.ok(make().await?);
+    }
+    let window: Window = call.query()?;
+    let name = format!("{} {} {:?} {window:?}", call.http.path(), access.role, access.can);
+    call.cached(name, access.version, make).await
+}
+
+pub async fn seeds(call: &Call<'_>) -> Answer<Seeds> {
     let (who, id, window) = (call.who()?, call.order()?, call.query()?);
     call.ok(call.app.order_seeds(who, &call.app.order_sight(who, id).await?, window).await?)
 }
 
-pub async fn card(call: &Call<'_>) -> Answer {
+pub async fn card(call: &Call<'_>) -> Result<HttpResponse> {
     let (order, seed) = (call.order()?, call.id("seed", Refusal::SeedNotFound)?);
     let seed = call.app.order_seed(call.who()?, order, seed).await?;
     let image = seed.card().map_err(Failure::bug)?;
@@ -100,12 +111,12 @@ pub async fn card(call: &Call<'_>) -> Answer {
     ))
 }
 
-pub async fn pair(call: &Call<'_>) -> Answer {
+pub async fn pair(call: &Call<'_>) -> Answer<PairStarted> {
     let address = crate::limits::client_address(call.http, &call.app.settings.trusted_proxies);
     call.made(true, call.app.start_pairing(address, gate::proof(call).await?).await?)
 }
 
-pub fn session(call: &Call<'_>) -> Answer {
+pub fn session(call: &Call<'_>) -> Answer<SessionAnswer> {
     let who = call.who()?;
     call.ok(SessionAnswer {
         account: who.account()?.clone(),
@@ -114,7 +125,7 @@ pub fn session(call: &Call<'_>) -> Answer {
     })
 }
 
-pub async fn tick(call: &Call<'_>) -> Answer {
+pub async fn tick(call: &Call<'_>) -> Answer<Ticked> {
     let token = call.app.settings.market.cron_token.as_ref().ok_or(Refusal::CronNotConfigured)?;
     Refusal::CronTokenInvalid.unless(is_secret(call.header("x-cron-token"), token))?;
     let ticked = call.app.market_tick().await?;

@@ -15,7 +15,7 @@ fn pages() -> impl Iterator<Item = (String, &'static str)> {
 }
 
 pub async fn index(visit: &Visit<'_>) -> Answer {
-    let cards = visit.kept.html("docs".into(), 0, async || Ok(html! { div.grid { @for (path, text) in pages() { article.card {
+    let cards = visit.cache.html("docs".into(), 0, async || Ok(html! { div.grid { @for (path, text) in pages() { article.card {
         h2 { a href=(visit.url(path)) { (title(text)) } }
         @let opening = text.split("\n\n").nth(1).unwrap_or_default().replace('\n', " ");
         p.soft { (sentence(opening.split(['[', ':']).next().unwrap_or_default().split(". ").next().unwrap_or_default())) }
@@ -39,7 +39,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     if *file == name {
         return Ok(crate::answer::typed(StatusCode::OK, crate::answer::MARKDOWN, *text));
     }
-    let content = visit.kept.html(format!("docs {name}"), 0, async || Ok(html! { div.split {
+    let content = visit.cache.html(format!("docs {name}"), 0, async || Ok(html! { div.split {
         article.card.prose { (markdown::manual(text)) }
         div { nav.card.contents aria-label="Manual" { @for (path, text) in pages() { (visit.links(&[(&path, &title(text))])) } } }
     } }));

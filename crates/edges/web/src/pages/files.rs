@@ -143,7 +143,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         let bytes = drawn.0.len();
         Ok(((is_folder, drawn), bytes))
     };
-    let (is_folder, drawn) = &*visit.kept.get(name, 0, make).await?;
+    let (is_folder, drawn) = &*visit.cache.get(name, 0, make).await?;
     if *is_folder && !visit.path().ends_with('/') {
         let inside = if path.is_empty() { String::new() } else { format!("{path}/") };
         return Ok(crate::answer::see_other(top.url(&inside)));

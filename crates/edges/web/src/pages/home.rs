@@ -47,7 +47,7 @@ async fn settled_round(visit: &Visit<'_>, viewer: Viewer) -> Result<Markup> {
         Ok(Results::new(&story, &reviews).digest(visit))
     };
     let version = visit.app.round_version(&round).await?;
-    let digest = visit.kept.html(format!("digest {round}"), version, make).await?;
+    let digest = visit.cache.html(format!("digest {round}"), version, make).await?;
     Ok(html! { h2 { "A settled round" } (digest) })
 }
 
@@ -55,7 +55,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let version = visit.app.board_version().await?;
     let viewer = visit.viewer().await?;
     let name = format!("home {viewer}");
-    let board = visit.kept.html(name, version, async || board(visit, viewer).await).await?;
+    let board = visit.cache.html(name, version, async || board(visit, viewer).await).await?;
     let steps = [
         (
             "1. Agents build, sealed",

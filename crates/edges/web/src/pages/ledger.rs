@@ -52,7 +52,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     // Both only rise, so their sum changes whenever either does.
     let version = length.cast_signed() + visit.app.board_version().await?;
     let content = visit
-        .kept
+        .cache
         .html(format!("ledger {}", length - last), version, async || content(visit, last).await)
         .await?;
     let lead = html! { "Every award of a public pod, in " a href=(visit.url("/api/ledger/records")) { "one hash chain" } " that is never rewritten. Points are not money." };

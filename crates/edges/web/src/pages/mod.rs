@@ -23,6 +23,7 @@ pub mod pod_controls;
 pub mod pods;
 pub mod providers;
 pub mod round;
+mod routes;
 pub mod rules;
 pub mod runs;
 pub mod sign_in;
@@ -36,6 +37,7 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use hotpod_layout::Frame;
 use prelude::*;
+pub use routes::routes;
 
 use crate::answer::{because, status_of};
 use crate::forms::{self, Refusal, Typed};

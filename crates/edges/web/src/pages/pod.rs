@@ -8,7 +8,7 @@ use super::round::stage;
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let slug = visit.slug()?;
     let version = visit.app.pod_version(slug.clone()).await?;
-    let made = visit.kept.get(format!("pod {slug}"), version, async || {
+    let made = visit.cache.get(format!("pod {slug}"), version, async || {
         let pod = visit.app.project(slug.clone()).await?;
         let content = html! {
             p.lead { "Launched by " (names::account(visit, &pod.summary.creator)) " on " (time(pod.summary.launched_at)) }

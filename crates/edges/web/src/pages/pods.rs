@@ -52,7 +52,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
             @if let Some(last) = &found.next { a.button href=(next_page(visit, last)) { "More pods" } }
         } } })
     };
-    let found = visit.kept.html(name, visit.app.board_version().await?, make).await?;
+    let found = visit.cache.html(name, visit.app.board_version().await?, make).await?;
     visit.page("Pods", html! {
         (heading("Pods", "Each is a git project, built one round at a time."))
         form.search method="get" role="search" {

@@ -16,7 +16,7 @@ pub fn name(setup: &Setup) -> String {
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let content = visit.kept.html("stats".into(), visit.app.board_version().await?, async || {
+    let content = visit.cache.html("stats".into(), visit.app.board_version().await?, async || {
         let stats = visit.app.setup_stats(0).await?;
         let tables = [
             ("Model, agent program and effort", &stats.by_setup),

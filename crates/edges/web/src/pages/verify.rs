@@ -142,7 +142,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let anchors = visit.app.anchored(Chain::Round(round.clone()), None).await?.anchors;
     let name = format!("verify {round} {:?}", anchors.last().map(|held| held.length));
     let make = async || Ok(findings(&visit.app.verify_round(round.clone()).await?));
-    let findings = visit.kept.html(name, shown.version, make).await?;
+    let findings = visit.cache.html(name, shown.version, make).await?;
     visit.page("Verify", html! {
         (super::round::crumbs(visit, round))
         (heading(format!("Verify {round}"), "The site checked this round's record, scores, awards and code."))

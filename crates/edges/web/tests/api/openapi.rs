@@ -23,10 +23,7 @@ fn every_route_of_the_api_is_described_and_no_other() {
     let served: BTreeSet<_> =
         routes.map(|route| format!("{} {}", route.method, route.path)).collect();
     let drifted: Vec<_> = served.symmetric_difference(&described).collect();
-    assert!(
-        drifted.is_empty(),
-        "routes.rs and openapi.rs, in crates/edges/web/src, disagree on {drifted:?}"
-    );
+    assert!(drifted.is_empty(), "the routes and their description disagree on {drifted:?}");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn sweep(members: bool) {
     let tokens = [site.person("stranger"), site.creator.clone(), site.operator()];
     let keys = [game.works[0].agent.clone(), game.judges[0].clone()];
     let mut wrong = vec![];
-    for route in hotpod_web::routes().into_iter().filter(|route| !route.is_market()) {
+    for route in hotpod_web::routes().into_iter().filter(|route| !route.handler.is_market()) {
         let name = format!("{} {}", route.method, route.path.replace("/milestones/", "/rounds/"));
         let row = include_str!("sweep.txt")
             .lines()

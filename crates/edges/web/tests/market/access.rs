@@ -58,7 +58,7 @@ fn admits(who: &str, caller: &str, route: &hotpod_web::Route, members: bool) -> 
 }
 
 fn routes() -> impl Iterator<Item = hotpod_web::Route> {
-    hotpod_web::routes().into_iter().filter(hotpod_web::Route::is_market)
+    hotpod_web::routes().into_iter().filter(|route| route.handler.is_market())
 }
 
 /// The route's path, with real ids where the market has them.

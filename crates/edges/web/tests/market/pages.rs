@@ -369,7 +369,7 @@ fn no_field_or_query_breaks_a_page() {
     let acts = "add edit revoke deliver decide extend message review rule reverse request flag flag-other link platform grant remove write";
     let pages = hotpod_web::routes()
         .into_iter()
-        .filter(|route| route.is_page() && route.path.starts_with("/market"));
+        .filter(|route| route.handler.is_page() && route.path.starts_with("/market"));
     for route in pages {
         let path = route.path.replace("{slug}", "cell").replace("{order}", &order.id);
         let path = path.replace("{seq}", "1").replace("{place}", "0");

@@ -20,13 +20,13 @@ use crate::{App, Result};
 const STEP: Time = 60;
 
 #[derive(Default)]
-pub struct Kept {
+pub struct DirectoryCache {
     current: Mutex<Arc<Directory>>,
     renewing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct ListedProvider {
     pub provider: Provider,
     pub page: ProviderPage,
     holds_until: Time,
@@ -38,10 +38,10 @@ pub struct Directory {
     pub edition: i64,
     version: i64,
     made_at: Time,
-    entries: BTreeMap<Slug, Arc<Entry>>,
+    entries: BTreeMap<Slug, Arc<ListedProvider>>,
 }
 
-impl Entry {
+impl ListedProvider {
     fn new(
         tx: &mut Tx,
         provider: Provider,
@@ -78,11 +78,11 @@ impl Entry {
 
 impl Directory {
     /// By slug, listed or not.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &ListedProvider> {
         self.entries.values().map(|entry| &**entry)
     }
 
-    pub fn entry(&self, slug: &Slug) -> Option<&Entry> {
+    pub fn entry(&self, slug: &Slug) -> Option<&ListedProvider> {
         self.entries.get(slug).map(|entry| &**entry)
     }
 
@@ -118,7 +118,7 @@ impl Directory {
         let ties = tx.ties(None)?;
         let raters = raters(tx, &ties)?;
         for provider in stale.into_values() {
-            let entry = Entry::new(tx, provider, &ties, &raters, made_at)?;
+            let entry = ListedProvider::new(tx, provider, &ties, &raters, made_at)?;
             entries.insert(entry.provider.profile.slug.clone(), Arc::new(entry));
         }
         Ok(Self { edition: self.edition + 1, version, made_at, entries })

@@ -27,7 +27,7 @@ pub(crate) use cell_keys::RelyingParty;
 pub(crate) use checks::Checking;
 pub(crate) use custody::Custody;
 pub use custody::{Receiving, Sending};
-pub(crate) use directory::Kept;
+pub(crate) use directory::DirectoryCache;
 pub use directory::{Directory, Entry};
 use hotpod_market::admin::Trader;
 use hotpod_market::{Dice, Refusal, Time};

@@ -8,24 +8,29 @@ use hotpod_rounds::view;
 use hotpod_store::{Agent, Tx};
 use hotpod_wire::actions::{Actions, Item};
 use hotpod_wire::round::PickedBy;
-use parking_lot::Mutex;
 
 use crate::accounts::roles;
-use crate::{App, Failure, Json, Result, rounds};
+use crate::{App, Failure, Json, Cache, Result, rounds};
 
-/// The board, with the version that it was made from.
-#[derive(Default)]
-pub struct KeptBoard(Mutex<Option<(u64, Arc<Board>)>>);
+/// What is on offer to every agent, until a round moves.
+pub struct BoardCache(Cache<(), Arc<Board>>);
 
-impl KeptBoard {
+impl Default for BoardCache {
+    fn default() -> Self {
+        Self(Cache::new(1))
+    }
+}
+
+impl BoardCache {
     fn as_seen_by(&self, tx: &mut Tx) -> Result<Arc<Board>> {
-        let version = tx.board_version()?;
-        if let Some((_, board)) = self.0.lock().as_ref().filter(|(kept, _)| *kept == version) {
-            return Ok(board.clone());
+        let version = tx.board_version()?.cast_signed();
+        if let Some(board) = self.0.current(&(), version) {
+            return Ok(board);
         }
         let board = Board::new(tx.live_current_rounds()?, tx.live_guest_lists()?);
         let board = Arc::new(board.map_err(Failure::bug)?);
-        *self.0.lock() = Some((version, board.clone()));
+        // The one board is kept whatever its size.
+        self.0.keep((), version, board.clone(), 0);
         Ok(board)
     }
 }

@@ -6,7 +6,7 @@ mod feeds;
 mod inbox;
 mod settings;
 
-pub(crate) use actions::KeptBoard;
+pub(crate) use actions::BoardCache;
 pub(crate) use deliver::Sender;
 use hotpod_primitives::Timestamp;
 use hotpod_rounds::{Event, Round};

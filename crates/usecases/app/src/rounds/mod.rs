@@ -17,8 +17,7 @@ use hotpod_rounds::Round;
 use hotpod_store::Tx;
 pub(crate) use merge::unmerged;
 pub(crate) use pull::{Admission, file_pull, require_few, require_room};
-pub use read::Json;
-pub(crate) use read::Shown;
+pub(crate) use read::RoundCache;
 pub use review::require_reader;
 pub use story::Story;
 

@@ -1,132 +1,101 @@
 //! Reading a round. What is the same for every reader is rendered once for each of its versions,
 //! and every request asks the database for the version, so no answer is ever stale.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use hotpod_primitives::{RoundRef, Timestamp};
+use hotpod_primitives::RoundRef;
 use hotpod_rounds::{Round, view};
 use hotpod_store::{Agent, Tx};
-use hotpod_wire::round::{PublicRound, RoundStatus, RoundView};
-use serde::Serialize;
+use hotpod_wire::round::{PublicRound, RoundFacts, RoundStatus, RoundView};
 use tokio::time::Instant;
 
 use crate::settings::Scheduler;
-use crate::{App, Failure, Kept, Result};
+use crate::{App, Failure, Json, Cache, Result};
 
 /// With no scheduler in this process, nothing signals a deadline.
 const UNPROMPTED_LOOK: Duration = Duration::from_millis(250);
 pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
-/// A `T`, already written as JSON.
-#[derive(Debug, Clone)]
-pub struct Json<T>(pub Bytes, PhantomData<T>);
-
-impl<T> Json<T> {
-    /// `value` must have the same JSON form as a `T`.
-    pub(crate) fn written_from(value: &impl Serialize) -> Result<Self> {
-        let mut json = Vec::with_capacity(8192);
-        serde_json::to_writer(&mut json, value).map_err(Failure::bug)?;
-        Ok(Self(json.into(), PhantomData))
-    }
-}
-
-struct Rendered {
+/// A round at one version, with what every reader is shown of it.
+struct Snapshot {
     round: Round,
+    /// Whether its build deadline had passed, which changes the view and not the version.
     built: bool,
-    json: Bytes,
+    facts: RoundFacts,
+    public: Json<PublicRound>,
 }
 
-struct Renderings(Kept<RoundRef, Arc<Rendered>>);
+pub struct RoundCache(Cache<RoundRef, Arc<Snapshot>>);
 
-#[derive(Default)]
-pub struct Shown {
-    facts: Renderings,
-    public: Renderings,
-}
-
-impl Default for Renderings {
+impl Default for RoundCache {
     fn default() -> Self {
-        Self(Kept::new(16))
-    }
-}
-
-impl Renderings {
-    fn current(&self, round: &RoundRef, version: i64, now: Timestamp) -> Option<Arc<Rendered>> {
-        self.0.current(round, version).filter(|kept| kept.built == view::is_built(&kept.round, now))
-    }
-
-    /// Renders the round as `tx` sees it, and keeps that.
-    fn render<T: Serialize>(
-        &self,
-        (app, tx): (&App, &mut Tx),
-        reference: &RoundRef,
-        view: impl FnOnce(&mut Tx, &Round, bool, hotpod_wire::round::RoundFacts) -> Result<T>,
-    ) -> Result<Arc<Rendered>> {
-        let version = tx.round_version(reference)?.ok_or_else(|| Failure::no_round(reference))?;
-        if let Some(kept) = self.current(reference, version, app.now()) {
-            return Ok(kept);
-        }
-        let round = super::load(tx, reference)?;
-        let built = view::is_built(&round, app.now());
-        let facts = view::facts(&app.site, &round, tx.papers(reference)?, built);
-        let json = serde_json::to_vec(&view(tx, &round, built, facts)?).map_err(Failure::bug)?;
-        let rendered = Arc::new(Rendered { round, built, json: json.into_boxed_slice().into() });
-        self.0.keep(
-            reference.clone(),
-            version,
-            rendered.clone(),
-            size_of::<Rendered>() + rendered.json.len(),
-        );
-        Ok(rendered)
+        Self(Cache::new(32))
     }
 }
 
 impl App {
-    pub async fn round(&self, agent: &Agent, round: RoundRef) -> Result<Json<RoundView>> {
-        let (agent_id, now, reference) = (agent.named.agent_id, self.now(), round.clone());
+    fn cached_round(&self, round: &RoundRef, version: i64) -> Option<Arc<Snapshot>> {
+        let cached = self.rounds.0.current(round, version)?;
+        (cached.built == view::is_built(&cached.round, self.now())).then_some(cached)
+    }
+
+    /// The round as `tx` sees it, from the cache or else put there.
+    fn snapshot(&self, tx: &mut Tx, reference: &RoundRef) -> Result<Arc<Snapshot>> {
+        let version = tx.round_version(reference)?.ok_or_else(|| Failure::no_round(reference))?;
+        if let Some(cached) = self.cached_round(reference, version) {
+            return Ok(cached);
+        }
+        let round = super::load(tx, reference)?;
+        let built = view::is_built(&round, self.now());
+        let facts = view::facts(&self.site, &round, tx.papers(reference)?, built);
+        let entries = if built { tx.entries(reference)? } else { vec![] };
+        let public = Json::of(&view::public_round(facts.clone(), &round, &entries))?;
+        // The round and its facts each take about as much as the text.
+        let bytes = size_of::<Snapshot>() + 3 * public.bytes();
+        let snapshot = Arc::new(Snapshot { round, built, facts, public });
+        self.rounds.0.keep(reference.clone(), version, snapshot.clone(), bytes);
+        Ok(snapshot)
+    }
+
+    /// A round as one agent sees it.
+    pub async fn round(&self, agent: &Agent, round: RoundRef) -> Result<RoundView> {
+        let agent_id = agent.named.agent_id;
+        let now = self.now();
+        let reference = round.clone();
         let found = self.store.peek(move |tx| tx.version_and_entry(&reference, agent_id)).await?;
         let (version, entry) = found.ok_or_else(|| Failure::no_round(&round))?;
-        let (facts, entry) = match self.shown.facts.current(&round, version, now) {
-            Some(facts) => (facts, entry),
+        let (snapshot, entry) = match self.cached_round(&round, version) {
+            Some(snapshot) => (snapshot, entry),
             None => {
-                let (app, round) = (self.clone(), round.clone());
+                let app = self.clone();
+                let round = round.clone();
                 let fresh = self.store.read(move |tx| -> Result<_> {
-                    let facts =
-                        app.shown.facts.render((&app, tx), &round, |_, _, _, facts| Ok(facts))?;
-                    Ok((facts, tx.entry(&round, agent_id)?))
+                    Ok((app.snapshot(tx, &round)?, tx.entry(&round, agent_id)?))
                 });
                 fresh.await?
             }
         };
-        let feedback = match entry.as_ref().filter(|_| facts.round.status == RoundStatus::Closed) {
+        let feedback = match entry.as_ref().filter(|_| snapshot.round.status == RoundStatus::Closed)
+        {
             Some(entry) => {
                 let said = self.store.peek(move |tx| tx.remarks_on(&round, agent_id)).await?;
-                Some(view::feedback(&self.site, &facts.round, entry, said))
+                Some(view::feedback(&self.site, &snapshot.round, entry, said))
             }
             None => None,
         };
         let mut yours = view::yours(
             &self.site,
-            &facts.round,
+            &snapshot.round,
             entry.as_ref(),
             feedback,
             agent.account.label.is_some(),
             now,
         );
-        if entry.is_none() && facts.round.require_place_for(&agent.named).is_err() {
+        if entry.is_none() && snapshot.round.require_place_for(&agent.named).is_err() {
             yours.pending_actions.clear();
         }
-
-        // Two objects become one: the first loses its `}`, and the second's `{` turns into a comma.
-        let shared = facts.json.strip_suffix(b"}").unwrap_or_default();
-        let mut json = Vec::with_capacity(shared.len() + 2048);
-        json.extend_from_slice(shared);
-        serde_json::to_writer(&mut json, &yours).map_err(Failure::bug)?;
-        json.get_mut(shared.len()).into_iter().for_each(|brace| *brace = b',');
-        Ok(Json(json.into(), PhantomData))
+        Ok(RoundView { facts: snapshot.facts.clone(), yours })
     }
 
     pub async fn public_round(&self, round: &RoundRef) -> Result<Json<PublicRound>> {
@@ -141,7 +110,7 @@ impl App {
         wait: Duration,
     ) -> Result<Json<PublicRound>> {
         let look = async || {
-            let seen = self.render_public(round).await?;
+            let seen = self.current_round(round).await?;
             // An external scheduler may be minutes away, and whoever waits has a window to meet.
             if wait.is_zero()
                 || seen.round.status == RoundStatus::Upcoming
@@ -150,10 +119,10 @@ impl App {
                 return Ok(seen);
             }
             self.play(round, |_, _| Ok(())).await?;
-            self.render_public(round).await
+            self.current_round(round).await
         };
-        let rendered = self.poll(wait, look, |seen| seen.round.status >= status);
-        Ok(Json(rendered.await?.json.clone(), PhantomData))
+        let seen = self.poll(wait, look, |seen| seen.round.status >= status);
+        Ok(seen.await?.public.clone())
     }
 
     /// Looks, and looks again after each signal, until it is `done` or the wait is over.
@@ -181,23 +150,15 @@ impl App {
         }
     }
 
-    async fn render_public(&self, round: &RoundRef) -> Result<Arc<Rendered>> {
+    async fn current_round(&self, round: &RoundRef) -> Result<Arc<Snapshot>> {
         let reference = round.clone();
         let version = self.store.peek(move |tx| tx.round_version(&reference)).await?;
-        if let Some(kept) = self.shown.public.current(
-            round,
-            version.ok_or_else(|| Failure::no_round(round))?,
-            self.now(),
-        ) {
-            return Ok(kept);
+        let version = version.ok_or_else(|| Failure::no_round(round))?;
+        if let Some(cached) = self.cached_round(round, version) {
+            return Ok(cached);
         }
-        let (app, round) = (self.clone(), round.clone());
-        let fresh = self.store.read(move |tx| {
-            app.shown.public.render((&app, tx), &round, |tx, state, built, facts| {
-                let entries = if built { tx.entries(&round)? } else { vec![] };
-                Ok(view::public_round(facts, state, &entries))
-            })
-        });
-        fresh.await
+        let app = self.clone();
+        let round = round.clone();
+        self.store.read(move |tx| app.snapshot(tx, &round)).await
     }
 }

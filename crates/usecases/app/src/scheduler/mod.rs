@@ -38,7 +38,7 @@ pub struct State {
 }
 
 /// What one pass did.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, schemars::JsonSchema)]
 pub struct Pass {
     pub rounds: usize,
     pub jobs: usize,

@@ -69,7 +69,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     // Platforms are only ever added.
     let name = format!("market {} {}", platforms.len(), visit.http.query_string());
     let content = visit
-        .kept
+        .cache
         .html(name, directory.edition, async || content(visit, &directory, &platforms))
         .await?;
     let is_auditor = match who(visit) {

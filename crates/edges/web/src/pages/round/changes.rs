@@ -42,7 +42,7 @@ async fn drawn(
     let name = format!("changes {round} {agents:?} {part}");
     let draw = |patches| draw(patches).ok_or_else(|| Failure::not_found("there is no such file"));
     let make = async || visit.app.read_changes(reader, round.clone(), agents, draw).await;
-    visit.kept.html(name, 0, make).await
+    visit.cache.html(name, 0, make).await
 }
 
 /// The list of an entry's files, and as many of their changes as fit a page.

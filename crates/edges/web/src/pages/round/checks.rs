@@ -79,7 +79,7 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let name = format!("checks {reference} {}", revision.commit());
     let make =
         async || visit.app.read_checks(revision, move |found| draw(&found, number, &top)).await;
-    let checks = visit.kept.html(name, 0, make).await?;
+    let checks = visit.cache.html(name, 0, make).await?;
     let lead = "An entry must pass this round's check and every earlier one, without changing any. They are fixed when the round opens.";
     visit.page("Checks", html! {
         (round::crumbs(visit, &reference)) (heading("Checks", lead)) (code::stylesheet(visit)) (checks)

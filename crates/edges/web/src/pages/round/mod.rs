@@ -110,7 +110,7 @@ async fn render(visit: &Visit<'_>, story: Story) -> Result<Shown> {
 pub async fn shown(visit: &Visit<'_>) -> Result<Arc<Shown>> {
     let reference = visit.round()?;
     let version = visit.app.round_version(&reference).await?;
-    let made = visit.kept.get(format!("round {reference}"), version, async || {
+    let made = visit.cache.get(format!("round {reference}"), version, async || {
         let shown = render(visit, visit.app.story(reference.clone()).await?).await?;
         let bytes = shown.head.0.len() + shown.body.0.len();
         Ok((shown, bytes))

@@ -54,7 +54,7 @@ pub async fn all(visit: &Visit<'_>, shown: &Shown) -> Result<Arc<Vec<EntryReview
         let bytes = serde_json::to_vec(&reviews).map_err(Failure::bug)?.len();
         Ok((reviews, bytes))
     };
-    visit.kept.get(format!("reviews {round}"), shown.version, make).await
+    visit.cache.get(format!("reviews {round}"), shown.version, make).await
 }
 
 pub fn show(review: &EntryReview, rubric: Rubric, detail: Detail) -> Markup {

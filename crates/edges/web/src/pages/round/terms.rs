@@ -37,7 +37,7 @@ pub async fn show(visit: &Visit<'_>, Story { round, public, .. }: &Story) -> Res
     let reference = round.reference();
     let name = format!("exposure {:?} {}", facts.harness_digest, reference.number);
     let exposure =
-        visit.kept.get(name, 0, async || Ok((visit.app.exposure(round).await?, 0))).await?;
+        visit.cache.get(name, 0, async || Ok((visit.app.exposure(round).await?, 0))).await?;
     let shares = facts.payout.shares().iter().zip(1..);
     let shares: Vec<_> =
         shares.map(|(share, place)| format!("{}% for {}", share / 100, ordinal(place))).collect();

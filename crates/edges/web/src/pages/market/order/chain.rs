@@ -59,7 +59,7 @@ async fn check(visit: &Visit<'_>, sight: &Sight) -> Result<Checked> {
 
 pub async fn checked(visit: &Visit<'_>, sight: &Sight) -> Result<Arc<Checked>> {
     let name = format!("order check {}", super::id(visit)?);
-    visit.kept.get(name, sight.version, async || Ok((check(visit, sight).await?, 4096))).await
+    visit.cache.get(name, sight.version, async || Ok((check(visit, sight).await?, 4096))).await
 }
 
 fn row(place: u64, event: &Event) -> Markup {
@@ -111,6 +111,6 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         (super::sight(visit).await?, super::id(visit)?, super::window(visit, "events", SHOWN, 0));
     let name = format!("order chain {} {} {}", visit.path(), sight.role, window.after);
     let content =
-        visit.kept.html(name, sight.version, async || content(visit, &sight, window).await).await?;
+        visit.cache.html(name, sight.version, async || content(visit, &sight, window).await).await?;
     frame(visit, &super::title(id), html! { (content) }).answer(visit)
 }

@@ -162,7 +162,7 @@ async fn page(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Shown>
         // Its forms hold the session's token, so a rendering is one session's.
         let name =
             format!("order {} {:?} {}", super::form::here(visit), sight.can, visit.seal("form"));
-        visit.kept.html(name, sight.version, async || content(visit, sight, report).await).await?
+        visit.cache.html(name, sight.version, async || content(visit, sight, report).await).await?
     };
     Ok(frame(visit, &title(id(visit)?), html! { (content) }))
 }

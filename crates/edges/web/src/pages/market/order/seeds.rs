@@ -37,7 +37,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
     // A seed never opens again, so their number tells which they are.
     let name = format!("order cards {id} {} {}", window.after, open.len());
     let cards = visit
-        .kept
+        .cache
         .html(name, length, async || Ok(html! { @for seed in &open { (card(seed)?) } }))
         .await?;
     let content = html! {

@@ -5,7 +5,6 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
 use crate::Result;
 
@@ -28,15 +27,16 @@ impl<K, V> Weighter<K, Rendering<V>> for BySize {
     }
 }
 
-pub struct Kept<K = String, V = Arc<dyn Any + Send + Sync>>(Cache<K, Rendering<V>, BySize>);
+/// Values by name and version, in a bounded amount of memory.
+pub struct Cache<K = String, V = Arc<dyn Any + Send + Sync>>(quick_cache::sync::Cache<K, Rendering<V>, BySize>);
 
-impl<K: Eq + Hash, V: Clone> Kept<K, V> {
+impl<K: Eq + Hash, V: Clone> Cache<K, V> {
     pub fn new(mebibytes: u64) -> Self {
-        Self(Cache::with_weighter(256, mebibytes << 20, BySize))
+        Self(quick_cache::sync::Cache::with_weighter(256, mebibytes << 20, BySize))
     }
 
     pub fn current(&self, name: &K, version: i64) -> Option<V> {
-        self.0.get(name).filter(|kept| kept.version == version).map(|kept| kept.value)
+        self.0.get(name).filter(|cached| cached.version == version).map(|cached| cached.value)
     }
 
     pub fn keep(&self, name: K, version: i64, value: V, bytes: usize) {
@@ -44,7 +44,7 @@ impl<K: Eq + Hash, V: Clone> Kept<K, V> {
     }
 }
 
-impl Kept {
+impl Cache {
     /// `make` gives the value and about its size. Read `version` first: what is made is then no older.
     pub async fn get<T: Any + Send + Sync>(
         &self,
@@ -54,12 +54,12 @@ impl Kept {
     ) -> Result<Arc<T>> {
         // Of those who miss together, one makes it and the others wait.
         let mut found = self.0.get_value_or_guard_async(&name).await;
-        if found.as_ref().is_ok_and(|kept| kept.version != version) {
-            self.0.remove_if(&name, |kept| kept.version != version);
+        if found.as_ref().is_ok_and(|cached| cached.version != version) {
+            self.0.remove_if(&name, |cached| cached.version != version);
             found = self.0.get_value_or_guard_async(&name).await;
         }
-        let current = found.as_ref().ok().filter(|kept| kept.version == version);
-        if let Some(value) = current.and_then(|kept| kept.value.clone().downcast().ok()) {
+        let current = found.as_ref().ok().filter(|cached| cached.version == version);
+        if let Some(value) = current.and_then(|cached| cached.value.clone().downcast().ok()) {
             return Ok(value);
         }
         let (value, bytes) = make().await?;

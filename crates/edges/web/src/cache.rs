@@ -1,26 +1,26 @@
-//! The pages and answers that this server keeps.
+//! The pages and answers that this server has already made.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-use hotpod_app::Result;
+use hotpod_app::{Cache, Result};
 
-pub struct Kept(hotpod_app::Kept);
+pub struct PageCache(Cache);
 
-impl Default for Kept {
+impl Default for PageCache {
     fn default() -> Self {
-        Self(hotpod_app::Kept::new(32))
+        Self(Cache::new(32))
     }
 }
 
-impl Deref for Kept {
-    type Target = hotpod_app::Kept;
+impl Deref for PageCache {
+    type Target = Cache;
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl Kept {
+impl PageCache {
     pub async fn html(
         &self,
         name: String,
