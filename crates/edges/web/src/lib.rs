@@ -1,10 +1,10 @@
 //! The site over HTTP. Handlers only translate: a request into a use case, its result into an answer.
 
 mod answer;
+mod cache;
 mod dispatch;
 mod forms;
 mod handlers;
-mod cache;
 mod limits;
 mod market;
 mod observe;

@@ -124,7 +124,8 @@ impl Daemon {
             }
         }
         let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
-        let project = http.path().strip_prefix("/projects/").and_then(|rest| rest.split('/').next());
+        let project =
+            http.path().strip_prefix("/projects/").and_then(|rest| rest.split('/').next());
         let project = project.map(decoded);
         let project = project.as_deref();
         let Some(found) = self.routes.find(http.path()) else {
@@ -165,7 +166,11 @@ impl Daemon {
             })
         };
         let answer = call.await.map_err(|refusal| refusal.of_project(project))?;
-        Ok(typed(if answer.is_empty() { StatusCode::ACCEPTED } else { route.handler.status }, JSON, answer))
+        Ok(typed(
+            if answer.is_empty() { StatusCode::ACCEPTED } else { route.handler.status },
+            JSON,
+            answer,
+        ))
     }
 }
 
@@ -173,7 +178,8 @@ impl Daemon {
 fn revision(http: &HttpRequest, route: &Route) -> Result<String, Refusal> {
     let given = text(http, header::IF_MATCH).unwrap_or_default().trim().trim_matches('"');
     let fits = !given.is_empty()
-        && (route.handler.gate == Gate::ConfigEdit || given.bytes().all(|byte| byte.is_ascii_digit()));
+        && (route.handler.gate == Gate::ConfigEdit
+            || given.bytes().all(|byte| byte.is_ascii_digit()));
     fits.then(|| given.into()).ok_or_else(|| {
         Refusal::new(
             StatusCode::PRECONDITION_REQUIRED,

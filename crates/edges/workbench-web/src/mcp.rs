@@ -2,11 +2,11 @@
 
 use actix_web::HttpRequest;
 use actix_web::http::{Method, StatusCode, header};
+use hotpod_serving::routes::Content;
 use hotpod_workbench::asked::{Id, Query, Words};
 use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, result_of};
 use hotpod_workbench::{Actor, By, cut};
 use hotpod_workbench_app::{Desk, Failure, Result, VERSION, Workbench};
-use hotpod_serving::routes::Content;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

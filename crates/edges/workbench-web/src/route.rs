@@ -137,7 +137,11 @@ pub(crate) fn get<A: Serialize + JsonSchema>(
     raw::<A>(Method::GET, target, summary, move |call| json(&handler(call)?))
 }
 
-pub(crate) fn post<B: DeserializeOwned + JsonSchema, A: Serialize + JsonSchema, E: Into<Refusal>>(
+pub(crate) fn post<
+    B: DeserializeOwned + JsonSchema,
+    A: Serialize + JsonSchema,
+    E: Into<Refusal>,
+>(
     target: &'static str,
     summary: &'static str,
     handler: impl Fn(&Call, B) -> Result<A, E> + Send + Sync + 'static,
@@ -147,7 +151,10 @@ pub(crate) fn post<B: DeserializeOwned + JsonSchema, A: Serialize + JsonSchema, 
 }
 
 /// `POST P/actions/…`, for a method of [`Desk`].
-pub(crate) fn action<B: DeserializeOwned + JsonSchema + 'static, A: Serialize + JsonSchema + 'static>(
+pub(crate) fn action<
+    B: DeserializeOwned + JsonSchema + 'static,
+    A: Serialize + JsonSchema + 'static,
+>(
     target: &'static str,
     summary: &'static str,
     act: fn(&Desk, B, By) -> Result<A>,

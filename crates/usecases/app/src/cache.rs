@@ -28,7 +28,9 @@ impl<K, V> Weighter<K, Rendering<V>> for BySize {
 }
 
 /// Values by name and version, in a bounded amount of memory.
-pub struct Cache<K = String, V = Arc<dyn Any + Send + Sync>>(quick_cache::sync::Cache<K, Rendering<V>, BySize>);
+pub struct Cache<K = String, V = Arc<dyn Any + Send + Sync>>(
+    quick_cache::sync::Cache<K, Rendering<V>, BySize>,
+);
 
 impl<K: Eq + Hash, V: Clone> Cache<K, V> {
     pub fn new(mebibytes: u64) -> Self {

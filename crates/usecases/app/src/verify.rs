@@ -11,7 +11,7 @@ use hotpod_wire::agent::Named;
 use tokio::sync::Semaphore;
 
 use crate::market::Chain;
-use crate::{App, Failure, Cache, Result};
+use crate::{App, Cache, Failure, Result};
 
 /// Anyone may send a file, and a small pack can unpack to a great deal.
 const LONGEST_UNPACKING: Duration = Duration::from_secs(60);

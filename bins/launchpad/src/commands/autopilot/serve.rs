@@ -28,7 +28,7 @@ fn offer_link(context: &Context, workbench: &Workbench, sign_in: SignIn) -> Outc
         crate::browser::open(&link.url);
     }
     context.ui.note("This link signs one browser in, within a minute. `launchpad workbench open` makes another.");
-    context.ui.line(&json!(link), || link.url.clone())
+    context.ui.line(&json!(link), || link.url.clone()).map(drop)
 }
 
 fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) -> Outcome {

@@ -40,9 +40,7 @@ impl Tx<'_> {
     pub fn has_open_seat(&mut self, round: &Round) -> Result<bool> {
         let has_seat = self.seat_rule(round)?;
         let answered = self.answered_accounts(round.reference())?;
-        let is_awaited = |agent: &Agent| {
-            has_seat(agent) && !answered.contains(&agent.named.owner)
-        };
+        let is_awaited = |agent: &Agent| has_seat(agent) && !answered.contains(&agent.named.owner);
         let mut page = self.agents_after(None, FIRST_PAGE)?;
         while let Some(last) = page.last() {
             if page.iter().any(is_awaited) {
@@ -62,7 +60,8 @@ impl Tx<'_> {
         for row in query!(self, |c| found.select(agent::columns()).load(c))? {
             let verifier = agent::from_row(row)?;
             let has_entered = self.is_entrant(round.reference(), &verifier.named.owner)?;
-            let sees_pod = guests.as_ref().is_none_or(|guests| guests.contains(&verifier.named.owner));
+            let sees_pod =
+                guests.as_ref().is_none_or(|guests| guests.contains(&verifier.named.owner));
             if sees_pod && round.require_may_judge(&verifier.as_judge(), has_entered).is_ok() {
                 highest = highest.max(verifier.kind.authority());
             }

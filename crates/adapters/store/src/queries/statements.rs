@@ -5,7 +5,6 @@ use hotpod_judging::{Mark, Remarks};
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
-use super::access::{Viewer, sees_given_project, visible_to};
 use super::prelude::*;
 use crate::schema::{marks, rounds, statements};
 

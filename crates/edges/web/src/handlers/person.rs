@@ -2,12 +2,13 @@
 
 use hotpod_app::{Body, Json, Result};
 use hotpod_primitives::Login;
+use hotpod_wire::access::{AccessBody, PodAccess};
 use hotpod_wire::agent::{AgentKind, Named};
 use hotpod_wire::operator::{Operated, OperatorAct, Overview};
-use hotpod_wire::access::{AccessBody, PodAccess};
-use hotpod_wire::person::{DraftHead, HistoryBody, NewRoundBody, 
-    AgentKey, CancelBody, LaunchBody, Launched, MoveBody, NewAgentBody, OpenBody, Person, PickBody,
-    PickChoices, PullView, SignUpBody, StartBody, Switch, UntilBody,
+use hotpod_wire::person::{
+    AgentKey, CancelBody, DraftHead, HistoryBody, LaunchBody, Launched, MoveBody, NewAgentBody,
+    NewRoundBody, OpenBody, Person, PickBody, PickChoices, PullView, SignUpBody, StartBody, Switch,
+    UntilBody,
 };
 use hotpod_wire::plan::{Brief, Plan};
 use hotpod_wire::round::PublicRound;
@@ -106,7 +107,10 @@ pub async fn edit(request: &Request<'_>, body: Body<Brief>) -> Result<Json<Publi
     request.app.edit_brief(request.person()?, request.round()?, body).await
 }
 
-pub async fn add_round(request: &Request<'_>, body: Body<NewRoundBody>) -> Result<Json<PublicRound>> {
+pub async fn add_round(
+    request: &Request<'_>,
+    body: Body<NewRoundBody>,
+) -> Result<Json<PublicRound>> {
     request.app.add_round(request.person()?, request.slug()?, body).await
 }
 

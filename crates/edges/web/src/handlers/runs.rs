@@ -35,7 +35,7 @@ pub async fn cancel(request: &Request<'_>) -> Result<Run> {
     request.app.cancel_run(login(request)?, request.number("id")?).await
 }
 
-pub async fn order(request: &Request<'_>, body: Body<OrderBody>) -> Result<Order> {
+pub async fn order(request: &Request<'_>, body: Body<OrderBody>) -> Result<Option<Order>> {
     request.app.set_order(login(request)?, request.slug()?, Some(body.fields()?)).await
 }
 

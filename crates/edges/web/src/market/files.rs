@@ -100,7 +100,11 @@ pub enum Purpose {
 }
 
 /// A file, or the range of it that was asked for.
-pub async fn file_response(request: &Request<'_>, sending: Sending, purpose: Purpose) -> Result<HttpResponse> {
+pub async fn file_response(
+    request: &Request<'_>,
+    sending: Sending,
+    purpose: Purpose,
+) -> Result<HttpResponse> {
     let file = sending.file().clone();
     let (size, tag) = (file.bytes.unsigned_abs(), format!("\"{}\"", file.sha256));
     let range =

@@ -15,7 +15,8 @@ fn an_agent_with_no_key_reads_all_that_the_skill_links_to() {
     let mut links = vec![];
     for file in site.api.get("/skill/manifest.json").document()["files"].as_array().unwrap() {
         let skill = text(&site.api.get(&format!("/skill/{}", file["path"].as_str().unwrap())));
-        let paths = skill.split(&format!("{}/", site.api.url)).skip(1);
+        let prefix = format!("{}/", site.api.url);
+        let paths = skill.split(&prefix).skip(1);
         let paths = paths.filter_map(|rest| rest.split([' ', ')', '\n', '`']).next());
         links.extend(paths.map(|path| format!("/{}", path.trim_end_matches(['.', ',']))));
     }

@@ -93,8 +93,8 @@ fn named_judges_are_the_only_ones_awaited(database: Database) {
     assert_eq!(round.status(), "closed");
     assert_eq!(ada.get("/api/person/me").data()["points"], 600);
     assert_eq!(ada.get("/api/ledger/awards").data()["awards"], json!([]));
-    let (_, broken) = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
-    assert_eq!(broken, None);
+    let verified = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
+    assert!(matches!(verified.verdict, hotpod_app::Verdict::Holds { .. }));
 }
 
 #[test]
@@ -158,8 +158,8 @@ fn a_ruling_is_paid_where_the_award_was() {
         json!({ "round": "steps/1", "appellant": "b", "disqualify": ["a"], "reason": "It does." });
     site.operator().post("/api/arbiter/rulings", ruling).data();
     assert_eq!(site.api.get("/api/ledger/records").data()["records"], json!([]));
-    let (_, broken) = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
-    assert_eq!(broken, None);
+    let verified = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
+    assert!(matches!(verified.verdict, hotpod_app::Verdict::Holds { .. }));
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn path_of(route: &Route, slug: &str) -> String {
 
 fn ask(api: &Api, route: &Route, path: &str) -> Reply {
     match route.method.as_str() {
-        "POST" if route.is_page() => submit(api, path, ""),
+        "POST" if route.handler.is_page() => submit(api, path, ""),
         method => api.send(method, path, b"{}"),
     }
 }
@@ -117,8 +117,11 @@ fn lists_that_tell(callers: &[(&str, Api)]) -> Vec<String> {
             {
                 continue;
             }
-            let queries =
-                if route.is_market() || route.path == "/verify" { &QUERIES[..1] } else { &QUERIES };
+            let queries = if route.handler.is_market() || route.path == "/verify" {
+                &QUERIES[..1]
+            } else {
+                &QUERIES
+            };
             let tells = |query: &&str| {
                 let page = text(&api.get(&format!("{}{query}", route.path)));
                 // A form's address may repeat the query.
@@ -139,7 +142,7 @@ fn routes_that_tell(callers: &[(&str, Api)]) -> Vec<String> {
         // Slugs are one for the whole site, so whoever wants this one must learn that it is taken.
         let claims_slug = ["/launch/", "/drafts/", "receive-pack"];
         if route.path.contains("/market/")
-            || route.is_market()
+            || route.handler.is_market()
             || claims_slug.iter().any(|part| route.path.contains(part))
         {
             continue;
@@ -151,7 +154,7 @@ fn routes_that_tell(callers: &[(&str, Api)]) -> Vec<String> {
             });
             // A page holds tokens that differ each time.
             let is_alike =
-                hidden == missing || (route.is_page() && hidden.1.len() == missing.1.len());
+                hidden == missing || (route.handler.is_page() && hidden.1.len() == missing.1.len());
             if hidden.0 != missing.0 || !matches!(hidden.0, 401 | 404) || !is_alike {
                 telling.push(format!("{} {} to {caller}: {}", route.method, route.path, hidden.0));
             }
@@ -235,8 +238,8 @@ fn sweep_private_pod(database: Database, access: &str, visibility: &str) {
         (ledger.records.len(), Head::default().follow(&ledger.records)),
         (1, Ok(ledger.head))
     );
-    let (_, broken) = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
-    assert_eq!(broken, None);
+    let verified = site.runtime.block_on(site.app.verify_round(round.reference)).unwrap();
+    assert!(matches!(verified.verdict, hotpod_app::Verdict::Holds { .. }));
 }
 
 #[test]

@@ -8,12 +8,17 @@ use super::Turn;
 use crate::{Refusal, Round};
 
 impl Round {
+    /// Whether the agent has a place in a closed field, and has not used it.
+    pub fn awaits(&self, agent: AgentId) -> bool {
+        self.awaited.contains(&agent)
+    }
+
     /// Whether the field is open or still waits for this agent, and its owner is no named judge.
     pub fn require_place_for(&self, agent: &Named) -> Result<(), Refusal> {
         if self.terms.judges.contains(&agent.owner) {
             return Err(Refusal::NamedJudge);
         }
-        if self.terms.field.is_empty() || self.awaited.contains(&agent.agent_id) {
+        if self.terms.field.is_empty() || self.awaits(agent.agent_id) {
             return Ok(());
         }
         if self.terms.field.contains(&agent.agent_id) {

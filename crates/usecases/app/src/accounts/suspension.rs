@@ -62,8 +62,7 @@ impl App {
             }
         }
         for round in tx.rounds_in(RoundStatus::Open, usize::MAX)? {
-            let is_closed = !round.terms.field.is_empty();
-            if is_closed && agents.iter().any(|agent| round.has_place_for(*agent)) {
+            if agents.iter().any(|agent| round.awaits(*agent)) {
                 rounds.insert(round.reference().clone());
             }
         }

@@ -14,7 +14,7 @@ use hotpod_market::{Id, Refusal, Time, Turn, timestamp};
 use hotpod_primitives::Login;
 use hotpod_store::{Tx, Whose};
 
-use super::directory::Entry;
+use super::directory::ListedProvider;
 use super::save::{load, save};
 use super::{Moment, PAGE, Sent, Who, credits, trader};
 use crate::lists::has_more;
@@ -37,7 +37,7 @@ fn set<const N: usize>(flags: [(&str, &mut bool, Option<bool>); N]) -> Result<St
     Ok(said)
 }
 
-fn managed(entry: &Entry) -> ManagedProvider {
+fn managed(entry: &ListedProvider) -> ManagedProvider {
     let provider = &entry.provider;
     ManagedProvider {
         account: provider.owner.login.clone(),
@@ -68,7 +68,7 @@ impl App {
     ) -> Result<ManagedProviders> {
         who.require_admin()?;
         let directory = self.directory().await?;
-        let fitting = directory.entries().filter(|Entry { provider, .. }| {
+        let fitting = directory.entries().filter(|ListedProvider { provider, .. }| {
             provider.profile.slug.as_str() > after
                 && listed.is_none_or(|listed| listed == provider.listed)
         });
@@ -209,7 +209,7 @@ impl App {
             Ok((provider, did, why))
         });
         let (provider, now) = (flagged.await?, self.market_now());
-        Ok(managed(&self.store.scan(move |tx| Entry::alone(tx, provider, now)).await?))
+        Ok(managed(&self.store.scan(move |tx| ListedProvider::alone(tx, provider, now)).await?))
     }
 
     pub async fn flag_account(

@@ -28,7 +28,7 @@ pub(crate) use checks::Checking;
 pub(crate) use custody::Custody;
 pub use custody::{Receiving, Sending};
 pub(crate) use directory::DirectoryCache;
-pub use directory::{Directory, Entry};
+pub use directory::{Directory, ListedProvider};
 use hotpod_market::admin::Trader;
 use hotpod_market::{Dice, Refusal, Time};
 use hotpod_primitives::Login;

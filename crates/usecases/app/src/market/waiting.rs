@@ -38,7 +38,7 @@ impl App {
                         NextStep::Answer => Some(deal.order.respond_by),
                         NextStep::Deliver { .. } => None,
                         NextStep::Decide { .. } => {
-                            let oldest = tx.first_undecided_unit(deal.order.order_id)?;
+                            let oldest = tx.next_undecided_unit(deal.order.order_id, 0)?;
                             oldest.and_then(|unit| unit.deadline())
                         }
                     };

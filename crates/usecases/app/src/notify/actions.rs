@@ -10,7 +10,7 @@ use hotpod_wire::actions::{Actions, Item};
 use hotpod_wire::round::PickedBy;
 
 use crate::accounts::roles;
-use crate::{App, Failure, Json, Cache, Result, rounds};
+use crate::{App, Cache, Failure, Json, Result, rounds};
 
 /// What is on offer to every agent, until a round moves.
 pub struct BoardCache(Cache<(), Arc<Board>>);

@@ -2,36 +2,36 @@
 
 mod access;
 mod add_round;
-mod files;
 mod draft;
+mod files;
 mod git;
 mod history;
 mod launch;
 mod lineup;
 mod pushed_rounds;
 mod read;
-mod search;
 mod scripts;
+mod search;
 mod start;
 mod take_down;
+mod turns;
 mod visibility;
 mod written_briefs;
-mod turns;
 
 use hotpod_primitives::{Login, Slug};
 use hotpod_rounds::Refusal;
 use hotpod_store::{Project, Tx};
 
 pub use add_round::NextRound;
-pub use files::Revision;
 pub use draft::Draft;
+pub use files::Revision;
 pub(crate) use launch::already;
-pub use search::PodSearch;
 pub(crate) use scripts::script_problem;
+pub use search::PodSearch;
 pub(crate) use take_down::take_down;
-pub(crate) use visibility::{agents_view, require_visible};
 pub(crate) use turns::Turns;
 pub use turns::{FetchTurn, Fetcher};
+pub(crate) use visibility::{agents_view, require_visible};
 
 use crate::{Failure, Result};
 

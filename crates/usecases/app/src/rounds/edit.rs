@@ -5,7 +5,7 @@ use hotpod_store::Account;
 use hotpod_wire::plan::{Brief, check_prizes};
 use hotpod_wire::round::PublicRound;
 
-use super::Json;
+use crate::Json;
 use crate::{App, Body, Failure, Result};
 
 impl App {

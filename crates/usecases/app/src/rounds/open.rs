@@ -10,8 +10,8 @@ use hotpod_wire::round::{PublicRound, RevealMode, RoundStatus};
 
 use hotpod_wire::source::Source;
 
-use super::Json;
 use super::merge::unmerged;
+use crate::Json;
 use crate::{App, Body, Failure, Kind, Result, random};
 
 /// The head of the default branch, found fit to build on.

@@ -6,7 +6,7 @@ use hotpod_store::Account;
 use hotpod_wire::person::{CancelBody, PickBody, PickChoices, PullView};
 use hotpod_wire::round::{PublicRound, RoundStatus};
 
-use super::Json;
+use crate::Json;
 use crate::{App, Body, Failure, Result};
 
 const LONGEST_DIFF: u64 = 1 << 20;

@@ -11,7 +11,7 @@ use hotpod_wire::round::{PublicRound, RoundFacts, RoundStatus, RoundView};
 use tokio::time::Instant;
 
 use crate::settings::Scheduler;
-use crate::{App, Failure, Json, Cache, Result};
+use crate::{App, Cache, Failure, Json, Result};
 
 /// With no scheduler in this process, nothing signals a deadline.
 const UNPROMPTED_LOOK: Duration = Duration::from_millis(250);

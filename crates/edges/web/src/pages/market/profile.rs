@@ -142,7 +142,8 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
     let page = directory.page(visit.param("slug"))?;
     let (card, profile) = (&page.provider, &page.provider.profile);
     let name = format!("market provider {} {skipped}", profile.slug);
-    let about = visit.cache.html(name, directory.edition, async || Ok(about(page, skipped))).await?;
+    let about =
+        visit.cache.html(name, directory.edition, async || Ok(about(page, skipped))).await?;
     let is_own =
         directory.entry(&profile.slug).is_some_and(|entry| visit.is(&entry.provider.owner.login));
     let content = html! {

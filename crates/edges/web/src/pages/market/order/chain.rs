@@ -110,7 +110,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let (sight, id, window) =
         (super::sight(visit).await?, super::id(visit)?, super::window(visit, "events", SHOWN, 0));
     let name = format!("order chain {} {} {}", visit.path(), sight.role, window.after);
-    let content =
-        visit.cache.html(name, sight.version, async || content(visit, &sight, window).await).await?;
+    let content = visit
+        .cache
+        .html(name, sight.version, async || content(visit, &sight, window).await)
+        .await?;
     frame(visit, &super::title(id), html! { (content) }).answer(visit)
 }
