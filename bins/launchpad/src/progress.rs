@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use hotpod_entering::EnteringError;
 use hotpod_primitives::RoundRef;
+use hotpod_recordings::{Meter, Transfer};
 use indicatif::ProgressBar;
 
 use crate::ui::Ui;
@@ -101,4 +102,17 @@ impl Activity {
 /// Does `work` with a line of progress, which is cleared when it ends.
 pub fn showing<T>(ui: Ui, work: impl FnOnce(&mut Activity) -> T) -> T {
     work(&mut Activity::new(ui))
+}
+
+/// Shows each transfer of a recording's files as a bar.
+pub fn metering(ui: Ui) -> impl Fn(Transfer, u64) -> Meter {
+    move |transfer, total_bytes| {
+        let what = match transfer {
+            Transfer::Hashing(dir) => format!("Hashing {}", dir.display()),
+            Transfer::Uploading(dir) => format!("Uploading {}", dir.display()),
+            Transfer::Fetching { unit } => format!("Fetching unit {unit}"),
+        };
+        let bar = ui.transferring(what, total_bytes);
+        Meter::new(move |bytes| bar.set_position(bytes))
+    }
 }

@@ -9,6 +9,7 @@ mod entering;
 mod export;
 mod judge;
 mod posting;
+mod recordings;
 
 use std::borrow::Cow;
 use std::fmt::Display;

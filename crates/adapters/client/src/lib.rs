@@ -44,6 +44,11 @@ impl ClientError {
         }
     }
 
+    /// Whether the market refused with one of these codes.
+    pub fn has_code(&self, codes: &[&str]) -> bool {
+        matches!(self, Self::Market { refusal, .. } if codes.contains(&refusal.error.as_str()))
+    }
+
     /// Whether the same request may do better later.
     pub fn is_temporary(&self) -> bool {
         match self {

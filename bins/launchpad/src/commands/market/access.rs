@@ -44,7 +44,8 @@ pub fn login(context: &Context, _: Login) -> Outcome {
     let typed = if !io::stdin().is_terminal() {
         let mut bytes = vec![];
         io::stdin().take(4096).read_to_end(&mut bytes)?;
-        input::text(&bytes, "The key")?
+        hotpod_pods::text::decode(&bytes)
+            .map_err(|why| Failure::refused("bad_file", format!("The key {why}.")))?
     } else if context.ui.is_live() {
         context.ui.note(format_args!("Paste a key from {url}/market/keys. It is not shown."));
         console::Term::stderr().read_secure_line()?

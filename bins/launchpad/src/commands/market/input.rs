@@ -1,64 +1,6 @@
-//! What people hand to the market's commands: JSON files, and flags that override them.
+//! Numbers as people type them for the market's commands.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-
-use hotpod_market::{Refusal, document};
-use serde_json::{Map, Value};
-
-use crate::failure::{Failure, Outcome};
-
-const LARGEST_BYTES: u64 = 8 << 20;
-
-pub fn text(bytes: &[u8], called: &str) -> Outcome<String> {
-    hotpod_pods::text::decode(bytes)
-        .map_err(|why| Failure::refused("bad_file", format!("{called} {why}.")))
-}
-
-/// The JSON object in a file, or on standard input for `-`.
-pub fn object(path: &Path) -> Outcome<Value> {
-    let called = path.display().to_string();
-    let bad = |why: String| Failure::refused("bad_file", format!("{called} {why}."));
-    let read = || {
-        let source: Box<dyn Read> =
-            if called == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut bytes = vec![];
-        source.take(LARGEST_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let bytes = read().map_err(|error| bad(format!("cannot be read: {error}")))?;
-    if u64::try_from(bytes.len()).is_ok_and(|length| length > LARGEST_BYTES) {
-        return Err(bad("is larger than 8 MiB".into()));
-    }
-    match document::parse(text(&bytes, &called)?.as_bytes(), false) {
-        Ok(value) if value.is_object() => Ok(value),
-        Err(Refusal::BadJson { why }) => Err(bad(format!("is not JSON: {why}"))),
-        _ => Err(bad("must hold one JSON object".into())),
-    }
-}
-
-/// `over` laid on `under`, field by field. A null or an empty list in `over` is a flag not given.
-pub fn overlay(under: Value, over: Value) -> Value {
-    match (under, over) {
-        (under, Value::Null) => under,
-        (under, Value::Array(items)) if items.is_empty() => under,
-        (under, Value::Object(over)) => {
-            let mut fields = if let Value::Object(fields) = under { fields } else { Map::new() };
-            for (name, value) in over {
-                let value = overlay(fields.remove(&name).unwrap_or_default(), value);
-                fields.extend((!value.is_null()).then_some((name, value)));
-            }
-            if fields.is_empty() { Value::Null } else { fields.into() }
-        }
-        (_, over) => over,
-    }
-}
-
-/// Those of an object's fields that were given. Null if none was.
-pub fn given(fields: Value) -> Value {
-    overlay(Value::Null, fields)
-}
 
 /// A whole number, with or without commas between its thousands.
 pub fn whole(typed: &str) -> Result<i64, &'static str> {

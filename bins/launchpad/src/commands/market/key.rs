@@ -1,11 +1,8 @@
 //! `launchpad market key`: the Ed25519 key that signs this machine's deliveries.
 
-use hotpod_cells::{Signer, manifest_message, registration_message};
 use hotpod_client::{Market, Repeat};
-use hotpod_market::cell_key::{CellKeyAnswer, CellKeys, Challenge, KeyKind, KeyStatus, Signature};
-use hotpod_market::manifest::Manifest;
-use hotpod_primitives::{Digest, Salt};
-use serde::{Deserialize, Serialize};
+use hotpod_market::cell_key::{CellKeyAnswer, CellKeys, KeyStatus};
+use hotpod_recordings::OwnKey;
 use serde_json::json;
 
 use super::access::keyed;
@@ -34,43 +31,14 @@ enum Act {
     Revoke { key_id: String },
 }
 
-/// A registered key, as it is saved.
-#[derive(Serialize, Deserialize)]
-pub struct OwnKey {
-    pub key_id: String,
-    pub seed: Salt,
-}
-
-pub fn signer(seed: &Salt) -> Outcome<Signer> {
-    Signer::from_seed(&seed.0).map_err(Failure::bug)
-}
-
-/// Each site has a key of its own.
-fn file_of(market: &Market) -> String {
-    format!("cell-key-{:.12}.json", Digest::of(market.0.url()))
-}
-
-impl OwnKey {
-    pub fn saved(context: &Context, market: &Market) -> Outcome<Option<Self>> {
-        Ok(context.home().ok().map_or(Ok(None), |home| home.read(&file_of(market)))?)
-    }
-
-    /// The hash is computed here, so the site cannot have anything else signed.
-    pub fn sign(&self, manifest: &Manifest) -> Outcome<Signature> {
-        Ok(Signature {
-            kind: KeyKind::Ed25519,
-            key_id: self.key_id.clone(),
-            manifest_sha256: manifest.sha256,
-            signature: signer(&self.seed)?.sign(&manifest_message(&manifest.sha256)),
-            authenticator_data: None,
-            client_data_json: None,
-        })
-    }
+/// This machine's key for a site, if it has one.
+pub fn saved(context: &Context, market: &Market) -> Outcome<Option<OwnKey>> {
+    Ok(context.home().ok().map_or(Ok(None), |home| OwnKey::saved(&home, market))?)
 }
 
 pub fn run(context: &Context, Arguments { act }: Arguments) -> Outcome {
     let market = keyed(context)?;
-    let own = OwnKey::saved(context, &market)?.map(|own| own.key_id);
+    let own = saved(context, &market)?.map(|own| own.key_id);
     let is_own = |id: &String| own.as_ref() == Some(id);
     match act {
         Act::List => {
@@ -106,7 +74,7 @@ pub fn run(context: &Context, Arguments { act }: Arguments) -> Outcome {
             let revoked: CellKeyAnswer =
                 market.post(&format!("v1/cell-keys/{id}/revoke"), &json!({}), Repeat::Safe)?;
             if is_own(&id) {
-                context.home()?.remove(&file_of(&market));
+                OwnKey::forget(&context.home()?, &market);
             }
             context.ui.result(&revoked, || format!("Revoked {id}."))
         }
@@ -128,18 +96,12 @@ pub fn run(context: &Context, Arguments { act }: Arguments) -> Outcome {
 }
 
 fn register(context: &Context, market: &Market, name: Option<String>) -> Outcome {
-    let seed = crate::home::random()?;
-    let signer = signer(&seed)?;
-    let Challenge { challenge, provider_id, .. } =
-        market.post("v1/cell-keys/challenge", &json!({}), Repeat::Safe)?;
-    let signature = signer.sign(&registration_message(&provider_id.to_string(), &challenge));
-    let body = json!({ "public_key": signer.key(), "challenge": challenge, "signature": signature, "name": name });
-    let made: CellKeyAnswer = market.post("v1/cell-keys", &body, Repeat::Never)?;
-    context.home()?.write(&file_of(market), &OwnKey { key_id: made.key.key_id.clone(), seed })?;
+    let (own, made) = OwnKey::register(&context.home()?, market, name)?;
+    let fingerprint = own.fingerprint()?;
     context.ui.result(&made, || {
         format!(
             "Registered {}, with the fingerprint {}.\nIt is pending. Activate it at {}/market/provider/keys",
-            made.key.key_id, signer.key().fingerprint(), market.0.url()
+            made.key.key_id, fingerprint, market.0.url()
         )
     })
 }

@@ -6,7 +6,6 @@ mod decide;
 mod deliver;
 mod directory;
 mod download;
-mod folder;
 mod input;
 mod key;
 mod manifest;
@@ -19,8 +18,6 @@ mod seeds;
 mod show;
 mod speak;
 mod tasks;
-mod transfer;
-mod upload;
 mod verify;
 
 use crate::context::Context;

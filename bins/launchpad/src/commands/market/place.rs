@@ -8,6 +8,7 @@ use hotpod_market::answers::Placed;
 use hotpod_market::credits::spelled;
 use hotpod_market::provider::UnitType;
 use hotpod_primitives::{Slug, Span};
+use hotpod_recordings::document;
 use serde_json::json;
 
 use super::show::when;
@@ -75,7 +76,8 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, asked: Arguments) -> Outcome {
-    let written = asked.terms.as_deref().map(input::object).transpose()?.unwrap_or_default();
+    let written =
+        asked.terms.as_deref().map(document::read_object).transpose()?.unwrap_or_default();
     let seconds = |span: Option<Span>| span.map(|span| span.millis() / 1000);
     let rubric = Vec::from_iter(asked.rubric.iter().map(|label| json!({ "label": label })));
     let required =
@@ -89,11 +91,11 @@ pub fn run(context: &Context, asked: Arguments) -> Outcome {
     let key = asked
         .idempotency_key
         .map_or_else(|| random().map(|salt| format!("{:.32}", salt.to_string())), Ok)?;
-    let body = input::given(json!({
+    let body = document::given(json!({
         "provider_slug": asked.provider, "unit_type": asked.unit, "listing_id": asked.listing,
         "quantity": asked.quantity, "max_unit_price_units": asked.max_price, "note": asked.note,
         "idempotency_key": key, "practice": asked.practice.then_some(true), "task_id": asked.task,
-        "terms": input::overlay(input::overlay(written, flags), required.collect()),
+        "terms": document::overlay(document::overlay(written, flags), required.collect()),
     }));
     let placed =
         access::keyed(context)?.post("v1/orders", &body, Repeat::Safe).map_err(Failure::from);

@@ -4,6 +4,7 @@ use hotpod_client::Repeat;
 use hotpod_market::Id;
 use hotpod_market::answers::{self, ListingAnswer, OwnProvider};
 use hotpod_market::provider::UnitType;
+use hotpod_recordings::document;
 use serde_json::{Value, json};
 
 use super::{access, directory, input};
@@ -39,7 +40,7 @@ pub struct Profile {
 pub fn profile(context: &Context, flags: Profile) -> Outcome {
     let Profile { slug, name, platform, bio, location, country, rig, latency_ms } = flags;
     let can_make = slug.is_some() && name.is_some() && !platform.is_empty();
-    let fields = input::given(json!({
+    let fields = document::given(json!({
         "slug": slug, "name": name, "platforms": platform, "bio": bio, "location": location,
         "country": country, "rigs": rig, "latency_ms": latency_ms,
     }));
@@ -92,7 +93,7 @@ pub struct Listings {
 
 pub fn listings(context: &Context, flags: Listings) -> Outcome {
     let Listings { listing, unit, platform, price, min_quantity, weekly, active, remove } = flags;
-    let mut fields = input::given(json!({
+    let mut fields = document::given(json!({
         "unit_type": unit, "platform": platform, "price_units": price, "min_qty": min_quantity,
         "max_qty_per_week": weekly, "active": active,
     }));

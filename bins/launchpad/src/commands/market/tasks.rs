@@ -3,6 +3,7 @@
 use hotpod_client::Repeat;
 use hotpod_market::Id;
 use hotpod_market::answers::{TaskAnswer, Tasks};
+use hotpod_recordings::document;
 use serde_json::json;
 
 use super::{access, input};
@@ -36,7 +37,7 @@ pub struct Arguments {
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let Arguments { task, title, description, acceptance_bar, formats, rights, remove } = arguments;
     let market = access::keyed(context)?;
-    let fields = input::given(json!({
+    let fields = document::given(json!({
         "title": title, "description": description, "acceptance_bar": acceptance_bar, "formats": formats, "rights": rights,
     }));
     let describe = |tasks: &[hotpod_market::terms::Task]| {
