@@ -27,7 +27,7 @@ fn bind(home: &Home, address: &str) -> Result<TcpListener> {
     let whole = if address.contains(':') { address.into() } else { format!("127.0.0.1:{address}") };
     let found: Vec<SocketAddr> = whole
         .to_socket_addrs()
-        .map_err(|error| format!("{address} is not PORT or HOST:PORT: {error}"))?
+        .map_err(|error| Failure::Invalid(format!("{address} is not PORT or HOST:PORT: {error}")))?
         .collect();
     if !found.iter().all(|one| one.ip().is_loopback()) && !home.config()?.serve.allow_remote {
         let remote = format!(

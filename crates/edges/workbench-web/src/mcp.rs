@@ -4,7 +4,7 @@ use actix_web::HttpRequest;
 use actix_web::http::{Method, StatusCode, header};
 use hotpod_serving::routes::Content;
 use hotpod_workbench::asked::{Id, Query, Words};
-use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, result_of};
+use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, answered, failed};
 use hotpod_workbench::{Actor, By, cut};
 use hotpod_workbench_app::{Desk, Failure, Result, VERSION, Workbench};
 use serde::Serialize;
@@ -37,8 +37,9 @@ pub fn route() -> Route {
 }
 
 fn answer(call: &Call) -> Result<Vec<u8>, Refusal> {
-    let tool =
-        |name, arguments| result_of(perform(&call.workbench, name, arguments).map_err(in_words));
+    let tool = |name, arguments| {
+        perform(&call.workbench, name, arguments).map_err(in_words).map_or_else(failed, answered)
+    };
     let server =
         Server { version: VERSION, writes: call.workbench.config()?.serve.actions, call: &tool };
     match server.answer(&call.body, call.protocol.as_deref()) {

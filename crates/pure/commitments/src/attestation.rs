@@ -21,7 +21,7 @@ pub struct Expected<'a> {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unattested {
     #[error("is not a gate transcript ({0}): send the text of gate-transcript.json")]
-    Unreadable(String),
+    Unreadable(hotpod_wire::transcript::Unreadable),
     #[error(
         "has another `{0}` than this entry and round: run the gate again on the entry, for this round"
     )]

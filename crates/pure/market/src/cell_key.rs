@@ -230,38 +230,60 @@ pub struct Verified {
 /// Far more than any authenticator sends. A unit keeps its signature.
 const LONGEST_SIGNATURE: usize = 4096;
 
+/// Why a delivery's signature does not count.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum BadSignature {
+    #[error("signature and the manifest's cell_signature must be identical")]
+    TwoDiffer,
+    #[error(
+        "a signature needs kind (ed25519 or webauthn), key_id, manifest_sha256 and signature, in 4,096 characters"
+    )]
+    Unreadable,
+    #[error("the provider has no such cell key")]
+    NoSuchKey,
+    #[error("the cell key is pending: activate it in the provider console")]
+    KeyPending,
+    #[error("the cell key is revoked")]
+    KeyRevoked,
+    #[error("the signature's kind is not its key's")]
+    WrongKind,
+    #[error("the signature is for another manifest: sign the hash that the preview gives")]
+    OtherManifest,
+    #[error("the security key's answer is refused: {0}")]
+    AnswerRefused(webauthn::Invalid),
+    #[error("the signature is not this key's over this manifest")]
+    DoesNotVerify,
+}
+
 impl Signature {
     /// The one that a delivery carries, beside its manifest or inside it.
-    pub fn sent(beside: Option<&Value>, manifest: &Manifest) -> Result<Option<Self>, String> {
+    pub fn sent(beside: Option<&Value>, manifest: &Manifest) -> Result<Option<Self>, BadSignature> {
         let inside = manifest.cell_signature.as_ref();
         if beside.zip(inside).is_some_and(|(beside, inside)| beside != inside) {
-            return Err("signature and the manifest's cell_signature must be identical".into());
+            return Err(BadSignature::TwoDiffer);
         }
         let read = |sent: &Value| {
-            Self::deserialize(sent).ok().filter(|_| sent.to_string().len() <= LONGEST_SIGNATURE).ok_or(
-                "a signature needs kind (ed25519 or webauthn), key_id, manifest_sha256 and signature, in 4,096 characters",
-            )
+            Self::deserialize(sent)
+                .ok()
+                .filter(|_| sent.to_string().len() <= LONGEST_SIGNATURE)
+                .ok_or(BadSignature::Unreadable)
         };
-        Ok(beside.or(inside).map(read).transpose()?)
+        beside.or(inside).map(read).transpose()
     }
 
-    /// `key` is the provider's of that id.
+    /// Checks it against a manifest. `key` is the provider's key of its id.
     pub fn verify(
         self,
         manifest: &Manifest,
         key: Option<CellKey>,
         site: Site,
-    ) -> Result<Verified, String> {
-        let mut key = key.ok_or("the provider has no such cell key")?;
+    ) -> Result<Verified, BadSignature> {
+        let mut key = key.ok_or(BadSignature::NoSuchKey)?;
         match key.status {
-            KeyStatus::Pending => {
-                Err("the cell key is pending: activate it in the provider console")
-            }
-            KeyStatus::Revoked => Err("the cell key is revoked"),
-            _ if key.kind != self.kind => Err("the signature's kind is not its key's"),
-            _ if self.manifest_sha256 != manifest.sha256 => {
-                Err("the signature is for another manifest: sign the hash that the preview gives")
-            }
+            KeyStatus::Pending => Err(BadSignature::KeyPending),
+            KeyStatus::Revoked => Err(BadSignature::KeyRevoked),
+            _ if key.kind != self.kind => Err(BadSignature::WrongKind),
+            _ if self.manifest_sha256 != manifest.sha256 => Err(BadSignature::OtherManifest),
             KeyStatus::Active => Ok(()),
         }?;
         let message = manifest_message(&manifest.sha256);
@@ -272,14 +294,13 @@ impl Signature {
                 signature: self.signature.clone(),
             };
             let counter = site.verify(credential, &assertion, &webauthn::challenge_for(&message));
-            credential.counter =
-                counter.map_err(|why| format!("the security key's answer is refused: {why}"))?;
+            credential.counter = counter.map_err(BadSignature::AnswerRefused)?;
         } else if !key
             .public_key
             .parse()
             .is_ok_and(|key: Key| key.signed(&message, &self.signature))
         {
-            return Err("the signature is not this key's over this manifest".into());
+            return Err(BadSignature::DoesNotVerify);
         }
         let (public_key, attested) = (key.public_key.clone(), key.attested);
         Ok(Verified { signed: Signed { signature: self, public_key, attested }, key })

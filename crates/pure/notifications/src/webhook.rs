@@ -88,7 +88,7 @@ pub fn claim(state: DeliveryState, tries: u32, now: Timestamp) -> DeliveryState 
 pub fn conclude(
     attempts: u32,
     tries: u32,
-    answer: Result<u16, String>,
+    answer: Result<u16, impl std::fmt::Display>,
     now: Timestamp,
 ) -> DeliveryState {
     let error = match &answer {
@@ -97,7 +97,7 @@ pub fn conclude(
             Some(format!("it answered {status}, and redirects are not followed"))
         }
         Ok(status) => Some(format!("it answered {status}")),
-        Err(why) => Some(why.clone()),
+        Err(why) => Some(why.to_string()),
     };
     let next_attempt_at = error.as_ref().and(pause(attempts, tries)).map(|pause| now + pause);
     let status = match (&error, next_attempt_at) {

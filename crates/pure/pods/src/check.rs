@@ -8,7 +8,7 @@ use hotpod_wire::transcript::{CheckResult, CheckStatus, TestResult, TestStatus};
 use serde_json::{Map, Value};
 
 use crate::text::{self, known_key, quoted, unknown_key};
-use crate::{CHECKS_DIR, Tool, report};
+use crate::{CHECKS_DIR, CheckProblem, Tool, UnusableCheck, report};
 
 const KEYS: &[&str] = &[
     "run",
@@ -30,7 +30,7 @@ pub struct Check {
     pub round: u32,
     pub name: String,
     /// How to run it, or why its file cannot be used.
-    pub recipe: Result<Recipe, String>,
+    pub recipe: Result<Recipe, UnusableCheck>,
     /// Remarks on its file, such as keys that mean nothing here.
     pub notes: Vec<String>,
 }
@@ -85,7 +85,9 @@ impl Check {
         Self {
             round,
             name: name.unwrap_or_else(|| format!("round-{round}")),
-            recipe: keys.and_then(|keys| keys.recipe()).map_err(about),
+            recipe: keys
+                .and_then(|keys| keys.recipe())
+                .map_err(|problem| UnusableCheck { round, problem }),
             notes: notes.into_iter().map(about).collect(),
         }
     }
@@ -178,15 +180,15 @@ fn mismatch(expected: &BTreeSet<String>, tests: &[TestResult]) -> Option<String>
 struct Keys(BTreeMap<&'static str, Value>);
 
 impl Keys {
-    fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Self, String> {
-        let text = text::decode(bytes).map_err(|why| format!("the file {why}"))?;
+    fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Self, CheckProblem> {
+        let text = text::decode(bytes).map_err(CheckProblem::NotText)?;
         let object: Map<String, Value> = serde_json::from_str(&text)
-            .map_err(|why| format!("the file must be one JSON object, but: {why}"))?;
+            .map_err(|why| CheckProblem::NotAnObject(why.to_string()))?;
         let mut keys = BTreeMap::new();
         for (key, value) in object.into_iter().filter(|(_, value)| !value.is_null()) {
             match known_key(&key, KEYS) {
                 Some(name) if keys.insert(name, value).is_some() => {
-                    return Err(format!("`{name}` is set twice; keep one"));
+                    return Err(CheckProblem::SetTwice(name));
                 }
                 None if notes.len() < 20 => notes.push(unknown_key(&key, KEYS)),
                 _ => {}
@@ -195,20 +197,20 @@ impl Keys {
         Ok(Self(keys))
     }
 
-    fn recipe(&self) -> Result<Recipe, String> {
+    fn recipe(&self) -> Result<Recipe, CheckProblem> {
         let run = self.command("run")?;
-        let run = run.ok_or("`run` is missing; set it to the command that runs the check")?;
+        let run = run.ok_or(CheckProblem::NoCommand)?;
         let kinds = ["exit-code", "tests"];
         let report = match self.0.get("report").map(|kind| known_key(kind.as_str()?, &kinds)) {
             None => ReportKind::File,
             Some(Some("tests")) => ReportKind::Tests,
             Some(Some(_)) => ReportKind::ExitCode,
             Some(None) => {
-                return Err("`report` must be \"exit-code\" or \"tests\", or left out".into());
+                return Err(CheckProblem::UnknownReport);
             }
         };
         if report == ReportKind::Tests && self.0.contains_key("tests") {
-            return Err("`tests` cannot be listed when `report` is \"tests\", which takes them from the base".into());
+            return Err(CheckProblem::TestsListed);
         }
         let protect = self.list("protect")?.unwrap_or_default();
         let known_failures = self.list("knownFailures")?.unwrap_or_default();
@@ -216,35 +218,37 @@ impl Keys {
             timeout_seconds: self.timeout_seconds()?,
             tests: self.list("tests")?.map(BTreeSet::from_iter),
             report,
-            protect: path_globs(&protect).map_err(|why| format!("`protect`: {why}"))?,
-            known_failures: KnownFailures::new(&known_failures)
-                .map_err(|why| format!("`knownFailures`: {why}"))?,
+            protect: path_globs(&protect)
+                .map_err(|why| CheckProblem::BadPattern { key: "protect", why: why.to_string() })?,
+            known_failures: KnownFailures::new(&known_failures).map_err(|why| {
+                CheckProblem::BadPattern { key: "knownFailures", why: why.to_string() }
+            })?,
             setup: self.command("setup")?,
             tools: self.tools()?.unwrap_or_else(|| Tool::first_of(&run).into_iter().collect()),
             run,
         })
     }
 
-    fn command(&self, key: &str) -> Result<Option<String>, String> {
+    fn command(&self, key: &'static str) -> Result<Option<String>, CheckProblem> {
         match self.0.get(key) {
             None => Ok(None),
             Some(Value::String(text)) if text.len() <= LONGEST_COMMAND && !text.contains('\0') => {
                 Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
             }
-            Some(_) => Err(format!("`{key}` must be a command, as one string of 32 KiB at most")),
+            Some(_) => Err(CheckProblem::NotACommand(key)),
         }
     }
 
-    fn timeout_seconds(&self) -> Result<Option<f64>, String> {
+    fn timeout_seconds(&self) -> Result<Option<f64>, CheckProblem> {
         let seconds = |value: &Value| {
             let seconds = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
             let seconds = seconds.filter(|seconds| seconds.is_finite() && *seconds > 0.0);
-            seconds.ok_or("`timeoutSeconds` must be a number above 0".to_owned())
+            seconds.ok_or(CheckProblem::BadTimeout)
         };
         self.0.get("timeoutSeconds").map(seconds).transpose()
     }
 
-    fn list(&self, key: &str) -> Result<Option<Vec<String>>, String> {
+    fn list(&self, key: &'static str) -> Result<Option<Vec<String>>, CheckProblem> {
         let single = |item: &Value| item.is_string() || item.is_number();
         match self.0.get(key) {
             None => Ok(None),
@@ -252,7 +256,7 @@ impl Keys {
             Some(Value::Array(items)) if items.iter().all(single) => {
                 Ok(Some(items.iter().map(report::name_text).collect()))
             }
-            Some(_) => Err(format!("`{key}` must be a list of strings")),
+            Some(_) => Err(CheckProblem::NotAList(key)),
         }
     }
 
@@ -276,7 +280,7 @@ impl Keys {
 
     /// Reads the list of tools, which is either `["node 22", "git"]` or
     /// `{"node": "22", "git": "*"}`.
-    fn tools(&self) -> Result<Option<Vec<Tool>>, String> {
+    fn tools(&self) -> Result<Option<Vec<Tool>>, CheckProblem> {
         let listed = match self.0.get("tools") {
             Some(Value::Object(versions)) => {
                 let named = versions.iter().map(|(name, version)| match version {
@@ -288,7 +292,7 @@ impl Keys {
             _ => self.list("tools")?,
         };
         let read = |tool: &String| {
-            tool.parse().map_err(|why| format!("{} in `tools` {why}", quoted(tool)))
+            tool.parse().map_err(|why| CheckProblem::BadTool { tool: tool.clone(), why })
         };
         listed.map(|tools| tools.iter().map(read).collect()).transpose()
     }

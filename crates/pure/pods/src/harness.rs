@@ -107,7 +107,7 @@ impl Harness {
             let about = |problem| format!("{}: {problem}", Check::path(check.round));
             match &check.recipe {
                 Ok(recipe) => problems.extend(self.obstacles(recipe).into_iter().map(about)),
-                Err(problem) => problems.push(problem.clone()),
+                Err(problem) => problems.push(problem.to_string()),
             }
         }
         problems

@@ -2,6 +2,7 @@
 
 pub mod advice;
 mod check;
+mod check_problem;
 mod harness;
 pub mod packages;
 mod pod_file;
@@ -11,6 +12,7 @@ pub mod text;
 mod tool;
 
 pub use check::{Check, Exit, Recipe, ReportKind};
+pub use check_problem::{CheckProblem, UnusableCheck};
 pub use harness::{Harness, HarnessFile};
 pub use pod_file::{Parsed, PodError, parse, write};
 pub use tool::Tool;

@@ -117,13 +117,17 @@ impl Tracked {
         }
     }
 
-    /// Updates a queued run from its round: `deadline` is the round's deadline now, or why it
-    /// cannot be run.
-    pub fn follow(&mut self, deadline: Result<Timestamp, String>, now: Timestamp) {
-        match deadline {
-            _ if self.run.status != Queued => {}
-            Ok(deadline) => self.run.deadline = deadline,
-            Err(why) => self.end(Expired, Some(&why), now),
+    /// Gives a queued run its round's deadline as it is now.
+    pub fn move_deadline(&mut self, deadline: Timestamp) {
+        if self.run.status == Queued {
+            self.run.deadline = deadline;
+        }
+    }
+
+    /// Ends a queued run that can no longer be run.
+    pub fn expire(&mut self, why: &str, now: Timestamp) {
+        if self.run.status == Queued {
+            self.end(Expired, Some(why), now);
         }
     }
 

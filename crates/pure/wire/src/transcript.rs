@@ -119,11 +119,16 @@ impl GateResult {
     }
 }
 
+/// Why a text is no transcript. That may quote the text, so it is shown cut short.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:.200}")]
+pub struct Unreadable(String);
+
 impl Transcript {
-    /// From its file's text. An error may quote that, so it is cut short.
-    pub fn read(text: &str) -> Result<Self, String> {
+    /// Reads a transcript's file.
+    pub fn read(text: &str) -> Result<Self, Unreadable> {
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|why| format!("{:.200}", why.to_string()))
+            .map_err(|why| Unreadable(why.to_string()))
     }
 
     /// The transcript as its file holds it.

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Invalid;
 use crate::{Column, DAY_MS, FailureKind, LedgerKind, Standing, cut, shapes};
 
 keywords! {
@@ -42,8 +43,8 @@ keywords! {
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Query(pub BTreeMap<String, String>);
 
-fn refuse(name: &str, value: &str, why: impl Display) -> String {
-    format!("{name} {why}, got `{}`", cut(value, 100))
+fn refuse(name: &str, value: &str, why: impl Display) -> Invalid {
+    Invalid::new(name, format!("{why}, got `{}`", cut(value, 100)))
 }
 
 impl Query {
@@ -53,7 +54,7 @@ impl Query {
     }
 
     /// One too large for 64 bits counts as the largest.
-    pub fn integer(&self, name: &str) -> Result<Option<i64>, String> {
+    pub fn integer(&self, name: &str) -> Result<Option<i64>, Invalid> {
         use std::num::IntErrorKind::{NegOverflow, PosOverflow};
         let read = |value: &String| match value.trim().parse::<i64>() {
             Err(error) if *error.kind() == PosOverflow => Ok(i64::MAX),
@@ -63,11 +64,11 @@ impl Query {
         self.0.get(name).map(read).transpose()
     }
 
-    pub fn since(&self) -> Result<i64, String> {
-        self.integer("since")?.ok_or("since is required, in epoch milliseconds".into())
+    pub fn since(&self) -> Result<i64, Invalid> {
+        self.integer("since")?.ok_or(Invalid::new("since", "is required, in epoch milliseconds"))
     }
 
-    pub fn any_limit(&self) -> Result<Option<u32>, String> {
+    pub fn any_limit(&self) -> Result<Option<u32>, Invalid> {
         match self.integer("limit")? {
             Some(limit @ ..=0) => {
                 Err(refuse("limit", &limit.to_string(), "must be a positive integer"))
@@ -76,24 +77,24 @@ impl Query {
         }
     }
 
-    pub fn limit(&self, default: u32, most: u32) -> Result<u32, String> {
+    pub fn limit(&self, default: u32, most: u32) -> Result<u32, Invalid> {
         Ok(self.any_limit()?.unwrap_or(default).min(most))
     }
 
-    pub fn word<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, String> {
+    pub fn word<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Invalid> {
         self.0
             .get(name)
             .map(|value| value.parse().map_err(|why| refuse(name, value, why)))
             .transpose()
     }
 
-    fn list<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Vec<T>, String> {
+    fn list<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Vec<T>, Invalid> {
         let values = self.text(name).into_iter().flat_map(|list| list.split(',')).map(str::trim);
         values.map(|value| value.parse().map_err(|why| refuse(name, value, why))).collect()
     }
 
     /// The report's window: its words, and its length unless it is `all`.
-    pub fn window(&self) -> Result<(String, Option<i64>), String> {
+    pub fn window(&self) -> Result<(String, Option<i64>), Invalid> {
         let text = self.0.get("since").map_or("7d", |text| text.trim());
         let span = |unit, ms: i64| {
             Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok().filter(|n| *n > 0)?) * ms)
@@ -104,7 +105,7 @@ impl Query {
         }
     }
 
-    pub fn ledger_kind(&self) -> Result<Option<LedgerKind>, String> {
+    pub fn ledger_kind(&self) -> Result<Option<LedgerKind>, Invalid> {
         let kinds = "must be round, merge, failure, adjudication, intervention or note";
         match self.word("kind") {
             Ok(Some(LedgerKind::Park)) | Err(_) => {
@@ -130,11 +131,11 @@ pub struct HistoryQuery {
 }
 
 impl HistoryQuery {
-    pub fn of(query: &Query) -> Result<Self, String> {
+    pub fn of(query: &Query) -> Result<Self, Invalid> {
         let (since, until, offset) =
             (query.since()?, query.integer("until")?, query.integer("offset")?.unwrap_or(0));
         if until.is_some_and(|until| until <= since) {
-            return Err("until must be after since".into());
+            return Err(Invalid::new("until", "must be after since"));
         }
         if offset < 0 {
             return Err(refuse("offset", &offset.to_string(), "must not be negative"));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::errors::{ConfigError, Invalid, require};
 use crate::{Approve, Colour, MINUTE_MS, Push, Role, scaled};
 
 /// The built-in project, whose tickets are the runs asked for on the site.
@@ -123,19 +124,14 @@ tables! {
     pub struct Report { host_label: String = "local".to_owned(), }
 }
 
-fn table(text: &str) -> Result<toml::Table, String> {
-    text.parse().map_err(|error| format!("{error}").trim().into())
-}
-
-fn typed<T: DeserializeOwned>(table: toml::Table) -> Result<T, String> {
+fn typed<T: DeserializeOwned>(table: toml::Table) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(table).map_err(|error| {
         let list = r#"a list, with each word or item in quotes, as in ["one", "two"]"#;
-        format!("{}: {}", error.path(), error.inner().message().replace("a sequence", list))
+        ConfigError::Unreadable {
+            key: error.path().to_string(),
+            why: error.inner().message().replace("a sequence", list),
+        }
     })
-}
-
-fn require(holds: bool, otherwise: impl Into<String>) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
 fn is_ref_name(name: &str) -> bool {
@@ -145,11 +141,15 @@ fn is_ref_name(name: &str) -> bool {
 }
 
 /// A project's name is also its folder's.
-pub fn check_name(name: &str) -> Result<(), String> {
+pub fn check_name(name: &str) -> Result<(), Invalid> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c));
     let fits = (1..=128).contains(&name.len()) && !name.starts_with('.') && name.trim() == name;
-    require(is_plain && fits, "a project's name takes up to 128 letters, digits, spaces and -_.")?;
-    require(name != SITE, "the name `site` is reserved for runs from the site")
+    require(
+        is_plain && fits,
+        "a project's name",
+        "takes up to 128 letters, digits, spaces and -_.",
+    )?;
+    require(name != SITE, "the name `site`", "is reserved for runs from the site")
 }
 
 /// It goes into the console's content security policy, which has no form for an IPv6 address.
@@ -163,8 +163,8 @@ fn is_daemon(address: &str) -> bool {
 
 impl HostConfig {
     /// `overrides` are variables such as `WORKBENCH_SERVE__ACTIONS`.
-    pub fn parse(text: &str, overrides: &[(String, String)]) -> Result<Self, String> {
-        let mut whole = table(text)?;
+    pub fn parse(text: &str, overrides: &[(String, String)]) -> Result<Self, ConfigError> {
+        let mut whole: toml::Table = text.parse()?;
         for (name, value) in overrides {
             let name = name.strip_prefix("WORKBENCH_").unwrap_or_default().to_lowercase();
             let Some((section, key)) = name.split_once("__") else { continue };
@@ -178,19 +178,20 @@ impl HostConfig {
             section.as_table_mut().map(|section| section.insert(key.into(), value));
         }
         let host: Self = typed(whole)?;
-        require(host.supervisor.sweep_sec > 0, "supervisor.sweep_sec must be at least 1")?;
-        require(host.scout.max_parallel > 0, "scout.max_parallel must be at least 1")?;
-        require(host.site.max_minutes > 0, "site.max_minutes must be at least 1")?;
+        require(host.supervisor.sweep_sec > 0, "supervisor.sweep_sec", "must be at least 1")?;
+        require(host.scout.max_parallel > 0, "scout.max_parallel", "must be at least 1")?;
+        require(host.site.max_minutes > 0, "site.max_minutes", "must be at least 1")?;
         let is_origin = |origin: &String| origin.contains("://") && !origin.contains('*');
-        let origins = "serve.origins takes whole origins, such as https://desk.example:7710";
-        require(host.serve.origins.iter().all(is_origin), origins)?;
-        let daemons = "console.daemons takes HOST:PORT or https://HOST, such as desk.example:7710";
-        require(host.console.daemons.iter().all(|one| is_daemon(one)), daemons)?;
+        let origins = "takes whole origins, such as https://desk.example:7710";
+        require(host.serve.origins.iter().all(is_origin), "serve.origins", origins)?;
+        let daemons = "takes HOST:PORT or https://HOST, such as desk.example:7710";
+        require(host.console.daemons.iter().all(|one| is_daemon(one)), "console.daemons", daemons)?;
         for (place, project) in host.projects.iter().enumerate() {
-            check_name(&project.name).map_err(|why| format!("{:?}: {why}", project.name))?;
-            require(project.path.starts_with('/'), "a project's path must be absolute")?;
+            check_name(&project.name)
+                .map_err(|why| Invalid::new(format!("{:?}:", project.name), why))?;
+            require(project.path.starts_with('/'), "a project's path", "must be absolute")?;
             let is_new = host.projects.iter().take(place).all(|other| other.name != project.name);
-            require(is_new, format!("two projects are named {}", project.name))?;
+            require(is_new, "two projects", format!("are named {}", project.name))?;
         }
         Ok(host)
     }
@@ -208,14 +209,14 @@ pub struct Seat {
 }
 
 impl Config {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let config: Self = typed(table(text)?)?;
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        let config: Self = typed(text.parse()?)?;
         let Self { board, agents, r#loop, supervisor, merge, worktree, .. } = &config;
         let is_prefix = board.prefix.starts_with(|c: char| c.is_ascii_uppercase())
             && board.prefix.len() <= 12
             && board.prefix.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
-        require(is_prefix, "board.prefix takes up to 12 capital letters and digits")?;
-        require(board.prefix != SITE_PREFIX, "board.prefix SITE is reserved")?;
+        require(is_prefix, "board.prefix", "takes up to 12 capital letters and digits")?;
+        require(board.prefix != SITE_PREFIX, "board.prefix", "SITE is reserved")?;
         for (key, value, most) in [
             ("loop.workers", r#loop.workers, 64),
             ("loop.review_rounds", r#loop.review_rounds, 100),
@@ -225,35 +226,37 @@ impl Config {
             ("worktree.setup_timeout_sec", worktree.setup_timeout_sec, 86_400),
             ("supervisor.stale_strikes", supervisor.stale_strikes, 1000),
         ] {
-            require((1..=most).contains(&value), format!("{key} must be from 1 to {most}"))?;
+            require((1..=most).contains(&value), key, format!("must be from 1 to {most}"))?;
         }
         for (key, value) in [
             ("agents.budget_scale", agents.budget_scale),
             ("supervisor.run_cap", supervisor.run_cap),
             ("supervisor.heartbeat_stale_min", supervisor.heartbeat_stale_min),
         ] {
-            require(value > 0.0 && value <= 1000.0, format!("{key} must be above 0, up to 1000"))?;
+            require(value > 0.0 && value <= 1000.0, key, "must be above 0, up to 1000")?;
         }
-        require(is_ref_name(&merge.branch), "merge.branch must be a branch's name")?;
+        require(is_ref_name(&merge.branch), "merge.branch", "must be a branch's name")?;
         require(
             is_ref_name(&merge.remote),
-            "merge.remote must be a remote's name, such as origin",
+            "merge.remote",
+            "must be a remote's name, such as origin",
         )?;
         for name in &agents.pass_env {
             let is_own =
                 ["LAUNCHPAD_", "HOTPOD_", "WORKBENCH_"].iter().any(|own| name.starts_with(own));
             require(
                 !is_own,
-                format!("agents.pass_env: {name} is Hotpod's own, and no child gets it"),
+                "agents.pass_env:",
+                format!("{name} is Hotpod's own, and no child gets it"),
             )?;
             let is_name = !name.is_empty() && !name.contains(['=', '\0']);
-            require(is_name, "agents.pass_env takes variables' names, without their values")?;
+            require(is_name, "agents.pass_env", "takes variables' names, without their values")?;
         }
-        require(agents.judges.len() <= 9, "agents.judges takes up to 9 judges")?;
+        require(agents.judges.len() <= 9, "agents.judges", "takes up to 9 judges")?;
         for seat in config.seats(&[]).into_iter().chain(config.judges(&[])) {
             let mut commands = seat.fallback.iter().chain(seat.is_set.then_some(&seat.primary));
-            let message = format!("agents.{} and its fallback must name a program", seat.name);
-            require(commands.all(|command| !command.is_empty()), message)?;
+            let name = format!("agents.{} and its fallback", seat.name);
+            require(commands.all(|command| !command.is_empty()), name, "must name a program")?;
         }
         crate::scout::asked::check_config(&config)?;
         Ok(config)

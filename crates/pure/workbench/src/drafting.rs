@@ -3,6 +3,7 @@
 use hotpod_primitives::keywords;
 use serde::Deserialize;
 
+use crate::AnswerError;
 use crate::review::last_block;
 use crate::spec::{Fields, completed};
 use crate::{Actor, By, Case, Column, Draft, Refusal, Ticket, cut, one_line, shapes};
@@ -38,7 +39,7 @@ pub fn prompt(body: &str) -> String {
 }
 
 /// The draft's text, completed from the writer's answer.
-pub fn read(body: &str, answer: &str) -> Result<String, String> {
+pub fn read(body: &str, answer: &str) -> Result<String, AnswerError> {
     #[derive(Deserialize)]
     struct Proposal {
         #[serde(default)]

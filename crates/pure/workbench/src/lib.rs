@@ -8,6 +8,7 @@ mod case;
 pub mod config;
 mod cycles;
 pub mod drafting;
+mod errors;
 pub mod mcp;
 pub mod plain_words;
 pub mod prompt;
@@ -27,6 +28,7 @@ mod words;
 use std::time::Duration;
 
 pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk, Wording};
+pub use errors::{AnswerError, ConfigError, Invalid};
 pub use run::{
     Approval, Limits, Precheck, Pull, Pushed, Round, Run, Size, Step, Stop, Witnessed, Work,
 };

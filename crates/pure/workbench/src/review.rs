@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::AnswerError;
 use crate::records::Suggestion;
 use crate::spec::Criterion;
 use crate::{Met, Severity, Verdict, cut, shapes};
@@ -42,7 +43,7 @@ shapes! {
     }
 }
 
-pub fn last_block<T: DeserializeOwned>(answer: &str) -> Result<T, String> {
+pub fn last_block<T: DeserializeOwned>(answer: &str) -> Result<T, AnswerError> {
     let (mut last, mut open) = (None, None::<String>);
     for line in answer.lines() {
         match (&mut open, line.trim().strip_prefix("```").map(|rest| rest.trim_matches(['`', ' '])))
@@ -54,10 +55,9 @@ pub fn last_block<T: DeserializeOwned>(answer: &str) -> Result<T, String> {
         }
     }
     // An unclosed block is still the last, so that an earlier one, perhaps quoted, never stands in.
-    let block = open.or(last).ok_or("the answer has no fenced json block")?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&block)).map_err(
-        |error| format!("the answer's json block is malformed: {}", cut(&error.to_string(), 300)),
-    )
+    let block = open.or(last).ok_or(AnswerError::NoBlock)?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&block))
+        .map_err(|error| AnswerError::Malformed(cut(&error.to_string(), 300)))
 }
 
 impl Finding {
@@ -68,7 +68,7 @@ impl Finding {
 
 impl Review {
     /// A criterion that the reviewer leaves out is unwitnessed, so a pass does not stand.
-    pub fn read(answer: &str, wanted: &[Criterion]) -> Result<Self, String> {
+    pub fn read(answer: &str, wanted: &[Criterion]) -> Result<Self, AnswerError> {
         #[derive(Deserialize)]
         struct Said {
             verdict: Verdict,
@@ -85,7 +85,7 @@ impl Review {
         }
         let Said { verdict, criteria, mut findings } = last_block(answer)?;
         if verdict == Verdict::Error {
-            return Err("the verdict must be `pass` or `changes_requested`".into());
+            return Err(AnswerError::NoVerdict);
         }
         let judged = (1..).zip(wanted).map(|(n, Criterion { id, .. })| {
             let said = criteria.iter().filter(|said| said.id.trim().eq_ignore_ascii_case(id));

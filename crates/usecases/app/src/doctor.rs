@@ -29,10 +29,22 @@ pub struct Backlog {
     pub failing: Vec<String>,
 }
 
-type Checked = Result<String, String>;
+/// What a check found to be in order, or what it found wrong.
+type Checked = Result<String, Fault>;
 
-fn mend<E: Display>(fix: &str) -> impl Fn(E) -> String {
-    move |error| format!("{error}: {fix}")
+#[derive(Debug, thiserror::Error)]
+#[error("{found}: {fix}")]
+struct Fault {
+    found: String,
+    fix: String,
+}
+
+fn fault(found: impl Display, fix: impl Display) -> Fault {
+    Fault { found: found.to_string(), fix: fix.to_string() }
+}
+
+fn mend<E: Display>(fix: &str) -> impl Fn(E) -> Fault {
+    move |error| fault(error, fix)
 }
 
 impl App {
@@ -68,7 +80,7 @@ impl App {
                 .map(|(check, found)| Finding {
                     check,
                     ok: found.is_ok(),
-                    says: found.unwrap_or_else(|why| why),
+                    says: found.unwrap_or_else(|fault| fault.to_string()),
                 })
                 .into())
         })
@@ -81,15 +93,16 @@ impl App {
             .iter()
             .any(|own| url.starts_with(own));
         if url.starts_with("http:") && !local {
-            return Err(format!(
-                "keys travel to {url} in the clear: put a proxy with TLS in front, and set `public_url`"
+            return Err(fault(
+                format!("keys travel to {url} in the clear"),
+                "put a proxy with TLS in front, and set `public_url`",
             ));
         }
         if !local && settings.rate_limits && settings.trusted_proxies.is_empty() {
-            return Err(
-                "all visitors share the proxy's rate limit: add its address to `trusted_proxies`"
-                    .into(),
-            );
+            return Err(fault(
+                "all visitors share the proxy's rate limit",
+                "add its address to `trusted_proxies`",
+            ));
         }
         Ok(url.clone())
     }
@@ -98,7 +111,7 @@ impl App {
         let free = hotpod_durable::free_bytes(&self.settings.data).map_err(mend("check --data"))?;
         let says = format!("{} MiB free in {}", free >> 20, self.settings.data.display());
         if free < LEAST_FREE_BYTES {
-            Err(format!("only {says}: make room for 1 GiB at least"))
+            Err(fault(format!("only {says}"), "make room for 1 GiB at least"))
         } else {
             Ok(says)
         }
@@ -106,7 +119,7 @@ impl App {
 
     fn check_blobs(&self) -> Checked {
         let (part, bytes) =
-            (self.blobs.within("doctor"), random::bytes::<32>().map_err(|why| why.to_string())?);
+            (self.blobs.within("doctor"), random::bytes::<32>().map_err(mend("try again"))?);
         let tried =
             part.put(&bytes).and_then(|hash| part.require(&hash)).and_then(|_| part.clear());
         tried.map_err(mend(
@@ -121,11 +134,11 @@ impl App {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let shares = pods.chunks(pods.len().div_ceil(cores).max(1)).map(<[Slug]>::to_vec);
         let checks = shares.map(|pods| self.blocking(move |app| Ok(app.check_repos(&pods))));
-        let found: Result<(), String> = try_join_all(checks).await?.into_iter().collect();
+        let found: Result<(), Fault> = try_join_all(checks).await?.into_iter().collect();
         Ok(found.map(|()| format!("{} repositories", pods.len())))
     }
 
-    fn check_repos(&self, pods: &[Slug]) -> Result<(), String> {
+    fn check_repos(&self, pods: &[Slug]) -> Result<(), Fault> {
         for pod in pods {
             let repo = self.forge.repo(pod);
             let read = repo.head().and_then(|head| {
@@ -134,8 +147,11 @@ impl App {
             if !matches!(read, Ok(Some(true) | None)) {
                 let why =
                     read.err().map_or("its head is missing".into(), |error| error.to_string());
-                return Err(format!(
-                    "{pod}: {why}: delete git/{pod} in the data folder, and it is made again; if a blob is gone, restore a backup"
+                return Err(fault(
+                    format!("{pod}: {why}"),
+                    format!(
+                        "delete git/{pod} in the data folder, and it is made again; if a blob is gone, restore a backup"
+                    ),
                 ));
             }
         }
@@ -192,14 +208,14 @@ impl App {
 
     fn check_scheduler(&self, backlog: &Backlog) -> Checked {
         match (backlog.failing.first(), self.settings.scheduler) {
-            (Some(job), _) => Err(format!(
-                "{} jobs keep failing, and are tried again once their cause is mended; {job}",
-                backlog.failing.len()
+            (Some(job), _) => Err(fault(
+                format!("{} jobs keep failing; {job}", backlog.failing.len()),
+                "mend the cause, and they are tried again",
             )),
             _ if backlog.late < LATE => Ok("nothing is overdue".into()),
-            (_, Scheduler::Internal) => Err("deadlines are overdue: start hotpod-server".into()),
+            (_, Scheduler::Internal) => Err(fault("deadlines are overdue", "start hotpod-server")),
             (_, Scheduler::External) => {
-                Err("deadlines are overdue: run hotpod-cron every minute".into())
+                Err(fault("deadlines are overdue", "run hotpod-cron every minute"))
             }
         }
     }

@@ -118,7 +118,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn entry(&self) -> Result<&[Entry], NotRun> {
-        self.entry.as_deref().map_err(|EntryFault(why)| NotRun::Entry(why.clone()))
+        self.entry.as_deref().map_err(|EntryFault(why)| NotRun::Entry(why.to_string()))
     }
 
     /// Runs a check on the entry.

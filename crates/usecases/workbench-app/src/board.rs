@@ -85,7 +85,7 @@ pub(crate) fn propose(tx: &mut Tx, config: &Config, draft: Draft, note: Note) ->
 
 fn open_column(column: Option<Column>) -> Result<Column> {
     let column = Some(column.unwrap_or(Column::Ready)).filter(|column| *column != Column::Canceled);
-    Ok(column.ok_or("column must be ready or backlog".to_owned())?)
+    column.ok_or(Failure::Invalid("column must be ready or backlog".into()))
 }
 
 fn check_fields(priority: Option<u8>, labels: &Option<Vec<String>>) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Why a use case did nothing.
 
-use hotpod_agents::AgentError;
+use hotpod_agents::{AgentError, Client};
 use hotpod_git::GitError;
-use hotpod_workbench::Refusal;
+use hotpod_workbench::{AnswerError, ConfigError, Invalid, Refusal};
 use hotpod_workbench_store::StoreError;
 use serde_json::Value;
 
@@ -35,10 +35,38 @@ pub enum Failure {
     Broken(String),
 }
 
-/// The pure crate's parsers fail with a sentence.
-impl From<String> for Failure {
-    fn from(why: String) -> Self {
-        Self::Invalid(why)
+/// Why no agent can take a seat.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum NoAgent {
+    #[error("the {0} has no command: install one of {names}, or set [agents] implementer", names = Client::names())]
+    NoCommand(String),
+    #[error("the {seat} failed its check ({})", reasons.join("; "))]
+    FailedCheck { seat: String, reasons: Vec<String> },
+    #[error("{ticket} names the profile {profile}, which is no longer configured")]
+    NoProfile { ticket: String, profile: String },
+}
+
+impl From<Invalid> for Failure {
+    fn from(error: Invalid) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<AnswerError> for Failure {
+    fn from(error: AnswerError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<NoAgent> for Failure {
+    fn from(error: NoAgent) -> Self {
+        Self::Broken(error.to_string())
     }
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hotpod_git::Git;
+use hotpod_workbench::ConfigError;
 use hotpod_workbench::config::{HostConfig, Registered, check_name};
 use hotpod_workbench_store::Store;
 use toml_edit::{ArrayOfTables, DocumentMut, Table, value};
@@ -18,7 +19,7 @@ const ADDRESS: &str = "address";
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
 
-pub(crate) fn parse_host(text: &str) -> Result<HostConfig, String> {
+pub(crate) fn parse_host(text: &str) -> Result<HostConfig, ConfigError> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let overrides: Vec<_> = variables.filter(|(name, _)| name.starts_with("WORKBENCH_")).collect();
@@ -100,12 +101,11 @@ impl Home {
         let mut whole = document(&text_of(&path)?)?;
         let projects =
             whole.entry("projects").or_insert(ArrayOfTables::new().into()).as_array_of_tables_mut();
-        edit(
-            projects
-                .ok_or_else(|| format!("{}: write each project as [[projects]]", path.display()))?,
-        )?;
+        edit(projects.ok_or_else(|| {
+            Failure::Invalid(format!("{}: write each project as [[projects]]", path.display()))
+        })?)?;
         let text = whole.to_string();
-        parse_host(&text).map_err(|why| format!("{}: {why}", path.display()))?;
+        parse_host(&text).map_err(|why| Failure::Invalid(format!("{}: {why}", path.display())))?;
         Ok(hotpod_durable::write(&path, text.as_bytes())?)
     }
 
@@ -114,8 +114,9 @@ impl Home {
         let not_text = || Failure::Invalid("the repository's path is not UTF-8".into());
         let path = repository.dir().to_str().ok_or_else(not_text)?;
         let name = name.or(path.rsplit('/').next()).unwrap_or_default();
-        check_name(name)
-            .map_err(|why| format!("{name} will not do, so choose another name (--name): {why}"))?;
+        check_name(name).map_err(|why| {
+            Failure::Invalid(format!("{name} will not do, so choose another name (--name): {why}"))
+        })?;
         self.edit_registry(|projects| {
             let has = |table: &Table, key, text| table.get(key).and_then(|item| item.as_str()) == Some(text);
             if projects.iter().any(|table| has(table, "name", name) != has(table, "path", path)) {

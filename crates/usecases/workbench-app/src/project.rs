@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hotpod_git::Git;
 use hotpod_workbench::config::{Config, SITE};
 use hotpod_workbench::{Admission, Approve, By, Push};
+use hotpod_workbench::{ConfigError, Invalid};
 use hotpod_workbench_store::Store;
 use parking_lot::{Condvar, Mutex};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -84,17 +85,18 @@ impl Project {
         self.name == SITE
     }
 
-    pub(crate) fn parse_config(&self, text: &str) -> Result<Config, String> {
+    pub(crate) fn parse_config(&self, text: &str) -> Result<Config, ConfigError> {
         let mut config = Config::parse(text)?;
         if config.serve.name.get_or_insert_with(|| self.name.clone()) != &self.name {
-            return Err(format!(
-                "serve.name must be `{}`, the name that the project was added under",
-                self.name
-            ));
+            return Err(Invalid::new(
+                "serve.name",
+                format!("must be `{}`, the name that the project was added under", self.name),
+            )
+            .into());
         }
         for host in &config.agents.allow_hosts {
             host.parse::<hotpod_agents::AllowedHost>()
-                .map_err(|why| format!("agents.allow_hosts: {why}"))?;
+                .map_err(|why| Invalid::new("agents.allow_hosts:", why))?;
         }
         if self.is_site() {
             (config.merge.approve, config.r#loop.workers) = (Approve::Auto, 1);

@@ -37,12 +37,13 @@ fn patched(text: &str, patch: &Map<String, Value>) -> Result<String> {
         let last = keys.pop().unwrap_or_default();
         for key in keys {
             let inner = table.entry(key).or_insert(Item::Table(Table::new())).as_table_like_mut();
-            table = inner.ok_or_else(|| format!("{dotted}: {key} is not a table"))?;
+            table =
+                inner.ok_or_else(|| Failure::Invalid(format!("{dotted}: {key} is not a table")))?;
         }
         match (value, to_toml(value)) {
             (Value::Null, _) => drop(table.remove(last)),
             (_, Some(value)) => *table.entry(last).or_insert(Item::None) = value.into(),
-            (_, None) => return Err(format!("{dotted}: TOML has no null").into()),
+            (_, None) => return Err(Failure::Invalid(format!("{dotted}: TOML has no null"))),
         }
     }
     Ok(whole.to_string())

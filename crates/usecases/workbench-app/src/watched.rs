@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hotpod_workbench::ConfigError;
 use parking_lot::Mutex;
 
 use crate::{Failure, Result};
@@ -46,7 +47,7 @@ impl<T: PartialEq> Watched<T> {
     }
 
     /// The same `Arc` for as long as the value is the same.
-    pub fn get(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Arc<T>> {
+    pub fn get(&self, parse: impl FnOnce(&str) -> Result<T, ConfigError>) -> Result<Arc<T>> {
         let stamp = stamp(&self.path);
         let mut last = self.last.lock();
         if let Some((_, value)) = last.as_ref().filter(|(seen, _)| *seen == stamp) {

@@ -4,7 +4,7 @@
 
 use std::io::{BufRead, Read, Write};
 
-use hotpod_workbench::mcp::{Arguments, LARGEST_MESSAGE_BYTES, Name, Reply, Server, result_of};
+use hotpod_workbench::mcp::{Arguments, LARGEST_MESSAGE_BYTES, Name, Reply, Server, failed};
 use serde_json::{Value, json};
 
 use super::{Daemon, show};
@@ -22,15 +22,13 @@ fn forward(daemon: &Daemon, name: Name, mut arguments: Arguments) -> Outcome<Val
     Ok(answer
         .get("result")
         .cloned()
-        .unwrap_or_else(|| result_of(Err(show::field(&answer, "error.message")))))
+        .unwrap_or_else(|| failed(show::field(&answer, "error.message"))))
 }
 
 pub fn run(daemon: &Daemon) -> Outcome {
     let call = |name, arguments| {
         forward(daemon, name, arguments).unwrap_or_else(|failure| {
-            result_of(Err(format!("{} {}", failure.message, failure.hint.unwrap_or_default())
-                .trim()
-                .into()))
+            failed(format!("{} {}", failure.message, failure.hint.unwrap_or_default()).trim_end())
         })
     };
     let (mut input, most) =

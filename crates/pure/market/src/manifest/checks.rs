@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Level::{Fail, Pass, Warn};
 use super::{Check, FAILURE_CLASSES, FORMATS, MOST_FILES, Manifest, SCHEMA, paths, recording};
-use crate::cell_key::CellKey;
+use crate::cell_key::{BadSignature, CellKey};
 use crate::custody::{Upload, UploadStatus, digest_of};
 use crate::document::is_web_address;
 use crate::order::Order;
@@ -39,7 +39,7 @@ pub struct CellFacts<'a> {
     /// The one that `storage_uri` names.
     pub upload: Option<&'a Upload>,
     /// The key whose signature holds, or why the signature does not.
-    pub signer: Option<Result<&'a CellKey, &'a str>>,
+    pub signer: Option<Result<&'a CellKey, &'a BadSignature>>,
     /// The robot that delivers.
     pub robot: Option<&'a Cell>,
 }
@@ -55,9 +55,10 @@ pub struct Form {
 impl Form {
     /// Most give a row only when they fail.
     pub fn of(manifest: &Manifest) -> Self {
-        let failed = |code, fault: Option<String>| fault.map(|why| Check::new(code, Fail, why));
+        let failed =
+            |code, fault: Option<Broken>| fault.map(|Broken(why)| Check::new(code, Fail, why));
         let is_known = FORMATS.iter().any(|format| manifest.at("/format") == format);
-        let unknown = || format!("format must be one of: {}", FORMATS.join(", "));
+        let unknown = || Broken(format!("format must be one of: {}", FORMATS.join(", ")));
         Self {
             outline: [
                 failed("schema", schema(manifest).err()),
@@ -105,12 +106,20 @@ pub fn check(manifest: &Manifest, form: &Form, facts: &Facts) -> Vec<Check> {
     rows.into_iter().flatten().collect()
 }
 
-fn verdict(code: &'static str, found: Result<(), String>, passed: &'static str) -> Check {
-    found.map_or_else(|why| Check::new(code, Fail, why), |()| Check::new(code, Pass, passed))
+/// A rule that a manifest breaks, in the words of its check's row.
+struct Broken(String);
+
+fn broken(rule: impl Display) -> Broken {
+    Broken(rule.to_string())
 }
 
-fn require(holds: bool, why: impl Display) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(why.to_string()) }
+fn verdict(code: &'static str, found: Result<(), Broken>, passed: &'static str) -> Check {
+    found
+        .map_or_else(|Broken(why)| Check::new(code, Fail, why), |()| Check::new(code, Pass, passed))
+}
+
+fn require(holds: bool, why: impl Display) -> Result<(), Broken> {
+    if holds { Ok(()) } else { Err(broken(why)) }
 }
 
 fn is_text(value: &Value, longest: usize) -> bool {
@@ -127,7 +136,7 @@ fn is_hex(value: &Value, digits: usize) -> bool {
 }
 
 /// A part that the order's unit type does not need is still stored, so it is held to a size too.
-fn schema(manifest: &Manifest) -> Result<(), String> {
+fn schema(manifest: &Manifest) -> Result<(), Broken> {
     require(
         *manifest.at("/schema_version") == SCHEMA,
         format_args!("manifest.schema_version must be {SCHEMA}"),
@@ -149,7 +158,7 @@ fn schema(manifest: &Manifest) -> Result<(), String> {
     })
 }
 
-fn storage(manifest: &Manifest) -> Option<String> {
+fn storage(manifest: &Manifest) -> Option<Broken> {
     let is_id = |id: &str| {
         (1..=100).contains(&id.len())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
@@ -160,16 +169,16 @@ fn storage(manifest: &Manifest) -> Option<String> {
         || manifest.upload_id().is_some_and(is_id)
         || uri.as_str().is_some_and(is_web_address);
     let why = "storage_uri must be latent://<upload id>, or an http or https address of at most 1,000 characters with no password";
-    (!is_usable).then(|| why.into())
+    (!is_usable).then(|| broken(why))
 }
 
-fn seed(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
+fn seed(manifest: &Manifest, facts: &Facts) -> Result<(), Broken> {
     require(
         is_text(manifest.at("/seed_id"), 120),
         "seed_id is missing: draw a seed before recording",
     )?;
     require(is_hex(manifest.at("/nonce"), 32), "nonce must be the seed's 32 lowercase hex digits")?;
-    let seed = facts.seed.ok_or("this order has no such seed")?;
+    let seed = facts.seed.ok_or_else(|| broken("this order has no such seed"))?;
     require(
         facts.cell.robot.is_none_or(|robot| seed.cell_id == Some(robot.cell_id)),
         "a robot uses only the seeds that it drew",
@@ -190,7 +199,7 @@ fn seed_time(manifest: &Manifest, facts: &Facts) -> Option<Check> {
     Some(row.measuring(after, Some(real(LIFETIME))))
 }
 
-fn columns(manifest: &Manifest) -> Result<(), String> {
+fn columns(manifest: &Manifest) -> Result<(), Broken> {
     let at = |name: &str| manifest.at("/episode").get(name).unwrap_or(&Value::Null);
     let name = |name| (name, is_text(at(name), 120), "text of 1 to 120 characters");
     let optional = |name, longest| is_blank(at(name)) || is_text(at(name), longest);
@@ -222,13 +231,13 @@ fn columns(manifest: &Manifest) -> Result<(), String> {
         ("policy_version", optional("policy_version", 120), "text of at most 120 characters"),
         ("success", at("success").is_null() || at("success").is_boolean(), "true, false or null"),
     ];
-    let broken = rules.iter().filter(|(_, holds, _)| !holds);
+    let unmet = rules.iter().filter(|(_, holds, _)| !holds);
     let faults =
-        Vec::from_iter(broken.map(|(name, _, rule)| format!("episode.{name} must be {rule}")));
+        Vec::from_iter(unmet.map(|(name, _, rule)| format!("episode.{name} must be {rule}")));
     require(faults.is_empty(), faults.join("; "))
 }
 
-fn files(manifest: &Manifest) -> Result<(), String> {
+fn files(manifest: &Manifest) -> Result<(), Broken> {
     let entries = manifest.at("/files").as_array().map_or(&[][..], Vec::as_slice);
     require(
         (1..=MOST_FILES).contains(&entries.len()),
@@ -237,7 +246,7 @@ fn files(manifest: &Manifest) -> Result<(), String> {
     let (mut hashes, mut names) = (BTreeSet::new(), vec![]);
     for (place, entry) in entries.iter().enumerate() {
         let at = |name| entry.get(name).unwrap_or(&Value::Null);
-        let wrong = |rule: &str| format!("files[{place}].{rule}");
+        let wrong = |rule: &str| Broken(format!("files[{place}].{rule}"));
         let path = at("path").as_str().ok_or_else(|| wrong("path is missing"))?;
         names.push(path);
         is_hex(at("sha256"), 64)
@@ -251,7 +260,7 @@ fn files(manifest: &Manifest) -> Result<(), String> {
             .filter(|bytes| *bytes > 0)
             .ok_or_else(|| wrong("bytes must be a whole number from 1, with no quotes"))?;
     }
-    paths::check(names).map_err(|bad| bad.to_string())
+    paths::check(names).map_err(broken)
 }
 
 fn duplicate(manifest: &Manifest, facts: &Facts) -> Option<Check> {
@@ -379,9 +388,9 @@ fn custody(manifest: &Manifest, facts: &Facts) -> Check {
     }
 }
 
-fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
+fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), Broken> {
     let upload = facts.cell.upload.filter(|upload| upload.order_id == facts.order.order_id);
-    let upload = upload.ok_or("this order has no such upload")?;
+    let upload = upload.ok_or_else(|| broken("this order has no such upload"))?;
     require(manifest.seed_id() == Some(upload.seed_id), "the upload is for another seed")?;
     require(
         upload.files_sha256 == digest_of(manifest.files()),
@@ -400,7 +409,7 @@ fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), String> {
 fn signature(facts: &Facts) -> Check {
     let (terms, robot) = (&facts.order.terms, facts.cell.robot);
     let (level, words) = match facts.cell.signer {
-        Some(Err(why)) => (Fail, why),
+        Some(Err(why)) => return Check::new("cell_signature", Fail, why.to_string()),
         Some(Ok(key)) if robot.is_some_and(|robot| robot.key_id != key.key_id) => {
             (Fail, "a robot's delivery must be signed by that robot's own key")
         }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Turn;
+use crate::cell_key::BadSignature;
 use crate::cell_key::{Signature, Signed};
 use crate::document::{Request, Text, Whole, filled, is_web_address};
 use crate::manifest::{Check, Form, Level, Manifest, status_of};
@@ -60,7 +61,7 @@ pub struct Delivery {
     pub evidence_url: Option<String>,
     pub key: Option<Id>,
     /// The one that it carries, or why that cannot be read.
-    pub signature: Result<Option<Signature>, String>,
+    pub signature: Result<Option<Signature>, BadSignature>,
     /// That signature, once it is known to hold.
     pub signed: Option<Signed>,
     /// How long ago the robot that delivers it was connected.

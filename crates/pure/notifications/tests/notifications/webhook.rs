@@ -51,7 +51,7 @@ fn only_a_2xx_answer_delivers_and_any_other_says_why_not() {
 #[test]
 fn a_failing_delivery_is_tried_again_after_one_minute_and_after_two() {
     let after = |attempts, tries| {
-        let state = webhook::conclude(attempts, tries, Ok(500), start());
+        let state = webhook::conclude(attempts, tries, Ok::<_, &str>(500), start());
         (state.status, state.next_attempt_at.map(|at| at - start()))
     };
     assert_eq!(after(1, TRIES), (DeliveryStatus::Pending, Some(Span::minutes(1))));
@@ -71,7 +71,7 @@ fn however_senders_die_a_delivery_ends_within_three_tries_that_keep_their_distan
             state = webhook::claim(state, TRIES, now);
             if state.status == DeliveryStatus::Pending {
                 if let Some(status) = answers[tried_at.len()] {
-                    state = webhook::conclude(state.attempts, TRIES, Ok(status), now);
+                    state = webhook::conclude(state.attempts, TRIES, Ok::<_, &str>(status), now);
                 }
                 tried_at.push(now);
             }

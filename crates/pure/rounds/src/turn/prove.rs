@@ -7,6 +7,15 @@ use hotpod_wire::transcript::{CheckStatus, GateResult, Transcript};
 use super::Turn;
 use crate::Refusal;
 
+/// Why one of a proof's two transcripts does not count.
+#[derive(Debug, thiserror::Error)]
+pub enum BadProof {
+    #[error("`{field}` is not a gate transcript: {why}")]
+    Unreadable { field: &'static str, why: hotpod_wire::transcript::Unreadable },
+    #[error("`{field}` {rule}")]
+    Breaks { field: &'static str, rule: String },
+}
+
 impl Turn {
     pub fn require_provable(&self) -> Result<(), Refusal> {
         self.round.require_upcoming("prepare it")
@@ -20,11 +29,10 @@ impl Turn {
         head: ObjectId,
         harness: Digest,
         checked: &[u32],
-    ) -> Result<(), String> {
+    ) -> Result<(), BadProof> {
         let terms = &self.round.terms;
-        let read = |field: &str, text: &str, on_base: bool| {
-            let run = Transcript::read(text)
-                .map_err(|why| format!("`{field}` is not a gate transcript: {why}"))?;
+        let read = |field: &'static str, text: &str, on_base: bool| {
+            let run = Transcript::read(text).map_err(|why| BadProof::Unreadable { field, why })?;
             let ended = |status, own: bool| {
                 run.checks
                     .iter()
@@ -69,7 +77,7 @@ impl Turn {
                 ),
             ];
             match rules.into_iter().find(|(holds, _)| !holds) {
-                Some((_, rule)) => Err(format!("`{field}` {rule}")),
+                Some((_, rule)) => Err(BadProof::Breaks { field, rule }),
                 None => Ok(ProofRun {
                     commit: run.commit,
                     transcript_hash: run.hash(),

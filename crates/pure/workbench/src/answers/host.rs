@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::status::{Daemon, Supervisor};
+use crate::Invalid;
 use crate::{Admission, Phase, answers, shapes};
 
 pub const LONGEST_PREFS_BYTES: usize = 16 << 10;
@@ -102,9 +103,12 @@ impl SweepView {
 
 impl Prefs {
     /// Each key given replaces its value, and null removes it.
-    pub fn with(self, changes: &Map<String, Value>, now: i64) -> Result<Self, String> {
+    pub fn with(self, changes: &Map<String, Value>, now: i64) -> Result<Self, Invalid> {
         if let Some(key) = changes.keys().find(|key| *key != "day_log") {
-            return Err(format!("`{key}` is not a preference: the only one is day_log"));
+            return Err(Invalid::new(
+                format!("`{key}`"),
+                "is not a preference: the only one is day_log",
+            ));
         }
         let day_log = match changes.get("day_log") {
             None => self.day_log,
@@ -114,7 +118,10 @@ impl Prefs {
                     value, &mut track,
                 ));
                 read.map_err(|error| {
-                    format!("day_log.{}: {error}", track.path().to_string().trim_matches('.'))
+                    Invalid::new(
+                        format!("day_log.{}:", track.path().to_string().trim_matches('.')),
+                        error,
+                    )
                 })?
             }
         };
@@ -124,17 +131,18 @@ impl Prefs {
                     && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
             };
             if items.len() > 64 || !items.keys().all(is_id) {
-                return Err(
-                    "day_log.items takes up to 64 ids, each of up to 64 letters, digits, - and _"
-                        .into(),
-                );
+                return Err(Invalid::new(
+                    "day_log.items",
+                    "takes up to 64 ids, each of up to 64 letters, digits, - and _",
+                ));
             }
             if projects.len() > 64
                 || !projects.keys().all(|name| (1..=128).contains(&name.chars().count()))
             {
-                return Err(
-                    "day_log.projects takes up to 64 names, each of up to 128 characters".into()
-                );
+                return Err(Invalid::new(
+                    "day_log.projects",
+                    "takes up to 64 names, each of up to 128 characters",
+                ));
             }
         }
         Ok(Self { day_log, updated_ms: Some(now), error: None })

@@ -3,6 +3,7 @@
 use hotpod_primitives::ObjectId;
 
 use super::{Going, Wording};
+use crate::AnswerError;
 use crate::records::{Defect, Note};
 use crate::review::{Reply, Review};
 use crate::{Checks, FailureKind, Precheck, Pushed, Role, Run, Size, SteerKind, Step};
@@ -23,7 +24,7 @@ pub enum Done {
         test_notes: Vec<String>,
     },
     Reviewed {
-        review: Result<Review, String>,
+        review: Result<Review, AnswerError>,
         model: Option<String>,
     },
     /// The candidate is now `head`, which holds `main`.

@@ -1,6 +1,7 @@
 //! Review rounds, the final check, and the two signs that a review is stuck.
 
 use super::{By, Going};
+use crate::AnswerError;
 use crate::records::Defect;
 use crate::review::Review;
 use crate::{FailureKind, LedgerKind, Met, Round, Step, Verdict};
@@ -24,7 +25,7 @@ fn feedback(review: &Review) -> Vec<String> {
 impl Going<'_> {
     pub(super) fn reviewed(
         &mut self,
-        result: Result<Review, String>,
+        result: Result<Review, AnswerError>,
         model: Option<String>,
         began: i64,
     ) {

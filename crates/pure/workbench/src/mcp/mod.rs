@@ -32,16 +32,19 @@ fn error(id: Option<&Value>, code: i32, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
 }
 
+fn content(text: impl std::fmt::Display) -> Value {
+    json!([{ "type": "text", "text": text.to_string() }])
+}
+
 /// A call's result, for a use case's answer. An action that was refused is an error too.
-pub fn result_of(answer: Result<Value, String>) -> Value {
-    let content = |text: String| json!([{ "type": "text", "text": text }]);
-    match answer {
-        Ok(answer) => {
-            let is_refused = answer.get("ok") == Some(&false.into());
-            json!({ "content": content(answer.to_string()), "structuredContent": answer, "isError": is_refused })
-        }
-        Err(why) => json!({ "content": content(why), "isError": true }),
-    }
+pub fn answered(answer: Value) -> Value {
+    let is_refused = answer.get("ok") == Some(&false.into());
+    json!({ "content": content(&answer), "structuredContent": answer, "isError": is_refused })
+}
+
+/// The result of a call that failed.
+pub fn failed(why: impl std::fmt::Display) -> Value {
+    json!({ "content": content(why), "isError": true })
 }
 
 pub struct Server<'a> {
@@ -142,7 +145,7 @@ impl Server<'_> {
                 // A model can mend its arguments, so their fault is the call's result and not the protocol's.
                 Ok(tool
                     .check(&arguments)
-                    .map_or_else(|why| result_of(Err(why)), |()| (self.call)(tool.name, arguments)))
+                    .map_or_else(failed, |()| (self.call)(tool.name, arguments)))
             }
             _ => Err((NO_SUCH_METHOD, format!("there is no method `{}`", cut(method, 100)))),
         }

@@ -4,7 +4,9 @@ use hotpod_primitives::keywords;
 use serde_json::{Map, Value, json};
 
 use super::Arguments;
+use crate::Invalid;
 use crate::cut;
+use crate::errors::require;
 
 keywords! {
     pub enum Name {
@@ -145,15 +147,11 @@ impl Tool {
     }
 
     /// Null stands for an argument that is left out.
-    pub(super) fn check(&self, given: &Arguments) -> Result<(), String> {
+    pub(super) fn check(&self, given: &Arguments) -> Result<(), Invalid> {
         let names: Vec<_> = self.arguments().map(|((name, ..), _)| name).collect();
         if let Some(unknown) = given.keys().find(|name| !names.contains(&name.as_str())) {
-            return Err(format!(
-                "{} takes no `{}`: it takes {}",
-                self.name,
-                cut(unknown, 100),
-                names.join(", ")
-            ));
+            let rule = format!("takes no `{}`: it takes {}", cut(unknown, 100), names.join(", "));
+            return Err(Invalid::new(self.name, rule));
         }
         let value = |name| given.get(name).filter(|value| !value.is_null());
         for ((name, kind, _), is_required) in self.arguments() {
@@ -176,10 +174,10 @@ impl Tool {
                 }
                 _ => continue,
             };
-            return Err(format!("`{name}` must be {wanted}"));
+            return Err(Invalid::new(format!("`{name}`"), format!("must be {wanted}")));
         }
         let is_unexplained =
             self.name == Name::ScoutStop && value("task").or(value("note")).is_none();
-        if is_unexplained { Err("`note` must be given, unless `task` is".into()) } else { Ok(()) }
+        require(!is_unexplained, "`note`", "must be given, unless `task` is")
     }
 }

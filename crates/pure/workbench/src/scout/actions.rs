@@ -3,26 +3,31 @@
 use super::asked::{LONGEST_ASK, MOST_HELPERS, MOST_MINUTES, ScoutBody, within};
 use super::title_of_ask;
 use super::{ActionItem, ActionKind, Budget, MessageMode, Post, Scout, ScoutPhase, TaskPhase};
+use crate::Invalid;
 use crate::config::Config;
+use crate::errors::require;
 use crate::spec::Outline;
 use crate::{By, Refusal, shortened};
 
 const MOST_MESSAGES: usize = 200;
 
-fn fits(name: &str, text: &str) -> Result<(), String> {
-    let is_short = text.chars().count() <= LONGEST_ASK;
-    is_short.then_some(()).ok_or(format!("{name} takes at most {LONGEST_ASK} characters"))
+fn fits(name: &str, text: &str) -> Result<(), Invalid> {
+    require(
+        text.chars().count() <= LONGEST_ASK,
+        name,
+        format!("takes at most {LONGEST_ASK} characters"),
+    )
 }
 
 impl Scout {
-    /// An `Err` names the field at fault.
+    /// Makes a scout that waits its turn.
     pub fn queue(
         id: i64,
         body: ScoutBody,
         config: &Config,
         by: &By,
         now: i64,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Invalid> {
         let (ScoutBody { ask, kind, lead, helper, swarm, minutes, subject }, usual) =
             (body, &config.scout);
         fits("ask", &ask.0)?;
@@ -90,9 +95,9 @@ impl Scout {
         Ok(format!("task {task} of scout {id} {why}"))
     }
 
-    pub fn check_message(mode: MessageMode, text: &str) -> Result<(), String> {
+    pub fn check_message(mode: MessageMode, text: &str) -> Result<(), Invalid> {
         fits("text", text)?;
-        (mode != MessageMode::Answer).then_some(()).ok_or("mode must be ask or steer".into())
+        require(mode != MessageMode::Answer, "mode", "must be ask or steer")
     }
 
     /// An ask gets an answer, and a steer another pass.

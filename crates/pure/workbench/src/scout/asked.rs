@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{MessageMode, ScoutKind, SubjectKind};
+use crate::Invalid;
 use crate::asked::{Id, Words};
 use crate::config::{Command, Config, Seat};
+use crate::errors::require;
 use crate::{Role, shapes};
 
 /// The route that runs the implementer's command. It is the default unless `[scout]` names another.
@@ -48,7 +50,7 @@ pub enum SubjectSaid {
 }
 
 impl SubjectSaid {
-    pub fn read(self) -> Result<Subject, String> {
+    pub fn read(self) -> Result<Subject, Invalid> {
         let split = |text: &str| {
             let (kind, reference) = text.split_once(':')?;
             Some(Subject { kind: kind.parse().ok()?, reference: reference.into() })
@@ -66,14 +68,14 @@ impl SubjectSaid {
             Self::Whole(subject) => Some(subject),
             Self::Joined(text) => split(&text),
         };
-        said.and_then(tidy).ok_or("subject must be run:ID, defect:ID, ticket:KEY or pr:URL".into())
+        said.and_then(tidy)
+            .ok_or(Invalid::new("subject", "must be run:ID, defect:ID, ticket:KEY or pr:URL"))
     }
 }
 
-pub(super) fn within(name: &str, value: u32, most: u32) -> Result<u32, String> {
-    Some(value)
-        .filter(|value| (1..=most).contains(value))
-        .ok_or(format!("{name} must be from 1 to {most}"))
+pub(super) fn within(name: &str, value: u32, most: u32) -> Result<u32, Invalid> {
+    require((1..=most).contains(&value), name, format!("must be from 1 to {most}"))?;
+    Ok(value)
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -102,7 +104,7 @@ impl Post {
         unlisted.into_iter().chain(routes.keys().map(String::as_str)).collect()
     }
 
-    pub fn seat(self, config: &Config, name: &str, client: &[String]) -> Result<Seat, String> {
+    pub fn seat(self, config: &Config, name: &str, client: &[String]) -> Result<Seat, Invalid> {
         let (post, _, routes) = self.table(config);
         let own = format!("scout-{post}:{name}");
         match routes.get(name) {
@@ -112,12 +114,15 @@ impl Post {
             None if name == IMPLEMENTER => {
                 Ok(Seat { name: own, ..config.seat(Role::Implement, None, client) })
             }
-            None => Err(format!("{post} must be one of: {}", self.names(config).join(", "))),
+            None => Err(Invalid::new(
+                post,
+                format!("must be one of: {}", self.names(config).join(", ")),
+            )),
         }
     }
 }
 
-pub(crate) fn check_config(config: &Config) -> Result<(), String> {
+pub(crate) fn check_config(config: &Config) -> Result<(), Invalid> {
     let scout = &config.scout;
     within("scout.swarm", scout.swarm, MOST_HELPERS)?;
     within("scout.budget_min", scout.budget_min, MOST_MINUTES)?;
@@ -125,10 +130,11 @@ pub(crate) fn check_config(config: &Config) -> Result<(), String> {
     within("scout.waves", scout.waves, 20)?;
     for post in [Post::Lead, Post::Helper] {
         let (name, _, routes) = post.table(config);
-        post.seat(config, post.default(config), &[])
-            .map_err(|_| format!("scout.{name} must be a name in [scout.{name}s]"))?;
+        post.seat(config, post.default(config), &[]).map_err(|_| {
+            Invalid::new(format!("scout.{name}"), format!("must be a name in [scout.{name}s]"))
+        })?;
         if routes.values().any(Vec::is_empty) {
-            return Err(format!("each of scout.{name}s must name a program"));
+            return Err(Invalid::new(format!("each of scout.{name}s"), "must name a program"));
         }
     }
     Ok(())

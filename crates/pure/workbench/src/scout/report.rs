@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ActionKind, Certainty, Layer, StillTrue, TaskMode};
+use crate::AnswerError;
 use crate::review::last_block;
 use crate::shortened;
 use crate::{cut, shapes};
@@ -185,14 +186,14 @@ fn prior(said: &Value, offer: &Offer) -> Vec<Prior> {
     offer.prior.iter().map(judge).collect()
 }
 
-fn report(said: &Value, offer: &Offer) -> Result<Said, String> {
+fn report(said: &Value, offer: &Offer) -> Result<Said, AnswerError> {
     let (mut faults, bullets) = (Vec::new(), texts(said, "bullets"));
     if !(3..=5).contains(&bullets.len()) && !bullets.is_empty() {
         faults.push("bullets must be 3 to 5 short lines".into());
     }
     let report = ScoutReport {
         headline: text(said, "headline"),
-        summary: text(said, "summary").ok_or("the report has no summary")?,
+        summary: text(said, "summary").ok_or(AnswerError::NoSummary)?,
         bullets: (bullets.len() >= 3).then(|| bullets.into_iter().take(5).collect()),
         findings: list(said, "findings").filter_map(finding).collect(),
         actions: list(said, "actions")
@@ -212,7 +213,7 @@ fn report(said: &Value, offer: &Offer) -> Result<Said, String> {
 }
 
 impl Said {
-    pub fn read(answer: &str, offer: &Offer) -> Result<Self, String> {
+    pub fn read(answer: &str, offer: &Offer) -> Result<Self, AnswerError> {
         let block: Value = last_block(answer)?;
         if let Some(said) = block.get("report").filter(|said| !said.is_null()) {
             return report(said, offer);
@@ -225,22 +226,21 @@ impl Said {
         };
         let tasks = list(&block, "tasks").map(errand).collect::<Option<Vec<_>>>();
         let tasks = tasks.filter(|tasks| !tasks.is_empty());
-        tasks
-            .map(Self::Tasks)
-            .ok_or("the block needs a `report`, or `tasks` that each have a `question`".into())
+        tasks.map(Self::Tasks).ok_or(AnswerError::NoReportOrTasks)
     }
 }
 
 impl ScoutReport {
-    /// `lines_of` counts a file's lines in the base commit, or says why it cannot.
-    pub fn verify(&mut self, mut lines_of: impl FnMut(&str) -> Result<u32, String>) {
+    /// Marks which citations hold. `lines_of` counts the lines of a file that the base commit has.
+    pub fn verify(&mut self, mut lines_of: impl FnMut(&str) -> Option<u32>) {
         for item in self.findings.iter_mut().flat_map(|finding| &mut finding.evidence) {
             let Evidence::File { file, line, verified, why } = item else { continue };
             *why = match (lines_of(file), *line) {
-                (Ok(lines), Some(line)) if !(1..=lines).contains(&line) => {
+                (Some(lines), Some(line)) if !(1..=lines).contains(&line) => {
                     Some(format!("the file has no line {line} in the base commit"))
                 }
-                (counted, _) => counted.err(),
+                (Some(_), _) => None,
+                (None, _) => Some("the base commit has no such file".into()),
             };
             *verified = why.is_none();
         }

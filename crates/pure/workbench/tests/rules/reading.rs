@@ -85,7 +85,7 @@ fn a_pass_stands_only_with_every_criterion_met_and_nothing_blocking() {
         verdict(&format!(r#"{met}, {{"id": "C2", "status": "not_met"}}"#), "nit"),
         Ok(Verdict::ChangesRequested)
     );
-    assert!(verdict(met, "grave").unwrap_err().contains("findings[0].severity"));
+    assert!(verdict(met, "grave").unwrap_err().to_string().contains("findings[0].severity"));
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn configuration_errors_name_their_keys() {
         ("[agents]\npass_env = ['LAUNCHPAD_KEY']", "agents.pass_env"),
         ("[merge]\nbranch = '--all'", "merge.branch"),
     ] {
-        assert!(Config::parse(text).unwrap_err().starts_with(key), "{text}");
+        assert!(Config::parse(text).unwrap_err().to_string().starts_with(key), "{text}");
     }
     assert_eq!(Config::parse("\u{feff}[supervisor]\r\nrun_cap = 3\r\n"), Ok(Config::default()));
     let variables = [

@@ -207,7 +207,7 @@ impl World {
                 review: if roll < 85 {
                     Ok(review(false, roll % 3))
                 } else {
-                    Err("no block".into())
+                    Err(hotpod_workbench::AnswerError::NoBlock)
                 },
                 model: None,
             },

@@ -73,9 +73,7 @@ impl App {
             latency_ms: latency_ms.map(|listed| listed.0),
             cell: CellFacts {
                 upload: upload.as_ref(),
-                signer: verified
-                    .as_ref()
-                    .map(|it| it.as_ref().map(|it| &it.key).map_err(String::as_str)),
+                signer: verified.as_ref().map(|it| it.as_ref().map(|it| &it.key)),
                 robot: robot.as_ref().map(|robot| &robot.cell),
             },
             now: turn.now,

@@ -87,7 +87,10 @@ impl App {
         let first = RoundRef::new(slug.clone(), 1);
         let start = match plan.settings.opens_at.filter(|at| *at > self.now()) {
             Some(at) => Err(at),
-            None => Ok(self.find_base(&first, &rounds).await?.map_err(Failure::unusable)?),
+            None => Ok(self
+                .find_base(&first, &rounds)
+                .await?
+                .map_err(|blocked| Failure::unusable(blocked.0))?),
         };
         let (app, already) = (self.clone(), already(&slug));
         let creator = account.login.clone();

@@ -23,6 +23,9 @@ pub struct Base {
     can_publish: bool,
 }
 
+/// What a pod's creator must fix before a round can open.
+pub(crate) struct Blocked(pub String);
+
 impl App {
     pub async fn open_round(
         &self,
@@ -47,7 +50,7 @@ impl App {
             Ok(turn.announce(at).map(|()| None)?)
         });
         if let Some(windows) = to_open.await?
-            && let Err(why) = self.try_to_open(&round, Some(windows)).await?
+            && let Err(Blocked(why)) = self.try_to_open(&round, Some(windows)).await?
         {
             return Err(Failure::conflict(format!("{round} cannot open: {why}")));
         }
@@ -64,7 +67,7 @@ impl App {
         &self,
         round: &RoundRef,
         windows: Option<Windows>,
-    ) -> Result<Result<(), String>> {
+    ) -> Result<Result<(), Blocked>> {
         self.finish_merges(&round.project).await?;
         let slug = round.project.clone();
         let base =
@@ -78,7 +81,7 @@ impl App {
             windows.into_iter().try_for_each(|windows| turn.set_windows(windows))?;
             match &base {
                 Ok(base) => app.open_on(tx, turn, *base)?,
-                Err(why) => turn.block(why.clone()),
+                Err(Blocked(why)) => turn.block(why.clone()),
             }
             Ok(base.map(drop))
         })
@@ -90,7 +93,7 @@ impl App {
         &self,
         round: &RoundRef,
         pod: &[Round],
-    ) -> Result<Result<Base, String>> {
+    ) -> Result<Result<Base, Blocked>> {
         let mut up_to = pod.iter().filter(|one| one.reference().number <= round.number).rev();
         let terms = up_to.next().ok_or_else(|| Failure::no_round(round))?.terms.clone();
         let last_won = up_to.find_map(|one| Some((one.clone(), one.next_base()?.clone())));
@@ -132,7 +135,7 @@ impl App {
         }
         .await
         {
-            Err(Failure { kind: Kind::Unusable, message, .. }) => Ok(Err(message)),
+            Err(Failure { kind: Kind::Unusable, message, .. }) => Ok(Err(Blocked(message))),
             found => found.map(Ok),
         }
     }

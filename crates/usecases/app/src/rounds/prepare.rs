@@ -80,7 +80,7 @@ impl App {
             return Err(Refusal::NotCreator.into());
         }
         self.catch_up(&round.project).await?;
-        let missing = self.find_base(&round, &pod).await?.err();
+        let missing = self.find_base(&round, &pod).await?.err().map(|blocked| blocked.0);
         let live = state.require_next(&pod).err();
         self.blocking(move |app| {
             let (repo, RoundRef { project, number }) = (app.forge.repo(&round.project), &round);

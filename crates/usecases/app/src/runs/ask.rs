@@ -103,7 +103,7 @@ impl App {
                 let queued =
                     |one: &Tracked| one.run.order_id == Some(last.id) && one.request().is_some();
                 for mut tracked in tx.live_runs(last.agent.agent_id)?.into_iter().filter(queued) {
-                    tracked.follow(Err("its standing order ended".into()), app.now());
+                    tracked.expire("its standing order ended", app.now());
                     tx.save_run(last.agent.agent_id, &tracked)?;
                 }
             }

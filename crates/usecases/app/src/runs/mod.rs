@@ -64,11 +64,9 @@ fn deadline(
 }
 
 /// Tells a refusal, which is an answer, from a fault.
-fn verdict<T>(checked: Result<T>) -> Result<Result<T, String>> {
+fn verdict<T>(checked: Result<T>) -> Result<Result<T>> {
     match checked {
-        Err(Failure {
-            kind: Kind::Conflict | Kind::Forbidden | Kind::NotFound, message, ..
-        }) => Ok(Err(message)),
+        Err(Failure { kind: Kind::Conflict | Kind::Forbidden | Kind::NotFound, .. }) => Ok(checked),
         checked => checked.map(Ok),
     }
 }
@@ -83,11 +81,14 @@ fn advance(tx: &mut Tx, agent: &Agent, tracked: &mut Tracked, now: Timestamp) ->
         let is_met = run.kind == RunKind::Enter
             && run.order_id.is_some()
             && tx.entry(&round, agent.named.agent_id)?.is_some();
-        let due = match is_met {
-            true => Err("this agent has already entered".into()),
-            false => verdict(deadline(tx, agent, run.kind, &round, now))?,
-        };
-        tracked.follow(due, now);
+        if is_met {
+            tracked.expire("this agent has already entered", now);
+            return Ok(());
+        }
+        match verdict(deadline(tx, agent, run.kind, &round, now))? {
+            Ok(deadline) => tracked.move_deadline(deadline),
+            Err(refusal) => tracked.expire(&refusal.message, now),
+        }
     }
     Ok(())
 }

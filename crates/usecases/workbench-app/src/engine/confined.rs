@@ -14,7 +14,7 @@ use hotpod_workbench::transcript::{Said, Speaker, Transcript};
 use hotpod_workbench::{Route, cut};
 
 use super::Control;
-use crate::{Desk, Result, now};
+use crate::{Desk, Failure, Result, now};
 
 /// The setting that lets a child reach one more host.
 const ALLOW_HOSTS: &str = "agents.allow_hosts";
@@ -133,7 +133,8 @@ impl Desk {
         let settings = &self.config.agents;
         agent.wrapper.clone_from(&settings.wrapper);
         let allowed = AllowedHost::list(&settings.allow_hosts.join(","));
-        let allowed = allowed.map_err(|why| format!("in {ALLOW_HOSTS}, {why}"))?;
+        let allowed =
+            allowed.map_err(|why| Failure::Invalid(format!("in {ALLOW_HOSTS}, {why}")))?;
         let run = Run {
             role: if brief.builds { Role::Builder } else { Role::Judge },
             reach: brief.reach,

@@ -26,7 +26,7 @@ impl Desk {
 
     /// The draft's text with the writer's sections in it. `None` if the turn was interrupted.
     fn complete(&self, ticket: &Ticket, control: &Control) -> Result<Option<String>> {
-        let (_, command) = self.fill(&self.seat(Role::Write, None)).map_err(Failure::Broken)?;
+        let (_, command) = self.fill(&self.seat(Role::Write, None))?;
         let checkout = self.throwaway(self.main()?)?;
         let brief = Brief {
             variables: vec![

@@ -29,6 +29,7 @@ pub(crate) use settle::{after_merge, release_dependants};
 use steps::Worker;
 
 use crate::desk::{change, ticket_of_run};
+use crate::failure::NoAgent;
 use crate::repository::Worktree;
 use crate::sweep::unless_ended;
 use crate::{Desk, Failure, Project, Result, report};
@@ -58,15 +59,15 @@ impl Project {
 
 impl Desk {
     /// The label of the ticket's implementer, once every seat that it needs has passed a probe.
-    fn staff(&self, ticket: &Ticket) -> Result<Option<String>, String> {
+    fn staff(&self, ticket: &Ticket) -> Result<Option<String>, NoAgent> {
         let profile = ticket.current.spec.implementer.as_deref();
         if let Some(name) =
             profile.filter(|name| !self.config.agents.implementer_profiles.contains_key(*name))
         {
-            return Err(format!(
-                "{} names the profile {name}, which is no longer configured",
-                ticket.key
-            ));
+            return Err(NoAgent::NoProfile {
+                ticket: ticket.key.to_string(),
+                profile: name.into(),
+            });
         }
         let (_, implementer) = self.fill(&self.seat(Role::Implement, profile))?;
         self.fill(&self.seat(Role::Review, None))?;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hotpod_agents::{Client, Reach};
+use hotpod_agents::Reach;
 use hotpod_workbench::answers::status::{ActiveRoute, AgedProbe, Probe, Routes, SeatProbes};
 use hotpod_workbench::config::{Command, Config, Seat, label};
 use hotpod_workbench::{MINUTE_MS, Role, Route, cut, millis};
 use parking_lot::Mutex;
 
 use super::{Brief, Control};
+use crate::failure::NoAgent;
 use crate::{Desk, Result, now, report};
 
 const PROBE_TIME: Duration = Duration::from_secs(120);
@@ -84,13 +85,9 @@ impl Desk {
     }
 
     /// The seat's first command that passes a probe, or why none does.
-    pub fn fill(&self, seat: &Seat) -> Result<(Route, Command), String> {
+    pub fn fill(&self, seat: &Seat) -> Result<(Route, Command), NoAgent> {
         if seat.primary.is_empty() {
-            return Err(format!(
-                "the {} has no command: install one of {}, or set [agents] implementer",
-                seat.name,
-                Client::names()
-            ));
+            return Err(NoAgent::NoCommand(seat.name.clone()));
         }
         let mut reasons = Vec::new();
         let routes = [(Route::Primary, &seat.primary)]
@@ -102,7 +99,7 @@ impl Desk {
                 Some(why) => reasons.push(format!("{route}: {why}")),
             }
         }
-        Err(format!("the {} failed its check ({})", seat.name, reasons.join("; ")))
+        Err(NoAgent::FailedCheck { seat: seat.name.clone(), reasons })
     }
 
     fn probe(&self, seat: &str, route: Route, command: &Command) -> Probe {

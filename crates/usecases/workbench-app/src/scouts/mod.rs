@@ -98,9 +98,10 @@ impl Desk {
         let is_positive =
             id.bytes().all(|byte| byte.is_ascii_digit()) && id.bytes().any(|byte| byte != b'0');
         if !is_positive {
-            return Err(
-                format!("a scout's id must be a positive integer, got `{}`", cut(id, 100)).into()
-            );
+            return Err(Failure::Invalid(format!(
+                "a scout's id must be a positive integer, got `{}`",
+                cut(id, 100)
+            )));
         }
         let found =
             self.read(|tx| Ok(tx.of_run::<Scout>(id.parse().unwrap_or(i64::MAX))?.pop()))?;

@@ -141,9 +141,8 @@ impl Desk {
             ));
         }
         let mut heard = match heard {
-            Heard::Said(answer) => {
-                Said::read(&answer, offer).map_or_else(Heard::Failed, Heard::Said)
-            }
+            Heard::Said(answer) => Said::read(&answer, offer)
+                .map_or_else(|why| Heard::Failed(why.to_string()), Heard::Said),
             Heard::Failed(words) => Heard::Failed(hotpod_workbench::scout::reason_in(&words)),
             Heard::OutOfTime => Heard::OutOfTime,
         };
@@ -163,14 +162,9 @@ impl Desk {
         ))
     }
 
-    fn lines_of(&self, commit: ObjectId, path: &str) -> Result<u32, String> {
-        let content = self.repository.file(commit, path, LARGEST_CITED_BYTES).ok().flatten();
-        Ok(count(
-            content
-                .ok_or("the base commit has no such file")?
-                .split_inclusive(|byte| *byte == b'\n')
-                .count(),
-        ))
+    fn lines_of(&self, commit: ObjectId, path: &str) -> Option<u32> {
+        let content = self.repository.file(commit, path, LARGEST_CITED_BYTES).ok()??;
+        Some(count(content.split_inclusive(|byte| *byte == b'\n').count()))
     }
 
     /// Runs the wave's tasks, `swarm` at a time.
@@ -206,7 +200,8 @@ impl Desk {
             if task.is_some() { (Post::Helper, &scout.helper) } else { (Post::Lead, &scout.lead) };
         let (route, command) = match post
             .seat(&self.config, name, &self.project.shared.client)
-            .and_then(|seat| self.fill(&seat))
+            .map_err(Failure::from)
+            .and_then(|seat| Ok(self.fill(&seat)?))
         {
             Ok(filled) => filled,
             Err(why) => {

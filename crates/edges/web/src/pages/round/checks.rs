@@ -19,7 +19,7 @@ fn check(check: &Check, round: u32) -> Markup {
             @if check.round < round { (badge("plain", "Must still pass")) }
         }
         @match &check.recipe {
-            Err(problem) => p.notice.bad { "No entry can pass it. " (sentence(problem)) },
+            Err(problem) => p.notice.bad { "No entry can pass it. " (sentence(&problem.to_string())) },
             Ok(recipe) => {
                 dl {
                     @if let Some(setup) = &recipe.setup { dt { "Prepares with" } dd { code { (setup) } } }

@@ -1,6 +1,7 @@
 //! The steps in which an agent only reads the change: to review it, title it, or answer about it.
 
 use hotpod_agents::Secrets;
+use hotpod_workbench::AnswerError;
 use hotpod_workbench::review::Review;
 use hotpod_workbench::{Done, Role, Wording, cut};
 
@@ -22,12 +23,14 @@ impl Worker<'_> {
             Turned::Spoke(spoken, model) => {
                 let review = spoken.trouble().map_or_else(
                     || Review::read(&spoken.answer, &self.orders.run.spec.criteria),
-                    Err,
+                    |why| Err(AnswerError::NoAnswer(why)),
                 );
                 Done::Reviewed { review, model }
             }
             Turned::Over(done) => done,
-            Turned::Vacant(why) => Done::Reviewed { review: Err(why), model: None },
+            Turned::Vacant(why) => {
+                Done::Reviewed { review: Err(AnswerError::NoAnswer(why)), model: None }
+            }
         })
     }
 

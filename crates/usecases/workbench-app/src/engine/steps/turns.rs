@@ -80,7 +80,7 @@ impl Worker<'_> {
         loop {
             let (route, command) = match filled {
                 Ok(filled) => filled,
-                Err(why) => return Ok(Turned::Vacant(why)),
+                Err(why) => return Ok(Turned::Vacant(why.to_string())),
             };
 
             let builds = matches!(role, Role::Implement | Role::Trim);
