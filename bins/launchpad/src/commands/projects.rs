@@ -1,5 +1,7 @@
 //! `launchpad projects`
 
+use hotpod_wire::round::RoundSummary;
+
 use crate::context::Context;
 use crate::describe::next_deadline;
 use crate::failure::Outcome;
@@ -16,7 +18,11 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
             let round = &project.current_round;
             [
                 round.reference.to_string(),
-                round.status.to_string(),
+                match round {
+                    RoundSummary { blocked: Some(_), .. } => "blocked".into(),
+                    RoundSummary { cancelled: Some(_), .. } => "cancelled".into(),
+                    _ => round.status.to_string(),
+                },
                 round.prize_tokens.clone(),
                 round.entries.to_string(),
                 next_deadline(round).map(|(_, at)| moment(at)).unwrap_or_default(),

@@ -58,7 +58,7 @@ pub fn status_of(failure: &Failure) -> StatusCode {
         Kind::Upstream | Kind::Throttled => StatusCode::BAD_GATEWAY,
         Kind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         Kind::TooFast { .. } => StatusCode::TOO_MANY_REQUESTS,
-        Kind::Market(refusal) => StatusCode::from_u16(refusal.status()).unwrap_or_default(),
+        Kind::Market(refusal) => crate::market::status(refusal),
         Kind::Bug => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -17,6 +17,7 @@ use hotpod_wire::rules::Access;
 
 use crate::answer::{self, Answer};
 use crate::cache::PageCache;
+use crate::handlers::git::in_plain_text;
 use crate::limits::{Limiter, client_address};
 use crate::market;
 use crate::observe::{Meter, Observer};
@@ -260,18 +261,26 @@ impl Site {
         };
         request.params = found.params;
         *meter = Some(own);
+        let is_git = path.starts_with("/git/");
         match handler {
             Handler::Page(audience, page) => visit::serve(request, *audience, *page).await,
             Handler::Api(handler) if self.may_read(&request, path).await? => {
                 request.require_visible_pod().await?;
-                handler(&request).await
+                let answer = handler(&request).await?;
+                match bad_key {
+                    // Git has sent a password already, so it is told what is wrong with that.
+                    Some(why) if is_git && answer.status() == StatusCode::UNAUTHORIZED => {
+                        in_plain_text(Err(why))
+                    }
+                    _ => Ok(answer),
+                }
             }
-            Handler::Api(_) if path.starts_with("/git/") => {
-                crate::handlers::git::in_plain_text(Err(Failure::unauthenticated(format!(
+            Handler::Api(_) if is_git => in_plain_text(Err(bad_key.unwrap_or_else(|| {
+                Failure::unauthenticated(format!(
                     "this site is for its members: give any user name and, as the password, a token from {}/me",
                     self.app.site.url
-                ))))
-            }
+                ))
+            }))),
             Handler::Api(_) => Err(bad_key.unwrap_or_else(visit::members_only)),
             Handler::Market(..) => Err(self.missing()),
         }

@@ -103,7 +103,7 @@ pub fn members_only() -> Failure {
 /// Whether the person can mend it and try again.
 pub fn is_mendable(failure: &Failure) -> bool {
     match &failure.kind {
-        Kind::Market(refusal) => refusal.status() < 500,
+        Kind::Market(refusal) => crate::market::status(refusal).is_client_error(),
         kind => {
             matches!(kind, Kind::Invalid | Kind::Conflict | Kind::Unusable | Kind::TooFast { .. })
         }
@@ -140,20 +140,20 @@ impl Visit<'_> {
     }
 
     async fn admit(&mut self, audience: Audience) -> Result<()> {
-        match (audience, &self.session) {
-            (Audience::Readers, _) => self.require_reader()?,
+        let admitted = match (audience, &self.session) {
+            (Audience::Readers, _) => self.require_reader(),
             (Audience::SignedIn | Audience::Operators, None) => {
-                return Err(Failure::unauthenticated("sign in to go on"));
+                Err(Failure::unauthenticated("sign in to go on"))
             }
             (Audience::Operators, Some(Session { operator: false, .. })) => {
-                return Err(Failure::forbidden("only the site's operators can see this"));
+                Err(Failure::forbidden("only the site's operators can see this"))
             }
-            _ => {}
-        }
+            _ => Ok(()),
+        };
         let posted = self.http.method() == Method::POST;
         // What any reader may post changes nothing. It is a file, which its page reads.
         if posted && audience == Audience::Readers {
-            return Ok(());
+            return admitted;
         }
         // A form's encoding can treble its text.
         let limit = self.app.settings.limits.json_bytes.saturating_mul(3);
@@ -162,6 +162,8 @@ impl Visit<'_> {
         let pairs = url::form_urlencoded::parse(&encoded);
         self.fields =
             pairs.map(|(name, value)| (name.into_owned(), value.replace("\r\n", "\n"))).collect();
+        // Only now, so that the refusal can show what was typed.
+        admitted?;
         // A door has no session to bind a token to.
         let has_token =
             || audience == Audience::Door || is_secret(Some(self.text("csrf")), &self.seal("form"));
@@ -176,7 +178,7 @@ impl Visit<'_> {
         self.require_visible_pod().await
     }
 
-    fn is_from_this_site(&self) -> bool {
+    pub fn is_from_this_site(&self) -> bool {
         match (self.header("sec-fetch-site"), self.header("origin")) {
             (Some(site), _) => matches!(site, "same-origin" | "none"),
             (None, Some(origin)) => {

@@ -24,7 +24,7 @@ export const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", 
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 /** @param {string} text */
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capital = (text) => (/^(\S*[/.]\w|(main|master)\b)/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 
 /** What a person would say for the daemon's fixed words. @type {Map<string, string>} */
 const NAMES = new Map(Object.entries({ ...(await (await fetch("/words.json")).json()), blocked: "question" }));

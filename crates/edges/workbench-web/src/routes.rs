@@ -87,6 +87,7 @@ pub fn routes() -> Vec<Route> {
         action("P/actions/send-back", "Send a pull request back with a note", Desk::send_back),
         action("P/actions/merge", "Approve a pull request", Desk::merge),
         action("P/actions/mark-ready", "Clear a draft", Desk::mark_ready),
+        action("P/actions/mark-merged", "Say that the team has merged a pushed branch", Desk::mark_merged),
         action("P/actions/ask", "Ask about a pull request", Desk::ask),
         action("P/actions/comment", "Comment on a line, for the next send-back", Desk::comment),
         action("P/actions/comment-withdraw", "Delete a comment that has not been sent", Desk::withdraw_comment),

@@ -95,9 +95,9 @@ pub struct Unit {
     pub manifest_sha256: Digest,
     pub seed_id: Id,
     pub check_status: Level,
-    /// Whether a check of its manifest warns of more than that it is unsigned or hosted.
+    /// Whether its manifest's checks warn of nothing but that it is unsigned or hosted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_warnings: bool,
+    pub only_lacks_evidence: bool,
     /// Whether its provider has since reported the robot that delivered it as compromised.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub robot_compromised: bool,
@@ -123,6 +123,10 @@ pub struct Unit {
 }
 
 impl Unit {
+    pub fn has_warnings(&self) -> bool {
+        self.check_status == Level::Warn && !self.only_lacks_evidence
+    }
+
     /// Whether its buyer has any way to get its files.
     pub fn has_files(&self) -> bool {
         self.evidence_url.is_some()

@@ -136,13 +136,14 @@ impl Round {
         Self::with_terms(terms)
     }
 
-    /// The upcoming round after this one: it has this one's settings, and a brief of its own.
+    /// The upcoming round after this one: it has this one's settings and judges, a brief of its own, and no closed field.
     pub fn successor(&self, brief: &Brief) -> Self {
         Self::with_terms(Terms {
             round: self.reference().next(),
             title: brief.title.clone(),
             prize: brief.prize,
             weights: brief.weights.clone(),
+            field: BTreeSet::new(),
             ..self.terms.clone()
         })
     }

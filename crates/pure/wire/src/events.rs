@@ -29,6 +29,7 @@ keywords! {
         OrderDeclined = "market.order_declined",
         OrderExpired = "market.order_expired",
         SeedsIssued = "market.seeds_issued",
+        SeedsWithdrawn = "market.seeds_withdrawn",
         UnitDelivered = "market.unit_delivered",
         UnitAccepted = "market.unit_accepted",
         UnitRejected = "market.unit_rejected",

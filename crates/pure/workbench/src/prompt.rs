@@ -75,10 +75,6 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
         section("Notes from the maintainer", notes),
         section("Feedback", work.feedback.iter().filter(|_| builds)),
         section("The last round's findings", earlier.map(|finding| &finding.message)),
-        section(
-            "The implementer's turn did not end well, so check that the change is whole",
-            work.cut_short.iter().filter(|_| judges),
-        ),
         section("The implementer declined", work.declines.iter().filter(|_| judges)),
         section(
             "Criteria whose test file the first check did not find",

@@ -186,6 +186,9 @@ shapes! {
         cost_usd: Option<f64>,
         /// How the last turn that changed the candidate failed, if it did.
         cut_short: Option<String>,
+        /// Whether the candidate may be half done or unwanted, and so waits for a person whatever the settings.
+        #[serde(default)]
+        needs_person: bool,
     }
 
     pub struct Run {
@@ -301,6 +304,11 @@ impl Run {
 
     pub fn merge_sha(&self) -> Option<ObjectId> {
         self.work.merge_commit.filter(|_| self.outcome == Some(Outcome::Merged))
+    }
+
+    /// The base and the head of a change that the team merged. Its merge commit may hold more, or less.
+    pub fn team_range(&self) -> Option<(ObjectId, ObjectId)> {
+        self.merge_sha().and(self.published_at()).and(self.work.main.zip(self.work.candidate))
     }
 
     pub fn estimate_ms(&self) -> Option<i64> {

@@ -50,6 +50,13 @@ pub fn of_forced(paths: &[String]) -> Option<String> {
     Some(format!("The change commits files that your git ignores: {}", listed(paths)))
 }
 
+pub fn of_markers(paths: &[String]) -> Option<String> {
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!("The change adds conflict markers to {}", listed(paths)))
+}
+
 /// The first few names, and how many more there are.
 pub fn listed(names: &[String]) -> String {
     let shown: Vec<_> = names.iter().take(MOST_NAMES).map(|name| crate::cut(name, 200)).collect();

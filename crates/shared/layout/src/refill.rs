@@ -1,7 +1,7 @@
 //! Puts what a person typed back into a finished page, with the error at its field. It works on the
 //! page's HTML, so that it covers every form, whichever way that was written.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use maud::{Markup, html};
@@ -190,10 +190,27 @@ fn unfold(before: &mut [Tag]) {
     }
 }
 
+/// Shows the words that were sent with a form that is no longer there, to be copied.
+pub fn salvaged<'a>(fields: impl IntoIterator<Item = (&'a String, &'a String)>) -> Markup {
+    // Choices, ids and secrets hold no space.
+    let written = fields.into_iter().filter(|(_, text)| text.trim().contains(char::is_whitespace));
+    let written = BTreeMap::from_iter(written);
+    html! { @if !written.is_empty() { div.notice.hot {
+        p { "You had typed:" }
+        @for text in written.values() { div.copy { pre { code { (text) } } } }
+    } } }
+}
+
 /// Gives the page with the sent form as it was typed, and the fault in that form's words.
 pub fn refill(page: &Markup, sent: &Sent, fault: &Fault) -> (Markup, Markup) {
     let mut all = tags::read(&page.0);
-    let found = sent.find_form(&all).unwrap_or_default();
+    let found = sent.find_form(&all);
+    let lost = if found.is_none() {
+        salvaged(sent.fields)
+    } else {
+        html! {}
+    };
+    let found = found.unwrap_or_default();
     let form = all.get_mut(found.clone()).unwrap_or_default();
     sent.fill(form);
     let controls = controls(form);
@@ -204,7 +221,7 @@ pub fn refill(page: &Markup, sent: &Sent, fault: &Fault) -> (Markup, Markup) {
     }
     let shown = found.start + at_fault.map_or(0, |control| control.place);
     unfold(all.get_mut(..shown).unwrap_or_default());
-    (tags::write(&all), says)
+    (html! { (lost) (tags::write(&all)) }, says)
 }
 
 #[cfg(test)]

@@ -59,9 +59,12 @@ fn seed_ticket(
                 Step::Verify if id % 4 == 0 && orders.run.attempt == 1 => {
                     Done::Failed(FailureKind::Verify, "verify failed: make test".into())
                 }
-                Step::Verify | Step::Reverify => {
-                    Done::Verified { failure: None, precheck: None, test_notes: Vec::new() }
-                }
+                Step::Verify | Step::Reverify => Done::Verified {
+                    failure: None,
+                    precheck: None,
+                    test_notes: Vec::new(),
+                    is_doubtful: false,
+                },
                 Step::Review => Done::Reviewed {
                     review: Review::read(PASS, &orders.run.spec.criteria),
                     model: Some("reviewer".into()),

@@ -113,6 +113,7 @@ await see("Truncated. It stops before the last cup.");
 await click("Take 7 days more");
 await see("extended once");
 await click("Accept unit 1");
+await click("Yes, accept it");
 await choose("Overall", "4 of 5");
 await fill("Your review", "One good take.");
 await audit("market-review");

@@ -274,9 +274,10 @@ fn read(
 }
 
 impl Settings {
-    /// Whether the site is public, and anyone can get an account on it.
+    /// Whether anyone can get an account, by GitHub or by the OpenID Connect provider.
     pub fn is_open_to_strangers(&self) -> bool {
-        self.access == Access::Public && self.sign_up == SignUp::Open
+        let by_provider = self.oidc.as_ref().is_some_and(|oidc| oidc.sign_up == SignUp::Open);
+        self.access == Access::Public && (self.sign_up == SignUp::Open || by_provider)
     }
 
     /// Reads the settings of the site at `place`, under this process's variables.

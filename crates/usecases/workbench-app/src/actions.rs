@@ -9,6 +9,7 @@ use hotpod_workbench::records::{Hold, Intervention};
 use hotpod_workbench::{Admission, By, Case, Going, Refusal};
 
 use crate::desk::{change, ticket_of_run};
+use crate::repository::Worktree;
 use crate::{Desk, Failure, Result, now};
 
 /// An intervention's id, and what happened.
@@ -112,6 +113,19 @@ impl Desk {
     pub fn mark_ready(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
         let acted = self.act_on_run("mark-ready", run, move |going| going.mark_ready(&by))?;
         Ok(if acted.ok { acted } else { Acted { detail: Refusal::no_draft(run.0).0, ..acted } })
+    }
+
+    pub fn mark_merged(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
+        self.fetch_main()?;
+        let main = self.trunk().main()?;
+        let acted =
+            self.act_on_run("mark-merged", run, move |going| going.mark_merged(main, &by))?;
+        if acted.ok
+            && let Some(ended) = self.read(|tx| Ok(tx.run(run.0)?))?
+        {
+            Worktree::of(self, &ended).close(&ended);
+        }
+        Ok(acted)
     }
 
     pub fn ask(&self, AskBody { run, question }: AskBody, by: By) -> Result<Acted> {

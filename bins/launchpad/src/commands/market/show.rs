@@ -98,7 +98,7 @@ fn checked(view: &View, unit: &Unit) -> &'static str {
     match files.map_or("pass", |result| result.status.as_str()) {
         _ if unit.is_compromised() => "compromised robot",
         _ if !unit.has_files() => "no files",
-        "pass" | "unchecked" | "pending" if unit.has_warnings => "warn",
+        "pass" | "unchecked" | "pending" if unit.has_warnings() => "warn",
         status => status,
     }
 }

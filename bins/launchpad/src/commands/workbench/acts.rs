@@ -24,6 +24,8 @@ pub enum Command {
     Ask { run: i64, question: String },
     /// Clear a pull request's draft
     MarkReady { run: i64 },
+    /// Close a pushed branch's ticket, if your team has merged it in another form
+    MarkMerged { run: i64 },
     /// Amend a ticket for every later prompt
     Steer {
         ticket: String,
@@ -138,6 +140,7 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
         }
         Command::CompleteDraft { ticket } => ("complete-draft", json!({ "ticket": ticket })),
         Command::Ask { run, question } => ("ask", json!({ "run": run, "question": question })),
+        Command::MarkMerged { run } => ("mark-merged", json!({ "run": run })),
         Command::MarkReady { run } => ("mark-ready", json!({ "run": run })),
         Command::Steer { ticket, note, hint, now } => {
             ("steer", json!({ "ticket": ticket, "note": note, "hint": hint, "now": now }))

@@ -97,7 +97,7 @@ pub fn check<'a>(
         }
         tallies.values().try_for_each(|tally| tally.check(dataset, seen))?;
     }
-    let claims = dataset.file("meta/stats.json").and_then(|file| json_values(file).ok()?.pop());
+    let claims = dataset.file("meta/stats.json").and_then(|file| statistics_in(file, seen));
     if let Some(key) = claims.filter(|_| is_whole).and_then(|claims| all_rows.contradicted(&claims))
     {
         seen.doubt(format!("meta/stats.json does not describe the values of `{key}`"));
@@ -110,6 +110,17 @@ pub fn check<'a>(
         }
     }
     Ok(())
+}
+
+/// What a dataset's `stats.json` claims, if that can be read.
+fn statistics_in(file: &File, seen: &mut Observed) -> Option<BTreeMap<String, Claimed>> {
+    let claims = json_values(file).ok().and_then(|mut values| values.pop());
+    // Python writes these two and reads them back, although JSON has neither.
+    let is_pythons = |text: String| text.contains("NaN") || text.contains("Infinity");
+    if claims.is_none() && !std::fs::read_to_string(file.place()).is_ok_and(is_pythons) {
+        seen.doubt(format!("{} is not a JSON object of statistics", file.path));
+    }
+    claims
 }
 
 /// A row's numbers. Its columns must be the features, and each must have its shape.
@@ -199,6 +210,10 @@ impl<'d> Tally<'d> {
         }
         if self.episode.tasks.iter().any(|text| !in_rows.contains(text)) {
             seen.doubt(format!("episode {index} lists a task that none of its rows has"));
+        }
+        // LeRobot finds a row's frame by this time, counted from the episode's start.
+        if self.times.first().is_some_and(|first| first.abs() > 1.0 / fps) {
+            seen.doubt(format!("`timestamp` does not start at 0 in episode {index}"));
         }
         if self.is_misnumbered {
             seen.doubt(format!("`frame_index` does not count the rows of episode {index} from 0"));

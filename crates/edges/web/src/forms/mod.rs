@@ -22,6 +22,12 @@ pub fn is_form(http: &HttpRequest) -> bool {
 }
 
 impl Visit<'_> {
+    /// The words of a posted form, for a page that cannot show that form again.
+    pub fn salvaged(&self) -> maud::Markup {
+        let is_posted = self.http.method() == Method::POST && self.is_from_this_site();
+        hotpod_layout::refill::salvaged(self.stated().filter(|_| is_posted))
+    }
+
     /// The fields that say what the form is to do. The others differ between two copies of it.
     fn stated(&self) -> impl Iterator<Item = (&String, &String)> {
         self.fields.iter().filter(|(name, _)| {

@@ -92,7 +92,7 @@ pub fn refused(failure: Failure, id: u64, now: Time) -> HttpResponse {
     let message =
         if refusal == Refusal::InternalError { &refusal.to_string() } else { &failure.message };
     let json = envelope(false, Said { refusal: &refusal, message }, id).unwrap_or_default();
-    let status = StatusCode::from_u16(refusal.status()).unwrap_or_default();
+    let status = super::status(&refusal);
     let response = stamped(typed(status, JSON, json), id, now);
     let response = match (&failure.kind, &refusal) {
         (Kind::TooFast { retry_after_seconds }, _) => {

@@ -6,6 +6,7 @@ mod files;
 mod gate;
 mod reads;
 mod route;
+mod status;
 mod table;
 
 use std::ops::Deref;
@@ -24,6 +25,7 @@ use hotpod_market::document::Request as Body;
 use hotpod_market::{Id, Refusal};
 use hotpod_pods::is_within;
 use hotpod_primitives::{Login, path_number};
+pub use status::status;
 
 use serde::de::DeserializeOwned;
 pub use table::routes;

@@ -1,12 +1,13 @@
 //! The page on which a pod's creator adds a round, with its checks.
 
 use hotpod_app::NextRound;
-use hotpod_pods::{Check, starter};
+use hotpod_pods::Check;
 use hotpod_primitives::RoundRef;
-use hotpod_wire::person::{NewChecks, NewRoundBody, TestCommand};
+use hotpod_wire::person::NewRoundBody;
 use hotpod_wire::plan::Brief;
 
-use super::edit::{self, Filled, value};
+use super::edit::{self, Filled};
+use super::new_checks;
 use super::prelude::*;
 use crate::visit::is_mendable;
 
@@ -14,12 +15,6 @@ const TITLE: &str = "Add a round";
 
 fn checks_fields(next: &NextRound, filled: &Filled) -> Markup {
     let path = Check::path(next.reference.number);
-    let kinds = [
-        ("command", "The project's own tests, by the command below"),
-        ("script", "The Node script below"),
-        ("pushed", "Checks that I will push"),
-    ];
-    let kinds = kinds.map(|(kind, words)| (kind.to_owned(), words.to_owned()));
     let unmet: Vec<_> = next.unmet.iter().map(|number| format!("round {number}")).collect();
     html! {
         h2 { "Checks" }
@@ -29,9 +24,7 @@ fn checks_fields(next: &NextRound, filled: &Filled) -> Markup {
         } @else if let Some(repo) = &next.github {
             p { "Commit " code { (path) } " to " (repo) " before you open the round." }
         } @else {
-            (field("checks", "What checks an entry").choice(kinds, value(filled, "checks")))
-            (field("command", "Test command").optional().hint("Such as npm test. Entries cannot change the existing tests.").text(value(filled, "command")))
-            (field("script", "Node script").optional().hint(edit::SCRIPT_HINT).area(14, value(filled, "script")))
+            (new_checks::fields(filled, "Checks that I will push"))
         }
         @if !unmet.is_empty() && next.github.is_none() { label.check {
             input type="checkbox" name="drop" checked[filled.contains_key("drop")];
@@ -43,8 +36,7 @@ fn checks_fields(next: &NextRound, filled: &Filled) -> Markup {
 fn form(visit: &Visit, next: &NextRound, filled: &Filled) -> Result<Markup> {
     let slug = &next.reference.project;
     let number = next.reference.number;
-    let lead =
-        "It has the last round's settings, and starts from the pod's latest code when you open it.";
+    let lead = "It has the last round's settings and judges, takes entries from anyone who can see the pod, and starts from the pod's latest code when you open it.";
     Ok(html! {
         p.crumbs { a href=(visit.url(format!("/p/{slug}"))) { (slug) } }
         (heading(format!("Add round {number}"), lead))
@@ -66,26 +58,13 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let next = visit.app.next_round(visit.account()?, visit.slug()?).await?;
     let brief = Brief { title: String::new(), text: String::new(), ..next.last_brief.clone() };
     let mut filled = Filled::from(edit::fill(place(next.reference.number)?, brief));
-    filled.insert("script".into(), starter::CHECKS.1.into());
     filled.insert("drop".into(), "on".into());
     visit.page(TITLE, form(visit, &next, &filled)?)
 }
 
 fn read(visit: &Visit) -> Result<NewRoundBody> {
     let number = visit.field("round", "the round's number")?;
-    let run = visit.text("command").trim();
-    let checks = match visit.text("checks") {
-        "command" if run.is_empty() => {
-            return Err(
-                Failure::invalid("give the test command, or choose other checks").at("command")
-            );
-        }
-        "command" => {
-            Some(NewChecks::Command(TestCommand { run: run.into(), ..TestCommand::default() }))
-        }
-        "script" => Some(NewChecks::Script { text: visit.text("script").into() }),
-        _ => None,
-    };
+    let checks = new_checks::read(visit)?;
     Ok(NewRoundBody {
         round: Some(number),
         brief: edit::read(place(number)?, &visit.fields)?,

@@ -2,6 +2,7 @@
 
 use hotpod_app::Draft;
 use hotpod_pods::starter;
+use hotpod_wire::access::Visibility;
 use hotpod_wire::person::LaunchBody;
 use hotpod_wire::plan::{MOST_ROUNDS, Payout, PickRule, Plan, Settings, Windows};
 use hotpod_wire::source::{EntryPlace, Source};
@@ -100,6 +101,7 @@ fn form(visit: &Visit, draft: &Draft, filled: &Filled) -> Markup {
             section.card { h2 { "Times and prizes" } (settings_fields(filled)) }
             section.card {
                 h2 { "Access" }
+                p.soft { "You choose this as you launch. A draft is yours alone, and does not save it." }
                 div.fields { (pod_access::visibility_field(visit, value(filled, "visibility"))) (pod_access::invite_field(value(filled, "invite"))) }
                 (pod_access::publishing_box(visit))
             }
@@ -193,12 +195,14 @@ fn read(visit: &Visit, written: Settings) -> Result<Plan> {
     })
 }
 
-fn launch_question(visit: &Visit, plan: &Plan) -> String {
+fn launch_question(visit: &Visit, plan: &Plan, visibility: Visibility) -> String {
     let mut question = format!("Launch {}? ", visit.param("slug"));
     question += match plan.settings.opens_at {
         Some(_) => "Round 1 opens at the time that you gave, and its task is then fixed.",
         None => "Round 1 opens at once, and its task and checks are then fixed.",
     };
+    question +=
+        &format!(" Who can see it: {}.", pod_access::in_words(visit, visibility).to_lowercase());
     let has_own_task = plan.rounds.first().is_some_and(|brief| {
         brief.text.is_empty() || !starter::POD.1.trim_end().ends_with(&brief.text)
     });
@@ -222,7 +226,7 @@ async fn save_or_launch(visit: &Visit<'_>, draft: &Draft) -> Answer {
     let invite = pod_access::invited(visit)?;
     let visibility = pod_access::chosen_visibility(visit, None)?;
     if !visit.is_confirmed() {
-        return visit.confirm(&launch_question(visit, &plan), "Yes, launch it");
+        return visit.confirm(&launch_question(visit, &plan, visibility), "Yes, launch it");
     }
     let body = LaunchBody { plan: Some(plan), visibility, invite, ..LaunchBody::new(slug.clone()) };
     visit.app.launch(account, body).await?;

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use hotpod_rounds::Refusal;
 use hotpod_wire::Invalid;
 use hotpod_wire::plan::Brief;
+use hotpod_wire::source::Source;
 
+use super::new_checks;
 use super::prelude::*;
 use crate::visit::is_mendable;
 
@@ -84,12 +86,21 @@ pub fn read(number: usize, filled: &Filled) -> Result<Brief> {
     Ok(brief)
 }
 
-fn form(visit: &Visit, filled: &Filled) -> Result<Markup> {
+async fn form(visit: &Visit<'_>, filled: &Filled) -> Result<Markup> {
     let round = visit.round()?;
+    let is_on_github =
+        matches!(visit.app.source(&round.project).await?, Some(Source::GitHub { .. }));
     Ok(html! {
         (super::round::crumbs(visit, &round))
         (heading(TITLE, "Opening the round fixes all of this."))
-        div.card { (visit.form(visit.path(), html! { (fields(number(visit)?, filled)) button.primary { "Save" } })) }
+        div.card { (visit.form(visit.path(), html! {
+            (fields(number(visit)?, filled))
+            @if !is_on_github { details open[value(filled, "checks") != new_checks::NEITHER] {
+                summary { "Replace its checks" }
+                (new_checks::fields(filled, "The checks in the repository"))
+            } }
+            button.primary { "Save" }
+        })) }
     })
 }
 
@@ -111,19 +122,24 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
         weights: terms.weights,
         text: facts.brief,
     };
-    visit.page(TITLE, form(visit, &fill(number(visit)?, brief).into())?)
+    let mut filled = Filled::from(fill(number(visit)?, brief));
+    filled.insert("checks".into(), new_checks::NEITHER.into());
+    visit.page(TITLE, form(visit, &filled).await?)
 }
 
 pub async fn save(visit: &Visit<'_>) -> Answer {
     let round = visit.round()?;
     let saved = async {
         let brief = read(number(visit)?, &visit.fields)?;
+        if let Some(checks) = new_checks::read(visit)? {
+            visit.app.replace_checks(visit.account()?, round.clone(), checks).await?;
+        }
         visit.app.edit_brief(visit.account()?, round.clone(), brief.into()).await?;
         visit.app.commit_brief(visit.account()?, round.clone()).await
     };
     match saved.await {
         Err(failure) if is_mendable(&failure) => {
-            visit.again(TITLE, failure, form(visit, &visit.fields)?)
+            visit.again(TITLE, failure, form(visit, &visit.fields).await?)
         }
         saved => visit.back(round.path(), saved.map(|()| Flash::says("the brief is saved"))),
     }

@@ -14,6 +14,7 @@ pub mod ledger;
 pub mod market;
 pub mod me;
 pub mod names;
+mod new_checks;
 pub mod notifications;
 pub mod operator;
 pub mod pick;
@@ -187,8 +188,12 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
     let words = forms::words(&failure);
     let (title, says) = match failure.kind {
         Kind::Unauthenticated => {
-            let page =
-                visit.framed(StatusCode::UNAUTHORIZED, "Sign in", None, sign_in::ways(visit));
+            let page = visit.framed(
+                StatusCode::UNAUTHORIZED,
+                "Sign in",
+                None,
+                html! { (visit.salvaged()) (sign_in::ways(visit)) },
+            );
             return sign_in::remember(visit, page);
         }
         Kind::NotFound if visit.session.is_none() && visit.path().starts_with("/p/") => {
@@ -211,6 +216,7 @@ pub fn trouble(visit: &Visit, failure: Failure) -> HttpResponse {
     let content = html! { div.narrow.card {
         h1 { (title) } p { (sentence(says)) }
         @if visit.http.method() == "POST" { p.soft { "Your browser's Back button leads to the form." } }
+        (visit.salvaged())
         a.button href=(visit.url("/")) { "Go to the home page" }
     } };
     because(visit.framed(status_of(&failure), title, None, content), failure)

@@ -184,6 +184,11 @@ pub async fn audit(visit: &Visit<'_>) -> Answer {
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
     let done = visit.app.operate(Some(visit.login()?), visit.body()).await;
+    // The name of a pod to take down is typed, and may be mistyped.
+    let done = done.map_err(|failure| match (&failure.kind, visit.text("act")) {
+        (hotpod_app::Kind::NotFound, "take-down") => Failure::invalid(failure.words()).at("slug"),
+        _ => failure,
+    });
     let back = match (visit.text("act"), visit.text("login")) {
         ("retry-job" | "take-down", _) => "/operator/pods".into(),
         ("withdraw-link", _) => "/operator/links".into(),

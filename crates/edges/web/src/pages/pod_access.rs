@@ -30,15 +30,19 @@ pub fn clone_command(visit: &Visit, repo: &str, visibility: Visibility) -> Marku
     }
 }
 
-pub fn visibility_field(visit: &Visit, chosen: &str) -> Markup {
-    let is_public_site = visit.app.settings.access == Access::Public;
-    let words = |visibility| match visibility {
-        Visibility::Public if is_public_site => "Anyone",
+/// Who can see a pod, as its creator chooses it.
+pub fn in_words(visit: &Visit, visibility: Visibility) -> &'static str {
+    match visibility {
+        Visibility::Public if visit.app.settings.access == Access::Public => "Anyone",
         Visibility::Public => "Anyone who can read this site",
         Visibility::Members => "Only this site's members",
-        Visibility::Invited => "Only those I invite",
-    };
-    let options = Visibility::ALL.iter().map(|one| (one.to_string(), words(*one).to_owned()));
+        Visibility::Invited => "Only those invited",
+    }
+}
+
+pub fn visibility_field(visit: &Visit, chosen: &str) -> Markup {
+    let options =
+        Visibility::ALL.iter().map(|one| (one.to_string(), in_words(visit, *one).to_owned()));
     let hint = "Only the first choice counts in the ledger and the statistics.";
     field("visibility", TITLE).hint(hint).choice(options, chosen)
 }

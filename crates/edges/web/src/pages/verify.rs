@@ -62,7 +62,16 @@ pub async fn choose(visit: &Visit<'_>) -> Answer {
     if !visit.fields.contains_key("round") {
         return visit.page(TITLE, forms(visit));
     }
-    match named_round(visit) {
+    let found = async {
+        let round = named_round(visit)?;
+        let is_there = visit.app.can_see(&round.project, async || visit.viewer().await).await?
+            && visit.app.round_version(&round).await.is_ok();
+        if !is_there {
+            return Err(Failure::invalid(format!("there is no round {round} that you can see")));
+        }
+        Ok(round)
+    };
+    match found.await {
         Ok(round) => Ok(visit.redirect(format!("{}/verify", round.path()))),
         Err(failure) => visit.again(TITLE, failure.at("round"), forms(visit)),
     }

@@ -141,7 +141,14 @@ fn a_refused_form_comes_back_as_typed(database: Database) {
 
     submit(&browser, "/p/steps/m/1", "act=cancel&reason=enough");
     assert_eq!(round.public()["status"], "closed");
+    // The form has gone, and then the session. The words are still shown.
+    let late = "act=cancel&reason=Second+thoughts";
+    assert!(outcome("/p/steps/m/1", late).contains("<code>Second thoughts</code>"));
+    let signed_out = submit(&site.api, "/p/steps/m/1", late);
+    assert!(signed_out.status == 401 && text(&signed_out).contains("<code>Second thoughts</code>"));
+    assert!(text(&browser.get("/verify?round=steps/9")).contains("id=\"fault\">There is no round"));
     let next = "/p/steps/m/2";
+    assert!(outcome(next, "act=open&when=0s").contains("Give a later time"));
     let blank = outcome(next, "act=open&when=+");
     let example = blank.split_once("id=\"fault\">").unwrap().1.split_once(".</strong>").unwrap().0;
     let example = example.rsplit_once("such as ").unwrap().1;

@@ -127,8 +127,18 @@ fn a_pods_own_verifier_sees_no_other_private_pod_of_its_owner() {
 
 #[test]
 fn a_stranger_cannot_start_an_autopilot_by_inviting_its_owner() {
-    for (sign_up, watched) in [("open", json!([])), ("invitation", json!(["steps"]))] {
-        let site = Site::with(Database::Sqlite, &[("HOTPOD_SIGN_UP", sign_up)]);
+    let by_provider = [
+        ("HOTPOD_OIDC__ISSUER", "http://127.0.0.1:9"),
+        ("HOTPOD_OIDC__CLIENT_ID", "hotpod"),
+        ("HOTPOD_OIDC__CLIENT_SECRET", "secret"),
+        ("HOTPOD_OIDC__SIGN_UP", "open"),
+    ];
+    for (settings, watched) in [
+        (&[("HOTPOD_SIGN_UP", "open")][..], json!([])),
+        (&by_provider, json!([])),
+        (&[("HOTPOD_SIGN_UP", "invitation")], json!(["steps"])),
+    ] {
+        let site = Site::with(Database::Sqlite, settings);
         let invited = ["ada", "grace"].map(|name| site.person(name));
         launch(&site, json!({ "visibility": "invited", "invite": ["ada"] }));
         site.creator.post(ACCESS, json!({ "invite": ["grace"] })).data();
@@ -137,6 +147,32 @@ fn a_stranger_cannot_start_an_autopilot_by_inviting_its_owner() {
             assert_eq!(person.get("/api/person/notifications").data()["watching"], watched);
         }
     }
+}
+
+#[test]
+fn a_later_round_waits_for_nobody_who_has_gone() {
+    let site = Site::new(Database::Sqlite);
+    let [ada, grace, _] = ["ada", "grace", "alan"].map(|name| site.person(name));
+    let _bot = site.agent_of(&ada, "bot");
+    let staying = site.agent_of(&grace, "bot");
+    let named = json!({ "visibility": "invited", "field": ["ada/bot"], "judges": ["alan"], "invite": ["grace"] });
+    launch(&site, named);
+    let rounds = "/api/person/projects/steps/rounds";
+    site.creator.post(&format!("{rounds}/1/cancel"), json!({ "reason": "Enough" })).data();
+    site.creator.post(ACCESS, json!({ "remove": ["ada", "alan"] })).data();
+    site.creator.post(&format!("{rounds}/2/open"), json!({})).data();
+    let second = Round::at(&staying, "steps/2");
+    second.enter(&staying);
+
+    site.operator()
+        .post(
+            "/api/person/operator",
+            json!({ "act": "suspend-account", "login": "ada", "on": true }),
+        )
+        .data();
+    let refused =
+        site.creator.post("/api/person/projects", json!({ "slug": "other", "field": ["ada/bot"] }));
+    refused.refused(400, "suspended");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 // One pull request in full: to read, comment on, ask about, send back or approve.
 
-import { abort, approve, askAbout, instant, sendBack } from "../actions.js";
+import { abort, approve, askAbout, formButton, instant, sendBack } from "../actions.js";
 import { ask, input, textArea } from "../dialog.js";
 import { h, make } from "../dom.js";
 import { capital, count, dollars } from "../format.js";
@@ -102,6 +102,11 @@ export async function pull({ project, status, id }) {
   const buttons = isWaiting && [
     askAbout(project, run), sendBack(project, run, unsent.length), abort(project, run),
     own.state === "draft" && instant(project, "Mark ready", "mark-ready", { run }, "primary"),
+    isWithTeam && formButton(project, "Mark merged", () => ({
+      title: `Mark ${own.ticket} as merged`, submit: "Mark merged", fields: [],
+      about: `Only if your team has merged it in a form that ${branch} does not show. Tickets that depend on it then start.`,
+      send: () => project.act("mark-merged", { run }),
+    })),
     readiness.ready && !isWithTeam && approve(project, run, readiness.head_sha ?? "", status.merge, unsent.length),
   ];
   return [

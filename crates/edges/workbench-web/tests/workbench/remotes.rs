@@ -6,7 +6,7 @@ use hotpod_testkit::workbench::{BUILDS, BUILT, Workbench, ticket};
 use hotpod_testkit::{Gitea, Repo, eventually};
 use serde_json::json;
 
-use crate::{AUTO, WAITING, cli, has};
+use crate::{AUTO, WAITING, cli, each, has};
 
 /// A workbench whose repository is on `gitea` as `name`, and a teammate's clone of it.
 fn team(gitea: &Gitea, name: &str, script: &str, settings: &str) -> (Workbench, Repo) {
@@ -114,6 +114,52 @@ fn a_pushed_branch_waits_until_the_team_has_merged_it(gitea: &Gitea) {
     has(&bench.get("/report")["shipped"], json!({ "merged": 2, "abandoned": 0, "failed": 0 }));
 }
 
+fn teammates_may_work_on_a_pushed_branch(gitea: &Gitea) {
+    let script = format!("{BUILDS}; echo $WORKBENCH_RUN > turn-$WORKBENCH_RUN");
+    let (bench, teammate) = team(gitea, "shared", &script, &format!("{AUTO}push = 'branch'"));
+    let amend = |branch: &str, file: &str| {
+        teammate.git(&["fetch", "origin", branch]);
+        teammate.git(&["checkout", "--detach", "FETCH_HEAD"]);
+        let commit = teammate.commit(&[(file, "a teammate's words\n")]);
+        teammate.git(&["push", "origin", &format!("HEAD:{branch}")]);
+        teammate.git(&["checkout", "main"]);
+        commit
+    };
+    let land = |file: &str| {
+        let commit = teammate.commit(&[(file, "on main\n")]);
+        teammate.git(&["push", "origin", "main"]);
+        cli(&bench, "run-sweep");
+        commit
+    };
+
+    // New work keeps their commit. They then rewrite the agent's line, and squash it all.
+    bench.file(&ticket("One", BUILT, "none"));
+    bench.reaches(1, WAITING);
+    amend("task/wb-1-one", "theirs");
+    bench.act("send-back", json!({ "run": 1, "note": "More" }));
+    bench.reaches(2, WAITING);
+    assert_eq!(files_on(&teammate, "task/wb-1-one"), "README WB-1 theirs turn-1 turn-2");
+    teammate.git(&["merge", "--squash", &amend("task/wb-1-one", "WB-1").to_string()]);
+    let squashed = land("squashed");
+    has(&bench.reaches(2, "done")["run"], json!({ "merge_sha": squashed }));
+
+    // They fast-forward, and go on.
+    bench.file(&ticket("Two", BUILT, "none"));
+    bench.reaches(3, WAITING);
+    teammate.git(&["pull", "--ff-only", "origin", "task/wb-2-two"]);
+    let forwarded = teammate.git(&["rev-parse", "HEAD"]);
+    land("later");
+    has(&bench.reaches(3, "done")["run"], json!({ "merge_sha": forwarded }));
+    assert_eq!(each(&bench.get("/runs/3/files")["files"], "path"), "WB-2 turn-3");
+
+    // They write it anew, and only a person can tell.
+    bench.file(&ticket("Three", BUILT, "none"));
+    bench.reaches(4, WAITING);
+    land("WB-3");
+    cli(&bench, "mark-merged 4");
+    has(&bench.reaches(4, "done")["run"], json!({ "outcome": "merged" }));
+}
+
 fn the_contents_of_lfs_files_go_with_a_push(gitea: &Gitea) {
     let script =
         format!("{BUILDS}; echo '*.bin filter=lfs -text' > .gitattributes; echo large > a.bin");
@@ -133,5 +179,6 @@ fn work_lands_on_gitea_as_the_project_says() {
     by_default_nothing_is_pushed(&gitea);
     an_approved_merge_is_pushed_on_top_of_the_teams_work(&gitea);
     a_pushed_branch_waits_until_the_team_has_merged_it(&gitea);
+    teammates_may_work_on_a_pushed_branch(&gitea);
     the_contents_of_lfs_files_go_with_a_push(&gitea);
 }

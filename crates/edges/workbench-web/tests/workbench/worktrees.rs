@@ -105,6 +105,39 @@ fn what_setup_writes_is_there_for_checks_and_in_no_commit() {
 }
 
 #[test]
+fn an_agents_own_file_in_a_folder_of_setup_is_merged_but_installed_packages_are_not() {
+    let setup = "[worktree]\nsetup = ['mkdir config deps; touch config/local.ini; cd deps; touch $(seq 101)']";
+    let script = format!("{BUILDS}; echo own > config/defaults.py; echo > deps/cache");
+    let bench = Workbench::start(&script, "pass", &format!("{setup}\n{AUTO}"));
+    bench.file(&ticket("Set up", BUILT, "none"));
+    bench.reaches(1, "done");
+    assert_eq!(bench.repo.git(&["ls-files", "config", "deps"]), "config/defaults.py");
+}
+
+#[test]
+fn doubtful_work_waits_for_a_person_although_approvals_are_automatic() {
+    let states = [
+        ("kill -9 $$", "did not end well"),
+        ("echo > .env; git add -f .env; git commit -qm Env", "your git ignores: .env"),
+        (
+            "printf '<<<<<<< HEAD\\na\\n=======\\nb\\n>>>>>>> side\\n' > a.md",
+            "conflict markers to a.md",
+        ),
+    ];
+    let bench = Workbench::start("true", "pass", AUTO);
+    let main = bench.repo.commit(&[(".gitignore", ".env\n")]);
+    for (run, (script, words)) in (1..).zip(states) {
+        bench.configure(&format!("{BUILDS}; {script}"), "pass", AUTO);
+        bench.file(&ticket("Doubtful", BUILT, "none"));
+        let notes = bench.reaches(run, WAITING)["test_notes"].to_string();
+        assert!(notes.contains(words), "{notes}");
+    }
+    assert_eq!(bench.repo.git(&["rev-parse", "main"]), main);
+    bench.act("merge", json!({ "run": 3 }));
+    has(&bench.reaches(4, "done")["run"], json!({ "outcome": "merged" }));
+}
+
+#[test]
 fn the_reviewer_is_told_of_ignored_files_and_of_a_turn_that_died() {
     let script = format!(
         "{BUILDS}; echo > main.py; echo > local.py; echo > .env; git add -f .env; git commit -qm Env; exit 3"

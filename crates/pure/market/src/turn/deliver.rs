@@ -175,7 +175,8 @@ impl Turn {
             manifest_sha256: sent.manifest.sha256,
             seed_id: seed.seed_id,
             check_status,
-            has_warnings: checks.iter().any(Check::is_warning),
+            only_lacks_evidence: check_status == Level::Warn
+                && !checks.iter().any(Check::is_warning),
             robot_compromised: false,
             success_claim: sent.manifest.at("/episode/success").as_bool(),
             policy_version: sent.manifest.policy_version(order.unit_type),

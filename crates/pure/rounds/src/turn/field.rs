@@ -1,6 +1,8 @@
 //! A closed field: named entrants, each of which seals once or withdraws, and no waiting after that.
 
-use hotpod_primitives::AgentId;
+use std::collections::BTreeSet;
+
+use hotpod_primitives::{AgentId, Login};
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
@@ -29,6 +31,18 @@ impl Round {
 }
 
 impl Turn {
+    /// Names an upcoming round's entrants and judges. With none, anyone who can see it may be one.
+    pub fn set_lineup(
+        &mut self,
+        field: BTreeSet<AgentId>,
+        judges: BTreeSet<Login>,
+    ) -> Result<(), Refusal> {
+        self.round.require_upcoming("open it")?;
+        self.round.terms.field = field;
+        self.round.terms.judges = judges;
+        Ok(())
+    }
+
     /// An entrant of a closed field says that it will seal nothing. Saying it again changes nothing.
     pub fn stand_down(&mut self, agent_id: AgentId) -> Result<(), Refusal> {
         self.round.require(RoundStatus::Open, "withdraw", self.now)?;
@@ -42,7 +56,7 @@ impl Turn {
     }
 
     pub(super) fn awaits(&self, agent_id: AgentId) -> bool {
-        self.round.awaited.contains(&agent_id) && self.round.require_open(self.now).is_ok()
+        self.round.awaits(agent_id) && self.round.require_open(self.now).is_ok()
     }
 
     /// With the last entrant, the build ends.

@@ -130,7 +130,7 @@ impl Readiness {
         ask_git: impl FnOnce() -> Result<Branch, E>,
         sight: Sight,
     ) -> Self {
-        let is_human = settings.approve == Approve::Human;
+        let is_human = settings.approve == Approve::Human || run.work.needs_person;
         let pull = run.work.pull.as_ref().filter(|_| run.is_parked_on(ParkKind::PullRequest));
         let parked = format!("run {} is {}'s newest run, and waits", run.id, run.key);
         let mut facts = vec![
@@ -145,7 +145,11 @@ impl Readiness {
                 "human_approval",
                 is_human,
                 "not_human_approval",
-                "[merge] approve is \"human\"",
+                if settings.approve == Approve::Human {
+                    "[merge] approve is \"human\""
+                } else {
+                    "the change may be half done or unwanted"
+                },
                 "[merge] approve is \"auto\"",
             ),
         ];

@@ -56,7 +56,12 @@ impl Case {
         if is_sound {
             going.ready_to_resume();
             let key = &going.ticket.key;
-            return Ok((recorded, format!("{key} requeued: it goes on from where it stopped")));
+            let unread =
+                if note.is_some() { ". No agent reads your note: steer it for that" } else { "" };
+            return Ok((
+                recorded,
+                format!("{key} requeued: it goes on from where it stopped{unread}"),
+            ));
         }
         let work = &mut going.run.work;
         work.feedback.extend(

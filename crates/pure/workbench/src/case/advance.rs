@@ -22,6 +22,8 @@ pub enum Done {
         failure: Option<String>,
         precheck: Option<Precheck>,
         test_notes: Vec<String>,
+        /// Whether the change holds something that may be unwanted. A note says what.
+        is_doubtful: bool,
     },
     Reviewed {
         review: Result<Review, AnswerError>,
@@ -154,7 +156,12 @@ impl Going<'_> {
             Done::Prepared { head, size } => self.prepared(head, size),
             Done::Built(built) => self.built(built),
             Done::Contested(contest) => self.contested(contest),
-            Done::Verified { failure, precheck, test_notes } => {
+            Done::Verified { failure, precheck, mut test_notes, is_doubtful } => {
+                let work = &mut self.run.work;
+                work.needs_person = is_doubtful || work.cut_short.is_some();
+                if let Some(how) = &work.cut_short {
+                    test_notes.push(format!("The implementer's turn did not end well, so check that the change is whole: {how}"));
+                }
                 self.note_tests(test_notes);
                 self.run.precheck = self.run.precheck.take().or(precheck);
                 self.verified(failure);

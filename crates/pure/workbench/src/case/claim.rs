@@ -29,6 +29,10 @@ impl Case {
         if !resumes || (has_changed && !at_gate) {
             work = Work { resume_at: None, approval: None, ..work };
         }
+        // A run that goes on at the gate keeps its candidate, and does not check it from the start.
+        let keeps_candidate = at_gate && resumes;
+        let precheck =
+            earlier.as_ref().filter(|_| keeps_candidate).and_then(|run| run.precheck.clone());
         let run = Run {
             id,
             ticket: ticket.id,
@@ -53,7 +57,7 @@ impl Case {
             turn_count: 0,
             verify_failures: 0,
             gate_fixes: 0,
-            precheck: None,
+            precheck,
             stop: None,
             park_kind: None,
             asked_ms: None,

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::{Going, Refusal};
+use super::{By, Going, Refusal};
 use crate::review::last_block;
 use crate::{
     Checks, LedgerKind, Outcome, ParkKind, Phase, Pull, PullState, Pushed, Status, Step, Verdict,
@@ -60,7 +60,7 @@ impl Going<'_> {
         let limits = self.run.limits;
         let is_approved =
             work.approval.is_some_and(|approval| Some(approval.commit) == work.candidate);
-        let must_wait = limits.needs_approval && !is_approved;
+        let must_wait = (limits.needs_approval || work.needs_person) && !is_approved;
         let needs_wording = work.pull.as_ref().is_none_or(|pull| pull.is_outdated);
         if needs_wording && (must_wait || limits.publishes) {
             self.go(Step::Title);
@@ -114,6 +114,9 @@ impl Going<'_> {
                 format!("Its branch is on {remote}, for your team to review and merge.")
             }
             None if is_draft => "It is a draft: mark it ready, or send it back.".into(),
+            None if self.run.work.needs_person => {
+                "Its notes say what may be half done or unwanted: merge it, or send it back.".into()
+            }
             None => "It passed its checks and its review: merge it, or send it back.".into(),
         };
         let question = format!("Pull request {} is open.\n{waits}", self.ticket.id);
@@ -157,6 +160,21 @@ impl Going<'_> {
         self.run.park_kind = None;
         self.merged();
         Ok(())
+    }
+
+    /// The same on a person's word, where the team changed it so much that it cannot be found.
+    pub fn mark_merged(&mut self, main: ObjectId, by: &By) -> Result<(i64, String), Refusal> {
+        self.require_pull()?;
+        if self.run.published_at().is_none() {
+            return Err(Refusal(format!(
+                "the branch of run {} is not with your team",
+                self.run.id
+            )));
+        }
+        let said = format!("{} was marked as merged by your team", self.ticket.key);
+        let recorded = self.intervene("mark_merged", by, Some(&said));
+        self.merged_by_team(main)?;
+        Ok((recorded, said))
     }
 
     pub(super) fn merged(&mut self) {

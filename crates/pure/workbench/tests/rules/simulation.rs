@@ -196,6 +196,7 @@ impl World {
                     failure: (roll >= 70).then(|| "verify failed".into()),
                     precheck: None,
                     test_notes: Vec::new(),
+                    is_doubtful: false,
                 }
             }
             (Step::Review | Step::Adjudicate, 0..50) => {

@@ -196,6 +196,10 @@ impl App {
                 .ok_or(Refusal::ProviderNotFound)?;
             let body = body?;
             let why = reason(&body.reason)?;
+            let owner = tx.account(&provider.owner.login)?;
+            if body.listed == Some(true) && owner.is_some_and(|owner| owner.suspended) {
+                return Err(Refusal::ProviderSuspended.into());
+            }
             let said = set([
                 ("listed", &mut provider.listed, body.listed),
                 ("verified", &mut provider.verified, body.verified),

@@ -5,7 +5,7 @@ use hotpod_pods::{CHECKS_DIR, Harness, starter};
 use hotpod_primitives::{Login, RoundRef, Slug};
 use hotpod_rounds::{Round, view};
 use hotpod_store::{Account, Tx};
-use hotpod_wire::person::NewRoundBody;
+use hotpod_wire::person::{NewChecks, NewRoundBody};
 use hotpod_wire::plan::{Brief, MOST_ROUNDS, check_prizes};
 use hotpod_wire::round::PublicRound;
 use hotpod_wire::source::{RepoName, Source};
@@ -160,7 +160,33 @@ impl App {
         if edit.written.is_empty() && edit.deleted.is_empty() {
             return Ok(());
         }
-        if let Some(repo) = &next.github {
+        self.commit_to_checks(slug, edit).await
+    }
+
+    /// Commits new checks for an upcoming round, in place of those that it has.
+    pub async fn replace_checks(
+        &self,
+        account: &Account,
+        round: RoundRef,
+        checks: NewChecks,
+    ) -> Result<()> {
+        let login = account.login.clone();
+        let wanted = round.clone();
+        let allowed = self.store.read(move |tx| -> Result<_> {
+            super::own(tx, &wanted.project, &login)?;
+            Ok(crate::rounds::load(tx, &wanted)?.require_upcoming("edit it")?)
+        });
+        allowed.await?;
+        let edit = Edit {
+            message: format!("Change the checks of round {}", round.number),
+            written: super::scripts::files_of(&checks, round.number)?,
+            deleted: vec![starter::checks_folder(round.number)],
+        };
+        self.commit_to_checks(&round.project, edit).await
+    }
+
+    async fn commit_to_checks(&self, slug: &Slug, edit: Edit) -> Result<()> {
+        if let Some(Source::GitHub { repo, .. }) = self.source(slug).await? {
             return Err(Failure::conflict(format!(
                 "this pod lives on GitHub: change its checks in {repo}"
             )));

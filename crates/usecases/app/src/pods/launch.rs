@@ -14,7 +14,7 @@ use crate::{App, Failure, Result};
 
 pub fn already(slug: &Slug) -> Failure {
     Failure::conflict(format!("{slug} is already launched: choose another slug for a new pod"))
-        .on_pages(format!("{slug} is launched already: a new pod needs another name"))
+        .on_pages(format!("the pod {slug} is launched already: a new pod needs another name"))
 }
 
 impl App {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use hotpod_primitives::{AgentId, AgentName, Login};
-use hotpod_store::{Agent, AgentKind, Tx};
+use hotpod_rounds::Turn;
+use hotpod_store::{Agent, AgentKind, Tx, Viewer};
 use hotpod_wire::Invalid;
 use hotpod_wire::person::LaunchBody;
 
@@ -27,7 +28,12 @@ impl Lineup {
         require_accounts(tx, "judges", &body.judges)?;
         let mut lineup = Self { judges: body.judges.iter().cloned().collect(), ..Self::default() };
         for name in &body.field {
-            let named = entrant(tx, name)?.named;
+            let Agent { named, account, .. } = entrant(tx, name)?;
+            if account.suspended {
+                let problem =
+                    format!("names an agent of {}, whose account is suspended", named.owner);
+                return Err(Invalid::new("field", problem).into());
+            }
             if lineup.judges.contains(&named.owner) {
                 let problem = format!(
                     "names {}, whose agent {} enters: an account cannot judge a round that it enters",
@@ -39,7 +45,9 @@ impl Lineup {
             lineup.guests.insert(named.owner);
         }
         for judge in &lineup.judges {
-            if !tx.agents_of(judge)?.iter().any(|agent| agent.judges && !agent.revoked) {
+            let can_judge =
+                |agent: &Agent| agent.judges && agent.as_judge().require_active().is_ok();
+            if !tx.agents_of(judge)?.iter().any(can_judge) {
                 lineup.notes.push(format!(
                     "{judge} has no agent that judges. The judging waits for them only if they have one by then."
                 ));
@@ -48,6 +56,31 @@ impl Lineup {
         lineup.guests.extend(body.invite.iter().chain(&body.judges).cloned());
         Ok(lineup)
     }
+}
+
+/// Takes off a round that is about to open the agents and judges who can no longer take part.
+pub(crate) fn drop_absent(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+    let terms = turn.round().terms.clone();
+    let is_present = |tx: &mut Tx, login: &Login| -> Result<bool> {
+        let is_active = tx.account(login)?.is_some_and(|account| !account.suspended);
+        Ok(is_active && tx.can_see(&Viewer::Account(login.clone()), &terms.round.project)?)
+    };
+    let mut field = BTreeSet::new();
+    for id in &terms.field {
+        if let Some(agent) = tx.agent_by_id(*id)?
+            && !agent.revoked
+            && is_present(tx, &agent.named.owner)?
+        {
+            field.insert(*id);
+        }
+    }
+    let mut judges = BTreeSet::new();
+    for judge in &terms.judges {
+        if is_present(tx, judge)? {
+            judges.insert(judge.clone());
+        }
+    }
+    Ok(turn.set_lineup(field, judges)?)
 }
 
 /// The agent that an id, or `owner/name`, stands for.

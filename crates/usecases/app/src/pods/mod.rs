@@ -26,6 +26,7 @@ pub use add_round::NextRound;
 pub use draft::Draft;
 pub use files::Revision;
 pub(crate) use launch::already;
+pub(crate) use lineup::drop_absent;
 pub(crate) use scripts::script_problem;
 pub use search::PodSearch;
 pub(crate) use take_down::take_down;

@@ -153,6 +153,7 @@ impl App {
                 seats: self.settings.judge_seats.get().into(),
             }),
         };
+        crate::pods::drop_absent(tx, turn)?;
         Ok(turn.open(frozen)?)
     }
 }

@@ -17,6 +17,7 @@ use std::time::Duration;
 pub use confined::{Brief, Spoken};
 pub use control::Control;
 pub(crate) use errands::{Errand, Errands};
+use hotpod_workbench::PullState;
 use hotpod_workbench::answers::status::admission;
 use hotpod_workbench::config::label;
 use hotpod_workbench::records::Hold;
@@ -83,7 +84,10 @@ impl Desk {
         }
         for run in self.read(|tx| Ok(tx.open_runs()?))? {
             let is_with_team = settings.push == Push::Branch && run.published_at().is_some();
-            if run.is_parked_on(ParkKind::PullRequest) && !is_with_team {
+            let is_draft =
+                run.work.pull.as_ref().is_some_and(|pull| pull.state == PullState::Draft);
+            let needs_person = is_with_team || is_draft || run.work.needs_person;
+            if run.is_parked_on(ParkKind::PullRequest) && !needs_person {
                 unless_ended(self.write(move |tx, config| {
                     let ticket = ticket_of_run(tx, run.id)?;
                     change(tx, config, ticket, |_, case| {

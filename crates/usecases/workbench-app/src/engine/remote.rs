@@ -39,10 +39,18 @@ impl Desk {
 
     /// Ends a run at the first commit of main that holds its change, however the team merged that.
     fn close_if_team_merged(&self, run: Run) -> Result<()> {
-        let Some(pushed) = run.work.candidate else { return Ok(()) };
+        let Some((pushed, remote)) = run.work.candidate.zip(run.published_at()) else {
+            return Ok(());
+        };
         let worktree = Worktree::of(self, &run);
+        // A teammate may have amended the change on its branch before merging it.
+        let amended = worktree.fetch_pushed(remote)?.filter(|tip| *tip != pushed);
         for (commit, tree) in worktree.main_since(pushed)? {
-            if self.project.trials.merged_tree(&worktree, pushed, commit)? != Some(tree) {
+            let mut holds_it = false;
+            for head in [Some(pushed), amended].into_iter().flatten() {
+                holds_it |= self.project.trials.merged_tree(&worktree, head, commit)? == Some(tree);
+            }
+            if !holds_it {
                 continue;
             }
             let id = run.id;

@@ -72,8 +72,14 @@ impl Desk {
                             "the merge commit {merge} is no longer in the repository"
                         ))
                     };
-                    let base = self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?;
-                    (base, merge, read(&self.repository, &[&base.to_string(), &merge.to_string()])?)
+                    let (base, head) = match run.team_range() {
+                        Some(range) => range,
+                        None => (
+                            self.repository.commit(&format!("{merge}^1"))?.ok_or_else(gone)?,
+                            merge,
+                        ),
+                    };
+                    (base, head, read(&self.repository, &[&base.to_string(), &head.to_string()])?)
                 }
                 (None, Some(_)) => Worktree::of(self, run).touched(read)?,
                 (None, None) => {

@@ -126,7 +126,11 @@ impl Worktree {
     /// A run's own commits, oldest first.
     pub fn commits(&self, run: &Run) -> Result<Vec<Commit>> {
         let Some(head) = run.work.candidate else { return Ok(Vec::new()) };
-        let base = run.merge_sha().map_or(self.main_ref(), |merge| format!("{merge}^1"));
+        let base = match (run.team_range(), run.merge_sha()) {
+            (Some((base, _)), _) => base.to_string(),
+            (None, Some(merge)) => format!("{merge}^1"),
+            (None, None) => self.main_ref(),
+        };
         let log = [
             "log",
             "--no-merges",

@@ -46,16 +46,27 @@ impl Worktree {
         Ok(paths.split_terminator('\0').map(String::from).collect())
     }
 
-    /// Why the change cannot be meant as it is, in words for its implementer.
-    pub fn half_done(&self, head: ObjectId) -> Result<Option<String>> {
-        let is_product = |path: &String| !is_test_file(Path::new(path)) && !path.ends_with(".md");
-        let mut marked = self.changed_paths(head, OWN_MARKERS)?;
-        marked.extend(self.changed_paths(head, USUAL_MARKERS)?.into_iter().filter(is_product));
+    /// The files to which the change adds a line that `search` matches, and which hold conflict markers.
+    fn marked_files(&self, head: ObjectId, search: &str) -> Result<Vec<String>> {
+        let mut marked = self.changed_paths(head, search)?;
         // A change that only removes markers matches too.
         marked.retain(|path| {
             let text = plain_text(&self.dir.join(path)).unwrap_or_default();
             text.lines().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
         });
+        Ok(marked)
+    }
+
+    /// The tests and manuals to which the change adds conflict markers. They may only quote them.
+    pub fn quoted_markers(&self, head: ObjectId) -> Result<Vec<String>> {
+        self.marked_files(head, USUAL_MARKERS)
+    }
+
+    /// Why the change cannot be meant as it is, in words for its implementer.
+    pub fn half_done(&self, head: ObjectId) -> Result<Option<String>> {
+        let is_product = |path: &String| !is_test_file(Path::new(path)) && !path.ends_with(".md");
+        let mut marked = self.marked_files(head, OWN_MARKERS)?;
+        marked.extend(self.marked_files(head, USUAL_MARKERS)?.into_iter().filter(is_product));
         if !marked.is_empty() {
             return Ok(Some(format!("conflict markers are left in {}", listed(&marked))));
         }

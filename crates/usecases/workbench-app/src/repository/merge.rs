@@ -74,24 +74,29 @@ impl Worktree {
     /// Merges main into the worktree unless they conflict. Also gives that commit of main.
     pub fn integrate(&self, head: ObjectId) -> Result<(Merged, ObjectId)> {
         let main = self.main()?;
+        Ok((self.merge_in(head, main, &self.main)?, main))
+    }
+
+    /// Merges `other`, which is `called` so, into the worktree unless they conflict.
+    pub(super) fn merge_in(&self, head: ObjectId, other: ObjectId, called: &str) -> Result<Merged> {
         if self.head()? != head {
             return Err(Failure::Broken(format!(
                 "{} was moved during the run: requeue the ticket",
                 self.branch
             )));
         }
-        if self.repository.descends_from(head, main)? {
-            return Ok((Merged::Clean(head), main));
+        if self.repository.descends_from(head, other)? {
+            return Ok(Merged::Clean(head));
         }
-        let merged = match self.try_merge(head, main)? {
+        let merged = match self.try_merge(head, other)? {
             Merged::Clean(tree) => {
-                self.join(tree, [head, main], &format!("Merge {} into {}", self.main, self.branch))?
+                self.join(tree, [head, other], &format!("Merge {called} into {}", self.branch))?
             }
-            conflict => return Ok((conflict, main)),
+            conflict => return Ok(conflict),
         };
         self.begin_checks()?;
         self.reset(merged)?;
-        Ok((Merged::Clean(merged), main))
+        Ok(Merged::Clean(merged))
     }
 
     /// The candidate holds `main` already, so the merge has just the tree that was verified.

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use hotpod_git::{Call, Git};
 use hotpod_primitives::ObjectId;
+use hotpod_workbench::Pushed;
 
 use super::merge::FETCH;
-use super::{Landing, Worktree};
+use super::{Landing, Merged, Worktree};
 use crate::{Failure, Result};
 
 const TRANSFER_TIME: Duration = Duration::from_secs(600);
@@ -57,14 +58,40 @@ impl Worktree {
         Ok(push.arg(remote).arg(format!("{commit}:refs/heads/{branch}")).run()?)
     }
 
+    /// The ref that holds the remote's copy of the ticket's branch, as last seen. It outlasts that branch.
+    fn pushed_ref(&self) -> String {
+        format!("refs/workbench/{}/pushed", self.key)
+    }
+
+    /// The pushed branch's latest commit, which may be a teammate's.
+    pub fn fetch_pushed(&self, remote: &str) -> Result<Option<ObjectId>> {
+        // As a pattern, it is no error that the team has deleted the branch.
+        let refspec = format!("+refs/heads/{}*:{}*", self.branch, self.pushed_ref());
+        self.transfer(&FETCH).arg("--no-prune").arg(remote).arg(refspec).run()?;
+        Ok(self.repository.commit(&self.pushed_ref())?)
+    }
+
+    /// Merges into `head` what teammates have pushed onto the branch since our last push.
+    pub fn with_teams_commits(&self, head: ObjectId, pushed: &Pushed) -> Result<Merged> {
+        let theirs = self.fetch_pushed(&pushed.remote)?.filter(|tip| *tip != pushed.commit);
+        let Some(theirs) = theirs else { return Ok(Merged::Clean(head)) };
+        self.merge_in(head, theirs, &format!("{}/{}", pushed.remote, self.branch))
+    }
+
     /// Pushes the ticket's branch. It replaces the `earlier` push, and never a teammate's commits.
     pub fn push_branch(
         &self,
         remote: &str,
         commit: ObjectId,
-        earlier: Option<ObjectId>,
+        mut earlier: Option<ObjectId>,
     ) -> Result<()> {
-        self.push(remote, commit, &self.branch, earlier)
+        if let Some(seen) = self.repository.commit(&self.pushed_ref())?
+            && self.repository.descends_from(commit, seen)?
+        {
+            earlier = None;
+        }
+        self.push(remote, commit, &self.branch, earlier)?;
+        Ok(self.repository.call(["update-ref", &self.pushed_ref(), &commit.to_string()]).run()?)
     }
 
     /// Moves the remote's main from `expected` to `commit`.
@@ -109,9 +136,13 @@ impl Worktree {
         };
         let mut commits: Vec<_> = listed.lines().take(MOST_SEARCHED).filter_map(pair).collect();
         commits.reverse();
-        if commits.is_empty() && self.main()? == head {
+        let before = match commits.first() {
+            Some((first, _)) => self.repository.commit(&format!("{first}^1"))?,
+            None => Some(self.main()?),
+        };
+        if before == Some(head) {
             // The team fast-forwarded to it.
-            commits.push((head, self.repository.tree_of(head)?));
+            commits.insert(0, (head, self.repository.tree_of(head)?));
         }
         Ok(commits)
     }

@@ -1,5 +1,6 @@
 //! What the project's `setup` writes in a worktree. It is there to be used, and is no part of a change.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -10,19 +11,31 @@ use hotpod_primitives::ObjectId;
 use super::Worktree;
 use crate::Result;
 
+/// A new folder with more files than this holds installed packages, and is left out whole.
+const MOST_LISTED_IN_A_FOLDER: usize = 100;
+
 impl Worktree {
     /// After `setup`: puts back the tracked files that it edited, and lists those that it made.
     pub fn end_setup(&self) -> Result<()> {
         self.reset(self.head()?)?;
-        let list = [
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-            "--directory",
-            "--no-empty-directory",
-        ];
-        hotpod_durable::write(&self.beside("setup"), &self.git().call(list).output()?)?;
+        let untracked = |options: &[&str]| -> Result<String> {
+            let list = self.git().call(["ls-files", "-z", "--others", "--exclude-standard"]);
+            let list = options.iter().fold(list, |list, option| list.arg(option));
+            Ok(String::from_utf8_lossy(&list.output()?).into_owned())
+        };
+        let files = untracked(&[])?;
+        let files = BTreeSet::from_iter(files.split_terminator('\0'));
+        let mut made = String::new();
+        for path in untracked(&["--directory", "--no-empty-directory"])?.split_terminator('\0') {
+            let within = files.range(path..).take_while(|file| file.starts_with(path));
+            let within = Vec::from_iter(within.copied().take(MOST_LISTED_IN_A_FOLDER + 1));
+            // An agent may add files of its own to a small folder, and those belong to its change.
+            let is_listed = path.ends_with('/') && within.len() <= MOST_LISTED_IN_A_FOLDER;
+            for one in if is_listed { within } else { vec![path] } {
+                made.extend([one, "\0"]);
+            }
+        }
+        hotpod_durable::write(&self.beside("setup"), made.as_bytes())?;
         self.forget()
     }
 

@@ -147,7 +147,7 @@ fn listing(visit: &Visit, card: &Card, Listing { listing_id, offer }: &Listing) 
             button { "Save the listing" }
         }))
         (Form::new(visit, "remove", listing_id).folded("Remove it", html! {
-            p { "The orders that were placed on it go on." } button.danger { "Remove the listing" }
+            (ask("Remove this listing? The orders that were placed on it go on.", "Yes, remove it")) button.danger { "Remove the listing" }
         }))
     } }
 }

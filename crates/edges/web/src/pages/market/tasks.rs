@@ -42,7 +42,7 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
                     p { code { (task.task_id) } }
                     (form.folded("Change it", html! { (fields(&form, Some(&task.template))) button { "Save the task" } }))
                     (Form::new(visit, "remove", task.task_id).folded("Remove it", html! {
-                        p { "The orders that were placed with it keep their terms." } button.danger { "Remove the task" }
+                        (ask("Remove this task? The orders that were placed with it keep their terms.", "Yes, remove it")) button.danger { "Remove the task" }
                     }))
                 } }
             }

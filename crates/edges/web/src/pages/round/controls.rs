@@ -82,6 +82,9 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
         if until.is_none() && visit.fields.contains_key("when") && visit.text("act") != "reopen" {
             return Err(unreadable_time(visit));
         }
+        if visit.text("act") == "open" && until.is_some_and(|at| at <= app.now()) {
+            return Err(Failure::invalid("give a later time, or press “Open it now”").at("when"));
+        }
         Ok(Flash::says(match visit.text("act") {
             "open" => {
                 app.open_round(account, round, OpenBody { at: until, ..Default::default() }.into())

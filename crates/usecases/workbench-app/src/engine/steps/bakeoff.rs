@@ -134,8 +134,12 @@ impl Worker<'_> {
             (entry.commit, entry.size) =
                 worktree.open().and_then(|head| Ok((head, worktree.size(head)?)))?;
             worktree.begin_checks()?;
-            let failed =
-                |why| Done::Verified { failure: Some(why), precheck: None, test_notes: Vec::new() };
+            let failed = |why| Done::Verified {
+                failure: Some(why),
+                precheck: None,
+                test_notes: Vec::new(),
+                is_doubtful: false,
+            };
             let checked = Worker { worktree, ..*self }.run_each(
                 "verify",
                 &self.orders.run.spec.commands,

@@ -7,14 +7,29 @@ use crate::Result;
 use crate::repository::{Landing, Merged};
 
 impl Worker<'_> {
-    /// Merges the main branch into the candidate.
+    /// Merges into the candidate the main branch, and what teammates have pushed onto its branch.
     pub(super) fn integrate(&self) -> Result<Done> {
         self.desk.fetch_main()?;
         let candidate = self.candidate()?;
         if self.worktree.has_left_main(self.orders.run.work.main, candidate)? {
             return Ok(Done::MainRewritten);
         }
-        Ok(match self.worktree.integrate(candidate)? {
+        let pushed = self.orders.run.work.pull.as_ref().and_then(|pull| pull.pushed.as_ref());
+        let mut head = candidate;
+        if let Some(pushed) = pushed.filter(|_| self.orders.run.limits.publishes) {
+            head = match self.worktree.with_teams_commits(candidate, pushed)? {
+                Merged::Clean(head) => head,
+                Merged::Conflict { what, .. } => {
+                    let branch = self.worktree.branch();
+                    let why = format!(
+                        "{branch} on {} has a teammate's commits that conflict with the new work. Merge your own {branch} into it there, and requeue:\n{what}",
+                        pushed.remote
+                    );
+                    return Ok(Done::Failed(FailureKind::MergeLock, why));
+                }
+            };
+        }
+        Ok(match self.worktree.integrate(head)? {
             (Merged::Clean(head), main) => {
                 Done::Integrated { head, main, size: self.worktree.size(head)? }
             }

@@ -66,6 +66,7 @@ impl Worker<'_> {
             failure: Some(why),
             precheck: precheck.clone(),
             test_notes: Vec::new(),
+            is_doubtful: false,
         };
         if run.step == Step::Verify
             && let Some(why) = self.worktree.half_done(head)?
@@ -126,10 +127,15 @@ impl Worker<'_> {
 
         let changed = self.worktree.protected_changes(main, head, &run.spec.commands.join("\n"))?;
         notes.extend(test_notes::of_files(&changed));
-        notes.extend(test_notes::of_forced(&self.worktree.forced_files(head)?));
+        let doubts = [
+            test_notes::of_forced(&self.worktree.forced_files(head)?),
+            test_notes::of_markers(&self.worktree.quoted_markers(head)?),
+        ];
+        let is_doubtful = doubts.iter().any(Option::is_some);
+        notes.extend(doubts.into_iter().flatten());
         notes.extend(test_notes::of_ignored(&self.worktree.ignored_sources(head)?));
         let test_notes = notes.iter().map(|note| secrets.redact(note)).collect();
-        Ok(Done::Verified { failure: None, precheck, test_notes })
+        Ok(Done::Verified { failure: None, precheck, test_notes, is_doubtful })
     }
 
     fn recorded(&self, line: &str, checkout: &Checkout) -> Result<Verified> {

@@ -109,6 +109,7 @@ pub fn ways_out(visit: &Visit, view: &View) -> Markup {
                 "This is final, and releases what is still held."
                 @if view.role == Role::Provider { " Undecided units are not paid for, and the missing ones count against your score." }
             }
+            (ask("Cancel this order? It cannot be taken up again.", "Yes, cancel the order"))
             button.danger { "Cancel it" }
         })) }
         @if view.can.dispute { (dispute.folded("Open a dispute", html! {

@@ -126,7 +126,7 @@ async fn page(visit: &Visit<'_>, sight: &Sight, order: Id, seq: i64) -> Result<S
         section.card {
             h2 { "Checks" }
             @for result in &view.results { (file_checks(result)) }
-            details open[unit.has_warnings || unit.is_compromised() || view.results.is_empty()] {
+            details open[unit.has_warnings() || unit.is_compromised() || view.results.is_empty()] {
                 summary { "Checks at its delivery" }
                 (units::checks(&format!("Checks of unit {seq}"), view.checks.iter().map(|row| &row.check)))
             }

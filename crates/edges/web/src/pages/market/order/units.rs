@@ -46,7 +46,7 @@ pub fn badges(view: &View, unit: &Unit) -> Markup {
     };
     let checked =
         view.results.iter().find(|result| result.seq == unit.seq).map(|result| result.status);
-    let is_doubted = unit.is_compromised() || unit.has_warnings;
+    let is_doubted = unit.is_compromised() || unit.has_warnings();
     let all = [
         (true, tone, status),
         (unit.auto_accept_paused && unit.decided_by.is_none(), "bad", "Paused"),
@@ -54,7 +54,7 @@ pub fn badges(view: &View, unit: &Unit) -> Markup {
         (unit.is_compromised(), "bad", "Compromised robot"),
         (checked == Some(Checked::Fail), "bad", "A check failed"),
         (
-            (unit.has_warnings && unit.has_files()) || checked == Some(Checked::Warn),
+            (unit.has_warnings() && unit.has_files()) || checked == Some(Checked::Warn),
             "hot",
             "With warnings",
         ),
@@ -131,7 +131,11 @@ pub fn decisions(visit: &Visit, view: &View, unit: &Unit, is_alone: bool) -> Mar
             }))
         } @else if is_open {
             div.row {
-                (form("decide").around(html! { button.primary name="decision" value="accept" aria-keyshortcuts=[key("a")] { "Accept unit " (seq) } }))
+                (form("decide").around(html! {
+                    // A unit's own page is for going through many, with each in view.
+                    @if key("a").is_none() { (ask(&format!("Accept unit {seq}? It is charged, and only the site's operator can reverse that."), "Yes, accept it")) }
+                    button.primary name="decision" value="accept" aria-keyshortcuts=[key("a")] { "Accept unit " (seq) }
+                }))
                 @if can.extend && !unit.extended_once && unit.deadline().is_some() {
                     (form("extend").around(html! { button { "Take " (lasting(view.order.decide_within_sec)) " more" } }))
                 }
