@@ -126,6 +126,7 @@ pub async fn serve(request: Request<'_>, audience: Audience, page: Page) -> Answ
         Ok(()) => page(&visit).await,
         Err(failure) => Err(failure),
     };
+    let answer = forms::carry_over(&visit, answer).await;
     Ok(answer.unwrap_or_else(|failure| crate::pages::trouble(&visit, failure)))
 }
 

@@ -70,7 +70,7 @@ fn act<B: DeserializeOwned, A: Serialize>(
 ) -> Result<Value> {
     arguments.extend(more.iter().map(|(name, text)| ((*name).into(), json!(text))));
     let body = serde_path_to_error::deserialize(Value::Object(arguments))
-        .map_err(|error| cut(&error.to_string(), 500))?;
+        .map_err(|error| Failure::Invalid(cut(&error.to_string(), 500)))?;
     told(action(&desk, body, by))
 }
 
@@ -85,7 +85,7 @@ fn perform(workbench: &Workbench, name: Name, mut arguments: Arguments) -> Resul
         (Some(project), _) => workbench.desk(&project)?,
         (None, Name::Status) => return told(workbench.status()),
         (None, Name::Attention) => return told(workbench.attention()),
-        (None, _) => return Err("give `project`: the `status` tool lists them".to_owned().into()),
+        (None, _) => return Err(Failure::Invalid("give `project`: the `status` tool lists them".into())),
     };
     let by = By { actor: Actor::Operator, author: format!("{} via MCP", cut(text("author"), 100)) };
     // A hold and a requeue have no author of their own, so their note names it.

@@ -195,7 +195,8 @@ impl<'de, const LEAST: usize, const MOST: usize> Deserialize<'de> for Text<LEAST
 
 impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let number = i64::deserialize(from).ok().filter(|number| (LEAST..=MOST).contains(number));
+        let number =
+            Value::deserialize(from)?.as_i64().filter(|number| (LEAST..=MOST).contains(number));
         number.map(Self).ok_or_else(|| {
             de::Error::custom(format!("must be a whole number from {LEAST} to {MOST}"))
         })

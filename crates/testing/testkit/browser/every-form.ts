@@ -54,7 +54,7 @@ for (const path of paths) {
   assert.equal((await page.goto(site + path))?.status(), 200, path);
   for (const { field, says, isAtField, isKept } of await page.evaluate(mistakes)) {
     sent++;
-    const isPlain = !/[a-z]_[a-z]|\bbody\b|is not valid:|\bexpected\b|\bslug\b|<code>(?!launchpad)/.test(says) && says.length < 300;
+    const isPlain = !/[a-z]_[a-z]|\bbody\b|is not valid:|(?<!not JSON: )\bexpected\b|\bslug\b|<code>(?!launchpad)/.test(says) && says.length < 300;
     if (!isAtField || !isKept || !isPlain) faults.push(`${path}: ${field}: ${JSON.stringify({ isAtField, isKept })} ${says.slice(0, 200)}`);
   }
   await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { agents, audit, click, fill, finish, given, page, see, tour } from "./person.js";
 
 const [site, buyer, provider, operator] = given;
-const choose = (label: string, option: string) => page.getByLabel(label).first().selectOption({ label: option });
+const choose = (label: string, option: string) => page.getByRole("combobox", { name: label }).first().selectOption({ label: option });
 const unfold = (summary: string) => page.locator("summary", { hasText: summary }).first().click();
 const unit = (seq: number) => page.locator(`#unit-${seq}`);
 

@@ -327,5 +327,5 @@ impl<'a> Stage<'a> {
 }
 
 fn recipe(check: &Check) -> Result<&Recipe, NotRun> {
-    check.recipe.as_ref().map_err(|why| NotRun::Entry(why.clone()))
+    check.recipe.as_ref().map_err(|why| NotRun::Entry(why.to_string()))
 }

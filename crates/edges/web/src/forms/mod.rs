@@ -38,10 +38,15 @@ impl Visit<'_> {
 }
 
 pub async fn post(visit: &Visit<'_>, audience: Audience, page: Page) -> Answer {
-    let mut response = match confirm::interpose(visit) {
-        Some(answer) => answer?,
-        None => once::act(visit, audience, page).await?,
-    };
+    match confirm::interpose(visit) {
+        Some(answer) => answer,
+        None => once::act(visit, audience, page).await,
+    }
+}
+
+/// Hands to the next page what [`Visit::back`] left in a redirect.
+pub async fn carry_over(visit: &Visit<'_>, answer: Answer) -> Answer {
+    let mut response = answer?;
     let typed = response.extensions_mut().remove::<Typed>();
     let flash = match typed {
         Some(typed) => Some(typed.remember(visit).await?),

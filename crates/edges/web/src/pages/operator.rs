@@ -183,7 +183,13 @@ pub async fn audit(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let done = visit.app.operate(Some(visit.login()?), visit.body()).await;
+    let done = async {
+        if visit.text("act") == "take-down" {
+            visit.field::<hotpod_primitives::Slug>("slug", "the pod's name")?;
+        }
+        visit.app.operate(Some(visit.login()?), visit.body()).await
+    };
+    let done = done.await;
     // The name of a pod to take down is typed, and may be mistyped.
     let done = done.map_err(|failure| match (&failure.kind, visit.text("act")) {
         (hotpod_app::Kind::NotFound, "take-down") => Failure::invalid(failure.words()).at("slug"),

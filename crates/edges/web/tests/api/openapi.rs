@@ -18,7 +18,8 @@ fn every_route_of_the_api_is_described_and_no_other() {
         described.extend(served.map(|(method, _)| format!("{} {path}", method.to_uppercase())));
     }
     let routes = hotpod_web::routes().into_iter().filter(|route| {
-        route.path.starts_with("/api/") || route.path.ends_with(".json") || route.path == "/healthz"
+        route.path.starts_with("/api/")
+            || [".json", ".tar", "/healthz"].iter().any(|end| route.path.ends_with(end))
     });
     let served: BTreeSet<_> =
         routes.map(|route| format!("{} {}", route.method, route.path)).collect();

@@ -50,7 +50,7 @@ fn a_proof_binds_one_head(database: Database) {
     own.post(&path, json!({"onBase": base.text(), "onReference": reference.text()})).data();
     assert_eq!((&round.public()["proof"]["status"], is_queued()), (&json!("proven"), false));
     let page = || hotpod_testsite::browser::text(&site.api.get("/p/steps/m/1"));
-    assert!(page().contains("pass on a reference solution"));
+    assert!(page().contains("pass on a sample solution"));
 
     pod.commit(&[("later", "")]);
     play::push(&site.creator, &pod, "steps");

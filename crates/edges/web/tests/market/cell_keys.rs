@@ -1,6 +1,7 @@
 //! Ed25519 cell keys, and the signatures that orders ask for.
 
 use hotpod_testkit::Database;
+use hotpod_testkit::authority::{Certificates, P256};
 use hotpod_testkit::cells::{CellKey, noise, register, signer};
 use hotpod_testkit::market::{manifest, merged};
 use serde_json::json;
@@ -66,7 +67,13 @@ fn a_key_is_registered_by_one_fresh_challenge_of_its_own_provider() {
 
 #[test]
 fn a_signature_binds_one_manifest_and_must_meet_the_terms() {
-    let market = Market::new(Database::Sqlite);
+    let vendor = Certificates::new(P256, &[]);
+    let root = vendor.path("root.pem").display().to_string();
+    let settings = [
+        ("HOTPOD_PUBLIC_URL", "http://localhost:{port}"),
+        ("HOTPOD_MARKET__ATTESTATION_ROOTS", &root),
+    ];
+    let market = Market::with(Database::Sqlite, &settings);
     let key = market.cell.cell_key(json!({}));
     let needing = |term: &str| {
         market

@@ -39,6 +39,11 @@ impl Market {
     }
 }
 
+/// How many takes of 100 bytes are stored. What their checks found is stored beside them.
+fn takes_stored(market: &Market) -> usize {
+    market.stored().iter().filter(|blob| blob.metadata().unwrap().len() == 100).count()
+}
+
 #[track_caller]
 pub fn fails(reply: Reply, code: &str, words: &str) {
     let checks = reply.error(400, "manifest_invalid")["checks"].take();
@@ -357,9 +362,9 @@ fn files_are_purged_after_their_time_unless_something_holds_them() {
     assert_eq!(purged_at(30 * DAY), 0);
     let dir = tempfile::tempdir().unwrap();
     market.runtime.block_on(market.app.back_up(dir.path().join("site.tar"))).unwrap();
-    assert_eq!((purged_at(30 * DAY + 1), market.stored().len()), (1, 3));
+    assert_eq!((purged_at(30 * DAY + 1), takes_stored(&market)), (1, 3));
     order.provider.get(&order.path("/units/2/files")).error(410, "files_purged");
-    assert_eq!((purged_at(30 * DAY + 400), market.stored().len()), (0, 2));
+    assert_eq!((purged_at(30 * DAY + 400), takes_stored(&market)), (0, 2));
 
     assert_eq!(purged_at(100 * DAY), 0);
     market.admin.act(&format!("orders/{}/close-dispute", disputed.id), json!({})).ok();
@@ -418,7 +423,8 @@ fn practice_gets_little_room_for_a_week() {
     for (wait, kept) in [(7 * DAY, 1), (1, 0)] {
         market.wait(wait);
         market.admin.tick();
-        assert_eq!(market.stored().len(), kept);
+        assert_eq!(takes_stored(&market), kept);
     }
+    assert!(market.stored().is_empty());
     more(&practice).ok();
 }

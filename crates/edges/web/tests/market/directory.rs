@@ -99,7 +99,9 @@ fn filters_and_sorts() {
         ("limit=1&sort=price", "bad"),
         ("limit=999", "good cell bad"),
         ("unit=correction", "good cell"),
-        ("platform=Seeed%20reBot%20B601", "good"),
+        // Its profile names this platform, and none of its listings does.
+        ("platform=Seeed%20reBot%20B601", ""),
+        ("platform=Almond%20Axol", "good cell bad"),
         ("platform=Seeed+reBot+B601&unit=episode", ""),
         ("country=us", "good"),
         ("verified=1", "bad"),

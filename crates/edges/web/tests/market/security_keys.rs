@@ -1,5 +1,6 @@
 //! Robots, cell keys and security keys in Chromium. The test kit's `cells.ts` is the provider.
 
+use hotpod_testkit::authority::{Certificates, P256};
 use hotpod_testkit::cells::{proving, register, signer};
 use hotpod_testkit::market::{Order, manifest, merged};
 use hotpod_testkit::{Database, Person, npm};
@@ -30,7 +31,10 @@ fn record(person: &mut Person, order: &Order, manifest: &Value) {
 
 #[test]
 fn a_provider_connects_robots_and_signs_with_a_security_key_by_clicking() {
-    let (market, dir) = (site(&[]), tempfile::tempdir().unwrap());
+    let other_vendor = Certificates::new(P256, &[]);
+    let other_root = other_vendor.path("root.pem").display().to_string();
+    let market = site(&[("HOTPOD_MARKET__ATTESTATION_ROOTS", &other_root)]);
+    let dir = tempfile::tempdir().unwrap();
     let roots = dir.path().join("roots.pem").display().to_string();
     let mut person = Person::start(
         &npm::browser().join("cells.js"),

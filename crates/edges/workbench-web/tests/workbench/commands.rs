@@ -53,7 +53,7 @@ fn every_command_reaches_its_route() {
             ("steer WB-1 briefly --hint", 0, "steered"),
             ("board", 0, "ready  WB-1"),
             ("search red", 0, "WB-1"),
-            ("release-hold go", 0, "released"),
+            ("release-hold go", 0, "lifted"),
         ],
     );
     bench.reaches(1, "awaiting_merge_approval");

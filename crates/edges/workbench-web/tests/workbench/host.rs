@@ -20,7 +20,7 @@ fn one_projects_failure_is_only_that_projects() {
     let (api, dir) = (bench.project("the%20other"), bench.path("home/projects/the other"));
     has(
         &api.get("/status").document(),
-        json!({ "admission": "enabled", "supervisor": { "state": "live" }, "schema_version": 1 }),
+        json!({ "admission": "enabled", "supervisor": { "state": "live" }, "schema_version": 2 }),
     );
     assert!(fs::read_to_string(dir.join("config.toml")).unwrap().contains("branch = \"trunk\""));
 

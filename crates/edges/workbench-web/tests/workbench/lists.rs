@@ -28,6 +28,7 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
         if title == "Merges" {
             bench.reaches(1, "awaiting_merge_approval");
             bench.act("merge", json!({ "run": 1 }));
+            bench.reaches(2, "done");
         }
     }
     await_file(&bench, "WB-5", "WB-5");

@@ -218,7 +218,7 @@ fn bad_requests_name_their_fault_and_routes_need_no_store() {
     launch(&bench, "Why?", json!({ "lead": "implementer", "helper": "down" }));
     has(
         &ends(&bench, 2, "done")["tasks"][0],
-        json!({ "phase": "failed", "route": "down", "reason": "…could not start: the scout-helper:down's probe failed" }),
+        json!({ "phase": "failed", "route": "down", "reason": "…could not start: the scout-helper:down failed its check" }),
     );
     std::fs::remove_file(bench.path("home/projects/demo/store.db")).unwrap();
     has(

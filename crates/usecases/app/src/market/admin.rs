@@ -196,8 +196,7 @@ impl App {
                 .ok_or(Refusal::ProviderNotFound)?;
             let body = body?;
             let why = reason(&body.reason)?;
-            let owner = tx.account(&provider.owner.login)?;
-            if body.listed == Some(true) && owner.is_some_and(|owner| owner.suspended) {
+            if body.listed == Some(true) && tx.is_suspended(&provider.owner.login)? {
                 return Err(Refusal::ProviderSuspended.into());
             }
             let said = set([

@@ -62,8 +62,8 @@ impl Lineup {
 pub(crate) fn drop_absent(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
     let terms = turn.round().terms.clone();
     let is_present = |tx: &mut Tx, login: &Login| -> Result<bool> {
-        let is_active = tx.account(login)?.is_some_and(|account| !account.suspended);
-        Ok(is_active && tx.can_see(&Viewer::Account(login.clone()), &terms.round.project)?)
+        Ok(!tx.is_suspended(login)?
+            && tx.can_see(&Viewer::Account(login.clone()), &terms.round.project)?)
     };
     let mut field = BTreeSet::new();
     for id in &terms.field {

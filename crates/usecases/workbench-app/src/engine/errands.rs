@@ -103,7 +103,7 @@ impl Desk {
         self.start_scouts()
     }
 
-    pub(super) fn trunk(&self) -> Worktree {
+    pub(crate) fn trunk(&self) -> Worktree {
         Worktree::named(self, "main", self.config.merge.branch.clone())
     }
 

@@ -149,7 +149,7 @@ impl Desk {
         if let Heard::Said(Said::Report { report, .. }) = &mut heard {
             let (base, mut counted) = (base(scout)?, BTreeMap::new());
             report.verify(|path| {
-                counted.entry(path.to_owned()).or_insert_with(|| self.lines_of(base, path)).clone()
+                *counted.entry(path.to_owned()).or_insert_with(|| self.lines_of(base, path))
             });
         }
         let ticket = self

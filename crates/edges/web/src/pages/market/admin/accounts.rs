@@ -80,12 +80,10 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
                 app.flag_account(&who, visit.field("account", "the account")?, sent.read()).await
             }
             "link" => {
-                app.link_accounts(
-                    &who,
-                    sent.with("accounts", [visit.text("one").trim(), visit.text("other").trim()])
-                        .read()?,
-                )
-                .await
+                let account =
+                    |name| visit.field::<hotpod_primitives::Login>(name, "an account's name");
+                let accounts = [account("one")?, account("other")?].map(|login| login.to_string());
+                app.link_accounts(&who, sent.with("accounts", accounts).read()?).await
             }
             _ => Err(unknown_act()),
         }
