@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hotpod_inspection::{Brief, Level, Observed};
-use hotpod_sandbox::{End, Job, Limits, Mount, Sandbox, Scratch, Toolchains, inside};
+use hotpod_sandbox::{End, Limits, Mount, Sandbox, SandboxedCommand, Scratch, Toolchains, inside};
 
 /// The argument that asks a program to inspect.
 pub const INSPECT: &str = "--inspect-unit";
@@ -124,7 +124,8 @@ impl Checker {
     ) -> Result<Report, NotRun> {
         let asked = serde_json::to_vec(&(brief, paths)).map_err(offline)?;
         folder.0.write("files/brief.json", asked).map_err(offline)?;
-        let mut job = Job::new(&[inside::HELPER, INSPECT], &self.toolchains, self.limits);
+        let mut job =
+            SandboxedCommand::new(&[inside::HELPER, INSPECT], &self.toolchains, self.limits);
         job.mounts.push(Mount::read_only(folder.0.share("files").map_err(offline)?, UNIT));
         let outcome = self.sandbox.run(&job).map_err(offline)?;
         let broke_off = |why: String| NotRun {

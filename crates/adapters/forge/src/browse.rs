@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use hotpod_git::{Entry, Kind};
+use hotpod_git::{Kind, TreeEntry};
 use hotpod_primitives::ObjectId;
 
 use crate::{Repo, Result};
@@ -10,12 +10,12 @@ use crate::{Repo, Result};
 /// What a commit holds at a path.
 pub enum Found {
     /// What is directly in a folder, each by its own name, and the text of its README.
-    Folder { children: Vec<Entry>, readme: Option<(String, Vec<u8>)> },
+    Folder { children: Vec<TreeEntry>, readme: Option<(String, Vec<u8>)> },
     /// Anything else, with its content unless it has none or is too large.
-    File { entry: Entry, content: Option<Vec<u8>> },
+    File { entry: TreeEntry, content: Option<Vec<u8>> },
 }
 
-fn is_readme(entry: &Entry) -> bool {
+fn is_readme(entry: &TreeEntry) -> bool {
     let names = ["readme.md", "readme", "readme.txt", "readme.rst"];
     matches!(entry.kind, Kind::File | Kind::Executable)
         && names.iter().any(|name| entry.path.as_os_str().eq_ignore_ascii_case(name))
@@ -26,7 +26,7 @@ impl Repo {
     pub fn find(&self, commit: ObjectId, path: &str, limit_bytes: u64) -> Result<Option<Found>> {
         self.sync()?;
         let git = self.public();
-        let read = |entry: &Entry| -> Result<_> {
+        let read = |entry: &TreeEntry| -> Result<_> {
             if entry.size > limit_bytes {
                 return Ok(None);
             }

@@ -34,7 +34,7 @@ use std::{fs, io};
 
 pub use admit::{Admitted, vet};
 pub use browse::Found;
-pub use hotpod_git::{Branch, Entry as TreeEntry, Kind as EntryKind, Remote};
+pub use hotpod_git::{Branch, Kind as EntryKind, Remote, TreeEntry};
 use hotpod_git::{Git, GitError};
 use hotpod_primitives::Slug;
 pub use http::Service;

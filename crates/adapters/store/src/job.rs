@@ -17,7 +17,7 @@ impl<T, E, F: FnOnce(&mut Tx) -> Result<T, E> + Send + 'static> Work<T, E> for F
 
 type Erased = Box<dyn Any + Send>;
 pub type Outcome = Result<Erased, Fault>;
-pub type Job = Box<dyn FnOnce(&mut Tx) -> Outcome + Send>;
+pub type QueuedWork = Box<dyn FnOnce(&mut Tx) -> Outcome + Send>;
 
 pub enum Fault {
     Store(StoreError),
@@ -48,7 +48,7 @@ fn unbox<T: 'static>(erased: Erased) -> Result<T> {
     value.map_err(|_| StoreError::Failed("a job's answer has another's type".into()))
 }
 
-pub fn erase<T: Answer, E: Failure>(work: impl Work<T, E>) -> Job {
+pub fn erase<T: Answer, E: Failure>(work: impl Work<T, E>) -> QueuedWork {
     Box::new(|tx| Ok(Box::new(work(tx).map_err(Fault::of)?)))
 }
 

@@ -159,7 +159,7 @@ impl Store {
         job::restore(self.writing(true, job::erase(job)).await)
     }
 
-    async fn reading(&self, reading: Reading, query: job::Job) -> Outcome {
+    async fn reading(&self, reading: Reading, query: job::QueuedWork) -> Outcome {
         let snapshot = reading != Reading::One;
         let run = move |backend: &Backend| match backend {
             Backend::Sqlite(database) => database.read(snapshot, |c| query(&mut Tx::sqlite(c))),
@@ -171,7 +171,7 @@ impl Store {
         }
     }
 
-    async fn writing(&self, alone: bool, job: job::Job) -> Outcome {
+    async fn writing(&self, alone: bool, job: job::QueuedWork) -> Outcome {
         let signals = self.signals.clone();
         let job = move |tx: &mut Tx| {
             let value = job(tx)?;

@@ -50,7 +50,7 @@ fn read_whole(tx: &mut Tx) -> Result<()> {
         shelf::<records::Ask>,
         shelf::<records::Comment>,
         shelf::<records::Defect>,
-        shelf::<records::Entry>,
+        shelf::<records::LedgerLine>,
         shelf::<records::Event>,
         shelf::<records::FollowUp>,
         shelf::<records::Gap>,

@@ -185,10 +185,10 @@ impl Site {
     ) -> Answer {
         let route = self.router.find(path).ok_or_else(|| self.missing()).and_then(|found| {
             match found.route(method_of(request.http)).map(|route| &route.handler) {
-                Some((Handler::Market(gate, handler), own)) => {
+                Some((Handler::Market(permission, handler), own)) => {
                     request.params = found.params;
                     *meter = Some(own);
-                    Ok((*gate, handler))
+                    Ok((*permission, handler))
                 }
                 Some(_) => Err(self.missing()),
                 None => {

@@ -8,7 +8,7 @@ use hotpod_wire::envelope::Refused;
 use serde_json::{Map, Value, json};
 
 use crate::dispatch::{NUMBERS, needs_key};
-use crate::market::Gate;
+use crate::market::Permission;
 use crate::route::Handler;
 
 /// The contract's paths that this site does not serve.
@@ -23,7 +23,7 @@ pub fn document(site_url: &str) -> Value {
     let mut description = Description::new(&NUMBERS);
     for route in crate::routes() {
         let operation = match route.handler {
-            Handler::Market(gate, _) => in_market(&mut description, &route, gate),
+            Handler::Market(permission, _) => in_market(&mut description, &route, permission),
             _ => on_site(&mut description, &route),
         };
         description.add(&route, operation);
@@ -55,7 +55,7 @@ fn on_site<H>(description: &mut Description, route: &Route<H>) -> Operation<'sta
 fn in_market(
     description: &mut Description,
     route: &Route<Handler>,
-    gate: Gate,
+    permission: Permission,
 ) -> Operation<'static> {
     let done = match route.answer {
         Content::Json(fields) => {
@@ -70,13 +70,15 @@ fn in_market(
         other => description.answer(other),
     };
     let refused = response("Refused", description.answers.subschema_for::<MarketRefused>());
-    let schemes: &[_] = match gate {
-        Gate::Scoped(_) | Gate::Working(_) | Gate::Robot if route.path.starts_with("/api/v1") => {
+    let schemes: &[_] = match permission {
+        Permission::Scoped(_) | Permission::Working(_) | Permission::Robot
+            if route.path.starts_with("/api/v1") =>
+        {
             &["key"]
         }
-        Gate::Scoped(_) | Gate::Working(_) => &["key", "session"],
-        Gate::Session => &["session"],
-        Gate::Admin => &["adminToken", "session"],
+        Permission::Scoped(_) | Permission::Working(_) => &["key", "session"],
+        Permission::Session => &["session"],
+        Permission::Admin => &["adminToken", "session"],
         _ => &[],
     };
     let responses = json!({ "2XX": done, "default": refused });

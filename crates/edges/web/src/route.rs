@@ -24,7 +24,7 @@ type ApiHandler = dyn for<'a> Fn(&'a Request<'a>) -> LocalBoxFuture<'a, Answer> 
 pub enum Handler {
     Api(Arc<ApiHandler>),
     Page(Audience, Page),
-    Market(market::Gate, market::Handler),
+    Market(market::Permission, market::Handler),
 }
 
 impl Handler {

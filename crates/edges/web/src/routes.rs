@@ -54,7 +54,7 @@ fn api() -> Vec<Route> {
         post("/api/verifier/key", "Register a signing key", judge::register_key),
         get("/api/verifier/judge/rounds", "The judge's seats", judge::rounds),
         get("/api/verifier/judge/{slug}/{n}", "The judge's job", judge::job),
-        post("/api/verifier/judge/{slug}/{n}", "Send a statement", judge::state),
+        post("/api/verifier/judge/{slug}/{n}", "Send a statement", judge::submit_statement),
         get("/api/verifier/judge/{slug}/{n}/entries/{label}", "One entry, blind", judge::entry),
         get("/api/verifier/me", "The judge or verifier behind the key", engine::me),
         act("/api/verifier/jobs/claim", "Lease a job", engine::claim),

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::answer::{JSON, Refusal, typed, with_header};
 use crate::guards::{self, text};
-use crate::route::{Call, Gate, Handler, Route};
+use crate::route::{Call, Handler, Permission, Route};
 
 pub struct Daemon {
     pub workbench: Arc<Workbench>,
@@ -88,9 +88,9 @@ impl Daemon {
         route: &Route,
         project: Option<&str>,
     ) -> Result<Actor, Refusal> {
-        let actor = match (route.handler.gate, self.actor(http)) {
-            (Gate::Open, _) => Actor::Maintainer,
-            (Gate::MachineToken, Some(Actor::Maintainer)) | (_, None) => {
+        let actor = match (route.handler.permission, self.actor(http)) {
+            (Permission::Open, _) => Actor::Maintainer,
+            (Permission::MachineToken, Some(Actor::Maintainer)) | (_, None) => {
                 return Err(Refusal::unauthorized());
             }
             (_, Some(actor)) => actor,
@@ -99,14 +99,14 @@ impl Daemon {
             self.workbench.config()?,
             project.map(|name| self.workbench.project(name)).transpose()?,
         );
-        let writes = route.handler.gate == Gate::Actions
-            || (route.handler.gate == Gate::ConfigEdit && route.method != Method::GET);
-        match (route.handler.gate, project) {
+        let writes = route.handler.permission == Permission::Actions
+            || (route.handler.permission == Permission::ConfigEdit && route.method != Method::GET);
+        match (route.handler.permission, project) {
             _ if writes && !host.serve.actions => {
                 let fix = "start it with `launchpad workbench start`, or set [serve] actions = true in host.toml";
                 Err(not_found(http, &format!("writes are off: {fix}")))
             }
-            (Gate::ConfigEdit, Some(project)) if !project.config()?.serve.config_edit => {
+            (Permission::ConfigEdit, Some(project)) if !project.config()?.serve.config_edit => {
                 let file = project.dir.join("config.toml");
                 let fix =
                     format!("edit {}, or set [serve] config_edit = true in it", file.display());
@@ -178,7 +178,7 @@ impl Daemon {
 fn revision(http: &HttpRequest, route: &Route) -> Result<String, Refusal> {
     let given = text(http, header::IF_MATCH).unwrap_or_default().trim().trim_matches('"');
     let fits = !given.is_empty()
-        && (route.handler.gate == Gate::ConfigEdit
+        && (route.handler.permission == Permission::ConfigEdit
             || given.bytes().all(|byte| byte.is_ascii_digit()));
     fits.then(|| given.into()).ok_or_else(|| {
         Refusal::new(

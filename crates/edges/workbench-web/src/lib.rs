@@ -18,7 +18,7 @@ use std::time::Duration;
 use actix_web::{HttpServer, web};
 use hotpod_serving::routes::Router;
 use hotpod_workbench_app::{Failure, Home, Result, Workbench};
-pub use route::{Gate, Route};
+pub use route::{Permission, Route};
 pub use routes::routes;
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -26,7 +26,7 @@ pub fn of_run(call: &Call) -> Result<Lines> {
     };
     let file = place("file")?;
     let from = place("from")?.unwrap_or(0);
-    let Diff { files, patch, cut } = call.desk()?.diff(call.part("run"))?;
+    let Diff { files, patch, cut } = call.workspace()?.diff(call.part("run"))?;
     let patch = Patch::parse(&patch);
     let shown = match file {
         Some(index) => patch.file(index, from).into_iter().collect(),

@@ -6,13 +6,13 @@ use hotpod_serving::routes::Content;
 use hotpod_workbench::asked::{Id, Query, Words};
 use hotpod_workbench::mcp::{Arguments, Name, Reply, Server, answered, failed};
 use hotpod_workbench::{Actor, By, cut};
-use hotpod_workbench_app::{Desk, Failure, Result, VERSION, Workbench};
+use hotpod_workbench_app::{Failure, Result, VERSION, Workbench, Workspace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::answer::Refusal;
-use crate::route::{Call, Gate, Options, Route, raw};
+use crate::route::{Call, Options, Permission, Route, raw};
 
 pub const PATH: &str = "/mcp";
 
@@ -33,7 +33,7 @@ pub fn admit(http: &HttpRequest, actor: Option<Actor>) -> Result<(), Refusal> {
 pub fn route() -> Route {
     let summary = "MCP, as one JSON-RPC message. A notification gets a 202 with no body.";
     let route = raw::<Value>(Method::POST, PATH, summary, answer);
-    route.taking(Content::json::<Value>()).behind(Gate::MachineToken)
+    route.taking(Content::json::<Value>()).behind(Permission::MachineToken)
 }
 
 fn answer(call: &Call) -> Result<Vec<u8>, Refusal> {
@@ -64,14 +64,14 @@ fn told(answer: Result<impl Serialize>) -> Result<Value> {
 
 /// Calls an action with the arguments as its body, and with `more` laid over them.
 fn act<B: DeserializeOwned, A: Serialize>(
-    (desk, mut arguments, by): (Desk, Arguments, By),
-    action: fn(&Desk, B, By) -> Result<A>,
+    (workspace, mut arguments, by): (Workspace, Arguments, By),
+    action: fn(&Workspace, B, By) -> Result<A>,
     more: &[(&str, &str)],
 ) -> Result<Value> {
     arguments.extend(more.iter().map(|(name, text)| ((*name).into(), json!(text))));
     let body = serde_path_to_error::deserialize(Value::Object(arguments))
         .map_err(|error| Failure::Invalid(cut(&error.to_string(), 500)))?;
-    told(action(&desk, body, by))
+    told(action(&workspace, body, by))
 }
 
 fn perform(workbench: &Workbench, name: Name, mut arguments: Arguments) -> Result<Value> {
@@ -81,51 +81,55 @@ fn perform(workbench: &Workbench, name: Name, mut arguments: Arguments) -> Resul
     });
     let query = Query(texts.collect());
     let text = |name| query.text(name).unwrap_or_default();
-    let desk = match (workbench.project_meant(query.text("project"))?, name) {
-        (Some(project), _) => workbench.desk(&project)?,
+    let workspace = match (workbench.project_meant(query.text("project"))?, name) {
+        (Some(project), _) => workbench.workspace(&project)?,
         (None, Name::Status) => return told(workbench.status()),
         (None, Name::Attention) => return told(workbench.attention()),
-        (None, _) => return Err(Failure::Invalid("give `project`: the `status` tool lists them".into())),
+        (None, _) => {
+            return Err(Failure::Invalid("give `project`: the `status` tool lists them".into()));
+        }
     };
     let by = By { actor: Actor::Operator, author: format!("{} via MCP", cut(text("author"), 100)) };
     // A hold and a requeue have no author of their own, so their note names it.
     let (note, signed) = (text("note"), format!("{}: {}", by.author, text("note")));
-    let call = (desk.clone(), arguments, by.clone());
+    let call = (workspace.clone(), arguments, by.clone());
     match name {
-        Name::Status => told(desk.status()),
-        Name::Attention => told(desk.attention()),
-        Name::Report => told(desk.report(&query)),
-        Name::Runs => told(desk.runs(&query)),
+        Name::Status => told(workspace.status()),
+        Name::Attention => told(workspace.attention()),
+        Name::Report => told(workspace.report(&query)),
+        Name::Runs => told(workspace.runs(&query)),
         Name::Run => match text("view") {
-            "files" => told(desk.files(text("run"))),
-            "ledger" => told(desk.run_ledger(text("run"))),
-            "turns" => told(desk.turns(text("run"))),
-            _ => told(desk.run(text("run"))),
+            "files" => told(workspace.files(text("run"))),
+            "ledger" => told(workspace.run_ledger(text("run"))),
+            "turns" => told(workspace.turns(text("run"))),
+            _ => told(workspace.run(text("run"))),
         },
-        Name::Board => told(desk.board()),
-        Name::Ticket => told(desk.ticket(text("key"))),
+        Name::Board => told(workspace.board()),
+        Name::Ticket => told(workspace.ticket(text("key"))),
         Name::BoardDiff => Ok(json!({ "board": "native", "differences": [] })),
-        Name::SweepPreview => told(desk.preview_sweep()),
-        Name::Scouts => told(desk.scouts(&query)),
-        Name::ScoutShow => told(desk.scout(text("scout"))),
-        Name::FileTicket => told(desk.propose_ticket(text("body"), note, by)),
-        Name::SendBack => act(call, Desk::send_back, &[]),
+        Name::SweepPreview => told(workspace.preview_sweep()),
+        Name::Scouts => told(workspace.scouts(&query)),
+        Name::ScoutShow => told(workspace.scout(text("scout"))),
+        Name::FileTicket => told(workspace.propose_ticket(text("body"), note, by)),
+        Name::SendBack => act(call, Workspace::send_back, &[]),
         Name::Babysit => {
-            let last = desk.ticket(text("ticket"))?.runs.first().map(|run| Id(run.run));
+            let last = workspace.ticket(text("ticket"))?.runs.first().map(|run| Id(run.run));
             let run =
                 last.ok_or_else(|| Failure::Refused(format!("{} has not run", text("ticket"))))?;
-            told(desk.send_back(
+            told(workspace.send_back(
                 hotpod_workbench::asked::RunNoteBody { run, note: Words(note.into()) },
                 by,
             ))
         }
-        Name::Requeue => act(call, Desk::requeue, &[("note", &signed)]),
-        Name::Hold => act(call, Desk::hold, &[("note", &signed)]),
-        Name::Steer => act(call, Desk::steer, &[]),
-        Name::Scout => act(call, Desk::launch_scout, &[("ask", note)]),
-        Name::ScoutFile => act(call, Desk::file_scout_item, &[]),
-        Name::ScoutStop => act(call, Desk::stop_scout, &[]),
-        Name::ScoutAsk => act(call, Desk::message_scout, &[("mode", "ask"), ("text", note)]),
-        Name::ScoutSteer => act(call, Desk::message_scout, &[("mode", "steer"), ("text", note)]),
+        Name::Requeue => act(call, Workspace::requeue, &[("note", &signed)]),
+        Name::Hold => act(call, Workspace::hold, &[("note", &signed)]),
+        Name::Steer => act(call, Workspace::steer, &[]),
+        Name::Scout => act(call, Workspace::launch_scout, &[("ask", note)]),
+        Name::ScoutFile => act(call, Workspace::file_scout_item, &[]),
+        Name::ScoutStop => act(call, Workspace::stop_scout, &[]),
+        Name::ScoutAsk => act(call, Workspace::message_scout, &[("mode", "ask"), ("text", note)]),
+        Name::ScoutSteer => {
+            act(call, Workspace::message_scout, &[("mode", "steer"), ("text", note)])
+        }
     }
 }

@@ -7,7 +7,7 @@ use actix_web::web::Bytes;
 use hotpod_serving::routes::Content;
 use hotpod_workbench::asked::Query;
 use hotpod_workbench::{Actor, By, cut};
-use hotpod_workbench_app::{Desk, Failure, Result, Workbench};
+use hotpod_workbench_app::{Failure, Result, Workbench, Workspace};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,7 +18,7 @@ use crate::answer::Refusal;
 const LARGEST_BODY_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Gate {
+pub enum Permission {
     Open,
     /// The machine token or a console's.
     Token,
@@ -35,7 +35,7 @@ type Run = Arc<dyn Fn(&Call) -> Result<Vec<u8>, Refusal> + Send + Sync>;
 
 /// A route's function, and what a request must pass to reach it.
 pub struct Handler {
-    pub gate: Gate,
+    pub permission: Permission,
     pub needs_if_match: bool,
     /// The status code of success.
     pub(crate) status: StatusCode,
@@ -63,8 +63,8 @@ impl Call {
         self.parts.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
     }
 
-    pub fn desk(&self) -> Result<Desk> {
-        self.workbench.desk(self.part("project"))
+    pub fn workspace(&self) -> Result<Workspace> {
+        self.workbench.workspace(self.part("project"))
     }
 
     fn object(&self) -> Result<Map<String, Value>> {
@@ -116,7 +116,7 @@ pub(crate) fn raw<A: JsonSchema>(
     run: impl Fn(&Call) -> Result<Vec<u8>, Refusal> + Send + Sync + 'static,
 ) -> Route {
     let handler = Handler {
-        gate: Gate::Token,
+        permission: Permission::Token,
         needs_if_match: false,
         status: StatusCode::OK,
         limit: (LARGEST_BODY_BYTES, StatusCode::PAYLOAD_TOO_LARGE),
@@ -147,25 +147,27 @@ pub(crate) fn post<
     handler: impl Fn(&Call, B) -> Result<A, E> + Send + Sync + 'static,
 ) -> Route {
     let run = move |call: &Call| json(&handler(call, call.parse()?).map_err(Into::into)?);
-    raw::<A>(Method::POST, target, summary, run).taking(Content::json::<B>()).behind(Gate::Actions)
+    raw::<A>(Method::POST, target, summary, run)
+        .taking(Content::json::<B>())
+        .behind(Permission::Actions)
 }
 
-/// `POST P/actions/…`, for a method of [`Desk`].
+/// `POST P/actions/…`, for a method of [`Workspace`].
 pub(crate) fn action<
     B: DeserializeOwned + JsonSchema + 'static,
     A: Serialize + JsonSchema + 'static,
 >(
     target: &'static str,
     summary: &'static str,
-    act: fn(&Desk, B, By) -> Result<A>,
+    act: fn(&Workspace, B, By) -> Result<A>,
 ) -> Route {
-    post(target, summary, move |call, body| act(&call.desk()?, body, call.by()))
+    post(target, summary, move |call, body| act(&call.workspace()?, body, call.by()))
 }
 
 /// What a row of the table may change in its route.
 pub(crate) trait Options {
     fn put(self) -> Self;
-    fn behind(self, gate: Gate) -> Self;
+    fn behind(self, permission: Permission) -> Self;
     fn if_match(self) -> Self;
     /// Success is a 201.
     fn creating(self) -> Self;
@@ -177,8 +179,8 @@ impl Options for Route {
         self.with_method(Method::PUT)
     }
 
-    fn behind(self, gate: Gate) -> Self {
-        self.map(|handler| Handler { gate, ..handler })
+    fn behind(self, permission: Permission) -> Self {
+        self.map(|handler| Handler { permission, ..handler })
     }
 
     fn if_match(self) -> Self {

@@ -18,18 +18,18 @@ pub(crate) struct VerdictsFile<'a> {
     project: hotpod_primitives::Slug,
     round: u32,
     #[serde(borrow)]
-    pub jobs: Vec<Job<'a>>,
+    pub jobs: Vec<JudgingJob<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Job<'a> {
+pub(crate) struct JudgingJob<'a> {
     status: String,
     window_ends: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     statements_withheld: Option<u32>,
     #[serde(borrow)]
-    pub statements: Vec<Entry<'a>>,
+    pub statements: Vec<ListedStatement<'a>>,
     /// With the draw on.
     #[serde(skip_serializing_if = "Option::is_none")]
     seats: Option<Vec<SeatLeft>>,
@@ -37,7 +37,7 @@ pub(crate) struct Job<'a> {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Entry<'a> {
+pub(crate) struct ListedStatement<'a> {
     judge: Named,
     /// Of a verifier's re-runs.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,14 +65,14 @@ struct SeatLeft {
     state: SeatState,
 }
 
-fn write(round: &Round, job: Option<Job>) -> serde_json::Result<Vec<u8>> {
+fn write(round: &Round, job: Option<JudgingJob>) -> serde_json::Result<Vec<u8>> {
     let crate::Heading { protocol, project, round } = File::Verdicts.heading(round.reference());
     serde_json::to_vec(&VerdictsFile { protocol, project, round, jobs: job.into_iter().collect() })
 }
 
 /// The file until the judging is over: how many statements came in, and nothing of them.
 pub fn undecided(round: &Round) -> serde_json::Result<Vec<u8>> {
-    let job = (round.status == RoundStatus::Judging).then(|| Job {
+    let job = (round.status == RoundStatus::Judging).then(|| JudgingJob {
         status: "open".into(),
         window_ends: round.timeline.judges_deadline,
         statements_withheld: Some(round.statements),
@@ -95,7 +95,7 @@ pub fn decided(
         });
         let statement = serde_json::from_str(texts.statement(&stated.hash).unwrap_or_default())?;
         let reruns = reruns.collect();
-        Ok(Entry {
+        Ok(ListedStatement {
             judge: stated.judge.clone(),
             authority: stated.authority,
             statement_hash: stated.hash,
@@ -105,7 +105,7 @@ pub fn decided(
         })
     });
     let statements = statements.collect::<serde_json::Result<_>>()?;
-    let job = Job {
+    let job = JudgingJob {
         status: "decided".into(),
         window_ends: round.timeline.judges_deadline,
         statements_withheld: None,

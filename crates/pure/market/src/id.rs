@@ -27,7 +27,7 @@ text_form!(Id);
 pub(crate) const TIME_BITS: u32 = 48;
 
 impl Id {
-    /// The form in which ids from [`crate::Dice::dated_id`] sort by their time.
+    /// The form in which ids from [`crate::Randomness::dated_id`] sort by their time.
     pub fn time_first(self) -> Self {
         Self(Uuid::from_u128(self.0.as_u128().rotate_right(TIME_BITS)))
     }

@@ -1,7 +1,7 @@
 //! The market: a buyer orders a quantity of checked work from one provider, and pays for each unit
 //! that is accepted.
 //!
-//! Every change to an order is a method of [`Turn`]. Times are unix seconds, and a window includes
+//! Every change to an order is a method of [`OrderTurn`]. Times are unix seconds, and a window includes
 //! its last second. A field that ends in `_units` holds credits, unless its comment says otherwise.
 
 pub mod admin;
@@ -9,7 +9,6 @@ pub mod answers;
 pub mod cell_key;
 pub mod credits;
 pub mod custody;
-mod dice;
 pub mod directory;
 pub mod dispute;
 pub mod document;
@@ -21,6 +20,7 @@ pub mod next_step;
 pub mod order;
 pub mod probes;
 pub mod provider;
+mod randomness;
 pub mod receipt;
 pub mod record;
 mod refusal;
@@ -33,10 +33,10 @@ pub mod terms;
 pub mod turn;
 pub mod unit;
 
-pub use dice::Dice;
 pub use id::Id;
+pub use randomness::Randomness;
 pub use refusal::{Refusal, Result};
-pub use turn::Turn;
+pub use turn::OrderTurn;
 
 /// Unix seconds.
 pub type Time = i64;

@@ -13,7 +13,7 @@ use crate::order::Order;
 use crate::seed::Seed;
 use crate::turn::SeedsBody;
 use crate::unit::{Unit, UnitStatus};
-use crate::{HOUR, Id, Refusal, Result, Time, Turn};
+use crate::{HOUR, Id, OrderTurn, Refusal, Result, Time};
 
 pub const CONNECT_TOKEN_LIFETIME: Time = HOUR;
 pub const SEEDS_PER_CALL: i64 = 2;
@@ -236,7 +236,7 @@ impl Cell {
     }
 }
 
-impl Turn {
+impl OrderTurn {
     /// Marks those of the order's `units` that a compromised robot delivered, and takes the deadline
     /// from the undecided ones. Gives how many those are.
     pub fn mark_compromised(&mut self, cell: &Cell, mut units: Vec<Unit>) -> usize {

@@ -12,7 +12,7 @@ use crate::order::{Deal, Role};
 use crate::provider::UnitType;
 use crate::terms::Terms;
 use crate::unit::{Unit, UnitStatus, Verdict};
-use crate::{Dice, Id, Time};
+use crate::{Id, Randomness, Time};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UnitResult {
@@ -110,7 +110,7 @@ impl Deal {
     }
 
     /// Whether a new unit in custody falls into the audits' sample. Neither party can foresee it.
-    pub fn samples(&self, percent: u8, dice: &mut Dice) -> bool {
-        !self.order.practice && u128::from_be_bytes(dice.throw()) % 100 < percent.into()
+    pub fn samples(&self, percent: u8, randomness: &mut Randomness) -> bool {
+        !self.order.practice && u128::from_be_bytes(randomness.throw()) % 100 < percent.into()
     }
 }

@@ -1,8 +1,8 @@
 //! A round's rules, from opening to settlement.
 //!
-//! A [`Turn`] takes a round's state and one clock reading, and applies commands to it. What it
+//! A [`RoundTurn`] takes a round's state and one clock reading, and applies commands to it. What it
 //! holds afterwards is what to save; after a [`Refusal`] it is thrown away. [`Round::wake_at`]
-//! says when the round next needs [`Turn::advance`], and advancing early or twice is harmless.
+//! says when the round next needs [`RoundTurn::advance`], and advancing early or twice is harmless.
 
 mod eligibility;
 mod entry;
@@ -21,6 +21,6 @@ pub use refusal::Refusal;
 pub use round::{Draw, Frozen, Outcome, Round, Terms};
 pub use schedule::Outage;
 pub use turn::{
-    Decision, DepositResult, Entrant, Pull, Replayed, RevealAttempt, Room, Sealed, Stated,
-    Surroundings, Texts, Turn, Unlawful, UploadResult, replay,
+    Decision, DepositResult, Entrant, Pull, Replayed, RevealAttempt, Room, RoundTurn, Sealed,
+    Stated, Surroundings, Texts, Unlawful, UploadResult, replay,
 };

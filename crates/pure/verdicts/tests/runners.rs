@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use hotpod_test_projects::{Checkout, Entry, Project, verdict};
+use hotpod_test_projects::{Checkout, Project, SampleEntry, verdict};
 use hotpod_verdicts::{
     Comparison, Decision, KnownFailures, Observed, Protection, Results, environment_fault,
     recording,
@@ -57,7 +57,7 @@ fn run(checkout: &Checkout, command: &str) -> (Results, String) {
 }
 
 /// Puts an entry in the work tree as a check would see it.
-fn enter(checkout: &Checkout, entry: &Entry, command: &str) {
+fn enter(checkout: &Checkout, entry: &SampleEntry, command: &str) {
     let listed = checkout.run("git ls-files");
     let paths: Vec<_> = listed.lines().map(Path::new).collect();
     let original = |path: &Path| {
@@ -98,7 +98,7 @@ fn gives_true_verdicts(name: &str, first_check: usize) {
             let lists = [&found.fixed, &found.broken, &found.missing, &found.still_failing];
             let said = verdict(found.passes(), lists.map(Vec::len));
             if said != entry.verdict {
-                let Entry { name, verdict, .. } = entry;
+                let SampleEntry { name, verdict, .. } = entry;
                 faults += &format!(
                     "`{command}` on {name}: {said}, expected {verdict}\n{found:?}\n{base:?}\n{runs:?}\n{output}\n"
                 );

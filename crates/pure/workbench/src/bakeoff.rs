@@ -14,7 +14,7 @@ use crate::{Run, Size, count, cut, shapes};
 const MOST_ENTRIES: usize = 8;
 
 shapes! {
-    pub struct Entry {
+    pub struct ContestEntry {
         /// Its place on the ticket's `Bake-off:` line, from 1.
         n: u32,
         profile: String,
@@ -53,7 +53,7 @@ shapes! {
 
     #[derive(Default)]
     pub struct Bakeoff {
-        entries: Vec<Entry>,
+        entries: Vec<ContestEntry>,
         sheets: Vec<Sheet>,
         /// The most points that a judge can give.
         out_of: u32,
@@ -120,7 +120,7 @@ impl Sheet {
     /// A judge's scores by label, as scores of the entries that it was `dealt`.
     pub fn scores(
         mut read: BTreeMap<String, Score>,
-        dealt: &[(String, &Entry)],
+        dealt: &[(String, &ContestEntry)],
         weights: &[u32],
     ) -> Vec<Scored> {
         let scored = dealt.iter().filter_map(|(label, entry)| {
@@ -143,16 +143,16 @@ impl Sheet {
 }
 
 impl Bakeoff {
-    pub fn passing(&self) -> impl Iterator<Item = &Entry> {
+    pub fn passing(&self) -> impl Iterator<Item = &ContestEntry> {
         self.entries.iter().filter(|entry| entry.failure.is_none())
     }
 
-    pub fn winning(&self) -> Option<&Entry> {
+    pub fn winning(&self) -> Option<&ContestEntry> {
         self.entries.iter().find(|entry| Some(entry.n) == self.winner)
     }
 
     /// The passing entries under their labels, in an order of this judge's own.
-    pub fn dealt(&self, seed: &Salt, judge: usize) -> Vec<(String, &Entry)> {
+    pub fn dealt(&self, seed: &Salt, judge: usize) -> Vec<(String, &ContestEntry)> {
         let login = format!("judge-{judge}").parse();
         login
             .map(|login| {
@@ -186,7 +186,7 @@ impl Bakeoff {
     }
 
     pub(crate) fn summary(&self) -> String {
-        let line = |entry: &Entry| {
+        let line = |entry: &ContestEntry| {
             let fate = match (&entry.failure, entry.points, &entry.verdict) {
                 (Some(failure), ..) => failure.lines().next().unwrap_or_default().into(),
                 (_, Some(points), _) => format!("{points} of {} points", self.out_of),

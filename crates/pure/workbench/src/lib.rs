@@ -27,7 +27,7 @@ mod words;
 
 use std::time::Duration;
 
-pub use case::{Built, By, Case, Contest, Done, Going, Orders, Refusal, Talk, Wording};
+pub use case::{ActiveRun, Built, By, Case, Contest, Done, Orders, Refusal, Talk, Wording};
 pub use errors::{AnswerError, ConfigError, Invalid};
 pub use run::{
     Approval, Limits, Precheck, Pull, Pushed, Round, Run, Size, Step, Stop, Witnessed, Work,

@@ -71,10 +71,14 @@ impl Log {
             _ => ("human", Source::Operator),
         };
         let note = act.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        let entry = Entry {
+        let entry = LedgerLine {
             action: Some(act.action.clone()),
             cleared: cleared.map(|(what, since)| (what.into(), self.now - since)),
-            ..Entry::new(LedgerKind::Intervention, source, format!("{who} {}{note}", act.action))
+            ..LedgerLine::new(
+                LedgerKind::Intervention,
+                source,
+                format!("{who} {}{note}", act.action),
+            )
         };
         let id = self.add(ticket, run, act).id;
         self.add(ticket, run, entry);
@@ -87,7 +91,7 @@ shapes! {
     pub struct Event { kind: String, summary: String, }
 
     /// A line of the ledger.
-    pub struct Entry {
+    pub struct LedgerLine {
         kind: LedgerKind,
         source: Source,
         text: String,
@@ -181,7 +185,7 @@ shapes! {
     pub struct Defect { kind: String, criteria: Vec<String>, reason: String, }
 }
 
-impl Entry {
+impl LedgerLine {
     pub fn new(kind: LedgerKind, source: Source, text: String) -> Self {
         Self { kind, source, text, action: None, cleared: None, failure_kind: None }
     }
@@ -234,7 +238,7 @@ macro_rules! shelves {
 shelves! {
     Revision: "revision", |revision| revision.revision;
     Event: "event", |event| event.kind;
-    Entry: "ledger", |entry| if entry.source == Source::Factory { "factory" } else { entry.kind.as_str() };
+    LedgerLine: "ledger", |entry| if entry.source == Source::Factory { "factory" } else { entry.kind.as_str() };
     Intervention: "intervention", |act| format!("{} {}", act.actor, act.action);
     Hold: "hold", |hold| hold.action;
     Note: "note", |note| note.kind;

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hotpod_sandbox::{CERTIFICATES, Job, Network, Scratch};
+use hotpod_sandbox::{CERTIFICATES, Network, SandboxedCommand, Scratch};
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::runtime::{self, Runtime};
@@ -91,7 +91,7 @@ impl Gateway {
 
     /// Gives a job this gateway as its network, with the certificates and registry mirrors to use.
     /// The gateway must outlast the job.
-    pub fn connect(&self, job: &mut Job) -> io::Result<()> {
+    pub fn connect(&self, job: &mut SandboxedCommand) -> io::Result<()> {
         job.connect(self.network(), &self.folder)?;
         for (name, file) in self.certificates()? {
             job.trust(name, &file.to_string_lossy(), &self.folder)?;

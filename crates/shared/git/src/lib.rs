@@ -23,7 +23,7 @@ pub use import::Import;
 pub use merge::Merged;
 pub use persons_files::{Changes, Stored};
 pub use transfer::{ENTRY_REF, OLD_SLIPS, Remote};
-pub use tree::{Entry, Kind};
+pub use tree::{Kind, TreeEntry};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

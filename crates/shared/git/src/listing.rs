@@ -6,16 +6,16 @@ use std::io;
 use hotpod_primitives::ObjectId;
 
 use crate::history::records;
-use crate::{Entry, Git, Kind, Result, id_lines};
+use crate::{Git, Kind, Result, TreeEntry, id_lines};
 
 impl Git {
     /// Lists a whole commit, as [`Self::entries`] does. Most of that call's time goes to finding
     /// sizes, which this takes from `known` where it can.
-    pub fn entries_given(&self, commit: ObjectId, known: &[Entry]) -> Result<Vec<Entry>> {
+    pub fn entries_given(&self, commit: ObjectId, known: &[TreeEntry]) -> Result<Vec<TreeEntry>> {
         let call = self.call(["ls-tree", "-r", "-t", "-z", "--full-tree", &commit.to_string()]);
         let output = call.output()?;
         let lacking = || io::Error::other("the repository lacks a file");
-        let entries: Option<Vec<_>> = records(&output).map(Entry::parse).collect();
+        let entries: Option<Vec<_>> = records(&output).map(TreeEntry::parse).collect();
         let mut entries = entries.ok_or_else(lacking)?;
         entries.retain(|entry| entry.kind != Kind::Folder);
 

@@ -45,7 +45,7 @@ impl Kind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     /// From the repository's root.
     pub path: PathBuf,
     pub kind: Kind,
@@ -53,7 +53,7 @@ pub struct Entry {
     pub size: u64,
 }
 
-impl Entry {
+impl TreeEntry {
     pub(crate) fn parse(record: &[u8]) -> Option<Self> {
         let mut halves = record.splitn(2, |byte| *byte == b'\t');
         let mut fields = str::from_utf8(halves.next()?).ok()?.split_ascii_whitespace();
@@ -78,34 +78,34 @@ impl Entry {
 
 impl Git {
     /// Everything but folders at or under `path` (empty for all) in a commit or tree.
-    pub fn entries(&self, commit: ObjectId, path: &str) -> Result<Vec<Entry>> {
+    pub fn entries(&self, commit: ObjectId, path: &str) -> Result<Vec<TreeEntry>> {
         // Folders are listed so that they count towards the output's limit: a few small objects can
         // describe billions of them.
         let call =
             self.call(["ls-tree", "-r", "-t", "-l", "-z", "--full-tree", &commit.to_string()]);
         let output = if path.is_empty() { call } else { call.arg("--").arg(path) }.output()?;
         let entries = records(&output).map(|record| {
-            Entry::parse(record)
+            TreeEntry::parse(record)
                 .ok_or_else(|| io::Error::other("the repository lacks a file").into())
         });
-        entries.filter(|entry| !matches!(entry, Ok(Entry { kind: Kind::Folder, .. }))).collect()
+        entries.filter(|entry| !matches!(entry, Ok(TreeEntry { kind: Kind::Folder, .. }))).collect()
     }
 
     /// The file or folder at `path` in a commit. Any text may be asked for.
-    pub fn entry_at(&self, commit: ObjectId, path: &str) -> Result<Option<Entry>> {
+    pub fn entry_at(&self, commit: ObjectId, path: &str) -> Result<Option<TreeEntry>> {
         if path.contains('\0') || path.split('/').any(|name| matches!(name, "" | "." | "..")) {
             return Ok(None);
         }
         let call =
             self.call(["ls-tree", "-l", "-z", "--full-tree", &commit.to_string(), "--", path]);
-        Ok(records(&call.output()?).find_map(Entry::parse))
+        Ok(records(&call.output()?).find_map(TreeEntry::parse))
     }
 
     /// What is directly in a tree, or in a commit's top folder. Each path is just a name.
-    pub fn children(&self, tree: ObjectId) -> Result<Vec<Entry>> {
+    pub fn children(&self, tree: ObjectId) -> Result<Vec<TreeEntry>> {
         let output =
             self.call(["ls-tree", "-l", "-z", "--full-tree", &tree.to_string()]).output()?;
-        let children: Option<_> = records(&output).map(Entry::parse).collect();
+        let children: Option<_> = records(&output).map(TreeEntry::parse).collect();
         Ok(children.ok_or_else(|| io::Error::other("the repository lacks a file"))?)
     }
 
@@ -127,7 +127,11 @@ impl Git {
     }
 
     /// The path and content of each entry that has content.
-    pub fn contents(&self, entries: &[Entry], limit_bytes: u64) -> Result<Vec<(String, Vec<u8>)>> {
+    pub fn contents(
+        &self,
+        entries: &[TreeEntry],
+        limit_bytes: u64,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
         check_size(entries, limit_bytes)?;
         let mut files = Vec::new();
         self.each_blob(entries, |entry, blob| {
@@ -140,7 +144,7 @@ impl Git {
     }
 
     /// The content of each entry that has content, by its path.
-    pub fn read_files(&self, entries: &[Entry]) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+    pub fn read_files(&self, entries: &[TreeEntry]) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
         let mut files = BTreeMap::new();
         self.each_blob(entries, |entry, blob| {
             blob.read_to_end(files.entry(entry.path.clone()).or_default())?;
@@ -155,10 +159,11 @@ impl Git {
     }
 
     /// Writes chosen entries into `dir`, which must be empty or absent. A submodule is an empty folder.
-    pub fn write_entries(&self, entries: &[Entry], dir: &Path, limit_bytes: u64) -> Result<()> {
+    pub fn write_entries(&self, entries: &[TreeEntry], dir: &Path, limit_bytes: u64) -> Result<()> {
         check_size(entries, limit_bytes)?;
-        let unsafe_path = |entry: &Entry| GitError::UnsafePath(entry.path.display().to_string());
-        let blame = |entry: &Entry, error: io::Error| match error.kind() {
+        let unsafe_path =
+            |entry: &TreeEntry| GitError::UnsafePath(entry.path.display().to_string());
+        let blame = |entry: &TreeEntry, error: io::Error| match error.kind() {
             io::ErrorKind::AlreadyExists | io::ErrorKind::InvalidFilename => unsafe_path(entry),
             io::ErrorKind::InvalidInput | io::ErrorKind::NotFound => unsafe_path(entry),
             _ => error.into(),
@@ -185,8 +190,8 @@ impl Git {
     /// Hands each entry's content to `visit` as a stream, from one git process.
     fn each_blob(
         &self,
-        entries: &[Entry],
-        mut visit: impl FnMut(&Entry, &mut Take<&mut dyn BufRead>) -> Result<()>,
+        entries: &[TreeEntry],
+        mut visit: impl FnMut(&TreeEntry, &mut Take<&mut dyn BufRead>) -> Result<()>,
     ) -> Result<()> {
         let blobs = || entries.iter().filter(|entry| entry.has_content());
         let ids: String = blobs().map(|entry| format!("{}\n", entry.id)).collect();
@@ -226,7 +231,7 @@ fn write_file(path: &Path, kind: Kind, content: &mut impl Read) -> io::Result<()
     Ok(())
 }
 
-fn check_size(entries: &[Entry], limit_bytes: u64) -> Result<()> {
+fn check_size(entries: &[TreeEntry], limit_bytes: u64) -> Result<()> {
     let total = entries.iter().fold(0_u64, |total, entry| total.saturating_add(entry.size));
     if total > limit_bytes {
         let message = format!("the files hold {total} bytes, and the limit is {limit_bytes}");

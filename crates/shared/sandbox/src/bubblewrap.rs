@@ -12,7 +12,7 @@ use crate::helper::{DROP_ROOT, MOUNT_LAYERS};
 use crate::own_files::OwnFiles;
 use crate::room::JobDisk;
 use crate::toolchains::{self, SYSTEM, TAKEN};
-use crate::{Job, Mount, Network};
+use crate::{Mount, Network, SandboxedCommand};
 
 /// The parts of `/etc` that programs need to run. The rest may hold the machine's secrets.
 const SYSTEM_SETTINGS: &str = "alternatives ca-certificates chromium chromium.d crypto-policies \
@@ -43,7 +43,7 @@ impl Layout {
     /// Lays out a job's sandbox. `root` is an image's root folder, which replaces the machine's
     /// system folders.
     pub fn prepare(
-        job: &Job,
+        job: &SandboxedCommand,
         root: Option<&Path>,
         own: OwnFiles,
         room: Option<&JobDisk>,
@@ -80,7 +80,7 @@ impl Layout {
     /// the next.
     pub fn command(
         mut self,
-        job: &Job,
+        job: &SandboxedCommand,
         bubblewrap: &Path,
         helper: &Path,
         overlays: Option<&Path>,
@@ -120,7 +120,7 @@ impl Layout {
 
     /// Recreates the links on the way to the person's programs, unless a mounted folder has them
     /// already.
-    fn links(&mut self, job: &Job, mounts: &[&Mount]) {
+    fn links(&mut self, job: &SandboxedCommand, mounts: &[&Mount]) {
         let is_empty_at_first =
             |mount: &Mount| mount.inside == job.home() || mount.inside == Path::new("/tmp");
         for (link, target) in toolchains::installed(job).links() {

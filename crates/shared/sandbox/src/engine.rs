@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use crate::limits::SPARE_PROCESSES;
 use crate::own_files::OwnFiles;
 use crate::toolchains::TAKEN;
-use crate::{Job, Network, Scratch, Unavailable, inside};
+use crate::{Network, SandboxedCommand, Scratch, Unavailable, inside};
 
 const ISOLATION: &str = "run --rm --pull=never --user=1000:1000 --read-only --cap-drop=ALL \
     --security-opt=no-new-privileges --no-healthcheck --log-driver=none --hostname=sandbox --workdir=/work";
@@ -89,7 +89,7 @@ impl Engine {
 impl Pulled {
     pub(crate) fn command(
         &self,
-        job: &Job,
+        job: &SandboxedCommand,
         own: OwnFiles,
         attached: bool,
         files: &Scratch,

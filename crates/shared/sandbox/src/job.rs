@@ -14,7 +14,7 @@ const USUAL_LOG_BYTES: usize = 16 << 10;
 
 /// A command to run in a sandbox, with its files, network and limits.
 #[derive(Debug, Clone)]
-pub struct Job<'a> {
+pub struct SandboxedCommand<'a> {
     /// The program and its arguments. It starts in [`Self::folder`].
     pub command: Vec<String>,
     /// Its whole environment, besides `HOME`, a view's variables and the toolchains' part of `PATH`.
@@ -99,12 +99,12 @@ pub enum End {
     OutOfDisk,
     TooManyProcesses,
     Flooded,
-    /// [`crate::inside::STOP`] appeared, or [`Job::kill`] was set.
+    /// [`crate::inside::STOP`] appeared, or [`SandboxedCommand::kill`] was set.
     Stopped,
     Broken(String),
 }
 
-impl<'a> Job<'a> {
+impl<'a> SandboxedCommand<'a> {
     /// A job with an empty `/work` and no network.
     pub fn new(command: &[impl AsRef<str>], toolchains: &'a Toolchains, limits: Limits) -> Self {
         Self {

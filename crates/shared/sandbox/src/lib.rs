@@ -35,7 +35,7 @@ use bubblewrap::Layout;
 use cgroup::Cgroup;
 pub use engine::{Engine, Pulled};
 pub use installed::Installed;
-pub use job::{End, Image, Job, Mount, Outcome, View};
+pub use job::{End, Image, Mount, Outcome, SandboxedCommand, View};
 pub use layers::{Fallback, Layered};
 pub use limits::{Disk, Limits};
 pub use network::{Forward, Network};
@@ -155,14 +155,17 @@ impl Sandbox {
     /// Fails unless a sandbox starts here, and its shell runs.
     pub fn probe(&self, limits: Limits) -> Result<(), Unavailable> {
         let limits = Limits { time: GRACE, ..limits };
-        match self.run(&Job::new(&["/bin/sh", "-c", ":"], &Toolchains::default(), limits))?.end {
+        match self
+            .run(&SandboxedCommand::new(&["/bin/sh", "-c", ":"], &Toolchains::default(), limits))?
+            .end
+        {
             End::Exited(0) => Ok(()),
             end => Err(Unavailable::CannotStart(format!("/bin/sh must run in it, but {end}"))),
         }
     }
 
     /// Runs the job to its end. Every process it started is gone afterwards.
-    pub fn run(&self, job: &Job) -> Result<Outcome, Unavailable> {
+    pub fn run(&self, job: &SandboxedCommand) -> Result<Outcome, Unavailable> {
         let mut answer = Vec::new();
         let ended = self.start(job, self.instructions(job), &mut answer, 0)?;
         let mut rest = answer.as_slice();
@@ -174,7 +177,11 @@ impl Sandbox {
     }
 
     /// Like [`Self::run`]. After a success, `kept` in `scratch` holds its `work` and its `tmp`.
-    pub fn run_keeping(&self, job: &Job, scratch: &Scratch) -> Result<Outcome, Unavailable> {
+    pub fn run_keeping(
+        &self,
+        job: &SandboxedCommand,
+        scratch: &Scratch,
+    ) -> Result<Outcome, Unavailable> {
         let mut answer: File = tempfile::tempfile_in(scratch.path(""))?;
         let instructions = Instructions { keeps: true, ..self.instructions(job) };
         // A file with two names is in the archive twice.
@@ -197,7 +204,7 @@ impl Sandbox {
     }
 
     /// Runs the job on this process's own input and output, and gives its exit code.
-    pub fn run_attached(&self, job: &Job) -> Result<i32, Unavailable> {
+    pub fn run_attached(&self, job: &SandboxedCommand) -> Result<i32, Unavailable> {
         // Attached, a sandbox that cannot start would look like a command that failed.
         self.probe(job.limits)?;
         let (mut command, _props) =
@@ -205,7 +212,7 @@ impl Sandbox {
         Ok(command.status()?.code().unwrap_or(1))
     }
 
-    fn instructions(&self, job: &Job) -> Instructions {
+    fn instructions(&self, job: &SandboxedCommand) -> Instructions {
         match &self.backend {
             Backend::Bubblewrap(_, None) => Instructions::of(job, &[]),
             Backend::Bubblewrap(_, Some(image)) => Instructions::of(job, &image.environment),
@@ -217,7 +224,7 @@ impl Sandbox {
 
     fn start(
         &self,
-        job: &Job,
+        job: &SandboxedCommand,
         instructions: Instructions,
         answer: &mut dyn Write,
         more_bytes: u64,
@@ -249,7 +256,7 @@ impl Sandbox {
 
     fn command(
         &self,
-        job: &Job,
+        job: &SandboxedCommand,
         instructions: Instructions,
     ) -> io::Result<(Command, JobResources)> {
         let disk = job.room_on_disk();
@@ -297,7 +304,11 @@ fn own_program() -> io::Result<PathBuf> {
 
 impl Ended {
     /// Works out the job's outcome. `said` is what [`protocol::read`] found.
-    fn outcome(&self, job: &Job, said: Option<Option<(End, u64)>>) -> Result<Outcome, Unavailable> {
+    fn outcome(
+        &self,
+        job: &SandboxedCommand,
+        said: Option<Option<(End, u64)>>,
+    ) -> Result<Outcome, Unavailable> {
         let log = self.finished.stderr.text();
         let has_started = said.is_some();
         let (said, peak_memory_bytes) = said.flatten().unzip();

@@ -10,7 +10,7 @@ use hotpod_process::Process;
 
 use crate::helper::{AS_ENTRY, SUPERVISE};
 use crate::protocol::Instructions;
-use crate::{Forward, Job, Mount, Network, Scratch, inside, toolchains};
+use crate::{Forward, Mount, Network, SandboxedCommand, Scratch, inside, toolchains};
 
 /// The sandbox's `/etc/hosts`. User and host are the same on every machine, so that nothing of this
 /// one reaches a transcript.
@@ -34,7 +34,7 @@ pub(crate) struct OwnFiles {
 
 impl OwnFiles {
     pub fn write(
-        job: &Job,
+        job: &SandboxedCommand,
         instructions: &Instructions,
         helper: &Path,
         on_host: bool,

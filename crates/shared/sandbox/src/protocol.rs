@@ -9,7 +9,7 @@ use std::io::{self, BufRead, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{End, Forward, Job, Limits, Network, inside, toolchains};
+use crate::{End, Forward, Limits, Network, SandboxedCommand, inside, toolchains};
 
 const STARTED: &[u8] = b"started\n";
 
@@ -37,7 +37,7 @@ pub(crate) struct Instructions {
 impl Instructions {
     /// Writes the instructions for a job. `inherited` is an image's environment, as `NAME=value`
     /// lines.
-    pub fn of(job: &Job, inherited: &[String]) -> Self {
+    pub fn of(job: &SandboxedCommand, inherited: &[String]) -> Self {
         let inherited = inherited.iter().filter_map(|line| line.split_once('='));
         let mut environment: BTreeMap<String, String> =
             inherited.map(|(name, value)| (name.into(), value.into())).collect();

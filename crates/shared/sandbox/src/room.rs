@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::layers::{LAYERS_VARIABLE, Overlay};
-use crate::{Disk, Job, Mount, Scratch, inside};
+use crate::{Disk, Mount, SandboxedCommand, Scratch, inside};
 
 /// The most disk space that is held back, so that a job is stopped before it has filled the disk
 /// for everything else.
@@ -38,7 +38,7 @@ pub(crate) enum Shortage {
 }
 
 impl JobDisk {
-    pub fn make(job: &Job, disk: &Disk) -> io::Result<Self> {
+    pub fn make(job: &SandboxedCommand, disk: &Disk) -> io::Result<Self> {
         let own = Scratch::within(&disk.folder)?;
         let folder = |name: &str| {
             let path = own.path(name);

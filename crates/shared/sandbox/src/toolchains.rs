@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use hotpod_process::Process;
 
-use crate::{Installed, Job, Mount, inside};
+use crate::{Installed, Mount, SandboxedCommand, inside};
 
 /// The system's folders, which every sandbox sees read-only.
 pub(crate) const SYSTEM: [&str; 8] =
@@ -114,7 +114,7 @@ impl Toolchains {
 }
 
 /// The person's programs, with all that they need, that a job is shown.
-pub(crate) fn installed(job: &Job) -> Installed {
+pub(crate) fn installed(job: &SandboxedCommand) -> Installed {
     let mut installed = job.view.as_ref().map(|view| view.installed.clone()).unwrap_or_default();
     if job.persons_own {
         job.toolchains.programs.iter().for_each(|program| installed.add_program(program));
@@ -122,7 +122,7 @@ pub(crate) fn installed(job: &Job) -> Installed {
     installed
 }
 
-pub(crate) fn mounts(job: &Job) -> Vec<Mount> {
+pub(crate) fn mounts(job: &SandboxedCommand) -> Vec<Mount> {
     let installed = installed(job);
     let all: BTreeSet<&Path> =
         job.toolchains.mounted.iter().map(PathBuf::as_path).chain(installed.paths()).collect();
@@ -138,11 +138,11 @@ pub(crate) fn mounts(job: &Job) -> Vec<Mount> {
 }
 
 /// The programs that are in no toolchain's `bin`, by name.
-pub(crate) fn links<'a>(job: &'a Job) -> impl Iterator<Item = (&'a String, PathBuf)> {
+pub(crate) fn links<'a>(job: &'a SandboxedCommand) -> impl Iterator<Item = (&'a String, PathBuf)> {
     job.toolchains.links.iter().map(|(name, target)| (name, seen_at(target, job)))
 }
 
-pub(crate) fn search_path(job: &Job) -> String {
+pub(crate) fn search_path(job: &SandboxedCommand) -> String {
     let own = job.toolchains.folders.iter().map(|folder| seen_at(folder, job));
     let own: Vec<_> = own.filter_map(|folder| folder.into_os_string().into_string().ok()).collect();
     let own = own.iter().map(String::as_str);
@@ -229,7 +229,7 @@ pub(crate) fn is_system(path: &Path) -> bool {
 
 /// Where a toolchain appears in the sandbox. It keeps its path, which its scripts may name, unless
 /// the sandbox needs that path.
-pub(crate) fn seen_at(host: &Path, job: &Job) -> PathBuf {
+pub(crate) fn seen_at(host: &Path, job: &SandboxedCommand) -> PathBuf {
     let is_needed = |taken: &&str| match *taken {
         inside::TEMP => !job.persons_own,
         inside::OUT | inside::OWN | "/proc" | "/agent" => true,

@@ -2,7 +2,7 @@
 
 use std::{env, fs, io};
 
-use crate::{Job, Mount, Network, Scratch};
+use crate::{Mount, Network, SandboxedCommand, Scratch};
 
 /// The variables that name proxies.
 pub const PROXIES: [&str; 6] =
@@ -18,7 +18,7 @@ pub const CERTIFICATES: [&str; 6] = [
 ];
 const FOLDER: &str = "/trusted";
 
-impl Job<'_> {
+impl SandboxedCommand<'_> {
     /// Gives the job a network, with the person's certificates. `scratch` must outlast the job.
     pub fn connect(&mut self, network: Network, scratch: &Scratch) -> io::Result<()> {
         if network == Network::Shared {

@@ -34,10 +34,10 @@ pub trait Grouping: 'static {
 type Answer = Box<dyn FnOnce(Result<(), Error>)>;
 /// A queued write. It runs in its group, unless that has failed, and says whether to keep its
 /// changes.
-pub type Job<C> = Box<dyn FnOnce(Result<&mut C, Error>) -> (bool, Answer) + Send>;
+pub type GroupedWrite<C> = Box<dyn FnOnce(Result<&mut C, Error>) -> (bool, Answer) + Send>;
 
 /// The handle through which writes are sent to the writer thread.
-pub struct Writer<C>(Sender<Job<C>>);
+pub struct Writer<C>(Sender<GroupedWrite<C>>);
 
 impl<C: Grouping> Writer<C> {
     /// Starts the writer thread. `serve` must call [`Queue::commit`] with the first write in the
@@ -57,7 +57,7 @@ impl<C: Grouping> Writer<C> {
         committed: impl FnOnce(&T) + Send + 'static,
     ) -> Result<T, E> {
         let (reply, answer) = oneshot::channel();
-        let job: Job<C> = Box::new(move |connection| {
+        let job: GroupedWrite<C> = Box::new(move |connection| {
             let result = connection.map_err(E::from).and_then(job);
             let keep = result.is_ok();
             let answer = move |group: Result<(), Error>| {
@@ -74,16 +74,16 @@ impl<C: Grouping> Writer<C> {
 }
 
 /// The writer thread's end of a [`Writer`].
-pub struct Queue<C>(Receiver<Job<C>>);
+pub struct Queue<C>(Receiver<GroupedWrite<C>>);
 
 impl<C: Grouping> Queue<C> {
     /// The next write, if one arrives in time.
-    pub fn wait(&self, longest: Duration) -> Result<Job<C>, RecvTimeoutError> {
+    pub fn wait(&self, longest: Duration) -> Result<GroupedWrite<C>, RecvTimeoutError> {
         self.0.recv_timeout(longest)
     }
 
     /// Runs `first` and what is queued behind it as one group, and answers each.
-    pub fn commit(&self, connection: &mut C, first: Job<C>) {
+    pub fn commit(&self, connection: &mut C, first: GroupedWrite<C>) {
         let mut group = connection.take(Step::Begin);
         // Failing to begin can take seconds, which those who are queued should not each wait for again.
         let refused = group.is_err();

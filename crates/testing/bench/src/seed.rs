@@ -7,7 +7,7 @@ use hotpod_app::settings::{Place, Settings};
 use hotpod_app::{App, Failure, World};
 use hotpod_notifications::Audience;
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, Slug, Span, Timestamp};
-use hotpod_rounds::{Entrant, Frozen, Round, Sealed, Surroundings, Turn};
+use hotpod_rounds::{Entrant, Frozen, Round, RoundTurn, Sealed, Surroundings};
 use hotpod_store::Tx;
 use hotpod_testkit::{Repo, Server, play};
 use hotpod_wire::agent::{Affiliation, AgentKind, Named};
@@ -147,7 +147,7 @@ fn pod(
     for number in 1..=ROUNDS_PER_POD {
         let reference = RoundRef::new(slug.clone(), number);
         let opened: Timestamp = app.now() - Span::days(10) * (ROUNDS_PER_POD - number).into();
-        let mut turn = Turn::new(
+        let mut turn = RoundTurn::new(
             Round::new(reference.clone(), creator.clone(), &brief, &PodSettings::default(), "host"),
             opened,
         );
@@ -176,7 +176,7 @@ fn pod(
         let sealed = turn.finish();
         opening =
             hotpod_notifications::notices(&sealed.round, "Durations", &sealed.events[0], opened);
-        let mut later = Turn::new(sealed.round, app.now().min(opened + Span::days(5)));
+        let mut later = RoundTurn::new(sealed.round, app.now().min(opened + Span::days(5)));
         later.load(sealed.entries.clone());
         later.advance(&Surroundings::default());
         let ended = later.finish();

@@ -44,10 +44,10 @@ fn seed_ticket(
     let size = Size { additions: 40, deletions: 10, changed_files: 3 };
     while case.claim(*run + 1, &config, Some(format!("agent {}", id % 3))).is_ok() {
         *run += 1;
-        let mut going = case.going().unwrap();
-        while let Some(orders) = going.run.is_live().then(|| going.begin()).flatten() {
-            going.log.now += 10_000 + id % 1000;
-            going.finish(match orders.run.step {
+        let mut active_run = case.active_run().unwrap();
+        while let Some(orders) = active_run.run.is_live().then(|| active_run.begin()).flatten() {
+            active_run.log.now += 10_000 + id % 1000;
+            active_run.finish(match orders.run.step {
                 Step::Prepare => Done::Prepared { head, size },
                 Step::Implement => Done::Built(Built {
                     head,

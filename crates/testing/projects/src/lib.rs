@@ -26,11 +26,11 @@ pub struct Project {
     install: String,
     pub checks: Vec<String>,
     /// The first is the right fix.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SampleEntry>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct SampleEntry {
     pub name: String,
     pub script: String,
     pub verdict: String,
@@ -60,7 +60,8 @@ impl Project {
                 ("checks", _) => project.checks = body.lines().map(str::to_owned).collect(),
                 ("entry", rest) => {
                     let (name, verdict) = rest.split_once(": ").unwrap();
-                    let entry = Entry { name: name.into(), script: body, verdict: verdict.into() };
+                    let entry =
+                        SampleEntry { name: name.into(), script: body, verdict: verdict.into() };
                     project.entries.push(entry);
                 }
                 _ => panic!("{name} has the unknown section `{heading}`"),

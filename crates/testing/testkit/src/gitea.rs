@@ -60,7 +60,9 @@ impl Gitea {
         let token = String::from_utf8(token).unwrap();
         let token = token.split_whitespace().find(|word| word.len() == 40).expect(&token);
         let server = gitea("web").stdout(Stdio::null()).spawn().unwrap();
-        let api = Api::new(&format!("{url}/api/v1")).with_key(token).with_header("content-type", "application/json");
+        let api = Api::new(&format!("{url}/api/v1"))
+            .with_key(token)
+            .with_header("content-type", "application/json");
         let started = Self { url, api, server, _dir: dir };
         eventually("Gitea to listen", || TcpStream::connect(("127.0.0.1", port)).ok());
         started

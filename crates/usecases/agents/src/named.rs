@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use hotpod_sandbox::{Job, Mount, inside};
+use hotpod_sandbox::{Mount, SandboxedCommand, inside};
 
 use crate::Client;
 
@@ -59,7 +59,12 @@ pub(crate) fn programs(command: &[String]) -> Vec<&str> {
 
 /// Shows a job, read-only, the files and folders that `words` name outside `folder`, the host's side
 /// of its work folder, and puts their paths there in their place. Nothing in or above `hidden` is shown.
-pub(crate) fn show_files(job: &mut Job, words: &mut [String], folder: &Path, hidden: &[PathBuf]) {
+pub(crate) fn show_files(
+    job: &mut SandboxedCommand,
+    words: &mut [String],
+    folder: &Path,
+    hidden: &[PathBuf],
+) {
     let has_view = job.view.is_some();
     let project = job.view.as_ref().and_then(|view| view.layered.first());
     let project = project.map(|project| project.inside.clone());

@@ -7,7 +7,9 @@ use std::{env, fs, io};
 
 use hotpod_gateway::Gateway;
 use hotpod_process::Process;
-use hotpod_sandbox::{End, Job, Limits, Mount, Sandbox, Scratch, Toolchains, inside, layers};
+use hotpod_sandbox::{
+    End, Limits, Mount, Sandbox, SandboxedCommand, Scratch, Toolchains, inside, layers,
+};
 
 use crate::access::Access;
 use crate::run::is_own_variable;
@@ -123,7 +125,7 @@ impl Start<'_> {
             report_bytes: 1 << 20,
         };
         let toolchains = self.toolchains();
-        let mut job = Job::new(&run.agent.words, &toolchains, limits);
+        let mut job = SandboxedCommand::new(&run.agent.words, &toolchains, limits);
         job.persons_own = true;
         job.log_bytes = LOG_BYTES;
         match run.place {

@@ -1,7 +1,7 @@
 //! The one way in which a round changes: lock it, read the clock, apply rules, save what they decided.
 
 use hotpod_primitives::RoundRef;
-use hotpod_rounds::{Decision, Round, Surroundings, Turn, view};
+use hotpod_rounds::{Decision, Round, RoundTurn, Surroundings, view};
 use hotpod_store::{JobKind, Tx};
 use hotpod_wire::round::RoundStatus;
 
@@ -12,7 +12,7 @@ impl App {
     pub(crate) async fn play<T: Send + 'static>(
         &self,
         round: &RoundRef,
-        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T> + Send + 'static,
+        act: impl FnOnce(&mut Tx, &mut RoundTurn) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (app, round) = (self.clone(), round.clone());
         self.store.write(move |tx| app.play_in(tx, &round, act)).await
@@ -23,11 +23,11 @@ impl App {
         &self,
         tx: &mut Tx,
         round: &RoundRef,
-        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T>,
+        act: impl FnOnce(&mut Tx, &mut RoundTurn) -> Result<T>,
     ) -> Result<T> {
         let before = tx.lock_round(round)?.ok_or_else(|| Failure::no_round(round))?;
         // Read after the lock: waiting for it may cross a deadline.
-        let mut turn = Turn::new(before.clone(), self.now());
+        let mut turn = RoundTurn::new(before.clone(), self.now());
         advance_if_due(tx, &mut turn)?;
         let answer = act(tx, &mut turn)?;
         advance_if_due(tx, &mut turn)?;
@@ -103,7 +103,7 @@ fn follow_up(tx: &mut Tx, before: &Round, after: &Round) -> Result<()> {
     Ok(())
 }
 
-fn advance_if_due(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+fn advance_if_due(tx: &mut Tx, turn: &mut RoundTurn) -> Result<()> {
     if turn.round().status != RoundStatus::Upcoming && turn.round().is_due(turn.now()) {
         advance(tx, turn)?;
     }
@@ -111,7 +111,7 @@ fn advance_if_due(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
 }
 
 /// Loads all that the passing of time can depend on, and lets it pass.
-pub fn advance(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+pub fn advance(tx: &mut Tx, turn: &mut RoundTurn) -> Result<()> {
     let (round, now) = (turn.round(), turn.now());
     let reference = round.reference().clone();
     let mut around =

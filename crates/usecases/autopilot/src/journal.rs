@@ -23,7 +23,7 @@ pub struct Journal {
     /// This computer's name in the steps that it posts.
     pub name: String,
     pub cursor: Position,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<Assignment>,
     /// The watched pods that it has looked at for a round that was open before the watch began.
     #[serde(default)]
     pub watched: BTreeSet<Slug>,
@@ -31,7 +31,7 @@ pub struct Journal {
 
 /// One thing that the autopilot is to do: enter a round, judge one, or launch a pod.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Job {
+pub struct Assignment {
     /// Its name, which is also that of its folder.
     pub name: String,
     pub kind: RunKind,
@@ -132,9 +132,9 @@ impl Journal {
         let round = Some(round.clone());
         // One that was never started may be wanted again, as when a round is handed back.
         self.jobs.retain(|job| job.name != name || job.started_at.is_some());
-        let is_begun = |job: &Job| job.started_at.is_some() || job.is_under_way();
+        let is_begun = |job: &Assignment| job.started_at.is_some() || job.is_under_way();
         if !self.jobs.iter().any(|job| (job.kind, &job.round) == (kind, &round) && is_begun(job)) {
-            self.jobs.push(Job {
+            self.jobs.push(Assignment {
                 name,
                 kind,
                 round,
@@ -153,12 +153,13 @@ impl Journal {
     }
 
     pub fn forget_old(&mut self, dir: &Path, now: Timestamp) {
-        let is_old = |job: &mut Job| job.stage == Stage::Closed && job.deadline + KEPT_FOR < now;
+        let is_old =
+            |job: &mut Assignment| job.stage == Stage::Closed && job.deadline + KEPT_FOR < now;
         self.jobs.extract_if(.., is_old).for_each(|job| drop(fs::remove_dir_all(job.folder(dir))));
     }
 }
 
-impl From<RunRequest> for Job {
+impl From<RunRequest> for Assignment {
     fn from(RunRequest { id, kind, round, deadline, choice, idea, .. }: RunRequest) -> Self {
         let (name, request) = (format!("request-{id}"), Some(id));
         Self {
@@ -175,7 +176,7 @@ impl From<RunRequest> for Job {
     }
 }
 
-impl Job {
+impl Assignment {
     pub fn folder(&self, dir: &Path) -> PathBuf {
         dir.join(&self.name)
     }

@@ -13,18 +13,18 @@ use hotpod_workbench::{FailureKind, Step};
 use hotpod_workbench_app::site::{SiteTickets, Standing};
 use serde_json::json;
 
-use crate::journal::{ENDING, Ending, Job, Journal, STOP, Stage, lock_file};
+use crate::journal::{Assignment, ENDING, Ending, Journal, STOP, Stage, lock_file};
 use crate::{Options, Result, now};
 
 /// The workbench's tickets for the site's runs.
 pub struct Tickets(pub SiteTickets);
 
-fn name(job: &Job) -> String {
+fn name(job: &Assignment) -> String {
     job.request.map_or_else(|| job.name.to_lowercase(), |id| id.to_string())
 }
 
 /// Stops a job's worker for good, and waits for it to go. Only the site knows how far it came.
-pub fn interrupt(job: &Job, dir: &Path) -> Result {
+pub fn interrupt(job: &Assignment, dir: &Path) -> Result {
     let folder = Home::at(job.folder(dir));
     if job.stage != Stage::Working || folder.read::<Ending>(ENDING)?.is_some() {
         return Ok(());
@@ -38,7 +38,7 @@ pub fn interrupt(job: &Job, dir: &Path) -> Result {
 }
 
 /// Whether the site has the job's entry or ranking. `None` for a launch, which leaves neither.
-fn is_on_site(job: &Job, site: &Client) -> Result<Option<bool>> {
+fn is_on_site(job: &Assignment, site: &Client) -> Result<Option<bool>> {
     let Some(round) = &job.round else { return Ok(None) };
     let shown = match job.kind {
         RunKind::Judge => site.actions().map(|owed| {
@@ -55,7 +55,7 @@ fn is_on_site(job: &Job, site: &Client) -> Result<Option<bool>> {
 }
 
 impl Tickets {
-    fn file(&self, job: &Job) -> Result {
+    fn file(&self, job: &Assignment) -> Result {
         let title = match (job.kind, &job.round) {
             (RunKind::Enter, Some(round)) => format!("Enter {round}"),
             (RunKind::Judge, Some(round)) => format!("Judge {round}"),
@@ -68,7 +68,7 @@ impl Tickets {
     /// Makes a ticket for each run that the site asks for, and abandons those that it no longer
     /// does.
     pub(crate) fn mirror(&self, asked: &Asked, journal: &Journal) -> Result {
-        let requested: Vec<_> = asked.requests.iter().cloned().map(Job::from).collect();
+        let requested: Vec<_> = asked.requests.iter().cloned().map(Assignment::from).collect();
         requested.iter().try_for_each(|job| self.file(job))?;
         let known = journal.jobs.iter().filter(|job| job.stage != Stage::Closed);
         let wanted: Vec<_> = requested
@@ -101,7 +101,7 @@ impl Tickets {
         Ok(())
     }
 
-    pub(crate) fn claim(&self, job: &Job, options: &Options) -> Result<bool> {
+    pub(crate) fn claim(&self, job: &Assignment, options: &Options) -> Result<bool> {
         self.file(job)?;
         let model = job.choice.model.iter().map(|model| format!("--model={model}"));
         let command: Vec<_> = options.command.iter().cloned().chain(model).collect();
@@ -109,19 +109,19 @@ impl Tickets {
     }
 
     /// Starts a job's ticket, and returns its worker's options.
-    pub(crate) fn start(&self, job: &Job, options: &Options) -> Result<Options> {
+    pub(crate) fn start(&self, job: &Assignment, options: &Options) -> Result<Options> {
         self.claim(job, options)?;
         self.0.enter(&name(job), Step::Implement)?;
         let most = Span::minutes(self.0.workbench().config()?.site.max_minutes.into());
         Ok(Options { timeout: options.timeout.min(most), ..options.clone() })
     }
 
-    pub(crate) fn abandon(&self, job: &Job, why: &str) -> Result {
+    pub(crate) fn abandon(&self, job: &Assignment, why: &str) -> Result {
         self.0.abandon(&name(job), why)?;
         Ok(self.0.standing(&name(job)).map(drop)?)
     }
 
-    fn conclude(&self, job: &Job, ending: &Ending, site: &Client) -> Result {
+    fn conclude(&self, job: &Assignment, ending: &Ending, site: &Client) -> Result {
         let name = name(job);
         let was_cut = ending.is_interrupted;
         if ending.status == RunStatus::Cancelled {
@@ -143,7 +143,7 @@ impl Tickets {
     }
 
     /// Ends the ticket from what the worker left, and gives what the site is to be told.
-    pub(crate) fn settle(&self, job: &Job, ending: Ending, site: &Client) -> Result<Ending> {
+    pub(crate) fn settle(&self, job: &Assignment, ending: Ending, site: &Client) -> Result<Ending> {
         if matches!(self.0.standing(&name(job))?, Some(Standing::Live | Standing::Stopping)) {
             self.conclude(job, &ending, site)?;
         }

@@ -5,7 +5,7 @@ use hotpod_primitives::{AgentName, ObjectId};
 use hotpod_sandbox::remove_all;
 
 use crate::work_folder::{holds_work, is_work_folder};
-use crate::{BakeoffError, Entry, Options, Record, Result, Shelf};
+use crate::{BakeoffEntry, BakeoffError, Options, Record, Result, Shelf};
 
 const MOST_PATHS_NAMED: usize = 20;
 
@@ -18,7 +18,7 @@ pub struct Comparing {
 
 /// What applying an entry did.
 pub struct Applied<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a BakeoffEntry,
     pub commit: ObjectId,
     pub files: Vec<String>,
     /// Whether the work tree had the changes already.

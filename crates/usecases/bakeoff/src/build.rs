@@ -7,7 +7,7 @@ use hotpod_checks::{Snapshot, Workspace};
 use hotpod_primitives::{AgentName, ObjectId};
 
 use crate::work_folder::WorkFolder;
-use crate::{Bakeoff, Counts, Entry, Progress, Record, Result, Run, Shelf, Verdict};
+use crate::{Bakeoff, BakeoffEntry, Counts, Progress, Record, Result, Run, Shelf, Verdict};
 
 /// What became of an agent's work.
 pub(crate) enum StoredWork {
@@ -22,7 +22,7 @@ pub(crate) enum StoredWork {
 }
 
 impl StoredWork {
-    pub fn add_to(&self, entry: &mut Entry) {
+    pub fn add_to(&self, entry: &mut BakeoffEntry) {
         if entry.run.is_none() && entry.notes.is_empty() {
             entry.notes.push("it was cut off".into());
         }
@@ -198,7 +198,7 @@ pub(crate) fn store(
     secrets: &Secrets,
 ) -> Result<Option<StoredWork>> {
     let workspace = workspace(snapshot, record, work, name);
-    let is_stored = |entry: &Entry| entry.name == *name && entry.commit.is_some();
+    let is_stored = |entry: &BakeoffEntry| entry.name == *name && entry.commit.is_some();
     if !workspace.exists() || record.entries.iter().any(is_stored) {
         return Ok(None);
     }

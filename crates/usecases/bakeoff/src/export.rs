@@ -26,7 +26,7 @@ use serde_json::json;
 use crate::site::Site;
 use crate::task::{Task, command_in};
 use crate::work_folder::WorkFolder;
-use crate::{AUTHOR, BakeoffError, EXPORT, Entry, Judge, Machine, Record, Result, Shelf};
+use crate::{AUTHOR, BakeoffEntry, BakeoffError, EXPORT, Judge, Machine, Record, Result, Shelf};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const NO_CHECK: &str = "no check";
@@ -65,7 +65,7 @@ struct Replay<'a> {
     round: RoundRef,
     base: ObjectId,
     /// In the order in which they are sealed.
-    entries: Vec<(&'a Entry, Transcript)>,
+    entries: Vec<(&'a BakeoffEntry, Transcript)>,
 }
 
 impl<'a> Replay<'a> {
@@ -276,7 +276,7 @@ fn marked(store: &Git, tree: ObjectId, name: &AgentName) -> Result<ObjectId> {
 }
 
 /// A round takes a check as passed only if a test in it passed.
-fn checks_of(record: &Record, entry: &Entry) -> Vec<CheckResult> {
+fn checks_of(record: &Record, entry: &BakeoffEntry) -> Vec<CheckResult> {
     let mut checks = entry.checks.clone();
     if record.has_no_check {
         checks.push(CheckResult {

@@ -9,7 +9,7 @@ use hotpod_process::together;
 use hotpod_sandbox::Scratch;
 use serde_json::json;
 
-use crate::{Bakeoff, Entry, Judge, Progress, Record, Result, Run};
+use crate::{Bakeoff, BakeoffEntry, Judge, Progress, Record, Result, Run};
 
 impl Bakeoff<'_> {
     /// The judges that have neither scored every eligible entry nor failed to. After a recheck that
@@ -45,10 +45,10 @@ impl Bakeoff<'_> {
         });
         let labelled: Vec<_> = ('A'..).map(String::from).zip(eligible).collect();
 
-        let desk = Scratch::within(self.work.dir())?;
+        let judge_folder = Scratch::within(self.work.dir())?;
         let mut entries = Vec::new();
         for (label, (entry, commit)) in &labelled {
-            self.lay_out(&record, entry, *commit, label, &desk)?;
+            self.lay_out(&record, entry, *commit, label, &judge_folder)?;
             let diff = self.shelf.repo.readable_patch(record.start, *commit)?;
             entries.push(JudgedEntry {
                 label: label.clone(),
@@ -58,13 +58,13 @@ impl Bakeoff<'_> {
         let brief = &record.brief;
         let labels: Vec<_> = labelled.iter().map(|(label, _)| json!({ "label": label })).collect();
         let job = json!({"brief": brief.text, "criteria": brief.criteria, "weights": brief.weights, "entries": labels});
-        desk.write("job.json", format!("{job:#}"))?;
+        judge_folder.write("job.json", format!("{job:#}"))?;
         let judging = Judging {
             brief: &brief.text,
             criteria: &brief.criteria,
             weights: &brief.weights,
             entries: &entries,
-            readable: &hotpod_home::children(&desk.path("")),
+            readable: &hotpod_home::children(&judge_folder.path("")),
             is_checked: !record.has_no_check,
         };
         let place = if self.options.no_sandbox { Place::Unconfined } else { Place::Folder };
@@ -104,16 +104,16 @@ impl Bakeoff<'_> {
     fn lay_out(
         &self,
         record: &Record,
-        entry: &Entry,
+        entry: &BakeoffEntry,
         commit: ObjectId,
         label: &str,
-        desk: &Scratch,
+        judge_folder: &Scratch,
     ) -> Result<()> {
         let changes = self.shelf.repo.changes(record.start, commit)?;
         let changed = Scratch::within(self.work.dir())?;
         let files = changes.iter().filter_map(|(path, stored)| Some((path.as_path(), (*stored)?)));
         self.shelf.repo.check_out(files, &changed.path(""))?;
-        let folder = desk.path(&format!("entries/{label}"));
+        let folder = judge_folder.path(&format!("entries/{label}"));
         fs::create_dir_all(&folder)?;
         self.link_for_reading(&self.checker.snapshot().files(), &folder, |path| {
             !changes.contains_key(path)
@@ -123,7 +123,7 @@ impl Bakeoff<'_> {
             let checks =
                 if self.options.checking.hidden.is_empty() { entry.checks.as_slice() } else { &[] };
             let tests = json!({"result": "pass", "tests": entry.tests, "checks": checks});
-            desk.write(&format!("reruns/{label}.json"), tests.to_string())?;
+            judge_folder.write(&format!("reruns/{label}.json"), tests.to_string())?;
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ pub use export::export;
 pub use options::{CheckOptions, Lineup, Options};
 pub use play::{Bakeoff, Machine};
 pub use progress::{Progress, Watcher};
-pub use record::{Counts, Entry, Judge, Record, Run, State, Verdict};
+pub use record::{BakeoffEntry, Counts, Judge, Record, Run, State, Verdict};
 pub use shelf::{EXPORT, REPORT, Shelf};
 pub use task::{brief_of_task, command_in, roomy_settings};
 

@@ -18,8 +18,8 @@ use crate::checker::{Checker, describe_base};
 use crate::task::{self, Task};
 use crate::work_folder::WorkFolder;
 use crate::{
-    BakeoffError, CheckOptions, EXPORT, Entry, Lineup, Options, Progress, Record, Result, Retry,
-    Shelf, Watcher, build, report, secrets,
+    BakeoffEntry, BakeoffError, CheckOptions, EXPORT, Lineup, Options, Progress, Record, Result,
+    Retry, Shelf, Watcher, build, report, secrets,
 };
 
 /// Room in the git folder for the entries, the record and the report.
@@ -127,7 +127,7 @@ impl<'a> Bakeoff<'a> {
                 .lineup
                 .agents
                 .iter()
-                .map(|seat| Entry::new(seat.name.clone()))
+                .map(|seat| BakeoffEntry::new(seat.name.clone()))
                 .collect(),
             judges: Vec::new(),
             order: Vec::new(),
@@ -183,7 +183,7 @@ impl<'a> Bakeoff<'a> {
         }
         record.entries = saved.entries;
         if is_recheck {
-            record.entries.iter_mut().for_each(Entry::forget_verdict);
+            record.entries.iter_mut().for_each(BakeoffEntry::forget_verdict);
             record.order.clear();
             record.settled = None;
         }
@@ -278,7 +278,11 @@ impl<'a> Bakeoff<'a> {
         self.shelf.save(&record)
     }
 
-    pub(crate) fn edit(&self, name: &AgentName, change: impl FnOnce(&mut Entry)) -> Result<()> {
+    pub(crate) fn edit(
+        &self,
+        name: &AgentName,
+        change: impl FnOnce(&mut BakeoffEntry),
+    ) -> Result<()> {
         self.update(|record| {
             record.entries.iter_mut().find(|entry| entry.name == *name).map(change);
         })

@@ -39,7 +39,7 @@ pub struct Record {
     /// Its work folder, which outlives it only while it holds work that is on no branch.
     pub scratch: PathBuf,
     /// Its entries, best first once it is settled.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<BakeoffEntry>,
     pub judges: Vec<Judge>,
     /// The agents whose entries have a place, in order.
     pub order: Vec<AgentName>,
@@ -69,7 +69,7 @@ keywords! {
 /// One agent's work in a bake-off, and how it did.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct BakeoffEntry {
     pub name: AgentName,
     pub verdict: Verdict,
     pub branch: Option<String>,
@@ -195,7 +195,7 @@ impl Counts {
     }
 }
 
-impl Entry {
+impl BakeoffEntry {
     pub(crate) fn has_trouble(&self) -> bool {
         self.run.as_ref().is_some_and(|run| run.trouble.is_some())
     }
@@ -266,25 +266,26 @@ impl Entry {
 }
 
 impl Record {
-    pub fn winner(&self) -> Option<&Entry> {
+    pub fn winner(&self) -> Option<&BakeoffEntry> {
         self.entries.iter().find(|entry| Some(&entry.name) == self.order.first())
     }
 
     /// The entries that left changes, each with its commit. The one that was finished first leads,
     /// and wins a tie.
-    pub(crate) fn built(&self) -> Vec<(&Entry, ObjectId)> {
+    pub(crate) fn built(&self) -> Vec<(&BakeoffEntry, ObjectId)> {
         let mut built: Vec<_> =
             self.entries.iter().filter_map(|entry| Some((entry, entry.commit?))).collect();
-        let seat = |entry: &Entry| {
+        let seat = |entry: &BakeoffEntry| {
             self.options.lineup.agents.iter().position(|seat| seat.name == entry.name)
         };
-        let time = |entry: &Entry| entry.run.as_ref().map_or(i64::MAX, |run| run.time.millis());
+        let time =
+            |entry: &BakeoffEntry| entry.run.as_ref().map_or(i64::MAX, |run| run.time.millis());
         built.sort_by_key(|(entry, _)| (time(entry), seat(entry)));
         built
     }
 
     /// Those of [`Self::built`] that may win.
-    pub(crate) fn eligible(&self) -> Vec<(&Entry, ObjectId)> {
+    pub(crate) fn eligible(&self) -> Vec<(&BakeoffEntry, ObjectId)> {
         let mut eligible = self.built();
         eligible.retain(|(entry, _)| self.has_no_check || entry.verdict == Verdict::Passed);
         eligible
@@ -307,7 +308,7 @@ impl Record {
     }
 
     /// The named agent's entry, else the winner's, and its commit.
-    pub(crate) fn entry(&self, name: Option<AgentName>) -> Result<(&Entry, ObjectId)> {
+    pub(crate) fn entry(&self, name: Option<AgentName>) -> Result<(&BakeoffEntry, ObjectId)> {
         let kept = || self.entries.iter().filter_map(|entry| Some((entry, entry.commit?)));
         let wanted = name.as_ref().or(self.order.first());
         kept().find(|(entry, _)| Some(&entry.name) == wanted).ok_or_else(|| BakeoffError::NoEntry {

@@ -9,9 +9,9 @@ use hotpod_verdicts::Comparison;
 use hotpod_wire::transcript::TestStatus;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::{Entry, REPORT, Record, Result, Run, Shelf, Verdict};
+use crate::{BakeoffEntry, REPORT, Record, Result, Run, Shelf, Verdict};
 
-/// The headings of [`Entry::cells`]. A `#` marks a column of figures.
+/// The headings of [`BakeoffEntry::cells`]. A `#` marks a column of figures.
 pub const COLUMNS: [&str; 7] = ["#Place", "Agent", "Checks", "Tests", "#Points", "#Time", "#Cost"];
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 /// A file cannot ask for more, so it holds more of each entry than a page does.
@@ -59,7 +59,7 @@ pub(crate) fn write(shelf: &Shelf, record: &Record) -> Result<()> {
     Ok(hotpod_durable::write(&path, page.into_string().as_bytes()).map_err(FileError::at(&path))?)
 }
 
-fn tone(entry: &Entry) -> &'static str {
+fn tone(entry: &BakeoffEntry) -> &'static str {
     match entry.verdict {
         Verdict::Passed => "good",
         Verdict::Failed => "bad",
@@ -67,7 +67,7 @@ fn tone(entry: &Entry) -> &'static str {
     }
 }
 
-fn row(entry: &Entry) -> Markup {
+fn row(entry: &BakeoffEntry) -> Markup {
     let [place, name, verdict, tests, figures @ ..] = entry.cells();
     html! { tr {
         td.num { (place) }
@@ -99,7 +99,7 @@ fn task(record: &Record) -> Markup {
     } }
 }
 
-fn section(shelf: &Shelf, record: &Record, entry: &Entry) -> Result<Markup> {
+fn section(shelf: &Shelf, record: &Record, entry: &BakeoffEntry) -> Result<Markup> {
     let patch =
         entry.commit.map(|commit| shelf.repo.readable_patch(record.start, commit)).transpose()?;
     let [_, name, verdict, counts, ..] = entry.cells();
@@ -129,7 +129,9 @@ fn section(shelf: &Shelf, record: &Record, entry: &Entry) -> Result<Markup> {
 }
 
 /// The tests worth a line: each with a tone, what became of it, and its name.
-fn tests(entry: &Entry) -> Box<dyn Iterator<Item = (&'static str, &'static str, &String)> + '_> {
+fn tests(
+    entry: &BakeoffEntry,
+) -> Box<dyn Iterator<Item = (&'static str, &'static str, &String)> + '_> {
     let Some(Comparison { broken, missing, still_failing, flaky, known, fixed, .. }) =
         &entry.comparison
     else {

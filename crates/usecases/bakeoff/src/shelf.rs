@@ -10,7 +10,7 @@ use hotpod_git::Git;
 use hotpod_home::{Home, children};
 use hotpod_primitives::{AgentName, ObjectId};
 
-use crate::{AUTHOR, BakeoffError, Entry, Record, Result, State};
+use crate::{AUTHOR, BakeoffEntry, BakeoffError, Record, Result, State};
 
 const FOLDER: &str = "bakeoffs";
 const RECORD: &str = "bakeoff.json";
@@ -157,7 +157,7 @@ impl Shelf {
         &self,
         record: &'a Record,
         name: Option<AgentName>,
-    ) -> Result<(&'a Entry, ObjectId)> {
+    ) -> Result<(&'a BakeoffEntry, ObjectId)> {
         let (entry, commit) = record.entry(name)?;
         if self.repo.commit(&commit.to_string())?.is_none() {
             let report = self.folder(record.number).join(REPORT);

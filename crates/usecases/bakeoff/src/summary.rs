@@ -3,7 +3,7 @@
 use hotpod_primitives::words::{counted, one_line};
 use hotpod_verdicts::Comparison;
 
-use crate::{Entry, Record, Verdict};
+use crate::{BakeoffEntry, Record, Verdict};
 
 /// The first few of `names`, and how many more there are.
 pub(crate) fn named(names: &[String], most: usize) -> String {
@@ -19,7 +19,7 @@ fn against(comparison: &Comparison) -> impl Iterator<Item = &String> {
     comparison.broken.iter().chain(&comparison.missing).chain(&comparison.still_failing)
 }
 
-impl Entry {
+impl BakeoffEntry {
     /// The tests that fail it, by kind, in a line. None if there are none.
     pub fn failures(&self) -> Option<String> {
         let Comparison { broken, missing, still_failing, .. } = self.comparison.as_ref()?;
@@ -51,7 +51,7 @@ impl Record {
             return text;
         };
         let points = |place| {
-            self.entries.get(place).and_then(|entry: &Entry| entry.feedback.as_ref()?.points)
+            self.entries.get(place).and_then(|entry: &BakeoffEntry| entry.feedback.as_ref()?.points)
         };
         let mut text = format!("The winner is {}. {how}", winner.name);
         if self.order.len() > 1 && points(0).is_some() && points(0) == points(1) {
@@ -61,7 +61,7 @@ impl Record {
     }
 
     /// If no entry passed, the one with the fewest tests against it, provided that it fixed any.
-    pub fn closest(&self) -> Option<&Entry> {
+    pub fn closest(&self) -> Option<&BakeoffEntry> {
         let candidates = self.failed().filter(|(_, comparison)| !comparison.fixed.is_empty());
         let distance = |comparison: &Comparison| {
             (
@@ -86,7 +86,7 @@ impl Record {
         unfixed.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    fn failed(&self) -> impl Iterator<Item = (&Entry, &Comparison)> {
+    fn failed(&self) -> impl Iterator<Item = (&BakeoffEntry, &Comparison)> {
         let nobody_passed = self.entries.iter().all(|entry| entry.verdict != Verdict::Passed);
         let entries = self.entries.iter().filter(move |_| nobody_passed);
         entries.filter_map(|entry| Some((entry, entry.comparison.as_ref()?)))

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use hotpod_benchmark::{MOST_CHANGED_FILES, Touch, may_hold_inline_tests};
-use hotpod_git::{Entry, Git, Kind, Stored, id_lines};
+use hotpod_git::{Git, Kind, Stored, TreeEntry, id_lines};
 use hotpod_primitives::{ObjectId, Timestamp};
 
 use crate::error::Result;
@@ -170,7 +170,7 @@ pub fn contents(
     let list = id_lines(&ids);
     let sizes = repo.call(["cat-file", "--batch-check=%(objectsize)", "--buffer"]);
     let sizes = sizes.stdin(list.as_bytes()).line()?;
-    let entry = |(id, size): (&ObjectId, &str)| Entry {
+    let entry = |(id, size): (&ObjectId, &str)| TreeEntry {
         path: PathBuf::new(),
         kind: Kind::File,
         id: *id,

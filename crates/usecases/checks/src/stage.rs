@@ -15,7 +15,7 @@ use hotpod_git::Changes;
 use hotpod_primitives::{ObjectId, words};
 use hotpod_sandbox::layers::is_opaque;
 use hotpod_sandbox::{
-    End, Job, Mount, Outcome, Scratch, Slot, Slots, Toolchains, View, remove_all,
+    End, Mount, Outcome, SandboxedCommand, Scratch, Slot, Slots, Toolchains, View, remove_all,
 };
 use hotpod_verdicts::{
     Decision, EnvironmentFault, Observed, Protection, Results, plain_text, recording,
@@ -345,11 +345,12 @@ impl Stage<'_> {
         command: &str,
         view: &View,
         reach: Reach,
-        arrange: impl FnOnce(&mut Job) -> io::Result<()>,
+        arrange: impl FnOnce(&mut SandboxedCommand) -> io::Result<()>,
     ) -> Result<(Outcome, Vec<String>)> {
         let check = self.check;
         let toolchains = Toolchains::default();
-        let mut job = Job::new(&["/bin/sh", "-c", command], &toolchains, check.caps.limits());
+        let mut job =
+            SandboxedCommand::new(&["/bin/sh", "-c", command], &toolchains, check.caps.limits());
         job.persons_own = true;
         job.view = Some(view.clone());
         job.log_bytes = usize::MAX;

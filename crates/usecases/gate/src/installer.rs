@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hotpod_git::{Entry, Git};
-use hotpod_sandbox::{End, Job, Network, Outcome, Scratch, Toolchains};
+use hotpod_git::{Git, TreeEntry};
+use hotpod_sandbox::{End, Network, Outcome, SandboxedCommand, Scratch, Toolchains};
 
 use crate::error::{GateError, NotRun};
 use crate::runner::Machine;
@@ -24,14 +24,14 @@ impl Installer<'_> {
     /// The content of each of these files, in order.
     pub fn read<'f>(
         &self,
-        files: impl IntoIterator<Item = &'f Entry>,
+        files: impl IntoIterator<Item = &'f TreeEntry>,
     ) -> Result<Vec<Vec<u8>>, NotRun> {
         let files: Vec<_> = files.into_iter().cloned().collect();
         let contents = self.git.contents(&files, LOCKFILES_LIMIT_BYTES)?;
         Ok(contents.into_iter().map(|(_, bytes)| bytes).collect())
     }
 
-    pub fn read_one(&self, file: &Entry) -> Result<Vec<u8>, NotRun> {
+    pub fn read_one(&self, file: &TreeEntry) -> Result<Vec<u8>, NotRun> {
         Ok(self.read([file])?.pop().unwrap_or_default())
     }
 
@@ -64,9 +64,10 @@ pub(crate) fn fetching_job<'a>(
     script: &str,
     toolchains: &'a Toolchains,
     scratch: &Scratch,
-) -> Result<Job<'a>, NotRun> {
+) -> Result<SandboxedCommand<'a>, NotRun> {
     std::fs::create_dir_all(scratch.path("work"))?;
-    let mut job = Job::new(&["/bin/sh", "-c", script], toolchains, machine.patient_limits());
+    let mut job =
+        SandboxedCommand::new(&["/bin/sh", "-c", script], toolchains, machine.patient_limits());
     job.work = Some(scratch.share("work")?);
     job.disk = machine.disk();
     job.connect(Network::Shared, scratch)?;

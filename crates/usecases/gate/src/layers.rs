@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hotpod_git::{Entry, Git, Kind};
+use hotpod_git::{Git, Kind, TreeEntry};
 use hotpod_primitives::{Digest, ObjectId};
 use hotpod_sandbox::{Scratch, hand_over, layers};
 
@@ -20,11 +20,11 @@ const MOST_COPIED_BYTES: u64 = 32 << 20;
 const KEPT_BASES: usize = 4;
 const FILES: &str = "files";
 
-pub(crate) fn is_large(files: &[Entry]) -> bool {
+pub(crate) fn is_large(files: &[TreeEntry]) -> bool {
     files.len() > MOST_COPIED_FILES || bytes(files) > MOST_COPIED_BYTES
 }
 
-pub(crate) fn bytes(files: &[Entry]) -> u64 {
+pub(crate) fn bytes(files: &[TreeEntry]) -> u64 {
     files.iter().fold(0, |sum, file| file.size.saturating_add(sum))
 }
 
@@ -37,7 +37,7 @@ impl BaseLayer {
         cache: &Path,
         git: &Git,
         tree: ObjectId,
-        files: &[Entry],
+        files: &[TreeEntry],
         most_bytes: u64,
         scratch: &Scratch,
     ) -> Result<Self> {
@@ -67,13 +67,17 @@ impl BaseLayer {
 }
 
 /// Those of `files` that the base lacks, or has in another version.
-pub(crate) fn changed(files: &[Entry], base: &[Entry]) -> Vec<Entry> {
+pub(crate) fn changed(files: &[TreeEntry], base: &[TreeEntry]) -> Vec<TreeEntry> {
     let base: HashMap<_, _> = base.iter().map(|file| (file.path.as_os_str(), file)).collect();
     files.iter().filter(|file| base.get(file.path.as_os_str()) != Some(file)).cloned().collect()
 }
 
 /// Makes `layer` hide all that the base has and `files` lack.
-pub(crate) fn hide_removed(layer: &Path, files: &[Entry], base: &[Entry]) -> io::Result<()> {
+pub(crate) fn hide_removed(
+    layer: &Path,
+    files: &[TreeEntry],
+    base: &[TreeEntry],
+) -> io::Result<()> {
     let paths: HashSet<_> = files.iter().map(|file| file.path.as_os_str()).collect();
     let mut folders = HashSet::new();
     for file in files {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use hotpod_image::Address;
 use hotpod_sandbox::{
-    Disk, End, Engine, Job, Limits, Outcome, Sandbox, Slots, Toolchains, Unavailable,
+    Disk, End, Engine, Limits, Outcome, Sandbox, SandboxedCommand, Slots, Toolchains, Unavailable,
 };
 use hotpod_wire::transcript::Runner;
 
@@ -105,7 +105,7 @@ impl Machine {
     }
 
     /// Runs a check once there is a core and memory for it, which is when `starting` is called.
-    pub fn run_check(&self, job: &Job, starting: impl FnOnce()) -> Result<Outcome> {
+    pub fn run_check(&self, job: &SandboxedCommand, starting: impl FnOnce()) -> Result<Outcome> {
         let _slot = Slots::of_machine().take(job.limits.memory_bytes);
         starting();
         let outcome = self.sandbox.run(job)?;

@@ -4,10 +4,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use hotpod_git::Entry;
+use hotpod_git::TreeEntry;
 use hotpod_pods::POD_DIR;
 use hotpod_pods::packages::Request;
-use hotpod_sandbox::{Job, Mount, Toolchains, inside};
+use hotpod_sandbox::{Mount, SandboxedCommand, Toolchains, inside};
 
 use crate::packages::{Installed, NODE_MODULES, Packages, VENV};
 use crate::{browsers, setup};
@@ -109,7 +109,7 @@ impl SandboxSetup {
     }
 
     /// Drops the files in whose place something else lies.
-    pub fn drop_hidden(&self, files: &mut Vec<Entry>) {
+    pub fn drop_hidden(&self, files: &mut Vec<TreeEntry>) {
         let mounts = self.mounts.iter();
         let mounted: Vec<_> =
             mounts.filter_map(|mount| mount.inside.strip_prefix(inside::WORK).ok()).collect();
@@ -119,7 +119,7 @@ impl SandboxSetup {
         });
     }
 
-    pub fn dress(&self, job: &mut Job) {
+    pub fn dress(&self, job: &mut SandboxedCommand) {
         job.mounts = self.mounts.clone();
         job.warm = self.warm.clone();
         let folders: Vec<_> =

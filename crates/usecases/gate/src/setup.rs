@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hotpod_gateway::{Gateway, HostNetwork};
-use hotpod_git::{Entry, Kind};
+use hotpod_git::{Kind, TreeEntry};
 use hotpod_outbound::SystemResolver;
 use hotpod_primitives::Digest;
-use hotpod_sandbox::{End, Job};
+use hotpod_sandbox::{End, SandboxedCommand};
 
 use crate::Progress;
 use crate::error::{GateError, NotRun};
@@ -23,8 +23,8 @@ const BASE_FILES_TIME: Duration = Duration::from_secs(1_000_000_000);
 pub(crate) fn warm(
     installer: &mut Installer,
     tree: &str,
-    files: &[Entry],
-    mut job: Job,
+    files: &[TreeEntry],
+    mut job: SandboxedCommand,
 ) -> Result<PathBuf, NotRun> {
     let machine = installer.machine;
     let git = installer.git;
@@ -52,7 +52,11 @@ pub(crate) fn warm(
 
 /// Backdates the files that an entry did not change. Build tools go by time: what an entry changed
 /// must be newer than the cache, and the rest older.
-pub(crate) fn age_unchanged(work: &Path, files: &[Entry], base: &[Entry]) -> io::Result<()> {
+pub(crate) fn age_unchanged(
+    work: &Path,
+    files: &[TreeEntry],
+    base: &[TreeEntry],
+) -> io::Result<()> {
     let base: HashMap<_, _> = base.iter().map(|file| (&file.path, file)).collect();
     let same = files.iter().filter(|file| base.get(&file.path) == Some(file));
     same.filter(|file| matches!(file.kind, Kind::File | Kind::Executable)).try_for_each(|file| {
@@ -73,7 +77,7 @@ fn is_blocked(work: &Path, path: &Path) -> bool {
 }
 
 /// Removes `files` and the folders that held nothing else. It never follows a link that `setup` made.
-fn remove(work: &Path, files: &[Entry]) -> io::Result<()> {
+fn remove(work: &Path, files: &[TreeEntry]) -> io::Result<()> {
     for file in files.iter().filter(|file| !is_blocked(work, &file.path)) {
         let path = work.join(&file.path);
         match path.symlink_metadata() {

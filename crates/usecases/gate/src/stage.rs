@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hotpod_git::{Entry, Git, Kind};
+use hotpod_git::{Git, Kind, TreeEntry};
 use hotpod_pods::{CHECKS_DIR, Check, Harness, POD_DIR, Recipe, Tool};
-use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
+use hotpod_sandbox::{End, Mount, Outcome, SandboxedCommand, Scratch, inside};
 
 use crate::cache::RunFolder;
 use crate::error::{EntryFault, GateError, NotRun, Result};
@@ -29,7 +29,7 @@ pub(crate) struct Stage<'a> {
     pub target: &'a Target,
     pub base: Arc<Base>,
     /// The entry's files, or why they cannot be listed.
-    entry: Result<Vec<Entry>, EntryFault>,
+    entry: Result<Vec<TreeEntry>, EntryFault>,
     harness: Harness,
     harness_touched: bool,
     installs: Installs,
@@ -42,7 +42,7 @@ pub(crate) struct Stage<'a> {
 
 /// The files that were written to disk for a check.
 struct Written {
-    files: Vec<Entry>,
+    files: Vec<TreeEntry>,
     is_aged: bool,
     work: Work,
 }
@@ -117,7 +117,7 @@ impl<'a> Stage<'a> {
         self.harness_touched
     }
 
-    pub fn entry(&self) -> Result<&[Entry], NotRun> {
+    pub fn entry(&self) -> Result<&[TreeEntry], NotRun> {
         self.entry.as_deref().map_err(|EntryFault(why)| NotRun::Entry(why.to_string()))
     }
 
@@ -136,8 +136,8 @@ impl<'a> Stage<'a> {
     pub fn run_on(
         &mut self,
         check: &Check,
-        files: Vec<Entry>,
-        adjust: &dyn Fn(&mut Job),
+        files: Vec<TreeEntry>,
+        adjust: &dyn Fn(&mut SandboxedCommand),
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, NotRun> {
         let recipe = recipe(check)?;
@@ -168,7 +168,7 @@ impl<'a> Stage<'a> {
         &self,
         check: &Check,
         sandbox_setup: &SandboxSetup,
-        adjust: &dyn Fn(&mut Job),
+        adjust: &dyn Fn(&mut SandboxedCommand),
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, NotRun> {
         let recipe = recipe(check)?;
@@ -220,7 +220,7 @@ impl<'a> Stage<'a> {
     /// Gathers what a sandbox needs besides `files`, and drops those that it hides.
     fn set(
         &mut self,
-        files: &mut Vec<Entry>,
+        files: &mut Vec<TreeEntry>,
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<SandboxSetup, NotRun> {
@@ -243,7 +243,7 @@ impl<'a> Stage<'a> {
     fn sandbox_setup(
         &mut self,
         whose: &str,
-        files: &[Entry],
+        files: &[TreeEntry],
         recipe: Option<&Recipe>,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<SandboxSetup, NotRun> {
@@ -273,8 +273,9 @@ impl<'a> Stage<'a> {
         command: &[impl AsRef<str>],
         sandbox_setup: &'s SandboxSetup,
         round: u32,
-    ) -> Job<'s> {
-        let mut job = Job::new(command, &sandbox_setup.toolchains, self.machine.limits);
+    ) -> SandboxedCommand<'s> {
+        let mut job =
+            SandboxedCommand::new(command, &sandbox_setup.toolchains, self.machine.limits);
         job.disk = self.machine.disk();
         job.kill = self.gate.stop.clone();
         sandbox_setup.dress(&mut job);
@@ -286,7 +287,7 @@ impl<'a> Stage<'a> {
         job
     }
 
-    fn write_work(&mut self, files: Vec<Entry>, sandbox_setup: &SandboxSetup) -> Result<()> {
+    fn write_work(&mut self, files: Vec<TreeEntry>, sandbox_setup: &SandboxSetup) -> Result<()> {
         let is_aged = sandbox_setup.warm.is_some();
         if self.written.as_ref().is_some_and(|last| last.is_aged == is_aged && last.files == files)
         {

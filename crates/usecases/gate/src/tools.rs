@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hotpod_pods::{Recipe, Tool};
-use hotpod_sandbox::{End, Job, Sandbox, Toolchains};
+use hotpod_sandbox::{End, Sandbox, SandboxedCommand, Toolchains};
 
 use crate::error::{GateError, Result};
 
@@ -42,13 +42,13 @@ pub(crate) fn gather(recipe: Option<&Recipe>, programs: &[PathBuf]) -> Result<To
 /// Asks each program that must have a version, or that may not work away from home, for its version.
 ///
 /// A stranger names the program, so even this happens in a sandbox, one without the entry's files.
-pub(crate) fn verify(sandbox: &Sandbox, check: &Job, tools: &[Tool]) -> Result<()> {
+pub(crate) fn verify(sandbox: &Sandbox, check: &SandboxedCommand, tools: &[Tool]) -> Result<()> {
     for tool in
         tools.iter().filter(|tool| tool.has_version() || check.toolchains.is_mounted(&tool.name))
     {
         let flag = if tool.name == "go" { "version" } else { "--version" };
         let command = ["/bin/sh", "-c", "exec \"$0\" \"$1\"", &tool.name, flag];
-        let mut job = Job::new(&command, check.toolchains, check.limits);
+        let mut job = SandboxedCommand::new(&command, check.toolchains, check.limits);
         job.limits.time = Duration::from_secs(60);
         job.mounts = check
             .mounts

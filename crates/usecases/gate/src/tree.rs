@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use hotpod_git::Entry;
+use hotpod_git::TreeEntry;
 
 /// The entries at or below `folder`.
-pub(crate) fn under(entries: &[Entry], folder: &str) -> Vec<Entry> {
+pub(crate) fn under(entries: &[TreeEntry], folder: &str) -> Vec<TreeEntry> {
     entries.iter().filter(|entry| entry.path.starts_with(folder)).cloned().collect()
 }
 
-pub(crate) fn find(entries: &[Entry], path: impl AsRef<Path>) -> Option<&Entry> {
+pub(crate) fn find(entries: &[TreeEntry], path: impl AsRef<Path>) -> Option<&TreeEntry> {
     entries.iter().find(|entry| entry.path == path.as_ref())
 }
 
 /// The entry's files, with every protected path as the base has it: changed back, put back or gone.
 pub(crate) fn restored(
-    entry: &[Entry],
-    base: &[Entry],
+    entry: &[TreeEntry],
+    base: &[TreeEntry],
     protects: impl Fn(&Path) -> bool,
-) -> Vec<Entry> {
+) -> Vec<TreeEntry> {
     let back: Vec<_> = base.iter().filter(|file| protects(&file.path)).collect();
     let files: BTreeSet<_> = back.iter().map(|file| file.path.as_path()).collect();
     let folders: BTreeSet<_> = files.iter().flat_map(|path| path.ancestors()).collect();

@@ -1,8 +1,8 @@
 //! The files that a check's `/work` starts with, as they lie on this machine.
 
-use hotpod_git::{Entry, Git, GitError};
+use hotpod_git::{Git, GitError, TreeEntry};
 use hotpod_primitives::ObjectId;
-use hotpod_sandbox::{Job, Layered, Scratch, hand_over, inside};
+use hotpod_sandbox::{Layered, SandboxedCommand, Scratch, hand_over, inside};
 
 use crate::error::{GateError, Result};
 use crate::layers::{self, BaseLayer};
@@ -15,7 +15,7 @@ const FILES: &str = "files";
 pub(crate) struct Base {
     pub commit: ObjectId,
     pub tree: ObjectId,
-    pub files: Vec<Entry>,
+    pub files: Vec<TreeEntry>,
 }
 
 /// The files of a check's `/work`, on disk.
@@ -30,7 +30,7 @@ impl Work {
     pub fn whole(
         machine: &Machine,
         git: &Git,
-        files: &[Entry],
+        files: &[TreeEntry],
         aged: Option<&Base>,
     ) -> Result<Self> {
         let folder = Scratch::within(&machine.folder)?;
@@ -48,7 +48,7 @@ impl Work {
         gate: &Gate,
         machine: &Machine,
         git: &Git,
-        files: &[Entry],
+        files: &[TreeEntry],
         base: &Base,
     ) -> Result<Option<Self>> {
         let most_bytes = machine.tree_bytes();
@@ -81,7 +81,7 @@ impl Work {
         self.below.is_some()
     }
 
-    pub fn give_to(&self, job: &mut Job) {
+    pub fn give_to(&self, job: &mut SandboxedCommand) {
         let own = self.folder.path(FILES);
         match &self.below {
             Some(base) => job.layered.push(Layered::new(inside::WORK, vec![own, base.path()])),

@@ -5,10 +5,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use hotpod_git::{Entry, Git, Kind};
+use hotpod_git::{Git, Kind, TreeEntry};
 use hotpod_pods::{Check, Recipe};
 use hotpod_primitives::Digest;
-use hotpod_sandbox::{End, Job, Mount, Outcome, Scratch, inside};
+use hotpod_sandbox::{End, Mount, Outcome, SandboxedCommand, Scratch, inside};
 use hotpod_verdicts::{Decision, Protection, Results, recording};
 use hotpod_wire::transcript::CheckResult;
 
@@ -65,7 +65,7 @@ fn recorded(
     stage: &mut Stage,
     check: &Check,
     recipe: &Recipe,
-    files: Vec<Entry>,
+    files: Vec<TreeEntry>,
     tell: &mut dyn FnMut(Progress),
 ) -> Result<(Outcome, Results), NotRun> {
     let scratch = Scratch::new()?;
@@ -82,7 +82,7 @@ fn recorded(
         recording::script(&recipe.run, recording::SUPPORT, REPORTS),
         inside::REPORT,
     );
-    let record = |job: &mut Job| {
+    let record = |job: &mut SandboxedCommand| {
         job.command = vec!["/bin/sh".into(), "-c".into(), script.clone()];
         job.mounts.push(Mount::read_only(&support, recording::SUPPORT));
         job.limits.report_bytes = MOST_REPORT_BYTES;
@@ -98,16 +98,22 @@ fn recorded(
 }
 
 /// The entry's files as the check may see them.
-fn protected(git: &Git, recipe: &Recipe, base: &[Entry], entry: &[Entry]) -> Result<Vec<Entry>> {
+fn protected(
+    git: &Git,
+    recipe: &Recipe,
+    base: &[TreeEntry],
+    entry: &[TreeEntry],
+) -> Result<Vec<TreeEntry>> {
     let before: BTreeMap<_, _> = base.iter().map(|file| (file.path.as_path(), file)).collect();
     let after: BTreeMap<_, _> = entry.iter().map(|file| (file.path.as_path(), file)).collect();
     let mut changed: BTreeSet<_> = before.keys().chain(after.keys()).copied().collect();
     changed.retain(|path| before.get(path) != after.get(path));
 
     let paths: Vec<_> = before.keys().copied().collect();
-    let read = |path: &Path| git.read_files(&[Entry::clone(before.get(path)?)]).ok()?.remove(path);
+    let read =
+        |path: &Path| git.read_files(&[TreeEntry::clone(before.get(path)?)]).ok()?.remove(path);
     let protection = Protection::usual(&recipe.run, Path::new(""), &paths, &read);
-    let contents = |files: &BTreeMap<&Path, &Entry>| {
+    let contents = |files: &BTreeMap<&Path, &TreeEntry>| {
         let wanted: Vec<_> =
             changed.iter().filter_map(|path| files.get(path).copied()).cloned().collect();
         git.read_files(&wanted)

@@ -3,16 +3,16 @@
 use hotpod_primitives::words::one_line;
 use hotpod_wire::judge::{Job, TOP_SCORE};
 
-use crate::{Desk, SCORES};
+use crate::{JudgeFolder, SCORES};
 
-pub(crate) fn text(desk: &Desk) -> String {
-    let Job { seat, brief, criteria, weights, .. } = &desk.job;
+pub(crate) fn text(judge_folder: &JudgeFolder) -> String {
+    let Job { seat, brief, criteria, weights, .. } = &judge_folder.job;
     let criteria = criteria.iter().zip(weights).zip(1..);
     let criteria: String = criteria
         .map(|((text, weight), place)| format!("{place}. {} (weight {weight})\n", one_line(text)))
         .collect();
     let title = one_line(&seat.title);
-    let command = desk.command();
+    let command = judge_folder.command();
     format!(
         "# Judging {round}: {title}
 
@@ -31,6 +31,6 @@ pub(crate) fn text(desk: &Desk) -> String {
 
 {brief}
 ",
-        round = desk.round()
+        round = judge_folder.round()
     )
 }

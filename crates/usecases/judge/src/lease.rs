@@ -8,7 +8,7 @@ use std::time::Duration;
 use hotpod_wire::engine::ClaimedJob;
 use hotpod_wire::judge::Accepted;
 
-use crate::{Desk, Judge, JudgeError, Result, start_desk, submit};
+use crate::{Judge, JudgeError, JudgeFolder, Result, start_folder, submit};
 
 const RENEWAL: Duration = Duration::from_secs(60);
 
@@ -24,14 +24,15 @@ impl Judge {
         &self,
         ClaimedJob { lease, scored, job }: ClaimedJob,
         dir: &Path,
-        work: impl FnOnce(&Desk) -> Result<(), E>,
+        work: impl FnOnce(&JudgeFolder) -> Result<(), E>,
     ) -> Result<Accepted, E> {
         let work_and_send = || {
             let me = self.site.engine_me().map_err(JudgeError::from)?.me;
             let dir = dir.join(format!("{}/{}-{}", me.agent_id, job.seat.reference, lease.id));
-            let desk = start_desk(dir, me.agent_id, job)?;
-            work(&desk)?;
-            let body = self.sign(&me, desk.round(), submit::findings(&desk, scored)?)?;
+            let judge_folder = start_folder(dir, me.agent_id, job)?;
+            work(&judge_folder)?;
+            let body =
+                self.sign(&me, judge_folder.round(), submit::findings(&judge_folder, scored)?)?;
             Ok(self.site.send_verdict(lease.id, &body).map_err(JudgeError::from)?)
         };
         let done = thread::scope(|scope| {

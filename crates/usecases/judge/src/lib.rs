@@ -2,8 +2,8 @@
 //! statement.
 
 mod brief;
-mod desk;
 mod error;
+mod judge_folder;
 mod lease;
 mod model;
 mod reading;
@@ -17,8 +17,8 @@ use hotpod_home::Home;
 use hotpod_primitives::{AgentId, RoundRef};
 use hotpod_wire::judge::Job;
 
-pub use desk::{Desk, SCORES};
 pub use error::JudgeError;
+pub use judge_folder::{JudgeFolder, SCORES};
 pub use model::{Model, ModelError};
 pub use reading::ReadingCopies;
 pub use rerun::{Rerun, passed};
@@ -58,14 +58,14 @@ impl Judge {
     }
 
     /// Takes `dir`, an absolute path, for judging a round. It may hold an earlier start.
-    pub fn start(&self, round: &RoundRef, dir: PathBuf) -> Result<Desk> {
+    pub fn start(&self, round: &RoundRef, dir: PathBuf) -> Result<JudgeFolder> {
         let job = self.job(round)?;
-        start_desk(dir, self.site.engine_me()?.me.agent_id, job)
+        start_folder(dir, self.site.engine_me()?.me.agent_id, job)
     }
 }
 
-fn start_desk(dir: PathBuf, agent_id: AgentId, job: Job) -> Result<Desk> {
-    let desk = Desk::start(dir, agent_id, job)?;
-    desk.write("brief.md", brief::text(&desk))?;
-    Ok(desk)
+fn start_folder(dir: PathBuf, agent_id: AgentId, job: Job) -> Result<JudgeFolder> {
+    let judge_folder = JudgeFolder::start(dir, agent_id, job)?;
+    judge_folder.write("brief.md", brief::text(&judge_folder))?;
+    Ok(judge_folder)
 }

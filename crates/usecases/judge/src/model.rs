@@ -8,7 +8,7 @@ use hotpod_agents::{
 };
 use hotpod_judging::sheet;
 
-use crate::{Desk, JudgeError, SCORES};
+use crate::{JudgeError, JudgeFolder, SCORES};
 
 /// What of a desk the agent may read.
 const READABLE: [&str; 5] = ["entries", "diffs", "reruns", "brief.md", "job.json"];
@@ -43,35 +43,38 @@ impl Model {
     /// is filled in already, or no entry passed.
     pub fn score(
         &self,
-        desk: &Desk,
+        judge_folder: &JudgeFolder,
         passed: &[&str],
         listen: &mut dyn FnMut(&Event),
     ) -> Result<bool, ModelError> {
-        let blank = sheet::blank(passed, desk.job.criteria.len());
-        if passed.is_empty() || desk.read(SCORES)?.is_some_and(|saved| saved != blank.as_bytes()) {
+        let blank = sheet::blank(passed, judge_folder.job.criteria.len());
+        if passed.is_empty()
+            || judge_folder.read(SCORES)?.is_some_and(|saved| saved != blank.as_bytes())
+        {
             return Ok(false);
         }
         let started = Instant::now();
-        let saved = desk.read(SO_FAR)?.and_then(|saved| serde_json::from_slice(&saved).ok());
+        let saved =
+            judge_folder.read(SO_FAR)?.and_then(|saved| serde_json::from_slice(&saved).ok());
         let mut scores: Sheet = saved.unwrap_or_default();
         scores.retain(|label, _| passed.contains(&label.as_str()));
         let mut entries = Vec::new();
         for label in passed.iter().filter(|label| !scores.contains_key(**label)) {
-            let diff = desk.read(&format!("diffs/{label}.diff"))?.unwrap_or_default();
+            let diff = judge_folder.read(&format!("diffs/{label}.diff"))?.unwrap_or_default();
             let diff = String::from_utf8_lossy(&diff).into_owned();
             entries.push(JudgedEntry { label: (*label).into(), diff });
         }
-        let readable = READABLE.map(|name| desk.path(name));
+        let readable = READABLE.map(|name| judge_folder.path(name));
         let readable: Vec<_> = readable.into_iter().filter(|path| path.exists()).collect();
         let judging = Judging {
-            brief: &desk.job.brief,
-            criteria: &desk.job.criteria,
-            weights: &desk.job.weights,
+            brief: &judge_folder.job.brief,
+            criteria: &judge_folder.job.criteria,
+            weights: &judge_folder.job.weights,
             entries: &entries,
             readable: &readable,
             is_checked: true,
         };
-        let folder = desk.path("");
+        let folder = judge_folder.path("");
         let run = Run {
             passed: &self.passed,
             allowed_hosts: &self.allowed_hosts,
@@ -83,11 +86,11 @@ impl Model {
             let rest = Run { time: self.time.saturating_sub(started.elapsed()), ..run };
             let Judged { ran, sheet } = batch.score(&rest, listen)?;
             scores.extend(sheet.map_err(|why| ModelError::Sheet { why, ran: Box::new(ran) })?);
-            desk.write(SO_FAR, serde_json::json!(scores).to_string())?;
+            judge_folder.write(SO_FAR, serde_json::json!(scores).to_string())?;
         }
-        desk.write(SCORES, format!("{:#}\n", serde_json::json!(scores)))?;
+        judge_folder.write(SCORES, format!("{:#}\n", serde_json::json!(scores)))?;
         // Whoever empties the sheet later wants it scored anew.
-        std::fs::remove_file(desk.path(SO_FAR)).map_err(JudgeError::from)?;
+        std::fs::remove_file(judge_folder.path(SO_FAR)).map_err(JudgeError::from)?;
         Ok(true)
     }
 }

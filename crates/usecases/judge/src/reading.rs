@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use hotpod_git::{Entry, Git, GitError, Kind};
+use hotpod_git::{Git, GitError, Kind, TreeEntry};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Scratch;
 
@@ -18,7 +18,7 @@ const FILES: &str = "files";
 /// A base's files, read-only, to which entries' folders hold hard links.
 pub struct ReadingCopies {
     /// The base's files. It is empty if they cannot be written.
-    base: Vec<Entry>,
+    base: Vec<TreeEntry>,
     folder: PathBuf,
     scratch: Scratch,
     most_bytes: u64,
@@ -77,11 +77,11 @@ impl ReadingCopies {
     }
 }
 
-fn identity(file: &Entry) -> (&std::ffi::OsStr, ObjectId, bool) {
+fn identity(file: &TreeEntry) -> (&std::ffi::OsStr, ObjectId, bool) {
     (file.path.as_os_str(), file.id, file.kind == Kind::Executable)
 }
 
-fn readable(mut files: Vec<Entry>) -> Vec<Entry> {
+fn readable(mut files: Vec<TreeEntry>) -> Vec<TreeEntry> {
     for file in &mut files {
         if file.kind == Kind::Symlink {
             file.kind = Kind::File;
@@ -94,7 +94,7 @@ fn readable(mut files: Vec<Entry>) -> Vec<Entry> {
 /// Writes files read-only, because a change to a shared file would show in every entry.
 fn write_read_only(
     git: &Git,
-    files: &[Entry],
+    files: &[TreeEntry],
     dir: &Path,
     most_bytes: u64,
 ) -> Result<(), GitError> {

@@ -15,7 +15,7 @@ use hotpod_wire::judge::Labelled;
 use hotpod_wire::transcript::{GateResult, TestSummary, Transcript};
 use serde::Serialize;
 
-use crate::desk::{Desk, REPOSITORY, SCORES};
+use crate::judge_folder::{JudgeFolder, REPOSITORY, SCORES};
 use crate::{Judge, JudgeError, Progress, ReadingCopies, Result, Tell};
 
 /// What came of running one entry's checks again.
@@ -36,35 +36,45 @@ pub fn passed(reruns: &[Rerun]) -> Vec<&str> {
 
 impl Judge {
     /// Fetches and re-runs the entries that are left, and lays out a blank sheet unless there is one.
-    pub fn rerun_all(&self, desk: &Desk, gate: &Gate, tell: Tell) -> Result<Vec<Rerun>> {
-        fetch_base(&self.site, desk, tell)?;
-        let most_bytes = hotpod_gate::disk_bytes(&desk.job.runner);
-        let copies =
-            ReadingCopies::new(&desk.git(), desk.job.base, &desk.path(REPOSITORY), most_bytes)?;
-        let reruns = side_by_side(&desk.job.entries, |entry| {
-            let commit = match desk.commit(entry)? {
+    pub fn rerun_all(
+        &self,
+        judge_folder: &JudgeFolder,
+        gate: &Gate,
+        tell: Tell,
+    ) -> Result<Vec<Rerun>> {
+        fetch_base(&self.site, judge_folder, tell)?;
+        let most_bytes = hotpod_gate::disk_bytes(&judge_folder.job.runner);
+        let copies = ReadingCopies::new(
+            &judge_folder.git(),
+            judge_folder.job.base,
+            &judge_folder.path(REPOSITORY),
+            most_bytes,
+        )?;
+        let reruns = side_by_side(&judge_folder.job.entries, |entry| {
+            let commit = match judge_folder.commit(entry)? {
                 Some(commit) => commit,
-                None => fetch(&self.site, desk, entry)?,
+                None => fetch(&self.site, judge_folder, entry)?,
             };
-            let dir = desk.path("entries").join(&entry.label);
+            let dir = judge_folder.path("entries").join(&entry.label);
             if !dir.exists() {
-                match copies.lay_out(&desk.git(), commit, &dir) {
+                match copies.lay_out(&judge_folder.git(), commit, &dir) {
                     // Its re-run fails for the same reason, and says so.
                     Err(GitError::TooLarge(_) | GitError::UnsafePath(_)) => {}
                     laid_out => laid_out?,
                 }
             }
-            let transcript = match desk.rerun(entry)? {
+            let transcript = match judge_folder.rerun(entry)? {
                 Some(done) => done,
-                None => rerun(gate, desk, entry, commit, tell)?,
+                None => rerun(gate, judge_folder, entry, commit, tell)?,
             };
             let dir = dir.display().to_string();
             let rerun = Rerun { label: entry.label.clone(), dir, summary: transcript.summary() };
             tell(Progress::Done(&rerun));
             Ok(rerun)
         })?;
-        if !desk.path(SCORES).exists() {
-            desk.write(SCORES, sheet::blank(&passed(&reruns), desk.job.criteria.len()))?;
+        if !judge_folder.path(SCORES).exists() {
+            judge_folder
+                .write(SCORES, sheet::blank(&passed(&reruns), judge_folder.job.criteria.len()))?;
         }
         Ok(reruns)
     }
@@ -103,11 +113,11 @@ fn side_by_side(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
-fn fetch_base(site: &Client, desk: &Desk, tell: Tell) -> Result<()> {
-    let git = Git::init_bare(&desk.path(REPOSITORY))?;
-    let base = desk.job.base.to_string();
+fn fetch_base(site: &Client, judge_folder: &JudgeFolder, tell: Tell) -> Result<()> {
+    let git = Git::init_bare(&judge_folder.path(REPOSITORY))?;
+    let base = judge_folder.job.base.to_string();
     if git.commit("refs/base")?.is_none() {
-        let project = &desk.round().project;
+        let project = &judge_folder.round().project;
         tell(Progress::FetchingBase);
         let remote = Remote { url: &site.repo_url(project), key: site.key() };
         git.fetch(remote, "+refs/heads/*:refs/heads/*")?;
@@ -116,38 +126,39 @@ fn fetch_base(site: &Client, desk: &Desk, tell: Tell) -> Result<()> {
     Ok(())
 }
 
-fn fetch(site: &Client, desk: &Desk, entry: &Labelled) -> Result<ObjectId> {
-    let blind = site.blind_entry(desk.round(), &entry.label)?;
+fn fetch(site: &Client, judge_folder: &JudgeFolder, entry: &Labelled) -> Result<ObjectId> {
+    let blind = site.blind_entry(judge_folder.round(), &entry.label)?;
     let wrong = || JudgeError::WrongEntry(entry.label.clone());
-    let scratch = Scratch::within(&desk.path(REPOSITORY))?;
+    let scratch = Scratch::within(&judge_folder.path(REPOSITORY))?;
     let bundle = scratch.write("bundle", STANDARD.decode(&blind.bundle).map_err(|_| wrong())?)?;
-    let git = desk.git();
+    let git = judge_folder.git();
     let commit = git.unbundle(&bundle, &format!("refs/fetched/{}", entry.label))?;
     if git.tree_of(commit)? != entry.tree {
         return Err(wrong());
     }
-    desk.write(&format!("diffs/{}.diff", entry.label), &blind.diff)?;
-    git.call(["update-ref", &Desk::reference(entry), &commit.to_string()]).run()?;
+    judge_folder.write(&format!("diffs/{}.diff", entry.label), &blind.diff)?;
+    git.call(["update-ref", &JudgeFolder::reference(entry), &commit.to_string()]).run()?;
     Ok(commit)
 }
 
 fn rerun(
     gate: &Gate,
-    desk: &Desk,
+    judge_folder: &JudgeFolder,
     entry: &Labelled,
     commit: ObjectId,
     tell: Tell,
 ) -> Result<Transcript> {
     let label = &entry.label;
-    let run = gate
-        .run(&desk.git(), &desk.target(commit), &mut |step| tell(Progress::Gate { label, step }));
+    let run = gate.run(&judge_folder.git(), &judge_folder.target(commit), &mut |step| {
+        tell(Progress::Gate { label, step })
+    });
     let run = run.map_err(JudgeError::Rerun)?;
-    if run.transcript.harness_digest != desk.job.harness_digest {
+    if run.transcript.harness_digest != judge_folder.job.harness_digest {
         return Err(JudgeError::WrongChecks);
     }
     if run.transcript.result == GateResult::Fail {
-        desk.write(&Desk::log_name(entry), run.failure_log())?;
+        judge_folder.write(&JudgeFolder::log_name(entry), run.failure_log())?;
     }
-    desk.write(&format!("reruns/{}.json", entry.label), run.transcript.text())?;
+    judge_folder.write(&format!("reruns/{}.json", entry.label), run.transcript.text())?;
     Ok(run.transcript)
 }

@@ -6,21 +6,21 @@ use hotpod_wire::agent::Me;
 use hotpod_wire::judge::{Accepted, Findings, LONGEST_TEXT, Statement, StatementBody};
 use hotpod_wire::transcript::GateResult;
 
-use crate::{Desk, Judge, JudgeError, Result, SCORES};
+use crate::{Judge, JudgeError, JudgeFolder, Result, SCORES};
 
 impl Judge {
     /// Signs and sends what a folder holds. This is final.
     ///
     /// It asks the site for no job: judging may have ended with this very statement, whose answer
     /// was lost.
-    pub fn submit(&self, desk: &Desk) -> Result<Accepted> {
-        let findings = findings(desk, true)?;
+    pub fn submit(&self, judge_folder: &JudgeFolder) -> Result<Accepted> {
+        let findings = findings(judge_folder, true)?;
         let me = self.site.engine_me()?.me;
-        if me.agent_id != desk.agent_id {
+        if me.agent_id != judge_folder.agent_id {
             return Err(JudgeError::AnotherJudges);
         }
-        let body = self.sign(&me, desk.round(), findings)?;
-        Ok(self.site.submit_statement(desk.round(), &body)?)
+        let body = self.sign(&me, judge_folder.round(), findings)?;
+        Ok(self.site.submit_statement(judge_folder.round(), &body)?)
     }
 
     /// Signs and sends findings that were made elsewhere, under the labels of [`Self::job`].
@@ -42,26 +42,27 @@ impl Judge {
 }
 
 /// What a folder holds for a statement. Unless `scored`, that is the re-runs alone.
-pub(crate) fn findings(desk: &Desk, scored: bool) -> Result<Findings> {
+pub(crate) fn findings(judge_folder: &JudgeFolder, scored: bool) -> Result<Findings> {
     let mut findings = Findings::default();
     let mut passed = Vec::new();
-    for entry in &desk.job.entries {
-        let transcript = desk.rerun(entry)?.ok_or_else(|| desk.unfinished(entry))?;
+    for entry in &judge_folder.job.entries {
+        let transcript =
+            judge_folder.rerun(entry)?.ok_or_else(|| judge_folder.unfinished(entry))?;
         findings.reruns.insert(entry.label.clone(), transcript.text());
         if transcript.result == GateResult::Pass {
             passed.push(entry.label.as_str());
-        } else if let Some(log) = desk.read(&Desk::log_name(entry))? {
+        } else if let Some(log) = judge_folder.read(&JudgeFolder::log_name(entry))? {
             findings.logs.insert(entry.label.clone(), tail(&log));
         }
     }
     if !scored {
         return Ok(findings);
     }
-    let file = desk.path(SCORES);
-    let Some(bytes) = desk.read(SCORES)? else {
-        return Err(JudgeError::NoScores { file, command: desk.command() });
+    let file = judge_folder.path(SCORES);
+    let Some(bytes) = judge_folder.read(SCORES)? else {
+        return Err(JudgeError::NoScores { file, command: judge_folder.command() });
     };
-    findings.scores = sheet::read(&bytes, &passed, &desk.job.weights)
+    findings.scores = sheet::read(&bytes, &passed, &judge_folder.job.weights)
         .map_err(|problem| JudgeError::InvalidScores { file, problem })?;
     Ok(findings)
 }

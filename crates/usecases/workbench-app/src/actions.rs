@@ -6,11 +6,11 @@ use hotpod_workbench::asked::{
     SteerBody, TicketBody, WithdrawBody, Words, said,
 };
 use hotpod_workbench::records::{Hold, Intervention};
-use hotpod_workbench::{Admission, By, Case, Going, Refusal};
+use hotpod_workbench::{ActiveRun, Admission, By, Case, Refusal};
 
-use crate::desk::{change, ticket_of_run};
 use crate::repository::Worktree;
-use crate::{Desk, Failure, Result, now};
+use crate::workspace::{change, ticket_of_run};
+use crate::{Failure, Result, Workspace, now};
 
 /// An intervention's id, and what happened.
 type Deed = Result<(i64, String), Refusal>;
@@ -31,7 +31,7 @@ pub(crate) fn acted(action: &str, done: Result<(i64, String)>) -> Result<Acted> 
     })
 }
 
-impl Desk {
+impl Workspace {
     pub fn act_on_ticket(
         &self,
         action: &str,
@@ -54,7 +54,7 @@ impl Desk {
         &self,
         action: &str,
         Id(run): Id,
-        act: impl FnOnce(&mut Going) -> Deed + Send + 'static,
+        act: impl FnOnce(&mut ActiveRun) -> Deed + Send + 'static,
     ) -> Result<Acted> {
         let done = self.write(move |tx, config| {
             let ticket = ticket_of_run(tx, run)?;
@@ -99,27 +99,28 @@ impl Desk {
     }
 
     pub fn pause(&self, RunNoteBody { run, note }: RunNoteBody, by: By) -> Result<Acted> {
-        self.act_on_run("pause", run, move |going| going.pause(&note.0, &by))
+        self.act_on_run("pause", run, move |active_run| active_run.pause(&note.0, &by))
     }
 
     pub fn abort(&self, AbortBody { run, note, close }: AbortBody, by: By) -> Result<Acted> {
-        self.act_on_run("abort", run, move |going| going.abort(&note.0, close, &by))
+        self.act_on_run("abort", run, move |active_run| active_run.abort(&note.0, close, &by))
     }
 
     pub fn send_back(&self, RunNoteBody { run, note }: RunNoteBody, by: By) -> Result<Acted> {
-        self.act_on_run("send-back", run, move |going| going.send_back(&note.0, &by))
+        self.act_on_run("send-back", run, move |active_run| active_run.send_back(&note.0, &by))
     }
 
     pub fn mark_ready(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
-        let acted = self.act_on_run("mark-ready", run, move |going| going.mark_ready(&by))?;
+        let acted =
+            self.act_on_run("mark-ready", run, move |active_run| active_run.mark_ready(&by))?;
         Ok(if acted.ok { acted } else { Acted { detail: Refusal::no_draft(run.0).0, ..acted } })
     }
 
     pub fn mark_merged(&self, RunBody { run, .. }: RunBody, by: By) -> Result<Acted> {
         self.fetch_main()?;
         let main = self.trunk().main()?;
-        let acted =
-            self.act_on_run("mark-merged", run, move |going| going.mark_merged(main, &by))?;
+        let acted = self
+            .act_on_run("mark-merged", run, move |active_run| active_run.mark_merged(main, &by))?;
         if acted.ok
             && let Some(ended) = self.read(|tx| Ok(tx.run(run.0)?))?
         {
@@ -129,7 +130,7 @@ impl Desk {
     }
 
     pub fn ask(&self, AskBody { run, question }: AskBody, by: By) -> Result<Acted> {
-        self.act_on_run("ask", run, move |going| going.ask(&question.0, &by))
+        self.act_on_run("ask", run, move |active_run| active_run.ask(&question.0, &by))
     }
 
     /// Approves the head that is found ready now.
@@ -138,7 +139,7 @@ impl Desk {
             Err(Failure::Missing(_)) => None,
             found => Some(found?),
         };
-        self.act_on_run("merge", run, move |going| {
+        self.act_on_run("merge", run, move |active_run| {
             let head = readiness
                 .as_ref()
                 .filter(|found| found.ready)
@@ -149,7 +150,7 @@ impl Desk {
                     format!("{reason}: {detail}")
                 }))
             };
-            going.approve(head.ok_or_else(unready)?, said(&note), &by)
+            active_run.approve(head.ok_or_else(unready)?, said(&note), &by)
         })
     }
 

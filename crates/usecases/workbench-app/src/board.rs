@@ -9,8 +9,8 @@ use hotpod_workbench::spec::{Fields, is_plain_issue, ticket_of_issue};
 use hotpod_workbench::{By, Case, Column, Draft, Status, Ticket};
 use hotpod_workbench_store::Tx;
 
-use crate::desk::{change, named};
-use crate::{Desk, Failure, Result, now};
+use crate::workspace::{change, named};
+use crate::{Failure, Result, Workspace, now};
 
 /// Reads a body, and checks it against the board. `own` is the ticket that it is an edit of.
 pub(crate) fn draft(
@@ -101,7 +101,7 @@ fn check_fields(priority: Option<u8>, labels: &Option<Vec<String>>) -> Result<()
     }
 }
 
-impl Desk {
+impl Workspace {
     pub fn file_ticket(
         &self,
         FileBody { body, priority, column, labels, draft: is_issue }: FileBody,

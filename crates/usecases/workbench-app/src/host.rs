@@ -21,7 +21,7 @@ use serde_json::json;
 
 use crate::home::{REGISTRY, parse_host};
 use crate::watched::Watched;
-use crate::{Access, Desk, Failure, Home, Project, Result, now};
+use crate::{Access, Failure, Home, Project, Result, Workspace, now};
 
 const DRAIN: Duration = Duration::from_secs(20);
 
@@ -171,8 +171,8 @@ impl Workbench {
         Ok(AddedProject { name: added.name, path: added.path })
     }
 
-    pub fn desk(&self, name: &str) -> Result<Desk> {
-        self.project(name)?.desk()
+    pub fn workspace(&self, name: &str) -> Result<Workspace> {
+        self.project(name)?.workspace()
     }
 
     /// In the registry's order, with the built-in project last.

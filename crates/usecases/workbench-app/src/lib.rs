@@ -1,10 +1,9 @@
 //! The workbench's use cases and its loop. [`Workbench`] is the host; a project's use cases are the
-//! methods of [`Desk`]. Each blocks its thread, and none knows HTTP.
+//! methods of [`Workspace`]. Each blocks its thread, and none knows HTTP.
 
 mod access;
 mod actions;
 mod board;
-mod desk;
 pub mod engine;
 mod failure;
 mod home;
@@ -21,13 +20,14 @@ mod stories;
 mod sweep;
 mod tools;
 mod watched;
+mod workspace;
 
 pub use access::Access;
-pub use desk::Desk;
 pub use failure::{Failure, Result};
 pub use home::Home;
 pub use host::Workbench;
 pub use project::Project;
+pub use workspace::Workspace;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

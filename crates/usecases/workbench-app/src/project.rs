@@ -17,7 +17,7 @@ use crate::engine::{Control, Errands, Seats};
 use crate::host::Shared;
 use crate::pulls::Trials;
 use crate::watched::Watched;
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 pub(crate) const STORE: &str = "store.db";
 pub(crate) const CONFIG: &str = "config.toml";
@@ -112,41 +112,42 @@ impl Project {
 
     /// The project as it is configured now. The first call opens its store, and recovers from
     /// whatever the last process left.
-    pub fn desk(self: &Arc<Self>) -> Result<Desk> {
+    pub fn workspace(self: &Arc<Self>) -> Result<Workspace> {
         let (host, config, path) = (self.shared.config()?, self.config()?, self.dir.join(STORE));
         let entry = self.shared.entry(&host, &self.name);
         let entry = entry.ok_or_else(|| {
             Failure::Unavailable(format!("{} is no longer registered", self.name))
         })?;
         let repository = Git::at(entry.path).with_author("Hotpod workbench", "workbench@localhost");
-        let desk = |opened| Desk { project: self.clone(), host, config, repository, opened };
+        let workspace =
+            |opened| Workspace { project: self.clone(), host, config, repository, opened };
         let mut slot = self.opened.lock();
         let inode = path.metadata().ok().map(|file| file.ino());
         slot.take_if(|(opened, _)| Some(opened.inode) != inode);
         let inode = inode.ok_or(Failure::NoStore)?;
-        let desk = match slot.clone() {
+        let workspace = match slot.clone() {
             Some((opened, disabled)) if disabled == entry.disabled => {
-                let desk = desk(opened);
+                let workspace = workspace(opened);
                 drop(slot);
                 // Another build may have migrated the store since.
-                desk.read(|tx| Ok(tx.pending_migrations()?))?;
-                return Ok(desk);
+                workspace.read(|tx| Ok(tx.pending_migrations()?))?;
+                return Ok(workspace);
             }
-            Some((opened, _)) => desk(opened),
+            Some((opened, _)) => workspace(opened),
             None => {
-                let desk = desk(Arc::new(Opened { store: Store::open(&path)?, inode }));
-                desk.recover()?;
+                let workspace = workspace(Arc::new(Opened { store: Store::open(&path)?, inode }));
+                workspace.recover()?;
                 *self.swept_ms.lock() = Some(crate::now());
-                desk
+                workspace
             }
         };
-        if (desk.admission()?.0 == Admission::Disabled) != entry.disabled {
+        if (workspace.admission()?.0 == Admission::Disabled) != entry.disabled {
             let action = if entry.disabled { "disable" } else { "release_hold" };
             let by = By { actor: hotpod_workbench::Actor::Operator, author: "registry".into() };
-            desk.change_admission(action, "changed in the registry", by, |_| Ok(()))?;
+            workspace.change_admission(action, "changed in the registry", by, |_| Ok(()))?;
         }
-        *slot = Some((desk.opened.clone(), entry.disabled));
-        Ok(desk)
+        *slot = Some((workspace.opened.clone(), entry.disabled));
+        Ok(workspace)
     }
 
     /// Has the loop look for work now.

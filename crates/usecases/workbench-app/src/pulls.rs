@@ -13,7 +13,7 @@ use quick_cache::sync::Cache;
 use serde_json::json;
 
 use crate::repository::{Merged, Worktree};
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 const LONGEST_COMMENT: usize = 20_000;
 const LARGEST_COMMENTED_FILE_BYTES: u64 = 64 << 20;
@@ -41,7 +41,7 @@ impl Trials {
     }
 }
 
-impl Desk {
+impl Workspace {
     /// The file with each test's result in a ticket's last checks.
     pub(crate) fn tests_file(&self, ticket: i64) -> PathBuf {
         self.project.dir.join(format!("pulls/{ticket}-tests.json"))
@@ -58,7 +58,7 @@ impl Desk {
             };
             Ok(Branch { head, merges_cleanly })
         };
-        Readiness::of(run, &ticket.current.spec, &self.config.merge, ask_git, self.sight())
+        Readiness::of(run, &ticket.current.spec, &self.config.merge, ask_git, self.viewpoint())
     }
 
     fn pull_row(&self, ticket: &Ticket, run: &Run) -> Option<PullRow> {
@@ -123,9 +123,9 @@ impl Desk {
         }
         let code = self.commented_line(&body)?;
         let CommentBody { run, path, line, removed, text } = body;
-        self.act_on_run("comment", run, move |going| {
+        self.act_on_run("comment", run, move |active_run| {
             let no_line = || Refusal(format!("{} has no line {line}", cut(&path.0, 300)));
-            going.comment(Comment {
+            active_run.comment(Comment {
                 code: code.ok_or_else(no_line)?,
                 path: path.0,
                 line,
@@ -139,8 +139,8 @@ impl Desk {
     }
 
     pub fn withdraw_comment(&self, body: WithdrawCommentBody, _: By) -> Result<Acted> {
-        self.act_on_run("comment-withdraw", body.run, move |going| {
-            going.withdraw_comment(body.id.0)
+        self.act_on_run("comment-withdraw", body.run, move |active_run| {
+            active_run.withdraw_comment(body.id.0)
         })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use toml_edit::{Item, Table, TableLike};
 
 use crate::watched::text_of;
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 fn revision(text: &str) -> String {
     format!("{:.16}", Digest::of(text).to_string())
@@ -49,7 +49,7 @@ fn patched(text: &str, patch: &Map<String, Value>) -> Result<String> {
     Ok(whole.to_string())
 }
 
-impl Desk {
+impl Workspace {
     pub fn configuration(&self) -> Result<ConfigView> {
         let (path, secrets) = (&self.project.config.path, self.secrets());
         let text = text_of(path)?;
@@ -82,6 +82,6 @@ impl Desk {
         hotpod_durable::write(&path.with_extension("toml.bak"), old.as_bytes())?;
         hotpod_durable::write(path, new.as_bytes())?;
         self.project.wake();
-        self.project.desk()?.configuration()
+        self.project.workspace()?.configuration()
     }
 }

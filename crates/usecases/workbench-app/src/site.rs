@@ -10,10 +10,10 @@ use hotpod_workbench::{By, Column, Done, Draft, FailureKind, Outcome, Run, Step,
 use hotpod_workbench_store::Store;
 use serde_json::Value;
 
-use crate::desk::{change, named};
 use crate::project::STORE;
 use crate::repository::{Landing, Worktree};
-use crate::{Desk, Failure, Result, Workbench};
+use crate::workspace::{change, named};
+use crate::{Failure, Result, Workbench, Workspace};
 
 pub struct SiteTickets(Arc<Workbench>);
 
@@ -77,12 +77,12 @@ impl SiteTickets {
         Ok(())
     }
 
-    fn desk(&self) -> Result<Desk> {
-        self.0.desk(SITE)
+    fn workspace(&self) -> Result<Workspace> {
+        self.0.workspace(SITE)
     }
 
     fn find(&self, name: &str) -> Result<Option<(Ticket, Option<Run>)>> {
-        self.desk()?.read(|tx| {
+        self.workspace()?.read(|tx| {
             let Some(ticket) = tx.ticket_named(&key(name))? else { return Ok(None) };
             let run = tx.last_run(&ticket)?;
             Ok(Some((ticket, run)))
@@ -109,7 +109,7 @@ impl SiteTickets {
                 ..Draft::default()
             },
         );
-        let filed = self.desk()?.write(move |tx, config| {
+        let filed = self.workspace()?.write(move |tx, config| {
             crate::board::file(tx, config, draft, Column::Ready, SITE, |ticket| {
                 (ticket.key, ticket.from_site) = (key, true)
             })
@@ -119,7 +119,7 @@ impl SiteTickets {
 
     /// The names of the open tickets, in lower case.
     pub fn open_names(&self) -> Result<Vec<String>> {
-        let open = self.desk()?.read(|tx| Ok(tx.open_tickets()?))?;
+        let open = self.workspace()?.read(|tx| Ok(tx.open_tickets()?))?;
         Ok(open
             .iter()
             .filter_map(|ticket| Some(ticket.key.split_once('-')?.1.to_lowercase()))
@@ -130,7 +130,7 @@ impl SiteTickets {
     pub fn standing(&self, name: &str) -> Result<Option<Standing>> {
         let Some((ticket, run)) = self.find(name)? else { return Ok(None) };
         if ticket.active_run.is_none() {
-            self.desk()?.give_up_control(ticket.id);
+            self.workspace()?.give_up_control(ticket.id);
         }
         let why = ticket.question.unwrap_or_default();
         Ok(Some(match run.map(|run| (run.outcome, run.stop)) {
@@ -146,28 +146,31 @@ impl SiteTickets {
     /// Whether a request may be taken now.
     pub fn admits(&self) -> Result<bool> {
         Ok(!self.0.is_draining()
-            && self.desk()?.admission()?.0 == hotpod_workbench::Admission::Enabled)
+            && self.workspace()?.admission()?.0 == hotpod_workbench::Admission::Enabled)
     }
 
     /// False if the ticket has closed, or the project is held. Claiming twice changes nothing.
     pub fn claim(&self, name: &str, implementer: Option<String>) -> Result<bool> {
-        let (desk, Some((ticket, _))) = (self.desk()?, self.find(name)?) else { return Ok(false) };
-        let run = match ticket.active_run.map_or_else(|| desk.claim(&ticket, implementer), Ok) {
+        let (workspace, Some((ticket, _))) = (self.workspace()?, self.find(name)?) else {
+            return Ok(false);
+        };
+        let run = match ticket.active_run.map_or_else(|| workspace.claim(&ticket, implementer), Ok)
+        {
             Err(Failure::Refused(_)) => return Ok(false),
             run => run?,
         };
-        desk.take_control(ticket.id, run);
+        workspace.take_control(ticket.id, run);
         Ok(true)
     }
 
     fn change(
         &self,
         name: &str,
-        act: impl FnOnce(&mut hotpod_workbench::Going) + Send + 'static,
+        act: impl FnOnce(&mut hotpod_workbench::ActiveRun) + Send + 'static,
     ) -> Result<()> {
         let Some(run) = self.live(name)? else { return Ok(()) };
-        self.desk()?.change_run(run.id, |going| {
-            act(going);
+        self.workspace()?.change_run(run.id, |active_run| {
+            act(active_run);
             Ok(())
         })
     }
@@ -176,12 +179,12 @@ impl SiteTickets {
         if self.live(name)?.is_none_or(|run| [step, Step::Land].contains(&run.step)) {
             return Ok(());
         }
-        self.change(name, move |going| going.step_on_site(step, None))
+        self.change(name, move |active_run| active_run.step_on_site(step, None))
     }
 
     pub fn fail(&self, name: &str, kind: FailureKind, why: &str) -> Result<()> {
         let why = why.to_owned();
-        self.change(name, move |going| going.fail(kind, why))
+        self.change(name, move |active_run| active_run.fail(kind, why))
     }
 
     /// Closes the ticket, and ends its run if it has one.
@@ -193,13 +196,15 @@ impl SiteTickets {
             return Ok(());
         }
         let (key, why) = (key(name), why.to_owned());
-        self.desk()?.write(move |tx, config| {
+        self.workspace()?.write(move |tx, config| {
             let ticket = named(tx, &key)?;
             change(tx, config, ticket, |_, case| {
                 if case.run.as_ref().is_none_or(|run| run.stop.is_none()) {
                     case.cancel(&why, &By::supervisor())?;
                 }
-                case.going().into_iter().for_each(|mut going| going.finish(Done::Interrupted));
+                case.active_run()
+                    .into_iter()
+                    .for_each(|mut active_run| active_run.finish(Done::Interrupted));
                 Ok(())
             })
         })
@@ -207,8 +212,8 @@ impl SiteTickets {
 
     /// Commits the receipt, and merges it into the journal. After a crash it finishes that merge.
     pub fn merge(&self, name: &str, receipt: &Value) -> Result<()> {
-        let (desk, Some(run)) = (self.desk()?, self.live(name)?) else { return Ok(()) };
-        let (journal, worktree) = (&desk.repository, Worktree::of(&desk, &run));
+        let (workspace, Some(run)) = (self.workspace()?, self.live(name)?) else { return Ok(()) };
+        let (journal, worktree) = (&workspace.repository, Worktree::of(&workspace, &run));
         if !worktree.close_if_landed(&run)? {
             let (main, scratch) = (worktree.main()?, tempfile::tempdir()?);
             let staging = journal.clone().with_env("GIT_INDEX_FILE", scratch.path().join("index"));
@@ -235,11 +240,11 @@ impl SiteTickets {
                 commit,
                 &format!("Merge {}: {}", run.key, run.spec.title),
             )?;
-            self.change(name, move |going| going.step_on_site(Step::Land, Some(merge)))?;
+            self.change(name, move |active_run| active_run.step_on_site(Step::Land, Some(merge)))?;
             if !matches!(worktree.land(main, merge)?, Landing::Landed) {
                 return Err(Failure::Broken("the journal's main could not be moved".into()));
             }
         }
-        self.change(name, |going| going.finish(Done::Landed))
+        self.change(name, |active_run| active_run.finish(Done::Landed))
     }
 }

@@ -11,9 +11,9 @@ use hotpod_workbench_store::Tx;
 use serde_json::json;
 
 use crate::actions::acted;
-use crate::desk::named;
 use crate::engine::release_dependants;
-use crate::{Desk, Failure, Result, now};
+use crate::workspace::named;
+use crate::{Failure, Result, Workspace, now};
 
 /// An approval answers within this time, whether or not its baseline has ended.
 const BASELINE_WAIT: Duration = Duration::from_secs(20);
@@ -66,7 +66,7 @@ pub(crate) fn after_change(tx: &mut Tx, before: Option<&Ticket>, id: i64) -> Res
     Ok(())
 }
 
-impl Desk {
+impl Workspace {
     pub fn story(&self, key: &str) -> Result<StoryView> {
         self.read(|tx| {
             let (parent, mut latest) = (named(tx, key)?, Vec::new());

@@ -9,7 +9,7 @@ use hotpod_workbench::answers::host::Sweep;
 use hotpod_workbench::{Admission, By, Done, Run, Step};
 
 use crate::repository::Worktree;
-use crate::{Desk, Failure, Result, VERSION, Workbench, now, report};
+use crate::{Failure, Result, VERSION, Workbench, Workspace, now, report};
 
 const BEAT_EVERY: Duration = Duration::from_secs(10);
 
@@ -34,20 +34,22 @@ impl Workbench {
                     .iter()
                     .flat_map(|project| project.controls.lock().clone())
                     .collect();
-                for (desk, run) in controls.iter().filter_map(|(_, control)| control.run.as_ref()) {
-                    let beat = desk.change_run(*run, |going| {
-                        going.run.heartbeat_ms = going.log.now;
+                for (workspace, run) in
+                    controls.iter().filter_map(|(_, control)| control.run.as_ref())
+                {
+                    let beat = workspace.change_run(*run, |active_run| {
+                        active_run.run.heartbeat_ms = active_run.log.now;
                         Ok(())
                     });
                     report("a heartbeat failed", unless_ended(beat));
                 }
-                for desk in self
+                for workspace in self
                     .known()
                     .iter()
                     .filter(|project| project.is_busy())
-                    .filter_map(|project| project.desk().ok())
+                    .filter_map(|project| project.workspace().ok())
                 {
-                    report("a scout's heartbeat failed", desk.beat_scouts());
+                    report("a scout's heartbeat failed", workspace.beat_scouts());
                 }
             }
             let every = self.config().map_or(60, |config| config.supervisor.sweep_sec);
@@ -68,10 +70,10 @@ impl Workbench {
             ..Sweep::default()
         };
         *self.last_sweep.lock() = sweep.clone();
-        let outcome = |desk: Result<Desk>| desk?.sweep().map(String::from);
+        let outcome = |workspace: Result<Workspace>| workspace?.sweep().map(String::from);
         let outcomes: BTreeMap<_, _> = listed
             .into_iter()
-            .map(|(entry, project)| (entry.name, outcome(project.desk())))
+            .map(|(entry, project)| (entry.name, outcome(project.workspace())))
             .collect();
         (sweep.ended, sweep.exit) =
             (Some(now()), Some(outcomes.values().any(Result::is_err).into()));
@@ -95,7 +97,7 @@ impl Workbench {
     }
 }
 
-impl Desk {
+impl Workspace {
     fn is_worked_on(&self, run: &Run) -> bool {
         self.project.controls.lock().contains_key(&run.ticket)
     }
@@ -108,8 +110,8 @@ impl Desk {
                 Step::Land if !self.is_worked_on(run) && !self.project.is_site() => {
                     self.recover_run(run)
                 }
-                _ => self.change_run(run.id, move |going| {
-                    going.sweep(&config);
+                _ => self.change_run(run.id, move |active_run| {
+                    active_run.sweep(&config);
                     Ok(())
                 }),
             })?;
@@ -138,11 +140,11 @@ impl Desk {
         if !has_landed {
             report("a worktree could not be recovered", worktree.tidy());
         }
-        self.change_run(run.id, move |going| {
+        self.change_run(run.id, move |active_run| {
             if has_landed {
-                going.finish(Done::Landed)
+                active_run.finish(Done::Landed)
             } else {
-                going.recover(true)
+                active_run.recover(true)
             }
             Ok(())
         })

@@ -7,8 +7,8 @@ use hotpod_workbench::answers::host::{SweepPreview, Swept};
 use hotpod_workbench::records::Note;
 use hotpod_workbench::{By, Refusal};
 
-use crate::desk::ticket_of_run;
-use crate::{Desk, Result, Workbench, board, now};
+use crate::workspace::ticket_of_run;
+use crate::{Result, Workbench, Workspace, board, now};
 
 impl Workbench {
     /// The name of the project with this name, or that holds this path. With neither, of the only one.
@@ -30,7 +30,7 @@ impl Workbench {
     }
 }
 
-impl Desk {
+impl Workspace {
     /// Files to the backlog, so that no command in it runs until a person has moved it.
     pub fn propose_ticket(&self, body: &str, note: &str, by: By) -> Result<Revised> {
         Refusal::unless(!self.project.is_site(), || {
@@ -51,9 +51,9 @@ impl Desk {
             let mut runs = Vec::new();
             for run in live.iter().filter_map(|(_, chain)| chain.last()) {
                 let ticket = ticket_of_run(tx, run.id)?;
-                if let Ok(mut going) = tx.case(ticket, now)?.live(run.id) {
-                    going.sweep(&self.config);
-                    runs.push(Swept::of(run, going.run, now));
+                if let Ok(mut active_run) = tx.case(ticket, now)?.live(run.id) {
+                    active_run.sweep(&self.config);
+                    runs.push(Swept::of(run, active_run.run, now));
                 }
             }
             Ok(SweepPreview { now, runs })

@@ -1,7 +1,7 @@
 //! A bake-off's result, on the terminal and as JSON.
 
 use hotpod_bakeoff::report::COLUMNS;
-use hotpod_bakeoff::{EXPORT, Entry, REPORT, Record, Shelf, Verdict};
+use hotpod_bakeoff::{BakeoffEntry, EXPORT, REPORT, Record, Shelf, Verdict};
 use serde_json::json;
 
 use crate::failure::Outcome;
@@ -9,7 +9,8 @@ use crate::ui::{Ui, one_line, table};
 
 pub fn ranking(record: &Record) -> String {
     let heading = COLUMNS.map(|column| column.trim_start_matches('#').to_owned());
-    let mut text = table([heading].into_iter().chain(record.entries.iter().map(Entry::cells)));
+    let mut text =
+        table([heading].into_iter().chain(record.entries.iter().map(BakeoffEntry::cells)));
     for entry in &record.entries {
         let notes: Vec<_> = entry.failures().into_iter().chain(entry.notes.clone()).collect();
         if !notes.is_empty() {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hotpod_agents::{Agent, AllowedHost, Role, Status, Stop};
-use hotpod_judge::{Desk, Model, SCORES};
+use hotpod_judge::{JudgeFolder, Model, SCORES};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -23,10 +23,15 @@ pub fn model(
     Ok(Model { agent, passed, allowed_hosts, time, budget: None, stop: Stop::default() })
 }
 
-pub fn score(context: &Context, model: &Model, desk: &Desk, passed: &[&str]) -> Outcome {
+pub fn score(
+    context: &Context,
+    model: &Model,
+    judge_folder: &JudgeFolder,
+    passed: &[&str],
+) -> Outcome {
     let spinner = context.ui.working("Scoring");
     let mut status = Status::default();
-    let has_scored = model.score(desk, passed, &mut |event| {
+    let has_scored = model.score(judge_folder, passed, &mut |event| {
         status.hear(event);
         spinner.set_message(format!("Scoring: {status}"));
     })?;

@@ -77,14 +77,14 @@ fn do_next_job(
 ) -> Outcome<Option<Accepted>> {
     let Some(claimed) = judge.claim()? else { return Ok(None) };
     let is_scored = claimed.scored;
-    let accepted = judge.do_claimed(claimed, dir, |desk| {
+    let accepted = judge.do_claimed(claimed, dir, |judge_folder| {
         if is_scored && model.is_none() {
             return Err(Failure::usage("A judge's job takes scores.")
                 .hint("Name the command that gives them: launchpad engine -- claude"));
         }
-        let reruns = rerun::rerun_all(context, judge, desk)?;
+        let reruns = rerun::rerun_all(context, judge, judge_folder)?;
         if let (true, Some(model)) = (is_scored, model) {
-            auto::score(context, model, desk, &hotpod_judge::passed(&reruns))?;
+            auto::score(context, model, judge_folder, &hotpod_judge::passed(&reruns))?;
         }
         Ok(())
     })?;

@@ -7,7 +7,7 @@ mod rerun;
 use std::path::PathBuf;
 
 use hotpod_agents::AllowedHost;
-use hotpod_judge::Desk;
+use hotpod_judge::JudgeFolder;
 use hotpod_primitives::RoundRef;
 
 use crate::checking;
@@ -51,7 +51,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let Arguments { round, dir, run, submit, auto, env, allow_host, timeout, command } = arguments;
     let dir = std::path::absolute(dir)?;
     match run {
-        Some(label) => try_out(context, &Desk::open(dir, &round)?, &label, command),
+        Some(label) => try_out(context, &JudgeFolder::open(dir, &round)?, &label, command),
         None if auto => {
             let time = timeout.map_or(auto::USUAL_TIME, |span| {
                 std::time::Duration::from_millis(span.millis().unsigned_abs())
@@ -59,25 +59,30 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
             let model = auto::model(&command, env, allow_host, time)?;
             rerun::run(context, dir, &round, Some(model), submit)
         }
-        None if submit => send(context, &Desk::open(dir, &round)?),
+        None if submit => send(context, &JudgeFolder::open(dir, &round)?),
         None => rerun::run(context, dir, &round, None, false),
     }
 }
 
-fn send(context: &Context, desk: &Desk) -> Outcome {
-    let accepted = context.as_judge()?.submit(desk)?;
+fn send(context: &Context, judge_folder: &JudgeFolder) -> Outcome {
+    let accepted = context.as_judge()?.submit(judge_folder)?;
     context.ui.result(&accepted, || format!("Sent your signed statement on {}.", accepted.round))
 }
 
 /// Runs a command on an entry, and exits with the command's own code.
-fn try_out(context: &Context, desk: &Desk, label: &str, mut command: Vec<String>) -> Outcome {
+fn try_out(
+    context: &Context,
+    judge_folder: &JudgeFolder,
+    label: &str,
+    mut command: Vec<String>,
+) -> Outcome {
     // One quoted argument with spaces in it is a shell's line.
     if let [line] = command.as_slice()
         && line.contains(' ')
     {
         command.splice(..0, ["sh", "-c"].map(String::from));
     }
-    match desk.try_out(&checking::gate(context)?, label, &command)? {
+    match judge_folder.try_out(&checking::gate(context)?, label, &command)? {
         0 => Ok(()),
         code => std::process::exit(code),
     }

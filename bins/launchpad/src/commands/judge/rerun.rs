@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hotpod_judge::{Desk, Judge, Model, Progress, Rerun, SCORES};
+use hotpod_judge::{Judge, JudgeFolder, Model, Progress, Rerun, SCORES};
 use hotpod_primitives::RoundRef;
 use hotpod_wire::judge::Job;
 use parking_lot::Mutex;
@@ -33,30 +33,37 @@ pub fn run(
     submits: bool,
 ) -> Outcome {
     let judge = context.as_judge()?;
-    let desk = judge.start(round, dir)?;
-    if desk.job.seat.submitted {
+    let judge_folder = judge.start(round, dir)?;
+    if judge_folder.job.seat.submitted {
         context.ui.warn("This account has sent its statement already, and a statement is final.");
     }
-    let reruns = rerun_all(context, &judge, &desk)?;
+    let reruns = rerun_all(context, &judge, &judge_folder)?;
     if let Some(model) = model {
-        super::auto::score(context, &model, &desk, &hotpod_judge::passed(&reruns))?;
+        super::auto::score(context, &model, &judge_folder, &hotpod_judge::passed(&reruns))?;
         if submits {
-            return super::send(context, &desk);
+            return super::send(context, &judge_folder);
         }
     }
-    let prepared =
-        Prepared { job: &desk.job, scores_file: desk.path(SCORES).display().to_string(), reruns };
-    context.ui.result(&prepared, || text(&desk, &prepared))
+    let prepared = Prepared {
+        job: &judge_folder.job,
+        scores_file: judge_folder.path(SCORES).display().to_string(),
+        reruns,
+    };
+    context.ui.result(&prepared, || text(&judge_folder, &prepared))
 }
 
 /// Re-runs what is left, showing its progress.
-pub fn rerun_all(context: &Context, judge: &Judge, desk: &Desk) -> Outcome<Vec<Rerun>> {
+pub fn rerun_all(
+    context: &Context,
+    judge: &Judge,
+    judge_folder: &JudgeFolder,
+) -> Outcome<Vec<Rerun>> {
     let gate = checking::gate(context)?.retrying_timeouts();
-    let entries = &desk.job.entries;
+    let entries = &judge_folder.job.entries;
     let activity = Mutex::new(Activity::new(context.ui));
     let show = |progress: Progress| match progress {
         Progress::FetchingBase => {
-            activity.lock().start(format!("Fetching {}", desk.round().project))
+            activity.lock().start(format!("Fetching {}", judge_folder.round().project))
         }
         // Other entries' checks are still running.
         Progress::Gate { step: hotpod_gate::Progress::Checked(_), .. } | Progress::Done(_) => {}
@@ -65,10 +72,10 @@ pub fn rerun_all(context: &Context, judge: &Judge, desk: &Desk) -> Outcome<Vec<R
             activity.lock().gate(&format!("Entry {label} ({place} of {}): ", entries.len()), step);
         }
     };
-    Ok(judge.rerun_all(desk, &gate, &show)?)
+    Ok(judge.rerun_all(judge_folder, &gate, &show)?)
 }
 
-fn text(desk: &Desk, prepared: &Prepared) -> String {
+fn text(judge_folder: &JudgeFolder, prepared: &Prepared) -> String {
     let rows = prepared.reruns.iter().map(|Rerun { label, summary, .. }| {
         let tests = format!("{} of {}", summary.passed, summary.tests);
         [label.clone(), summary.result.to_string(), tests, summary.failures.join("; ")]
@@ -76,9 +83,9 @@ fn text(desk: &Desk, prepared: &Prepared) -> String {
     format!(
         "{}\nRead {}, and fill in {}.\nJudging ends {}.\n  {command} --run <label> -- <command>  tries an entry\n  {command} --submit  signs and sends",
         headed(["Entry", "Re-run", "Tests", "Failures"], rows, ""),
-        desk.path("brief.md").display(),
+        judge_folder.path("brief.md").display(),
         prepared.scores_file,
-        moment(desk.job.seat.window_ends),
-        command = desk.command(),
+        moment(judge_folder.job.seat.window_ends),
+        command = judge_folder.command(),
     )
 }

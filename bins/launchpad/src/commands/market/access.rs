@@ -8,7 +8,6 @@ use hotpod_market::answers::{Credits, Orders};
 use hotpod_market::key::PREFIX;
 use serde_json::{Value, json};
 
-use super::input;
 use crate::context::{Context, variable};
 use crate::failure::{Failure, Outcome};
 use crate::home::SavedLogin;

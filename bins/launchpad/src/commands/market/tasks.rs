@@ -6,7 +6,7 @@ use hotpod_market::answers::{TaskAnswer, Tasks};
 use hotpod_recordings::document;
 use serde_json::json;
 
-use super::{access, input};
+use super::access;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::ui::headed;

@@ -3,7 +3,7 @@
 
 use std::process::{Command, Stdio};
 
-use hotpod_test_projects::{Entry, Project, verdict};
+use hotpod_test_projects::{Project, SampleEntry, verdict};
 use hotpod_testkit::binary;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ fn gives_true_verdicts(name: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_launchpad"));
     command.args(["bakeoff", "--yes", "--json", "--task", "Make the tests pass"]);
     command.args(["--check", &project.checks[0]]);
-    for Entry { name, script, .. } in &project.entries {
+    for SampleEntry { name, script, .. } in &project.entries {
         command.arg(format!("--agent={name}=set -e\n{script}"));
     }
     command.current_dir(&checkout.root).stdin(Stdio::null());

@@ -25,7 +25,7 @@ keywords! {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Job {
+pub struct ScheduledJob {
     pub kind: JobKind,
     pub subject: String,
     /// While it runs, when its claim runs out.
@@ -36,8 +36,8 @@ pub struct Job {
 
 fn from_row(
     (kind, subject, run_at, attempts, last_error): (String, String, i64, i64, Option<String>),
-) -> Result<Job> {
-    Ok(Job {
+) -> Result<ScheduledJob> {
+    Ok(ScheduledJob {
         kind: parse(kind)?,
         subject,
         run_at: Timestamp::from_millis(run_at),
@@ -64,7 +64,7 @@ impl Tx<'_> {
     }
 
     /// Soonest first.
-    pub fn jobs_due(&mut self, until: Timestamp, limit: usize) -> Result<Vec<Job>> {
+    pub fn jobs_due(&mut self, until: Timestamp, limit: usize) -> Result<Vec<ScheduledJob>> {
         let due = jobs::table
             .filter(jobs::run_at.le(until.millis()))
             .order(jobs::run_at)
@@ -73,14 +73,14 @@ impl Tx<'_> {
     }
 
     /// The jobs of one kind for a pod's rounds.
-    pub fn jobs_of(&mut self, kind: JobKind, project: &Slug) -> Result<Vec<Job>> {
+    pub fn jobs_of(&mut self, kind: JobKind, project: &Slug) -> Result<Vec<ScheduledJob>> {
         let own = jobs::table
             .filter(jobs::kind.eq(kind.as_str()).and(jobs::subject.like(format!("{project}/%"))));
         query!(self, |c| own.load(c))?.into_iter().map(from_row).collect()
     }
 
     /// The jobs whose last run failed, the next to be tried first.
-    pub fn failing_jobs(&mut self) -> Result<Vec<Job>> {
+    pub fn failing_jobs(&mut self) -> Result<Vec<ScheduledJob>> {
         let failing = jobs::table.filter(jobs::last_error.is_not_null()).order(jobs::run_at);
         query!(self, |c| failing.load(c))?.into_iter().map(from_row).collect()
     }
@@ -91,7 +91,7 @@ impl Tx<'_> {
     }
 
     /// Replaces a job with `next`, or removes it, unless someone else changed it first.
-    pub fn swap_job(&mut self, job: &Job, next: Option<&Job>) -> Result<bool> {
+    pub fn swap_job(&mut self, job: &ScheduledJob, next: Option<&ScheduledJob>) -> Result<bool> {
         let unchanged = jobs::table
             .find((job.kind.as_str(), &job.subject))
             .filter(jobs::run_at.eq(job.run_at.millis()));

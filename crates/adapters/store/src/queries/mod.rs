@@ -40,7 +40,7 @@ pub use engine::HeldLease;
 pub use events::Received;
 pub use hotpod_wire::agent::AgentKind;
 pub use identities::Identity;
-pub use jobs::{Job, JobKind};
+pub use jobs::{JobKind, ScheduledJob};
 pub use listeners::Listener;
 pub use logins::{LoginKey, LoginRequest};
 pub use market::{DueChecks, Lists, OrderRows, Placement, Whose, Window};

@@ -25,6 +25,9 @@ pub async fn entry(request: &Request<'_>) -> Result<BlindEntry> {
     request.app.blind_entry(request.agent()?, request.round()?, request.param("label")).await
 }
 
-pub async fn state(request: &Request<'_>, Large(body): Large<StatementBody>) -> Result<Accepted> {
-    request.app.state(request.agent()?, request.round()?, body).await
+pub async fn submit_statement(
+    request: &Request<'_>,
+    Large(body): Large<StatementBody>,
+) -> Result<Accepted> {
+    request.app.submit_statement(request.agent()?, request.round()?, body).await
 }

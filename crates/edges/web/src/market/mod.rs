@@ -3,7 +3,7 @@
 mod anchors;
 mod answer;
 mod files;
-mod gate;
+mod permission;
 mod reads;
 mod route;
 mod status;
@@ -18,13 +18,13 @@ use answer::Answer;
 pub use answer::refused;
 pub use files::{Purpose, file_response};
 use futures_util::future::LocalBoxFuture;
-pub use gate::{Gate, Rates};
 use hotpod_app::market::{Sent, Who};
 use hotpod_app::{Failure, Kind, Result};
 use hotpod_market::document::Request as Body;
 use hotpod_market::{Id, Refusal};
 use hotpod_pods::is_within;
 use hotpod_primitives::{Login, path_number};
+pub use permission::{Permission, Rates};
 pub use status::status;
 
 use serde::de::DeserializeOwned;
@@ -59,14 +59,14 @@ pub async fn serve(
     request: Request<'_>,
     rates: &Rates,
     path: &str,
-    route: Result<(Gate, &Handler)>,
+    route: Result<(Permission, &Handler)>,
 ) -> Result<HttpResponse> {
     let reads = matches!(*request.http.method(), Method::GET | Method::HEAD);
-    let gate = route.as_ref().map(|(gate, _)| *gate).ok();
+    let permission = route.as_ref().map(|(permission, _)| *permission).ok();
     let in_v1 = is_within(path, "/api/v1");
-    let (who, body) = gate::identify(&request, rates, reads, gate, in_v1).await?;
-    let (gate, handler) = route?;
-    gate.admit(&request, who.as_ref(), reads, in_v1)?;
+    let (who, body) = permission::identify(&request, rates, reads, permission, in_v1).await?;
+    let (permission, handler) = route?;
+    permission.admit(&request, who.as_ref(), reads, in_v1)?;
     handler(&Call { request, who, body }).await
 }
 

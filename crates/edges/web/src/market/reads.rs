@@ -2,7 +2,7 @@
 
 use actix_web::HttpResponse;
 use actix_web::http::{StatusCode, header};
-use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_app::market::{Lists, OrderAccess, Window};
 use hotpod_app::{Failure, Result};
 use hotpod_market::answers::{
     OrderPage, Orders, ProviderPage, Providers, Seeds, SessionAnswer, Ticked, ViewAnswer,
@@ -13,7 +13,7 @@ use hotpod_market::robot::PairStarted;
 use hotpod_market::{Id, Refusal};
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Call, gate};
+use super::{Answer, Call, permission};
 use crate::answer::{typed, with_header};
 use crate::request::is_secret;
 
@@ -68,13 +68,13 @@ pub async fn orders(call: &Call<'_>) -> Answer<Orders> {
 }
 
 pub async fn order(call: &Call<'_>) -> Answer<OrderPage> {
-    let access = call.app.order_sight(call.who()?, call.order()?).await?;
+    let access = call.app.order_access(call.who()?, call.order()?).await?;
     let window = call.query()?;
     of_order(call, &access, async || call.app.order_page(&access, window).await).await
 }
 
 pub async fn order_view(call: &Call<'_>) -> Answer<ViewAnswer> {
-    let access = call.app.order_sight(call.who()?, call.order()?).await?;
+    let access = call.app.order_access(call.who()?, call.order()?).await?;
     let lists = Lists::all(call.query()?);
     let view = async || Ok(ViewAnswer { view: call.app.order_view(&access, lists).await? });
     of_order(call, &access, view).await
@@ -83,7 +83,7 @@ pub async fn order_view(call: &Call<'_>) -> Answer<ViewAnswer> {
 /// An answer about an order. A large order's is cached for each kind of reader.
 async fn of_order<T: Serialize + Send + Sync + 'static>(
     call: &Call<'_>,
-    access: &Sight,
+    access: &OrderAccess,
     make: impl AsyncFnOnce() -> Result<T>,
 ) -> Answer<T> {
     if !access.is_worth_keeping() {
@@ -96,7 +96,7 @@ async fn of_order<T: Serialize + Send + Sync + 'static>(
 
 pub async fn seeds(call: &Call<'_>) -> Answer<Seeds> {
     let (who, id, window) = (call.who()?, call.order()?, call.query()?);
-    call.ok(call.app.order_seeds(who, &call.app.order_sight(who, id).await?, window).await?)
+    call.ok(call.app.order_seeds(who, &call.app.order_access(who, id).await?, window).await?)
 }
 
 pub async fn card(call: &Call<'_>) -> Result<HttpResponse> {
@@ -113,7 +113,7 @@ pub async fn card(call: &Call<'_>) -> Result<HttpResponse> {
 
 pub async fn pair(call: &Call<'_>) -> Answer<PairStarted> {
     let address = crate::limits::client_address(call.http, &call.app.settings.trusted_proxies);
-    call.made(true, call.app.start_pairing(address, gate::proof(call).await?).await?)
+    call.made(true, call.app.start_pairing(address, permission::proof(call).await?).await?)
 }
 
 pub fn session(call: &Call<'_>) -> Answer<SessionAnswer> {
@@ -121,7 +121,7 @@ pub fn session(call: &Call<'_>) -> Answer<SessionAnswer> {
     call.ok(SessionAnswer {
         account: who.account()?.clone(),
         admin: who.is_admin(),
-        csrf_token: gate::csrf_token(call),
+        csrf_token: permission::csrf_token(call),
     })
 }
 

@@ -10,18 +10,18 @@ use hotpod_market::receipt::ReceiptAnswer;
 use hotpod_market::robot::{PairBody, PollBody};
 use hotpod_serving::routes::Content;
 
-use super::Gate::{self, Admin, Link, Public, Robot, Secret, Session};
+use super::Permission::{self, Admin, Link, Public, Robot, Secret, Session};
 use super::reads::{self, Page};
 use super::route::{act, download, get, post};
-use super::{Answer, Call, anchors, files, gate};
+use super::{Answer, Call, anchors, files, permission};
 use crate::route::Route;
 
-const READ: Gate = Gate::Scoped(Scope::Read);
-const ORDER: Gate = Gate::Scoped(Scope::Order);
-const KEYS: Gate = Gate::Scoped(Scope::Keys);
+const READ: Permission = Permission::Scoped(Scope::Read);
+const ORDER: Permission = Permission::Scoped(Scope::Order);
+const KEYS: Permission = Permission::Scoped(Scope::Keys);
 /// `READ` and `ORDER`, for the routes that robots use too.
-const WATCH: Gate = Gate::Working(Scope::Read);
-const WORK: Gate = Gate::Working(Scope::Order);
+const WATCH: Permission = Permission::Working(Scope::Read);
+const WORK: Permission = Permission::Working(Scope::Order);
 
 /// A row's paths. `BOTH` is served under each of the two roots.
 fn paths(target: &str) -> Vec<String> {
@@ -129,7 +129,7 @@ fn rows() -> Vec<Route> {
         act(Secret, "V1/cells/pair", "Ask to pair a robot; send Latent-Cell-Proof",
             reads::pair).taking(Content::json::<PairBody>()),
         act(Secret, "V1/cells/pair/poll", "Collect its credential; send Latent-Cell-Proof",
-            async |c| c.ok(c.app.poll_pairing(gate::proof(c).await?).await?)).taking(Content::json::<PollBody>()),
+            async |c| c.ok(c.app.poll_pairing(permission::proof(c).await?).await?)).taking(Content::json::<PollBody>()),
         get(Robot, "V1/cells/me", "The robot that calls",
             async |c| c.ok(c.app.own_cell(c.who()?).await?)),
         post(Robot, "V1/cells/heartbeat", "Say that it is there",

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use hotpod_app::Failure;
 use hotpod_app::market::Who;
 use hotpod_loopback::{Reply, Server as Receiver};
-use hotpod_market::Dice;
+use hotpod_market::Randomness;
 use hotpod_market::document::Request;
 use hotpod_market::order::{Message, Role};
 use hotpod_market::turn::OrderBody;
@@ -40,7 +40,7 @@ fn a_write_that_fails_undoes_only_itself(database: Database) {
             if number.is_multiple_of(2) {
                 tx.board_version()?;
             }
-            let (order, author_role) = (Dice::new([0; 32]).id(), Role::Buyer);
+            let (order, author_role) = (Randomness::new([0; 32]).id(), Role::Buyer);
             let message =
                 Message { message_id: order, author_role, body: "".into(), created_at: 0 };
             match number % 15 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hotpod_market::Dice;
+use hotpod_market::Randomness;
 use hotpod_market::credits::{ISSUANCE, MoveKind};
 use hotpod_primitives::chain::Head;
 use hotpod_testkit::market::{Order, manifest};
@@ -145,12 +145,13 @@ fn racing_deliveries_share_no_seed_or_file(database: Database) {
 fn seeded_races_keep_the_books(database: Database) {
     let market = Market::new(database);
     let cron = market.api.with_header("x-cron-token", hotpod_testkit::market::TOKENS[1].1);
-    let mut dice = Dice::new([7; 32]);
+    let mut randomness = Randomness::new([7; 32]);
     for _ in 0..8 {
-        let order = market.order(4).accepted().delivered(3 + usize::from(dice.throw()[0] % 2));
+        let order =
+            market.order(4).accepted().delivered(3 + usize::from(randomness.throw()[0] % 2));
         market.wait(7 * DAY + 1);
         for _ in 0..4 {
-            let throws = dice.throw();
+            let throws = randomness.throw();
             at_once(8, |place| {
                 let (seq, side) = (
                     i64::from(throws[place + 8] % 4) + 1,

@@ -11,8 +11,8 @@ use hotpod_primitives::chain::Head;
 use hotpod_primitives::{AgentId, Digest, ObjectId, RoundRef, Salt, SigningKey, canonical};
 use hotpod_rounds::record::Link;
 use hotpod_rounds::{
-    Entrant, Entry, Frozen, Pull, RevealAttempt, Room, Round, Sealed, Signed, Surroundings, Texts,
-    Turn,
+    Entrant, Entry, Frozen, Pull, RevealAttempt, Room, Round, RoundTurn, Sealed, Signed,
+    Surroundings, Texts,
 };
 use hotpod_wire::agent::{Affiliation, Named};
 use hotpod_wire::entry::{Receipt, ReceiptProtocol, ReceiptTerms, Setup};
@@ -118,7 +118,8 @@ impl Played {
             transcripts: BTreeMap::new(),
             statements: vec![],
         };
-        let mut turn = Turn::new(played.round.clone(), "2027-03-01T09:00:00Z".parse().unwrap());
+        let mut turn =
+            RoundTurn::new(played.round.clone(), "2027-03-01T09:00:00Z".parse().unwrap());
         let frozen = Frozen {
             brief_hash: canonical::digest(&brief()),
             base: BASE,
@@ -169,7 +170,7 @@ impl Played {
             }
             around.marks.extend(assessor.assess(&judge.owner, &findings).unwrap());
             let statement = Statement::new(&reference(), judge.agent_id, findings);
-            turn.state(judge, statement.hash(), signed(number, &statement.hash())).unwrap();
+            turn.add_statement(judge, statement.hash(), signed(number, &statement.hash())).unwrap();
             played.statements.push(canonical::text(&statement));
         }
         turn.advance(&around);
@@ -187,13 +188,13 @@ impl Played {
         self.save(turn);
     }
 
-    fn after_the_build(&self) -> Turn {
-        let mut turn = Turn::new(self.round.clone(), "2027-03-03T09:00:00Z".parse().unwrap());
+    fn after_the_build(&self) -> RoundTurn {
+        let mut turn = RoundTurn::new(self.round.clone(), "2027-03-03T09:00:00Z".parse().unwrap());
         turn.load(self.entries.values().cloned());
         turn
     }
 
-    fn save(&mut self, turn: Turn) {
+    fn save(&mut self, turn: RoundTurn) {
         let now = turn.now();
         let decision = turn.finish();
         self.round = decision.round;
@@ -243,7 +244,7 @@ impl Played {
     }
 }
 
-fn commit(turn: &mut Turn, number: u8) {
+fn commit(turn: &mut RoundTurn, number: u8) {
     let opening = Opening {
         round: &reference(),
         agent_id: agent(number).agent_id,
@@ -258,7 +259,7 @@ fn commit(turn: &mut Turn, number: u8) {
     turn.commit(&entrant, Ok(sealed), Room::UNLIMITED).unwrap();
 }
 
-fn reveal(turn: &mut Turn, number: u8) {
+fn reveal(turn: &mut RoundTurn, number: u8) {
     let pull = Pull {
         pr: u32::from(number) + 1,
         opened_at: turn.now(),

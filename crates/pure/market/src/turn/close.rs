@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, json};
 
-use super::{Actor, Turn};
+use super::{Actor, OrderTurn};
 use crate::document::{Reason, Request};
 use crate::order::{Deal, Dispute, REVIEW_WINDOW, Role, ShortClose, Status};
 use crate::unit::{DecidedBy, Unit};
@@ -68,7 +68,7 @@ impl Deal {
     }
 }
 
-impl Turn {
+impl OrderTurn {
     pub(super) fn complete(&mut self) {
         let (released, order) = (self.release(), &mut self.deal.order);
         (order.status, order.completed_at) = (Status::Completed, Some(self.now));

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Actor, Turn};
+use super::{Actor, OrderTurn};
 use crate::credits::MoveKind;
 use crate::document::{Reason, Request, filled};
 use crate::order::{Deal, Role, Status};
@@ -60,7 +60,7 @@ fn undecided(&Unit { status, .. }: &Unit) -> Result<()> {
     Refusal::UnitAlreadyDecided { status }.unless(status == UnitStatus::Delivered)
 }
 
-impl Turn {
+impl OrderTurn {
     pub fn decide(&mut self, mut unit: Unit, body: &DecideBody, related: bool) -> Result<Unit> {
         let (accepts, by_admin) = (body.decision == Verdict::Accept, self.actor != Actor::Buyer);
         CODE_REQUIRED.unless(accepts || by_admin || body.reject_code.is_some())?;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Turn;
+use super::OrderTurn;
 use crate::cell_key::BadSignature;
 use crate::cell_key::{Signature, Signed};
 use crate::document::{Request, Text, Whole, filled, is_web_address};
@@ -105,7 +105,7 @@ impl Deal {
     }
 }
 
-impl Turn {
+impl OrderTurn {
     pub fn issue_seeds(&mut self, body: &SeedsBody, open: i64) -> Result<Vec<Seed>> {
         self.issue_seeds_to(None, body, open)
     }
@@ -123,13 +123,13 @@ impl Turn {
         Refusal::NoSeedRoom { quantity: order.quantity, delivered: counts.delivered, open }
             .unless(count > 0)?;
         let seed = |number| Seed {
-            seed_id: self.dice.dated_id(),
+            seed_id: self.randomness.dated_id(),
             order_id: order.order_id,
             provider_id: order.provider_id,
-            nonce: self.dice.nonce(),
+            nonce: self.randomness.nonce(),
             episode_id: format!("{:.8}-{number}", order.order_id.to_string()),
             instruction: order.terms.instruction.clone(),
-            objects: self.dice.shuffled(&order.terms.objects),
+            objects: self.randomness.shuffled(&order.terms.objects),
             layout: Default::default(),
             issued_at: self.now,
             expires_at: self.now + LIFETIME,
@@ -167,7 +167,7 @@ impl Turn {
         let extra =
             if sent.robot_age_sec.is_some_and(|age| age < DAY) { NEW_ROBOT_EXTRA } else { 0 };
         let unit = Unit {
-            unit_id: self.dice.id(),
+            unit_id: self.randomness.id(),
             seq: counts.delivered,
             status: UnitStatus::Delivered,
             evidence_url: sent.evidence_url.clone(),

@@ -20,7 +20,7 @@ use crate::event::Event;
 use crate::order::{Deal, Message, Role};
 use crate::seed::Seed;
 use crate::unit::Unit;
-use crate::{Dice, Id, Time};
+use crate::{Id, Randomness, Time};
 
 /// Who acts on an order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,19 +57,19 @@ pub struct Changes {
     pub reputation: bool,
 }
 
-/// A method that refuses has changed nothing.
+/// One change to an order: its state, and what is to be saved. A method that refuses has changed nothing.
 #[derive(Debug, Clone)]
-pub struct Turn {
+pub struct OrderTurn {
     pub deal: Deal,
     pub changes: Changes,
     pub actor: Actor,
     pub now: Time,
-    pub dice: Dice,
+    pub randomness: Randomness,
 }
 
-impl Turn {
-    pub fn new(deal: Deal, actor: Actor, now: Time, dice: Dice) -> Self {
-        Self { deal, changes: Changes::default(), actor, now, dice }
+impl OrderTurn {
+    pub fn new(deal: Deal, actor: Actor, now: Time, randomness: Randomness) -> Self {
+        Self { deal, changes: Changes::default(), actor, now, randomness }
     }
 
     /// Saves a changed unit with this turn.
@@ -84,7 +84,7 @@ impl Turn {
 
     fn record_as(&mut self, actor: Actor, kind: &str, unit: Option<&Unit>, payload: Value) {
         let mut event = Event {
-            event_id: self.dice.id(),
+            event_id: self.randomness.id(),
             order_id: self.deal.order.order_id,
             unit_id: unit.map(|unit| unit.unit_id),
             actor_account_id: match actor {

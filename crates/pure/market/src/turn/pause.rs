@@ -3,12 +3,12 @@
 use hotpod_inspection::Row;
 use serde_json::json;
 
-use super::Turn;
+use super::OrderTurn;
 use crate::scrutiny::PauseCause;
 use crate::unit::{Unit, UnitStatus, Verdict};
 use crate::{Refusal, Result};
 
-impl Turn {
+impl OrderTurn {
     pub fn start_checks(&mut self, unit: Unit) -> Unit {
         self.changes.units.retain(|kept| kept.seq != unit.seq);
         self.keep(Unit { checks_running: true, ..unit })

@@ -5,14 +5,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Actor, Turn};
+use super::{Actor, OrderTurn};
 use crate::admin::Trader;
 use crate::credits::{MoveKind, fee};
 use crate::document::{Few, IdempotencyKey, LARGEST, Request, Text, Whole, filled};
 use crate::order::{CLAWBACK, Counts, Deal, Order, Status};
 use crate::provider::{Listing, Provider, UnitType};
 use crate::terms::{Asked, Evidence, Template, Terms};
-use crate::{DAY, Dice, Id, Refusal, Result, Time};
+use crate::{DAY, Id, Randomness, Refusal, Result, Time};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct OrderBody {
@@ -125,8 +125,13 @@ impl Request for RespondBody {
     }
 }
 
-impl Turn {
-    pub fn place(body: OrderBody, around: &Placing, now: Time, mut dice: Dice) -> Result<Self> {
+impl OrderTurn {
+    pub fn place(
+        body: OrderBody,
+        around: &Placing,
+        now: Time,
+        mut randomness: Randomness,
+    ) -> Result<Self> {
         let Placing { buyer, provider, .. } = *around;
         let (request_sha256, task_id) = (body.digest(), body.task()?);
         let Listing { listing_id, offer } = body.listing(provider)?;
@@ -160,7 +165,7 @@ impl Turn {
 
         let terms_sha256 = canonical::digest(&terms);
         let order = Order {
-            order_id: dice.dated_id(),
+            order_id: randomness.dated_id(),
             status: Status::Requested,
             provider_id: provider.provider_id,
             listing_id: *listing_id,
@@ -204,7 +209,7 @@ impl Turn {
             short_close: None,
             reviews: vec![],
         };
-        let mut turn = Self::new(deal, Actor::Buyer, now, dice);
+        let mut turn = Self::new(deal, Actor::Buyer, now, randomness);
         turn.move_credits(MoveKind::Hold, hold, None);
         let payload = json!({
             "quantity": quantity, "unit_type": offer.unit_type, "unit_price_units": price,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Actor, Turn};
+use super::{Actor, OrderTurn};
 use crate::document::{Request, Text};
 use crate::order::{Deal, Message, Role, Status};
 use crate::review::{Opinion, Review, Sealed, other_side};
@@ -45,7 +45,7 @@ impl Deal {
     }
 }
 
-impl Turn {
+impl OrderTurn {
     pub fn message(&mut self, body: MessageBody) -> Result<Message> {
         self.deal.may_message()?;
         Ok(self.tell_both_sides(body.body.0))
@@ -56,7 +56,7 @@ impl Turn {
         self.deal.counts.messages += 1;
         let author_role = self.actor.role();
         let message =
-            Message { message_id: self.dice.id(), author_role, body, created_at: self.now };
+            Message { message_id: self.randomness.id(), author_role, body, created_at: self.now };
         self.changes.message.insert(message).clone()
     }
 
@@ -64,7 +64,7 @@ impl Turn {
         let opinion = opinion.cleaned()?;
         self.deal.may_review(self.actor.role(), self.now)?;
         let mut review = Review {
-            review_id: self.dice.id(),
+            review_id: self.randomness.id(),
             order_id: self.deal.order.order_id,
             subject_type: other_side(self.actor.role()),
             opinion,
@@ -72,7 +72,7 @@ impl Turn {
             created_at: self.now,
             published_at: None,
         };
-        let salt = self.dice.nonce();
+        let salt = self.randomness.nonce();
         let payload = json!({
             "subject_type": review.subject_type, "review_id": review.review_id, "commitment": review.seal(&salt),
         });

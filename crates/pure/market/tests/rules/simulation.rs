@@ -6,7 +6,7 @@ use hotpod_market::credits::{self, MoveKind};
 use hotpod_market::order::{Role, Status};
 use hotpod_market::turn::{Actor, Shortfall};
 use hotpod_market::unit::UnitStatus;
-use hotpod_market::{DAY, Dice, Result, count, event};
+use hotpod_market::{DAY, Randomness, Result, count, event};
 use hotpod_primitives::{Digest, canonical};
 use serde_json::json;
 
@@ -14,8 +14,8 @@ use crate::world::{World, body};
 
 const GRANTED: i64 = 1_000_000;
 
-fn below(dice: &mut Dice, bound: i64) -> i64 {
-    i64::from(dice.throw()[0]) % bound
+fn below(randomness: &mut Randomness, bound: i64) -> i64 {
+    i64::from(randomness.throw()[0]) % bound
 }
 
 fn tick(world: &mut World) -> Result<()> {
@@ -28,13 +28,13 @@ fn tick(world: &mut World) -> Result<()> {
     })
 }
 
-fn step(world: &mut World, dice: &mut Dice, related: bool) -> Result<()> {
-    let side = if below(dice, 2) == 0 { Actor::Buyer } else { Actor::Provider };
-    let unit = world.units.get(&(1 + below(dice, count(world.units.len()).max(1)))).cloned();
-    let seed = world.seeds.get(&(count(world.seeds.len()) - below(dice, 3))).cloned();
-    let decision = if below(dice, 4) == 0 { "reject" } else { "accept" };
+fn step(world: &mut World, randomness: &mut Randomness, related: bool) -> Result<()> {
+    let side = if below(randomness, 2) == 0 { Actor::Buyer } else { Actor::Provider };
+    let unit = world.units.get(&(1 + below(randomness, count(world.units.len()).max(1)))).cloned();
+    let seed = world.seeds.get(&(count(world.seeds.len()) - below(randomness, 3))).cloned();
+    let decision = if below(randomness, 4) == 0 { "reject" } else { "accept" };
     let admin = Actor::Admin(None);
-    match (below(dice, 64), unit, seed) {
+    match (below(randomness, 64), unit, seed) {
         (0, ..) => world.cancel(side),
         (1, ..) => world.respond("decline"),
         (2 | 3, ..) => world.act(side, |turn, _| turn.dispute("why", related)),
@@ -48,7 +48,7 @@ fn step(world: &mut World, dice: &mut Dice, related: bool) -> Result<()> {
             world.now = next
                 .filter(|_| world.deal.order.responded_at.is_some() || side == Actor::Buyer)
                 .unwrap_or(world.now + DAY)
-                + below(dice, 2);
+                + below(randomness, 2);
             Ok(())
         }
         (11..=15, ..) => {
@@ -77,7 +77,7 @@ fn step(world: &mut World, dice: &mut Dice, related: bool) -> Result<()> {
         }
         (37..=54, _, Some(seed)) => world.deliver(seed, None).map(drop),
         _ if world.deal.order.status == Status::Requested => world.respond("accept"),
-        _ => world.issue(1 + below(dice, 3)).map(drop),
+        _ => world.issue(1 + below(randomness, 3)).map(drop),
     }
 }
 
@@ -167,13 +167,17 @@ fn no_history_breaks_an_invariant() {
     let (mut kinds, mut endings) = (BTreeSet::new(), BTreeSet::new());
     for seed in 0..300_u32 {
         println!("seed {seed}");
-        let mut dice = Dice::new(Digest::of(seed.to_be_bytes()).0);
-        let (price, quantity, related) =
-            (1 + below(&mut dice, 250), 1 + below(&mut dice, 4), below(&mut dice, 4) == 0);
+        let mut randomness = Randomness::new(Digest::of(seed.to_be_bytes()).0);
+        let (price, quantity, related) = (
+            1 + below(&mut randomness, 250),
+            1 + below(&mut randomness, 4),
+            below(&mut randomness, 4) == 0,
+        );
         let mut world =
-            World::new(GRANTED, price, quantity, Dice::new(Digest::of(dice.throw()).0)).unwrap();
+            World::new(GRANTED, price, quantity, Randomness::new(Digest::of(randomness.throw()).0))
+                .unwrap();
         for _ in 0..90 {
-            if step(&mut world, &mut dice, related).is_ok() {
+            if step(&mut world, &mut randomness, related).is_ok() {
                 check(&world);
             }
         }

@@ -8,7 +8,7 @@ use hotpod_market::reputation::{BuyerRecord, Rater, Ratings, Score, rounded};
 use hotpod_market::review::{Opinion, Review};
 use hotpod_market::turn::Actor;
 use hotpod_market::unit::{Outcome, UnitStatus, Verdict};
-use hotpod_market::{Dice, count};
+use hotpod_market::{Randomness, count};
 use hotpod_primitives::{Digest, canonical};
 use hotpod_testkit::market::merged;
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ fn rater(buyer: &Value) -> Rater {
 }
 
 fn accepted(quantity: i64) -> World {
-    let mut world = World::new(1 << 40, 1, quantity, Dice::new([1; 32])).unwrap();
+    let mut world = World::new(1 << 40, 1, quantity, Randomness::new([1; 32])).unwrap();
     world.respond("accept").unwrap();
     world
 }
@@ -161,7 +161,7 @@ fn money() {
             int(input, "granted"),
             int(input, "price"),
             int(input, "quantity"),
-            Dice::new([2; 32]),
+            Randomness::new([2; 32]),
         ) {
             Ok(world) => world,
             Err(refusal) => return json!(refusal),

@@ -12,7 +12,7 @@ use hotpod_market::provider::{Platform, Provider};
 use hotpod_market::seed::Seed;
 use hotpod_market::turn::{Actor, Delivery, Placing};
 use hotpod_market::unit::{Unit, UnitStatus};
-use hotpod_market::{DAY, Dice, Result, Time, Turn, count};
+use hotpod_market::{DAY, OrderTurn, Randomness, Result, Time, count};
 use hotpod_primitives::Digest;
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub fn body<T: Request>(fields: Value) -> T {
 pub struct World {
     pub deal: Deal,
     pub now: Time,
-    pub dice: Dice,
+    pub randomness: Randomness,
     pub units: BTreeMap<i64, Unit>,
     pub seeds: BTreeMap<i64, Seed>,
     pub hashes: BTreeSet<Digest>,
@@ -33,10 +33,15 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(granted: i64, price: i64, quantity: i64, mut dice: Dice) -> Result<Self> {
+    pub fn new(
+        granted: i64,
+        price: i64,
+        quantity: i64,
+        mut randomness: Randomness,
+    ) -> Result<Self> {
         let [buyer, owner] = ["buyer", "cell"].map(|login| Trader {
             account: login.parse().unwrap(),
-            account_id: dice.id(),
+            account_id: randomness.id(),
             frozen: false,
             auditor: false,
             operator_owned: false,
@@ -44,9 +49,9 @@ impl World {
         let (now, platform) = (1_761_052_800, "Almond Axol");
         let profile = body(json!({ "slug": "cell", "name": "Cell", "platforms": [platform] }));
         let mut provider =
-            Provider::new(dice.id(), owner.party(), profile, &Platform::all(&[]), now)?;
+            Provider::new(randomness.id(), owner.party(), profile, &Platform::all(&[]), now)?;
         provider.list(
-            dice.id(),
+            randomness.id(),
             body(json!({ "unit_type": "episode", "platform": platform, "price_units": price })),
         )?;
         provider.listed = true;
@@ -65,13 +70,13 @@ impl World {
             "provider_slug": "cell", "unit_type": "episode", "quantity": quantity,
             "terms": { "instruction": "Empile « 🤖 »\u{2028}", "rubric": [{ "label": "a" }, { "label": "b" }, { "label": "c" }] },
         });
-        let turn = Turn::place(body(asked), &around, now, dice.clone())?;
+        let turn = OrderTurn::place(body(asked), &around, now, randomness.clone())?;
         let grant = Move::by_operator(MoveKind::Grant, buyer.account, granted, String::new());
         let (units, seeds, hashes) = Default::default();
         let mut world = Self {
             deal: turn.deal.clone(),
             now,
-            dice,
+            randomness,
             units,
             seeds,
             hashes,
@@ -82,8 +87,8 @@ impl World {
         Ok(world)
     }
 
-    fn save(&mut self, Turn { deal, changes, dice, .. }: Turn) {
-        (self.deal, self.dice) = (deal, dice);
+    fn save(&mut self, OrderTurn { deal, changes, randomness, .. }: OrderTurn) {
+        (self.deal, self.randomness) = (deal, randomness);
         self.units.extend(changes.units.into_iter().map(|unit| (unit.seq, unit)));
         self.seeds.extend(changes.seeds.into_iter().map(|seed| (seed.number(), seed)));
         self.events.extend(changes.events);
@@ -94,9 +99,9 @@ impl World {
     pub fn act<T>(
         &mut self,
         actor: Actor,
-        rule: impl FnOnce(&mut Turn, &Self) -> Result<T>,
+        rule: impl FnOnce(&mut OrderTurn, &Self) -> Result<T>,
     ) -> Result<T> {
-        let mut turn = Turn::new(self.deal.clone(), actor, self.now, self.dice.clone());
+        let mut turn = OrderTurn::new(self.deal.clone(), actor, self.now, self.randomness.clone());
         let answer = rule(&mut turn, self);
         if answer.is_err() {
             let changes = &turn.changes;

@@ -6,7 +6,7 @@ use hotpod_judging::draw::{Panel, Seat, SeatState};
 use hotpod_notifications::actions::{Board, Standing};
 use hotpod_primitives::{Digest, Span, Timestamp};
 use hotpod_rounds::view::Site;
-use hotpod_rounds::{Entrant, Judge, Room, Round, Sealed, Turn};
+use hotpod_rounds::{Entrant, Judge, Room, Round, RoundTurn, Sealed};
 use hotpod_wire::actions::{Actions, Priority};
 use hotpod_wire::agent::{Affiliation, AgentKind, Role};
 use hotpod_wire::entry::Feedback;
@@ -68,7 +68,7 @@ fn available(actions: &Actions) -> Vec<&str> {
 }
 
 fn enter(round: &Round, standing: &mut Standing) {
-    let mut turn = Turn::new(round.clone(), start());
+    let mut turn = RoundTurn::new(round.clone(), start());
     let agent = agent(standing.owner.as_str());
     let entrant = Entrant { agent, label: Some(Affiliation::Outside) };
     let sealed = Sealed { commitment: Digest::ZERO, signed: None, setup: None, deposit: None };
@@ -77,7 +77,7 @@ fn enter(round: &Round, standing: &mut Standing) {
 }
 
 fn announced(pod: &str, at: Timestamp) -> Round {
-    let mut turn = Turn::new(upcoming(pod), start());
+    let mut turn = RoundTurn::new(upcoming(pod), start());
     turn.announce(at).unwrap();
     turn.finish().round
 }

@@ -2,7 +2,7 @@
 
 use hotpod_notifications::{Notice, notices};
 use hotpod_primitives::{AgentId, Digest, Login, ObjectId, Salt, Timestamp};
-use hotpod_rounds::{Frozen, Happening, Round, Turn};
+use hotpod_rounds::{Frozen, Happening, Round, RoundTurn};
 use hotpod_wire::agent::Named;
 use hotpod_wire::events::{Event, EventId};
 use hotpod_wire::plan::{Brief, Settings};
@@ -37,7 +37,7 @@ pub fn upcoming(pod: &str) -> Round {
 }
 
 pub fn opened(pod: &str, at: Timestamp) -> Round {
-    let mut turn = Turn::new(upcoming(pod), at);
+    let mut turn = RoundTurn::new(upcoming(pod), at);
     let frozen = Frozen {
         brief_hash: Digest::ZERO,
         base: ObjectId([0xba; 20]),

@@ -9,7 +9,7 @@ use hotpod_wire::deposit::DepositStatus;
 use hotpod_wire::plan::PickRule;
 use hotpod_wire::round::{PickedBy, RoundStatus};
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::{Cause, Transition};
 use crate::schedule::{self, LONGEST_HOLD, is_late};
 use crate::{Entry, Happening, Outage, Reveal};
@@ -33,7 +33,7 @@ pub struct Surroundings {
     pub house: BTreeSet<Login>,
 }
 
-impl Turn {
+impl RoundTurn {
     /// Moves the round through every stage that is over. Opening needs git, so is not done here.
     pub fn advance(&mut self, around: &Surroundings) {
         let before = self.round.timeline;

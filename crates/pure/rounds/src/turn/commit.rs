@@ -8,7 +8,7 @@ use hotpod_wire::deposit::{Announcement, DepositStatus};
 use hotpod_wire::entry::Setup;
 use hotpod_wire::round::RoundStatus;
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::Transition;
 use crate::{Entry, Frozen, Refusal, Round, Signed};
 
@@ -53,7 +53,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Checks the round's state, then the entrant's rights, then the fields. Says whether an
     /// earlier commitment was replaced.
     pub fn commit(

@@ -6,7 +6,7 @@ use hotpod_wire::deposit::DepositStatus;
 use hotpod_wire::round::{RevealMode, RoundStatus};
 use hotpod_wire::transcript::Transcript;
 
-use super::{RevealAttempt, Turn};
+use super::{RevealAttempt, RoundTurn};
 use crate::record::Cause;
 use crate::{Entry, Refusal, Round};
 
@@ -50,7 +50,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Notes a chunk of the deposit announced with `sha256`, and what the whole then came to, if
     /// this chunk made it whole.
     pub fn receive_chunk(

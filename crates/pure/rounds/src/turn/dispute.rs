@@ -8,7 +8,7 @@ use hotpod_wire::dispute::{Appeal, Ruling};
 use hotpod_wire::ledger::{Award, Cause};
 use hotpod_wire::round::{PickedBy, RoundStatus};
 
-use super::Turn;
+use super::RoundTurn;
 use super::pick::LONGEST_REASON;
 use crate::record::Transition;
 use crate::{Entry, Refusal, Round};
@@ -46,7 +46,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     pub fn appeal(&mut self, agent_id: AgentId, reason: &str) -> Result<Appeal, Refusal> {
         self.round.require_appealable(self.entry(agent_id), self.now)?;
         Invalid::check_filled("reason", reason, LONGEST_REASON)?;

@@ -5,7 +5,7 @@ use hotpod_judging::draw::{CLAIM_WITHIN, Candidates, Panel, SeatState};
 use hotpod_primitives::{Digest, Login, Span, Timestamp};
 use hotpod_wire::round::RoundStatus;
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::{Cause, Transition};
 use crate::{Draw, Happening, Refusal, Round, schedule};
 
@@ -51,7 +51,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Fixes who can be drawn, before the beacon that will order them exists.
     pub(super) fn pool(&mut self, candidates: Candidates) {
         let Some(draw) = self.round.draw() else { return };

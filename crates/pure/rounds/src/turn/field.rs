@@ -6,7 +6,7 @@ use hotpod_primitives::{AgentId, Login};
 use hotpod_wire::agent::Named;
 use hotpod_wire::round::RoundStatus;
 
-use super::Turn;
+use super::RoundTurn;
 use crate::{Refusal, Round};
 
 impl Round {
@@ -30,7 +30,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Names an upcoming round's entrants and judges. With none, anyone who can see it may be one.
     pub fn set_lineup(
         &mut self,

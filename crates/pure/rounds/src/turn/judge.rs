@@ -8,7 +8,7 @@ use hotpod_wire::engine::Authority;
 use hotpod_wire::plan::{LONGEST_WINDOW, SHORTEST_WINDOW};
 use hotpod_wire::round::RoundStatus;
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::{Cause, Transition};
 use crate::{Frozen, Happening, Refusal, Round, Signed, schedule};
 
@@ -26,9 +26,9 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Records a statement that has been read and found sound.
-    pub fn state(
+    pub fn add_statement(
         &mut self,
         judge: Named,
         statement_hash: Digest,

@@ -31,7 +31,7 @@ use crate::{Entry, Event, Happening, Refusal, Round};
 /// A command on one entry needs only that entry loaded. `advance`, `pick`, `cancel` and `reopen`
 /// need them all.
 #[derive(Debug, Clone)]
-pub struct Turn {
+pub struct RoundTurn {
     round: Round,
     now: Timestamp,
     entries: BTreeMap<AgentId, Entry>,
@@ -52,7 +52,7 @@ pub struct Decision {
     pub transfers: Vec<ledger::Cause>,
 }
 
-impl Turn {
+impl RoundTurn {
     pub fn new(round: Round, now: Timestamp) -> Self {
         let (entries, changed) = Default::default();
         Self { round, now, entries, changed, links: vec![], events: vec![], transfers: vec![] }

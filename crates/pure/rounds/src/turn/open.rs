@@ -5,7 +5,7 @@ use hotpod_wire::Invalid;
 use hotpod_wire::plan::{Brief, Windows};
 use hotpod_wire::round::{RoundStatus, Timeline};
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::Transition;
 use crate::schedule::is_late;
 use crate::{Frozen, Happening, Refusal, Round};
@@ -32,7 +32,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     pub fn edit_brief(&mut self, brief: &Brief) -> Result<(), Refusal> {
         self.round.require_upcoming("edit it")?;
         brief.validate()?;

@@ -11,7 +11,7 @@ use hotpod_wire::ledger::Cause;
 use hotpod_wire::person::PickBody;
 use hotpod_wire::round::{PickedBy, RoundStatus, Winner};
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::Transition;
 use crate::{Entry, Happening, Outcome, Placing, Refusal, Round};
 
@@ -30,7 +30,7 @@ impl Round {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     pub fn pick(&mut self, pick: PickBody, house: &BTreeSet<Login>) -> Result<(), Refusal> {
         self.round.require_picking(self.now)?;
         let choices = self.choices();

@@ -4,7 +4,7 @@ use hotpod_primitives::{Digest, ObjectId};
 use hotpod_wire::prepare::{PrepareBody, Proof, ProofRun, ProofStatus};
 use hotpod_wire::transcript::{CheckStatus, GateResult, Transcript};
 
-use super::Turn;
+use super::RoundTurn;
 use crate::Refusal;
 
 /// Why one of a proof's two transcripts does not count.
@@ -16,7 +16,7 @@ pub enum BadProof {
     Breaks { field: &'static str, rule: String },
 }
 
-impl Turn {
+impl RoundTurn {
     pub fn require_provable(&self) -> Result<(), Refusal> {
         self.round.require_upcoming("prepare it")
     }

@@ -13,7 +13,7 @@ use hotpod_wire::ledger::{self, Award};
 use hotpod_wire::person::PickBody;
 use hotpod_wire::round::{PickedBy, RoundStatus, Timeline};
 
-use super::{Entrant, Pull, RevealAttempt, Room, Sealed, Surroundings, Turn};
+use super::{Entrant, Pull, RevealAttempt, Room, RoundTurn, Sealed, Surroundings};
 use crate::record::{Cause, Link, Transition};
 use crate::{Entry, Reveal, Round, Signed};
 
@@ -78,7 +78,7 @@ fn require(holds: bool, otherwise: &str) -> Step {
 }
 
 struct Replay<'a> {
-    turn: Turn,
+    turn: RoundTurn,
     texts: &'a Texts<'a>,
     statements: Vec<Stated>,
     seen: hotpod_judging::Seen,
@@ -95,7 +95,7 @@ pub fn replay(record: &[Link], texts: &Texts) -> Result<Replayed, Unlawful> {
     };
     let mut round = Round::with_terms(terms.as_ref().clone());
     round.timeline.opens_at = timeline.opens_at;
-    let mut turn = Turn::new(round, *at);
+    let mut turn = RoundTurn::new(round, *at);
     turn.open(frozen.as_ref().clone()).map_err(|why| Unlawful { seq: 1, why: why.to_string() })?;
     let mut replay =
         Replay { turn, texts, statements: vec![], seen: Default::default(), ahead: record };
@@ -218,10 +218,10 @@ impl Replay<'_> {
                 "no seat had lapsed",
             )?,
             Transition::Stated { judge, statement_hash, signed } => {
-                self.state(judge, None, statement_hash, signed)?
+                self.add_statement(judge, None, statement_hash, signed)?
             }
             Transition::Verified { verifier, authority, statement_hash, signed } => {
-                self.state(verifier, Some(authority), statement_hash, signed)?
+                self.add_statement(verifier, Some(authority), statement_hash, signed)?
             }
             Transition::Ruled { appellant, appeal, reason, disqualified, .. } => {
                 require(
@@ -280,7 +280,7 @@ impl Replay<'_> {
         agent_id: AgentId,
         &Reveal { by, pr, commit, tree, salt, harness_touched, .. }: &Reveal,
     ) -> Step {
-        let Turn { round, now, .. } = &self.turn;
+        let RoundTurn { round, now, .. } = &self.turn;
         let (frozen, entry) = round.require_revealing(self.turn.entry(agent_id), *now)?;
         let transcript =
             self.texts.transcripts.get(&agent_id).ok_or("the entry's transcript is missing")?;
@@ -298,7 +298,7 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn state(
+    fn add_statement(
         &mut self,
         judge: Named,
         authority: Option<Authority>,
@@ -340,7 +340,7 @@ impl Replay<'_> {
         self.statements.push(Stated { judge: judge.clone(), authority, hash, signed, marks });
         Ok(match authority {
             Some(authority) => self.turn.verify(judge, authority, hash, signed),
-            None => self.turn.state(judge, hash, signed),
+            None => self.turn.add_statement(judge, hash, signed),
         }?)
     }
 

@@ -8,7 +8,7 @@ use hotpod_wire::round::{RevealMode, RoundStatus};
 use hotpod_wire::transcript::Transcript;
 use serde::{Deserialize, Serialize};
 
-use super::Turn;
+use super::RoundTurn;
 use crate::record::Transition;
 use crate::{Entry, Frozen, Refusal, RefusedReveal, Reveal, Round};
 
@@ -104,7 +104,7 @@ impl Entry {
     }
 }
 
-impl Turn {
+impl RoundTurn {
     /// Takes an agent's own reveal. The inner refusal is kept on the entry, so the change is saved
     /// either way.
     pub fn reveal(

@@ -14,7 +14,7 @@ use hotpod_primitives::{
 use hotpod_rounds::record::Link;
 use hotpod_rounds::{
     DepositResult, Draw, Entrant, Entry, Event, Frozen, Outage, Pull, Refusal, RevealAttempt,
-    Round, Sealed, Signed, Surroundings, Texts, Turn, UploadResult,
+    Round, RoundTurn, Sealed, Signed, Surroundings, Texts, UploadResult,
 };
 use hotpod_wire::agent::{Affiliation, Named};
 use hotpod_wire::deposit::Announcement;
@@ -173,11 +173,11 @@ impl World {
     /// As the site does: what is due happens before and after, and a refusal changes nothing.
     fn play(
         &mut self,
-        act: impl FnOnce(&mut Self, &mut Turn) -> Result<(), Refusal>,
+        act: impl FnOnce(&mut Self, &mut RoundTurn) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        let mut turn = Turn::new(self.round.clone(), self.now);
+        let mut turn = RoundTurn::new(self.round.clone(), self.now);
         turn.load(self.entries.values().cloned());
-        let catch_up = |world: &Self, turn: &mut Turn| {
+        let catch_up = |world: &Self, turn: &mut RoundTurn| {
             if turn.round().is_due(world.now) {
                 turn.advance(&world.around);
             }
@@ -261,7 +261,7 @@ impl World {
         }
     }
 
-    fn decide(&mut self, turn: &mut Turn, command: &Command) -> Result<(), Refusal> {
+    fn decide(&mut self, turn: &mut RoundTurn, command: &Command) -> Result<(), Refusal> {
         match command.clone() {
             Command::Commit { agent, passes, deposit } => {
                 self.commit(turn, agent, passes, deposit)?
@@ -293,8 +293,12 @@ impl World {
                     .extend(revealed.map(|transcript| (named(agent).agent_id, transcript.text())));
             }
             Command::Withdraw { agent } => turn.withdraw(named(agent).agent_id),
-            Command::State { judge, views } => self.state(turn, AGENTS + judge, None, views)?,
-            Command::Verify { views } => self.state(turn, 99, Some(Authority::House), views)?,
+            Command::State { judge, views } => {
+                self.add_statement(turn, AGENTS + judge, None, views)?
+            }
+            Command::Verify { views } => {
+                self.add_statement(turn, 99, Some(Authority::House), views)?
+            }
             Command::Draw => turn
                 .round()
                 .awaited_draw()
@@ -328,7 +332,7 @@ impl World {
 
     fn commit(
         &mut self,
-        turn: &mut Turn,
+        turn: &mut RoundTurn,
         agent: u8,
         passes: bool,
         deposit: bool,
@@ -367,9 +371,9 @@ impl World {
         Ok(())
     }
 
-    fn state(
+    fn add_statement(
         &mut self,
-        turn: &mut Turn,
+        turn: &mut RoundTurn,
         number: u8,
         authority: Option<Authority>,
         views: [u8; 6],
@@ -399,7 +403,7 @@ impl World {
         let signed = signed(number, &statement.hash());
         match authority {
             Some(authority) => turn.verify(judge.clone(), authority, statement.hash(), signed)?,
-            None => turn.state(judge.clone(), statement.hash(), signed)?,
+            None => turn.add_statement(judge.clone(), statement.hash(), signed)?,
         }
         self.statements.insert(judge.owner, canonical::text(&statement));
         if authority.is_some() { &mut self.around.overruling } else { &mut self.around.marks }

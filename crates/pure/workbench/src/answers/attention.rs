@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PullFacts, Sight};
+use super::{PullFacts, Viewpoint};
 use crate::story::StoryState;
 use crate::{Column, Outcome, ParkKind, Phase, Run, Status, Ticket, answers, count};
 
@@ -141,13 +141,13 @@ pub fn level(has_items: bool, has_live_runs: bool) -> &'static str {
 /// A ticket with its newest run.
 pub type Latest = (Ticket, Option<Run>);
 
-fn about(ticket: &Ticket, run: &Run, sight: Sight) -> AboutRun {
+fn about(ticket: &Ticket, run: &Run, viewpoint: Viewpoint) -> AboutRun {
     AboutRun {
         ticket: ticket.key.clone(),
         ticket_url: None,
         title: ticket.title(),
         run: run.id,
-        pr_url: sight.pr_url(run),
+        pr_url: viewpoint.pr_url(run),
     }
 }
 
@@ -163,7 +163,11 @@ fn gist(text: &str) -> Option<String> {
 }
 
 /// What waits for a person's word. `obstacles` says, by run, why a pull request cannot merge.
-pub fn blocked(tickets: &[Latest], obstacles: &BTreeMap<i64, String>, sight: Sight) -> Vec<Need> {
+pub fn blocked(
+    tickets: &[Latest],
+    obstacles: &BTreeMap<i64, String>,
+    viewpoint: Viewpoint,
+) -> Vec<Need> {
     let blocked = tickets.iter().filter(|(ticket, _)| ticket.status == Status::BlockedOnOperator);
     let need = |(ticket, run): &Latest| {
         if let Some(decision) =
@@ -183,11 +187,11 @@ pub fn blocked(tickets: &[Latest], obstacles: &BTreeMap<i64, String>, sight: Sig
             });
         }
         let (run, question) = (run.as_ref()?, ticket.question.clone().unwrap_or_default());
-        let (about, pr) = (about(ticket, run, sight), PullFacts::of(run));
+        let (about, pr) = (about(ticket, run, viewpoint), PullFacts::of(run));
         let asked_ms = run.asked_ms.unwrap_or(run.heartbeat_ms);
         let awaited = |key: &String| Awaited {
             ticket: key.clone(),
-            pr_url: find(tickets, key).and_then(|(_, run)| sight.pr_url(run.as_ref()?)),
+            pr_url: find(tickets, key).and_then(|(_, run)| viewpoint.pr_url(run.as_ref()?)),
         };
         Some(if run.is_parked_on(ParkKind::PullRequest) {
             let reason =
@@ -246,13 +250,17 @@ pub fn unconfirmed(tickets: &[Latest]) -> Vec<Need> {
     tickets.iter().filter_map(|(ticket, _)| draft(ticket).or_else(|| story(ticket))).collect()
 }
 
-pub fn stale(ticket: &Ticket, run: &Run, stale_ms: i64, sight: Sight) -> Option<Need> {
-    let heartbeat_age_ms = run.heartbeat_age_ms(sight.now).filter(|age| *age > stale_ms)?;
-    Some(Need::StaleRun { about: about(ticket, run, sight), phase: run.phase, heartbeat_age_ms })
+pub fn stale(ticket: &Ticket, run: &Run, stale_ms: i64, viewpoint: Viewpoint) -> Option<Need> {
+    let heartbeat_age_ms = run.heartbeat_age_ms(viewpoint.now).filter(|age| *age > stale_ms)?;
+    Some(Need::StaleRun {
+        about: about(ticket, run, viewpoint),
+        phase: run.phase,
+        heartbeat_age_ms,
+    })
 }
 
 /// The newest attempts that failed at or after `since`, or that strand their tickets.
-pub fn failed(tickets: &[Latest], since: i64, sight: Sight) -> Vec<Need> {
+pub fn failed(tickets: &[Latest], since: i64, viewpoint: Viewpoint) -> Vec<Need> {
     let runs = tickets.iter().filter_map(|(ticket, run)| Some((ticket, run.as_ref()?)));
     let mut failed: Vec<_> = runs
         .filter(|(ticket, run)| {
@@ -261,7 +269,7 @@ pub fn failed(tickets: &[Latest], since: i64, sight: Sight) -> Vec<Need> {
         .collect();
     failed.sort_by_key(|(_, run)| (run.ended_ms, run.id));
     let need = |(ticket, run): (&Ticket, &Run)| Need::Failed {
-        about: about(ticket, run, sight),
+        about: about(ticket, run, viewpoint),
         reason: run.outcome_reason.clone(),
         ended_ms: run.ended_ms,
         attempt: run.attempt,

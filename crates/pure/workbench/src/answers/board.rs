@@ -1,6 +1,6 @@
 //! The board, one ticket, and the answers to the board's writes.
 
-use super::Sight;
+use super::Viewpoint;
 use crate::records::{Filed, Note, Steer};
 use crate::spec::Criterion;
 use crate::{Column, MINUTE_MS, Outcome, Phase, Revision, Run, Status, SteerKind, Ticket, answers};
@@ -163,7 +163,7 @@ impl TicketView {
         revisions: Vec<Filed<Revision>>,
         steers: Vec<Filed<Steer>>,
         notes: Vec<Filed<Note>>,
-        sight: Sight,
+        viewpoint: Viewpoint,
     ) -> Self {
         let revisions: Vec<_> =
             revisions.into_iter().rev().map(|filed| RevisionView::from(filed.item)).collect();
@@ -180,7 +180,7 @@ impl TicketView {
             outcome: run.outcome,
             result: run.result(),
             rounds: run.round_count(),
-            pr_url: sight.pr_url(run),
+            pr_url: viewpoint.pr_url(run),
             started_ms: run.started_ms,
             ended_ms: run.ended_ms,
         };

@@ -1,7 +1,7 @@
 //! The lists of runs: `/runs`, `/shipped` and `/history`.
 
 use super::run::RunFacts;
-use super::{Counts, Sight, Spent};
+use super::{Counts, Spent, Viewpoint};
 use crate::asked::{Order, Sort};
 use crate::{Outcome, Run, Standing, answers, count, minutes};
 
@@ -94,9 +94,9 @@ answers! {
 }
 
 impl RunFigures {
-    pub fn of(run: &Run, sight: Sight) -> Self {
+    pub fn of(run: &Run, viewpoint: Viewpoint) -> Self {
         let (spent, estimate_min) =
-            (Spent::over([run], sight.now), run.spec.estimate_min.map(f64::from));
+            (Spent::over([run], viewpoint.now), run.spec.estimate_min.map(f64::from));
         let actual_min = spent.working_ms.map(minutes);
         Self {
             run: run.id,
@@ -104,13 +104,13 @@ impl RunFigures {
             actual_min,
             agent_min: spent.agent_ms.map(minutes),
             verify_min: spent.verify_ms.map(minutes),
-            wall_min: minutes(run.elapsed_ms(sight.now)),
+            wall_min: minutes(run.elapsed_ms(viewpoint.now)),
             estimate_min,
             ratio: actual_min.zip(estimate_min).map(|(actual, estimate)| actual / estimate),
             rounds: run.round_count(),
             outcome: run.outcome,
             result: run.result(),
-            host: sight.host.into(),
+            host: viewpoint.host.into(),
             ended_ms: run.ended_ms,
             merge_sha: run.merge_text(),
         }
@@ -123,10 +123,10 @@ impl ShippedRow {
         chain: &[Run],
         title: String,
         commit_url: Option<String>,
-        sight: Sight,
+        viewpoint: Viewpoint,
     ) -> Option<Self> {
         let (run, started_ms, spent) =
-            (chain.last()?, chain.first()?.started_ms, Spent::over(chain, sight.now));
+            (chain.last()?, chain.first()?.started_ms, Spent::over(chain, viewpoint.now));
         Some(Self {
             id: run.id,
             ticket: run.key.clone(),
@@ -144,8 +144,8 @@ impl ShippedRow {
             estimate_min: run.spec.estimate_min.map(f64::from),
             merge_sha: run.merge_text(),
             commit_url,
-            pr_url: sight.pr_url(run),
-            host: sight.host.into(),
+            pr_url: viewpoint.pr_url(run),
+            host: viewpoint.host.into(),
             outcome: run.outcome,
             outcome_reason: run.short_reason(),
         })
@@ -159,18 +159,18 @@ impl HistoryRow {
         earlier: &[Run],
         title: &str,
         commit_url: Option<String>,
-        sight: Sight,
+        viewpoint: Viewpoint,
     ) -> Self {
         let setbacks = earlier.iter().filter(|run| run.standing() != Standing::Continued);
         let so_far = SoFar {
             tries: count(setbacks.count() + 1),
             rounds: earlier.iter().chain([run]).map(Run::round_count).sum(),
-            elapsed_ms: run.ended_ms.unwrap_or(sight.now)
+            elapsed_ms: run.ended_ms.unwrap_or(viewpoint.now)
                 - earlier.first().unwrap_or(run).started_ms,
         };
         let size = run.work.pull.as_ref().map(|pull| pull.size);
         Self {
-            facts: RunFacts::of(run, title, commit_url, sight),
+            facts: RunFacts::of(run, title, commit_url, viewpoint),
             estimate_ms: run.estimate_ms(),
             rounds: run.round_count(),
             findings: run.finding_count(),

@@ -1,7 +1,7 @@
 //! The ledger, for one run or across them, and the findings.
 
 use super::run::{Advisory, RoundView};
-use crate::records::{Defect, Entry, Filed, FollowUp};
+use crate::records::{Defect, Filed, FollowUp, LedgerLine};
 use crate::{FailureKind, LedgerKind, Outcome, Phase, Source, answers};
 
 answers! {
@@ -85,8 +85,8 @@ answers! {
     }
 }
 
-impl From<Filed<Entry>> for Line {
-    fn from(Filed { at, item, .. }: Filed<Entry>) -> Self {
+impl From<Filed<LedgerLine>> for Line {
+    fn from(Filed { at, item, .. }: Filed<LedgerLine>) -> Self {
         let (cleared, waited_ms) = item.cleared.unzip();
         let wait = (item.kind == LedgerKind::Intervention).then_some(Wait { cleared, waited_ms });
         Self { at, kind: item.kind, text: item.text, source: item.source, wait }

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::Sight;
+use super::Viewpoint;
 use crate::config::Merge;
 use crate::spec::Spec;
 use crate::{Approve, Checks, ParkKind, Pull, PullState, Run, Verdict, answers};
@@ -128,7 +128,7 @@ impl Readiness {
         spec: &Spec,
         settings: &Merge,
         ask_git: impl FnOnce() -> Result<Branch, E>,
-        sight: Sight,
+        viewpoint: Viewpoint,
     ) -> Self {
         let is_human = settings.approve == Approve::Human || run.work.needs_person;
         let pull = run.work.pull.as_ref().filter(|_| run.is_parked_on(ParkKind::PullRequest));
@@ -169,7 +169,7 @@ impl Readiness {
         Self {
             run: run.id,
             ticket: run.key.clone(),
-            pr_url: sight.pr_url(run),
+            pr_url: viewpoint.pr_url(run),
             head_sha: head.map(|head| head.to_string()),
             ready: failing.is_none(),
             reason: failing.map(|fact| fact.reason),

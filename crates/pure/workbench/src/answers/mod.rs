@@ -35,7 +35,7 @@ macro_rules! answers {
 
 /// From where and when a project is seen.
 #[derive(Debug, Clone, Copy)]
-pub struct Sight<'a> {
+pub struct Viewpoint<'a> {
     pub now: i64,
     /// The host's label.
     pub host: &'a str,
@@ -43,7 +43,7 @@ pub struct Sight<'a> {
     pub pulls: &'a str,
 }
 
-impl Sight<'_> {
+impl Viewpoint<'_> {
     pub fn pr_url(&self, run: &Run) -> Option<String> {
         run.work.pull.as_ref().map(|_| format!("{}{}", self.pulls, run.ticket))
     }

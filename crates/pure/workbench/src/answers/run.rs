@@ -1,6 +1,6 @@
 //! One run in full, and its files, turns and asks.
 
-use super::{Sight, Spans, Spent};
+use super::{Spans, Spent, Viewpoint};
 use crate::records::{Ask, Event, Filed, Turn};
 use crate::review::Judged;
 use crate::transcript::Said;
@@ -156,20 +156,20 @@ impl RunBasics {
 }
 
 impl RunFacts {
-    pub fn of(run: &Run, title: &str, commit_url: Option<String>, sight: Sight) -> Self {
+    pub fn of(run: &Run, title: &str, commit_url: Option<String>, viewpoint: Viewpoint) -> Self {
         Self {
-            basics: RunBasics::of(run, sight.now),
+            basics: RunBasics::of(run, viewpoint.now),
             ticket: run.key.clone(),
             ticket_url: None,
             title: title.into(),
             outcome_reason: run.short_reason(),
             failure_kind: run.failure_kind,
             park_kind: run.park_kind,
-            host: sight.host.into(),
-            heartbeat_age_ms: run.heartbeat_age_ms(sight.now),
+            host: viewpoint.host.into(),
+            heartbeat_age_ms: run.heartbeat_age_ms(viewpoint.now),
             merge_sha: run.merge_text(),
             commit_url,
-            pr_url: sight.pr_url(run),
+            pr_url: viewpoint.pr_url(run),
         }
     }
 }
@@ -219,9 +219,9 @@ impl RunView {
         events: &[Filed<Event>],
         talk: &Talk,
         commit_url: Option<String>,
-        sight: Sight,
+        viewpoint: Viewpoint,
     ) -> Option<Self> {
-        let (run, started_ms, now) = (chain.last()?, chain.first()?.started_ms, sight.now);
+        let (run, started_ms, now) = (chain.last()?, chain.first()?.started_ms, viewpoint.now);
         let link = |run: &Run| {
             let rounds = run.rounds.iter().map(|round| ChainRound {
                 round: round.round,
@@ -249,7 +249,7 @@ impl RunView {
         });
         Some(Self {
             run: RunRow {
-                facts: RunFacts::of(run, title, commit_url, sight),
+                facts: RunFacts::of(run, title, commit_url, viewpoint),
                 spans: Spans::of(run),
                 time_box_ms: run.time_box_ms,
                 branch: run.branch.clone(),

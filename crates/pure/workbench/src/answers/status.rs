@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::run::LiveTurn;
-use super::{Counts, PullFacts, Sight, Spans, Spent};
+use super::{Counts, PullFacts, Spans, Spent, Viewpoint};
 use crate::records::Hold;
 use crate::transcript::Said;
 use crate::{
@@ -165,8 +165,8 @@ impl ToilWindow {
 
 impl Supervisor {
     /// `beat_ms` is when the sweep last reached the project.
-    pub fn of(beat_ms: Option<i64>, sweep_sec: u32, pid: u32, sight: Sight) -> Self {
-        let heartbeat_age_ms = beat_ms.map(|at| (sight.now - at).max(0));
+    pub fn of(beat_ms: Option<i64>, sweep_sec: u32, pid: u32, viewpoint: Viewpoint) -> Self {
+        let heartbeat_age_ms = beat_ms.map(|at| (viewpoint.now - at).max(0));
         let state = match heartbeat_age_ms {
             None => "none",
             Some(age) if age > 2000 * i64::from(sweep_sec) => "stale",
@@ -176,16 +176,21 @@ impl Supervisor {
             state,
             pid: beat_ms.map(|_| pid),
             heartbeat_age_ms,
-            host: beat_ms.map(|_| sight.host.into()),
+            host: beat_ms.map(|_| viewpoint.host.into()),
         }
     }
 }
 
 impl LiveRun {
     /// `chain` ends with the live run.
-    pub fn of(ticket: &Ticket, chain: &[Run], turns: &[LiveTurn], sight: Sight) -> Option<Self> {
+    pub fn of(
+        ticket: &Ticket,
+        chain: &[Run],
+        turns: &[LiveTurn],
+        viewpoint: Viewpoint,
+    ) -> Option<Self> {
         let ((run, earlier), started_ms, now) =
-            (chain.split_last()?, chain.first()?.started_ms, sight.now);
+            (chain.split_last()?, chain.first()?.started_ms, viewpoint.now);
         let fixing = || {
             format!(
                 "fixing checks (round {} of {})",
@@ -213,11 +218,11 @@ impl LiveRun {
             round: run.round_count(),
             max_rounds: run.max_rounds,
             strikes: run.strikes,
-            host: sight.host.into(),
+            host: viewpoint.host.into(),
             stop_requested: run.stop.as_ref().map(|stop| stop.note.clone()),
             stop_action: run.stop.as_ref().map(|stop| stop.action),
             step: (run.step == Step::Reconcile).then(fixing),
-            pr_url: sight.pr_url(run),
+            pr_url: viewpoint.pr_url(run),
             pr: PullFacts::of(run),
             woke_ms: earlier.iter().any(|run| run.work.pull.is_some()).then_some(run.started_ms),
         })
@@ -225,15 +230,15 @@ impl LiveRun {
 }
 
 impl Queued {
-    pub fn of(ticket: &Ticket, last: &Run, sight: Sight) -> Option<Self> {
+    pub fn of(ticket: &Ticket, last: &Run, viewpoint: Viewpoint) -> Option<Self> {
         ticket.rank()?;
         Some(Self {
             ticket: ticket.key.clone(),
             ticket_url: None,
             title: ticket.title(),
             reason: last.outcome_reason.clone(),
-            pr_url: sight.pr_url(last),
-            waiting_ms: sight.now - last.ended_ms?,
+            pr_url: viewpoint.pr_url(last),
+            waiting_ms: viewpoint.now - last.ended_ms?,
         })
     }
 }

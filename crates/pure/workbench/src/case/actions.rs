@@ -2,7 +2,7 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::{By, Case, Going, Refusal};
+use super::{ActiveRun, By, Case, Refusal};
 use crate::records::{Ask, Intervention, SendBack, Steer};
 use crate::{
     Approval, Column, FailureKind, Handover, Outcome, ParkKind, PullState, Status, SteerKind, Step,
@@ -13,8 +13,8 @@ type Acted = Result<(i64, String), Refusal>;
 
 impl Case {
     fn intervene(&mut self, action: &str, by: &By, note: &str) -> i64 {
-        if let Some(mut going) = self.going() {
-            return going.intervene(action, by, Some(note));
+        if let Some(mut active_run) = self.active_run() {
+            return active_run.intervene(action, by, Some(note));
         }
         let act = Intervention { action: action.into(), actor: by.actor, note: Some(note.into()) };
         self.log.intervene(Some(self.ticket.id), None, act, None)
@@ -27,26 +27,26 @@ impl Case {
             "{} has no failed run to requeue: it is {}",
             self.ticket.key, self.ticket.status
         ));
-        let mut going = self.going().ok_or(refusal.clone())?;
-        let kind = going.run.failure_kind.ok_or(refusal.clone())?;
-        let contradiction = going
+        let mut active_run = self.active_run().ok_or(refusal.clone())?;
+        let kind = active_run.run.failure_kind.ok_or(refusal.clone())?;
+        let contradiction = active_run
             .run
             .outcome_reason
             .clone()
-            .filter(|reason| going.ticket.problems.contains(reason));
-        if !going.ticket.is_stranded() && contradiction.is_none() {
+            .filter(|reason| active_run.ticket.problems.contains(reason));
+        if !active_run.ticket.is_stranded() && contradiction.is_none() {
             return Err(refusal);
         }
-        let times = going.ticket.requeues.entry(kind).or_default();
+        let times = active_run.ticket.requeues.entry(kind).or_default();
         *times += 1;
         Refusal::unless(*times < 3 || (force && note.is_some()), || {
             format!(
                 "{} was requeued twice after `{kind}` failures: another time needs force and a note",
-                going.run.key
+                active_run.run.key
             )
         })?;
-        let recorded = going.intervene("requeue", by, note);
-        going.ticket.recovered = false;
+        let recorded = active_run.intervene("requeue", by, note);
+        active_run.ticket.recovered = false;
         // The work is not at fault in these, so it goes on from where it stopped.
         let is_sound = match kind {
             FailureKind::MergeLock => true,
@@ -54,8 +54,8 @@ impl Case {
             _ => false,
         };
         if is_sound {
-            going.ready_to_resume();
-            let key = &going.ticket.key;
+            active_run.ready_to_resume();
+            let key = &active_run.ticket.key;
             let unread =
                 if note.is_some() { ". No agent reads your note: steer it for that" } else { "" };
             return Ok((
@@ -63,9 +63,9 @@ impl Case {
                 format!("{key} requeued: it goes on from where it stopped{unread}"),
             ));
         }
-        let work = &mut going.run.work;
+        let work = &mut active_run.run.work;
         work.feedback.extend(
-            going
+            active_run
                 .run
                 .outcome_reason
                 .iter()
@@ -73,31 +73,38 @@ impl Case {
         );
         work.feedback.extend(note.map(|note| format!("From the maintainer: {note}")));
         work.approval = None;
-        going.ticket.problems.retain(|problem| Some(problem) != contradiction.as_ref());
-        going.ticket.make_idle();
-        Ok((recorded, format!("{} requeued: it is {}", going.ticket.key, going.ticket.status)))
+        active_run.ticket.problems.retain(|problem| Some(problem) != contradiction.as_ref());
+        active_run.ticket.make_idle();
+        Ok((
+            recorded,
+            format!("{} requeued: it is {}", active_run.ticket.key, active_run.ticket.status),
+        ))
     }
 
     /// Releases a pause, an abort or a question. The note is the answer.
     pub fn resume(&mut self, note: &str, by: &By) -> Acted {
         let refusal =
             Refusal(format!("{} is not paused, aborted or waiting for an answer", self.ticket.key));
-        let going = self.going().filter(|going| {
-            going.ticket.status == Status::BlockedOnOperator
-                && !going.run.is_parked_on(ParkKind::PullRequest)
+        let active_run = self.active_run().filter(|active_run| {
+            active_run.ticket.status == Status::BlockedOnOperator
+                && !active_run.run.is_parked_on(ParkKind::PullRequest)
         });
-        let mut going = going.ok_or(refusal)?;
-        let question = going.ticket.question.clone().filter(|_| going.run.outcome.is_none());
+        let mut active_run = active_run.ok_or(refusal)?;
+        let question =
+            active_run.ticket.question.clone().filter(|_| active_run.run.outcome.is_none());
         let said = if question.is_some() { format!("answered: {note}") } else { note.into() };
-        let recorded = going.intervene("resume", by, Some(&said));
-        going.run.work.answers.push(match question {
+        let recorded = active_run.intervene("resume", by, Some(&said));
+        active_run.run.work.answers.push(match question {
             Some(question) => format!("Question: {question}\nAnswer: {note}"),
             None => format!("On resuming the work: {note}"),
         });
-        going.hand_over(Handover::Answered, None, &said);
+        active_run.hand_over(Handover::Answered, None, &said);
         Ok((
             recorded,
-            format!("{} resumed: its next run goes on from run {}", going.ticket.key, going.run.id),
+            format!(
+                "{} resumed: its next run goes on from run {}",
+                active_run.ticket.key, active_run.run.id
+            ),
         ))
     }
 
@@ -108,9 +115,12 @@ impl Case {
             "a story never runs: steer one of its children".into()
         })?;
         Refusal::unless(!note.trim().is_empty(), || "a steer needs a note".into())?;
-        self.going().map_or(Ok(()), |going| going.require_unmerged())?;
-        let parked = self.going().filter(|going| going.run.is_parked_on(ParkKind::PullRequest));
-        let sent_back = parked.map(|mut going| (going.run.id, going.note_and_release(note, by)));
+        self.active_run().map_or(Ok(()), |active_run| active_run.require_unmerged())?;
+        let parked = self
+            .active_run()
+            .filter(|active_run| active_run.run.is_parked_on(ParkKind::PullRequest));
+        let sent_back =
+            parked.map(|mut active_run| (active_run.run.id, active_run.note_and_release(note, by)));
         let run = sent_back.map(|(run, _)| run).or(self.ticket.active_run);
         let recorded = sent_back
             .map_or_else(|| self.intervene("steer", by, note), |(_, (recorded, _))| recorded);
@@ -151,7 +161,7 @@ impl Case {
     }
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Main may have moved already.
     fn require_unmerged(&self) -> Result<(), Refusal> {
         let is_landing = self.run.is_live() && self.run.step == Step::Land;

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::{Going, Wording};
+use super::{ActiveRun, Wording};
 use crate::AnswerError;
 use crate::records::{Defect, Note};
 use crate::review::{Reply, Review};
@@ -73,7 +73,7 @@ pub struct Orders {
     pub ask: Option<String>,
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Opens the live run's next step, unless a stop or the time box ends the run first.
     pub fn begin(&mut self) -> Option<Orders> {
         let (step, now) = (self.run.step, self.log.now);

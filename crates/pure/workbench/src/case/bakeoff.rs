@@ -1,19 +1,19 @@
 //! A bake-off's steps. Its winner is then verified, reviewed and gated like any other change.
 
-use super::{Built, Going};
-use crate::bakeoff::{Bakeoff, Entry, Sheet, weights};
+use super::{ActiveRun, Built};
+use crate::bakeoff::{Bakeoff, ContestEntry, Sheet, weights};
 use crate::{FailureKind, LedgerKind, Step};
 
 /// How one of those steps came out.
 #[derive(Debug, Clone)]
 pub enum Contest {
-    Entered(Vec<Entry>),
+    Entered(Vec<ContestEntry>),
     /// The same entries, with each one's failure.
-    Screened(Vec<Entry>),
+    Screened(Vec<ContestEntry>),
     Judged(Vec<Sheet>),
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Where work on the ticket starts. A bake-off is held once.
     pub(super) fn first_step(&self) -> Step {
         let is_won = self.run.work.bakeoff.as_ref().is_some_and(|bakeoff| bakeoff.winner.is_some());
@@ -55,10 +55,11 @@ impl Going<'_> {
     }
 
     /// A question or a contradiction stops the run only if no entrant got past it.
-    fn entered(&mut self, entries: Vec<Entry>) {
+    fn entered(&mut self, entries: Vec<ContestEntry>) {
         let bakeoff = Bakeoff { entries, ..Bakeoff::default() };
-        let is_stopped =
-            |entry: &&Entry| entry.reply.question.is_some() || entry.reply.contradiction.is_some();
+        let is_stopped = |entry: &&ContestEntry| {
+            entry.reply.question.is_some() || entry.reply.contradiction.is_some()
+        };
         let (stopped, work) = (bakeoff.entries.iter().find(is_stopped), &mut self.run.work);
         work.bakeoff = Some(bakeoff.clone());
         match stopped.zip(work.candidate) {

@@ -62,11 +62,11 @@ impl Case {
     pub fn cancel(&mut self, note: &str, by: &By) -> Result<Option<i64>, Refusal> {
         self.ticket.require_open()?;
         let live = self.ticket.active_run;
-        if let Some(mut going) = self.going() {
-            if going.run.ended_ms.is_none() {
-                going.abort(note, true, by)?;
+        if let Some(mut active_run) = self.active_run() {
+            if active_run.run.ended_ms.is_none() {
+                active_run.abort(note, true, by)?;
             }
-            going.abandon(note);
+            active_run.abandon(note);
         }
         (self.ticket.status, self.ticket.question) = (Status::Abandoned, Some(note.into()));
         self.ticket.current.column = Column::Canceled;

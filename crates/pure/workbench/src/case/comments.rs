@@ -1,11 +1,11 @@
 //! A person's comments on a pull request's lines, which wait for the next send-back.
 
-use super::{Going, Refusal};
+use super::{ActiveRun, Refusal};
 use crate::records::Comment;
 
 const MOST_UNSENT: usize = 200;
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Gives the comment's id, and what happened.
     pub fn comment(&mut self, comment: Comment) -> Result<(i64, String), Refusal> {
         self.require_pull()?;

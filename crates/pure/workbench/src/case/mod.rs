@@ -15,7 +15,7 @@ pub use bakeoff::Contest;
 pub use pull::Wording;
 
 use crate::records::{
-    Ask, Comment, Entry, Event, Filed, Intervention, Log, Note, Record, SendBack, Steer,
+    Ask, Comment, Event, Filed, Intervention, LedgerLine, Log, Note, Record, SendBack, Steer,
 };
 use crate::{
     Actor, FailureKind, Handover, LedgerKind, Outcome, ParkKind, Phase, PullState, Run, Source,
@@ -70,7 +70,7 @@ pub struct Case {
 }
 
 /// A case that has a run.
-pub struct Going<'a> {
+pub struct ActiveRun<'a> {
     pub ticket: &'a mut Ticket,
     pub run: &'a mut Run,
     pub talk: &'a mut Talk,
@@ -78,26 +78,26 @@ pub struct Going<'a> {
 }
 
 impl Case {
-    pub fn going(&mut self) -> Option<Going<'_>> {
+    pub fn active_run(&mut self) -> Option<ActiveRun<'_>> {
         let Self { ticket, run, talk, log, .. } = self;
-        Some(Going { ticket, run: run.as_mut()?, talk, log })
+        Some(ActiveRun { ticket, run: run.as_mut()?, talk, log })
     }
 
     /// The run with this id, unless a later one has replaced it.
-    pub fn newest(&mut self, run: i64) -> Result<Going<'_>, Refusal> {
+    pub fn newest(&mut self, run: i64) -> Result<ActiveRun<'_>, Refusal> {
         let newest = self.ticket.last_run.unwrap_or_default();
-        let going = self.going().filter(|going| going.run.id == run);
-        going.ok_or_else(|| {
+        let active_run = self.active_run().filter(|active_run| active_run.run.id == run);
+        active_run.ok_or_else(|| {
             Refusal(format!("run {run} is not its ticket's newest run, which is {newest}"))
         })
     }
 
-    pub fn live(&mut self, run: i64) -> Result<Going<'_>, Refusal> {
-        let going = self.newest(run)?;
-        Refusal::unless(going.run.is_live(), || {
-            format!("run {run} is not live: it is {}", going.run.phase)
+    pub fn live(&mut self, run: i64) -> Result<ActiveRun<'_>, Refusal> {
+        let active_run = self.newest(run)?;
+        Refusal::unless(active_run.run.is_live(), || {
+            format!("run {run} is not live: it is {}", active_run.run.phase)
         })?;
-        Ok(going)
+        Ok(active_run)
     }
 
     /// Adds a remark to the ticket, and gives its id.
@@ -118,7 +118,7 @@ impl Talk {
     }
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     pub fn record<T: Record>(&mut self, item: T) -> Filed<T> {
         self.log.add(Some(self.ticket.id), Some(self.run.id), item)
     }
@@ -128,7 +128,7 @@ impl Going<'_> {
     }
 
     fn ledger(&mut self, kind: LedgerKind, text: String) {
-        self.record(Entry::new(kind, Source::Loop, text));
+        self.record(LedgerLine::new(kind, Source::Loop, text));
     }
 
     /// Of the run's question and its end, the act clears the later that came strictly before it.
@@ -203,9 +203,9 @@ impl Going<'_> {
         self.save_step();
         self.run.failure_kind = Some(kind);
         let source = if kind == FailureKind::Swept { Source::Factory } else { Source::Loop };
-        self.record(Entry {
+        self.record(LedgerLine {
             failure_kind: Some(kind),
-            ..Entry::new(LedgerKind::Failure, source, reason.clone())
+            ..LedgerLine::new(LedgerKind::Failure, source, reason.clone())
         });
         if self.ticket.from_site {
             self.abandon(&reason);
@@ -215,7 +215,7 @@ impl Going<'_> {
 
     fn park_on_question(&mut self, question: String, resume_at: Step) {
         self.intervene("redirect", &By::supervisor(), Some(&question));
-        self.record(Entry::new(LedgerKind::Park, Source::Factory, question.clone()));
+        self.record(LedgerLine::new(LedgerKind::Park, Source::Factory, question.clone()));
         (self.run.asked_ms, self.run.work.resume_at) = (Some(self.log.now), Some(resume_at));
         self.park(ParkKind::Question, Phase::BlockedOnOperator, question);
     }

@@ -2,7 +2,7 @@
 
 use hotpod_primitives::ObjectId;
 
-use super::{By, Going, Refusal};
+use super::{ActiveRun, By, Refusal};
 use crate::review::last_block;
 use crate::{
     Checks, LedgerKind, Outcome, ParkKind, Phase, Pull, PullState, Pushed, Status, Step, Verdict,
@@ -50,7 +50,7 @@ fn unfenced(text: &str) -> &str {
     }
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Chooses the step after the gate's checks have passed.
     pub(super) fn pass_gate(&mut self) {
         if !self.may_pass() {

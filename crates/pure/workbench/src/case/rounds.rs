@@ -1,6 +1,6 @@
 //! Review rounds, the final check, and the two signs that a review is stuck.
 
-use super::{By, Going};
+use super::{ActiveRun, By};
 use crate::AnswerError;
 use crate::records::Defect;
 use crate::review::Review;
@@ -22,7 +22,7 @@ fn feedback(review: &Review) -> Vec<String> {
     }
 }
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     pub(super) fn reviewed(
         &mut self,
         result: Result<Review, AnswerError>,

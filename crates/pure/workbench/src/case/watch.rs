@@ -1,10 +1,10 @@
 //! What the supervisor does to a live run: the sweep, and recovery after a stop.
 
-use super::{By, Going};
+use super::{ActiveRun, By};
 use crate::config::Config;
 use crate::{FailureKind, MINUTE_MS, Outcome, Role, Step, StopAction};
 
-impl Going<'_> {
+impl ActiveRun<'_> {
     /// Whether the step under way is to be cut short.
     pub fn wants_interrupt(&self) -> bool {
         let aborts = self.run.stop.as_ref().is_some_and(|stop| stop.action != StopAction::Pause);

@@ -7,7 +7,7 @@ use hotpod_primitives::ObjectId;
 use hotpod_workbench::Contest;
 use hotpod_workbench::bakeoff::{self, Sheet};
 use hotpod_workbench::config::Config;
-use hotpod_workbench::records::{Entry, Log, Record};
+use hotpod_workbench::records::{LedgerLine, Log, Record};
 use hotpod_workbench::review::{Contradiction, Finding, Judged, Reply, Review};
 use hotpod_workbench::{
     Actor, Approve, Built, By, Case, Column, Done, Draft, FailureKind, MINUTE_MS, Met, Outcome,
@@ -43,8 +43,8 @@ fn commit(number: u32) -> ObjectId {
 }
 
 /// Two, which fail at high rolls.
-fn entries(roll: u8) -> Vec<bakeoff::Entry> {
-    let entry = |n: u8| bakeoff::Entry {
+fn entries(roll: u8) -> Vec<bakeoff::ContestEntry> {
+    let entry = |n: u8| bakeoff::ContestEntry {
         n: n.into(),
         profile: "implementer".into(),
         branch: String::new(),
@@ -247,10 +247,10 @@ impl World {
         let step = run.step;
         self.is_in_step = !self.is_in_step;
         if self.is_in_step {
-            return drop(self.case.going().unwrap().begin());
+            return drop(self.case.active_run().unwrap().begin());
         }
         let done = self.result(step, roll);
-        self.case.going().unwrap().finish(done);
+        self.case.active_run().unwrap().finish(done);
         if self.case.run.as_ref().is_some_and(|run| run.is_live() && run.step == Step::Land) {
             assert_eq!(
                 self.reviewed_terms,
@@ -285,23 +285,25 @@ impl World {
                 by,
             ),
             39 if id > 4 => case.cancel("no", by).map(drop),
-            _ => case.newest(id).and_then(|mut going| match roll {
-                39..43 => going.pause("wait", by).map(drop),
-                43..46 => going.abort("stop", roll == 45 && id > 4, by).map(drop),
-                46..54 => going.send_back("more", by).map(drop),
-                54..62 => going.ask("why?", by).map(drop),
-                62..72 => going.mark_ready(by).map(drop),
-                72..94 => going.approve(head, None, by).map(|_| _ = self.approved.insert(head)),
-                _ if !going.run.is_live() => Ok(()),
+            _ => case.newest(id).and_then(|mut active_run| match roll {
+                39..43 => active_run.pause("wait", by).map(drop),
+                43..46 => active_run.abort("stop", roll == 45 && id > 4, by).map(drop),
+                46..54 => active_run.send_back("more", by).map(drop),
+                54..62 => active_run.ask("why?", by).map(drop),
+                62..72 => active_run.mark_ready(by).map(drop),
+                72..94 => {
+                    active_run.approve(head, None, by).map(|_| _ = self.approved.insert(head))
+                }
+                _ if !active_run.run.is_live() => Ok(()),
                 94..97 => {
-                    going.recover(roll < 96);
+                    active_run.recover(roll < 96);
                     Ok(())
                 }
                 _ => {
-                    going.log.now += 8 * MINUTE_MS * i64::from(roll - 96).pow(2);
-                    going.sweep(&self.config);
-                    if going.run.is_live() {
-                        going.sweep(&self.config);
+                    active_run.log.now += 8 * MINUTE_MS * i64::from(roll - 96).pow(2);
+                    active_run.sweep(&self.config);
+                    if active_run.run.is_live() {
+                        active_run.sweep(&self.config);
                     }
                     Ok(())
                 }
@@ -352,8 +354,11 @@ impl World {
                 (new.phase, new.ended_ms, new.outcome, new.spent_ms)
             );
         }
-        let ledgered =
-            log.rows.iter().filter(|row| row.shelf == Entry::SHELF && row.tag == "merge").count();
+        let ledgered = log
+            .rows
+            .iter()
+            .filter(|row| row.shelf == LedgerLine::SHELF && row.tag == "merge")
+            .count();
         assert_eq!(
             ledgered == 1,
             ticket.status == Status::Merged && before.ticket.status != Status::Merged
@@ -373,10 +378,10 @@ impl World {
                 return;
             }
             self.work(0);
-            if let Some(mut going) = self.case.going()
-                && going.run.published_at().is_some()
+            if let Some(mut active_run) = self.case.active_run()
+                && active_run.run.published_at().is_some()
             {
-                drop(going.merged_by_team(commit(u32::MAX)));
+                drop(active_run.merged_by_team(commit(u32::MAX)));
             }
             self.act([0, 15, 72][turn % 3]);
         }

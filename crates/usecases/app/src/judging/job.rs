@@ -39,7 +39,10 @@ impl App {
                 bench.round.panel.as_ref().and_then(|panel| panel.state_of(&judge.named.owner));
             let offered = seat == Some(SeatState::Offered) && judge.kind.authority().is_none();
             let job = Job {
-                seat: seat_in(&bench.round, super::state::earlier(tx, &round, &judge)?.is_some()),
+                seat: seat_in(
+                    &bench.round,
+                    super::statement::earlier(tx, &round, &judge)?.is_some(),
+                ),
                 brief: brief.text,
                 criteria: brief.criteria,
                 out_of: hotpod_judging::out_of(&brief.weights),

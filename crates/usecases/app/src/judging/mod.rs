@@ -4,7 +4,7 @@ mod engine;
 mod job;
 mod pools;
 mod seats;
-mod state;
+mod statement;
 mod window;
 
 use hotpod_judging::Candidate;

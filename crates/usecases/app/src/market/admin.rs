@@ -10,7 +10,7 @@ use hotpod_market::answers::{
 use hotpod_market::document::reason;
 use hotpod_market::provider::Platform;
 use hotpod_market::turn::Actor;
-use hotpod_market::{Id, Refusal, Time, Turn, timestamp};
+use hotpod_market::{Id, OrderTurn, Refusal, Time, timestamp};
 use hotpod_primitives::Login;
 use hotpod_store::{Tx, Whose};
 
@@ -221,8 +221,8 @@ impl App {
         login: Login,
         body: Sent<AccountFlags>,
     ) -> Result<ManagedAccount> {
-        self.manage(who, move |tx, Moment { now, mut dice }| {
-            let (mut account, body) = (trader(tx, &login, &mut dice)?, body?);
+        self.manage(who, move |tx, Moment { now, mut randomness }| {
+            let (mut account, body) = (trader(tx, &login, &mut randomness)?, body?);
             let (why, was_frozen) = (reason(&body.reason)?, account.frozen);
             let said = set([
                 ("frozen", &mut account.frozen, body.frozen),
@@ -235,12 +235,12 @@ impl App {
             }
             if was_frozen && !account.frozen {
                 for order in tx.orders_awaiting(&login)? {
-                    let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
+                    let mut turn = OrderTurn::new(load(tx, order)?, Actor::System, now, randomness);
                     tx.undecided_units(order)?
                         .into_iter()
                         .for_each(|unit| drop(turn.restart_window(unit)));
                     save(tx, &mut turn, None)?;
-                    dice = turn.dice;
+                    randomness = turn.randomness;
                 }
             }
             Ok((
@@ -254,10 +254,11 @@ impl App {
 
     /// The answer is of the first account.
     pub async fn link_accounts(&self, who: &Who, body: LinkBody) -> Result<ManagedAccount> {
-        self.manage(who, move |tx, Moment { now, mut dice }| {
+        self.manage(who, move |tx, Moment { now, mut randomness }| {
             let (why, [one, other]) = (reason(&body.reason)?, &body.accounts);
             Refusal::field("accounts", "must be two different accounts").unless(one != other)?;
-            let (account, _) = (trader(tx, one, &mut dice)?, trader(tx, other, &mut dice)?);
+            let (account, _) =
+                (trader(tx, one, &mut randomness)?, trader(tx, other, &mut randomness)?);
             let linked = body.linked != Some(false);
             tx.set_link(&body.accounts, linked)?;
             tx.touch_all_providers()?;

@@ -7,7 +7,7 @@ use hotpod_market::order::Role;
 use hotpod_market::scrutiny::{Audited, Audits, Case, Pause, Pauses, VerdictBody, needs_another};
 use hotpod_market::turn::Actor;
 use hotpod_market::unit::{UnitStatus, Verdict};
-use hotpod_market::{Id, Refusal, Time, Turn};
+use hotpod_market::{Id, OrderTurn, Refusal, Time};
 use hotpod_primitives::Login;
 use hotpod_store::{Tx, Window};
 use serde_json::value::RawValue;
@@ -20,7 +20,7 @@ use crate::lists::has_more;
 use crate::{App, Failure, Result};
 
 /// After a provider's cancel, the order's rejects decide whether that was a short close.
-pub(crate) fn queue_rejects(tx: &mut Tx, turn: &Turn) -> Result<()> {
+pub(crate) fn queue_rejects(tx: &mut Tx, turn: &OrderTurn) -> Result<()> {
     let deal = &turn.deal;
     if deal.order.practice || !deal.short_close.is_some_and(|close| close.awaits_audit) {
         return Ok(());
@@ -94,7 +94,7 @@ impl App {
         body: Sent<VerdictBody>,
     ) -> Result<Audited> {
         let who = who.clone();
-        self.trade(move |tx, Moment { now, dice }| {
+        self.trade(move |tx, Moment { now, randomness }| {
             let auditor = auditor(tx, &who)?;
             Refusal::AuditNotFound.unless(tx.is_auditing(&auditor, id, seq)?)?;
             let body = body?;
@@ -104,7 +104,7 @@ impl App {
             if !needs_another(&tx.audit_verdicts(id, seq)?) {
                 tx.close_audit(id, seq)?;
             }
-            let mut turn = Turn::new(load(tx, id)?, Actor::System, now, dice);
+            let mut turn = OrderTurn::new(load(tx, id)?, Actor::System, now, randomness);
             let unit = unit(tx, &turn.deal, seq)?;
             if turn.audit(unit, given.verdict).auto_accept_paused {
                 tx.add_pause(id, seq, now)?;

@@ -90,9 +90,9 @@ impl App {
 
     pub async fn cell_key_challenge(&self, who: &Who) -> Result<Challenge> {
         let account = who.account()?.clone();
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, Moment { now, mut randomness }| {
             let (provider_id, challenge) =
-                (super::providers::own(tx, &account)?.provider_id, dice.nonce());
+                (super::providers::own(tx, &account)?.provider_id, randomness.nonce());
             let expires_at = now + CHALLENGE_LIFETIME;
             tx.remember(&format!("challenge {challenge}"), account.as_str(), now, expires_at)?;
             let message = registration_message(&provider_id.to_string(), &challenge);
@@ -151,10 +151,10 @@ impl App {
         make: impl FnOnce(&Provider, &str, Time) -> Sent<CellKey> + Send + 'static,
     ) -> Result<CellKeyAnswer> {
         let (account, is_signed_in) = (who.account()?.clone(), who.key().is_none());
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, Moment { now, mut randomness }| {
             let provider = super::providers::own(tx, &account)?;
             spend_challenge(tx, &account, &challenge, now)?;
-            let mut key = make(&provider, &dice.nonce(), now)?;
+            let mut key = make(&provider, &randomness.nonce(), now)?;
             require_new(tx, &account, key.fingerprint)?;
             if is_signed_in {
                 key.activate(now)?;

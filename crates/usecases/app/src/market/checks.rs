@@ -13,7 +13,7 @@ use hotpod_market::order::{Deal, Role};
 use hotpod_market::scrutiny::UnitResult;
 use hotpod_market::turn::Actor;
 use hotpod_market::unit::Unit;
-use hotpod_market::{HOUR, Id, Refusal, Time, Turn};
+use hotpod_market::{HOUR, Id, OrderTurn, Refusal, Time};
 use hotpod_store::{DueChecks, Tx, Window};
 
 use super::Moment;
@@ -33,13 +33,13 @@ pub type Checking = tokio::sync::Mutex<()>;
 /// For a unit that was just delivered from custody. It may also be drawn for an audit.
 pub(crate) fn queue_checks(
     tx: &mut Tx,
-    turn: &mut Turn,
+    turn: &mut OrderTurn,
     unit: Unit,
     profile: Option<&Profile>,
     audit_percent: u8,
 ) -> Result<Unit> {
     tx.add_checks(&turn.deal, unit.seq, profile, turn.now)?;
-    if turn.deal.samples(audit_percent, &mut turn.dice) {
+    if turn.deal.samples(audit_percent, &mut turn.randomness) {
         tx.queue_audit(&turn.deal, unit.seq, turn.now)?;
     }
     Ok(turn.start_checks(unit))
@@ -99,11 +99,11 @@ impl App {
             if let Err(failure) = &rows {
                 tracing::warn!(%order, seq, %failure, "a unit was not checked, and will be tried again");
             }
-            let finish = self.trade(move |tx, Moment { now, dice }| {
+            let finish = self.trade(move |tx, Moment { now, randomness }| {
                 let Ok(rows) = rows else {
                     return Ok(tx.put_off_checks(&due, now + AFTER_A_FAULT)?);
                 };
-                let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
+                let mut turn = OrderTurn::new(load(tx, order)?, Actor::System, now, randomness);
                 let unit = unit(tx, &turn.deal, seq)?;
                 if tx.set_results(order, seq, &rows)?
                     && turn.finish_checks(unit, &rows).auto_accept_paused

@@ -71,11 +71,11 @@ impl App {
         body: CreditRequestBody,
     ) -> Result<CreditRequestAnswer> {
         let account = who.account()?.clone();
-        self.trade(move |tx, Moment { now, mut dice }| {
-            trader(tx, &account, &mut dice)?;
+        self.trade(move |tx, Moment { now, mut randomness }| {
+            trader(tx, &account, &mut randomness)?;
             tx.set_declined_credit_request(&account, None)?;
             let request = CreditRequest {
-                credit_request_id: Some(dice.id()),
+                credit_request_id: Some(randomness.id()),
                 account,
                 units: body.units.0,
                 note: filled(body.note),
@@ -97,8 +97,8 @@ impl App {
         who.require_admin()?;
         let (once, why) = (idempotency_key(&body.idempotency_key)?, reason(&body.reason)?);
         let (who, account, units) = (who.clone(), body.account, body.units.0);
-        self.trade(move |tx, Moment { now, mut dice }| {
-            trader(tx, &account, &mut dice)?;
+        self.trade(move |tx, Moment { now, mut randomness }| {
+            trader(tx, &account, &mut randomness)?;
             let moved = Move::by_operator(kind, account.clone(), units, why.clone());
             let earlier = tx.credits_moved_once(&once)?;
             if let Some(earlier) = &earlier {

@@ -8,7 +8,7 @@ use hotpod_market::order::Role;
 use hotpod_market::robot::Robot;
 use hotpod_market::seed::Seed;
 use hotpod_market::turn::{DeliverBody, Delivery};
-use hotpod_market::{Id, Time, Turn, probes};
+use hotpod_market::{Id, OrderTurn, Time, probes};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 
@@ -47,7 +47,13 @@ fn delivery(who: &Who, body: Sent<DeliverBody>) -> Sent<Delivery> {
 }
 
 impl App {
-    fn examine(&self, tx: &mut Tx, who: &Who, turn: &Turn, sent: &Delivery) -> Result<Examined> {
+    fn examine(
+        &self,
+        tx: &mut Tx,
+        who: &Who,
+        turn: &OrderTurn,
+        sent: &Delivery,
+    ) -> Result<Examined> {
         let (deal, manifest) = (&turn.deal, &sent.manifest);
         deal.may_deliver()?;
         let order = deal.order.order_id;
@@ -107,7 +113,7 @@ impl App {
     ) -> Result<Delivered> {
         let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
         // The delivery comes back, so that the one writer need not free its many parts.
-        let deliver = move |tx: &mut Tx, turn: &mut Turn| {
+        let deliver = move |tx: &mut Tx, turn: &mut OrderTurn| {
             let mut sent = sent?;
             Ok((app.deliver(tx, &caller, turn, &mut sent)?, sent))
         };
@@ -123,7 +129,7 @@ impl App {
         &self,
         tx: &mut Tx,
         who: &Who,
-        turn: &mut Turn,
+        turn: &mut OrderTurn,
         sent: &mut Delivery,
     ) -> Result<Sent<Delivered>> {
         let Examined { checks, seed, upload, verified, robot } =

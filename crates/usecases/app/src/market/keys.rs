@@ -37,12 +37,12 @@ impl App {
     pub async fn add_market_key(&self, who: &Who, body: KeyBody) -> Result<NewKey> {
         let (account, most) = (signed_in(who)?, self.settings.market.keys_per_account);
         let (secret, hash) = random::secret(PREFIX)?;
-        self.trade(move |tx, Moment { now, mut dice }| {
-            let key = Key::new(dice.id(), &secret, body, now)?;
+        self.trade(move |tx, Moment { now, mut randomness }| {
+            let key = Key::new(randomness.id(), &secret, body, now)?;
             let active =
                 tx.market_keys_of(&account)?.iter().filter(|key| key.is_active(now)).count();
             Refusal::room_for(active, most, "active keys: revoke one first")?;
-            trader(tx, &account, &mut dice)?;
+            trader(tx, &account, &mut randomness)?;
             tx.add_market_key(&account, hash, &key)?;
             Ok(NewKey { key: secret, api_key: key })
         })

@@ -30,11 +30,11 @@ pub use custody::{Receiving, Sending};
 pub(crate) use directory::DirectoryCache;
 pub use directory::{Directory, ListedProvider};
 use hotpod_market::admin::Trader;
-use hotpod_market::{Dice, Refusal, Time};
+use hotpod_market::{Randomness, Refusal, Time};
 use hotpod_primitives::Login;
 use hotpod_store::Tx;
 pub use hotpod_store::{Lists, Window};
-pub use read::Sight;
+pub use read::OrderAccess;
 pub use receipts::Chain;
 pub use robots::Proof;
 pub use settings::MarketSettings;
@@ -53,7 +53,7 @@ pub type Sent<T> = Result<T, Refusal>;
 /// The time and the chance of one write.
 pub(crate) struct Moment {
     pub now: Time,
-    pub dice: Dice,
+    pub randomness: Randomness,
 }
 
 impl App {
@@ -66,10 +66,10 @@ impl App {
         &self,
         act: impl FnOnce(&mut Tx, Moment) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (app, dice) = (self.clone(), Dice::new(random::bytes()?));
+        let (app, randomness) = (self.clone(), Randomness::new(random::bytes()?));
         let timed = move |tx: &mut Tx| {
             let now = app.now();
-            act(tx, Moment { now: hotpod_market::seconds(now), dice: dice.at(now) })
+            act(tx, Moment { now: hotpod_market::seconds(now), randomness: randomness.at(now) })
         };
         self.store.write_alone(timed).await
     }
@@ -80,7 +80,7 @@ pub(crate) fn is_frozen(tx: &mut Tx, account: &Login) -> Result<bool> {
 }
 
 /// An account's standing, which its first dealing makes.
-pub(crate) fn trader(tx: &mut Tx, account: &Login, dice: &mut Dice) -> Result<Trader> {
+pub(crate) fn trader(tx: &mut Tx, account: &Login, randomness: &mut Randomness) -> Result<Trader> {
     if let Some(trader) = tx.trader(account)? {
         return Ok(trader);
     }
@@ -88,7 +88,7 @@ pub(crate) fn trader(tx: &mut Tx, account: &Login, dice: &mut Dice) -> Result<Tr
     let account = account.clone();
     let trader = Trader {
         account,
-        account_id: dice.id(),
+        account_id: randomness.id(),
         frozen: false,
         auditor: false,
         operator_owned: false,

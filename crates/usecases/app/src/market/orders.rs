@@ -7,7 +7,7 @@ use hotpod_market::order::{Role, Status};
 use hotpod_market::review::Opinion;
 use hotpod_market::turn::{CloseBody, DecideBody, MessageBody, RespondBody, Response, SeedsBody};
 use hotpod_market::unit::{Unit, Verdict};
-use hotpod_market::{Id, Refusal, Turn, robot, seed};
+use hotpod_market::{Id, OrderTurn, Refusal, robot, seed};
 use hotpod_store::Tx;
 
 use super::admin::log;
@@ -16,16 +16,16 @@ use super::save::{EITHER, is_related, unit};
 use super::{Sent, Who, is_frozen};
 use crate::{App, Result};
 
-fn order(turn: &Turn) -> OrderAnswer {
+fn order(turn: &OrderTurn) -> OrderAnswer {
     OrderAnswer { order: turn.deal.order.clone() }
 }
 
-pub(crate) fn with_order(unit: Unit, turn: &Turn) -> UnitAnswer {
+pub(crate) fn with_order(unit: Unit, turn: &OrderTurn) -> UnitAnswer {
     UnitAnswer { order: turn.deal.order.clone(), unit }
 }
 
 /// Being related changes who decides only in a dispute.
-fn is_related_dispute(tx: &mut Tx, turn: &Turn) -> Result<bool> {
+fn is_related_dispute(tx: &mut Tx, turn: &OrderTurn) -> Result<bool> {
     Ok(turn.deal.order.status == Status::Disputed && is_related(tx, &turn.deal)?)
 }
 
@@ -143,7 +143,7 @@ impl App {
         &self,
         who: &Who,
         id: Id,
-        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<(T, String, String)> + Send + 'static,
+        act: impl FnOnce(&mut Tx, &mut OrderTurn) -> Result<(T, String, String)> + Send + 'static,
     ) -> Result<T> {
         let admin = who.clone();
         self.take_turn(who, id, &[Role::Admin], move |tx, turn| {

@@ -61,7 +61,7 @@ impl App {
         self.check_proof(&proof, &robot.public_key, "").await?;
         let ((device_code, device), address) = (random::secret("cd_")?, address.to_string());
         let verification_uri = format!("{}/pair", self.site.url);
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, Moment { now, mut randomness }| {
             let invited_by = match filled(connect_token) {
                 Some(token) => {
                     let inviter = tx.spend(&format!("connect {token}"), now)?;
@@ -74,12 +74,12 @@ impl App {
             };
             tx.forget_pairings_before(now - DAY)?;
             let mut pairing = Pairing {
-                robot: Waiting::new(dice.id(), String::new(), robot, address),
+                robot: Waiting::new(randomness.id(), String::new(), robot, address),
                 invited_by,
                 request: hotpod_logins::Request::new(None, None, timestamp(now)),
             };
             loop {
-                pairing.robot.user_code = user_code(u128::from_le_bytes(dice.throw()));
+                pairing.robot.user_code = user_code(u128::from_le_bytes(randomness.throw()));
                 if tx.add_pairing(device, &pairing)? {
                     break;
                 }
@@ -136,7 +136,7 @@ impl App {
         let public_key = self.store.peek(find).await?.robot.public_key;
         self.check_proof(&proof, &public_key, "").await?;
         let ((secret, hash), app) = (random::secret(key::PREFIX)?, self.clone());
-        let polled = self.trade(move |tx, Moment { now, mut dice }| {
+        let polled = self.trade(move |tx, Moment { now, mut randomness }| {
             let mut pairing = find(tx)?;
             let polled = pairing.request.poll(None, app.now()).map_err(Refusal::from)?;
             tx.save_pairing(&pairing)?;
@@ -145,11 +145,11 @@ impl App {
             };
             require_room(tx, &account, &robot)?;
             let (cell_id, robot_id) = (robot.cell_id, robot.robot_id.clone());
-            let key = CellKey::new(&dice.nonce(), &public_key, robot_id.clone(), now);
+            let key = CellKey::new(&randomness.nonce(), &public_key, robot_id.clone(), now);
             let mut key = CellKey { cell_id: Some(cell_id), profile, ..key };
             key.activate(now)?;
             let bound = Bound { cell_id, robot_id, public_key };
-            let credential = Key::of_robot(dice.id(), &secret, bound, now);
+            let credential = Key::of_robot(randomness.id(), &secret, bound, now);
             let robot = Robot::new(robot, key.key_id.clone(), credential.key_id, now);
             tx.save_cell_key(&account, &key)?;
             tx.add_market_key(&account, hash, &credential)?;

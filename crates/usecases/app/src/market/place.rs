@@ -3,7 +3,7 @@
 use hotpod_market::answers::Placed;
 use hotpod_market::document::idempotency_key;
 use hotpod_market::turn::{OrderBody, Placing, Wanted};
-use hotpod_market::{DAY, Refusal, Turn, credits};
+use hotpod_market::{DAY, OrderTurn, Refusal, credits};
 use hotpod_store::{Placement, Whose};
 
 use super::save::save;
@@ -17,7 +17,7 @@ impl App {
         let (once, wanted) = (idempotency_key(&body.idempotency_key)?, body.wanted()?);
         let respond_sec = self.settings.market.respond_sec.into();
         let evidence = self.evidence_taken();
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, Moment { now, mut randomness }| {
             let (whose, unknown) = match &wanted {
                 Wanted::Listing(id) => (Whose::Listing(*id), Refusal::ListingNotFound),
                 Wanted::Provider(slug) => (Whose::Slug(slug), Refusal::ProviderNotFound),
@@ -33,7 +33,7 @@ impl App {
             };
             let listing = body.listing(&provider)?;
             let around = Placing {
-                buyer: &trader(tx, &account, &mut dice)?,
+                buyer: &trader(tx, &account, &mut randomness)?,
                 provider: &provider,
                 provider_is_frozen: is_frozen(tx, &provider.owner.login)?,
                 evidence,
@@ -52,7 +52,7 @@ impl App {
                 },
                 respond_sec,
             };
-            let mut turn = Turn::place(body, &around, now, dice)?;
+            let mut turn = OrderTurn::place(body, &around, now, randomness)?;
             let placement = Placement { idempotency_key: once, api_key: key.map(|key| key.key_id) };
             save(tx, &mut turn, Some(&placement))?;
             Ok(Placed { created: true, order: turn.deal.order })

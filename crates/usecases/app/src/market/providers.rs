@@ -43,9 +43,9 @@ impl App {
     /// It stays out of the directory until an operator lists it.
     pub async fn add_provider(&self, who: &Who, profile: Profile) -> Result<OwnProvider> {
         let account = who.account()?.clone();
-        self.trade(move |tx, Moment { now, mut dice }| {
-            let owner = trader(tx, &account, &mut dice)?.party();
-            let provider = Provider::new(dice.id(), owner, profile, &tx.platforms()?, now)?;
+        self.trade(move |tx, Moment { now, mut randomness }| {
+            let owner = trader(tx, &account, &mut randomness)?.party();
+            let provider = Provider::new(randomness.id(), owner, profile, &tx.platforms()?, now)?;
             Refusal::ProviderExists.unless(tx.provider(Whose::Account(&account))?.is_none())?;
             Refusal::SlugTaken
                 .unless(tx.provider(Whose::Slug(&provider.profile.slug))?.is_none())?;
@@ -78,7 +78,7 @@ impl App {
 
     pub async fn add_listing(&self, who: &Who, offer: Sent<Offer>) -> Result<ListingAnswer> {
         self.change_provider(who, |tx, provider, mut moment| {
-            let listing = provider.list(moment.dice.id(), offer?)?;
+            let listing = provider.list(moment.randomness.id(), offer?)?;
             tx.add_listing(provider.provider_id, listing.listing_id)?;
             Ok(ListingAnswer { listing })
         })

@@ -24,7 +24,7 @@ use crate::{App, Failure, Result};
 
 /// An order that a reader may see. While its `role`, `can` and `version` are the same, so is the view.
 #[derive(Debug, Clone)]
-pub struct Sight {
+pub struct OrderAccess {
     pub role: Role,
     pub can: Can,
     /// The order's plus its provider's, which covers the provider's name and ties. Both only rise.
@@ -37,7 +37,7 @@ pub struct Sight {
 /// So many rows of a list are read at once.
 const FEW: i64 = 32;
 
-impl Sight {
+impl OrderAccess {
     fn longest_list(&self) -> i64 {
         self.counts.events.max(self.counts.seeds).max(self.counts.messages)
     }
@@ -67,15 +67,16 @@ impl App {
     /// Thousands of rows take tens of megabytes, so those readings take turns.
     async fn read_order<T: Send + 'static>(
         &self,
-        sight: &Sight,
+        order_access: &OrderAccess,
         lists: Lists,
-        read: impl FnOnce(&mut Tx, &Sight, OrderRows) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&mut Tx, &OrderAccess, OrderRows) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let limit = lists.units.limit.max(lists.seeds.limit).max(lists.messages.limit);
-        let (rows, sight) = (sight.longest_list().min(limit.into()), sight.clone());
+        let (rows, order_access) =
+            (order_access.longest_list().min(limit.into()), order_access.clone());
         let read = move |tx: &mut Tx| {
-            let rows = tx.order_rows(sight.order, lists)?.ok_or(Refusal::OrderNotFound)?;
-            read(tx, &sight, rows)
+            let rows = tx.order_rows(order_access.order, lists)?.ok_or(Refusal::OrderNotFound)?;
+            read(tx, &order_access, rows)
         };
         if rows <= FEW {
             return self.store.read(read).await;
@@ -102,21 +103,28 @@ impl App {
         Ok(Orders { orders: deals.into_iter().map(|deal| deal.order).collect(), has_more })
     }
 
-    pub async fn order_sight(&self, who: &Who, order: Id) -> Result<Sight> {
+    pub async fn order_access(&self, who: &Who, order: Id) -> Result<OrderAccess> {
         let found = self.store.peek(move |tx| tx.deal_with_provider(order)).await?;
         let (deal, provider, provider_version) = found.ok_or(Refusal::OrderNotFound)?;
         let (role, version) = (role_of(who, &deal)?, deal.version + provider_version);
         let can = Can::new(&deal, role, false, self.market_now());
-        Ok(Sight { role, can, version, counts: deal.counts, order, provider: provider.into() })
+        Ok(OrderAccess {
+            role,
+            can,
+            version,
+            counts: deal.counts,
+            order,
+            provider: provider.into(),
+        })
     }
 
-    pub async fn order_page(&self, sight: &Sight, units: Window) -> Result<OrderPage> {
+    pub async fn order_page(&self, order_access: &OrderAccess, units: Window) -> Result<OrderPage> {
         let lists = Lists { units, ..Lists::NONE };
-        self.read_order(sight, lists, |tx, sight, OrderRows { deal, units, .. }| {
+        self.read_order(order_access, lists, |tx, order_access, OrderRows { deal, units, .. }| {
             Ok(OrderPage {
-                role: sight.role,
-                provider: ProviderName::of(&sight.provider),
-                results: results(tx, &deal, sight.role, &units)?,
+                role: order_access.role,
+                provider: ProviderName::of(&order_access.provider),
+                results: results(tx, &deal, order_access.role, &units)?,
                 units,
                 counts: deal.counts,
                 order: deal.order,
@@ -126,13 +134,13 @@ impl App {
     }
 
     /// It leaves out a manifest whose unit it does not list.
-    pub async fn order_view(&self, sight: &Sight, lists: Lists) -> Result<View> {
+    pub async fn order_view(&self, order_access: &OrderAccess, lists: Lists) -> Result<View> {
         #[derive(Deserialize)]
         struct Listed {
             files: Vec<File>,
         }
         let now = self.market_now();
-        self.read_order(sight, lists, move |tx, Sight { role, provider, .. }, rows| {
+        self.read_order(order_access, lists, move |tx, OrderAccess { role, provider, .. }, rows| {
             let OrderRows { deal, units, manifests: stored, seeds, events, messages } = rows;
             let related = tx.ties(Some(&provider.owner.login))?.is_related(provider);
             let (mut manifests, mut checks) = (vec![], vec![]);
@@ -177,7 +185,7 @@ impl App {
 
     pub async fn order_events(
         &self,
-        &Sight { order, .. }: &Sight,
+        &OrderAccess { order, .. }: &OrderAccess,
         window: Window,
     ) -> Result<Vec<Event>> {
         Ok(self.store.scan(move |tx| tx.order_events(order, window)).await?)
@@ -186,7 +194,7 @@ impl App {
     /// The number of the first undecided unit after one, or else of the first of all.
     pub async fn next_undecided(
         &self,
-        &Sight { order, .. }: &Sight,
+        &OrderAccess { order, .. }: &OrderAccess,
         after: i64,
     ) -> Result<Option<i64>> {
         let find = move |tx: &mut Tx| match tx.next_undecided_unit(order, after)? {
@@ -196,11 +204,16 @@ impl App {
         Ok(self.store.scan(find).await?.map(|unit| unit.seq))
     }
 
-    pub async fn order_seeds(&self, who: &Who, sight: &Sight, seeds: Window) -> Result<Seeds> {
-        let (id, now) = (sight.order, self.market_now());
-        Refusal::Forbidden.unless(sight.provider.owner.login == *who.account()?)?;
+    pub async fn order_seeds(
+        &self,
+        who: &Who,
+        order_access: &OrderAccess,
+        seeds: Window,
+    ) -> Result<Seeds> {
+        let (id, now) = (order_access.order, self.market_now());
+        Refusal::Forbidden.unless(order_access.provider.owner.login == *who.account()?)?;
         let lists = Lists { seeds, ..Lists::NONE };
-        self.read_order(sight, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
+        self.read_order(order_access, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
             let open = tx.open_seeds(id, now)?;
             let room = if deal.may_record().is_ok() { deal.seed_room(open) } else { 0 };
             Ok(Seeds { seeds, open, delivered: deal.counts.delivered, room, now })

@@ -6,7 +6,7 @@ use hotpod_cells::proof;
 use hotpod_market::document::filled;
 use hotpod_market::robot::{Cell, CellAnswer, Cells, HeartbeatBody, RevokeBody, Revoked, Robot};
 use hotpod_market::turn::Actor;
-use hotpod_market::{Id, Refusal, Turn};
+use hotpod_market::{Id, OrderTurn, Refusal};
 use hotpod_primitives::Login;
 use hotpod_store::{Tx, Window};
 
@@ -59,13 +59,14 @@ pub(super) fn revoke(
         by_order.entry(seed.order_id).or_default().push(seed);
     }
     for (order, open) in by_order {
-        let mut turn = Turn::new(load(tx, order)?, Actor::Provider, now, moment.dice.clone());
+        let mut turn =
+            OrderTurn::new(load(tx, order)?, Actor::Provider, now, moment.randomness.clone());
         // An order that takes no more recordings has no use for the room.
         if turn.deal.may_record().is_ok() {
             turn.withdraw_seeds(open).iter().try_for_each(|seed| tx.close_seed(seed))?;
             save(tx, &mut turn, None)?;
         }
-        moment.dice = turn.dice;
+        moment.randomness = turn.randomness;
     }
     Ok(robot.cell)
 }
@@ -136,17 +137,17 @@ impl App {
             let compromised = body?.compromised == Some(true);
             let (cell, mut units_stopped) =
                 (revoke(tx, &account, id, compromised, &mut moment)?, 0);
-            let Moment { now, mut dice } = moment;
+            let Moment { now, mut randomness } = moment;
             let deals =
                 if compromised { tx.deals_of(&account, true, None, usize::MAX)? } else { vec![] };
             for deal in
                 deals.into_iter().filter(|deal| deal.last_delivered_at >= Some(cell.connected_at))
             {
                 let units = tx.units(deal.order.order_id, Window::default())?;
-                let mut turn = Turn::new(deal, Actor::Provider, now, dice);
+                let mut turn = OrderTurn::new(deal, Actor::Provider, now, randomness);
                 units_stopped += turn.mark_compromised(&cell, units);
                 save(tx, &mut turn, None)?;
-                dice = turn.dice;
+                randomness = turn.randomness;
             }
             Ok(Revoked { cell, units_stopped })
         })

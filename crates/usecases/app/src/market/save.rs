@@ -4,7 +4,7 @@ use hotpod_market::credits::Move;
 use hotpod_market::order::{Deal, Role};
 use hotpod_market::turn::{Actor, Changes};
 use hotpod_market::unit::Unit;
-use hotpod_market::{Id, Refusal, Time, Turn, count, timestamp};
+use hotpod_market::{Id, OrderTurn, Refusal, Time, count, timestamp};
 use hotpod_notifications::Notice;
 use hotpod_store::{Placement, Tx};
 
@@ -20,13 +20,13 @@ impl App {
         who: &Who,
         order: Id,
         sides: &'static [Role],
-        act: impl FnOnce(&mut Tx, &mut Turn) -> Result<T> + Send + 'static,
+        act: impl FnOnce(&mut Tx, &mut OrderTurn) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let who = who.clone();
         self.trade(move |tx, mut moment| {
             let deal = load(tx, order)?;
             let actor = actor(tx, &who, &deal, sides, &mut moment)?;
-            let mut turn = Turn::new(deal, actor, moment.now, moment.dice);
+            let mut turn = OrderTurn::new(deal, actor, moment.now, moment.randomness);
             let answer = act(tx, &mut turn)?;
             save(tx, &mut turn, None).map(|()| answer)
         })
@@ -45,7 +45,7 @@ fn actor(
         who.require_admin()?;
         let Ok(account) = who.account() else { return Ok(Actor::Admin(None)) };
         Refusal::OwnOrder.unless(deal.side_of(account).is_none())?;
-        return Ok(Actor::Admin(Some(trader(tx, account, &mut moment.dice)?.account_id)));
+        return Ok(Actor::Admin(Some(trader(tx, account, &mut moment.randomness)?.account_id)));
     }
     let account = who.account()?;
     Refusal::Forbidden.unless(who.may_see(deal))?;
@@ -71,7 +71,7 @@ pub(crate) fn is_related(tx: &mut Tx, deal: &Deal) -> Result<bool> {
 }
 
 /// Saves the deal with its units, seeds, events, credits and notifications. A new order has a `placement`.
-pub(crate) fn save(tx: &mut Tx, turn: &mut Turn, placement: Option<&Placement>) -> Result<()> {
+pub(crate) fn save(tx: &mut Tx, turn: &mut OrderTurn, placement: Option<&Placement>) -> Result<()> {
     let Changes { events, moves, units, mut delivered, seeds, message, reputation } =
         std::mem::take(&mut turn.changes);
     if events.is_empty() && units.is_empty() && message.is_none() {

@@ -27,13 +27,13 @@ impl App {
 
     pub async fn add_task(&self, who: &Who, template: Template) -> Result<TaskAnswer> {
         let account = who.account()?.clone();
-        self.trade(move |tx, Moment { now, mut dice }| {
+        self.trade(move |tx, Moment { now, mut randomness }| {
             Refusal::room_for(
                 tx.tasks_of(&account)?.len(),
                 MOST_TASKS,
                 "tasks: remove an old one",
             )?;
-            let task = Task { task_id: dice.id(), created_at: now, template };
+            let task = Task { task_id: randomness.id(), created_at: now, template };
             tx.save_task(&account, &task)?;
             Ok(TaskAnswer { task })
         })

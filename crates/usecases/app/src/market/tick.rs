@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use hotpod_market::answers::Ticked;
 use hotpod_market::order::Status;
 use hotpod_market::turn::Actor;
-use hotpod_market::{Id, Time, Turn, timestamp};
+use hotpod_market::{Id, OrderTurn, Time, timestamp};
 use hotpod_primitives::Timestamp;
 use hotpod_store::Tx;
 
@@ -56,8 +56,8 @@ impl App {
     }
 
     async fn accept_overdue(&self, order: Id, seq: i64, due_at: Time) -> Result<bool> {
-        let tried = self.trade(move |tx, Moment { now, dice }| {
-            let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
+        let tried = self.trade(move |tx, Moment { now, randomness }| {
+            let mut turn = OrderTurn::new(load(tx, order)?, Actor::System, now, randomness);
             let frozen = super::is_frozen(tx, &turn.deal.buyer.login)?;
             let unit = unit(tx, &turn.deal, seq)?;
             // The clock may have been set back since the unit was found.
@@ -81,8 +81,8 @@ impl App {
 
     /// The order's status, if it changed in any way.
     async fn wake_order(&self, order: Id, due_at: Time) -> Result<Option<Status>> {
-        let tried = self.trade(move |tx, Moment { now, dice }| {
-            let mut turn = Turn::new(load(tx, order)?, Actor::System, now, dice);
+        let tried = self.trade(move |tx, Moment { now, randomness }| {
+            let mut turn = OrderTurn::new(load(tx, order)?, Actor::System, now, randomness);
             turn.wake();
             let status = (!turn.changes.events.is_empty()).then_some(turn.deal.order.status);
             save(tx, &mut turn, None).map(|()| status)

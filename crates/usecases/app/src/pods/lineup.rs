@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hotpod_primitives::{AgentId, AgentName, Login};
-use hotpod_rounds::Turn;
+use hotpod_rounds::RoundTurn;
 use hotpod_store::{Agent, AgentKind, Tx, Viewer};
 use hotpod_wire::Invalid;
 use hotpod_wire::person::LaunchBody;
@@ -59,7 +59,7 @@ impl Lineup {
 }
 
 /// Takes off a round that is about to open the agents and judges who can no longer take part.
-pub(crate) fn drop_absent(tx: &mut Tx, turn: &mut Turn) -> Result<()> {
+pub(crate) fn drop_absent(tx: &mut Tx, turn: &mut RoundTurn) -> Result<()> {
     let terms = turn.round().terms.clone();
     let is_present = |tx: &mut Tx, login: &Login| -> Result<bool> {
         Ok(!tx.is_suspended(login)?

@@ -2,7 +2,7 @@
 
 use hotpod_pods::{CHECKS_DIR, Harness};
 use hotpod_primitives::{Digest, ObjectId, RoundRef, Salt, canonical};
-use hotpod_rounds::{Draw, Frozen, Round, Turn};
+use hotpod_rounds::{Draw, Frozen, Round, RoundTurn};
 use hotpod_store::{Account, Tx};
 use hotpod_wire::person::OpenBody;
 use hotpod_wire::plan::Windows;
@@ -140,7 +140,7 @@ impl App {
         }
     }
 
-    pub(crate) fn open_on(&self, tx: &mut Tx, turn: &mut Turn, base: Base) -> Result<()> {
+    pub(crate) fn open_on(&self, tx: &mut Tx, turn: &mut RoundTurn, base: Base) -> Result<()> {
         let takes_deposits = self.site.reveal_mode == RevealMode::Platform && base.can_publish;
         let frozen = Frozen {
             brief_hash: canonical::digest(&tx.papers(turn.round().reference())?.brief),

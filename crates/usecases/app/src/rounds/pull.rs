@@ -5,7 +5,7 @@ use std::io::Read;
 use hotpod_forge::Admitted;
 use hotpod_pods::CHECKS_DIR;
 use hotpod_primitives::{AgentId, Digest, ObjectId, RoundRef, Slug, Timestamp};
-use hotpod_rounds::{Pull, Turn};
+use hotpod_rounds::{Pull, RoundTurn};
 use hotpod_store::{Agent, StoredPull, Tx};
 use hotpod_wire::entry::PullOpened;
 
@@ -39,7 +39,7 @@ impl Admission {
 /// Refuses an agent that may not open a pull request now, and gives the round's base.
 pub fn require_room(
     tx: &mut Tx,
-    turn: &mut Turn,
+    turn: &mut RoundTurn,
     agent_id: AgentId,
 ) -> Result<(ObjectId, Vec<StoredPull>)> {
     let round = turn.round().reference().clone();
@@ -66,7 +66,7 @@ pub fn require_few(earlier: &[StoredPull]) -> Result<()> {
 /// The agent's pull request for this commit, opened now if it has none.
 pub fn file_pull(
     tx: &mut Tx,
-    turn: &mut Turn,
+    turn: &mut RoundTurn,
     agent_id: AgentId,
     admission: &Admission,
 ) -> Result<Pull> {

@@ -1,7 +1,7 @@
 //! An agent reveals its entry.
 
 use hotpod_primitives::RoundRef;
-use hotpod_rounds::{RevealAttempt, Turn};
+use hotpod_rounds::{RevealAttempt, RoundTurn};
 use hotpod_store::Agent;
 use hotpod_wire::entry::{RevealBody, RevealStatus, Revealed};
 use hotpod_wire::transcript::GateResult;
@@ -61,7 +61,7 @@ impl App {
     }
 }
 
-fn answer(turn: &Turn, agent_id: hotpod_primitives::AgentId) -> Option<Revealed> {
+fn answer(turn: &RoundTurn, agent_id: hotpod_primitives::AgentId) -> Option<Revealed> {
     let entry = turn.entry(agent_id)?;
     let reveal = entry.reveal.as_ref()?;
     Some(Revealed {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use hotpod_primitives::{RoundRef, Span};
-use hotpod_store::{Job, JobKind};
+use hotpod_store::{JobKind, ScheduledJob};
 use tokio::sync::Notify;
 
 use crate::{App, Failure, Result};
@@ -19,7 +19,7 @@ const JOBS_AT_ONCE: usize = 64;
 const LONGEST_BACKOFF: Span = Span::minutes(1);
 
 impl App {
-    pub(super) async fn claim_jobs(&self) -> Result<Vec<Job>> {
+    pub(super) async fn claim_jobs(&self) -> Result<Vec<ScheduledJob>> {
         let now = self.now();
         let mut due = self.store.peek(move |tx| tx.jobs_due(now, JOBS_AT_ONCE)).await?;
         if due.is_empty() {
@@ -30,7 +30,7 @@ impl App {
         let claimed = self.store.write(move |tx| {
             let mut claimed = Vec::new();
             for job in due {
-                let claim = Job { run_at: now + CLAIM, ..job.clone() };
+                let claim = ScheduledJob { run_at: now + CLAIM, ..job.clone() };
                 if tx.swap_job(&job, Some(&claim))? {
                     claimed.push(claim);
                 }
@@ -40,7 +40,7 @@ impl App {
         claimed.await
     }
 
-    pub(super) async fn run_job(&self, job: Job) {
+    pub(super) async fn run_job(&self, job: ScheduledJob) {
         let kind = job.kind;
         let work = |app: App, round| async move {
             match kind {
@@ -57,14 +57,14 @@ impl App {
     }
 
     /// Renews a job's claim until its work has `ended`. Gives the job as it was last saved.
-    async fn keep_claim(&self, mut job: Job, ended: &Notify) -> Job {
+    async fn keep_claim(&self, mut job: ScheduledJob, ended: &Notify) -> ScheduledJob {
         let started = self.now();
         while tokio::time::timeout(LOOK_EVERY, ended.notified()).await.is_err() {
             let now = self.now();
             if job.run_at - now >= RENEW_BEFORE {
                 continue;
             }
-            let mut renewed = Job { run_at: now + CLAIM, ..job.clone() };
+            let mut renewed = ScheduledJob { run_at: now + CLAIM, ..job.clone() };
             if now - started >= HANGING {
                 renewed.last_error.get_or_insert(format!("it has been running since {started}"));
             }
@@ -83,7 +83,7 @@ impl App {
     /// Does a job's work and removes the job, or notes its failure and tries again later.
     pub(crate) async fn run_with<F: Future<Output = Result<()>>>(
         &self,
-        job: Job,
+        job: ScheduledJob,
         work: impl FnOnce(App, RoundRef) -> F,
     ) {
         let lock = self.scheduler.lock_of(job.kind, &job.subject);
@@ -102,7 +102,7 @@ impl App {
         let retry = done.err().map(|failure| {
             tracing::warn!(kind = %job.kind, subject = job.subject, %failure, "a job failed, and will be tried again");
             let backoff = (Span::seconds(1) * (1 << job.attempts.clamp(0, 10))).min(LONGEST_BACKOFF);
-            Job { run_at: self.now() + backoff, attempts: job.attempts + 1, last_error: Some(failure.to_string()), ..job.clone() }
+            ScheduledJob { run_at: self.now() + backoff, attempts: job.attempts + 1, last_error: Some(failure.to_string()), ..job.clone() }
         });
         let noted = self.store.write(move |tx| {
             if retry.is_some() {

@@ -8,7 +8,7 @@ use hotpod_wire::runs::{Asked, RunStatus, StepBody};
 
 use super::{Pilot, RETRY};
 use crate::Result;
-use crate::journal::{ENDING, Ending, Job, STOP, Stage, lock_file};
+use crate::journal::{Assignment, ENDING, Ending, STOP, Stage, lock_file};
 use crate::now;
 use crate::worker::ORDERS;
 use hotpod_home::Home;
@@ -16,7 +16,7 @@ use hotpod_home::Home;
 impl Pilot<'_> {
     /// Tells the site of a job's next step. Returns false if the site has the run at another step,
     /// or with another computer.
-    fn step(&self, job: &Job, status: RunStatus, ending: Option<&Ending>) -> Result<bool> {
+    fn step(&self, job: &Assignment, status: RunStatus, ending: Option<&Ending>) -> Result<bool> {
         let Some(id) = job.request else { return Ok(true) };
         let (exit_code, note) =
             (ending.and_then(|ending| ending.exit_code), ending.map(|ending| ending.note.clone()));
@@ -33,7 +33,7 @@ impl Pilot<'_> {
     }
 
     /// Moves a job on as far as it goes now. False once it is closed.
-    pub(super) fn advance(&mut self, mut job: Job, asked: &Asked) -> Result<bool> {
+    pub(super) fn advance(&mut self, mut job: Assignment, asked: &Asked) -> Result<bool> {
         let folder = Home::at(job.folder(&self.dir));
         if job.stage == Stage::Claiming {
             // After a restart the first step may be behind us, so the second decides.
@@ -47,7 +47,7 @@ impl Pilot<'_> {
                         )
                     })
                     .transpose()?;
-                return self.set(&Job { stage: Stage::Closed, ..job }).map(|()| false);
+                return self.set(&Assignment { stage: Stage::Closed, ..job }).map(|()| false);
             }
             (job.stage, job.started_at) = (Stage::Working, Some(now()));
             let options =
@@ -70,11 +70,11 @@ impl Pilot<'_> {
         self.unavailable.extend(job.choice.model.clone().filter(|_| ending.refused_model));
         self.step(&job, ending.status, Some(&ending))?;
         self.autopilot.program.note(&format!("{} is {}: {}", job.name, ending.status, ending.note));
-        self.set(&Job { stage: Stage::Closed, ..job }).map(|()| false)
+        self.set(&Assignment { stage: Stage::Closed, ..job }).map(|()| false)
     }
 
     /// Starts the job's worker unless one is alive, and has a thread wake us when it ends.
-    fn keep_working(&mut self, job: &Job) -> Result {
+    fn keep_working(&mut self, job: &Assignment) -> Result {
         let folder = job.folder(&self.dir);
         let lock = lock_file(&folder)?;
         let is_free = lock.try_lock().is_ok();

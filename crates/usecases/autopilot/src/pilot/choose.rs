@@ -8,7 +8,7 @@ use hotpod_wire::round::RoundStatus;
 use hotpod_wire::runs::{Asked, RunKind};
 
 use super::Pilot;
-use crate::journal::{Job, Stage};
+use crate::journal::{Assignment, Stage};
 use crate::{Follow, Result, now};
 
 impl Pilot<'_> {
@@ -53,12 +53,13 @@ impl Pilot<'_> {
     }
 
     /// The job with the nearest deadline, saved as about to be claimed.
-    pub(super) fn next(&mut self, asked: &Asked) -> Result<Option<Job>> {
+    pub(super) fn next(&mut self, asked: &Asked) -> Result<Option<Assignment>> {
         if self.tickets.map(|tickets| tickets.0.admits()).transpose()? == Some(false) {
             return Ok(None);
         }
-        let requested = asked.requests.iter().cloned().map(Job::from);
-        let is_new = |job: &Job| self.journal.jobs.iter().all(|known| known.name != job.name);
+        let requested = asked.requests.iter().cloned().map(Assignment::from);
+        let is_new =
+            |job: &Assignment| self.journal.jobs.iter().all(|known| known.name != job.name);
         let heard = self.journal.jobs.iter().filter(|job| job.stage == Stage::Waiting).cloned();
         let mut waiting: Vec<_> = requested.filter(is_new).chain(heard).collect();
         waiting.sort_by_key(|job| job.deadline);
@@ -73,7 +74,7 @@ impl Pilot<'_> {
                         .iter()
                         .any(|other| other.request.is_some() && same(other.kind, &other.round));
                 if covered || job.deadline <= now() || !self.is_owed(job.kind, round)? {
-                    self.set(&Job { stage: Stage::Closed, ..job })?;
+                    self.set(&Assignment { stage: Stage::Closed, ..job })?;
                     continue;
                 }
             }
@@ -89,7 +90,7 @@ impl Pilot<'_> {
             {
                 continue;
             }
-            let job = Job { stage: Stage::Claiming, ..job };
+            let job = Assignment { stage: Stage::Claiming, ..job };
             return self.set(&job).map(|()| Some(job));
         }
         Ok(None)

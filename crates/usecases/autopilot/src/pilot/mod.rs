@@ -20,7 +20,7 @@ use hotpod_wire::events::{Event, Position};
 use hotpod_wire::runs::{Asked, Capabilities};
 use serde_json::json;
 
-use crate::journal::{Job, Journal, lock_file};
+use crate::journal::{Assignment, Journal, lock_file};
 use crate::tickets::{self, Tickets};
 use crate::{Autopilot, AutopilotError, Options, Result, now};
 
@@ -171,7 +171,7 @@ impl Pilot<'_> {
             "plan": plan,
             "capabilities": models.map(|models| Capabilities { at: Some(at), models, unavailable: self.unavailable.iter().cloned().collect() }),
             "every": self.options.every.to_duration().as_secs(),
-            "busy": self.journal.jobs.iter().any(Job::is_under_way),
+            "busy": self.journal.jobs.iter().any(Assignment::is_under_way),
         });
         Ok(self.autopilot.site.report(&report)?)
     }
@@ -217,7 +217,7 @@ impl Pilot<'_> {
         Ok(())
     }
 
-    fn set(&mut self, job: &Job) -> Result {
+    fn set(&mut self, job: &Assignment) -> Result {
         self.journal.jobs.retain(|other| other.name != job.name);
         self.journal.jobs.push(job.clone());
         self.journal.save(&self.dir)

@@ -18,7 +18,7 @@ use hotpod_primitives::Span;
 use hotpod_primitives::words::one_line;
 use hotpod_wire::runs::{RunKind, RunStatus};
 
-use crate::journal::{ENDING, Ending, Job, STOP};
+use crate::journal::{Assignment, ENDING, Ending, STOP};
 use crate::{Autopilot, AutopilotError, Options, Result, now};
 
 pub const ORDERS: &str = "orders.json";
@@ -35,7 +35,7 @@ struct Worker<'a> {
     autopilot: &'a Autopilot<'a>,
     gate: &'a Gate,
     folder: PathBuf,
-    job: Job,
+    job: Assignment,
     options: Options,
     is_agent_running: Arc<AtomicBool>,
     stop: Stop,

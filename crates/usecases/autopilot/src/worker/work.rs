@@ -125,9 +125,10 @@ impl Worker<'_> {
     pub(super) fn judge(&mut self, round: &RoundRef) -> Result<String> {
         let program = self.autopilot.program;
         let judge = Judge::new(self.autopilot.site.clone(), self.autopilot.home.clone());
-        let desk = judge.start(round, self.folder.join("work"))?;
+        let judge_folder = judge.start(round, self.folder.join("work"))?;
         if !self.has(FINISHED) {
-            let reruns = judge.rerun_all(&desk, &self.gate.clone().retrying_timeouts(), &|_| {})?;
+            let reruns =
+                judge.rerun_all(&judge_folder, &self.gate.clone().retrying_timeouts(), &|_| {})?;
             let model = Model {
                 agent: self.agent(),
                 passed: self.options.env.clone(),
@@ -138,17 +139,17 @@ impl Worker<'_> {
             };
             self.once(|worker| {
                 let passed = hotpod_judge::passed(&reruns);
-                model.score(&desk, &passed, &mut |event| log(program, event)).map_err(|error| {
-                    match error {
+                model.score(&judge_folder, &passed, &mut |event| log(program, event)).map_err(
+                    |error| match error {
                         ModelError::Desk(error) => error.into(),
                         ModelError::Agent(error) => error.into(),
                         ModelError::Sheet { why, ran } => worker.failed(&ran, &why.to_string()),
-                    }
-                })
+                    },
+                )
             })?;
             self.mark(FINISHED)?;
         }
-        judge.submit(&desk)?;
+        judge.submit(&judge_folder)?;
         Ok("The ranking is sent.".into())
     }
 

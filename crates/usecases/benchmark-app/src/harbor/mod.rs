@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hotpod_benchmark::may_hold_inline_tests;
-use hotpod_git::{Entry, Git};
+use hotpod_git::{Git, TreeEntry};
 use hotpod_sandbox::Scratch;
 use hotpod_verdicts::{inline_tests, is_test_file};
 use serde::Serialize;
@@ -165,7 +165,7 @@ fn settings(task: &Task) -> String {
     document.to_string()
 }
 
-fn dockerfile(task: &Task, files: &[Entry], image: Option<&str>) -> String {
+fn dockerfile(task: &Task, files: &[TreeEntry], image: Option<&str>) -> String {
     let has = |name: &str| {
         let mut places = task.recipe.folder.ancestors().map(|folder| folder.join(name));
         places.any(|place| files.iter().any(|file| file.path == place))

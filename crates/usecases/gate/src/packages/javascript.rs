@@ -14,7 +14,7 @@ use hotpod_pods::packages::{
 };
 use hotpod_primitives::Digest;
 use hotpod_process::Process;
-use hotpod_sandbox::{Job, Mount, Scratch, Toolchains};
+use hotpod_sandbox::{Mount, SandboxedCommand, Scratch, Toolchains};
 use serde_json::json;
 
 use super::{Inputs, Installed, NODE_MODULES, Packages, Wanted, root};
@@ -292,7 +292,11 @@ fn berry_settings(settings: &BTreeMap<String, String>) -> Result<String> {
     Ok(set.map(|(name, value)| format!("{name}: {value}\n")).collect())
 }
 
-fn apply(settings: &BTreeMap<String, String>, job: &mut Job, scratch: &Scratch) -> Result<()> {
+fn apply(
+    settings: &BTreeMap<String, String>,
+    job: &mut SandboxedCommand,
+    scratch: &Scratch,
+) -> Result<()> {
     job.set("npm_config_update_notifier", "false");
     job.set("npm_config_fetch_retry_mintimeout", "500");
     for (name, value) in settings {

@@ -9,7 +9,7 @@ mod python;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use hotpod_git::{Entry, Kind};
+use hotpod_git::{Kind, TreeEntry};
 use hotpod_pods::packages::{self as files, Request};
 use hotpod_pods::{Harness, Recipe};
 use hotpod_sandbox::Mount;
@@ -57,7 +57,7 @@ pub(crate) struct Installed {
 
 /// The manifests and lockfiles of a tree.
 #[derive(Clone, PartialEq, Eq)]
-struct Inputs(Vec<Entry>);
+struct Inputs(Vec<TreeEntry>);
 
 /// What was installed for earlier checks of this run, and what could not be.
 #[derive(Default)]
@@ -107,9 +107,9 @@ impl Installs {
         &mut self,
         installer: &mut Installer,
         wanted: &Wanted,
-        base: &[Entry],
+        base: &[TreeEntry],
         whose: &str,
-        files: &[Entry],
+        files: &[TreeEntry],
     ) -> Result<[Vec<Rc<Packages>>; 2], NotRun> {
         let [base, files] = [base, files].map(Inputs::of);
         let [mut of_base, mut of_files] = [Vec::new(), Vec::new()];
@@ -170,7 +170,7 @@ impl Packages {
 }
 
 impl Inputs {
-    fn of(tree: &[Entry]) -> Self {
+    fn of(tree: &[TreeEntry]) -> Self {
         let names = [
             &[files::MANIFEST, files::PYPROJECT, files::pnpm::LOCKFILE, files::yarn::LOCKFILE][..],
             &[files::cargo::LOCKFILE, files::uv::LOCKFILE, files::go::WORKSPACE],
@@ -179,7 +179,7 @@ impl Inputs {
             &files::go::LOCKFILES,
         ]
         .concat();
-        let is_input = |file: &&Entry| {
+        let is_input = |file: &&TreeEntry| {
             let path = file.path.to_str().unwrap_or_default();
             let name = path.rsplit('/').next().unwrap_or_default();
             file.kind != Kind::Submodule
@@ -188,12 +188,12 @@ impl Inputs {
         Self(tree.iter().filter(is_input).cloned().collect())
     }
 
-    fn find(&self, folder: &Path, name: &str) -> Option<&Entry> {
+    fn find(&self, folder: &Path, name: &str) -> Option<&TreeEntry> {
         crate::tree::find(&self.0, folder.join(name))
     }
 
     /// The files at or below `folder`, each with its path from there.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a str, &'a Entry)> {
+    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a str, &'a TreeEntry)> {
         self.0
             .iter()
             .filter_map(move |file| Some((file.path.strip_prefix(folder).ok()?.to_str()?, file)))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hotpod_git::Entry;
+use hotpod_git::TreeEntry;
 use hotpod_pods::packages::pip::{self, Requirements};
 use hotpod_pods::packages::{PYPROJECT, Project, uv};
 use hotpod_primitives::{Digest, canonical};
@@ -120,8 +120,8 @@ fn install_in(
 fn plan_uv(
     installer: &Installer,
     folder: &Path,
-    manifest: &Entry,
-    lockfile: &Entry,
+    manifest: &TreeEntry,
+    lockfile: &TreeEntry,
     wanted: &Wanted,
 ) -> Result<Plan, NotRun> {
     let manifest = installer.read_one(manifest)?;

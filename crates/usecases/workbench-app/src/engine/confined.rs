@@ -14,7 +14,7 @@ use hotpod_workbench::transcript::{Said, Speaker, Transcript};
 use hotpod_workbench::{Route, cut};
 
 use super::Control;
-use crate::{Desk, Failure, Result, now};
+use crate::{Failure, Result, Workspace, now};
 
 /// The setting that lets a child reach one more host.
 const ALLOW_HOSTS: &str = "agents.allow_hosts";
@@ -111,7 +111,7 @@ fn said(event: &Event, began_ms: i64) -> Option<Said> {
     Some(Said { at_ms, cut: event.is_cut, ..said })
 }
 
-impl Desk {
+impl Workspace {
     /// The folders that no child is shown, whatever names them.
     fn hidden(&self) -> Result<Vec<PathBuf>> {
         let launchpad = std::env::var_os("LAUNCHPAD_HOME")

@@ -7,12 +7,12 @@ use hotpod_workbench::Lane;
 use hotpod_workbench::answers::run::LiveTurn;
 use parking_lot::Mutex;
 
-use crate::{Desk, report};
+use crate::{Workspace, report};
 
 #[derive(Default)]
 pub struct Control {
     /// The run that gets heartbeats for as long as this is in its project's table.
-    pub(crate) run: Option<(Desk, i64)>,
+    pub(crate) run: Option<(Workspace, i64)>,
     /// The lane whose room the run takes, unless that is the workers'.
     side_lane: Mutex<Option<Lane>>,
     /// Ends every child of the current step.
@@ -59,7 +59,7 @@ impl Control {
     }
 }
 
-impl Desk {
+impl Workspace {
     pub(crate) fn live_turns(&self, ticket: i64, run: i64) -> Vec<LiveTurn> {
         let control = self.project.controls.lock().get(&ticket).cloned();
         let control =
@@ -87,7 +87,9 @@ impl Desk {
             let case = self
                 .read(|tx| Ok(tx.ticket(ticket)?.map(|ticket| tx.case(ticket, 0)).transpose()?));
             let case = report("a run could not be read", case).flatten();
-            case.is_some_and(|mut case| case.going().is_some_and(|going| going.wants_interrupt()))
+            case.is_some_and(|mut case| {
+                case.active_run().is_some_and(|active_run| active_run.wants_interrupt())
+            })
         });
     }
 }

@@ -6,20 +6,20 @@ use hotpod_agents::{Ending, Reach};
 use hotpod_workbench::{Role, Ticket, drafting};
 
 use super::{Brief, Control, Errand};
-use crate::desk::change;
-use crate::{Desk, Failure, Result, board};
+use crate::workspace::change;
+use crate::{Failure, Result, Workspace, board};
 
 const WRITING_TIME: Duration = Duration::from_secs(600);
 
-impl Desk {
+impl Workspace {
     pub(super) fn start_draft(&self) -> Result<()> {
         if self.project.errands.has(Errand::Draft) {
             return Ok(());
         }
         let Some(ticket) = self.read(|tx| Ok(tx.next_draft()?))? else { return Ok(()) };
         let Some(duty) = self.take_duty(Errand::Draft) else { return Ok(()) };
-        duty.spawn(move |duty| match duty.desk.complete(&ticket, &duty.control).transpose() {
-            Some(proposal) => duty.desk.save_proposal(ticket, proposal),
+        duty.spawn(move |duty| match duty.workspace.complete(&ticket, &duty.control).transpose() {
+            Some(proposal) => duty.workspace.save_proposal(ticket, proposal),
             None => Ok(()),
         })
     }

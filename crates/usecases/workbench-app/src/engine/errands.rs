@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::Control;
 use crate::repository::{Checkout, Worktree};
-use crate::{Desk, Result, report};
+use crate::{Result, Workspace, report};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Errand {
@@ -35,7 +35,7 @@ pub(crate) struct Errands {
 
 /// An errand is in its project's table until this is dropped.
 pub(crate) struct Duty {
-    pub desk: Desk,
+    pub workspace: Workspace,
     pub control: Arc<Control>,
     errand: Errand,
 }
@@ -53,7 +53,7 @@ impl Errands {
 
 impl Drop for Duty {
     fn drop(&mut self) {
-        let project = &self.desk.project;
+        let project = &self.workspace.project;
         project.errands.controls.lock().remove(&self.errand);
         if let Errand::Scout(_) = self.errand {
             project.shared.scouting.fetch_sub(1, Ordering::SeqCst);
@@ -74,7 +74,7 @@ impl Duty {
     }
 }
 
-impl Desk {
+impl Workspace {
     /// `None` for a scout when the host runs as many as it may.
     pub(crate) fn take_duty(&self, errand: Errand) -> Option<Duty> {
         if let Errand::Scout(_) = errand {
@@ -88,7 +88,7 @@ impl Desk {
         }
         let control = Arc::new(Control::default());
         self.project.errands.controls.lock().insert(errand, control.clone());
-        Some(Duty { desk: self.clone(), control, errand })
+        Some(Duty { workspace: self.clone(), control, errand })
     }
 
     /// Only the loop's thread calls this. A hold stops claims, and not these.

@@ -29,11 +29,11 @@ pub use seats::Seats;
 pub(crate) use settle::{after_merge, release_dependants};
 use steps::Worker;
 
-use crate::desk::{change, ticket_of_run};
 use crate::failure::NoAgent;
 use crate::repository::Worktree;
 use crate::sweep::unless_ended;
-use crate::{Desk, Failure, Project, Result, report};
+use crate::workspace::{change, ticket_of_run};
+use crate::{Failure, Project, Result, Workspace, report};
 
 /// The loop also looks this often unasked, as a probe's pause may be over or a file mended.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -46,10 +46,10 @@ impl Project {
     pub(crate) fn keep_claiming(self: Arc<Self>) {
         while !self.shared.draining.load(Ordering::SeqCst) {
             // A project that cannot be opened says so in every answer.
-            let claimed = self.desk().ok().and_then(|desk| {
-                report("an errand could not start", desk.start_errands());
-                report("a pull request could not go on", desk.approve_by_setting());
-                report("a ticket could not start", desk.claim_next())
+            let claimed = self.workspace().ok().and_then(|workspace| {
+                report("an errand could not start", workspace.start_errands());
+                report("a pull request could not go on", workspace.approve_by_setting());
+                report("a ticket could not start", workspace.claim_next())
             });
             if claimed != Some(true) {
                 self.sleep(LOOK_EVERY);
@@ -58,7 +58,7 @@ impl Project {
     }
 }
 
-impl Desk {
+impl Workspace {
     /// The label of the ticket's implementer, once every seat that it needs has passed a probe.
     fn staff(&self, ticket: &Ticket) -> Result<Option<String>, NoAgent> {
         let profile = ticket.current.spec.implementer.as_deref();
@@ -174,10 +174,10 @@ impl Desk {
         let ticket = ticket.id;
         let control = self.take_control(ticket, run);
         control.move_to(lane);
-        let desk = self.clone();
+        let workspace = self.clone();
         let work = move || {
-            report("a run was left to the sweep", desk.work(run, &control));
-            desk.give_up_control(ticket);
+            report("a run was left to the sweep", workspace.work(run, &control));
+            workspace.give_up_control(ticket);
         };
         let spawned = std::thread::Builder::new().name(format!("run-{run}")).spawn(work);
         spawned.inspect_err(|_| self.give_up_control(ticket))?;
@@ -202,13 +202,13 @@ impl Desk {
     /// One transaction ends a step and opens the next, before that step's side effects.
     fn next_step(&self, run: i64, done: Option<Done>) -> Result<Option<Orders>> {
         let is_halting = self.project.shared.halting.load(Ordering::SeqCst);
-        let orders = self.change_run(run, move |going| {
-            going.run.branch = Some(going.run.branch_name());
-            done.into_iter().for_each(|done| going.finish(done));
-            if is_halting && going.run.is_live() && going.run.step != Step::Land {
-                going.recover(false);
+        let orders = self.change_run(run, move |active_run| {
+            active_run.run.branch = Some(active_run.run.branch_name());
+            done.into_iter().for_each(|done| active_run.finish(done));
+            if is_halting && active_run.run.is_live() && active_run.run.step != Step::Land {
+                active_run.recover(false);
             }
-            Ok(going.run.is_live().then(|| going.begin()).flatten())
+            Ok(active_run.run.is_live().then(|| active_run.begin()).flatten())
         });
         orders.or_else(
             |failure| if matches!(failure, Failure::Refused(_)) { Ok(None) } else { Err(failure) },
@@ -225,7 +225,8 @@ impl Desk {
                 self.project.wake();
             }
             let worktree = used.get_or_insert_with(|| Worktree::of(self, &orders.run));
-            let performed = Worker { desk: self, control, worktree, orders: &orders }.perform();
+            let performed =
+                Worker { workspace: self, control, worktree, orders: &orders }.perform();
             done = Some(performed.unwrap_or_else(|why| {
                 Done::Failed(FailureKind::Infra, self.secrets().redact(&why.to_string()))
             }));

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering;
 use hotpod_workbench::{ParkKind, Push, Run};
 
 use super::Errand;
-use crate::desk::{change, ticket_of_run};
 use crate::repository::Worktree;
 use crate::sweep::unless_ended;
-use crate::{Desk, Result};
+use crate::workspace::{change, ticket_of_run};
+use crate::{Result, Workspace};
 
-impl Desk {
+impl Workspace {
     /// Brings the remote's main branch up to date here, if the project pushes.
     pub(crate) fn fetch_main(&self) -> Result<()> {
         let _turn = self.project.fetch_lock.lock();
@@ -32,8 +32,8 @@ impl Desk {
         }
         let Some(duty) = self.take_duty(Errand::Remote) else { return Ok(()) };
         duty.spawn(move |duty| {
-            duty.desk.fetch_main()?;
-            runs.into_iter().try_for_each(|run| duty.desk.close_if_team_merged(run))
+            duty.workspace.fetch_main()?;
+            runs.into_iter().try_for_each(|run| duty.workspace.close_if_team_merged(run))
         })
     }
 

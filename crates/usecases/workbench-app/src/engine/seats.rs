@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::{Brief, Control};
 use crate::failure::NoAgent;
-use crate::{Desk, Result, now, report};
+use crate::{Result, Workspace, now, report};
 
 const PROBE_TIME: Duration = Duration::from_secs(120);
 const FIRST_PAUSE_MS: i64 = 15_000;
@@ -79,7 +79,7 @@ impl Seats {
     }
 }
 
-impl Desk {
+impl Workspace {
     pub fn seat(&self, role: Role, profile: Option<&str>) -> Seat {
         self.config.seat(role, profile, &self.project.shared.client)
     }

@@ -12,7 +12,7 @@ use hotpod_workbench_store::Among;
 
 use super::{Brief, Control, Errand};
 use crate::stories::change_story;
-use crate::{Desk, Failure, Result, now};
+use crate::{Failure, Result, Workspace, now};
 
 const LONGEST_OUTPUT: usize = 2000;
 
@@ -26,7 +26,7 @@ fn reading(witness: &Witness, exit_code: Option<i32>, output: &str) -> Reading {
     }
 }
 
-impl Desk {
+impl Workspace {
     pub(crate) fn running_witnesses(&self, now: i64) -> Option<RunningWitnesses> {
         let running = self.project.errands.witnessing.lock().clone()?;
         Some(RunningWitnesses { elapsed_ms: now - running.started_ms, ..running })
@@ -47,8 +47,8 @@ impl Desk {
             return Ok(());
         };
         duty.spawn(move |duty| {
-            let (desk, is_baseline) =
-                (&duty.desk, calls.iter().all(|call| call.item.child.is_none()));
+            let (workspace, is_baseline) =
+                (&duty.workspace, calls.iter().all(|call| call.item.child.is_none()));
             let keys = story.witnesses().iter().map(|witness| witness.key.clone()).collect();
             let running = RunningWitnesses {
                 story: story.key.clone(),
@@ -56,11 +56,11 @@ impl Desk {
                 started_ms: now(),
                 elapsed_ms: 0,
             };
-            *desk.project.errands.witnessing.lock() = Some(running).filter(|_| !is_baseline);
-            let pass = desk.pass(&story, &duty.control);
-            *desk.project.errands.witnessing.lock() = None;
+            *workspace.project.errands.witnessing.lock() = Some(running).filter(|_| !is_baseline);
+            let pass = workspace.pass(&story, &duty.control);
+            *workspace.project.errands.witnessing.lock() = None;
             let Some(pass) = pass else { return Ok(()) };
-            desk.write(move |tx, _| {
+            workspace.write(move |tx, _| {
                 let mut log = tx.log(now())?;
                 for call in &mut calls {
                     call.item.is_done = true;

@@ -3,10 +3,10 @@
 use hotpod_workbench::answers::board::{Board, BoardStory, Found, TicketView, columns};
 use hotpod_workbench::asked::Query;
 
-use crate::desk::named;
-use crate::{Desk, Failure, Result, now};
+use crate::workspace::named;
+use crate::{Failure, Result, Workspace, now};
 
-impl Desk {
+impl Workspace {
     pub fn board(&self) -> Result<Board> {
         let open = self.read(|tx| Ok(tx.open_tickets()?))?;
         Ok(Board {
@@ -24,7 +24,7 @@ impl Desk {
             let revisions = tx.of_ticket(ticket.id)?;
             let steers = tx.of_ticket(ticket.id)?;
             let notes = tx.of_ticket(ticket.id)?;
-            Ok(TicketView::of(ticket, &runs, revisions, steers, notes, self.sight()))
+            Ok(TicketView::of(ticket, &runs, revisions, steers, notes, self.viewpoint()))
         })
     }
 

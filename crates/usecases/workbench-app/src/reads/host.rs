@@ -7,10 +7,10 @@ use hotpod_workbench::answers::host::{
 use hotpod_workbench_store::schema_version;
 
 use crate::project::STORE;
-use crate::{Desk, Failure, Result, VERSION, Workbench, now};
+use crate::{Failure, Result, VERSION, Workbench, Workspace, now};
 
-fn row(desk: Desk, named: ProjectRow) -> Result<ProjectRow> {
-    let ((admission, hold_note), live) = (desk.admission()?, desk.live()?);
+fn row(workspace: Workspace, named: ProjectRow) -> Result<ProjectRow> {
+    let ((admission, hold_note), live) = (workspace.admission()?, workspace.live()?);
     let runs = live.iter().filter_map(|(_, chain)| chain.last()).map(|run| BriefRun {
         id: run.id,
         ticket: run.key.clone(),
@@ -18,13 +18,13 @@ fn row(desk: Desk, named: ProjectRow) -> Result<ProjectRow> {
         heartbeat_age_ms: (now() - run.heartbeat_ms).max(0),
     });
     Ok(ProjectRow {
-        host: Some(desk.config.report.host_label.clone()),
+        host: Some(workspace.config.report.host_label.clone()),
         schema_version: Some(schema_version()),
         admission: Some(admission),
         hold_note,
         // A store holds one project.
         project_row: Some(1),
-        supervisor: Some(desk.supervisor(0)),
+        supervisor: Some(workspace.supervisor(0)),
         runs: Some(runs.collect()),
         workers_on_previous_build: Some(0),
         ..named
@@ -51,7 +51,7 @@ impl Workbench {
                 store,
                 ..ProjectRow::default()
             };
-            match project.desk().and_then(|desk| row(desk, named.clone())) {
+            match project.workspace().and_then(|workspace| row(workspace, named.clone())) {
                 Ok(row) => row,
                 Err(Failure::NoStore) => named,
                 Err(failure) => ProjectRow {
@@ -90,7 +90,7 @@ impl Workbench {
             });
         }
         for (entry, project) in self.listed()? {
-            let own = match project.desk().and_then(|desk| desk.attention()) {
+            let own = match project.workspace().and_then(|workspace| workspace.attention()) {
                 Ok(own) => {
                     is_working |= own.level == "working";
                     own.items

@@ -5,16 +5,16 @@ use hotpod_workbench::answers::ledger::{
 };
 use hotpod_workbench::answers::run::rounds;
 use hotpod_workbench::asked::Query;
-use hotpod_workbench::records::{Defect, Entry, Filed, FollowUp, Intervention};
+use hotpod_workbench::records::{Defect, Filed, FollowUp, Intervention, LedgerLine};
 use hotpod_workbench::{LedgerKind, Revision, Run, Source, count};
 use hotpod_workbench_store::{Among, Tx};
 
 use super::run::numbered;
-use crate::{Desk, Result};
+use crate::{Result, Workspace};
 
 fn lines(tx: &mut Tx, run: i64) -> Result<impl Iterator<Item = Line> + use<>> {
     Ok(tx
-        .of_run::<Entry>(run)?
+        .of_run::<LedgerLine>(run)?
         .into_iter()
         .filter(|entry| entry.item.source != Source::Factory)
         .map(Line::from))
@@ -44,7 +44,7 @@ fn defect(tx: &mut Tx, stop: Filed<Defect>) -> Result<Option<TicketDefect>> {
     }))
 }
 
-impl Desk {
+impl Workspace {
     pub fn run_ledger(&self, id: &str) -> Result<RunLedger> {
         self.read(|tx| {
             let run = numbered(tx, id)?;
@@ -52,10 +52,10 @@ impl Desk {
         })
     }
 
-    fn ledger_row(&self, tx: &mut Tx, entry: Filed<Entry>) -> Result<LedgerRow> {
+    fn ledger_row(&self, tx: &mut Tx, entry: Filed<LedgerLine>) -> Result<LedgerRow> {
         let run = entry.run.map(|id| tx.run(id)).transpose()?.flatten();
         let (ticket, pr_url) =
-            (tx.key_of(entry.ticket)?, run.and_then(|run| self.sight().pr_url(&run)));
+            (tx.key_of(entry.ticket)?, run.and_then(|run| self.viewpoint().pr_url(&run)));
         Ok(LedgerRow {
             run: entry.run,
             ticket,
@@ -83,7 +83,7 @@ impl Desk {
                 but_not_tag: ticket.map(|_| Source::Factory.as_str()),
                 limit: Some(limit),
             };
-            let shown = tx.among::<Entry>(among)?.into_iter().filter(|entry| {
+            let shown = tx.among::<LedgerLine>(among)?.into_iter().filter(|entry| {
                 entry.at < began || entry.item.action.as_deref() != Some("launch_loop")
             });
             shown.map(|entry| self.ledger_row(tx, entry)).collect()
@@ -112,7 +112,7 @@ impl Desk {
             phase: run.phase,
             outcome: run.outcome,
             ended_ms: run.ended_ms,
-            pr_url: self.sight().pr_url(&run),
+            pr_url: self.viewpoint().pr_url(&run),
             rounds: rounds(&run, &tx.talk(run.ticket)?),
             ledger: ledger.collect(),
             advisories: vec![],

@@ -8,7 +8,7 @@ use hotpod_workbench::Run;
 use hotpod_workbench::answers::history::commit_pages;
 use hotpod_workbench::config::Merge;
 
-use crate::Desk;
+use crate::Workspace;
 
 /// The address of each commit's page.
 pub(super) struct Links(BTreeMap<ObjectId, String>);
@@ -19,7 +19,7 @@ impl Links {
     }
 }
 
-impl Desk {
+impl Workspace {
     /// The pages of these runs' merge commits. A failure of git's leaves no link, and is no error.
     pub(super) fn links<'a>(&self, runs: impl IntoIterator<Item = &'a Run>) -> Links {
         let commits: Vec<_> = runs.into_iter().filter_map(Run::merge_text).collect();

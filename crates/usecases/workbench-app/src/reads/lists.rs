@@ -8,7 +8,7 @@ use hotpod_workbench::asked::{HistoryQuery, Query, Which};
 use hotpod_workbench::{FailureKind, Standing, count};
 use hotpod_workbench_store::{Tally, Tx};
 
-use crate::{Desk, Result, now};
+use crate::{Result, Workspace, now};
 
 /// How many runs in the window match the filters.
 struct Totals {
@@ -52,11 +52,11 @@ fn totals(query: &HistoryQuery, tallies: &[Tally], implementers: &[String]) -> T
     Totals { matching, continued, counts }
 }
 
-impl Desk {
+impl Workspace {
     pub fn runs(&self, query: &Query) -> Result<Runs> {
         let limit = query.any_limit()?;
-        let sight = self.sight();
-        let row = |run| RunsRow { figures: RunFigures::of(&run, sight), ticket_url: None };
+        let viewpoint = self.viewpoint();
+        let row = |run| RunsRow { figures: RunFigures::of(&run, viewpoint), ticket_url: None };
         let rows = self.read(|tx| Ok(tx.ended_runs(i64::MIN, limit, row)?))?;
         Ok(Runs { rows, limit })
     }
@@ -83,7 +83,7 @@ impl Desk {
             for run in &closing {
                 let chain = tx.chain(run.ticket, run.id)?;
                 let title = tx.title_of(run.ticket)?;
-                rows.extend(ShippedRow::of(&chain, title, links.to(run), self.sight()));
+                rows.extend(ShippedRow::of(&chain, title, links.to(run), self.viewpoint()));
             }
             let next_before = rows.last().filter(|_| has_more).map(|row| row.id);
             Ok(Shipped { rows, next_before, limit })
@@ -100,7 +100,7 @@ impl Desk {
         for run in &runs {
             let title = tx.title_of(run.ticket)?;
             let earlier = tx.chain(run.ticket, run.id - 1)?;
-            rows.push(HistoryRow::of(run, &earlier, &title, links.to(run), self.sight()));
+            rows.push(HistoryRow::of(run, &earlier, &title, links.to(run), self.viewpoint()));
         }
         Ok(rows)
     }

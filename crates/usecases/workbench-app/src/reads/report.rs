@@ -10,7 +10,7 @@ use hotpod_workbench::asked::Query;
 use hotpod_workbench::records::{Filed, Gap, Intervention, PENDING, READ, SendBack, Steer};
 use hotpod_workbench_store::{Among, Tx};
 
-use crate::{Desk, Result};
+use crate::{Result, Workspace};
 
 fn notes(tx: &mut Tx, since: i64) -> Result<Vec<ReadNote>> {
     let mut notes = Vec::new();
@@ -53,11 +53,11 @@ fn steers(tx: &mut Tx, since: i64) -> Result<Vec<ReportSteer>> {
     found.into_iter().map(row).collect()
 }
 
-impl Desk {
+impl Workspace {
     pub fn report(&self, query: &Query) -> Result<Report> {
         let (words, span_ms) = query.window()?;
-        let sight = self.sight();
-        let from_ms = span_ms.map(|span| sight.now - span);
+        let viewpoint = self.viewpoint();
+        let from_ms = span_ms.map(|span| viewpoint.now - span);
         let since = from_ms.unwrap_or(i64::MIN);
         self.read(|tx| {
             let mut failures = Counts::default();
@@ -69,13 +69,13 @@ impl Desk {
                 if run.outcome == Some(Outcome::Merged) {
                     merged.push((run.ticket, run.id));
                 }
-                RunFigures::of(&run, sight)
+                RunFigures::of(&run, viewpoint)
             })?;
-            let spent = |(ticket, run)| Ok(Spent::over(&tx.chain(ticket, run)?, sight.now));
+            let spent = |(ticket, run)| Ok(Spent::over(&tx.chain(ticket, run)?, viewpoint.now));
             let shipped = merged.into_iter().map(spent).collect::<Result<Vec<_>>>()?;
             Ok(Report {
                 project: self.path(),
-                window: Window { since: words, from_ms, now_ms: sight.now },
+                window: Window { since: words, from_ms, now_ms: viewpoint.now },
                 shipped: Totals::of(&runs, &shipped),
                 failures,
                 gaps: Gaps::of(&tx.tally::<Gap>(i64::MIN)?),

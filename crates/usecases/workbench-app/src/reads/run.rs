@@ -11,7 +11,7 @@ use hotpod_workbench_store::Tx;
 use serde_json::{Value, json};
 
 use crate::repository::{Reader, Worktree, changes, patch};
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 /// `typed` is the id as it was given, which may be one that no run can have.
 pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
@@ -31,7 +31,7 @@ pub(super) fn numbered(tx: &mut Tx, typed: &str) -> Result<Run> {
     id.map(|id| tx.run(id)).transpose()?.flatten().ok_or_else(missing)
 }
 
-impl Desk {
+impl Workspace {
     pub fn run(&self, id: &str) -> Result<RunView> {
         self.read(|tx| {
             let run = numbered(tx, id)?;
@@ -40,7 +40,7 @@ impl Desk {
             let events = tx.of_run(run.id)?;
             let talk = tx.talk(run.ticket)?;
             let link = self.links([&run]).to(&run);
-            let view = RunView::of(&chain, &title, &events, &talk, link, self.sight());
+            let view = RunView::of(&chain, &title, &events, &talk, link, self.viewpoint());
             view.ok_or_else(|| Failure::Missing(json!({ "run": run.id })))
         })
     }
@@ -147,13 +147,13 @@ impl Desk {
             let asks = asks
                 .map(|ask| AskView { id: ask.id, asked_ms: ask.at, url: None, ask: ask.item })
                 .collect();
-            Ok(Asks { run: run.id, pr_url: self.sight().pr_url(&run), ticket: run.key, asks })
+            Ok(Asks { run: run.id, pr_url: self.viewpoint().pr_url(&run), ticket: run.key, asks })
         })
     }
 
     pub fn readiness(&self, id: &str) -> Result<Readiness> {
         let run = self.read(|tx| numbered(tx, id))?;
-        let ticket = self.read(|tx| crate::desk::ticket_of_run(tx, run.id))?;
+        let ticket = self.read(|tx| crate::workspace::ticket_of_run(tx, run.id))?;
         Ok(self.readiness_of(&ticket, &run))
     }
 }

@@ -12,7 +12,7 @@ use hotpod_workbench::records::{Hold, Intervention};
 use hotpod_workbench::{Admission, DAY_MS, ParkKind, Run, Ticket, count};
 use hotpod_workbench_store::{Among, Tx, schema_version};
 
-use crate::{Desk, Result, now};
+use crate::{Result, Workspace, now};
 
 /// Each live run's ticket and chain.
 type Live = Vec<(Ticket, Vec<Run>)>;
@@ -56,7 +56,7 @@ fn tickets_of_note(tx: &mut Tx, since: i64) -> Result<Vec<Latest>> {
     tickets.into_iter().map(|ticket| with_last_run(tx, ticket)).collect()
 }
 
-impl Desk {
+impl Workspace {
     /// The live runs. A disabled project has none.
     pub(crate) fn live(&self) -> Result<Live> {
         let mut live = Live::new();
@@ -77,7 +77,7 @@ impl Desk {
             *self.project.swept_ms.lock(),
             self.host.supervisor.sweep_sec,
             pid,
-            self.sight(),
+            self.viewpoint(),
         )
     }
 
@@ -88,10 +88,10 @@ impl Desk {
         let toil =
             self.read(|tx| Ok(Toil { day: toil(tx, DAY_MS)?, week: toil(tx, 7 * DAY_MS)? }))?;
         let waiting = self.read(returning)?;
-        let sight = self.sight();
+        let viewpoint = self.viewpoint();
         let daemon = self.project.shared.daemon;
         let live_run = |(ticket, chain): &(Ticket, Vec<Run>)| {
-            LiveRun::of(ticket, chain, &self.live_turns(ticket.id, chain.last()?.id), sight)
+            LiveRun::of(ticket, chain, &self.live_turns(ticket.id, chain.last()?.id), viewpoint)
         };
         Ok(ProjectStatus {
             project: self.path(),
@@ -99,10 +99,10 @@ impl Desk {
             admission,
             hold_note,
             workers: config.r#loop.workers,
-            routes: self.routes(sight.now),
+            routes: self.routes(viewpoint.now),
             workers_on_previous_build: 0,
-            host: sight.host.into(),
-            now: sight.now,
+            host: viewpoint.host.into(),
+            now: viewpoint.now,
             toil,
             daemon,
             supervisor: self.supervisor(daemon.pid),
@@ -122,15 +122,15 @@ impl Desk {
             runs: live.iter().filter_map(live_run).collect(),
             queued: waiting
                 .iter()
-                .filter_map(|(ticket, run)| Queued::of(ticket, run.as_ref()?, sight))
+                .filter_map(|(ticket, run)| Queued::of(ticket, run.as_ref()?, viewpoint))
                 .collect(),
-            witnesses: self.running_witnesses(sight.now),
+            witnesses: self.running_witnesses(viewpoint.now),
         })
     }
 
     pub fn attention(&self) -> Result<Attention> {
-        let sight = self.sight();
-        let since = sight.now - DAY_MS;
+        let viewpoint = self.viewpoint();
+        let since = viewpoint.now - DAY_MS;
         let tickets = self.read(|tx| tickets_of_note(tx, since))?;
         let live = self.live()?;
         let obstacle = |(ticket, run): &Latest| {
@@ -139,12 +139,12 @@ impl Desk {
         };
         let obstacles = tickets.iter().filter_map(obstacle).collect();
 
-        let mut needs = attention::blocked(&tickets, &obstacles, sight);
+        let mut needs = attention::blocked(&tickets, &obstacles, viewpoint);
         needs.extend(attention::unconfirmed(&tickets));
         needs.extend(live.iter().filter_map(|(ticket, chain)| {
-            attention::stale(ticket, chain.last()?, self.config.stale_ms(), sight)
+            attention::stale(ticket, chain.last()?, self.config.stale_ms(), viewpoint)
         }));
-        needs.extend(attention::failed(&tickets, since, sight));
+        needs.extend(attention::failed(&tickets, since, viewpoint));
         needs.extend(attention::stuck_waits(&tickets));
         let Supervisor { state, heartbeat_age_ms, .. } = self.supervisor(0);
         if state != "live" {
@@ -153,7 +153,7 @@ impl Desk {
         let items: Vec<_> = needs.into_iter().map(Item::from).collect();
         Ok(Attention {
             level: attention::level(!items.is_empty(), !live.is_empty()),
-            now: sight.now,
+            now: viewpoint.now,
             project: self.path(),
             items,
         })

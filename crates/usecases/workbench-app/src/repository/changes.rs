@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hotpod_agents::{Secrets, inert};
 use hotpod_durable::if_present;
-use hotpod_git::{Entry, Git, GitError};
+use hotpod_git::{Git, GitError, TreeEntry};
 use hotpod_primitives::ObjectId;
 use hotpod_verdicts::{Decision, Protection};
 use hotpod_workbench::answers::pull::Commit;
@@ -166,7 +166,7 @@ impl Worktree {
         let git = &self.repository;
         let listed = self.against_main(head, &["-z", "--name-only", "--no-renames"])?;
         let changed: BTreeSet<_> = listed.split_terminator('\0').map(Path::new).collect();
-        let changed_in = |files: &[Entry]| {
+        let changed_in = |files: &[TreeEntry]| {
             let files = files.iter().filter(|file| changed.contains(file.path.as_path()));
             git.read_files(&files.cloned().collect::<Vec<_>>())
         };

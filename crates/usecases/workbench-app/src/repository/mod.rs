@@ -28,7 +28,7 @@ use hotpod_primitives::ObjectId;
 use hotpod_workbench::{Push, Run};
 pub use merge::{Landing, Merged};
 
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 /// The person's checkout may be sparse, and a child would take what is missing for deleted.
 const WHOLE: &[(&str, &str)] = &[("core.sparseCheckout", "false"), ("submodule.recurse", "false")];
@@ -53,24 +53,26 @@ fn set_up(git: Git, uses_lfs: bool) -> Git {
 }
 
 impl Worktree {
-    pub fn of(desk: &Desk, run: &Run) -> Self {
-        Self::named(desk, &run.key, run.branch_name())
+    pub fn of(workspace: &Workspace, run: &Run) -> Self {
+        Self::named(workspace, &run.key, run.branch_name())
     }
 
     /// `key` names its folder. Nothing is made yet.
-    pub fn named(desk: &Desk, key: &str, branch: String) -> Self {
-        let (dir, main) =
-            (desk.project.dir.join("worktrees").join(key), desk.config.merge.branch.clone());
-        let uses_lfs = desk.git_dir().is_ok_and(|git| lfs::is_used_with(&git.join("objects")));
+    pub fn named(workspace: &Workspace, key: &str, branch: String) -> Self {
+        let (dir, main) = (
+            workspace.project.dir.join("worktrees").join(key),
+            workspace.config.merge.branch.clone(),
+        );
+        let uses_lfs = workspace.git_dir().is_ok_and(|git| lfs::is_used_with(&git.join("objects")));
         Self {
             dir,
             uses_lfs,
-            repository: set_up(desk.repository.clone(), uses_lfs),
+            repository: set_up(workspace.repository.clone(), uses_lfs),
             key: key.into(),
             branch,
             main,
-            remote: Some(desk.config.merge.remote.clone())
-                .filter(|_| desk.config.merge.push != Push::Nothing),
+            remote: Some(workspace.config.merge.remote.clone())
+                .filter(|_| workspace.config.merge.push != Push::Nothing),
             history: None,
         }
     }

@@ -20,7 +20,7 @@ use serde_json::json;
 
 use crate::actions::acted;
 use crate::engine::Errand;
-use crate::{Desk, Failure, Project, Result, board, now};
+use crate::{Failure, Project, Result, Workspace, board, now};
 
 /// Loads a scout, lets `act` work on it, and saves it.
 fn change_scout<T>(
@@ -85,7 +85,7 @@ impl Project {
     }
 }
 
-impl Desk {
+impl Workspace {
     pub fn scouts(&self, query: &Query) -> Result<Scouts> {
         let limit = query.limit(20, 200)?;
         let found = self.read(|tx| newest(tx, limit + 1))?;

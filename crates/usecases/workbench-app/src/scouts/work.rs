@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::{change_scout, offer};
 use crate::engine::{Brief, Control, Errand};
 use crate::sweep::unless_ended;
-use crate::{Desk, Failure, Result, now};
+use crate::{Failure, Result, Workspace, now};
 
 const STOPPED: &str = "the workbench stopped while the scout was running";
 const LARGEST_CITED_BYTES: u64 = 64 << 20;
@@ -27,7 +27,7 @@ fn base(scout: &Scout) -> Result<ObjectId> {
         .ok_or(Failure::Broken("the scout has no base".into()))
 }
 
-impl Desk {
+impl Workspace {
     /// Each open scout's id and whether it has started, oldest first.
     fn open_scouts(&self) -> Result<Vec<(i64, bool)>> {
         self.read(|tx| {
@@ -81,7 +81,7 @@ impl Desk {
             .filter(|(id, _)| !self.project.errands.has(Errand::Scout(*id)))
         {
             let Some(duty) = self.take_duty(Errand::Scout(id)) else { break };
-            duty.spawn(move |duty| unless_ended(duty.desk.sit(id, &duty.control)))?;
+            duty.spawn(move |duty| unless_ended(duty.workspace.sit(id, &duty.control)))?;
         }
         Ok(())
     }

@@ -45,7 +45,7 @@ impl App {
         let made = self.blocking(put_all).await?;
         self.trade(move |tx, mut moment| {
             if tx.upload(&id)?.is_none_or(|upload| upload.purged_at.is_some()) {
-                return Ok(tx.add_trash(moment.dice.id(), &scope_of(&id), &provider, 0)?);
+                return Ok(tx.add_trash(moment.randomness.id(), &scope_of(&id), &provider, 0)?);
             }
             Ok(made.iter().try_for_each(|stored| tx.save_stored_file(stored))?)
         })

@@ -23,7 +23,7 @@ pub(crate) fn discard(
 ) -> Result<()> {
     let received =
         tx.stored_files(&upload.upload_id)?.iter().map(|file| file.received_bytes()).sum();
-    tx.add_trash(moment.dice.id(), &scope_of(&upload.upload_id), provider, received)?;
+    tx.add_trash(moment.randomness.id(), &scope_of(&upload.upload_id), provider, received)?;
     tx.forget_stored_files(&upload.upload_id)?;
     let purged = Upload { status: UploadStatus::Purged, purged_at: Some(moment.now), ..upload };
     Ok(tx.save_upload(provider, &purged)?)

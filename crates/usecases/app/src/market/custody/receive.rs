@@ -34,7 +34,7 @@ fn start_over(
     status: FileStatus,
     moment: &mut Moment,
 ) -> Result<()> {
-    tx.add_trash(moment.dice.id(), &stored.scope(), provider, stored.received_bytes())?;
+    tx.add_trash(moment.randomness.id(), &stored.scope(), provider, stored.received_bytes())?;
     stored.start_over(status);
     Ok(tx.save_stored_file(stored)?)
 }
@@ -156,7 +156,7 @@ fn record(
         Some(stored) if stored == before => stored,
         Some(ahead) if ahead.attempt == before.attempt => return Ok(Err(ahead.wrong_offset())),
         other => {
-            tx.add_trash(moment.dice.id(), &before.scope(), provider, PART_BYTES)?;
+            tx.add_trash(moment.randomness.id(), &before.scope(), provider, PART_BYTES)?;
             let purged = Refusal::FilesPurged { purged_at: moment.now };
             return Ok(Err(other.map_or(purged, |stored| stored.wrong_offset())));
         }

@@ -108,7 +108,7 @@ impl App {
                 discard(tx, provider, oldest, &mut moment)?;
             }
             settings.storage().require_room(tx.uploaded_bytes(provider)?, bytes)?;
-            let upload = Upload::new(&moment.dice.nonce(), &body, bytes, &seed, moment.now);
+            let upload = Upload::new(&moment.randomness.nonce(), &body, bytes, &seed, moment.now);
             let upload = Upload { cell_id, practice: deal.order.practice, ..upload };
             if upload.practice || cell_id.is_some() {
                 settings

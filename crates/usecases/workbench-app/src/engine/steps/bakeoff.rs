@@ -4,7 +4,7 @@ use hotpod_agents::{JudgedEntry, Judging, Secrets};
 use hotpod_primitives::Salt;
 use hotpod_process::together;
 use hotpod_sandbox::Scratch;
-use hotpod_workbench::bakeoff::{Bakeoff, Entry, Sheet, criteria, weights};
+use hotpod_workbench::bakeoff::{Bakeoff, ContestEntry, Sheet, criteria, weights};
 use hotpod_workbench::config::{Seat, label};
 use hotpod_workbench::review::Reply;
 use hotpod_workbench::{Built, Contest, Done, Role, prompt};
@@ -40,7 +40,7 @@ impl Worker<'_> {
             Err(_) => return Ok(None),
         }
         let (seat, prompt) = (
-            self.desk.seat(Role::Implement, Some(profile)),
+            self.workspace.seat(Role::Implement, Some(profile)),
             prompt::of(self.orders, &self.claimed_body()?, ""),
         );
         if seat.name == "implementer" && profile != seat.name {
@@ -108,7 +108,7 @@ impl Worker<'_> {
                 .or((size.changed_files == 0)
                     .then(|| trouble.unwrap_or("it changed nothing".into())));
             let (profile, branch) = (profile.clone(), tree.branch().into());
-            entries.push(Entry {
+            entries.push(ContestEntry {
                 n,
                 profile,
                 branch,
@@ -127,7 +127,7 @@ impl Worker<'_> {
     /// One at a time, so that no entry's commands trip over another's.
     pub(super) fn screen(&self) -> Result<Done> {
         let (mut entries, seconds) =
-            (self.bakeoff()?.entries.clone(), self.desk.config.r#loop.verify_timeout_sec);
+            (self.bakeoff()?.entries.clone(), self.workspace.config.r#loop.verify_timeout_sec);
         let sealed = self.worktree.sealed(self.candidate()?)?;
         for entry in entries.iter_mut().filter(|entry| entry.failure.is_none()) {
             let worktree = &sealed.entry(&self.orders.run, entry.n);
@@ -158,7 +158,7 @@ impl Worker<'_> {
     }
 
     /// A judge gets each entry's files and diff under a label, and no commit, branch or profile.
-    fn sheet(&self, seat: &Seat, dealt: &[(String, &Entry)]) -> Result<Option<Sheet>> {
+    fn sheet(&self, seat: &Seat, dealt: &[(String, &ContestEntry)]) -> Result<Option<Sheet>> {
         let run = &self.orders.run;
         let scratch = Scratch::new()?;
         let folder = scratch.path("work");
@@ -166,7 +166,7 @@ impl Worker<'_> {
         for (label, entry) in dealt {
             let files = folder.join("entries").join(label);
             std::fs::create_dir_all(folder.join("entries"))?;
-            export(&self.desk.repository, entry.commit, &files)?;
+            export(&self.workspace.repository, entry.commit, &files)?;
             self.worktree.disarm(entry.commit, &files)?;
             entries.push(JudgedEntry {
                 label: label.clone(),
@@ -222,7 +222,7 @@ impl Worker<'_> {
     pub(super) fn judge(&self) -> Result<Done> {
         let seed = &Salt(hotpod_random::bytes()?);
         let (bakeoff, judges) =
-            (self.bakeoff()?, self.desk.config.judges(&self.desk.project.shared.client));
+            (self.bakeoff()?, self.workspace.config.judges(&self.workspace.project.shared.client));
         let sheets = together(
             judges
                 .iter()
@@ -245,9 +245,10 @@ impl Worker<'_> {
             .entries
             .iter()
             .try_for_each(|entry| self.worktree.entry(&self.orders.run, entry.n).put_away())?;
-        let implementer = label(&self.desk.seat(Role::Implement, Some(&winner.profile)).primary);
-        self.desk.change_run(self.orders.run.id, move |going| {
-            going.run.implementer = implementer;
+        let implementer =
+            label(&self.workspace.seat(Role::Implement, Some(&winner.profile)).primary);
+        self.workspace.change_run(self.orders.run.id, move |active_run| {
+            active_run.run.implementer = implementer;
             Ok(())
         })?;
         Ok(Done::Built(Built {

@@ -9,7 +9,7 @@ use crate::repository::{Landing, Merged};
 impl Worker<'_> {
     /// Merges into the candidate the main branch, and what teammates have pushed onto its branch.
     pub(super) fn integrate(&self) -> Result<Done> {
-        self.desk.fetch_main()?;
+        self.workspace.fetch_main()?;
         let candidate = self.candidate()?;
         if self.worktree.has_left_main(self.orders.run.work.main, candidate)? {
             return Ok(Done::MainRewritten);
@@ -52,10 +52,10 @@ impl Worker<'_> {
         let main = self.known(run.work.main)?;
         let commit = self.known(run.work.merge_commit)?;
         let landing = if self.worktree.remote().is_some() {
-            let _turn = self.desk.project.fetch_lock.lock();
+            let _turn = self.workspace.project.fetch_lock.lock();
             self.worktree.push_merge(main, commit)?
         } else {
-            let _turn = self.desk.project.merge_lock.lock();
+            let _turn = self.workspace.project.merge_lock.lock();
             self.worktree.land(main, commit)?
         };
         Ok(match landing {
@@ -68,7 +68,7 @@ impl Worker<'_> {
             }
             Landing::MainMoved => Done::MainMoved,
             Landing::Refused(why) => {
-                Done::Failed(FailureKind::MergeLock, self.desk.secrets().redact(&why))
+                Done::Failed(FailureKind::MergeLock, self.workspace.secrets().redact(&why))
             }
         })
     }
@@ -76,7 +76,7 @@ impl Worker<'_> {
     /// Pushes the ticket's branch for the team's review.
     pub(super) fn publish(&self) -> Result<Done> {
         let commit = self.candidate()?;
-        let remote = self.desk.config.merge.remote.clone();
+        let remote = self.workspace.config.merge.remote.clone();
         let earlier = self.orders.run.work.pull.as_ref().and_then(|pull| pull.pushed.as_ref());
         let earlier = earlier.filter(|pushed| pushed.remote == remote).map(|pushed| pushed.commit);
         Ok(match self.worktree.push_branch(&remote, commit, earlier) {
@@ -84,7 +84,7 @@ impl Worker<'_> {
             Err(why) => {
                 let why =
                     format!("{} could not be pushed to {remote}: {why}", self.worktree.branch());
-                Done::Failed(FailureKind::MergeLock, self.desk.secrets().redact(&why))
+                Done::Failed(FailureKind::MergeLock, self.workspace.secrets().redact(&why))
             }
         })
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use hotpod_agents::{End, Reach, Secrets};
 use hotpod_primitives::ObjectId;
 use hotpod_sandbox::Mount;
-use hotpod_workbench::records::Entry;
+use hotpod_workbench::records::LedgerLine;
 use hotpod_workbench::review::Reply;
 use hotpod_workbench::{Built, Done, FailureKind, LedgerKind, Orders, Role, Source, Step};
 use turns::Turned;
@@ -19,10 +19,10 @@ use turns::Turned;
 use super::{Brief, Control};
 use crate::repository::{Checkout, Worktree};
 use crate::sweep::unless_ended;
-use crate::{Desk, Failure, Result};
+use crate::{Failure, Result, Workspace};
 
 pub(super) struct Worker<'a> {
-    pub desk: &'a Desk,
+    pub workspace: &'a Workspace,
     pub control: &'a Control,
     pub worktree: &'a Worktree,
     pub orders: &'a Orders,
@@ -110,11 +110,11 @@ impl Worker<'_> {
             Duration::from_secs(seconds.into()),
         );
         for line in lines {
-            match self.desk.shell(line, brief.clone(), self.control)? {
+            match self.workspace.shell(line, brief.clone(), self.control)? {
                 (End::Exited(0), _) => {}
                 (End::Stopped, _) => return Ok(Err(Done::Interrupted)),
                 (end, output) => {
-                    let line = self.desk.secrets().redact(line);
+                    let line = self.workspace.secrets().redact(line);
                     return Ok(Err(failed(
                         format!("{what} failed: {line}\n{end}\n{output}").trim().into(),
                     )));
@@ -126,7 +126,7 @@ impl Worker<'_> {
 
     /// Runs the project's `setup` in the worktree, which is at `head`. The `Err` is how the step ends.
     fn set_up(&self, head: ObjectId) -> Result<Result<(), Done>> {
-        let settings = &self.desk.config.worktree;
+        let settings = &self.workspace.config.worktree;
         if settings.setup.is_empty() {
             return Ok(Ok(()));
         }
@@ -141,7 +141,7 @@ impl Worker<'_> {
     fn prepare(&self) -> Result<Done> {
         // A question is answered from the branch alone, so the remote may be down.
         if self.orders.run.work.resume_at != Some(Step::Answer) {
-            self.desk.fetch_main()?;
+            self.workspace.fetch_main()?;
         }
         if self.worktree.close_if_landed(&self.orders.run)? {
             return Ok(Done::Landed);
@@ -157,8 +157,8 @@ impl Worker<'_> {
     }
 
     fn note(&self, text: String) -> Result<()> {
-        unless_ended(self.desk.change_run(self.orders.run.id, move |going| {
-            going.record(Entry::new(LedgerKind::Note, Source::Loop, text));
+        unless_ended(self.workspace.change_run(self.orders.run.id, move |active_run| {
+            active_run.record(LedgerLine::new(LedgerKind::Note, Source::Loop, text));
             Ok(())
         }))
     }

@@ -31,7 +31,7 @@ impl Worker<'_> {
     pub(super) fn claimed_body(&self) -> Result<String> {
         let (run, tag) = (&self.orders.run, self.orders.run.revision.to_string());
         let among = Among { ticket: Some(run.ticket), tag: Some(&tag), ..Among::default() };
-        let revision = self.desk.read(|tx| Ok(tx.among::<Revision>(among)?))?.pop();
+        let revision = self.workspace.read(|tx| Ok(tx.among::<Revision>(among)?))?.pop();
         Ok(revision
             .ok_or_else(|| Failure::Broken("the claimed revision is not in the store".into()))?
             .item
@@ -54,7 +54,7 @@ impl Worker<'_> {
             run.agent_time_left(now())
         };
         self.turn_in(
-            &self.desk.seat(role, run.profile()),
+            &self.workspace.seat(role, run.profile()),
             role,
             &prompt,
             (folder, mounts),
@@ -74,9 +74,9 @@ impl Worker<'_> {
         time_ms: i64,
         given: &mut Secrets,
     ) -> Result<Turned> {
-        let (desk, until) = (self.desk, now().saturating_add(time_ms));
+        let (workspace, until) = (self.workspace, now().saturating_add(time_ms));
         let name = if self.orders.run.step == Step::Judge { "judge" } else { role.as_str() };
-        let mut filled = desk.fill(seat);
+        let mut filled = workspace.fill(seat);
         loop {
             let (route, command) = match filled {
                 Ok(filled) => filled,
@@ -89,7 +89,7 @@ impl Worker<'_> {
                 builds,
                 ..self.brief(name, folder, mounts.clone(), duration(until - now()))
             };
-            let Some(spoken) = desk.speak(&command, brief, self.control)? else {
+            let Some(spoken) = workspace.speak(&command, brief, self.control)? else {
                 return Ok(Turned::Over(Done::Interrupted));
             };
             given.extend(&spoken.credentials);
@@ -100,9 +100,9 @@ impl Worker<'_> {
                     return Ok(Turned::Over(Done::Failed(FailureKind::Budget, String::new())));
                 }
                 Ending::Finished => {}
-                _ => desk.project.seats.doubt(&command),
+                _ => workspace.project.seats.doubt(&command),
             }
-            filled = desk.fill(seat);
+            filled = workspace.fill(seat);
             if spoken.end == Ending::Finished
                 || filled.as_ref().is_ok_and(|(next, _)| *next <= route)
             {
@@ -115,19 +115,19 @@ impl Worker<'_> {
     }
 
     fn record(&self, spoken: &Spoken, role: Role, route: Route) -> Result<()> {
-        let (turn, folder) = (spoken.turn(role, route), self.desk.project.dir.join("turns"));
+        let (turn, folder) = (spoken.turn(role, route), self.workspace.project.dir.join("turns"));
         hotpod_durable::create_dir(&folder)?;
         let file = tempfile::NamedTempFile::new_in(&folder)?;
         std::fs::write(&file, serde_json::json!(spoken.transcript).to_string())?;
-        self.desk.change_run(self.orders.run.id, move |going| {
-            going.run.turn_count += 1;
+        self.workspace.change_run(self.orders.run.id, move |active_run| {
+            active_run.run.turn_count += 1;
             if let Some(cost_usd) = turn.cost_usd {
-                *going.run.work.cost_usd.get_or_insert_default() += cost_usd;
+                *active_run.run.work.cost_usd.get_or_insert_default() += cost_usd;
             }
             if role == Role::Implement {
-                going.run.implementer.clone_from(&turn.label);
+                active_run.run.implementer.clone_from(&turn.label);
             }
-            let id = going.record(turn).id;
+            let id = active_run.record(turn).id;
             Ok(file
                 .persist(folder.join(format!("{id}.json")))
                 .map(drop)

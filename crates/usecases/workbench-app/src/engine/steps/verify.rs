@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use super::Worker;
 use crate::repository::Checkout;
-use crate::{Desk, Result};
+use crate::{Result, Workspace};
 
 /// The project's folder of what commands showed on commits, so that they run once on each.
 const RESULTS: &str = "test-results";
@@ -39,7 +39,7 @@ fn save(file: &Path, value: &impl Serialize) -> Result<()> {
     Ok(hotpod_durable::write(file, serde_json::json!(value).to_string().as_bytes())?)
 }
 
-impl Desk {
+impl Workspace {
     /// Removes all but the newest saved results. One that is needed again is made again.
     pub(crate) fn prune_test_results(&self) -> Result<()> {
         let folder = if_present(fs::read_dir(self.project.dir.join(RESULTS)))?;
@@ -78,7 +78,7 @@ impl Worker<'_> {
         self.worktree.begin_checks()?;
         let checkout = Checkout::over(self.worktree, head)?;
         let main = self.worktree.fork_point(head)?;
-        let secrets = self.desk.secrets();
+        let secrets = self.workspace.secrets();
         let mut ran = Vec::new();
         let mut failure = None;
         for line in &run.spec.commands {
@@ -120,7 +120,7 @@ impl Worker<'_> {
             tables.push(table);
         }
         let tables = TestTables { commit: head.to_string(), commands: tables };
-        save(&self.desk.tests_file(run.ticket), &tables)?;
+        save(&self.workspace.tests_file(run.ticket), &tables)?;
         if let Some(why) = failure {
             return Ok(failed(why.trim().into()));
         }
@@ -149,10 +149,10 @@ impl Worker<'_> {
         let mut mounts = checkout.mounts.clone();
         mounts.push(Mount::read_only(scratch.path("support"), recording::SUPPORT));
         mounts.push(Mount::writable(&reports, REPORTS));
-        let time = Duration::from_secs(self.desk.config.r#loop.verify_timeout_sec.into());
+        let time = Duration::from_secs(self.workspace.config.r#loop.verify_timeout_sec.into());
         let brief = self.brief("verify", &checkout.dir, mounts, time);
         let script = recording::script(line, recording::SUPPORT, REPORTS);
-        let (end, log) = self.desk.shell(&script, brief, self.control)?;
+        let (end, log) = self.workspace.shell(&script, brief, self.control)?;
 
         let mut files = Vec::new();
         for file in fs::read_dir(&reports)? {
@@ -168,7 +168,7 @@ impl Worker<'_> {
         }
         let code = if let End::Exited(code) = end { Some(code) } else { None };
         let results = recording::results(line, code, &files);
-        Ok(Verified { end, log: self.desk.secrets().redact(&plain_text(&log)), results })
+        Ok(Verified { end, log: self.workspace.secrets().redact(&plain_text(&log)), results })
     }
 
     fn saved_results(&self, commit: ObjectId, line: &str) -> Result<Option<Results>> {
@@ -182,12 +182,12 @@ impl Worker<'_> {
             return Ok(Some(results));
         }
         let checkout = Checkout::throwaway(self.worktree, commit)?;
-        let settings = &self.desk.config.worktree;
+        let settings = &self.workspace.config.worktree;
         let time = Duration::from_secs(settings.setup_timeout_sec.into());
         let mut is_set_up = true;
         for setup in &settings.setup {
             let brief = self.brief("setup", &checkout.dir, checkout.mounts.clone(), time);
-            is_set_up &= self.desk.shell(setup, brief, self.control)?.0 == End::Exited(0);
+            is_set_up &= self.workspace.shell(setup, brief, self.control)?.0 == End::Exited(0);
         }
         let Verified { end, results, .. } = self.recorded(line, &checkout)?;
         if is_set_up && results.is_per_test && results.code.is_some() {
@@ -202,9 +202,9 @@ impl Worker<'_> {
 
     /// Results are kept by the commit's tree, which a merge commit shares with what was verified.
     fn kept_at(&self, commit: ObjectId, line: &str) -> Result<PathBuf> {
-        let tree = self.desk.repository.tree_of(commit)?;
-        let key = serde_json::json!([tree, line, self.desk.config.worktree.setup]).to_string();
+        let tree = self.workspace.repository.tree_of(commit)?;
+        let key = serde_json::json!([tree, line, self.workspace.config.worktree.setup]).to_string();
         let name = format!("{}.json", Digest::of_parts([key]));
-        Ok(self.desk.project.dir.join(RESULTS).join(name))
+        Ok(self.workspace.project.dir.join(RESULTS).join(name))
     }
 }

@@ -82,7 +82,7 @@ pub(super) async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String>
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
     let (who, id) = (who(visit)?, super::id(visit)?);
-    let page = async |report| super::page(visit, &super::sight(visit).await?, report).await;
+    let page = async |report| super::page(visit, &super::order_access(visit).await?, report).await;
     let done = if visit.text("preview").is_empty() {
         done(visit, &who, id).await
     } else {
@@ -105,7 +105,7 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
     // A long page goes back to where its reader was, unless the order's end is now the news.
     let place = match (visit.text("act"), visit.text("about").parse::<u32>()) {
         ("message" | "write", _) => Some("messages".into()),
-        (_, Ok(seq)) if done.is_ok() && !super::sight(visit).await?.can.review => {
+        (_, Ok(seq)) if done.is_ok() && !super::order_access(visit).await?.can.review => {
             Some(format!("unit-{seq}"))
         }
         _ => None,

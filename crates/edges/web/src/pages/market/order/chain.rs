@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_app::market::{Lists, OrderAccess, Window};
 use hotpod_market::answers::View;
 use hotpod_market::event::{self, Event};
 use hotpod_market::order::Role;
@@ -36,13 +36,13 @@ impl Checked {
 }
 
 /// Follows the whole chain, with only a window of it in memory.
-async fn check(visit: &Visit<'_>, sight: &Sight) -> Result<Checked> {
-    let view: View = visit.app.order_view(sight, Lists::NONE).await?;
+async fn check(visit: &Visit<'_>, order_access: &OrderAccess) -> Result<Checked> {
+    let view: View = visit.app.order_view(order_access, Lists::NONE).await?;
     let length = u32::try_from(view.counts.events).map_err(Failure::bug)?;
     let (mut head, mut notable) = (Ok(None), vec![]);
     for after in (0..length.div_ceil(READ_AT_ONCE)).map(|step| step * READ_AT_ONCE) {
         let window = Window { after, limit: READ_AT_ONCE.min(length - after) };
-        let events = visit.app.order_events(sight, window).await?;
+        let events = visit.app.order_events(order_access, window).await?;
         head = head.and_then(|head| event::follow(head, &events));
         let kinds = ["order_created", "dispute_opened", "review_posted", "reviews_published"];
         notable.extend(events.into_iter().filter(|event| kinds.contains(&&*event.kind)));
@@ -57,9 +57,12 @@ async fn check(visit: &Visit<'_>, sight: &Sight) -> Result<Checked> {
     Ok(Checked { fault, notable })
 }
 
-pub async fn checked(visit: &Visit<'_>, sight: &Sight) -> Result<Arc<Checked>> {
+pub async fn checked(visit: &Visit<'_>, order_access: &OrderAccess) -> Result<Arc<Checked>> {
     let name = format!("order check {}", super::id(visit)?);
-    visit.cache.get(name, sight.version, async || Ok((check(visit, sight).await?, 4096))).await
+    visit
+        .cache
+        .get(name, order_access.version, async || Ok((check(visit, order_access).await?, 4096)))
+        .await
 }
 
 fn row(place: u64, event: &Event) -> Markup {
@@ -77,10 +80,12 @@ fn row(place: u64, event: &Event) -> Markup {
     } }
 }
 
-async fn content(visit: &Visit<'_>, sight: &Sight, window: Window) -> Result<Markup> {
-    let (view, checked) =
-        (visit.app.order_view(sight, Lists::NONE).await?, checked(visit, sight).await?);
-    let events = visit.app.order_events(sight, window).await?;
+async fn content(visit: &Visit<'_>, order_access: &OrderAccess, window: Window) -> Result<Markup> {
+    let (view, checked) = (
+        visit.app.order_view(order_access, Lists::NONE).await?,
+        checked(visit, order_access).await?,
+    );
+    let events = visit.app.order_events(order_access, window).await?;
     Ok(html! {
         (super::head(visit, &view))
         @match &checked.fault {
@@ -107,12 +112,15 @@ async fn content(visit: &Visit<'_>, sight: &Sight, window: Window) -> Result<Mar
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (sight, id, window) =
-        (super::sight(visit).await?, super::id(visit)?, super::window(visit, "events", SHOWN, 0));
-    let name = format!("order chain {} {} {}", visit.path(), sight.role, window.after);
+    let (order_access, id, window) = (
+        super::order_access(visit).await?,
+        super::id(visit)?,
+        super::window(visit, "events", SHOWN, 0),
+    );
+    let name = format!("order chain {} {} {}", visit.path(), order_access.role, window.after);
     let content = visit
         .cache
-        .html(name, sight.version, async || content(visit, &sight, window).await)
+        .html(name, order_access.version, async || content(visit, &order_access, window).await)
         .await?;
     frame(visit, &super::title(id), html! { (content) }).answer(visit)
 }

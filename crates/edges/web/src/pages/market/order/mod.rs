@@ -14,7 +14,7 @@ mod units;
 use std::sync::Arc;
 
 use actix_web::http::Method;
-use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_app::market::{Lists, OrderAccess, Window};
 use hotpod_market::answers::View;
 use hotpod_market::order::{Order, Role};
 
@@ -38,8 +38,8 @@ fn provides(view: &View) -> bool {
 }
 
 /// The order with none of its lists.
-pub async fn outline(visit: &Visit<'_>, sight: &Sight) -> Result<View> {
-    visit.app.order_view(sight, Lists::NONE).await
+pub async fn outline(visit: &Visit<'_>, order_access: &OrderAccess) -> Result<View> {
+    visit.app.order_view(order_access, Lists::NONE).await
 }
 
 /// What each of an order's pages opens with.
@@ -128,19 +128,20 @@ fn credits(order: &Order) -> Markup {
 }
 
 /// `report` is what came of a manifest that was just posted.
-async fn content(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Markup> {
-    let (counts, shown) = (sight.counts, i64::from(units::SHOWN));
+async fn content(visit: &Visit<'_>, order_access: &OrderAccess, report: Markup) -> Result<Markup> {
+    let (counts, shown) = (order_access.counts, i64::from(units::SHOWN));
     // It opens at the window that holds the first undecided unit.
     let looks = counts.delivered > shown && counts.undecided() > 0;
-    let first = if looks { visit.app.next_undecided(sight, 0).await? } else { None };
+    let first = if looks { visit.app.next_undecided(order_access, 0).await? } else { None };
     let passed = first.map_or(0, |seq| seq - 1);
     let units = window(visit, "units", units::SHOWN, passed - passed % shown);
     let messages = window(visit, "messages", talk::SHOWN, counts.messages - i64::from(talk::SHOWN));
     let lists = Lists { units, messages, ..Lists::NONE };
-    let view: View = visit.app.order_view(sight, lists).await?;
+    let view: View = visit.app.order_view(order_access, lists).await?;
     let needs_chain = view.order.status == hotpod_market::order::Status::Disputed
         || view.reviews.iter().any(|review| review.published_at.is_some());
-    let chain = if needs_chain { chain::checked(visit, sight).await? } else { Arc::default() };
+    let chain =
+        if needs_chain { chain::checked(visit, order_access).await? } else { Arc::default() };
     Ok(html! {
         (head(visit, &view))
         div.split {
@@ -155,24 +156,31 @@ async fn content(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Mar
     })
 }
 
-async fn page(visit: &Visit<'_>, sight: &Sight, report: Markup) -> Result<Shown> {
-    let content = if visit.http.method() == Method::POST || !sight.is_worth_keeping() {
-        Arc::new(content(visit, sight, report).await?)
+async fn page(visit: &Visit<'_>, order_access: &OrderAccess, report: Markup) -> Result<Shown> {
+    let content = if visit.http.method() == Method::POST || !order_access.is_worth_keeping() {
+        Arc::new(content(visit, order_access, report).await?)
     } else {
         // Its forms hold the session's token, so a rendering is one session's.
-        let name =
-            format!("order {} {:?} {}", super::form::here(visit), sight.can, visit.seal("form"));
-        visit.cache.html(name, sight.version, async || content(visit, sight, report).await).await?
+        let name = format!(
+            "order {} {:?} {}",
+            super::form::here(visit),
+            order_access.can,
+            visit.seal("form")
+        );
+        visit
+            .cache
+            .html(name, order_access.version, async || content(visit, order_access, report).await)
+            .await?
     };
     Ok(frame(visit, &title(id(visit)?), html! { (content) }))
 }
 
-async fn sight(visit: &Visit<'_>) -> Result<Sight> {
-    visit.app.order_sight(&who(visit)?, id(visit)?).await
+async fn order_access(visit: &Visit<'_>) -> Result<OrderAccess> {
+    visit.app.order_access(&who(visit)?, id(visit)?).await
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let sight = sight(visit).await?;
-    let Shown(title, content) = page(visit, &sight, html! {}).await?;
-    visit.live_page(&title, sight.version, content)
+    let order_access = order_access(visit).await?;
+    let Shown(title, content) = page(visit, &order_access, html! {}).await?;
+    visit.live_page(&title, order_access.version, content)
 }

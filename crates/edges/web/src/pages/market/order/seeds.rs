@@ -26,12 +26,12 @@ fn card(seed: &Seed) -> Result<Markup> {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (who, sight, form) =
-        (who(visit)?, super::sight(visit).await?, Form::new(visit, "draw", ""));
-    let view = super::outline(visit, &sight).await?;
+    let (who, order_access, form) =
+        (who(visit)?, super::order_access(visit).await?, Form::new(visit, "draw", ""));
+    let view = super::outline(visit, &order_access).await?;
     let (id, length) = (view.order.order_id, view.counts.seeds);
     let window = super::window(visit, "seeds", SHOWN, length - i64::from(SHOWN));
-    let all = visit.app.order_seeds(&who, &sight, window).await?;
+    let all = visit.app.order_seeds(&who, &order_access, window).await?;
     let (open, spent): (Vec<_>, Vec<_>) =
         all.seeds.iter().partition(|seed| seed.open_until().is_some_and(|last| all.now <= last));
     // A seed never opens again, so their number tells which they are.

@@ -19,7 +19,7 @@ async fn security_keys(visit: &Visit<'_>) -> Result<Vec<(String, CellKey)>> {
 }
 
 async fn page(visit: &Visit<'_>, checked: Markup) -> Result<Shown> {
-    let view = super::outline(visit, &super::sight(visit).await?).await?;
+    let view = super::outline(visit, &super::order_access(visit).await?).await?;
     let (keys, id) = (security_keys(visit).await?, view.order.order_id);
     let posted = |name| if visit.http.method() == "POST" { visit.text(name) } else { "" };
     let content = html! {

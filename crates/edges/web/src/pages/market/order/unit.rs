@@ -1,7 +1,7 @@
 //! A unit's own page, where a buyer watches it, reads its checks, decides, and goes on to the next.
 //! Its download links expire, so it is never kept.
 
-use hotpod_app::market::{Lists, Sight, Window};
+use hotpod_app::market::{Lists, OrderAccess, Window};
 use hotpod_inspection::playback::{Mark, Playback};
 use hotpod_inspection::timing::Stretch;
 use hotpod_market::answers::{StoredManifest, View};
@@ -88,10 +88,12 @@ fn decision(visit: &Visit, view: &View, unit: &Unit) -> Markup {
     } }
 }
 
-async fn page(visit: &Visit<'_>, sight: &Sight, order: Id, seq: i64) -> Result<Shown> {
+async fn page(visit: &Visit<'_>, order_access: &OrderAccess, order: Id, seq: i64) -> Result<Shown> {
     let only = Window::only(seq);
-    let view: View =
-        visit.app.order_view(sight, Lists { units: only, manifests: only, ..Lists::NONE }).await?;
+    let view: View = visit
+        .app
+        .order_view(order_access, Lists { units: only, manifests: only, ..Lists::NONE })
+        .await?;
     let found = view.units.iter().find(|unit| unit.seq == seq).zip(view.manifests.first());
     let (unit, stored) = found.ok_or(Refusal::UnitNotFound)?;
     let mut held = held_files(visit, order, seq).await?;
@@ -163,8 +165,8 @@ fn for_auditor(
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let (order, seq) = (super::id(visit)?, visit.number("seq")?.into());
-    match super::sight(visit).await {
-        Ok(sight) => page(visit, &sight, order, seq).await?.answer(visit),
+    match super::order_access(visit).await {
+        Ok(order_access) => page(visit, &order_access, order, seq).await?.answer(visit),
         Err(failure) => {
             let held = held_files(visit, order, seq).await?.or(Err(failure))?;
             for_auditor(visit, order, seq, &held).answer(visit)
@@ -176,10 +178,10 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 pub async fn act(visit: &Visit<'_>) -> Answer {
     let (order, seq) = (super::id(visit)?, visit.number("seq")?.into());
     let done = super::act::done(visit, &who(visit)?, order).await.map(Flash::says);
-    let sight = super::sight(visit).await?;
+    let order_access = super::order_access(visit).await?;
     if done.is_ok() && matches!(visit.text("act"), "decide" | "rule") {
-        let next = visit.app.next_undecided(&sight, seq).await?;
+        let next = visit.app.next_undecided(&order_access, seq).await?;
         return visit.back(next.map_or(super::path(order), |next| path(order, next)), done);
     }
-    settle(visit, done, page(visit, &sight, order, seq)).await
+    settle(visit, done, page(visit, &order_access, order, seq)).await
 }

@@ -1,4 +1,4 @@
-//! The chance that ids, nonces and shuffles are made from.
+//! The randomness that ids, nonces and shuffles are made from.
 
 use hotpod_primitives::{Digest, Timestamp};
 
@@ -6,15 +6,15 @@ use crate::id::{Id, TIME_BITS};
 
 /// Stretches 32 secret random bytes into as many as one transaction needs.
 #[derive(Debug, Clone)]
-pub struct Dice {
+pub struct Randomness {
     secret: [u8; 32],
-    throws: u64,
+    draws: u64,
     millis: u64,
 }
 
-impl Dice {
+impl Randomness {
     pub fn new(secret: [u8; 32]) -> Self {
-        Self { secret, throws: 0, millis: 0 }
+        Self { secret, draws: 0, millis: 0 }
     }
 
     pub fn at(self, now: Timestamp) -> Self {
@@ -22,8 +22,8 @@ impl Dice {
     }
 
     pub fn throw(&mut self) -> [u8; 16] {
-        self.throws += 1;
-        let Digest(hash) = Digest::of_parts([self.secret.as_slice(), &self.throws.to_be_bytes()]);
+        self.draws += 1;
+        let Digest(hash) = Digest::of_parts([self.secret.as_slice(), &self.draws.to_be_bytes()]);
         hash.first_chunk().copied().unwrap_or_default()
     }
 
@@ -56,10 +56,10 @@ mod tests {
 
     #[test]
     fn dated_ids_start_at_random_and_are_stored_in_the_order_of_their_times() {
-        let mut dice = Dice::new([3; 32]);
+        let mut randomness = Randomness::new([3; 32]);
         let ids = Vec::from_iter((0..500).map(|step| {
-            dice = dice.clone().at(Timestamp::from_millis(1_800_000_000_000 + step));
-            dice.dated_id()
+            randomness = randomness.clone().at(Timestamp::from_millis(1_800_000_000_000 + step));
+            randomness.dated_id()
         }));
         assert!(ids.is_sorted_by_key(|id| id.time_first().to_string()));
         assert!(ids.iter().all(|id| id.time_first().time_last() == *id));

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use hotpod_agents::{Client, Secrets};
 use hotpod_git::Git;
-use hotpod_workbench::answers::{Sight, status};
+use hotpod_workbench::answers::{Viewpoint, status};
 use hotpod_workbench::config::{Config, HostConfig};
 use hotpod_workbench::records::Hold;
-use hotpod_workbench::{Admission, Case, Going, Status, Ticket};
+use hotpod_workbench::{ActiveRun, Admission, Case, Status, Ticket};
 use hotpod_workbench_store::Tx;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ use crate::{Failure, Project, Result, now};
 
 /// A project with the settings that it has now. Its use cases are this type's methods.
 #[derive(Clone)]
-pub struct Desk {
+pub struct Workspace {
     pub project: Arc<Project>,
     pub host: Arc<HostConfig>,
     pub config: Arc<Config>,
@@ -59,9 +59,9 @@ pub(crate) fn ticket_of_run(tx: &mut Tx, run: i64) -> Result<Ticket> {
     ticket.ok_or_else(|| Failure::Refused(format!("there is no run {run}")))
 }
 
-impl Desk {
-    pub fn sight(&self) -> Sight<'_> {
-        Sight { now: now(), host: &self.config.report.host_label, pulls: &self.project.pulls }
+impl Workspace {
+    pub fn viewpoint(&self) -> Viewpoint<'_> {
+        Viewpoint { now: now(), host: &self.config.report.host_label, pulls: &self.project.pulls }
     }
 
     pub fn path(&self) -> String {
@@ -95,7 +95,7 @@ impl Desk {
     pub fn change_run<T: Send + 'static>(
         &self,
         run: i64,
-        act: impl FnOnce(&mut Going) -> Result<T> + Send + 'static,
+        act: impl FnOnce(&mut ActiveRun) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.write(move |tx, config| {
             let ticket = ticket_of_run(tx, run)?;

@@ -21,7 +21,7 @@ pub(super) fn earlier(
 }
 
 impl App {
-    pub async fn state(
+    pub async fn submit_statement(
         &self,
         judge: &Agent,
         round: RoundRef,
@@ -102,7 +102,7 @@ impl App {
                     tx.add_verification(&reference, authority, &statement)?;
                 }
                 (None, None) => {
-                    turn.state(judge.named, statement.hash, signed)?;
+                    turn.add_statement(judge.named, statement.hash, signed)?;
                     tx.add_statement(&reference, &statement)?;
                     tx.watch(&reference.project, &statement.judge.owner, None)?;
                 }

@@ -15,7 +15,7 @@ use crate::request::{Request, credential, is_secret};
 use crate::visit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Gate {
+pub enum Permission {
     /// Anyone who may read the site.
     Public,
     /// A key with this scope or, outside `/api/v1`, a session.
@@ -75,11 +75,11 @@ pub(super) async fn identify(
     request: &Request<'_>,
     rates: &Rates,
     reads: bool,
-    gate: Option<Gate>,
+    permission: Option<Permission>,
     keys_only: bool,
 ) -> Result<(Option<Who>, Option<Vec<u8>>)> {
     let app = request.app;
-    if gate == Some(Gate::Link) {
+    if permission == Some(Permission::Link) {
         return Ok((None, None));
     }
     if let Some(limiter) = either(&rates.by_address, reads) {
@@ -96,7 +96,7 @@ pub(super) async fn identify(
         .as_ref()
         .is_some_and(|token| is_secret(request.header("x-admin-token"), token));
     let who = match (key, visit::cookie(request.http, visit::SESSION)) {
-        _ if is_admin && !keys_only && (gate == Some(Gate::Admin) || key.is_none()) => {
+        _ if is_admin && !keys_only && (permission == Some(Permission::Admin) || key.is_none()) => {
             Ok(Some(Who::AdminToken))
         }
         (Some(key), _) => app.identify_trader(key).await.map(Some),
@@ -105,9 +105,9 @@ pub(super) async fn identify(
         }
         _ => Ok(None),
     };
-    let is_open = match gate {
-        Some(Gate::Public) => app.settings.access == Access::Public,
-        Some(gate) => matches!(gate, Gate::Secret | Gate::Admin),
+    let is_open = match permission {
+        Some(Permission::Public) => app.settings.access == Access::Public,
+        Some(permission) => matches!(permission, Permission::Secret | Permission::Admin),
         None => !keys_only && key.is_none(),
     };
     let who = match who {
@@ -130,7 +130,7 @@ pub(super) async fn identify(
     Ok((Some(who), body))
 }
 
-impl Gate {
+impl Permission {
     pub(super) fn admit(
         self,
         request: &Request,
@@ -142,8 +142,8 @@ impl Gate {
             let is_for_robots = in_v1 && matches!(self, Self::Working(_) | Self::Robot);
             return Ok(Refusal::CellKeyForbidden.unless(is_for_robots)?);
         }
-        let gate = if let Self::Working(scope) = self { Self::Scoped(scope) } else { self };
-        match (gate, who) {
+        let permission = if let Self::Working(scope) = self { Self::Scoped(scope) } else { self };
+        match (permission, who) {
             (Self::Public | Self::Secret | Self::Link, _) => return Ok(()),
             (Self::Robot, _) => Refusal::CellKeyRequired.unless(false)?,
             (Self::Admin, who) => Refusal::AdminRequired.unless(who.is_some_and(Who::is_admin))?,

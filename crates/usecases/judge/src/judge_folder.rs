@@ -21,7 +21,7 @@ const JOB: &str = "job.json";
 /// One judge's folder for one round.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Desk {
+pub struct JudgeFolder {
     #[serde(skip)]
     dir: PathBuf,
     /// The judge that it belongs to. Labels differ from judge to judge, so judges cannot share a
@@ -31,7 +31,7 @@ pub struct Desk {
     pub job: Job,
 }
 
-impl Desk {
+impl JudgeFolder {
     /// Takes a new folder for the job, or one that holds the same job.
     pub(crate) fn start(dir: PathBuf, agent_id: AgentId, job: Job) -> Result<Self> {
         let is_plain = |label: &str| {
@@ -40,34 +40,35 @@ impl Desk {
         if !job.entries.iter().all(|entry| is_plain(&entry.label)) {
             return Err(JudgeError::BadLabel);
         }
-        let desk = Self { dir, agent_id, job };
-        let usable = match Self::saved(desk.dir.clone())? {
+        let judge_folder = Self { dir, agent_id, job };
+        let usable = match Self::saved(judge_folder.dir.clone())? {
             Some(old) => {
                 old.agent_id == agent_id
-                    && old.round() == desk.round()
-                    && old.job.entries == desk.job.entries
+                    && old.round() == judge_folder.round()
+                    && old.job.entries == judge_folder.job.entries
             }
             None => [JOB, SCORES, REPOSITORY, "brief.md", "entries", "diffs", "reruns"]
                 .iter()
-                .all(|name| !desk.path(name).exists()),
+                .all(|name| !judge_folder.path(name).exists()),
         };
         if !usable {
-            let round = desk.round().clone();
-            return Err(JudgeError::FolderInUse { dir: desk.dir, round });
+            let round = judge_folder.round().clone();
+            return Err(JudgeError::FolderInUse { dir: judge_folder.dir, round });
         }
-        desk.write(JOB, serde_json::to_vec_pretty(&desk).map_err(io::Error::from)?)?;
-        Ok(desk)
+        judge_folder
+            .write(JOB, serde_json::to_vec_pretty(&judge_folder).map_err(io::Error::from)?)?;
+        Ok(judge_folder)
     }
 
     /// A folder in which judging of this round has started.
     pub fn open(dir: PathBuf, round: &RoundRef) -> Result<Self> {
-        let saved = Self::saved(dir.clone())?.filter(|desk| desk.round() == round);
+        let saved = Self::saved(dir.clone())?.filter(|judge_folder| judge_folder.round() == round);
         saved.ok_or_else(|| JudgeError::NotStarted { dir, round: round.clone() })
     }
 
     fn saved(dir: PathBuf) -> Result<Option<Self>> {
         let saved = read(dir.join(JOB))?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        Ok(saved.map(|desk| Self { dir, ..desk }))
+        Ok(saved.map(|judge_folder| Self { dir, ..judge_folder }))
     }
 
     pub fn round(&self) -> &RoundRef {
