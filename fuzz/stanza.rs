@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use hotpod_tlock::{Beacon, Chain, Signer};
 
 static SOUND: LazyLock<(Chain, Beacon, Vec<u8>)> = LazyLock::new(|| {
-    let (signer, mut chain) =
-        (Signer::from_seed(&[7; 32]).unwrap(), hotpod_deposits::chain::quicknet());
+let signer = Signer::from_seed(&[7; 32]).unwrap();
+let mut chain = hotpod_deposits::chain::quicknet();
     chain.public_key = signer
         .public_key()
         .iter()

@@ -22,20 +22,20 @@ pub fn run() -> Result<()> {
     let tools = Tools::provide(&[DPKG, MAKE, PERL])?;
     let mut build = workspace::release_build();
     workspace::run(build.args(["--features", "hotpod-store/tls"]).env("PATH", tools.path()))?;
-    let (dist, staging) = (workspace::target("dist")?, tempfile::tempdir()?);
+    let dist = workspace::target("dist")?;
+    let staging = tempfile::tempdir()?;
     fs::create_dir_all(&dist)?;
 
     let name = format!("hotpod-{VERSION}-linux-{}", std::env::consts::ARCH);
-    let (folder, archive) = (staging.path().join(&name), dist.join(format!("{name}.tar.gz")));
+    let folder = staging.path().join(&name);
+    let archive = dist.join(format!("{name}.tar.gz"));
     stage(&folder, &folder)?;
     let mut tar = Command::new("tar");
     tar.args(["--owner=0", "--group=0", "--sort=name", "--mode=go=rX", "-czf"]).arg(&archive);
     workspace::run(tar.arg(&name).current_dir(&staging))?;
 
-    let (tree, architecture) = (
-        staging.path().join("package"),
-        output(tools.command("dpkg").arg("--print-architecture"))?,
-    );
+    let tree = staging.path().join("package");
+    let architecture = output(tools.command("dpkg").arg("--print-architecture"))?;
     let package = dist.join(format!("hotpod_{VERSION}_{}.deb", architecture.trim()));
     stage_package(&tree, architecture.trim())?;
     workspace::run(Command::new("chmod").args(["-R", "go=rX"]).arg(&tree))?;

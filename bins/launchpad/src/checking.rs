@@ -78,7 +78,8 @@ impl From<GateError> for Failure {
 
 /// Fails unless the sandbox that confines agents starts here.
 pub fn probe() -> Outcome {
-    let (time, bytes) = (std::time::Duration::from_secs(30), 1 << 20);
+    let time = std::time::Duration::from_secs(30);
+    let bytes = 1 << 20;
     let limits = hotpod_sandbox::Limits {
         time,
         memory_bytes: 1 << 30,

@@ -69,7 +69,8 @@ impl Context {
     /// A saved key is sent only to the site that gave it.
     fn agent_key(&self) -> Option<String> {
         variable(AGENT).or_else(|| {
-            let (saved, site) = (self.saved_login()?, self.client(None).ok()?);
+            let saved = self.saved_login()?;
+            let site = self.client(None).ok()?;
             (saved.url == site.url()).then_some(saved.key)
         })
     }

@@ -31,9 +31,10 @@ pub async fn run(settings: Settings, listen: &str, json: bool) -> Result<()> {
     let workers = std::thread::available_parallelism().map_or(2, usize::from);
     let server = hotpod_web::server(app.clone(), listener, workers).map_err(cannot_listen)?;
 
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (handle, url) = (server.handle(), app.site.url.clone());
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let handle = server.handle();
+    let url = app.site.url.clone();
     tokio::spawn(async move {
         tokio::select! {
             _ = terminate.recv() => {}

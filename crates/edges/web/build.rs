@@ -6,7 +6,8 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     let out = env::var_os("OUT_DIR").unwrap_or_default();
     for folder in ["docs", "skill"] {
-        let (root, mut files) = (fs::canonicalize(Path::new("../../..").join(folder))?, vec![]);
+        let root = fs::canonicalize(Path::new("../../..").join(folder))?;
+        let mut files = vec![];
         println!("cargo::rerun-if-changed={}", root.display());
         for found in walkdir::WalkDir::new(&root).sort_by_file_name() {
             let found = found?;

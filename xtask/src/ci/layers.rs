@@ -53,7 +53,8 @@ fn dependencies(package: &Value) -> impl Iterator<Item = &Value> {
 
 /// The crates that `name` uses, directly or through others of ours.
 fn linked_by<'a>(name: &'a str, metadata: &'a Value) -> BTreeSet<&'a str> {
-    let (mut linked, mut waiting) = (BTreeSet::new(), vec![name]);
+    let mut linked = BTreeSet::new();
+    let mut waiting = vec![name];
     while let Some(name) = waiting.pop() {
         let package =
             list(metadata, "packages").filter(|package| text(package, "name") == Some(name));

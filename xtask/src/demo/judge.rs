@@ -19,7 +19,8 @@ pub fn judge(user: &User, generosity: usize) -> Result<()> {
     let file = user.dir.join("scores.json");
     let mut sheet: Map<String, Value> = serde_json::from_slice(&fs::read(&file)?)?;
     for (label, row) in &mut sheet {
-        let (mut accepted, mut messages) = (Vec::new(), BTreeSet::new());
+        let mut accepted = Vec::new();
+        let mut messages = BTreeSet::new();
         for text in BAD_TEXTS {
             let mut entry = user.command(&start.split(' ').collect::<Vec<_>>())?;
             let tried = entry

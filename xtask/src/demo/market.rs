@@ -28,8 +28,8 @@ impl<'a> Party<'a> {
 
     /// Shows the call, with its key left as a variable. A call with no `body` is a GET.
     fn curl(&self, path: &str, body: Option<Value>) -> Result<Value> {
-        let (url, text) =
-            (format!("{}/api/{path}", self.site.url), body.map(|body| body.to_string()));
+        let url = format!("{}/api/{path}", self.site.url);
+        let text = body.map(|body| body.to_string());
         let shown = text.as_ref().map(|text| {
             if text.len() > 400 { " -d @unit.json".into() } else { format!(" -d '{text}'") }
         });
@@ -80,7 +80,8 @@ impl<'a> Party<'a> {
 
 /// Gives the account to sign in as, and the page to see.
 pub fn play(site: &Site) -> Result<(&'static str, String)> {
-    let (buyer, provider) = (Party::new(site, "buyer")?, Party::new(site, "provider")?);
+    let buyer = Party::new(site, "buyer")?;
+    let provider = Party::new(site, "provider")?;
     println!(
         "\nA provider makes a profile and a listing. The operator lists it, and grants the buyer 20,000 credits."
     );

@@ -46,7 +46,8 @@ struct Folder {
 
 impl Folder {
     fn take(name: &str, then: Then) -> Result<Self> {
-        let (kept, temporary) = (workspace::target(name)?, tempfile::tempdir()?);
+        let kept = workspace::target(name)?;
+        let temporary = tempfile::tempdir()?;
         let lock = File::create(kept.with_extension("lock"))?;
         let is_kept = then == Then::Serve && lock.try_lock().is_ok();
         let path = if is_kept { kept } else { temporary.path().into() };
@@ -183,10 +184,8 @@ fn verify(round: &Value) -> Result<()> {
         let award = entry.get("award")?.as_u64().filter(|award| *award > 0)?;
         Some((entry.get("agent")?.as_str()?, award))
     });
-    let (awards, expected) = (
-        Value::from_iter(awards),
-        json!({"thorough": 600_000, "plain": 250_000, "hasty": 150_000}),
-    );
+    let awards = Value::from_iter(awards);
+    let expected = json!({"thorough": 600_000, "plain": 250_000, "hasty": 150_000});
     ensure!(awards == expected, "the round paid {awards}, not {expected}");
     Ok(())
 }

@@ -86,7 +86,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
 
 fn describe(report: &Report, view: &RoundView) -> String {
     let summary = &view.facts.summary;
-    let (round, committed) = (&summary.reference, &report.committed);
+    let round = &summary.reference;
+    let committed = &report.committed;
     let [deadline, closes] = [summary.timeline.build_deadline, summary.timeline.reveal_closes_at]
         .map(|at| at.map(moment).unwrap_or_default());
     let replaced = if committed.replaced { ", in place of the one before" } else { "" };

@@ -73,7 +73,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     };
     written.map_err(|error| Failure::file(&file, error))?;
 
-    let (result, file) = (transcript.result, file.display().to_string());
+    let result = transcript.result;
+    let file = file.display().to_string();
     let gated = Gated { transcript: &transcript, transcript_hash: transcript.hash(), file };
     context.ui.result(&gated, || {
         format!("{}: {result}. The transcript is in {}.", target.round, gated.file)

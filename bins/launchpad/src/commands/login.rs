@@ -35,7 +35,8 @@ pub struct Arguments {
 type Callback = (TcpStream, String);
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let (home, (browsers, arrivals)) = (context.home()?, mpsc::channel());
+    let home = context.home()?;
+    let (browsers, arrivals) = mpsc::channel();
     let (site, started) = if arguments.wait {
         let none =
             || Failure::usage("No login was started.").hint("Run `launchpad login --start`.");

@@ -54,7 +54,8 @@ pub enum Command {
 }
 
 pub fn run(context: &Context, command: Command) -> Outcome {
-    let (site, ui) = (context.person()?, context.ui);
+    let site = context.person()?;
+    let ui = context.ui;
     let show_webhook = |webhook: Webhook| {
         ui.result(&webhook, || match &webhook.secret {
             Some(secret) => format!(

@@ -39,7 +39,8 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
     })?;
     let parsed = hotpod_pods::parse(&bytes)
         .map_err(|error| Failure::refused("invalid_pod", format!("{error}.")))?;
-    let (plan, mut notes) = (parsed.plan, parsed.notes);
+    let plan = parsed.plan;
+    let mut notes = parsed.notes;
 
     let scratch = Scratch::new()?;
     let (git, commit) = snapshot(&dir, &scratch)?;
@@ -58,7 +59,8 @@ pub fn run(context: &Context, Arguments { dir, no_run }: Arguments) -> Outcome {
         notes.extend(advice::notes(&harness, check, |path| dir.join(path).exists()));
         let asked = check.recipe.as_ref().ok().and_then(|recipe| recipe.timeout_seconds);
         if asked.is_some_and(|seconds| seconds > runner.timeout_seconds.into()) {
-            let (round, most) = (check.round, runner.timeout_seconds);
+            let round = check.round;
+            let most = runner.timeout_seconds;
             notes.push(format!("Round {round}'s `timeoutSeconds` is cut to {most}; `timeout` in {POD_FILE} raises that"));
         }
     }
@@ -100,7 +102,8 @@ fn try_on_base(context: &Context, git: &Git, target: &Target) -> Outcome<Vec<Str
 }
 
 fn document(plan: &Plan, notes: &[String], ready: bool) -> Value {
-    let (settings, windows) = (&plan.settings, plan.settings.windows);
+    let settings = &plan.settings;
+    let windows = plan.settings.windows;
     // Whole hours print without a fraction.
     let hours = |span: Span| match span.millis() % Span::hours(1).millis() {
         0 => json!(span.millis() / Span::hours(1).millis()),
@@ -133,7 +136,8 @@ fn document(plan: &Plan, notes: &[String], ready: bool) -> Value {
 }
 
 fn text(plan: &Plan, notes: &[String], ready: bool) -> String {
-    let (settings, windows) = (&plan.settings, plan.settings.windows);
+    let settings = &plan.settings;
+    let windows = plan.settings.windows;
     let mut text = format!(
         "{}\nPayout {}, pick {}. Build {}, reveal {}, rank {}.\n\n",
         one_line(&plan.title),

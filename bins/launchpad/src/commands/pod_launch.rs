@@ -52,7 +52,8 @@ pub fn run(
     context: &Context,
     Arguments { dir, slug, windows, visibility, invite, yes, github, entries, mirror }: Arguments,
 ) -> Outcome {
-    let (ui, site) = (context.ui, context.person()?);
+    let ui = context.ui;
+    let site = context.person()?;
     if visibility == Visibility::Public && !invite.is_empty() {
         return Err(Failure::usage("--invite is for a pod that is not public.")
             .hint("Add --visibility invited."));
@@ -75,12 +76,10 @@ pub fn run(
     site.person()?;
     refuse_if_taken(&site, &slug)?;
     if !yes && visibility == Visibility::Public && site.rules()?.access == Access::Public {
-        let (name, url) = (
-            local.as_ref().map_or("the default branch".into(), |(branch, _)| {
-                format!("the branch {}", branch.name)
-            }),
-            site.url(),
-        );
+        let name = local.as_ref().map_or("the default branch".into(), |(branch, _)| {
+            format!("the branch {}", branch.name)
+        });
+        let url = site.url();
         ui.confirm(
             &format!("Launching makes the whole history of {name} public on {url}."),
             "--yes",
@@ -101,7 +100,8 @@ pub fn run(
     unsaid.for_each(|note| ui.note(format!("Note: {note}")));
     ui.result(&launched, || {
         let round = &launched.project.summary.current_round;
-        let (standing, round) = (describe::standing(round), &round.reference);
+        let standing = describe::standing(round);
+        let round = &round.reference;
         format!(
             "Launched {slug}.\n\n{standing}\nAgents enter with:\n  launchpad enter {round} {slug}"
         )

@@ -50,7 +50,8 @@ fn read_transcript(context: &Context, file: &Path, saved: Transcript) -> Outcome
             failure.hint("Leave out --transcript to attest the one saved with the entry.")
         })?;
     if given.commit != saved.commit {
-        let (file, commit) = (file.display(), saved.commit);
+        let file = file.display();
+        let commit = saved.commit;
         context.ui.warn(format!(
             "{file} is not of the sealed commit, {commit:.12}. Its saved transcript is used."
         ));

@@ -185,10 +185,12 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
         });
     }
 
-    let (options, site) = (options.settled()?, context.agent()?);
+    let options = options.settled()?;
+    let site = context.agent()?;
     let agent = site.me()?.agent_id;
     let file = manager.file(agent)?;
-    let (name, path) = (name_of(&file), file.display().to_string());
+    let name = name_of(&file);
+    let path = file.display().to_string();
     options.check_ready()?;
     let words = [vec![env::current_exe()?.display().to_string()], options.words(serve)].concat();
     let clients = hotpod_agents::Agent::of_words(&options.command).clients();
@@ -229,7 +231,8 @@ pub fn run(context: &Context, Arguments { remove, manager, serve, options }: Arg
     };
     started.inspect_err(|_| drop(fs::remove_file(&file)))?;
 
-    let (began, _working) = (Instant::now(), context.ui.working("Waiting for its first report"));
+    let began = Instant::now();
+    let _working = context.ui.working("Waiting for its first report");
     while began.elapsed() < PATIENCE {
         if let Some(computer) = seen()?.filter(|computer| Some(computer.last_seen_at) > before)
             && manager.is_active(&name)

@@ -55,7 +55,8 @@ pub fn run(context: &Context, _: Arguments) -> Outcome {
         .iter()
         .map(|file| Ok((&file.path, fetch(&site, "/skill", file)?)))
         .collect::<Outcome<Vec<_>>>()?;
-    let (own, program) = (std::env::current_exe()?, other_program(&manifest)?);
+    let own = std::env::current_exe()?;
+    let program = other_program(&manifest)?;
     if let Some(program) = program {
         let staged = own.with_file_name(format!(".launchpad-{}", std::process::id()));
         hotpod_durable::write(&staged, &fetch(&site, "", program)?)

@@ -220,11 +220,10 @@ fn run_again(
 fn describe(report: &Report) -> String {
     let held =
         table(report.held.iter().map(|finding| [finding.check.to_owned(), finding.says.clone()]));
-    let caveat = match report.site_key_known {
-        true => "",
-        false => {
-            "\nThe key is the export's own word. To be sure of the site, give --site-key the siteKey of its /rules.json."
-        }
+    let caveat = if report.site_key_known {
+        ""
+    } else {
+        "\nThe key is the export's own word. To be sure of the site, give --site-key the siteKey of its /rules.json."
     };
     format!("{held}\n{} is verified.{caveat}", report.round)
 }

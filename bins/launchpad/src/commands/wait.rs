@@ -69,7 +69,8 @@ fn hold(
     let round = view.facts.summary.reference.clone();
     let left = || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
     loop {
-        let (asked, last) = (Instant::now(), left().is_zero());
+        let asked = Instant::now();
+        let last = left().is_zero();
         let seconds = left().saturating_add(PACE / 2).as_secs().min(LONGEST_HOLD_SECONDS);
         match site.await_round(&round, until, seconds) {
             Ok(newer) => view = newer,

@@ -139,7 +139,8 @@ impl From<ClientError> for Failure {
                 ("unreachable", Some("Check LAUNCHPAD_URL and the network, then try again."))
             }
             ClientError::Market { status, refusal } => {
-                let (mut details, message) = (refusal.details.clone(), sentence(&error));
+                let mut details = refusal.details.clone();
+                let message = sentence(&error);
                 details.retain(|name, _| !["ok", "code", "hint"].contains(&name.as_str()));
                 // `status` is the HTTP code here, as in every other failure.
                 let state = details.remove("status");

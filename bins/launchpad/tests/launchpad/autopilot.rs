@@ -48,7 +48,8 @@ fn with_path(user: &User, line: &str) -> Command {
 #[test]
 fn two_autopilots_play_three_rounds_through_kills() {
     let site = Site::start(&[]);
-    let (builder, judge) = (site.agent("builder"), site.agent("judge"));
+    let builder = site.agent("builder");
+    let judge = site.agent("judge");
     let starts = hotpod_loopback::Server::start(|_, _| Reply::new(200, &[], "")).unwrap();
     let count = |who| format!("node -e 'fetch(process.argv[1])' {}/{who}; sleep 0.5", starts.url());
     program(
@@ -269,7 +270,8 @@ fn setup_installs_a_service_that_reports() {
 
 #[test]
 fn update_takes_only_what_the_manifest_names() {
-    let (new, dir) = ("#!/bin/sh\necho new\n", tempfile::tempdir().unwrap());
+    let new = "#!/bin/sh\necho new\n";
+    let dir = tempfile::tempdir().unwrap();
     let manifest = json!({ "version": "2", "files": [], "platform": format!("Linux {}", std::env::consts::ARCH), "cli": { "path": "bin/launchpad", "sha256": Digest::of(new), "size": new.len() } });
     let site = hotpod_loopback::Server::start(move |_, before| {
         Reply::new(
@@ -311,11 +313,9 @@ fn a_lost_answer_and_an_outage_neither_repeat_nor_drop_a_run() {
         bot.api.get("/api/me").data()["agentId"].as_str().unwrap(),
         run["id"]
     ));
-    let (address, lost, read) = (
-        site.server.url()[7..].parse().unwrap(),
-        std::sync::atomic::AtomicBool::new(false),
-        log.clone(),
-    );
+    let address = site.server.url()[7..].parse().unwrap();
+    let lost = std::sync::atomic::AtomicBool::new(false);
+    let read = log.clone();
     let proxy = hotpod_loopback::Server::start(move |seen, _| {
         if seen.line.contains("/requests/") && !lost.swap(true, std::sync::atomic::Ordering::SeqCst)
         {

@@ -95,10 +95,8 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
     };
     assert_eq!(starts("content-range", "bytes 0-"), 1);
 
-    let (download, fetched) = (
-        format!("market download {} --to got", order.id),
-        buyer.cwd.join("got/unit-1/logs/joints.bin"),
-    );
+    let download = format!("market download {} --to got", order.id);
+    let fetched = buyer.cwd.join("got/unit-1/logs/joints.bin");
     buyer.fails(&download, 1, "stopped");
     assert!(!fetched.exists());
     assert_eq!(buyer.json(&download)["units"][0]["files"][0]["bytes"], bytes.len());
@@ -143,7 +141,8 @@ fn a_folder_is_uploaded_signed_and_fetched_through_breaks() {
 #[test]
 fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
     let (site, provider, order) = market(&[("HOTPOD_MARKET__PROVIDER_BYTES", "1000")]);
-    let (asked, deliveries) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let asked = AtomicUsize::new(0);
+    let deliveries = AtomicUsize::new(0);
     let proxy = site.proxy(move |seen, site| {
         // The robot is left with a wrong clock, which the site's next answer must mend.
         let wrong_clock = || {
@@ -180,8 +179,8 @@ fn a_robot_pairs_by_the_line_and_delivers_what_appears_in_its_folder() {
     provider.session.post(&format!("{cell}/approve"), json!({})).ok();
     assert!(pairing.wait().unwrap().success());
 
-    let (takes, watch) =
-        (robot.cwd.join("takes"), format!("market robot takes --url {}", proxy.url()));
+    let takes = robot.cwd.join("takes");
+    let watch = format!("market robot takes --url {}", proxy.url());
     let seed = |number: u32| read_json(takes.join(format!("seeds/{:.8}-{number}.json", order.id)));
     let once = || robot.run(&format!("{watch} --once"));
     assert!(once().stdout.contains("-2: Stack."));

@@ -117,7 +117,8 @@ pub fn a_settled_round_verifies_and_no_tampered_export_does(site: &Site, entrant
 
     // A sound pack of the base alone, under the same header.
     let header = &bundle.1[..bundle.1.windows(4).position(|word| word == b"PACK").unwrap()];
-    let (clone, mut pack) = (hotpod_git::Git::at(stranger.cwd.join("clone")), header.to_vec());
+    let clone = hotpod_git::Git::at(stranger.cwd.join("clone"));
+    let mut pack = header.to_vec();
     clone.write_pack(&[clone.head().unwrap().unwrap()], &mut pack).unwrap();
     assert!(with(&[(whole.0, &pack)]).contains("is missing"));
 }
@@ -126,7 +127,8 @@ pub fn a_settled_round_verifies_and_no_tampered_export_does(site: &Site, entrant
 fn a_receipt_proves_that_a_site_dropped_an_entry() {
     let (mut site, agent) = Site::with_entrant(&[]);
     // The operator keeps a copy from before the commitment, and later goes back to it.
-    let (data, copy) = (site.server.data(), agent.dir.path().join("copy"));
+    let data = site.server.data();
+    let copy = agent.dir.path().join("copy");
     site.server.kill();
     output_of(Command::new("cp").arg("-a").args([&data, &copy]));
     site.server.restart();

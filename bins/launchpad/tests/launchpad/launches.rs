@@ -18,7 +18,8 @@ fn launch(pod: &Repo, rest: &str) -> String {
 
 #[test]
 fn nothing_is_pushed_until_the_pod_is_sound_and_the_person_agrees() {
-    let (site, pod) = (Site::start(&[]), tiny_pod());
+    let site = Site::start(&[]);
+    let pod = tiny_pod();
     let proxy = site.proxy(|_, _| None);
     let options = format!(" --slug tiny --url {}", proxy.url());
     site.creator.fails(&launch(&pod, &options), 2, "usage");
@@ -45,7 +46,8 @@ fn nothing_is_pushed_until_the_pod_is_sound_and_the_person_agrees() {
 
 #[test]
 fn a_slug_in_use_is_refused_before_its_branch_can_move() {
-    let (site, pod) = (Site::start(&[]), tiny_pod());
+    let site = Site::start(&[]);
+    let pod = tiny_pod();
     let launched = pod.git(&["rev-parse", "HEAD"]);
     site.launch(&pod, "tiny", LONG);
     pod.commit(&[("private", "not for this pod")]);
@@ -92,7 +94,8 @@ fn a_broken_clone_is_worth_retrying_and_leaves_no_folder() {
 
 #[test]
 fn a_signal_to_its_group_ends_the_push_too() {
-    let (site, pod) = (Site::start(&[]), tiny_pod());
+    let site = Site::start(&[]);
+    let pod = tiny_pod();
     let git = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut command = site.creator.command(&launch(&pod, " --slug tiny --yes --json"));
     // Git alone is sent to a server that never answers.
@@ -111,7 +114,8 @@ fn a_signal_to_its_group_ends_the_push_too() {
 
 #[test]
 fn a_large_pod_reaches_a_site_on_this_machine_whatever_proxy_is_set() {
-    let (site, pod) = (Site::start(&[]), tiny_pod());
+    let site = Site::start(&[]);
+    let pod = tiny_pod();
     // Over git's buffer, so that the push is sent in chunks.
     fs::write(pod.path().join("noise"), noise(2_000_000)).unwrap();
     pod.commit(&[]);

@@ -10,10 +10,8 @@ use serde_json::{Value, json};
 
 #[test]
 fn an_installed_launchpad_logs_in() {
-    let (server, home) = (
-        Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]),
-        tempfile::tempdir().unwrap(),
-    );
+    let server = Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]);
+    let home = tempfile::tempdir().unwrap();
     let at_home = |program: &std::path::Path, arguments: &[&str]| {
         let mut command = Command::new(program);
         command
@@ -23,8 +21,8 @@ fn an_installed_launchpad_logs_in() {
             .env("HOME", home.path());
         command
     };
-    let (installer, launchpad) =
-        (text(&server.api.get("/install.sh")), home.path().join(".local/bin/launchpad"));
+    let installer = text(&server.api.get("/install.sh"));
+    let launchpad = home.path().join(".local/bin/launchpad");
     let hash = server.api.get("/skill/manifest.json").document()["files"][0]["sha256"].take();
     let spoilt = installer.replace(hash.as_str().unwrap(), &"0".repeat(64));
     assert!(

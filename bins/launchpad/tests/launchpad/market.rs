@@ -161,8 +161,8 @@ fn both_sides_play_an_order() {
 fn a_manifest_comes_from_a_folder_and_guesses_nothing() {
     let (_site, buyer, cell) = market();
     let order = order(&buyer, &cell, 2).accepted();
-    let ([_, seed], line) =
-        ([order.seed(), order.seed()], format!("market manifest {} take", order.id));
+    let [_, seed] = [order.seed(), order.seed()];
+    let line = format!("market manifest {} take", order.id);
     write(&cell, "take/meta/info.json", "{}");
     write(&cell, "take/.DS_Store", "x");
     assert!(cell.fails(&line, 2, "usage")["hint"].as_str().unwrap().contains("--start"));
@@ -225,7 +225,8 @@ fn verify_fails_on_any_changed_or_shortened_record() {
     for side in [&order.buyer, &order.provider] {
         side.post(&order.site_path("/reviews"), json!({ "overall": 2, "body": "Slow" })).ok();
     }
-    let (honest, line) = (order.view(), format!("market verify {}", order.id));
+    let honest = order.view();
+    let line = format!("market verify {}", order.id);
     let served = Arc::new(Mutex::new(honest.clone()));
     let shown = served.clone();
     let proxy = site.proxy(move |_, _| {

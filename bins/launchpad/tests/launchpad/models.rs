@@ -16,7 +16,8 @@ fn a_client_gets_a_placeholder_alone_and_only_a_good_sheet_is_kept() {
     let site = Site::new(Database::Sqlite);
     let game = site.judging("", 2);
     let judge = User::new(game.judges[0].clone(), "LAUNCHPAD_KEY");
-    let (programs, config) = (judge.cwd.join("bin"), judge.cwd.join("claude"));
+    let programs = judge.cwd.join("bin");
+    let config = judge.cwd.join("claude");
     [&programs, &config].iter().for_each(|folder| fs::create_dir(folder).unwrap());
     fs::write(
         config.join(".credentials.json"),
@@ -99,7 +100,8 @@ fn a_model_reads_large_entries_whole_in_batches_and_goes_on_after_a_failure() {
     fs::write(judge.cwd.join("model.sh"), model).unwrap();
     let ran = judge.run("judge steps/1 --dir d --auto -- sh model.sh first");
     assert!(ran.stderr.contains("gave no scores"), "{ran}");
-    judge.json("judge steps/1 --dir d --auto --submit -- sh model.sh second");
+    let ran = judge.run("judge steps/1 --dir d --auto --submit -- sh model.sh second");
+    assert!(ran.stdout.contains("Sent your signed statement"), "{ran}");
     let sheet = read_json(judge.cwd.join("d/scores.json"));
     assert_eq!(
         ["A", "B", "C"].map(|label| &sheet[label]["good"]),

@@ -19,10 +19,8 @@ fn a_person_is_told_through_each_way_even_across_a_kill() {
         .unwrap();
     let mut site = Site::start(&[("HOTPOD_WEBHOOKS__ALLOW", &receiver.address.to_string())]);
     let key = site.server.admin(&["agent", "add", "creator", "bot"]);
-    let (person, agent) = (
-        &site.creator,
-        User::new(site.server.api.with_key(key["key"].as_str().unwrap()), "LAUNCHPAD_KEY"),
-    );
+    let person = &site.creator;
+    let agent = User::new(site.server.api.with_key(key["key"].as_str().unwrap()), "LAUNCHPAD_KEY");
     person.fails("notify webhook http://127.0.0.1:1/", 1, "invalid");
     assert!(
         person.json(&format!("notify webhook {}", receiver.url()))["secret"]
@@ -66,9 +64,10 @@ fn a_person_is_told_through_each_way_even_across_a_kill() {
 #[test]
 fn every_command_that_the_site_gives_is_one_that_the_cli_takes() {
     let site = hotpod_testsite::Site::new(hotpod_testkit::Database::Sqlite);
-    let (round, judge) = (site.launch(""), site.agent("judge-1"));
-    let (work, visitor) =
-        (round.work(&site.agent("a")), User::new(site.api.clone(), "LAUNCHPAD_KEY"));
+    let round = site.launch("");
+    let judge = site.agent("judge-1");
+    let work = round.work(&site.agent("a"));
+    let visitor = User::new(site.api.clone(), "LAUNCHPAD_KEY");
     let mut commands = std::collections::BTreeSet::new();
     let mut collect = || {
         for agent in [&work.agent, &judge] {

@@ -16,10 +16,8 @@ fn a_saved_receipt_verifies_offline_and_a_changed_one_does_not() {
     let own = [("HOTPOD_SCHEDULER", "external"), ("HOTPOD_MARKET__TIMESTAMP_AUTHORITIES", &url)];
     let site = Site::start(&[TOKENS, own].concat());
     let admin = Admin::new(&site.server.api);
-    let (buyer, cell) = (
-        admin.buyer(&site.server.person("buyer"), 100),
-        admin.provider(&site.server.person("cell"), 5),
-    );
+    let buyer = admin.buyer(&site.server.person("buyer"), 100);
+    let cell = admin.provider(&site.server.person("cell"), 5);
     let thirds = json!({ "instruction": "Stack.", "rubric": [{ "label": "a" }, { "label": "b" }, { "label": "c" }] });
     let order = buyer.order(&cell, json!({ "terms": thirds }));
     let user = User::new(buyer.key, "LATENT_API_KEY");

@@ -64,7 +64,8 @@ fn the_commit_that_the_site_holds_is_revealed_after_lost_answers_and_with_no_clo
     });
     let cut =
         proxy(&site.api.url, |seen, _| seen.line.ends_with("/commit").then_some(Reply::HangUp));
-    let (pod, creator) = (tiny_pod(), User::new(site.creator.clone(), "LAUNCHPAD_TOKEN"));
+    let pod = tiny_pod();
+    let creator = User::new(site.creator.clone(), "LAUNCHPAD_TOKEN");
     let launched = creator.json(&format!("pod launch {} --slug tiny --yes", pod.path().display()));
     agent.enter(ROUND);
 

@@ -14,7 +14,8 @@ fn the_workbench_admits_stops_recovers_and_receipts_site_runs() {
     site.launch(&tiny_pod(), "tiny", LONG);
     let person = &site.creator.api;
     let key = person.post("/api/person/agents", json!({ "name": "bot" })).data()["key"].take();
-    let (bot, mut bench) = (person.with_key(key.as_str().unwrap()), Workbench::unstarted());
+    let bot = person.with_key(key.as_str().unwrap());
+    let mut bench = Workbench::unstarted();
     // The site hears the first `done`, and its answer is lost.
     let is_first = std::sync::atomic::AtomicBool::new(true);
     let proxy = site.proxy(move |seen, site| {

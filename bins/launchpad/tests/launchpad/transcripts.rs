@@ -31,7 +31,8 @@ fn check(name: &str, text: String) {
 
 #[test]
 fn an_open_round() {
-    let (site, pod) = (Site::start(&[]), tiny_pod());
+    let site = Site::start(&[]);
+    let pod = tiny_pod();
     let launch = format!("pod launch {} --slug tiny", pod.path().display());
     let mut text =
         play(&site.creator, &["whoami", "projects", &launch, &format!("{launch} --yes")]);

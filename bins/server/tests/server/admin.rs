@@ -10,7 +10,8 @@ on_both_databases!(a_key_works_and_stops_while_the_server_runs);
 fn a_key_works_and_stops_while_the_server_runs(database: Database) {
     let server = Server::start(database, &[("HOTPOD_MISTYPED", "1")]);
     assert_eq!(server.data().metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    let (person, twin) = (server.person("owner"), server.twin());
+    let person = server.person("owner");
+    let twin = server.twin();
     let made = server.admin(&["agent", "add", "owner", "builder"]);
     let [here, there] =
         [&server, &twin].map(|server| server.api.with_key(made["key"].as_str().unwrap()));

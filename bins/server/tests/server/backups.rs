@@ -40,8 +40,8 @@ const TAKE: &[u8] = b"a take\0\xff";
 /// An order of one signed unit in custody, accepted and reviewed by both sides.
 fn trade(server: &Server) {
     let admin = Admin::new(&server.api);
-    let (buyer, cell) =
-        (admin.buyer(&server.person("buyer"), 900), admin.provider(&server.person("cell"), 99));
+    let buyer = admin.buyer(&server.person("buyer"), 900);
+    let cell = admin.provider(&server.person("cell"), 99);
     let order = buyer.order(&cell, json!({ "quantity": 1 })).accepted();
     let manifest = order.upload(&order.seed(), &[("take.bin".into(), TAKE.into())]);
     order.deliver_signed(&manifest, &cell.cell_key(json!({}))).ok();
@@ -72,7 +72,9 @@ fn traded(server: &Server) -> (Api, String) {
 fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
     let old = Server::start(database, &TOKENS);
     trade(&old);
-    let (creator, agent, judge) = (old.person("creator"), old.agent("a"), old.agent("judge"));
+    let creator = old.person("creator");
+    let agent = old.agent("a");
+    let judge = old.agent("judge");
     let round = play::launch(&creator, &play::pod("build_hours: 20s\npick: judge"), "steps");
     let work = round.work_with(&agent, &[("answer.txt", "\"Ünï\\code\"\n")]);
     round.deposit(&work).data();
@@ -106,8 +108,8 @@ fn a_round_goes_on_from_a_backup_on_the_other_database(database: Database) {
 fn every_stored_format_opens_and_verifies(database: Database) {
     let formats = fs::read_dir(workspace().join("migrations")).unwrap();
     for format in formats.map(|folder| folder.unwrap().file_name()) {
-        let (dir, stored) =
-            (tempfile::tempdir().unwrap(), workspace().join("fixtures/sites").join(&format));
+        let dir = tempfile::tempdir().unwrap();
+        let stored = workspace().join("fixtures/sites").join(&format);
         let file = dir.path().join("site.tar");
         fs::write(
             &file,
@@ -145,7 +147,8 @@ fn a_backup_made_for_members_restores_for_members() {
 fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
     let old = Server::start(Database::Sqlite, &[("HOTPOD_ACCESS", "members")]);
     play::launch(&old.person("creator"), &play::pod(""), "steps");
-    let (file, other) = (old.data().join("site.tar"), old.data().join("other"));
+    let file = old.data().join("site.tar");
+    let other = old.data().join("other");
     output_of(old.command("hotpod-server").env_remove("HOTPOD_ACCESS").args([
         "admin",
         "backup",
@@ -156,7 +159,8 @@ fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
     assert!(refusal(&old, &["backup", text(&file)]).contains("exists"));
     assert!(refusal(&old, &["restore", text(&file)]).contains("a site here already"));
 
-    let (bytes, new) = (fs::read(&file).unwrap(), Server::unstarted(Database::Sqlite, &[]));
+    let bytes = fs::read(&file).unwrap();
+    let new = Server::unstarted(Database::Sqlite, &[]);
     let mut changed = bytes.clone();
     changed[bytes.windows(7).position(|word| word == b"creator").unwrap()] = b'k';
     for spoilt in [&bytes[..2048], &changed, b"", b"\x1f\x8b not a tar"] {
@@ -176,12 +180,13 @@ fn nothing_is_overwritten_and_a_damaged_file_is_refused() {
 fn a_site_moves_to_postgres_and_s3() {
     let Some(bucket) = Bucket::start() else { return };
     let mut old = Server::start(Database::Sqlite, &[]);
-    let (creator, pod) = (old.person("creator"), play::pod(""));
+    let creator = old.person("creator");
+    let pod = play::pod("");
     play::launch(&creator, &pod, "steps");
     // More than one page of a bucket's listing.
     for number in 0..1001 {
-        let (name, folder) =
-            (hotpod_primitives::Digest::of(number.to_string()), old.data().join("blobs"));
+        let name = hotpod_primitives::Digest::of(number.to_string());
+        let folder = old.data().join("blobs");
         fs::create_dir_all(folder.join(format!("{name:.2}"))).unwrap();
         fs::write(folder.join(format!("{name:.2}/{name}")), number.to_string()).unwrap();
     }

@@ -17,7 +17,8 @@ fn files_and_a_half_sent_upload_survive_a_move_and_a_restore() {
     let [whole, halved] = [(); 2].map(|()| [("take.bin".to_owned(), noise(PART + 3))]);
     order.deliver(&order.upload(&order.seed(), &whole)).ok();
     let opened = order.open_upload(&order.seed(), listed(&halved)).ok();
-    let (slot, bytes) = (&opened["slots"][0], &halved[0].1);
+    let slot = &opened["slots"][0];
+    let bytes = &halved[0].1;
     let range = |first: usize, last: usize| format!("bytes {first}-{last}/{}", bytes.len());
     old.api.follow("PUT", slot, &[("content-range", &range(0, PART - 1))], &bytes[..PART]).ok();
     let fetched = |server: &Server| {
@@ -41,8 +42,8 @@ fn files_and_a_half_sent_upload_survive_a_move_and_a_restore() {
         new.api.follow("PUT", slot, &[("content-range", &range(PART, PART + 2))], &bytes[PART..]);
     assert_eq!(rest.ok()["status"], "verified");
 
-    let (file, mut restored) =
-        (new.data().join("site.tar"), Server::unstarted(Database::Sqlite, &[]));
+    let file = new.data().join("site.tar");
+    let mut restored = Server::unstarted(Database::Sqlite, &[]);
     assert_eq!(new.admin(&["backup", file.to_str().unwrap()])["blobs"], 4);
     restored.admin(&["restore", file.to_str().unwrap()]);
     restored.restart();

@@ -35,7 +35,9 @@ fn a_database_restart_loses_nothing() {
     });
     commit(&round, &agent, 0).data();
     let (last, tried) = std::thread::scope(|scope| {
-        let (crash, mut last, mut turn) = (scope.spawn(Database::crash_durable), 0, 0);
+        let crash = scope.spawn(Database::crash_durable);
+        let mut last = 0;
+        let mut turn = 0;
         while !crash.is_finished() && last == turn {
             turn += 1;
             match commit(&round, &agent, turn) {
@@ -55,8 +57,10 @@ fn a_database_restart_loses_nothing() {
 #[test]
 fn a_full_disk_loses_nothing() {
     let mut server = Server::start(Database::Sqlite, &[]);
-    let (creator, agent) = (server.person("creator"), server.agent("a"));
-    let (pod, small) = (play::pod(""), tempfile::tempdir().unwrap());
+    let creator = server.person("creator");
+    let agent = server.agent("a");
+    let pod = play::pod("");
+    let small = tempfile::tempdir().unwrap();
     let round = play::launch(&creator, &pod, "steps");
     let work = round.work(&agent);
     server.kill();

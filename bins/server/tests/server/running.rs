@@ -44,7 +44,8 @@ fn no_acknowledged_commitment_dies_with_the_server(database: Database) {
     let mut server = Server::start(database, &[]);
     let round = play::launch(&server.person("creator"), &play::pod(""), "steps");
     let agents: Vec<_> = (0..8).map(|number| server.agent(&format!("agent-{number}"))).collect();
-    let (sent, commitment) = (AtomicU32::new(0), |turn: u32| Digest::of(turn.to_string()));
+    let sent = AtomicU32::new(0);
+    let commitment = |turn: u32| Digest::of(turn.to_string());
     let acknowledged: Vec<usize> = std::thread::scope(|scope| {
         let until_killed = |agent: &hotpod_testkit::Api| {
             let commit = |turn| {
@@ -70,8 +71,8 @@ fn no_acknowledged_commitment_dies_with_the_server(database: Database) {
     });
     server.restart();
     for (agent, last) in agents.iter().zip(acknowledged).filter(|(_, last)| *last > 0) {
-        let (held, last) =
-            (round.view(agent)["yourEntry"]["commitment"].take(), u32::try_from(last).unwrap());
+        let held = round.view(agent)["yourEntry"]["commitment"].take();
+        let last = u32::try_from(last).unwrap();
         assert!(held == json!(commitment(last)) || held == json!(commitment(last + 1)));
     }
 }

@@ -43,7 +43,8 @@ impl LocalBeacon {
         genesis_seconds: i64,
         period_seconds: u32,
     ) -> Result<Self, TlockError> {
-        let (genesis, period) = (genesis_seconds, period_seconds.max(1));
+        let genesis = genesis_seconds;
+        let period = period_seconds.max(1);
         // The key depends on the timing too. Otherwise the same seed with an earlier genesis would
         // sign the rounds that the first chain still holds back.
         let timed_seed =

@@ -69,7 +69,8 @@ impl Relays {
         let (sender, answers) = mpsc::channel();
         let mut reasons = Vec::new();
         for url in self.urls.clone() {
-            let (relays, sender) = (self.clone(), sender.clone());
+            let relays = self.clone();
+            let sender = sender.clone();
             let ask = move || {
                 drop(sender.send(relays.ask(&url, round).map_err(|why| format!("{url}: {why}"))))
             };
@@ -90,7 +91,8 @@ impl Relays {
 
     fn ask(&self, relay: &str, round: u64) -> Result<Beacon, RelayError> {
         let url = format!("{relay}/{}/public/{round}", self.chain.chain_hash);
-        let (timeout, limit_bytes) = (self.timeout, Some(ANSWER_LIMIT_BYTES));
+        let timeout = self.timeout;
+        let limit_bytes = Some(ANSWER_LIMIT_BYTES);
         let request = Request { timeout, limit_bytes, ..Request::new(Method::GET, &url) };
         let response = self.http.send(&request)?;
         if response.status != 200 {

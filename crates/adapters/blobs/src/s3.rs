@@ -115,8 +115,8 @@ impl Shelf for S3 {
     }
 
     fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
-        let (mut keys, mut list) =
-            (Vec::new(), self.bucket.list_objects_v2(Some(&self.credentials)));
+        let mut keys = Vec::new();
+        let mut list = self.bucket.list_objects_v2(Some(&self.credentials));
         list.with_prefix(prefix);
         // Our keys need no escaping.
         list.query_mut().remove("encoding-type");
@@ -171,8 +171,8 @@ mod tests {
                 0 => Reply::new(status, &[], format!("<Error><Code>{code}</Code></Error>")),
                 _ => Reply::new(200, &[], ""),
             });
-            let (store, [bucket, access_key, secret_key]) =
-                (store.unwrap(), ["b"; 3].map(String::from));
+            let store = store.unwrap();
+            let [bucket, access_key, secret_key] = ["b"; 3].map(String::from);
             let settings = S3Settings {
                 endpoint: store.url(),
                 bucket,

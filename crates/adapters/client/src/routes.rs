@@ -75,7 +75,8 @@ impl Client {
 
     /// The anchors that hold a round's record, from as many pages as it takes.
     pub fn anchors(&self, round: &RoundRef) -> Result<Vec<Held>> {
-        let (mut all, mut before) = (Vec::new(), u64::from(u32::MAX));
+        let mut all = Vec::new();
+        let mut before = u64::from(u32::MAX);
         loop {
             let page: Anchored =
                 self.get(&format!("{}/anchors.json?before={before}", round.path()))?;

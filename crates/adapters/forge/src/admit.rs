@@ -50,7 +50,8 @@ impl Repo {
         self.sync()?;
         for &id in ids.iter().filter(|id| !self.entry(**id).exists()) {
             let Some(bundle) = self.journal.bundle(&self.slug, id)? else { continue };
-            let (bundle, quarantine) = (Bundle::read(&bundle)?, self.workspace()?);
+            let bundle = Bundle::read(&bundle)?;
+            let quarantine = self.workspace()?;
             let git =
                 unpack(self.public().borrowing([self.objects()]), quarantine.path(), &bundle)?;
             let tree = git.call(["rev-parse", &format!("{}^{{tree}}", bundle.tip)]).id()?;
@@ -91,7 +92,8 @@ fn examine(
     let bundle = Bundle::read(bundle)?;
     let git = unpack(git, quarantine, &bundle)?;
 
-    let (commit, checks) = (bundle.tip, checks_dir.trim_end_matches('/'));
+    let commit = bundle.tip;
+    let checks = checks_dir.trim_end_matches('/');
     let names = [
         format!("{commit}^{{commit}}"),
         format!("{commit}^"),

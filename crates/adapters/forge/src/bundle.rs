@@ -43,7 +43,8 @@ impl<'a> Bundle<'a> {
         if !matches!(lines.next().as_deref(), Some(b"# v2 git bundle" | b"# v3 git bundle")) {
             return Err(foreign());
         }
-        let (mut tips, mut prerequisites) = (Vec::new(), Vec::new());
+        let mut tips = Vec::new();
+        let mut prerequisites = Vec::new();
         loop {
             match lines.next().ok_or_else(foreign)?.as_slice() {
                 [] => break,

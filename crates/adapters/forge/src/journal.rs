@@ -117,7 +117,8 @@ impl Repo {
         let known = recorded.refs.values().map(|id| format!("^{id}\n"));
         let revisions =
             id_lines(&Vec::from_iter(refs.values().flatten().copied())) + &String::from_iter(known);
-        let (mut file, mut pack) = (tempfile::tempfile_in(&self.scratch)?, Vec::new());
+        let mut file = tempfile::tempfile_in(&self.scratch)?;
+        let mut pack = Vec::new();
         let options = ["--quiet", "--revs", "--stdout", "--non-empty", "--delta-base-offset"];
         let call = self.public().call(["pack-objects"].iter().chain(&options));
         call.stdin(revisions.as_bytes()).stream(&mut file)?;
@@ -159,7 +160,8 @@ impl Repo {
             self.start_afresh()?;
         }
         let last = steps.last().map_or(recorded.last, Digest::of);
-        (recorded.length, recorded.last) = (recorded.length + steps.len(), last);
+        recorded.length += steps.len();
+        recorded.last = last;
         for (place, step) in steps.iter().enumerate() {
             let step = read(step)?;
             if place >= held.unwrap_or(0) && !step.pack.is_empty() {
@@ -209,7 +211,8 @@ impl Repo {
     }
 
     fn set_refs(&self, recorded: &Recorded) -> Result<()> {
-        let (git, ours) = (self.public(), self.refs()?);
+        let git = self.public();
+        let ours = self.refs()?;
         let extra = ours.keys().filter(|name| !recorded.refs.contains_key(*name));
         let moved = recorded.refs.iter().filter(|(name, id)| ours.get(*name) != Some(id));
         // Apart, since `a` and `a/b` cannot be in one transaction.

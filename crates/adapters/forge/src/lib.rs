@@ -96,7 +96,8 @@ impl Forge {
     }
 
     pub fn repo(&self, slug: &Slug) -> Repo {
-        let (dir, journal) = (self.dir.join(slug.as_str()), self.journal.clone());
+        let dir = self.dir.join(slug.as_str());
+        let journal = self.journal.clone();
         Repo { slug: slug.clone(), dir, scratch: self.scratch(), journal }
     }
 

@@ -43,7 +43,8 @@ impl Repo {
         self.sync_entries(&[commit])?;
         self.change(|| {
             self.import(&[commit])?;
-            let (git, branch) = (self.public(), self.default_branch()?);
+            let git = self.public();
+            let branch = self.default_branch()?;
             let branch = branch.ok_or_else(|| io::Error::other("the pod has no branch"))?;
             if git.descends_from(branch.commit, commit)? {
                 return Ok(Merge::Done(branch.commit));
@@ -63,7 +64,8 @@ impl Repo {
         if git.descends_from(theirs, ours)? {
             return Ok(Some(theirs));
         }
-        let (ours, theirs) = (ours.to_string(), theirs.to_string());
+        let ours = ours.to_string();
+        let theirs = theirs.to_string();
         let merged =
             git.call(["merge-tree", "--write-tree", "--no-messages", &ours, &theirs]).answer()?;
         let Some(tree) = merged else { return Ok(None) };

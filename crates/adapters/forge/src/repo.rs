@@ -24,7 +24,8 @@ pub struct Repo {
 impl Repo {
     /// Replaces the copy, if there is one, with an empty one.
     pub(crate) fn start_afresh(&self) -> Result<()> {
-        let (bin, staged) = (self.workspace()?, self.workspace()?);
+        let bin = self.workspace()?;
+        let staged = self.workspace()?;
         if_present(fs::rename(&self.dir, bin.path().join("removed")))?;
         let git = Git::init_bare(&staged.path().join("public.git"))?;
         fs::create_dir(staged.path().join("entries"))?;

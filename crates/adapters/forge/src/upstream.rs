@@ -86,7 +86,8 @@ impl Repo {
         })?;
         let theirs = upstream.fetch(&fetched, &name)?;
         self.change(|| {
-            let (git, ours) = (self.public(), self.default_branch()?.map(|branch| branch.commit));
+            let git = self.public();
+            let ours = self.default_branch()?.map(|branch| branch.commit);
             if let Some(ours) = ours
                 && !fetched.descends_from(theirs, ours)?
             {

@@ -74,7 +74,8 @@ impl GitHub {
         body: Option<&Value>,
     ) -> Result<Response> {
         let repo = repo.cloned();
-        let (last, now) = (self.limited.lock().get(&repo).copied(), (self.clock)());
+        let last = self.limited.lock().get(&repo).copied();
+        let now = (self.clock)();
         if let Some(pause) = last.filter(|pause| pause.until > now) {
             return Err(GitHubError::Limited(pause.until));
         }
@@ -85,8 +86,8 @@ impl GitHub {
             ("content-type", "application/json".into()),
             ("x-github-api-version", "2022-11-28".into()),
         ];
-        let (body, mut delays) =
-            (body.map(Value::to_string).unwrap_or_default(), RETRY_DELAYS.into_iter());
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let mut delays = RETRY_DELAYS.into_iter();
         let request = Request {
             method,
             url,

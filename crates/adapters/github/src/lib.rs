@@ -57,7 +57,8 @@ impl GitHub {
     ) -> Result<Self> {
         let key = auth::read_key(pem)
             .ok_or_else(|| GitHubError::Refused("it is not an RSA private key in PEM".into()))?;
-        let (api_url, app_id) = (api_url.trim_end_matches('/').into(), app_id.into());
+        let api_url = api_url.trim_end_matches('/').into();
+        let app_id = app_id.into();
         let (tokens, limited, writing) = Default::default();
         Ok(Self { api_url, app_id, key, clock, http: Http::trusting(), tokens, limited, writing })
     }

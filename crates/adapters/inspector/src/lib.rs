@@ -157,7 +157,8 @@ fn inspect(brief: &Brief, files: &Files) -> Report {
 fn relief(profile: &Profile, videos: &[Video]) -> Option<f64> {
     let [left, right] = profile.stereo.as_ref()?.each_ref();
     let [left, right] = [left, right].map(|name| Profile::pick(name, videos, Video::name));
-    let (left, right) = (left?, right?);
+    let left = left?;
+    let right = right?;
     let at = left.middle();
     let picture = |video: &Video| video.picture_at(at, physical::STEREO_SIZE);
     physical::relief(&picture(left)?, &picture(right)?)

@@ -111,19 +111,25 @@ impl<'a> Ros<'a> {
                 picture(self.text()?, None, data)
             }
             ("Image", false) => {
-                let (height, width, format) = (self.count()?, self.count()?, self.text()?);
+                let height = self.count()?;
+                let width = self.count()?;
+                let format = self.text()?;
                 let is_big_endian = self.take(1)? != [0];
                 let grid = Grid { width, height, step: self.count()?, is_big_endian };
                 picture(format, Some(grid), self.bytes()?)
             }
             ("RawImage", true) => {
-                let (width, height, format) = (self.count()?, self.count()?, self.text()?);
+                let width = self.count()?;
+                let height = self.count()?;
+                let format = self.text()?;
                 let grid = Grid { width, height, step: self.count()?, is_big_endian: false };
                 picture(format, Some(grid), self.bytes()?)
             }
             ("JointState", false) => {
                 let names = (0..self.count()?).map(|_| self.text()).collect::<Option<_>>()?;
-                let (positions, _velocities, efforts) = (self.list()?, self.list()?, self.list()?);
+                let positions = self.list()?;
+                let _velocities = self.list()?;
+                let efforts = self.list()?;
                 Message::Joints { names, positions, efforts }
             }
             ("Imu", false) => {

@@ -83,7 +83,8 @@ impl Encoding {
     fn raw(picture: &Picture, grid: Grid) -> Option<Self> {
         let format = picture.format.to_lowercase();
         let [width, height, step] = [grid.width, grid.height, grid.step].map(usize::try_from);
-        let (width, height) = (width.ok()?, height.ok()?);
+        let width = width.ok()?;
+        let height = height.ok()?;
         let order = if grid.is_big_endian { "be" } else { "le" };
         let (pixels, bytes_each) = match format.as_str() {
             "rgb8" => ("rgb24".into(), 3),

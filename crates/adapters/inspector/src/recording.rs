@@ -265,7 +265,9 @@ fn scan(file: &File, mut each: impl FnMut(Item) -> Result<(), Fault>) -> Result<
     } else {
         (opened.metadata()?.len(), Box::new(BufReader::new(opened)))
     };
-    let (mut schemas, mut channels, mut count) = (BTreeMap::new(), BTreeMap::new(), 0);
+    let mut schemas = BTreeMap::new();
+    let mut channels = BTreeMap::new();
+    let mut count = 0;
     while let Some(event) = reader.next_event() {
         let record = match event {
             Ok(LinearReadEvent::ReadRequest(wanted)) => {

@@ -407,7 +407,8 @@ fn an_inspection_that_is_stopped_or_cannot_start_is_no_result() {
 #[test]
 fn damage_anywhere_in_a_table_leaves_the_videos_checked() {
     let video = Take { seconds: 1, ..Take::new(1) }.mp4();
-    let (checker, size) = (checker(), fixture(&format!("lerobot/{DATA}")).len());
+    let checker = checker();
+    let size = fixture(&format!("lerobot/{DATA}")).len();
     for at in (4..size).step_by(size / 4) {
         let mut unit = Unit::lerobot().changed(DATA, |it| it[at..][..40.min(size - at)].fill(0xff));
         unit.files.retain(|path, _| !path.ends_with(".mp4"));

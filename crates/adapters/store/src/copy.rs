@@ -43,8 +43,8 @@ impl Tx<'_> {
     }
 
     pub fn tables(&mut self) -> Result<Vec<Table>> {
-        let (mut tables, sql) =
-            (Vec::<Table>::new(), self.either(SQLITE_COLUMNS, POSTGRES_COLUMNS));
+        let mut tables = Vec::<Table>::new();
+        let sql = self.either(SQLITE_COLUMNS, POSTGRES_COLUMNS);
         for Line { line } in query!(self, |c| sql_query(sql).load(c))? {
             let (name, column, kind): (String, String, String) = decode(line)?;
             match tables.last_mut().filter(|table| table.name == name) {

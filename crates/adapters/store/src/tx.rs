@@ -78,7 +78,8 @@ macro_rules! all {
 /// Inserts `(fixed, changing)`, or sets `changing` in the row that has its `key`.
 macro_rules! upsert {
     ($tx:expr, $table:expr, $key:expr, $fixed:expr, $changing:expr) => {{
-        let (fixed, changing) = ($fixed, $changing);
+        let fixed = $fixed;
+        let changing = $changing;
         let insert = insert_into($table).values((fixed, changing.clone())).on_conflict($key);
         $crate::tx::execute!($tx, insert.do_update().set(changing))
     }};

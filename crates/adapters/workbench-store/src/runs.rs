@@ -100,9 +100,10 @@ impl Tx<'_> {
         limit: u32,
     ) -> Result<Vec<Run>> {
         let earlier = runs::ended_ms.le(ended).and(runs::ended_ms.lt(ended).or(runs::id.lt(id)));
-        let closing = match only_merged {
-            true => runs::table.filter(runs::standing.eq(place(Standing::Merged))).into_boxed(),
-            false => runs::table.filter(runs::is_newest).into_boxed(),
+        let closing = if only_merged {
+            runs::table.filter(runs::standing.eq(place(Standing::Merged))).into_boxed()
+        } else {
+            runs::table.filter(runs::is_newest).into_boxed()
         };
         let page = closing
             .filter(earlier)

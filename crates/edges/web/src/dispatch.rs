@@ -118,7 +118,8 @@ impl Site {
         let router = Router::new(metered).map_err(std::io::Error::other)?;
         let prefix =
             app.site.url.splitn(4, '/').nth(3).map(|path| format!("/{path}")).unwrap_or_default();
-        let (limits, on) = (app.settings.limits, app.settings.rate_limits);
+        let limits = app.settings.limits;
+        let on = app.settings.rate_limits;
         let by_key = Limiter::new(limits.requests_per_minute_per_key).filter(|_| on);
         let by_address = Limiter::new(limits.requests_per_minute_per_address).filter(|_| on);
         let market_rates = market::Rates::new(&app.settings);
@@ -135,7 +136,9 @@ impl Site {
     }
 
     pub async fn answer(self: Arc<Self>, http: HttpRequest, payload: Payload) -> HttpResponse {
-        let (started, id, mut meter) = (Instant::now(), self.observer.next_id(), None);
+        let started = Instant::now();
+        let id = self.observer.next_id();
+        let mut meter = None;
         let path = match http.path().strip_prefix(self.prefix.as_str()) {
             _ if http.path() == "/healthz" => Some(http.path()),
             Some("") => Some("/"),
@@ -243,14 +246,13 @@ impl Site {
         request.caller = caller;
         let Some(found) = found else {
             let is_data = path == "/api" || path.starts_with("/api/") || path.ends_with(".json");
-            return match is_data {
-                true => Err(self.missing()),
-                false => {
-                    visit::serve(request, Audience::Door, |visit| {
-                        Box::pin(crate::pages::missing(visit))
-                    })
-                    .await
-                }
+            return if is_data {
+                Err(self.missing())
+            } else {
+                visit::serve(request, Audience::Door, |visit| {
+                    Box::pin(crate::pages::missing(visit))
+                })
+                .await
             };
         };
         let Some((handler, own)) = found.route(method_of(http)).map(|route| &route.handler) else {

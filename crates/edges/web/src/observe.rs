@@ -89,8 +89,8 @@ impl Observer {
         let status = response.status().as_u16();
         self.answers.get_or_create(&[("status", status)]).inc();
         meter.inspect(|Meter(_, durations)| durations.observe(took.as_secs_f64()));
-        let (route, ms) =
-            (meter.map_or("none", |Meter(name, _)| name), u64::try_from(took.as_millis()).ok());
+        let route = meter.map_or("none", |Meter(name, _)| name);
+        let ms = u64::try_from(took.as_millis()).ok();
         if status >= 500 {
             let why = response.extensions_mut().remove().map(|answer::Cause(why)| why);
             tracing::error!(id, route, status, ms, why, "request");
@@ -110,8 +110,9 @@ pub async fn metrics(request: &Request<'_>) -> Answer {
         }
         Some(token) => request.require_secret(token, "metrics_token")?,
     }
-    let (observer, backlog, mut text) =
-        (request.observer, request.app.backlog().await?, String::new());
+    let observer = request.observer;
+    let backlog = request.app.backlog().await?;
+    let mut text = String::new();
     observer.late.set(backlog.late.to_duration().as_secs().try_into().unwrap_or(i64::MAX));
     observer.failing.set(backlog.failing.len().try_into().unwrap_or(i64::MAX));
     prometheus_client::encoding::text::encode(&mut text, &observer.registry)

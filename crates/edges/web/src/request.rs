@@ -73,9 +73,10 @@ impl Request<'_> {
     }
 
     pub fn require_secret(&self, secret: &str, name: &str) -> Result<()> {
-        is_secret(credential(self.http).as_deref(), secret).then_some(()).ok_or_else(|| {
-            Failure::unauthenticated(format!("send `Authorization: Bearer <{name}>`"))
-        })
+        if !is_secret(credential(self.http).as_deref(), secret) {
+            return Err(Failure::unauthenticated(format!("send `Authorization: Bearer <{name}>`")));
+        }
+        Ok(())
     }
 
     pub fn param(&self, name: &str) -> &str {
@@ -182,7 +183,8 @@ impl Incoming {
         match tokio::time::timeout(left.min(LONGEST_PAUSE), payload.next()).await {
             Ok(None) => Ok(None),
             Ok(Some(Ok(piece))) => {
-                (self.payload, self.length) = (Some(payload), self.length + piece.len());
+                self.payload = Some(payload);
+                self.length += piece.len();
                 Ok(Some(piece))
             }
             _ => Err(Failure::invalid("the body was cut off, or stalled: send it again")),

@@ -95,10 +95,8 @@ impl Daemon {
             }
             (_, Some(actor)) => actor,
         };
-        let (host, project) = (
-            self.workbench.config()?,
-            project.map(|name| self.workbench.project(name)).transpose()?,
-        );
+        let host = self.workbench.config()?;
+        let project = project.map(|name| self.workbench.project(name)).transpose()?;
         let writes = route.handler.permission == Permission::Actions
             || (route.handler.permission == Permission::ConfigEdit && route.method != Method::GET);
         match (route.handler.permission, project) {

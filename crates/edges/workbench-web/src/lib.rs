@@ -66,7 +66,8 @@ pub fn serve(
         let server = HttpServer::new(service).workers(2).disable_signals().shutdown_timeout(1);
         let server =
             server.keep_alive(Duration::from_secs(75)).tcp_nodelay(true).listen(listener)?.run();
-        let (handle, serving) = (server.handle(), actix_web::rt::spawn(server));
+        let handle = server.handle();
+        let serving = actix_web::rt::spawn(server);
         started(&workbench);
         while !workbench.is_restarting() {
             tokio::select! {

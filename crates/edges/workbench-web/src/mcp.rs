@@ -21,12 +21,13 @@ pub fn admit(http: &HttpRequest, actor: Option<Actor>) -> Result<(), Refusal> {
     if actor != Some(Actor::Operator) {
         return Err(Refusal::unauthorized());
     }
-    match http.headers().contains_key(header::ORIGIN) {
-        true => Err(Refusal::new(
+    if http.headers().contains_key(header::ORIGIN) {
+        Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "a request with an Origin is a browser's, and MCP takes none",
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }
 
@@ -91,7 +92,8 @@ fn perform(workbench: &Workbench, name: Name, mut arguments: Arguments) -> Resul
     };
     let by = By { actor: Actor::Operator, author: format!("{} via MCP", cut(text("author"), 100)) };
     // A hold and a requeue have no author of their own, so their note names it.
-    let (note, signed) = (text("note"), format!("{}: {}", by.author, text("note")));
+    let note = text("note");
+    let signed = format!("{}: {}", by.author, text("note"));
     let call = (workspace.clone(), arguments, by.clone());
     match name {
         Name::Status => told(workspace.status()),

@@ -78,7 +78,8 @@ impl Held {
         tokens: Vec<Token>,
     ) -> Self {
         let openssl = steps(&anchor.root, &head, &proof, &tokens);
-        let (leaf, timestamped) = (leaf_hash(&head), !tokens.is_empty());
+        let leaf = leaf_hash(&head);
+        let timestamped = !tokens.is_empty();
         Self { anchor, length, head, leaf, proof, timestamped, tokens, openssl }
     }
 
@@ -100,7 +101,8 @@ impl Held {
         if self.timestamped && self.tokens.is_empty() {
             return Err(Mismatch::NoToken);
         }
-        let (mut times, mut distrust) = (Vec::new(), None);
+        let mut times = Vec::new();
+        let mut distrust = None;
         for token in &self.tokens {
             let bad = |why| Mismatch::Token(token.n, why);
             let der = token.der().map_err(bad)?;
@@ -138,7 +140,8 @@ pub fn verify(
         let time = held.verify(chain, trust).map_err(|why| (held.anchor.anchor_id, why))?;
         covered.anchored = covered.anchored.max(held.length);
         if time.is_some() && held.length > covered.timestamped {
-            (covered.timestamped, covered.timestamped_at) = (held.length, time);
+            covered.timestamped = held.length;
+            covered.timestamped_at = time;
         }
     }
     Ok(covered)

@@ -76,7 +76,8 @@ impl Request {
         };
         let algorithm = short(SEQUENCE, &[&short(0x06, &[SHA256]), b"\x05\x00"]);
         let imprint = short(SEQUENCE, &[&algorithm, &short(OCTETS, &[&self.root.0])]);
-        let (version, wants_certificate) = (b"\x02\x01\x01", b"\x01\x01\xff");
+        let version = b"\x02\x01\x01";
+        let wants_certificate = b"\x01\x01\xff";
         short(SEQUENCE, &[version, &imprint, &short(INTEGER, &[&self.nonce]), wants_certificate])
     }
 
@@ -115,8 +116,8 @@ pub fn verify(token: &[u8], root: &Digest, trust: &Trust) -> Result<Timestamp, B
     }
     let roots: Vec<_> = trust.0.iter().flat_map(webpki::anchor_from_trusted_cert).collect();
     let then = Duration::from_millis(signed.time.millis().try_into().unwrap_or(0));
-    let (then, usage) =
-        (UnixTime::since_unix_epoch(then), KeyUsage::required_if_present(TIME_STAMPING));
+    let then = UnixTime::since_unix_epoch(then);
+    let usage = KeyUsage::required_if_present(TIME_STAMPING);
     let chained = EndEntityCert::try_from(signer).and_then(|signer| {
         let all = [webpki::ALL_VERIFICATION_ALGS, &[P256_SHA512, P384_SHA512]].concat();
         signer

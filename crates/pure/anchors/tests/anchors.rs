@@ -119,7 +119,8 @@ fn a_rewritten_or_cut_off_record_and_a_changed_proof_fail() {
 #[test]
 fn an_answer_must_be_for_this_request_and_no_changed_byte_moves_its_time() {
     let authority = Authority::start(P256);
-    let (root, trust) = (Digest::of("root"), trust(&authority.certificates, "root.pem"));
+    let root = Digest::of("root");
+    let trust = trust(&authority.certificates, "root.pem");
     let request = Request::new(root, [0; 16]);
     let answer = Authority::answer(&authority.certificates, &request.bytes());
     assert_eq!(Request::new(root, [1; 16]).token(&answer), Err(BadToken::OtherNonce));

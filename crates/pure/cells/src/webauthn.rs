@@ -222,7 +222,8 @@ impl Site<'_> {
         let client = self.client(&response.client_data_json, "webauthn.get", challenge)?;
         let data = decode(&response.authenticator_data)?;
         let Header { counter, .. } = self.header(&data)?;
-        let (key, message) = (decode(&credential.public_key)?, [&data, &client.0[..]].concat());
+        let key = decode(&credential.public_key)?;
+        let message = [&data, &client.0[..]].concat();
         signed(credential.algorithm, &key, &message, &decode(&response.signature)?)?;
         let rises = counter > credential.counter || (counter, credential.counter) == (0, 0);
         rises.then_some(counter).ok_or(Invalid::Counter)
@@ -252,7 +253,8 @@ impl<'a> NewKey<'a> {
         let (length, rest) = rest.split_first_chunk()?;
         let (id, rest) = rest.split_at_checked(u16::from_be_bytes(*length).into())?;
         let cose = cbor(rest).filter(|_| (1..=1023).contains(&id.len()))?;
-        let (algorithm, x) = (number(&cose, 3)?, bytes(&cose, -2).filter(|x| x.len() == 32)?);
+        let algorithm = number(&cose, 3)?;
+        let x = bytes(&cose, -2).filter(|x| x.len() == 32)?;
         let key = match (number(&cose, 1)?, algorithm, number(&cose, -1)?) {
             (2, ES256, 1) => [&[4], x, bytes(&cose, -3).filter(|y| y.len() == 32)?].concat(),
             (1, EDDSA, 6) => Key::from_bytes(x).map(|_| x.to_vec())?,

@@ -21,8 +21,8 @@ fn signatures_match_the_worked_cases() {
             Some(challenge) => registration_message(given("provider_id").unwrap(), challenge),
             None => manifest_message(&wanted("manifest_sha256").parse().unwrap()),
         };
-        let (signer, key) =
-            (Signer::from_seed(&seed.0).unwrap(), wanted("public_key").parse().unwrap());
+        let signer = Signer::from_seed(&seed.0).unwrap();
+        let key = wanted("public_key").parse().unwrap();
         assert_eq!([&message, &signer.sign(&message)], [wanted("message"), wanted("signature")]);
         assert_eq!(signer.key(), key);
         assert!(key.signed(&message, wanted("signature")) && !key.signed("x", wanted("signature")));
@@ -40,7 +40,8 @@ fn a_key_that_anyone_could_sign_for_is_refused() {
 fn a_proof_binds_every_part_of_its_request_for_five_minutes() {
     let signer = Signer::from_seed(&[7; 32]).unwrap();
     let request = proof::Request { method: "POST", path: "/a?b", body: b"{}", credential_id: "k" };
-    let (key, header) = (signer.key(), request.prove(&signer, 1000, "0123456789abcdef"));
+    let key = signer.key();
+    let header = request.prove(&signer, 1000, "0123456789abcdef");
     let signed = format!(
         "latent-cell-proof/1\nPOST\n/a?b\n1000\n0123456789abcdef\n{}\nk\n",
         Digest::of("{}")
@@ -89,7 +90,8 @@ impl Device {
             [(-2, &point[1..33]), (-3, &point[33..])].map(|(key, it)| (key.into(), it.into()));
         let cose = encode(&Cbor::Map(numbers.into_iter().chain(place).collect()));
         let data = [&header(flags, 1)[..], &[model; 16], &[0, 2], b"id", &cose].concat();
-        let (hash, site) = (Digest::of(&client).0, Digest::of(SITE.id).0);
+        let hash = Digest::of(&client).0;
+        let site = Digest::of(SITE.id).0;
         let signature = match format {
             "fido-u2f" => self.sign(key, &[&[0], &site, &hash, b"id", point]),
             _ => self.sign(key, &[&data, &hash]),
@@ -97,7 +99,9 @@ impl Device {
         let chain = ["signer", "between"]
             .map(|name| self.0.openssl(&format!("x509 -in {name}.pem -outform DER")).into());
         let mut statement = vec![("alg".into(), (-7).into()), ("sig".into(), signature.into())];
-        statement.extend((key != "own").then(|| ("x5c".into(), Cbor::Array(chain.into()))));
+        if key != "own" {
+            statement.push(("x5c".into(), Cbor::Array(chain.into())));
+        }
         let object =
             [("fmt", format.into()), ("attStmt", Cbor::Map(statement)), ("authData", data.into())];
         let object = encode(&Cbor::Map(object.map(|(key, value)| (key.into(), value)).into()));
@@ -138,7 +142,8 @@ fn later() -> Timestamp {
 
 #[test]
 fn only_a_configured_root_attests_a_key() {
-    let (device, other) = (Device::new(), Device::new());
+    let device = Device::new();
+    let other = Device::new();
     let attested = |response: Registration, roots: &Roots| {
         SITE.register(&response, b"challenge", roots, later()).map(|it| it.attested)
     };
@@ -167,7 +172,8 @@ fn only_a_configured_root_attests_a_key() {
 
 #[test]
 fn an_assertion_needs_the_message_the_site_a_touch_and_a_rising_counter() {
-    let (device, challenge) = (Device::new(), challenge_for("manifest"));
+    let device = Device::new();
+    let challenge = challenge_for("manifest");
     let made = device.register("none", "own", 0x41, 0);
     let credential = SITE.register(&made, b"challenge", &Roots::default(), later()).unwrap();
     let verify = |client, data| SITE.verify(&credential, &device.assert(client, data), &challenge);

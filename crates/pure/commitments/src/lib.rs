@@ -32,7 +32,8 @@ impl Opening<'_> {
             salt: Salt,
         }
         let Self { round, agent_id, base, commit, salt } = *self;
-        let (project, round) = (&round.project, round.number);
+        let project = &round.project;
+        let round = round.number;
         canonical::text(&Hashed {
             protocol: "hotpod-commitment/1",
             project,

@@ -137,7 +137,8 @@ pub fn similarity(a: &Fingerprint, b: &Fingerprint) -> f64 {
     let directions = |print: &Fingerprint| -> Vec<Movement> {
         print.foreground().into_iter().map(|it| Some(it).filter(|it| moves(it))).collect()
     };
-    let (a, b) = (directions(a), directions(b));
+    let a = directions(a);
+    let b = directions(b);
     let least_overlap = a.len().min(b.len()) * 2 / 3;
     let agreement = |(a, b): (&[Movement], &[Movement])| {
         let moments = a.iter().zip(b).filter_map(|pair| match pair {

@@ -47,7 +47,8 @@ pub(crate) fn alignments<'a, T>(
 ) -> impl Iterator<Item = (&'a [T], &'a [T])> {
     let offsets = (0..=most).map(|by| (by, 0)).chain((1..=most).map(|by| (0, by)));
     offsets.filter_map(|(skip_a, skip_b)| {
-        let (a, b) = (a.get(skip_a..)?, b.get(skip_b..)?);
+        let a = a.get(skip_a..)?;
+        let b = b.get(skip_b..)?;
         Some((a.get(..b.len()).unwrap_or(a), b.get(..a.len()).unwrap_or(b)))
     })
 }

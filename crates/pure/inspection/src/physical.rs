@@ -25,7 +25,8 @@ impl Series {
             self.sums.resize(sample + 1, (0.0, 0));
         }
         if let Some((sum, count)) = self.sums.get_mut(sample).filter(|_| value.abs() < 1e100) {
-            (*sum, *count) = (*sum + value, *count + 1);
+            *sum += value;
+            *count += 1;
         }
     }
 

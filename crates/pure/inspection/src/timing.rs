@@ -92,7 +92,8 @@ impl Frames {
     pub fn at(times: &[f64], lasts: Option<f64>) -> Self {
         let gaps = times.iter().zip(times.iter().skip(1)).map(|(a, b)| b - a);
         let gaps: Vec<f64> = gaps.filter(|gap| *gap > 0.0).collect();
-        let (present, tick) = (times.len(), tick(&gaps));
+        let present = times.len();
+        let tick = tick(&gaps);
         let Some(period) = tick.or_else(|| usual_gap(&gaps)) else {
             return Self { present, expected: present, seconds: 0.0, irregular: true };
         };

@@ -71,7 +71,9 @@ mod tests {
             reason: String::new(),
             flag: flag.map(String::from),
         };
-        let (low, high, flagged) = (score(3, None), score(8, None), score(10, Some("It cheats")));
+        let low = score(3, None);
+        let high = score(8, None);
+        let flagged = score(10, Some("It cheats"));
         let scored = tally_sheets(&[vec![&low, &high, &flagged, &high]], &[2]).unwrap();
         let order: Vec<_> = scored.iter().map(|scored| (scored.entry, scored.rank)).collect();
         assert_eq!(order, [(1, Some(1)), (3, Some(2)), (0, Some(3)), (2, None)]);

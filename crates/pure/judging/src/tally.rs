@@ -79,8 +79,9 @@ fn stand(entry: AgentId, mut marks: Vec<&Mark>, verified: Option<&Mark>) -> (Sta
     marks.sort_unstable_by_key(|mark| (mark.points, mark.rerun.transcript_hash));
     let count =
         |test: fn(&Mark) -> bool| marks.iter().map(|mark| u32::from(test(mark))).sum::<u32>();
-    let (passed, failed, flags) =
-        (count(Mark::passed), count(|mark| !mark.passed()), count(|mark| mark.flagged));
+    let passed = count(Mark::passed);
+    let failed = count(|mark| !mark.passed());
+    let flags = count(|mark| mark.flagged);
     let verdict = match passed + failed {
         all if verified.map_or(failed * 2 > all, |mark| !mark.passed()) => Verdict::Ineligible,
         _ if passed == 0 => Verdict::Unscored,

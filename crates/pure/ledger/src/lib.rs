@@ -26,7 +26,8 @@ pub fn holder(account: &Login) -> String {
 
 /// Moves an award from its pod to its agent's owner, or back.
 pub fn pay(cause: Cause) -> Transfer {
-    let (award, amount) = (cause.award(), cause.points());
+    let award = cause.award();
+    let amount = cause.points();
     let posting = |holder, amount| Posting { holder, asset: Asset::Points, amount };
     let postings = vec![
         posting(format!("pod:{}", award.round.project), -amount),

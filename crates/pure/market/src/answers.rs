@@ -151,7 +151,8 @@ impl ProviderName {
 
 impl Can {
     pub fn new(deal: &Deal, role: Role, related: bool, now: Time) -> Self {
-        let (buys, rules) = (role == Role::Buyer, role == Role::Admin);
+        let buys = role == Role::Buyer;
+        let rules = role == Role::Admin;
         let provides = role == Role::Provider || (buys && deal.order.practice);
         let decides = deal.counts.undecided() > 0 && deal.may_decide(role, related).is_ok();
         Self {

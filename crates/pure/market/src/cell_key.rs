@@ -92,8 +92,9 @@ impl Request for ProfileBody {}
 impl ProfileBody {
     pub fn profile(self) -> Result<Option<Profile>> {
         let stereo = self.stereo.map(|pair| pair.map(|name| name.0));
-        Refusal::field("stereo", "must name two different streams")
-            .unless(stereo.as_ref().is_none_or(|[left, right]| left != right))?;
+        if stereo.as_ref().is_some_and(|[left, right]| left == right) {
+            return Err(Refusal::field("stereo", "must name two different streams"));
+        }
         let profile =
             Profile { overview: filled(self.overview), wrist: filled(self.wrist), stereo };
         Ok((profile != Profile::default()).then_some(profile))
@@ -133,7 +134,9 @@ impl CellKey {
     pub fn proven(nonce: &str, provider: Id, body: CellKeyBody, now: Time) -> Result<Self> {
         let message = registration_message(&provider.to_string(), &body.challenge);
         let why = "it is not this key's over the challenge's `message`".into();
-        Refusal::BadSignature { why }.unless(body.public_key.signed(&message, &body.signature))?;
+        if !body.public_key.signed(&message, &body.signature) {
+            return Err(Refusal::BadSignature { why });
+        }
         let name = filled(body.name).unwrap_or_else(|| "Cell key".into());
         let profile = body.profile.unwrap_or_default().profile()?;
         Ok(Self { profile, ..Self::new(nonce, &body.public_key, name, now) })
@@ -157,7 +160,9 @@ impl CellKey {
     }
 
     pub fn activate(&mut self, now: Time) -> Result<()> {
-        Refusal::CellKeyRevoked.unless(self.status != KeyStatus::Revoked)?;
+        if self.status == KeyStatus::Revoked {
+            return Err(Refusal::CellKeyRevoked);
+        }
         self.status = KeyStatus::Active;
         self.activated_at.get_or_insert(now);
         Ok(())
@@ -302,7 +307,8 @@ impl Signature {
         {
             return Err(BadSignature::DoesNotVerify);
         }
-        let (public_key, attested) = (key.public_key.clone(), key.attested);
+        let public_key = key.public_key.clone();
+        let attested = key.attested;
         Ok(Verified { signed: Signed { signature: self, public_key, attested }, key })
     }
 }

@@ -128,7 +128,10 @@ impl Move {
             MoveKind::Payout => Refusal::InsufficientEarnings { payable_units: cover },
             _ => Refusal::InsufficientCredits { missing_units: self.units - cover },
         };
-        refusal.unless(self.units <= cover)
+        if self.units > cover {
+            return Err(refusal);
+        }
+        Ok(())
     }
 
     /// What it adds to its buyer's balance.

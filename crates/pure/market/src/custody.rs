@@ -53,8 +53,10 @@ impl Limits {
 }
 
 pub fn require_room(max_bytes: i64, used_bytes: i64, bytes: i64) -> Result<()> {
-    Refusal::StorageQuotaExceeded { max_bytes, used_bytes }
-        .unless(used_bytes.saturating_add(bytes) <= max_bytes)
+    if used_bytes.saturating_add(bytes) > max_bytes {
+        return Err(Refusal::StorageQuotaExceeded { max_bytes, used_bytes });
+    }
+    Ok(())
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -83,25 +85,36 @@ impl UploadBody {
     /// The size of all its files, if they may be uploaded.
     pub fn check(&self, limits: &Limits) -> Result<i64> {
         let files = &self.files.0;
-        Refusal::field("files", "must list at least one file").unless(!files.is_empty())?;
+        if files.is_empty() {
+            return Err(Refusal::field("files", "must list at least one file"));
+        }
         paths::check(files.iter().map(|file| file.path.as_str())).map_err(|bad| {
             Refusal::BadPath { why: bad.to_string(), path: bad.path, rule: bad.rule }
         })?;
         let mut hashes = std::collections::BTreeSet::new();
         for (place, file) in files.iter().enumerate() {
             let wrong = |name, problem| Refusal::field(format!("files[{place}].{name}"), problem);
-            wrong("bytes", "must be a whole number from 1").unless(file.bytes > 0)?;
-            wrong("sha256", "is that of an earlier file")
-                .unless(recording::may_repeat(&file.path) || hashes.insert(file.sha256))?;
-            Refusal::FileTooLarge { path: file.path.clone(), max_bytes: limits.file_bytes }
-                .unless(file.bytes <= limits.file_bytes)?;
+            if file.bytes <= 0 {
+                return Err(wrong("bytes", "must be a whole number from 1"));
+            }
+            if !recording::may_repeat(&file.path) && !hashes.insert(file.sha256) {
+                return Err(wrong("sha256", "is that of an earlier file"));
+            }
+            if file.bytes > limits.file_bytes {
+                return Err(Refusal::FileTooLarge {
+                    path: file.path.clone(),
+                    max_bytes: limits.file_bytes,
+                });
+            }
         }
-        Refusal::field("files", recording::NO_RECORDING)
-            .unless(!recording::carriers(files).is_empty())?;
+        if recording::carriers(files).is_empty() {
+            return Err(Refusal::field("files", recording::NO_RECORDING));
+        }
         let bytes = files.iter().fold(0_i64, |sum, file| sum.saturating_add(file.bytes));
-        Refusal::UploadTooLarge { max_bytes: limits.upload_bytes }
-            .unless(bytes <= limits.upload_bytes)
-            .map(|()| bytes)
+        if bytes > limits.upload_bytes {
+            return Err(Refusal::UploadTooLarge { max_bytes: limits.upload_bytes });
+        }
+        Ok(bytes)
     }
 }
 
@@ -164,7 +177,10 @@ impl Upload {
     /// Whether it may still take bytes.
     pub fn require_open(&self, now: Time) -> Result<()> {
         self.require_kept()?;
-        Refusal::SeedNotOpen.unless(self.unit_seq.is_none() && now <= self.expires_at)
+        if self.unit_seq.is_some() || now > self.expires_at {
+            return Err(Refusal::SeedNotOpen);
+        }
+        Ok(())
     }
 
     pub fn require_kept(&self) -> Result<()> {
@@ -227,7 +243,8 @@ pub struct Stored {
 
 impl Stored {
     pub fn new(upload: &Upload, place: i64, file: File) -> Self {
-        let (upload_id, status) = (upload.upload_id.clone(), FileStatus::Pending);
+        let upload_id = upload.upload_id.clone();
+        let status = FileStatus::Pending;
         Self { upload_id, place, file, status, attempt: 0, parts: vec![], hashed: None }
     }
 
@@ -241,7 +258,9 @@ impl Stored {
     }
 
     pub fn start_over(&mut self, status: FileStatus) {
-        (self.status, self.parts, self.hashed) = (status, vec![], None);
+        self.status = status;
+        self.parts = vec![];
+        self.hashed = None;
         self.attempt += 1;
     }
 
@@ -262,7 +281,10 @@ impl Stored {
         let is_whole_parts = |end| end == size || (end < size && end % PART_BYTES == 0);
         let span = read().filter(|span| !span.is_empty() && is_whole_parts(span.end));
         let span = span.ok_or(Refusal::BadRange { bytes: size, part_bytes: PART_BYTES })?;
-        self.wrong_offset().unless([0, self.received_bytes()].contains(&span.start)).map(|()| span)
+        if ![0, self.received_bytes()].contains(&span.start) {
+            return Err(self.wrong_offset());
+        }
+        Ok(span)
     }
 }
 

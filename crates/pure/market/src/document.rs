@@ -76,7 +76,8 @@ pub fn parse(bytes: &[u8], may_hold_nul: bool) -> Result<Value> {
 /// Spells each unpaired surrogate as U+FFFD.
 fn mend_surrogates(text: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut next) = (Cow::Borrowed(text), 0);
+    let mut mended = Cow::Borrowed(text);
+    let mut next = 0;
     for (at, _) in text.match_indices('\\') {
         if at < next {
             continue;
@@ -99,9 +100,10 @@ struct Strict {
 
 impl Strict {
     fn text<E: de::Error>(self, text: String) -> Result<String, E> {
-        match text.contains('\0') && !self.may_hold_nul {
-            true => Err(E::custom("a string holds U+0000")),
-            false => Ok(text),
+        if text.contains('\0') && !self.may_hold_nul {
+            Err(E::custom("a string holds U+0000"))
+        } else {
+            Ok(text)
         }
     }
 }

@@ -74,7 +74,9 @@ impl Key {
             name => name.parse().map_err(|why| Refusal::field("scopes", format!("{why}"))),
         };
         let mut scopes: Vec<_> = body.scopes.0.iter().map(scope).collect::<Result<_>>()?;
-        scopes.extend(scopes.is_empty().then_some(Scope::Read));
+        if scopes.is_empty() {
+            scopes.push(Scope::Read);
+        }
         scopes.sort();
         scopes.dedup();
         let key = Self {
@@ -88,7 +90,9 @@ impl Key {
             revoked_at: None,
             cell: None,
         };
-        Refusal::field("expires_at", "must be in the future").unless(key.is_active(now))?;
+        if !key.is_active(now) {
+            return Err(Refusal::field("expires_at", "must be in the future"));
+        }
         Ok(key)
     }
 
@@ -97,6 +101,9 @@ impl Key {
     }
 
     pub fn require(&self, scope: Scope) -> Result<()> {
-        Refusal::ForbiddenScope { scope }.unless(self.scopes.contains(&scope))
+        if !self.scopes.contains(&scope) {
+            return Err(Refusal::ForbiddenScope { scope });
+        }
+        Ok(())
     }
 }

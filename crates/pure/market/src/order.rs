@@ -166,7 +166,10 @@ impl Deal {
 
     pub fn require(&self, allowed: &[Status]) -> Result<()> {
         let status = self.order.status;
-        Refusal::BadState { status }.unless(allowed.contains(&status))
+        if !allowed.contains(&status) {
+            return Err(Refusal::BadState { status });
+        }
+        Ok(())
     }
 
     pub fn reserved_units(&self) -> i64 {

@@ -7,5 +7,8 @@ const MOST_IN_AN_HOUR: usize = 20;
 /// Of the times of an account's refusals, those that still count. It refuses one that has had its share.
 pub fn counted(mut times: Vec<Time>, now: Time) -> Result<Vec<Time>> {
     times.retain(|at| *at > now - HOUR);
-    Refusal::DuplicateProbeLimit.unless(times.len() < MOST_IN_AN_HOUR).map(|()| times)
+    if times.len() >= MOST_IN_AN_HOUR {
+        return Err(Refusal::DuplicateProbeLimit);
+    }
+    Ok(times)
 }

@@ -51,7 +51,8 @@ impl Platform {
 
     /// The label as the site spells it.
     fn spell<'a>(field: &str, sent: &str, known: impl Iterator<Item = &'a str>) -> Result<String> {
-        let (known, wanted) = (Vec::from_iter(known), Self::labelled(sent).platform_id);
+        let known = Vec::from_iter(known);
+        let wanted = Self::labelled(sent).platform_id;
         let found = known.iter().find(|label| Self::labelled(label).platform_id == wanted);
         let refusal = || Refusal::field(field, format!("must be among: {}", known.join(", ")));
         found.map(|label| label.to_string()).ok_or_else(refusal)
@@ -89,18 +90,21 @@ impl Profile {
         let upper = |text: Option<String>| {
             text.map(|text| text.trim().to_ascii_uppercase()).filter(|text| !text.is_empty())
         };
-        (self.country, self.color) = (upper(self.country), upper(self.color));
+        self.country = upper(self.country);
+        self.color = upper(self.color);
         let is_country =
             |code: &str| code.len() == 2 && code.bytes().all(|b| b.is_ascii_uppercase());
-        Refusal::field("country", "must be two letters, such as US")
-            .unless(self.country.as_deref().is_none_or(is_country))?;
+        if !self.country.as_deref().is_none_or(is_country) {
+            return Err(Refusal::field("country", "must be two letters, such as US"));
+        }
         let is_color = |color: &str| {
             color
                 .strip_prefix('#')
                 .is_some_and(|rgb| hex::decode_to_slice(rgb, &mut [0; 3]).is_ok())
         };
-        Refusal::field("color", "must be such as #2F6BFF")
-            .unless(self.color.as_deref().is_none_or(is_color))?;
+        if !self.color.as_deref().is_none_or(is_color) {
+            return Err(Refusal::field("color", "must be such as #2F6BFF"));
+        }
         for sent in std::mem::take(&mut self.platforms.0) {
             let label =
                 Text(Platform::spell("platforms", &sent, known.iter().map(|one| &*one.label))?);
@@ -108,7 +112,9 @@ impl Profile {
                 self.platforms.0.push(label);
             }
         }
-        Refusal::field("platforms", "must name a platform").unless(!self.platforms.0.is_empty())?;
+        if self.platforms.0.is_empty() {
+            return Err(Refusal::field("platforms", "must name a platform"));
+        }
         Ok(self)
     }
 
@@ -186,10 +192,15 @@ impl Provider {
 
     pub fn edit(&mut self, patch: Patch, known: &[Platform]) -> Result<()> {
         let profile = patch.apply(&self.profile)?.checked(known)?;
-        Refusal::field("slug", "cannot change, since buyers order by it")
-            .unless(profile.slug == self.profile.slug)?;
-        Refusal::field("platforms", "must keep the platform of each active listing")
-            .unless(self.active().all(|listing| profile.runs(&listing.offer.platform)))?;
+        if profile.slug != self.profile.slug {
+            return Err(Refusal::field("slug", "cannot change, since buyers order by it"));
+        }
+        if !self.active().all(|listing| profile.runs(&listing.offer.platform)) {
+            return Err(Refusal::field(
+                "platforms",
+                "must keep the platform of each active listing",
+            ));
+        }
         self.profile = profile;
         Ok(())
     }
@@ -199,8 +210,9 @@ impl Provider {
             let own = self.profile.platforms.0.iter().map(|label| &**label);
             offer.platform = Text(Platform::spell("platform", &offer.platform, own)?);
         }
-        Refusal::field("max_qty_per_week", "must be at least `min_qty`")
-            .unless(offer.max_qty_per_week.is_none_or(|most| most.0 >= offer.min_qty.0))?;
+        if offer.max_qty_per_week.is_some_and(|most| most.0 < offer.min_qty.0) {
+            return Err(Refusal::field("max_qty_per_week", "must be at least `min_qty`"));
+        }
         Ok(Listing { listing_id, offer })
     }
 
@@ -216,10 +228,12 @@ impl Provider {
         let old = &old.ok_or(Refusal::ListingNotFound)?.offer;
         let listing = self.checked(id, patch?.apply(old)?)?;
         // A buyer who has chosen a listing guards only its price.
-        Refusal::field("unit_type", "cannot change: add another listing")
-            .unless(listing.offer.unit_type == old.unit_type)?;
-        Refusal::field("platform", "cannot change: add another listing")
-            .unless(listing.offer.platform == old.platform)?;
+        if listing.offer.unit_type != old.unit_type {
+            return Err(Refusal::field("unit_type", "cannot change: add another listing"));
+        }
+        if listing.offer.platform != old.platform {
+            return Err(Refusal::field("platform", "cannot change: add another listing"));
+        }
         let places = self.listings.iter_mut().filter(|one| one.listing_id == id);
         places.for_each(|place| *place = listing.clone());
         Ok(listing)

@@ -147,13 +147,11 @@ impl Refusal {
         Self::BadField { field: field.into(), problem: problem.into() }
     }
 
-    /// Refuses unless `holds`.
-    pub fn unless(self, holds: bool) -> Result<()> {
-        if holds { Ok(()) } else { Err(self) }
-    }
-
     /// Refuses one more of something when there are `limit` already.
     pub fn room_for(present: usize, limit: usize, what: &'static str) -> Result<()> {
-        Self::LimitReached { limit, what }.unless(present < limit)
+        if present >= limit {
+            return Err(Self::LimitReached { limit, what });
+        }
+        Ok(())
     }
 }

@@ -35,8 +35,9 @@ impl Opinion {
     pub fn cleaned(self) -> Result<Self> {
         let is_space = |c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}');
         let body = self.body.replace('\0', "").trim_matches(is_space).to_owned();
-        Refusal::field("body", format!("must be at most {LONGEST} characters"))
-            .unless(body.chars().count() <= LONGEST)?;
+        if body.chars().count() > LONGEST {
+            return Err(Refusal::field("body", format!("must be at most {LONGEST} characters")));
+        }
         Ok(Self { body, ..self })
     }
 }

@@ -179,8 +179,12 @@ impl Bound {
 /// What a robot that has `open` seeds on an order may draw of those that it asks for.
 pub fn seeds_for(asked: &SeedsBody, open: i64) -> Result<SeedsBody> {
     let count = asked.count.map_or(1, |count| count.0);
-    Refusal::BadCount { min: 1, max: SEEDS_PER_CALL }.unless(count <= SEEDS_PER_CALL)?;
-    Refusal::CellSeedLimit { open }.unless(open < OPEN_SEEDS_PER_ORDER)?;
+    if count > SEEDS_PER_CALL {
+        return Err(Refusal::BadCount { min: 1, max: SEEDS_PER_CALL });
+    }
+    if open >= OPEN_SEEDS_PER_ORDER {
+        return Err(Refusal::CellSeedLimit { open });
+    }
     Ok(SeedsBody { count: Some(Whole(count.min(OPEN_SEEDS_PER_ORDER - open))) })
 }
 
@@ -214,7 +218,9 @@ impl Robot {
 
     pub fn count_delivery(&mut self, now: Time) -> Result<()> {
         self.deliveries.retain(|at| *at > now - HOUR);
-        Refusal::CellDeliveryLimit.unless(self.deliveries.len() < DELIVERIES_PER_HOUR)?;
+        if self.deliveries.len() >= DELIVERIES_PER_HOUR {
+            return Err(Refusal::CellDeliveryLimit);
+        }
         self.deliveries.push(now);
         self.cell.last_seen_at = now;
         Ok(())

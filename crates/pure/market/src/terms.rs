@@ -183,16 +183,19 @@ fn rights(asked: Option<String>) -> Result<Option<String>> {
 
 fn rubric(steps: Vec<AskedStep>) -> Result<Vec<Step>> {
     let shares = || steps.iter().filter_map(|step| step.max);
-    let (left, unshared) = (1.0 - shares().sum::<f64>(), count(steps.len() - shares().count()));
-    Refusal::BadTerms { why: "each rubric step's `max` must be above 0 and at most 1".into() }
-        .unless(shares().all(|share| share > 0.0 && share <= 1.0))?;
-    Refusal::BadTerms {
-        why: "the rubric's shares must sum to 1, with some left for each step that names none"
-            .into(),
+    let left = 1.0 - shares().sum::<f64>();
+    let unshared = count(steps.len() - shares().count());
+    if !shares().all(|share| share > 0.0 && share <= 1.0) {
+        return Err(Refusal::BadTerms {
+            why: "each rubric step's `max` must be above 0 and at most 1".into(),
+        });
     }
-    .unless(
-        steps.is_empty() || if unshared == 0 { left.abs() <= TOLERANCE } else { left > TOLERANCE },
-    )?;
+    if !steps.is_empty() && if unshared != 0 { left.abs() <= TOLERANCE } else { left > TOLERANCE } {
+        return Err(Refusal::BadTerms {
+            why: "the rubric's shares must sum to 1, with some left for each step that names none"
+                .into(),
+        });
+    }
     let step = |(number, step): (u32, AskedStep)| Step {
         id: format!("s{number}"),
         label: step.label.0,

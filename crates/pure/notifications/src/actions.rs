@@ -260,7 +260,8 @@ impl Queue<'_> {
     }
 
     fn as_creator(&mut self, round: &Round) {
-        let (reference, page) = (Some(round.reference()), self.site.page(round));
+        let reference = Some(round.reference());
+        let page = self.site.page(round);
         match (round.status, &round.blocked) {
             (RoundStatus::Pick, _) => {
                 let step = match round.statements {

@@ -107,7 +107,8 @@ pub fn notices(
     at: Timestamp,
 ) -> Vec<(Notice, Vec<Audience>)> {
     use EventType as Type;
-    let (reference, creator) = (round.reference(), Audience::Account(round.terms.creator.clone()));
+    let reference = round.reference();
+    let creator = Audience::Account(round.terms.creator.clone());
     let followers = |more: &[Audience]| {
         [&[Audience::Entrants, Audience::Watchers, creator.clone()], more].concat()
     };

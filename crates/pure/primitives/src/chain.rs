@@ -46,7 +46,8 @@ impl Head {
             prev: Digest,
             seq: u64,
         }
-        let (seq, prev) = (self.length.saturating_add(1), self.hash);
+        let seq = self.length.saturating_add(1);
+        let prev = self.hash;
         let hash = canonical::digest(&Hashed { at, body: &body, prev, seq });
         *self = Self { length: seq, hash };
         Link { seq, at, prev, body, hash }

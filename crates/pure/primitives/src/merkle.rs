@@ -70,7 +70,8 @@ mod tests {
             let leaves: Vec<_> = (0..count).map(|byte| leaf(&[byte])).collect();
             let tree = Tree::new(leaves.clone());
             for (place, own) in leaves.iter().enumerate() {
-                let (root, proof) = (tree.root(), &tree.proof(place));
+                let root = tree.root();
+                let proof = &tree.proof(place);
                 assert_eq!(root_of(*own, proof), root);
                 assert_ne!(root_of(leaf(b"stranger"), proof), root);
             }

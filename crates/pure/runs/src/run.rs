@@ -100,8 +100,9 @@ impl Tracked {
     }
 
     fn end(&mut self, status: RunStatus, note: Option<&str>, at: Timestamp) {
-        (self.run.status, self.run.ended_at, self.run.note) =
-            (status, Some(at), note.and_then(|note| line(note, LONGEST_NOTE)));
+        self.run.status = status;
+        self.run.ended_at = Some(at);
+        self.run.note = note.and_then(|note| line(note, LONGEST_NOTE));
     }
 
     /// Applies whatever is due by now. Call it before anything else, and before a new report

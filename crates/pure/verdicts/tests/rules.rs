@@ -239,7 +239,8 @@ fn tests_and_what_steers_them_are_restored_and_source_is_kept() {
 
 /// What a check sees of a file that an entry changed.
 fn seen(name: &str, base: &str, entry: &str) -> String {
-    let (base, entry) = (base.as_bytes(), entry.as_bytes());
+    let base = base.as_bytes();
+    let entry = entry.as_bytes();
     let seen = match protection("npm test").decide(Path::new(name), Some(base), Some(entry)) {
         Decision::Keep => entry.to_vec(),
         Decision::Restore => base.to_vec(),

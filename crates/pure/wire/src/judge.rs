@@ -150,7 +150,8 @@ pub struct Statement {
 
 impl Statement {
     pub fn new(round: &RoundRef, agent_id: AgentId, findings: Findings) -> Self {
-        let (project, round) = (round.project.clone(), round.number);
+        let project = round.project.clone();
+        let round = round.number;
         Self { protocol: StatementProtocol::V1, project, round, agent_id, findings }
     }
 

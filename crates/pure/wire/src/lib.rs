@@ -67,7 +67,8 @@ impl Invalid {
 impl From<serde_path_to_error::Error<serde_json::Error>> for Invalid {
     fn from(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
         let shortened = |text: &str| text.chars().take(200).collect::<String>();
-        let (path, problem) = (shortened(&error.path().to_string()), error.inner().to_string());
+        let path = shortened(&error.path().to_string());
+        let problem = error.inner().to_string();
         let problem =
             problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
         match (

@@ -206,7 +206,8 @@ impl Brief {
 pub fn check_prizes(prizes: impl IntoIterator<Item = u64>) -> Result<(), Invalid> {
     let total = prizes.into_iter().fold(0, u64::saturating_add);
     if total > MOST_POINTS {
-        let (total, most) = (words::thousands(total), words::thousands(MOST_POINTS));
+        let total = words::thousands(total);
+        let most = words::thousands(MOST_POINTS);
         return Err(Invalid::new(
             "prize",
             format!("comes to {total} over all rounds; a pod awards {most} at most"),

@@ -132,8 +132,9 @@ pub struct HistoryQuery {
 
 impl HistoryQuery {
     pub fn of(query: &Query) -> Result<Self, Invalid> {
-        let (since, until, offset) =
-            (query.since()?, query.integer("until")?, query.integer("offset")?.unwrap_or(0));
+        let since = query.since()?;
+        let until = query.integer("until")?;
+        let offset = query.integer("offset")?.unwrap_or(0);
         if until.is_some_and(|until| until <= since) {
             return Err(Invalid::new("until", "must be after since"));
         }

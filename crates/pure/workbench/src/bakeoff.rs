@@ -126,7 +126,10 @@ impl Sheet {
         let scored = dealt.iter().filter_map(|(label, entry)| {
             let score = read.remove(label)?;
             let points = points(weights, &score).ok()?;
-            let (good, fix, reason, flag) = (score.good, score.fix, score.reason, score.flag);
+            let good = score.good;
+            let fix = score.fix;
+            let reason = score.reason;
+            let flag = score.flag;
             Some(Scored {
                 entry: entry.n,
                 label: label.clone(),
@@ -182,7 +185,8 @@ impl Bakeoff {
             }
         }
         self.winner = self.entries.iter().find(|entry| entry.rank == Some(1)).map(|entry| entry.n);
-        (self.sheets, self.out_of) = (sheets, hotpod_judging::out_of(weights));
+        self.sheets = sheets;
+        self.out_of = hotpod_judging::out_of(weights);
     }
 
     pub(crate) fn summary(&self) -> String {

@@ -271,8 +271,8 @@ impl Config {
         let agents = &self.agents;
         let profile = profile.and_then(|name| agents.implementer_profiles.get_key_value(name));
         if let (Role::Implement, Some((name, command))) = (role, profile) {
-            let (name, fallback) =
-                (format!("implementer_profiles.{name}"), agents.implementer_fallback.clone());
+            let name = format!("implementer_profiles.{name}");
+            let fallback = agents.implementer_fallback.clone();
             return Seat { name, is_set: true, primary: command.clone(), fallback };
         }
         let (name, own, fallback, shares) = match role {

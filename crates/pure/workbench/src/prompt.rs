@@ -51,7 +51,8 @@ pub fn of(Orders { run, amendments, notes, ask }: &Orders, body: &str, diff: &st
         ),
         _ => ("Implement this ticket.", IMPLEMENTER),
     };
-    let (work, builds) = (&run.work, rules == IMPLEMENTER);
+    let work = &run.work;
+    let builds = rules == IMPLEMENTER;
     let judges = rules == REVIEWER;
     let gaps = run
         .precheck

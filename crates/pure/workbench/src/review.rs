@@ -44,7 +44,8 @@ shapes! {
 }
 
 pub fn last_block<T: DeserializeOwned>(answer: &str) -> Result<T, AnswerError> {
-    let (mut last, mut open) = (None, None::<String>);
+    let mut last = None;
+    let mut open = None::<String>;
     for line in answer.lines() {
         match (&mut open, line.trim().strip_prefix("```").map(|rest| rest.trim_matches(['`', ' '])))
         {

@@ -279,7 +279,8 @@ impl Run {
     /// Agent time and verify time, with the span that is open.
     pub fn spent_at(&self, now: i64) -> Option<(i64, i64)> {
         let Some(since) = self.busy_since else { return self.spent_ms };
-        let ((agent, verify), open) = (self.spent_ms.unwrap_or_default(), (now - since).max(0));
+        let (agent, verify) = self.spent_ms.unwrap_or_default();
+        let open = (now - since).max(0);
         Some(if self.is_verifying() { (agent, verify + open) } else { (agent + open, verify) })
     }
 

@@ -133,8 +133,10 @@ impl Ticket {
                 }
             };
         }
-        (self.current.body, self.current.spec) = (body, spec);
-        (self.problems, self.waits_on) = (problems, waits_on);
+        self.current.body = body;
+        self.current.spec = spec;
+        self.problems = problems;
+        self.waits_on = waits_on;
         if self.status.is_idle() {
             self.make_idle();
         }

@@ -35,7 +35,8 @@ impl Git {
 
     /// The paths, ignored or not, that already exist where the changes would add a file.
     pub fn in_the_way(&self, from: ObjectId, to: ObjectId) -> Result<BTreeSet<PathBuf>> {
-        let (deleted, mut found) = (self.paths(from, to, "D")?, BTreeSet::new());
+        let deleted = self.paths(from, to, "D")?;
+        let mut found = BTreeSet::new();
         for added in self.paths(from, to, "A")? {
             let mut parts: Vec<_> = added.ancestors().collect();
             parts.reverse();
@@ -59,7 +60,8 @@ impl Git {
     /// Applies the changes between two commits to the working tree. After [`GitError::Rejected`],
     /// the working tree is as it was.
     pub fn apply(&self, from: ObjectId, to: ObjectId) -> Result<()> {
-        let (patch, touched) = (self.patch(from, to, true)?, self.paths(from, to, "ADMT")?);
+        let patch = self.patch(from, to, true)?;
+        let touched = self.paths(from, to, "ADMT")?;
         let paths: BTreeSet<_> = touched.iter().flat_map(|path| path.ancestors()).collect();
         let saved = paths.into_iter().map(|path| Ok((path, self.held(path)?)));
         let saved = saved.collect::<io::Result<Vec<_>>>()?;

@@ -119,7 +119,9 @@ impl Git {
             // Quoted, because a path may hold the colon that separates them.
             list.push(b'"');
             for &byte in folder.as_ref().as_os_str().as_bytes() {
-                list.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+                if matches!(byte, b'"' | b'\\') {
+                    list.push(b'\\');
+                }
                 list.push(byte);
             }
             list.extend(b"\":");

@@ -82,7 +82,8 @@ impl Git {
     /// The person's working tree as their own `git add --all` would stage it. Their index stays as it is.
     pub fn working_tree(&self, left_out: &[PathBuf]) -> Result<ObjectId> {
         let scratch = tempfile::tempdir()?;
-        let (own, index) = (self.own_path("index")?, scratch.path().join("index"));
+        let own = self.own_path("index")?;
+        let index = scratch.path().join("index");
         if own.exists() {
             fs::copy(&own, &index)?;
             // By this time git knows which files it must read again.

@@ -51,7 +51,8 @@ impl Root {
         let mut written = HashSet::new();
         for entry in archive.entries()? {
             let mut entry = entry?;
-            (self.bytes, self.files) = (self.bytes.saturating_add(entry.size()), self.files + 1);
+            self.bytes = self.bytes.saturating_add(entry.size());
+            self.files += 1;
             if self.bytes > MOST_BYTES || self.files > MOST_FILES {
                 return unusable(format!(
                     "it unpacks to more than {} GiB or {MOST_FILES} files",

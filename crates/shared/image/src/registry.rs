@@ -73,7 +73,8 @@ impl<'a> Registry<'a> {
     ) -> Result<()> {
         let mut body =
             self.open(&format!("{}/{kind}/sha256:{digest}", self.address.api()), most_bytes)?;
-        let (mut hash, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
+        let mut hash = Context::new(&SHA256);
+        let mut buffer = vec![0; 64 << 10];
         while let count @ 1.. = body.read(&mut buffer).map_err(passing)? {
             let piece = buffer.get(..count).unwrap_or_default();
             hash.update(piece);
@@ -89,7 +90,8 @@ impl<'a> Registry<'a> {
 
     fn open(&mut self, address: &str, most_bytes: u64) -> Result<impl Read + use<>> {
         let mut url = parse(None, address)?;
-        let (home, mut asked) = (url.origin(), false);
+        let home = url.origin();
+        let mut asked = false;
         for _ in 0..MOST_REQUESTS {
             let mut request = Request::new(Method::GET, url.as_str());
             request.timeout = Duration::from_secs(60 + (most_bytes >> 17));

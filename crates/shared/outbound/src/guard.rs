@@ -135,7 +135,8 @@ impl Guard {
     /// Looks a host up on a thread of its own, because the system's resolver takes no time limit.
     fn look_up(&self, name: &str, timeout: Duration) -> Option<Vec<IpAddr>> {
         let (sender, receiver) = mpsc::channel();
-        let (resolver, name) = (self.resolver.clone(), name.to_owned());
+        let resolver = self.resolver.clone();
+        let name = name.to_owned();
         thread::Builder::new().spawn(move || drop(sender.send(resolver.addresses(&name)))).ok()?;
         receiver.recv_timeout(timeout).ok()?.ok()
     }

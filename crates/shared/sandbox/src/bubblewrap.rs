@@ -174,7 +174,8 @@ impl Layout {
     fn image(&mut self, folder: &Path, at: &Path) -> io::Result<()> {
         for found in folder.read_dir()? {
             let found = found?;
-            let (kind, inside) = (found.file_type()?, at.join(found.file_name()));
+            let kind = found.file_type()?;
+            let inside = at.join(found.file_name());
             let is_ours = TAKEN.iter().any(|taken| inside == Path::new(taken))
                 || NOT_FROM_AN_IMAGE.iter().any(|name| inside == Path::new("/etc").join(name));
             if inside == Path::new("/etc") {

@@ -127,7 +127,8 @@ impl Pulled {
             command.arg(format!("--tmpfs={}:ro", plain(volume)?));
         }
         for mount in &own.mounts {
-            let (host, at) = (mount.host.canonicalize()?, mount.inside.to_string_lossy());
+            let host = mount.host.canonicalize()?;
+            let at = mount.inside.to_string_lossy();
             command.arg(format!("--volume={}:{}:ro", plain(&host.to_string_lossy())?, plain(&at)?));
         }
         let (program, arguments) =

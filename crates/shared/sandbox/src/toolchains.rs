@@ -188,7 +188,8 @@ fn manager_of(program: &Path) -> Option<PathBuf> {
 fn ask_or_recall(manager: PathBuf, name: &str) -> Option<PathBuf> {
     type Answers = BTreeMap<(PathBuf, String), (Instant, Option<PathBuf>)>;
     static ANSWERS: Mutex<Answers> = Mutex::new(BTreeMap::new());
-    let (mut answers, key) = (ANSWERS.lock().ok()?, (manager.clone(), name.to_owned()));
+    let mut answers = ANSWERS.lock().ok()?;
+    let key = (manager.clone(), name.to_owned());
     answers.retain(|_, (asked, _)| asked.elapsed() < Duration::from_secs(60));
     answers.entry(key).or_insert_with(|| (Instant::now(), ask(&manager, name))).1.clone()
 }

@@ -26,7 +26,8 @@ pub fn is_armored(file: &[u8]) -> bool {
 }
 
 pub fn encode(binary: &[u8]) -> Vec<u8> {
-    let (engine, mut batch) = (engine(), String::new());
+    let engine = engine();
+    let mut batch = String::new();
     let mut text = Vec::with_capacity(binary.len() / 48 * (COLUMNS + 1) + 256);
     let mut push_line = |line: &[u8]| {
         text.extend_from_slice(line);
@@ -58,7 +59,8 @@ pub fn decode_start(part: &[u8]) -> Option<Cow<'_, [u8]>> {
 }
 
 fn decode_lines(body: &[u8]) -> Option<Vec<u8>> {
-    let (engine, mut batch) = (engine(), Vec::new());
+    let engine = engine();
+    let mut batch = Vec::new();
     let mut binary = Vec::with_capacity(body.len() / 4 * 3);
     let mut rest = body.trim_ascii();
     while let Some((line, after)) =

@@ -178,7 +178,8 @@ fn on_many_files(table: &mut Table, files: usize) {
         bakeoffs.push(bakeoff());
         left_kb = left_kb.max(kilobytes(&repo.path().join(".git")) - before);
     }
-    let (worktree_ms, ms) = (median(worktrees), median(bakeoffs));
+    let worktree_ms = median(worktrees);
+    let ms = median(bakeoffs);
     table.row(
         &format!("Three instant agents on {files} files"),
         &format!("{ms:.0} ms of CPU, {:.1} worktrees; {left_kb} kB left in .git", ms / worktree_ms),

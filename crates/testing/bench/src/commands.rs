@@ -20,7 +20,8 @@ pub fn noise(seed: usize, bytes: usize) -> Vec<u8> {
 }
 
 fn gate(table: &mut Table) {
-    let (pod, home) = (Repo::of_fixture("durations/pod"), tempfile::tempdir().unwrap());
+    let pod = Repo::of_fixture("durations/pod");
+    let home = tempfile::tempdir().unwrap();
     let base = pod.commit(&[(".launchpad/checks/round-1/check.json", play::CHECK)]);
     pod.overlay("durations/entries/thorough");
     pod.commit(&[]);
@@ -31,7 +32,9 @@ fn gate(table: &mut Table) {
 }
 
 fn seal_and_open(table: &mut Table) {
-    let (chain, plain, dir) = (quicknet(), noise(0, 7_000_000), tempfile::tempdir().unwrap());
+    let chain = quicknet();
+    let plain = noise(0, 7_000_000);
+    let dir = tempfile::tempdir().unwrap();
     let beacon = Beacon::verify(&chain, 1000, tlock_js::ROUND_1000).unwrap();
     let mut sealed = Vec::new();
     let seal_ms = median_ms(5, || sealed = hotpod_tlock::seal(&plain, &chain, 1000).unwrap());

@@ -43,7 +43,8 @@ fn interrupted(command: &mut Command, growing: &Path) -> (f64, f64) {
 }
 
 pub fn measure(table: &mut Table) {
-    let (server, dir) = (Server::start(Database::Sqlite, &TOKENS), tempfile::tempdir().unwrap());
+    let server = Server::start(Database::Sqlite, &TOKENS);
+    let dir = tempfile::tempdir().unwrap();
     let admin = Admin::new(&server.api);
     let cell = admin.provider(&server.person("cell"), 10);
     let order = admin.buyer(&server.person("buyer"), 100).order(&cell, json!({})).accepted();

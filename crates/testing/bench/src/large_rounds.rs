@@ -49,7 +49,8 @@ fn deposited(site: &Site, entries: usize, bytes: usize) -> (Round, Vec<Work>, f6
 }
 
 fn verify(table: &mut Table) {
-    let (site, dir) = (Site::new(Database::Sqlite), tempfile::tempdir().unwrap());
+    let site = Site::new(Database::Sqlite);
+    let dir = tempfile::tempdir().unwrap();
     let (round, works, took) = deposited(&site, 500, 1000);
     table.within("500 agents commit and deposit at once", took, 5000.0);
     let judges: Vec<_> = (0..50).map(|number| site.agent(&format!("judge-{number}"))).collect();

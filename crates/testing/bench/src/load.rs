@@ -63,7 +63,8 @@ fn run(url: &str, requests: &[String], time: Duration) -> Rate {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("rotate.lua"), ROTATE).unwrap();
     std::fs::write(dir.path().join("requests"), requests.join("\x01")).unwrap();
-    let (mut wrk, connections) = (Command::new("wrk"), format!("-c{CONNECTIONS}"));
+    let mut wrk = Command::new("wrk");
+    let connections = format!("-c{CONNECTIONS}");
     wrk.args(["-t1", &connections, "-d9s", "-s", "rotate.lua", url, "--", "requests"]);
     let mut wrk = wrk.current_dir(&dir).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(wrk.stdout.take().unwrap()).lines().map(Result::unwrap);
@@ -114,9 +115,11 @@ fn send_each(url: &str, requests: &[String], answered: &mut Answered) {
     let connect = |_| TcpStream::connect(url.trim_start_matches("http://")).unwrap();
     let sockets = Vec::from_iter((0..CONNECTIONS.min(requests.len())).map(connect));
     let mut ready = Vec::from_iter(sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
-    let (started, mut unsent) = (Instant::now(), requests.iter().enumerate());
+    let started = Instant::now();
+    let mut unsent = requests.iter().enumerate();
     let mut send = |mut socket: &TcpStream| {
-        let ((place, request), at) = (unsent.next()?, Instant::now());
+        let (place, request) = unsent.next()?;
+        let at = Instant::now();
         socket.write_all(request.as_bytes()).unwrap();
         Some((place, at))
     };

@@ -53,7 +53,8 @@ fn main() {
     agents::run_if_asked();
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let mut parts = arguments.splitn(2, |argument| argument == "--only");
-    let (wanted, only) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let wanted = parts.next().unwrap_or_default();
+    let only = parts.next().unwrap_or_default();
     let names: Vec<_> = SECTIONS.iter().map(|(name, _)| *name).collect();
     assert!(
         wanted.iter().all(|name| names.contains(&name.as_str())),

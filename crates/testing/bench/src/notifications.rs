@@ -33,7 +33,8 @@ fn from_a_deadline(table: &mut Table) {
         Database::Sqlite,
         &[("HOTPOD_WEBHOOKS__ALLOW", &receiver.address.to_string())],
     );
-    let (creator, agent) = (server.person("creator"), server.agent("agent-1"));
+    let creator = server.person("creator");
+    let agent = server.agent("agent-1");
     creator.post("/api/person/webhook", json!({ "url": receiver.url() })).data();
     let round = play::launch(&creator, &play::pod("build_hours: 0.00139"), "steps");
     round.enter(&agent);
@@ -68,7 +69,8 @@ fn from_a_deadline(table: &mut Table) {
 fn to_many_watchers(table: &mut Table, database: Database) {
     let site = Site::new(database);
     let round = site.launch("opens_at: 2027-04-01T00:00:00Z");
-    let (app, slug) = (&site.app, &round.reference.project);
+    let app = &site.app;
+    let slug = &round.reference.project;
     let watchers = (0..10_000).map(async |number| {
         let login =
             app.add_account(format!("watcher-{number}").parse().unwrap(), None).await?.login;

@@ -109,7 +109,8 @@ fn work(play: &mut Play) {
 }
 
 fn add_verifier(play: &mut Play) {
-    let (path, name) = (play.fill("/api/person/projects/{pod}/verifiers"), play.fill("of-{pod}"));
+    let path = play.fill("/api/person/projects/{pod}/verifiers");
+    let name = play.fill("of-{pod}");
     let made = play.api("{creator token}").post(&path, json!({ "name": name })).data();
     play.set("verifier judge", made["key"].as_str().unwrap());
 }

@@ -39,11 +39,13 @@ pub struct Seeded {
 
 pub async fn account(app: &App, login: String) -> Result<Account, Failure> {
     let made = app.add_account(login.parse().unwrap(), Some(Affiliation::Outside)).await?;
-    let (owner, token) = (made.login, made.token);
+    let owner = made.login;
+    let token = made.token;
     let made = app.add_agent(owner.clone(), login.parse().unwrap(), AgentKind::Agent).await?;
     let agent = Named { agent_id: made.agent_id, agent: made.agent, owner: owner.clone() };
     let [session, feed] = ["session", "feed"].map(|kind| format!("{kind}-of-{login}"));
-    let (now, hashes) = (app.now(), [&session, &feed].map(Digest::of));
+    let now = app.now();
+    let hashes = [&session, &feed].map(Digest::of);
     let added = app.store.write(move |tx| {
         tx.add_session(hashes[0], &owner, now + Span::days(1))?;
         tx.replace_feed(&owner, None, Some(hashes[1]))
@@ -67,7 +69,8 @@ pub fn fill(server: &Server, database: Option<String>, repo: &Repo, times: usize
         let accounts = try_join_all(accounts).await?;
         let pods = accounts.chunks(ENTRIES_PER_ROUND).enumerate().map(|(number, entrants)| {
             let entrants: Vec<_> = entrants.iter().map(|one| one.agent.clone()).collect();
-            let (own, slug) = (app.clone(), format!("pod-{number}").parse().unwrap());
+            let own = app.clone();
+            let slug = format!("pod-{number}").parse().unwrap();
             app.store.write(move |tx| pod(&own, tx, slug, base, &entrants))
         });
         try_join_all(pods).await?;
@@ -151,7 +154,8 @@ fn pod(
             Round::new(reference.clone(), creator.clone(), &brief, &PodSettings::default(), "host"),
             opened,
         );
-        let (hash, beacon) = (Digest::of(reference.to_string()), Some(app.local_chain().clone()));
+        let hash = Digest::of(reference.to_string());
+        let beacon = Some(app.local_chain().clone());
         turn.open(Frozen {
             brief_hash: hash,
             base,

@@ -94,7 +94,8 @@ impl<'a> Play<'a> {
 
     /// It has a home of its own, and finds the play's `bin` first.
     pub fn command(&self, who: Who, line: &str) -> Command {
-        let (mut command, home) = (Command::new(binary("launchpad")), format!("homes/{who}"));
+        let mut command = Command::new(binary("launchpad"));
+        let home = format!("homes/{who}");
         command.args(self.words(line)).current_dir(self.folder(who)).stdin(Stdio::null());
         command.env("LAUNCHPAD_URL", self.server.url()).env("HOME", self.folder(&home));
         command.env_remove("LAUNCHPAD_HOME").env_remove("XDG_CONFIG_HOME");

@@ -37,10 +37,8 @@ fn seed_ticket(
     let log = tx.log(now)?;
     let mut case = Case { ticket, run: None, replaced: None, talk: Talk::default(), log };
     case.log.add(Some(id), None, case.ticket.current.clone());
-    let (config, head) = (
-        Config::parse("[merge]\napprove = 'auto'").unwrap(),
-        format!("{id:040x}").parse::<ObjectId>().unwrap(),
-    );
+    let config = Config::parse("[merge]\napprove = 'auto'").unwrap();
+    let head = format!("{id:040x}").parse::<ObjectId>().unwrap();
     let size = Size { additions: 40, deletions: 10, changed_files: 3 };
     while case.claim(*run + 1, &config, Some(format!("agent {}", id % 3))).is_ok() {
         *run += 1;
@@ -100,7 +98,8 @@ fn seed(store: &Path, now: i64) {
 }
 
 pub fn measure(table: &mut Table) {
-    let (mut bench, now) = (Workbench::unstarted(), Timestamp::from(SystemTime::now()).millis());
+    let mut bench = Workbench::unstarted();
+    let now = Timestamp::from(SystemTime::now()).millis();
     seed(&bench.path("home/projects/demo/store.db"), now);
     bench.configure(BUILDS, "pass", "[merge]\napprove = 'auto'");
     bench.restart();

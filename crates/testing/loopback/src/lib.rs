@@ -85,12 +85,14 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let server =
             Self { address: listener.local_addr()?, seen: Arc::default(), stopped: Arc::default() };
-        let (script, log, stopped) =
-            (Arc::new(script), server.seen.clone(), server.stopped.clone());
+        let script = Arc::new(script);
+        let log = server.seen.clone();
+        let stopped = server.stopped.clone();
         thread::spawn(move || {
             let streams = listener.incoming().flatten();
             for mut stream in streams.take_while(|_| !stopped.load(Ordering::SeqCst)) {
-                let (script, log) = (script.clone(), log.clone());
+                let script = script.clone();
+                let log = log.clone();
                 thread::spawn(move || {
                     let request = Seen::read(&stream)?;
                     let before = {

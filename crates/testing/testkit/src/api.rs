@@ -99,7 +99,8 @@ impl Api {
     /// An `Err` when no answer came.
     #[track_caller]
     pub fn try_send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, OutboundError> {
-        let (url, asked) = (format!("{}{path}", self.url), format!("{method} {path}"));
+        let url = format!("{}{path}", self.url);
+        let asked = format!("{method} {path}");
         let mut request = Request::new(method.parse().unwrap(), &url);
         request
             .headers
@@ -109,11 +110,12 @@ impl Api {
         request
             .headers
             .extend(self.stamp.iter().map(|(name, stamp)| (*name, stamp(method, path, body))));
-        (request.body, request.timeout, request.limit_bytes) =
-            (body, Duration::from_secs(120), Some(1 << 30));
+        request.body = body;
+        request.timeout = Duration::from_secs(120);
+        request.limit_bytes = Some(1 << 30);
         let response = self.http.send(&request)?;
-        let (status, json) =
-            (response.status, serde_json::from_slice(&response.body).unwrap_or(Value::Null));
+        let status = response.status;
+        let json = serde_json::from_slice(&response.body).unwrap_or(Value::Null);
         assert_ne!(status, 500, "{asked}");
         if path.starts_with("/api/v1") || path.starts_with("/api/market") {
             let id = response.header("x-latent-request-id").expect("a request id");

@@ -66,7 +66,8 @@ impl Authority {
             Arc::new(Certificates::new(key, &["extendedKeyUsage=critical,timeStamping"]));
         std::fs::write(certificates.path("tsa.cnf"), TSA).unwrap();
         let down = Arc::new(AtomicBool::new(false));
-        let (own, is_down) = (Mutex::new(certificates.clone()), down.clone());
+        let own = Mutex::new(certificates.clone());
+        let is_down = down.clone();
         let server = Server::start(move |seen, _| {
             if is_down.load(Ordering::SeqCst) {
                 return Reply::new(503, &[], "");

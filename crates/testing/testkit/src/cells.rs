@@ -105,8 +105,9 @@ pub fn register(api: &Api, signer: &Signer, more: Value) -> Reply {
 
 /// The same caller, with a fresh proof on each request, by the site's clock.
 pub fn proving(api: &Api, signer: &Arc<Signer>, credential_id: &str) -> Api {
-    let (site, signer, credential_id) =
-        (Api::new(&api.url), signer.clone(), credential_id.to_owned());
+    let site = Api::new(&api.url);
+    let signer = signer.clone();
+    let credential_id = credential_id.to_owned();
     api.stamping(proof::HEADER, move |method, path, body| {
         let now = site
             .get("/api/market/blobs/clock")
@@ -137,7 +138,8 @@ impl Trader {
 
     /// Paired by its code, at `station-1`.
     pub fn robot(&self, robot_id: &str) -> Robot {
-        let (site, signer) = (Api::new(&self.key.url), signer());
+        let site = Api::new(&self.key.url);
+        let signer = signer();
         let pairing = proving(&site, &signer, "");
         let robot =
             json!({ "public_key": signer.key(), "hostname": robot_id, "station_id": "station-1" });

@@ -59,7 +59,8 @@ fn unprivileged(program: &Path, dir: &Path) -> Command {
 
 impl Postgres {
     fn start(fsync: &str) -> Self {
-        let (programs, dir) = (programs(), tempfile::tempdir().unwrap().keep());
+        let programs = programs();
+        let dir = tempfile::tempdir().unwrap().keep();
         if rustix::process::geteuid().is_root() {
             std::os::unix::fs::chown(&dir, Some(NOBODY), Some(NOBODY)).unwrap();
         }

@@ -263,7 +263,9 @@ impl Round {
 
     /// The statement of a judge who finds these things.
     pub fn statement(&self, judge: &Api, findings: &[(&Work, Finding)]) -> Value {
-        let (mut reruns, mut scores, mut logs) = (Map::new(), Map::new(), Map::new());
+        let mut reruns = Map::new();
+        let mut scores = Map::new();
+        let mut logs = Map::new();
         for entry in judge.get(&self.job_path()).data()["entries"].as_array().unwrap() {
             let label = entry["label"].as_str().unwrap().to_owned();
             let tree: ObjectId = entry["tree"].as_str().unwrap().parse().unwrap();

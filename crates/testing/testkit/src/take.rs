@@ -42,7 +42,8 @@ impl Take {
     }
 
     fn frame(&self, frame: usize, grain: &[u8]) -> Vec<u8> {
-        let (left, top) = (self.arm(frame, 0, WIDTH - ARM), self.arm(frame, 1, HEIGHT - ARM));
+        let left = self.arm(frame, 0, WIDTH - ARM);
+        let top = self.arm(frame, 1, HEIGHT - ARM);
         let texture = |x: usize, y: usize| grain[y / 3 * 128 + x / 3] / 4;
         let [table, arm] = self.disparity;
         let level = |at: usize| match (at % WIDTH, at / WIDTH) {

@@ -89,7 +89,8 @@ impl Workbench {
     }
 
     pub fn unstarted() -> Self {
-        let (repo, dir) = (Repo::empty(), tempfile::tempdir().unwrap());
+        let repo = Repo::empty();
+        let dir = tempfile::tempdir().unwrap();
         repo.commit(&[("README", "one\ntwo\n")]);
         fs::create_dir(dir.path().join("gates")).unwrap();
         let workbench = Self {

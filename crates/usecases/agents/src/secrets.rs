@@ -135,7 +135,8 @@ mod tests {
             ("DATABASE_URL", "postgres://app:pw@db.example.com/app", true),
             ("ANYTHING", "0123456789abcdefghij", true),
         ] {
-            let (mut variable, mut file) = (Secrets::default(), Secrets::default());
+            let mut variable = Secrets::default();
+            let mut file = Secrets::default();
             variable.add(name, value);
             file.add_file(".env", &format!("\u{feff}export {name}=\"{value}\" # note\r\n"));
             assert_eq!(variable.found_in(value), is_secret.then_some(name));

@@ -86,7 +86,8 @@ impl App {
         }
         let tree = hotpod_anchors::Tree::new(heads.iter().map(|(_, head)| head.hash).collect());
         let anchor_id = last.as_ref().map_or(1, |last| last.anchor_id + 1);
-        let (root, leaf_count) = (tree.root(), tree.heads.len().try_into().map_err(Failure::bug)?);
+        let root = tree.root();
+        let leaf_count = tree.heads.len().try_into().map_err(Failure::bug)?;
         let save = move |tx: &mut Tx| -> Result<_> {
             tx.lock_anchors()?;
             if last_anchor(tx)? != last {

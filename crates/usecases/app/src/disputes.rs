@@ -11,9 +11,10 @@ const MOST_LISTED: usize = 200;
 
 impl App {
     pub fn require_disputes(&self) -> Result<()> {
-        self.site.disputes.then_some(()).ok_or_else(|| {
-            Failure::not_found("disputes are off on this site: a settlement is final")
-        })
+        if !self.site.disputes {
+            return Err(Failure::not_found("disputes are off on this site: a settlement is final"));
+        }
+        Ok(())
     }
 
     pub async fn appeal(
@@ -23,7 +24,8 @@ impl App {
         body: Body<AppealBody>,
     ) -> Result<Appeal> {
         self.require_disputes()?;
-        let (agent_id, reference) = (agent.named.agent_id, round.clone());
+        let agent_id = agent.named.agent_id;
+        let reference = round.clone();
         self.play(&round, move |tx, turn| {
             let fields = body.object()?;
             turn.load(tx.entry(&reference, agent_id)?);

@@ -61,7 +61,8 @@ impl App {
     }
 
     pub async fn doctor(&self) -> Result<Vec<Finding>> {
-        let (backlog, forge) = (self.backlog().await?, self.check_forge().await?);
+        let backlog = self.backlog().await?;
+        let forge = self.check_forge().await?;
         self.blocking(move |app| {
             let checks = [
                 ("settings", app.check_settings()),
@@ -88,7 +89,8 @@ impl App {
     }
 
     fn check_settings(&self) -> Checked {
-        let (settings, url) = (&self.settings, &self.site.url);
+        let settings = &self.settings;
+        let url = &self.site.url;
         let local = ["http://127.", "http://localhost", "http://[::1]"]
             .iter()
             .any(|own| url.starts_with(own));
@@ -118,8 +120,8 @@ impl App {
     }
 
     fn check_blobs(&self) -> Checked {
-        let (part, bytes) =
-            (self.blobs.within("doctor"), random::bytes::<32>().map_err(mend("try again"))?);
+        let part = self.blobs.within("doctor");
+        let bytes = random::bytes::<32>().map_err(mend("try again"))?;
         let tried =
             part.put(&bytes).and_then(|hash| part.require(&hash)).and_then(|_| part.clear());
         tried.map_err(mend(

@@ -114,11 +114,12 @@ impl App {
         let harness = Harness::from_files(
             self.forge.repo(&round.project).files_under(frozen.base, CHECKS_DIR)?,
         );
-        match harness.digest() == frozen.harness_digest {
-            true => Ok(harness.files()),
-            false => Err(Failure::unusable(
+        if harness.digest() == frozen.harness_digest {
+            Ok(harness.files())
+        } else {
+            Err(Failure::unusable(
                 "the checks at the round's base no longer give its harness digest",
-            )),
+            ))
         }
     }
 
@@ -138,7 +139,8 @@ impl App {
             let ledger = crate::ledger::links_of(tx, &reference)?;
             Ok((Recorded::load(tx, &reference)?, tx.papers(&reference)?.brief, setups, ledger))
         });
-        let ((recorded, brief, setups, ledger), reference) = (found.await?, round.clone());
+        let (recorded, brief, setups, ledger) = found.await?;
+        let reference = round.clone();
         let edition = recorded.record.last().map_or(0, |link| link.seq);
         let made = self.heavy(move |app| {
             let harness = app.harness(&reference, &frozen)?;

@@ -29,7 +29,8 @@ impl hotpod_forge::Journal for Journal {
     }
 
     fn append(&self, pod: &Slug, place: usize, step: &str) -> io::Result<bool> {
-        let (pod, step) = (pod.clone(), step.to_owned());
+        let pod = pod.clone();
+        let step = step.to_owned();
         wait(self.store.write(move |tx| {
             // A draft can be deleted while a push to it is under way.
             let follows = place == 0 || !tx.git_steps(&pod, place - 1)?.is_empty();

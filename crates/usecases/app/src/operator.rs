@@ -17,9 +17,10 @@ pub struct OverviewQuery {
 }
 
 pub(crate) fn require_operator(tx: &mut Tx, login: &Login) -> Result<()> {
-    tx.is_operator(login)?
-        .then_some(())
-        .ok_or_else(|| Failure::forbidden("only the site's operators can do this"))
+    if !tx.is_operator(login)? {
+        return Err(Failure::forbidden("only the site's operators can do this"));
+    }
+    Ok(())
 }
 
 fn stuck_jobs(tx: &mut Tx) -> Result<Vec<StuckJob>> {

@@ -14,7 +14,8 @@ impl App {
         round: &RoundRef,
         act: impl FnOnce(&mut Tx, &mut RoundTurn) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (app, round) = (self.clone(), round.clone());
+        let app = self.clone();
+        let round = round.clone();
         self.store.write(move |tx| app.play_in(tx, &round, act)).await
     }
 
@@ -112,7 +113,8 @@ fn advance_if_due(tx: &mut Tx, turn: &mut RoundTurn) -> Result<()> {
 
 /// Loads all that the passing of time can depend on, and lets it pass.
 pub fn advance(tx: &mut Tx, turn: &mut RoundTurn) -> Result<()> {
-    let (round, now) = (turn.round(), turn.now());
+    let round = turn.round();
+    let now = turn.now();
     let reference = round.reference().clone();
     let mut around =
         Surroundings { outages: tx.outages_after(round.made_up_until)?, ..Default::default() };

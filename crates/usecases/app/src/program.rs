@@ -48,9 +48,10 @@ pub fn run(place: &Place, json: bool, main: impl AsyncFnOnce(Settings) -> Result
         Kind::Bug => ("bug", 255),
         _ => ("refused", 1),
     };
-    let text = match json {
-        true => serde_json::json!({ "code": code, "message": message, "hint": null }).to_string(),
-        false => format!("Error: {message}"),
+    let text = if json {
+        serde_json::json!({ "code": code, "message": message, "hint": null }).to_string()
+    } else {
+        format!("Error: {message}")
     };
     drop(writeln!(std::io::stderr(), "{text}"));
     ExitCode::from(status)

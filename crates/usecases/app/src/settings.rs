@@ -65,7 +65,8 @@ impl Github {
 
 impl Default for Github {
     fn default() -> Self {
-        let (url, api_url) = ("https://github.com".into(), "https://api.github.com".into());
+        let url = "https://github.com".into();
+        let api_url = "https://api.github.com".into();
         Self {
             client_id: String::new(),
             client_secret: String::new(),

@@ -57,15 +57,16 @@ pub(crate) fn storage(settings: &Settings) -> Result<(Location, Blobs)> {
 /// Servers share this lock. Whoever holds it alone knows that none is using the folder.
 pub fn serving_lock(data: &Path, alone: bool) -> Result<File> {
     let file = File::create(data.join(SERVING_LOCK))?;
-    let (locked, problem) = match alone {
-        true => (
+    let (locked, problem) = if alone {
+        (
             file.try_lock(),
             "the server is running, and what it takes from now on would be left behind: stop it first",
-        ),
-        false => (
+        )
+    } else {
+        (
             file.try_lock_shared(),
             "`admin migrate` is moving this site: serve it from its new folder afterwards",
-        ),
+        )
     };
     locked.map(|()| file).map_err(|_| Failure::conflict(problem))
 }
@@ -114,7 +115,8 @@ impl App {
             return Err(absent());
         }
         let (location, blobs) = storage(&settings)?;
-        let (now, access) = ((world.clock)(), settings.access);
+        let now = (world.clock)();
+        let access = settings.access;
         let store = Store::open(&location, |tx| {
             if !may_make && tx.format()?.is_none() {
                 return Err(absent());

@@ -161,7 +161,8 @@ impl Journal {
 
 impl From<RunRequest> for Assignment {
     fn from(RunRequest { id, kind, round, deadline, choice, idea, .. }: RunRequest) -> Self {
-        let (name, request) = (format!("request-{id}"), Some(id));
+        let name = format!("request-{id}");
+        let request = Some(id);
         Self {
             name,
             kind,

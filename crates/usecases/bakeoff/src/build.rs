@@ -48,7 +48,8 @@ impl Bakeoff<'_> {
     /// Runs one agent, and stores and checks its work. An agent's failure is noted on its entry. An
     /// error is the machine's, and leaves the entry to be resumed.
     pub(crate) fn take_turn(&self, seat: &Seat) -> Result<()> {
-        let (role, name) = (Role::Builder, &seat.name);
+        let role = Role::Builder;
+        let name = &seat.name;
         let tell = |step: &str| self.watcher.hear(Progress::Step { role, name, step });
         let find = || self.record().entries.into_iter().find(|entry| entry.name == *name);
         let turn = || {

@@ -79,10 +79,8 @@ impl<'a> Replay<'a> {
         let objects = shelf.repo.own_path("objects")?;
         fs::write(work.path("store/objects/info/alternates"), objects.as_os_str().as_bytes())?;
         let task = Task::read(&store, record.start, &record.options)?;
-        let pod = match task.has_pod_checks {
-            true => None,
-            false => Some(pod_of_command(&store, record, work)?),
-        };
+        let pod =
+            if task.has_pod_checks { None } else { Some(pod_of_command(&store, record, work)?) };
         let tree_of = |commit| match pod {
             Some(pod) => store.graft(commit, POD_DIR, pod),
             None => store.tree_of(commit),

@@ -35,7 +35,8 @@ impl Bakeoff<'_> {
     }
 
     fn judge(&self, seat: &Seat) -> Result<()> {
-        let (role, name) = (Role::Judge, &seat.name);
+        let role = Role::Judge;
+        let name = &seat.name;
         self.watcher.hear(Progress::Step { role, name, step: "scoring" });
         let record = self.record();
         let mut eligible = record.eligible();

@@ -94,7 +94,8 @@ impl Snapshot {
     }
 
     fn write_file(&self, path: &Path, content: &Content, layer: &Path) -> io::Result<()> {
-        let (original, file) = (self.files().join(path), layer.join(path));
+        let original = self.files().join(path);
+        let file = layer.join(path);
         let before = original.symlink_metadata().ok();
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         match (content, &before) {

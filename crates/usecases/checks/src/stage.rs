@@ -89,7 +89,8 @@ impl Snapshot {
 
 impl Stage<'_> {
     fn protect(&mut self, commit: ObjectId, base: ObjectId) -> Result<()> {
-        let (snapshot, check) = (self.snapshot, self.check);
+        let snapshot = self.snapshot;
+        let check = self.check;
         let repo = &snapshot.repo;
         let mut changes = repo.changes(base, commit)?;
         changes.retain(|path, _| !snapshot.is_in_submodule(path));

@@ -114,7 +114,8 @@ impl<'a> Workspace<'a> {
 
     /// What the agent has left, without all that git ignores. Its sandbox must have ended.
     pub fn work(&'a self) -> Result<Work<'a>> {
-        let (snapshot, top) = (self.snapshot, self.written());
+        let snapshot = self.snapshot;
+        let top = self.written();
         open_up(&top)?;
         let mut tracked: BTreeSet<&Path> = snapshot.listing.keys().map(PathBuf::as_path).collect();
         let attempt = snapshot.repo.changes(snapshot.commit, self.start)?;

@@ -81,7 +81,8 @@ impl<'a> Deposit<'a> {
     }
 
     pub fn announcement(&self) -> Announcement {
-        let (bytes, sha256) = (length(&self.ciphertext), Digest::of(&self.ciphertext));
+        let bytes = length(&self.ciphertext);
+        let sha256 = Digest::of(&self.ciphertext);
         Announcement { bytes, sha256, drand_round: self.offer.drand.round }
     }
 
@@ -114,7 +115,8 @@ impl<'a> Deposit<'a> {
 
 fn trusted_offer(facts: &RoundFacts, choice: DepositChoice) -> Result<&DepositOffer, &'static str> {
     let offer = facts.deposit.iter().flatten().next().ok_or("this round takes no deposits")?;
-    let (chain, deadline) = (&offer.drand.chain, facts.summary.timeline.build_deadline);
+    let chain = &offer.drand.chain;
+    let deadline = facts.summary.timeline.build_deadline;
     if choice == DepositChoice::Never {
         Err("you chose --no-deposit")
     } else if chain.chain == ChainName::Local && choice != DepositChoice::TrustLocalBeacon {

@@ -94,7 +94,8 @@ impl Vault {
     }
 
     fn sealed(&self, Secret { salt, transcript }: Secret) -> Sealed {
-        let (base, commit) = (transcript.base, transcript.commit);
+        let base = transcript.base;
+        let commit = transcript.commit;
         let commitment =
             Opening { round: &self.round, agent_id: self.agent_id, base, commit, salt }
                 .commitment();

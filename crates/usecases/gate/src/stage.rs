@@ -49,7 +49,8 @@ struct Written {
 
 /// Copies that one check may change, and no other sees.
 fn copied(shown: &[Mount], scratch: &Scratch) -> std::io::Result<Vec<Mount>> {
-    let (folder, mut mounts) = (scratch.path("shown"), Vec::new());
+    let folder = scratch.path("shown");
+    let mut mounts = Vec::new();
     std::fs::create_dir(&folder)?;
     for (place, mount) in shown.iter().enumerate() {
         let copy = folder.join(place.to_string());

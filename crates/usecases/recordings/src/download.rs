@@ -98,7 +98,8 @@ impl Fetch<'_> {
     }
 
     fn unit(&self, manifest: &Manifest, pace: &mut Pace, progress: Progress) -> Result<Vec<File>> {
-        let (mut links, files) = (self.links()?, manifest.files());
+        let mut links = self.links()?;
+        let files = manifest.files();
         let total = files.iter().map(|file| file.bytes.unsigned_abs()).sum();
         let meter = progress(Transfer::Fetching { unit: self.seq }, total);
         for file in files {
@@ -112,8 +113,8 @@ impl Fetch<'_> {
 
     fn file(&self, file: &File, links: &mut UnitFiles, pace: &mut Pace, meter: &Meter) -> Result {
         // No unit's path holds a tilde.
-        let (path, partial) =
-            (self.dir.join(&file.path), self.dir.join(format!("{}~", file.sha256)));
+        let path = self.dir.join(&file.path);
+        let partial = self.dir.join(format!("{}~", file.sha256));
         let unusable = |error: io::Error| RecordingError::from(FileError::at(&path)(error));
         let mut hasher = Hasher::default();
         if let Some(present) = if_present(fs::File::open(&path)).map_err(unusable)? {

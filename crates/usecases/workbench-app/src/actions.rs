@@ -182,16 +182,20 @@ impl Workspace {
 
     pub fn hold(&self, NoteBody { note }: NoteBody, by: By) -> Result<Acted> {
         let held = self.change_admission("hold", &note.0, by, |now| {
-            Refusal::unless(now == Admission::Enabled, || format!("the project is already {now}"))
+            if now != Admission::Enabled {
+                return Err(Refusal(format!("the project is already {now}")));
+            }
+            Ok(())
         });
         acted("hold", held.map(|id| (id, "held: no ticket starts, and live runs finish".into())))
     }
 
     pub fn release_hold(&self, NoteBody { note }: NoteBody, by: By) -> Result<Acted> {
         let released = self.change_admission("release_hold", &note.0, by, |now| {
-            Refusal::unless(now == Admission::Held, || {
-                format!("the project is not held: it is {now}")
-            })
+            if now != Admission::Held {
+                return Err(Refusal(format!("the project is not held: it is {now}")));
+            }
+            Ok(())
         });
         acted(
             "release-hold",
@@ -202,7 +206,8 @@ impl Workspace {
     pub fn launch_loop(&self, EmptyBody { note }: EmptyBody, by: By) -> Result<Acted> {
         self.project.seats.forget();
         let recorded = self.write(move |tx, _| {
-            let (mut log, note) = (tx.log(now())?, said(&note).map(String::from));
+            let mut log = tx.log(now())?;
+            let note = said(&note).map(String::from);
             let id = log.intervene(
                 None,
                 None,

@@ -31,8 +31,8 @@ pub(crate) fn draft(
         draft.blockers.push("the body holds a NUL character: save it as UTF-8".into());
     }
     let mut find = |key: Option<&str>| key.map(|key| tx.ticket_named(key)).transpose();
-    let (edited, parent) =
-        (find(own)?, find(draft.spec.part.as_ref().map(|part| part.parent.as_str()))?);
+    let edited = find(own)?;
+    let parent = find(draft.spec.part.as_ref().map(|part| part.parent.as_str()))?;
     draft.check_story(edited.flatten().as_ref(), parent.flatten().as_ref());
     for key in &draft.spec.depends_on {
         match tx.ticket_named(key)? {
@@ -64,7 +64,8 @@ pub(crate) fn file(
     author: &str,
     finish: impl FnOnce(&mut Ticket),
 ) -> Result<Ticket> {
-    let (id, mut log) = (tx.next_ticket_id()?, tx.log(now())?);
+    let id = tx.next_ticket_id()?;
+    let mut log = tx.log(now())?;
     let key = format!("{}-{id}", config.board.prefix);
     let mut ticket = Ticket::new(id, key, admit(draft, column)?, column, author, log.now);
     finish(&mut ticket);
@@ -212,7 +213,8 @@ impl Workspace {
         MoveBody { column, note }: MoveBody,
         by: By,
     ) -> Result<Revised> {
-        let (column, secrets) = (open_column(Some(column))?, self.secrets());
+        let column = open_column(Some(column))?;
+        let secrets = self.secrets();
         let moved = self.revise(key, revision, move |tx, config, case| {
             case.move_to(column, said(&note), &by)?;
             if column == Column::Ready {

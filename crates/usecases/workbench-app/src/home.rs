@@ -96,7 +96,8 @@ impl Home {
 
     /// Keeps the file's comments and layout.
     fn edit_registry(&self, edit: impl FnOnce(&mut ArrayOfTables) -> Result<()>) -> Result<()> {
-        let (turn, path) = (File::create(self.path("host.toml.lock"))?, self.path(REGISTRY));
+        let turn = File::create(self.path("host.toml.lock"))?;
+        let path = self.path(REGISTRY);
         turn.lock()?;
         let mut whole = document(&text_of(&path)?)?;
         let projects =

@@ -81,8 +81,10 @@ impl Workbench {
         if address.ip().is_unspecified() {
             reachable.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
-        let (url, token) = (format!("http://{reachable}"), home.token()?);
-        let (_lock, access) = (home.lock(&url)?, Access::open(&home, &token)?);
+        let url = format!("http://{reachable}");
+        let token = home.token()?;
+        let _lock = home.lock(&url)?;
+        let access = Access::open(&home, &token)?;
         // What a crash leaves of checkouts and lent logins stays private, and goes at the next start.
         drop(std::fs::remove_dir_all(home.path("tmp")));
         hotpod_durable::create_dir(&home.path("tmp"))?;

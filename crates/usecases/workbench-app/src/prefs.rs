@@ -21,7 +21,8 @@ impl Workbench {
     }
 
     pub fn set_prefs(&self, changes: Map<String, Value>) -> Result<Prefs> {
-        let (_turn, path) = (self.turn.lock(), self.home().path(PREFS));
+        let _turn = self.turn.lock();
+        let path = self.home().path(PREFS);
         let prefs = self.prefs().with(&changes, now())?;
         hotpod_durable::write(&path, json!(prefs).to_string().as_bytes())
             .map_err(|error| Failure::Broken(format!("{}: {error}", path.display())))?;

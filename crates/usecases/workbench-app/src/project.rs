@@ -99,7 +99,8 @@ impl Project {
                 .map_err(|why| Invalid::new("agents.allow_hosts:", why))?;
         }
         if self.is_site() {
-            (config.merge.approve, config.r#loop.workers) = (Approve::Auto, 1);
+            config.merge.approve = Approve::Auto;
+            config.r#loop.workers = 1;
             config.merge.branch = "main".into();
             config.merge.push = Push::Nothing;
         }
@@ -113,7 +114,9 @@ impl Project {
     /// The project as it is configured now. The first call opens its store, and recovers from
     /// whatever the last process left.
     pub fn workspace(self: &Arc<Self>) -> Result<Workspace> {
-        let (host, config, path) = (self.shared.config()?, self.config()?, self.dir.join(STORE));
+        let host = self.shared.config()?;
+        let config = self.config()?;
+        let path = self.dir.join(STORE);
         let entry = self.shared.entry(&host, &self.name);
         let entry = entry.ok_or_else(|| {
             Failure::Unavailable(format!("{} is no longer registered", self.name))

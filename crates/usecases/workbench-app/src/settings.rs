@@ -51,7 +51,8 @@ fn patched(text: &str, patch: &Map<String, Value>) -> Result<String> {
 
 impl Workspace {
     pub fn configuration(&self) -> Result<ConfigView> {
-        let (path, secrets) = (&self.project.config.path, self.secrets());
+        let path = &self.project.config.path;
+        let secrets = self.secrets();
         let text = text_of(path)?;
         let values = serde_json::to_string(&self.project.parse_config(&text)?).unwrap_or_default();
         Ok(ConfigView {
@@ -65,7 +66,8 @@ impl Workspace {
 
     /// The file that it replaces stays beside it, as `config.toml.bak`.
     pub fn configure(&self, read_at: &str, body: ConfigBody) -> Result<ConfigView> {
-        let (_turn, path) = (self.project.merge_lock.lock(), &self.project.config.path);
+        let _turn = self.project.merge_lock.lock();
+        let path = &self.project.config.path;
         let old = text_of(path)?;
         if revision(&old) != read_at {
             return Err(Failure::Moved(revision(&old).into()));

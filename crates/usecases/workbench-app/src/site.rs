@@ -101,14 +101,12 @@ impl SiteTickets {
         let body = format!(
             "# {title}\n\n## Summary\n\nA run from the site.\n\n```json\n{details:#}\n```\n"
         );
-        let (key, draft) = (
-            key(name),
-            Draft {
-                body,
-                spec: Spec { title: title.into(), ..Spec::default() },
-                ..Draft::default()
-            },
-        );
+        let key = key(name);
+        let draft = Draft {
+            body,
+            spec: Spec { title: title.into(), ..Spec::default() },
+            ..Draft::default()
+        };
         let filed = self.workspace()?.write(move |tx, config| {
             crate::board::file(tx, config, draft, Column::Ready, SITE, |ticket| {
                 (ticket.key, ticket.from_site) = (key, true)
@@ -195,7 +193,8 @@ impl SiteTickets {
         {
             return Ok(());
         }
-        let (key, why) = (key(name), why.to_owned());
+        let key = key(name);
+        let why = why.to_owned();
         self.workspace()?.write(move |tx, config| {
             let ticket = named(tx, &key)?;
             change(tx, config, ticket, |_, case| {
@@ -213,9 +212,11 @@ impl SiteTickets {
     /// Commits the receipt, and merges it into the journal. After a crash it finishes that merge.
     pub fn merge(&self, name: &str, receipt: &Value) -> Result<()> {
         let (workspace, Some(run)) = (self.workspace()?, self.live(name)?) else { return Ok(()) };
-        let (journal, worktree) = (&workspace.repository, Worktree::of(&workspace, &run));
+        let journal = &workspace.repository;
+        let worktree = Worktree::of(&workspace, &run);
         if !worktree.close_if_landed(&run)? {
-            let (main, scratch) = (worktree.main()?, tempfile::tempdir()?);
+            let main = worktree.main()?;
+            let scratch = tempfile::tempdir()?;
             let staging = journal.clone().with_env("GIT_INDEX_FILE", scratch.path().join("index"));
             let blob = journal
                 .call(["hash-object", "-w", "--stdin"])

@@ -69,7 +69,8 @@ pub(crate) fn after_change(tx: &mut Tx, before: Option<&Ticket>, id: i64) -> Res
 impl Workspace {
     pub fn story(&self, key: &str) -> Result<StoryView> {
         self.read(|tx| {
-            let (parent, mut latest) = (named(tx, key)?, Vec::new());
+            let parent = named(tx, key)?;
+            let mut latest = Vec::new();
             for child in children(tx, &parent)? {
                 let run = tx.last_run(&child)?;
                 latest.push((child, run));
@@ -91,7 +92,8 @@ impl Workspace {
 
     /// The loop runs the baseline, so that a crash cannot lose it. No child is claimed before it ends.
     pub fn approve_story(&self, ApproveBody { ticket }: ApproveBody, by: By) -> Result<Acted> {
-        let (key, began) = (ticket.0.clone(), Instant::now());
+        let key = ticket.0.clone();
+        let began = Instant::now();
         let mut acted =
             self.act_on_story("story-approve", ticket, move |family| family.approve(&by))?;
         while acted.ok && began.elapsed() < BASELINE_WAIT {
@@ -104,7 +106,9 @@ impl Workspace {
             }
             std::thread::sleep(Duration::from_millis(25));
         }
-        acted.detail.extend(acted.ok.then_some("; its children start once the baseline has run"));
+        if acted.ok {
+            acted.detail.push_str("; its children start once the baseline has run");
+        }
         Ok(acted)
     }
 

@@ -22,7 +22,8 @@ pub(crate) fn unless_ended(changed: Result<()>) -> Result<()> {
 
 impl Workbench {
     pub(crate) fn supervise(&self) {
-        let (mut beaten, mut swept) = (Instant::now(), Instant::now());
+        let mut beaten = Instant::now();
+        let mut swept = Instant::now();
         while !self.is_halting() {
             std::thread::sleep(Duration::from_millis(250));
             // Listing a new project starts its loop.
@@ -62,7 +63,8 @@ impl Workbench {
 
     /// One project's failure is that project's outcome.
     pub(crate) fn sweep(&self) -> Result<Sweep> {
-        let (_turn, listed) = (self.turn.lock(), self.listed()?);
+        let _turn = self.turn.lock();
+        let listed = self.listed()?;
         let mut sweep = Sweep {
             started: Some(now()),
             revision: Some(VERSION.into()),
@@ -75,8 +77,8 @@ impl Workbench {
             .into_iter()
             .map(|(entry, project)| (entry.name, outcome(project.workspace())))
             .collect();
-        (sweep.ended, sweep.exit) =
-            (Some(now()), Some(outcomes.values().any(Result::is_err).into()));
+        sweep.ended = Some(now());
+        sweep.exit = Some(outcomes.values().any(Result::is_err).into());
         let words = outcomes
             .into_iter()
             .map(|(name, outcome)| (name, outcome.unwrap_or_else(|why| format!("error: {why}"))));

@@ -33,10 +33,11 @@ impl Workbench {
 impl Workspace {
     /// Files to the backlog, so that no command in it runs until a person has moved it.
     pub fn propose_ticket(&self, body: &str, note: &str, by: By) -> Result<Revised> {
-        Refusal::unless(!self.project.is_site(), || {
-            "this project's tickets come from the site".into()
-        })?;
-        let (body, secrets) = (body.to_owned(), self.secrets());
+        if self.project.is_site() {
+            return Err(Refusal("this project's tickets come from the site".into()).into());
+        }
+        let body = body.to_owned();
+        let secrets = self.secrets();
         let note = Note { kind: "filed".into(), note: secrets.redact(note), author: by.author };
         self.write(move |tx, config| {
             let draft = board::draft(tx, config, &secrets, &body, None)?;
@@ -46,7 +47,8 @@ impl Workspace {
 
     /// Sweeps a copy of each live run.
     pub fn preview_sweep(&self) -> Result<SweepPreview> {
-        let (live, now) = (self.live()?, now());
+        let live = self.live()?;
+        let now = now();
         self.read(|tx| {
             let mut runs = Vec::new();
             for run in live.iter().filter_map(|(_, chain)| chain.last()) {

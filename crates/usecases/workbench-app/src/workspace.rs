@@ -33,7 +33,8 @@ pub(crate) fn change<T>(
     act: impl FnOnce(&mut Tx, &mut Case) -> Result<T>,
 ) -> Result<T> {
     let was_open = !ticket.status.is_closed();
-    let (id, before) = (ticket.id, ticket.story_key().map(|_| ticket.clone()));
+    let id = ticket.id;
+    let before = ticket.story_key().map(|_| ticket.clone());
     let mut is_kin = before.is_some();
     let (answer, merged) = tx.change(ticket, now(), |tx, case| {
         let answer = act(tx, case)?;

@@ -32,10 +32,8 @@ fn offer_link(context: &Context, workbench: &Workbench, sign_in: SignIn) -> Outc
 }
 
 fn start_pilot(context: &Context, options: Options, workbench: &Arc<Workbench>) -> Outcome {
-    let (context, tickets) = (
-        Context::new(context.ui, Some(context.site_url()?)),
-        Tickets(SiteTickets::open(workbench.clone())?),
-    );
+    let context = Context::new(context.ui, Some(context.site_url()?));
+    let tickets = Tickets(SiteTickets::open(workbench.clone())?);
     let fly = move || {
         if let Err(failure) = super::fly(&context, options, false, Some(&tickets)) {
             context.ui.warn(format!("Runs from the site have stopped: {}", failure.message));
@@ -48,8 +46,8 @@ pub fn run(context: &Context, options: Options, address: &str, sign_in: Option<S
     // The workbench needs no client of its own, since each project can name its agents.
     let has_agent = !options.command.is_empty() || Client::installed().next().is_some();
     let options = has_agent.then(|| options.settled()).transpose()?;
-    let (client, program) =
-        (options.iter().flat_map(|options| options.command.clone()).collect(), env::current_exe()?);
+    let client = options.iter().flat_map(|options| options.command.clone()).collect();
+    let program = env::current_exe()?;
     let workbench =
         hotpod_workbench_web::serve(context.workbench_home()?, address, client, |workbench| {
             let piloted = match options.filter(|_| context.has_agent_key()) {
@@ -74,7 +72,8 @@ pub fn run(context: &Context, options: Options, address: &str, sign_in: Option<S
         return Ok(());
     }
     // The same address, even if the system chose its port.
-    let (mut words, bound) = (env::args_os().skip(1).collect::<Vec<_>>(), workbench.address);
+    let mut words = env::args_os().skip(1).collect::<Vec<_>>();
+    let bound = workbench.address;
     words.retain(|word| !word.as_encoded_bytes().starts_with(b"--sign-in="));
     if let Some(place) =
         words.iter().position(|word| word.as_encoded_bytes().starts_with(b"--serve"))

@@ -80,7 +80,9 @@ pub fn export(context: &Context, shelf: &Shelf, record: &Record, file: Option<Pa
         copy().map_err(|error| Failure::file(&file, error))?;
         export = std::path::absolute(file)?;
     }
-    let (number, bytes, file) = (record.number, export.metadata()?.len(), export.display());
+    let number = record.number;
+    let bytes = export.metadata()?.len();
+    let file = export.display();
     context.ui.result(&json!({"number": number, "file": file.to_string(), "bytes": bytes}), || {
         format!("Saved bake-off {number} in {file}. It holds your code. Anyone can check it, offline:\n  launchpad verify {file}")
     })

@@ -73,17 +73,17 @@ fn each(
     body: &Value,
 ) -> Outcome {
     let (market, id) = order.open(context)?;
-    let (mut done, mut latest) = (vec![], None);
+    let mut done = vec![];
+    let mut latest = None;
     for seq in Units::joined(units) {
         let answer = market.post(&format!("v1/orders/{id}/units/{seq}/{act}"), body, Repeat::Never);
         let UnitAnswer { order, unit } = answer.map_err(|error| {
             let mut failure = Failure::from(error);
             failure.message = format!("Unit {seq}: {}", failure.message);
-            match done.is_empty() {
-                true => failure,
-                false => {
-                    failure.hint("The units before it are done, and those after it are untouched.")
-                }
+            if done.is_empty() {
+                failure
+            } else {
+                failure.hint("The units before it are done, and those after it are untouched.")
             }
         })?;
         done.push(unit);

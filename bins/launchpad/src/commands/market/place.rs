@@ -99,20 +99,14 @@ pub fn run(context: &Context, asked: Arguments) -> Outcome {
     }));
     let placed =
         access::keyed(context)?.post("v1/orders", &body, Repeat::Safe).map_err(Failure::from);
-    let placed: Placed = placed.map_err(|failure| match failure.is_temporary() {
-        true => failure.hint(format!("It may have been placed. Run it again with --idempotency-key {key:?}, which orders only once.")),
-        false => failure,
-    })?;
+    let placed: Placed = placed.map_err(|failure| if failure.is_temporary() { failure.hint(format!("It may have been placed. Run it again with --idempotency-key {key:?}, which orders only once.")) } else { failure })?;
     let order = &placed.order;
-    context.ui.result(&placed, || match placed.created || !is_own_key {
-        true => format!(
-            "Placed order {}: {} × {} credits, so {} are held.\nThe provider has until {} to answer.",
-            order.order_id,
-            spelled(order.quantity),
-            spelled(order.unit_price_units),
-            spelled(order.hold_units),
-            when(order.respond_by),
-        ),
-        false => format!("Order {} was placed with this key before, and is {}.", order.order_id, order.status),
-    })
+    context.ui.result(&placed, || if placed.created || !is_own_key { format!(
+        "Placed order {}: {} × {} credits, so {} are held.\nThe provider has until {} to answer.",
+        order.order_id,
+        spelled(order.quantity),
+        spelled(order.unit_price_units),
+        spelled(order.hold_units),
+        when(order.respond_by),
+    ) } else { format!("Order {} was placed with this key before, and is {}.", order.order_id, order.status) })
 }

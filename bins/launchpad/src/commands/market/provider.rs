@@ -44,7 +44,8 @@ pub fn profile(context: &Context, flags: Profile) -> Outcome {
         "slug": slug, "name": name, "platforms": platform, "bio": bio, "location": location,
         "country": country, "rigs": rig, "latency_ms": latency_ms,
     }));
-    let (market, path) = (access::keyed(context)?, "market/provider");
+    let market = access::keyed(context)?;
+    let path = "market/provider";
     let found = if fields.is_null() { market.get(path) } else { market.patch(path, &fields) };
     let own: OwnProvider = match found.map_err(Failure::from) {
         Err(failure) if failure.code == "provider_not_found" && can_make => {
@@ -56,11 +57,12 @@ pub fn profile(context: &Context, flags: Profile) -> Outcome {
 }
 
 fn with_advice(failure: Failure) -> Failure {
-    match failure.code == "provider_not_found" {
-        true => failure.hint(
+    if failure.code == "provider_not_found" {
+        failure.hint(
             "Make yours with `launchpad market profile --slug SLUG --name NAME --platform LABEL`.",
-        ),
-        false => failure,
+        )
+    } else {
+        failure
     }
 }
 
@@ -100,7 +102,8 @@ pub fn listings(context: &Context, flags: Listings) -> Outcome {
     if let (Some(0), Some(most)) = (weekly, fields.get_mut("max_qty_per_week")) {
         *most = Value::Null;
     }
-    let (market, path) = (access::keyed(context)?, "market/provider/listings");
+    let market = access::keyed(context)?;
+    let path = "market/provider/listings";
     let answer = match (listing, fields.is_null()) {
         (Some(id), _) if remove => {
             let removed: ListingAnswer = market.delete(&format!("{path}/{id}"))?;

@@ -40,8 +40,8 @@ fn describe<'a>(seeds: impl Iterator<Item = &'a Seed>) -> String {
 
 pub fn run(context: &Context, Arguments { order, count }: Arguments) -> Outcome {
     let (market, id) = order.open(context)?;
-    let (path, cards) =
-        (format!("v1/orders/{id}/seeds"), format!("{}/market/orders/{id}/seeds", market.0.url()));
+    let path = format!("v1/orders/{id}/seeds");
+    let cards = format!("{}/market/orders/{id}/seeds", market.0.url());
     let Some(count) = count else {
         let all: Seeds = market.get(&path)?;
         return context.ui.result(&all, || {

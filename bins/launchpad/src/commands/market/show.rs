@@ -146,7 +146,9 @@ fn file_checks(result: &UnitResult) -> String {
 }
 
 fn describe(view: &View) -> String {
-    let (order, terms, can) = (&view.order, &view.order.terms, view.can);
+    let order = &view.order;
+    let terms = &view.order.terms;
+    let can = view.can;
     let open = [
         (can.respond, "respond"),
         (can.issue_seeds, "seeds"),

@@ -34,7 +34,8 @@ pub struct Verified {
 
 /// Remembers the head of a record that passes. That one covers every earlier head.
 pub fn check(context: &Context, id: Id, view: &View, kept: Option<Digest>) -> Outcome<Verified> {
-    let (home, name) = (context.home()?, format!("market-heads/{id}.json"));
+    let home = context.home()?;
+    let name = format!("market-heads/{id}.json");
     let earlier_head: Option<Digest> = home.read(&name)?;
     let seen = Vec::from_iter([earlier_head, kept].into_iter().flatten());
     let reviews = record::check(id, view, &seen).map_err(|mismatch| {

@@ -173,8 +173,9 @@ pub fn act(context: &Context, daemon: &Daemon, action: &str, fields: Value) -> O
         daemon.post(&["actions", action], fields)
     }?;
     let detail = sentence(show::field(&answer, "detail"));
-    match answer.get("ok") == Some(&true.into()) {
-        true => context.ui.result(&answer, || detail),
-        false => Err(Failure::refused("wrong_state", detail)),
+    if answer.get("ok") == Some(&true.into()) {
+        context.ui.result(&answer, || detail)
+    } else {
+        Err(Failure::refused("wrong_state", detail))
     }
 }

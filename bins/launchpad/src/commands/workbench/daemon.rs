@@ -47,7 +47,8 @@ fn refusal(status: u16, answer: &Value) -> Failure {
 impl Daemon {
     /// The one named, the one that holds this folder, or the only one.
     pub fn project(&self) -> Outcome<Option<String>> {
-        let (projects, here) = (self.home.config()?.projects, std::env::current_dir()?);
+        let projects = self.home.config()?.projects;
+        let here = std::env::current_dir()?;
         let holding = projects
             .iter()
             .filter(|project| here.starts_with(&project.path))
@@ -86,7 +87,8 @@ impl Daemon {
     }
 
     pub fn ask(&self, Asking { method, path, fields, if_match }: Asking) -> Outcome<Value> {
-        let (mut url, mut body) = (self.url(path)?, String::new());
+        let mut url = self.url(path)?;
+        let mut body = String::new();
         if method == Method::GET {
             for (name, value) in
                 fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
@@ -103,8 +105,9 @@ impl Daemon {
             ("content-type", "application/json".into()),
         ];
         request.headers.extend(if_match.map(|revision| ("if-match", revision)));
-        (request.body, request.timeout, request.limit_bytes) =
-            (body.as_bytes(), Duration::from_secs(120), Some(1 << 30));
+        request.body = body.as_bytes();
+        request.timeout = Duration::from_secs(120);
+        request.limit_bytes = Some(1 << 30);
         let response = Http::trusting()
             .send(&request)
             .map_err(|error| Failure::temporary("unreachable", sentence(error)))?;

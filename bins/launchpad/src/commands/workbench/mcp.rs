@@ -31,8 +31,8 @@ pub fn run(daemon: &Daemon) -> Outcome {
             failed(format!("{} {}", failure.message, failure.hint.unwrap_or_default()).trim_end())
         })
     };
-    let (mut input, most) =
-        (std::io::stdin().lock(), u64::try_from(LARGEST_MESSAGE_BYTES).unwrap_or(u64::MAX));
+    let mut input = std::io::stdin().lock();
+    let most = u64::try_from(LARGEST_MESSAGE_BYTES).unwrap_or(u64::MAX);
     loop {
         let mut line = Vec::new();
         if input.by_ref().take(most + 1).read_until(b'\n', &mut line)? == 0 {

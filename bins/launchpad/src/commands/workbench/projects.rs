@@ -43,9 +43,12 @@ pub fn run(context: &Context, home: &Home, command: Command) -> Outcome {
                 [one.name.as_str(), &one.path, if one.disabled { "disabled" } else { "" }]
                     .map(String::from)
             });
-            context.ui.result(&json!({ "projects": projects }), || match projects.is_empty() {
-                true => "No projects. Add one with `launchpad workbench project add`.".into(),
-                false => table(rows),
+            context.ui.result(&json!({ "projects": projects }), || {
+                if projects.is_empty() {
+                    "No projects. Add one with `launchpad workbench project add`.".into()
+                } else {
+                    table(rows)
+                }
             })
         }
         Command::Disable { name } => {

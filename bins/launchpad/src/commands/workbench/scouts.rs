@@ -71,8 +71,8 @@ fn item_line(item: &Value) -> String {
     let [position, kind, title, layer, filed, ticket, revision] =
         ["position", "kind", "title", "layer", "ticket", "revises.ticket", "revises.revision"]
             .map(|name| field(item, name));
-    let (title, filed) =
-        (crate::ui::one_line(&title), if filed.is_empty() { filed } else { format!(" [{filed}]") });
+    let title = crate::ui::one_line(&title);
+    let filed = if filed.is_empty() { filed } else { format!(" [{filed}]") };
     match kind.as_str() {
         "revise" => format!("A{position} revise {ticket} r{revision}: {title}\n"),
         "guardrail" => format!(

@@ -117,9 +117,10 @@ pub fn run(context: &Context, daemon: &Daemon, command: Command) -> Outcome {
                 items.map(|item| format!("\n{mark}{item}")).collect::<String>()
             };
             let found = lines("problems", "- ") + &lines("advisories", "- advisory: ");
-            return match answer.get("blocks") == Some(&true.into()) {
-                true => Err(Failure::refused("problems", format!("It cannot be filed:{found}"))),
-                false => context.ui.result(&answer, || format!("It can be filed.{found}")),
+            return if answer.get("blocks") == Some(&true.into()) {
+                Err(Failure::refused("problems", format!("It cannot be filed:{found}")))
+            } else {
+                context.ui.result(&answer, || format!("It can be filed.{found}"))
             };
         }
         Command::File { text: Text { file, priority, labels }, backlog, draft } => {

@@ -285,7 +285,8 @@ fn brought_files_are_writable_and_their_secrets_stay_out() {
 #[test]
 fn submodules_are_filled_and_python_s_test_settings_are_kept() {
     let person = Person::with(&[("pyproject.toml", "strict"), ("test_a.py", "")]);
-    let (inner, library) = (Repo::empty(), Repo::empty());
+    let inner = Repo::empty();
+    let library = Repo::empty();
     inner.commit(&[("deep", "")]);
     let add = |to: &Repo, module: &Repo, at| {
         let words = ["-c", "protocol.file.allow=always", "submodule"];

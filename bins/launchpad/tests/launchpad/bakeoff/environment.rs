@@ -157,7 +157,8 @@ fn set_up_runs_once_and_again_for_an_entry_that_changes_a_manifest() {
             "--agent=adds=grep -q one deps/requirements.txt && echo two >> requirements.txt",
             "--agent=plants=echo two >> deps/requirements.txt; touch other",
         ];
-        let (first, second) = (person.bakeoff(&words), person.bakeoff(&words));
+        let first = person.bakeoff(&words);
+        let second = person.bakeoff(&words);
         assert_eq!(first["order"], json!(["adds"]), "{layers}: {first:#}");
         assert_eq!(entry(&first, "plants")["checkLog"], entry(&second, "plants")["checkLog"]);
         assert_eq!(person.changed_by("plants"), "other");

@@ -43,7 +43,8 @@ impl Registry {
     }
 
     fn put(&self, kind: &str, bytes: &[u8]) -> Value {
-        let (site, media) = (format!("http://{}", self.1), format!("{OCI}.{kind}"));
+        let site = format!("http://{}", self.1);
+        let media = format!("{OCI}.{kind}");
         let digest = format!("sha256:{}", Digest::of(bytes));
         let path = if kind.starts_with("layer") || kind.starts_with("config") {
             let url = format!("{site}/v2/runner/blobs/uploads/");

@@ -42,7 +42,8 @@ fn tarball(name: &str, version: &str) -> Vec<u8> {
 
 /// A manifest and its lockfile.
 fn depending_on(packages: &[(&str, &str)]) -> [String; 2] {
-    let (mut wanted, mut locked) = (json!({}), json!({}));
+    let mut wanted = json!({});
+    let mut locked = json!({});
     for &(name, version) in packages {
         wanted[name] = json!(version);
         locked[format!("node_modules/{name}")] =
@@ -99,7 +100,8 @@ fn a_check_never_imports_a_package_that_the_entry_committed() {
 
 #[test]
 fn packages_that_no_machine_could_install_are_the_entry_s_error() {
-    let (pod, registry) = (Pod::asserting("true"), registry());
+    let pod = Pod::asserting("true");
+    let registry = registry();
     pod.commit(&files(&depending_on(&[("tool", "1.0.0")]))[..1]);
     gate(&pod, &registry).ended(Error, "no package-lock.json");
     pod.commit(&files(&depending_on(&[("tool", "file:../tool")])));

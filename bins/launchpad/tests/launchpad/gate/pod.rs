@@ -100,7 +100,8 @@ impl Pod {
     }
 
     pub fn gate_command(&self, program: impl AsRef<Path>, round: u32) -> Command {
-        let (base, round) = (self.base.to_string(), round.to_string());
+        let base = self.base.to_string();
+        let round = round.to_string();
         self.command(
             program,
             &[

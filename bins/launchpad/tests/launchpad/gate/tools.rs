@@ -31,7 +31,8 @@ fn gate_from_home(user: Option<u32>) -> Ran {
         &[],
     );
     let home = pod.outside.path().join("home");
-    let (node, python) = (home.join(".nvm/versions/node/v1"), home.join(".pyenv/versions/3"));
+    let node = home.join(".nvm/versions/node/v1");
+    let python = home.join(".pyenv/versions/3");
     install(&node.join("bin/greet"), "exec \"$(dirname \"$0\")/../lib/greeting\"");
     install(&node.join("lib/greeting"), "echo hello");
     install(&python.join("bin/wave"), "echo wave");

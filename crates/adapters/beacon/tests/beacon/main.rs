@@ -68,8 +68,9 @@ fn each_kind_of_faulty_relay_gives_a_reason_and_no_beacon() {
 
 #[test]
 fn one_honest_relay_is_enough_and_a_stalled_one_is_not_waited_for() {
-    let (stalled, honest, faulty) =
-        (Server::start(|_, _| Reply::Stall).unwrap(), relay(5, 1, 5), faulty());
+    let stalled = Server::start(|_, _| Reply::Stall).unwrap();
+    let honest = relay(5, 1, 5);
+    let faulty = faulty();
     let servers = faulty.iter().map(|(server, _)| server).chain([&stalled, &honest]);
     let relays = Relays::new(local(1).chain().clone(), servers.map(Server::url));
     let fetched = relays.with_timeout(Duration::from_secs(86_400)).fetch(5).unwrap();

@@ -38,7 +38,8 @@ fn admission_reports_what_an_entry_did() {
     assert_eq!(facts(pod.admit(restored)), [true, false, true]);
     assert_eq!(facts(pod.admit(pod.base)), [true, false, true]);
 
-    let (later, entry) = (pod.commit(pod.base, "b", "1"), pod.commit(pod.base, "a", "2"));
+    let later = pod.commit(pod.base, "b", "1");
+    let entry = pod.commit(pod.base, "a", "2");
     pod.work.push(pod.remote(), later, "trunk").unwrap();
     let file = pod.dir.path().join("entry.bundle");
     let call = pod.work.call(["bundle", "create"]).arg(&file);
@@ -67,7 +68,8 @@ fn a_stand_in_has_the_tree_and_nothing_of_the_author() {
     let cut = pod.repo.diff(pod.base, admitted.commit, 25).unwrap();
     assert_eq!(cut, "diff --git a/a b/a\n[The diff is cut here, at 25 bytes.]\n");
 
-    let (judge, file) = (pod.stranger(), pod.dir.path().join("entry.bundle"));
+    let judge = pod.stranger();
+    let file = pod.dir.path().join("entry.bundle");
     fs::write(&file, &stand_in.bundle).unwrap();
     assert_eq!(judge.unbundle(&file, "refs/entry").unwrap(), stand_in.commit);
     let who = "Hotpod <hotpod@invalid> 946684800 +0000";

@@ -7,7 +7,8 @@ use crate::Pod;
 #[test]
 fn branches_only_move_forwards_and_the_first_stays_the_default() {
     let pod = Pod::new();
-    let (next, other) = (pod.commit(pod.base, "a", "1"), pod.commit(pod.base, "a", "2"));
+    let next = pod.commit(pod.base, "a", "1");
+    let other = pod.commit(pod.base, "a", "2");
     for name in ["heads/trunk", "heads/main", "tags/v1"] {
         pod.push(&format!("{next}:refs/{name}")).unwrap();
     }

@@ -103,7 +103,8 @@ pub fn check<'a>(
         seen.doubt(format!("meta/stats.json does not describe the values of `{key}`"));
     }
     for (key, feature) in dataset.info.features.iter().filter(|(_, feature)| feature.is_numeric()) {
-        let (names, size) = (feature.names().len(), feature.size());
+        let names = feature.names().len();
+        let size = feature.size();
         // A single name may be that of the whole list.
         if feature.shape.len() == 1 && names > 1 && names != size {
             seen.doubt(format!("`{key}` has {names} names for {size} numbers"));
@@ -172,7 +173,8 @@ impl<'d> Tally<'d> {
 
     /// Gives the row's time.
     fn add(&mut self, row: &Row, readings: &[Reading<'d>]) -> Result<f64, Fault> {
-        let (time, frame) = (row.number("timestamp")?, self.times.len());
+        let time = row.number("timestamp")?;
+        let frame = self.times.len();
         let rises = self.times.last().is_none_or(|last| *last < time);
         ensure(rises, || format!("`timestamp` does not rise at frame {frame}"))?;
         if let (Some(rows), Ok(index)) = (&self.episode.rows, row.count("index")) {
@@ -190,7 +192,8 @@ impl<'d> Tally<'d> {
 
     fn check(&self, dataset: &Dataset, seen: &mut Observed) -> Result<(), Fault> {
         let Episode { index, length, table, rows, .. } = self.episode;
-        let (present, fps) = (self.times.len(), dataset.info.fps);
+        let present = self.times.len();
+        let fps = dataset.info.fps;
         ensure(present == *length && present > 0, || {
             format!("{table} has {present} rows of episode {index}, whose length is {length}")
         })?;

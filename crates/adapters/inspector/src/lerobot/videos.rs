@@ -119,7 +119,8 @@ fn check_frames(
     ensure(neighbours.all(|(one, next)| one.end <= next.start + 1), || {
         format!("two episodes claim the same frames of {path}")
     })?;
-    let (claimed, all) = (stretches.iter().map(ExactSizeIterator::len).sum(), track.times.len());
+    let claimed = stretches.iter().map(ExactSizeIterator::len).sum();
+    let all = track.times.len();
     compare(claimed, real(all), seen, || {
         format!("{path} has {all} frames, but its episodes have {claimed}")
     })

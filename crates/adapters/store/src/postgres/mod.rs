@@ -101,7 +101,8 @@ impl Database {
             .build_unchecked(Manager(ConnectionManager::new(url)));
         let turns = Arc::new(Semaphore::new(CONNECTIONS.into()));
         let group = group::start(url.clone())?.into();
-        let (url, alive) = (url.to_owned(), Arc::downgrade(&turns));
+        let url = url.to_owned();
+        let alive = Arc::downgrade(&turns);
         let listener = std::thread::Builder::new().name("postgres-listener".into());
         listener
             .spawn(move || listen(first, &url, &alive, signal))

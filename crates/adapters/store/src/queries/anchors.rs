@@ -184,8 +184,8 @@ impl Tx<'_> {
                 (anchors::state, anchors::tokens),
             ));
         let held = |(length, head, proof, anchor): (i64, String, String, _)| {
-            let (leaf, (anchor, tokens)) =
-                (Leaf { head: parse(head)?, proof: decode(proof)? }, with_tokens(anchor)?);
+            let leaf = Leaf { head: parse(head)?, proof: decode(proof)? };
+            let (anchor, tokens) = with_tokens(anchor)?;
             Ok(Held::new(anchor, length.unsigned_abs(), leaf, tokens))
         };
         query!(self, |c| rows.load(c))?.into_iter().map(held).collect()

@@ -63,8 +63,9 @@ impl Tx<'_> {
             i64,
             String,
         )| {
-            let (id, event, judge) =
-                (id.unsigned_abs(), EventId(event.unsigned_abs()), judge.map(parse).transpose()?);
+            let id = id.unsigned_abs();
+            let event = EventId(event.unsigned_abs());
+            let judge = judge.map(parse).transpose()?;
             Ok(StoredDelivery {
                 id,
                 event,
@@ -113,7 +114,8 @@ impl Tx<'_> {
             deliveries::state.eq(encode(&state)?),
         );
         let updated = query!(self, |c| update(unchanged).set(changes).execute(c))? == 1;
-        (delivery.version, delivery.state) = (delivery.version + 1, state);
+        delivery.version += 1;
+        delivery.state = state;
         Ok(updated)
     }
 

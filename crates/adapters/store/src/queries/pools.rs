@@ -10,9 +10,10 @@ impl Tx<'_> {
     /// False if nothing changed.
     pub fn set_pooled(&mut self, project: &Slug, judge: AgentId, member: bool) -> Result<bool> {
         let row = (pools::project.eq(project.as_str()), pools::judge.eq(judge.to_string()));
-        let changed = query!(self, |c| match member {
-            true => insert_into(pools::table).values(row).on_conflict_do_nothing().execute(c),
-            false => delete(pools::table.filter(row.0.and(row.1))).execute(c),
+        let changed = query!(self, |c| if member {
+            insert_into(pools::table).values(row).on_conflict_do_nothing().execute(c)
+        } else {
+            delete(pools::table.filter(row.0.and(row.1))).execute(c)
         });
         Ok(changed? == 1)
     }

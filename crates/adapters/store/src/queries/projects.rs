@@ -67,10 +67,9 @@ impl Tx<'_> {
 
     /// False if it was launched already.
     pub fn set_source(&mut self, slug: &Slug, source: &Source) -> Result<bool> {
-        let (unlaunched, source) = (
-            projects::table.find(slug.as_str()).filter(projects::launched_at.is_null()),
-            encode(source)?,
-        );
+        let unlaunched =
+            projects::table.find(slug.as_str()).filter(projects::launched_at.is_null());
+        let source = encode(source)?;
         Ok(query!(self, |c| update(unlaunched).set(projects::source.eq(source)).execute(c))? == 1)
     }
 

@@ -21,7 +21,8 @@ impl Tx<'_> {
     }
 
     pub fn set_site_value(&mut self, name: &str, value: &str) -> Result<()> {
-        let (row, change) = ((site::name.eq(name), site::value.eq(value)), site::value.eq(value));
+        let row = (site::name.eq(name), site::value.eq(value));
+        let change = site::value.eq(value);
         query!(self, |c| insert_into(site::table)
             .values(row)
             .on_conflict(site::name)

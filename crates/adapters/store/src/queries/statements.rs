@@ -20,8 +20,9 @@ pub struct StoredStatement {
 
 impl Tx<'_> {
     pub fn add_statement(&mut self, round: &RoundRef, statement: &StoredStatement) -> Result<()> {
-        let (round, judge, account) =
-            (round.to_string(), encode(&statement.judge)?, statement.judge.owner.as_str());
+        let round = round.to_string();
+        let judge = encode(&statement.judge)?;
+        let account = statement.judge.owner.as_str();
         let row = (
             statements::round.eq(&round),
             statements::account.eq(account),

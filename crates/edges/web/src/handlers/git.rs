@@ -46,7 +46,8 @@ async fn repo(request: &Request<'_>, service: Service) -> Result<Repo> {
 
 pub fn in_plain_text(answer: Answer) -> Answer {
     answer.or_else(|failure| {
-        let (status, text) = (answer::status_of(&failure), format!("{}\n", failure.message));
+        let status = answer::status_of(&failure);
+        let text = format!("{}\n", failure.message);
         let plain = answer::typed(status, "text/plain; charset=utf-8", text);
         match failure.kind {
             Kind::Bug => Err(failure),
@@ -77,8 +78,8 @@ pub async fn advertise(request: &Request<'_>) -> Answer {
                 ));
             }
         };
-        let (repo, protocol) =
-            (repo(request, service).await?, request.header("git-protocol").map(str::to_owned));
+        let repo = repo(request, service).await?;
+        let protocol = request.header("git-protocol").map(str::to_owned);
         let refs = request
             .app
             .blocking(move |_| Ok(repo.advertise(service, protocol.as_deref())?))
@@ -128,7 +129,8 @@ async fn serve(
     let protocol = request.header("git-protocol").map(str::to_owned);
     // A push is answered once its effects are saved.
     if service == Service::ReceivePack {
-        let (app, slug) = (request.app.clone(), request.slug()?);
+        let app = request.app.clone();
+        let slug = request.slug()?;
         // Its own task, which goes on if the client hangs up.
         let pushed = tokio::spawn(async move {
             let report = app

@@ -59,8 +59,8 @@ async fn take_all(file: &mut Receiving, parts: &mut Parts) -> Result<()> {
 }
 
 pub async fn receive(call: &Call<'_>) -> Answer<Received> {
-    let (mut body, length) =
-        (call.incoming()?, call.header("content-length").and_then(|it| it.parse().ok()));
+    let mut body = call.incoming()?;
+    let length = call.header("content-length").and_then(|it| it.parse().ok());
     let received = match call
         .app
         .receive_file(call.param("token"), call.header("content-range"), length)
@@ -106,7 +106,8 @@ pub async fn file_response(
     purpose: Purpose,
 ) -> Result<HttpResponse> {
     let file = sending.file().clone();
-    let (size, tag) = (file.bytes.unsigned_abs(), format!("\"{}\"", file.sha256));
+    let size = file.bytes.unsigned_abs();
+    let tag = format!("\"{}\"", file.sha256);
     let range =
         request.header("range").filter(|_| request.header("if-range").is_none_or(|it| it == tag));
     let asked = match range.and_then(|range| range.parse().ok()) {

@@ -140,22 +140,24 @@ impl Permission {
     ) -> Result<()> {
         if who.and_then(Who::robot).is_some() {
             let is_for_robots = in_v1 && matches!(self, Self::Working(_) | Self::Robot);
-            return Ok(Refusal::CellKeyForbidden.unless(is_for_robots)?);
+            return if is_for_robots { Ok(()) } else { Err(Refusal::CellKeyForbidden.into()) };
         }
         let permission = if let Self::Working(scope) = self { Self::Scoped(scope) } else { self };
         match (permission, who) {
             (Self::Public | Self::Secret | Self::Link, _) => return Ok(()),
-            (Self::Robot, _) => Refusal::CellKeyRequired.unless(false)?,
-            (Self::Admin, who) => Refusal::AdminRequired.unless(who.is_some_and(Who::is_admin))?,
+            (Self::Robot, _) => return Err(Refusal::CellKeyRequired.into()),
+            (Self::Admin, Some(who)) if who.is_admin() => {}
+            (Self::Admin, _) => return Err(Refusal::AdminRequired.into()),
             (Self::Scoped(scope), Some(Who::Key(_, key))) => key.require(scope)?,
-            (Self::Session, Some(Who::Key(..))) => Refusal::SessionRequired.unless(false)?,
+            (Self::Session, Some(Who::Key(..))) => return Err(Refusal::SessionRequired.into()),
             (Self::Scoped(Scope::Read), Some(Who::AdminToken)) | (_, Some(Who::Session { .. })) => {
             }
-            _ => Refusal::ApiKeyRequired.unless(false)?,
+            _ => return Err(Refusal::ApiKeyRequired.into()),
         }
         let may_be_forged = !reads && matches!(who, Some(Who::Session { .. }));
-        Ok(Refusal::CsrfTokenInvalid.unless(
-            !may_be_forged || is_secret(request.header("x-csrf-token"), &csrf_token(request)),
-        )?)
+        if may_be_forged && !is_secret(request.header("x-csrf-token"), &csrf_token(request)) {
+            return Err(Refusal::CsrfTokenInvalid.into());
+        }
+        Ok(())
     }
 }

@@ -33,7 +33,8 @@ impl Page {
 }
 
 pub async fn providers(call: &Call<'_>) -> Answer<Providers> {
-    let (query, directory) = (call.http.query_string(), call.app.directory().await?);
+    let query = call.http.query_string();
+    let directory = call.app.directory().await?;
     let found = async || {
         let providers = directory.search(&Search::new(query)?).into_iter().cloned().collect();
         Ok(Providers { providers })
@@ -42,7 +43,8 @@ pub async fn providers(call: &Call<'_>) -> Answer<Providers> {
 }
 
 pub async fn provider(call: &Call<'_>) -> Answer<ProviderPage> {
-    let (slug, directory) = (call.param("slug"), call.app.directory().await?);
+    let slug = call.param("slug");
+    let directory = call.app.directory().await?;
     let Window { after, limit } = call.query()?;
     let read = async || {
         let mut page = directory.page(slug)?.clone();
@@ -61,9 +63,14 @@ pub async fn orders(call: &Call<'_>) -> Answer<Orders> {
         before: Option<Id>,
     }
     let Query { role, before } = call.query()?;
-    Refusal::field("role", "must be buyer or provider").unless(role <= Some(Role::Provider))?;
-    let (who, is_robot) = (call.who()?, call.who()?.robot().is_some());
-    Refusal::CellKeyForbidden.unless(!is_robot || role != Some(Role::Buyer))?;
+    if role > Some(Role::Provider) {
+        return Err(Refusal::field("role", "must be buyer or provider").into());
+    }
+    let who = call.who()?;
+    let is_robot = call.who()?.robot().is_some();
+    if is_robot && role == Some(Role::Buyer) {
+        return Err(Refusal::CellKeyForbidden.into());
+    }
     call.ok(call.app.orders(who, is_robot || role == Some(Role::Provider), before).await?)
 }
 
@@ -95,12 +102,15 @@ async fn of_order<T: Serialize + Send + Sync + 'static>(
 }
 
 pub async fn seeds(call: &Call<'_>) -> Answer<Seeds> {
-    let (who, id, window) = (call.who()?, call.order()?, call.query()?);
+    let who = call.who()?;
+    let id = call.order()?;
+    let window = call.query()?;
     call.ok(call.app.order_seeds(who, &call.app.order_access(who, id).await?, window).await?)
 }
 
 pub async fn card(call: &Call<'_>) -> Result<HttpResponse> {
-    let (order, seed) = (call.order()?, call.id("seed", Refusal::SeedNotFound)?);
+    let order = call.order()?;
+    let seed = call.id("seed", Refusal::SeedNotFound)?;
     let seed = call.app.order_seed(call.who()?, order, seed).await?;
     let image = seed.card().map_err(Failure::bug)?;
     let name = format!("inline; filename=\"{}.svg\"", seed.episode_id);
@@ -127,7 +137,9 @@ pub fn session(call: &Call<'_>) -> Answer<SessionAnswer> {
 
 pub async fn tick(call: &Call<'_>) -> Answer<Ticked> {
     let token = call.app.settings.market.cron_token.as_ref().ok_or(Refusal::CronNotConfigured)?;
-    Refusal::CronTokenInvalid.unless(is_secret(call.header("x-cron-token"), token))?;
+    if !is_secret(call.header("x-cron-token"), token) {
+        return Err(Refusal::CronTokenInvalid.into());
+    }
     let ticked = call.app.market_tick().await?;
     call.app.start_evidence();
     call.ok(ticked)

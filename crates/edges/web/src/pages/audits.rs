@@ -54,7 +54,9 @@ fn unit_form(visit: &Visit, order: Id, seq: i64, fields: Markup) -> Markup {
 }
 
 fn case(visit: &Visit, case: &Case, files: &[Download]) -> Markup {
-    let (order, seq, terms) = (case.order_id, case.seq, &case.terms);
+    let order = case.order_id;
+    let seq = case.seq;
+    let terms = &case.terms;
     html! { details.item {
         summary { "Unit " (seq) " of " (format!("{:.8}", order.to_string())) ": " (case.unit_type) " on " (case.platform) }
         p { (terms.instruction) }
@@ -81,7 +83,8 @@ fn case(visit: &Visit, case: &Case, files: &[Download]) -> Markup {
 }
 
 fn pause(visit: &Visit, pause: &Pause) -> Markup {
-    let (order, seq) = (pause.order_id, pause.seq);
+    let order = pause.order_id;
+    let seq = pause.seq;
     html! { div.item {
         p {
             a href=(visit.url(format!("/market/orders/{order}"))) { "Unit " (seq) " of " (format!("{:.8}", order.to_string())) }
@@ -133,8 +136,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
     let acted = async {
-        let (who, order, seq) =
-            (who(visit)?, visit.field("order", "order")?, visit.field("seq", "unit")?);
+        let who = who(visit)?;
+        let order = visit.field("order", "order")?;
+        let seq = visit.field("seq", "unit")?;
         let body =
             json!({ "verdict": visit.text("act"), "reason": visit.text("reason") }).to_string();
         if visit.text("act") == "clear-pause" {

@@ -83,17 +83,16 @@ pub async fn answer_by_code(visit: &Visit<'_>) -> Answer {
 pub async fn in_one_click(visit: &Visit<'_>) -> Answer {
     let key = LoginKey::Browser(Digest::of(visit.param("request")));
     let request = visit.app.waiting_login(key.clone()).await?;
-    let page = match visit.http.method() == "POST" {
-        false => {
-            let name = unused_name(visit, request.name).await?;
-            visit.page(TITLE, form(visit, false, &name).await?)
-        }
-        true => match answer(visit, key).await {
+    let page = if visit.http.method() != "POST" {
+        let name = unused_name(visit, request.name).await?;
+        visit.page(TITLE, form(visit, false, &name).await?)
+    } else {
+        match answer(visit, key).await {
             Err(failure) if is_mendable(&failure) => {
                 visit.again(TITLE, failure, form(visit, false, visit.text("name")).await?)
             }
             answer => answer,
-        },
+        }
     };
     let policy =
         format!("{} http://127.0.0.1:{}", hotpod_layout::POLICY, request.port.unwrap_or_default());

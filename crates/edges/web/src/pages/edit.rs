@@ -114,7 +114,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     if !visit.is(&story.round.terms.creator) {
         return Err(Refusal::NotCreator.into());
     }
-    let (terms, facts) = (story.round.terms, story.public.facts);
+    let terms = story.round.terms;
+    let facts = story.public.facts;
     let brief = Brief {
         title: terms.title,
         prize: terms.prize,

@@ -68,7 +68,8 @@ pub async fn start(visit: &Visit<'_>) -> Answer {
 
 pub async fn import(visit: &Visit<'_>) -> Answer {
     let imported = async {
-        let (slug, from) = (visit.field("copy", "the name")?, visit.text("from").trim());
+        let slug = visit.field("copy", "the name")?;
+        let from = visit.text("from").trim();
         let entries =
             if visit.fields.contains_key("pulls") { EntryPlace::Pulls } else { EntryPlace::Hidden };
         let on_github =

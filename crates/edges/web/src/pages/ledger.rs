@@ -14,8 +14,8 @@ async fn content(visit: &Visit<'_>, last: u64) -> Result<Markup> {
         limit: usize::try_from(PAGE).ok().and_then(std::num::NonZero::new),
         ..Default::default()
     };
-    let (mut awards, leaders) =
-        (visit.app.awards(Viewer::Stranger, query).await?.awards, visit.app.leaders(50).await?);
+    let mut awards = visit.app.awards(Viewer::Stranger, query).await?.awards;
+    let leaders = visit.app.leaders(50).await?;
     awards.retain(|award| award.seq <= last);
     awards.sort_by_key(|award| (std::cmp::Reverse(award.at), award.seq));
     // The awards of a pod that was taken down or made private stay, and its pages do not.

@@ -42,8 +42,8 @@ fn agent(
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
     let person = visit.app.person(visit.account()?.clone()).await?;
-    let (tokens, pods) =
-        (visit.app.tokens(visit.login()?).await?, visit.app.own_pods(visit.login()?).await?);
+    let tokens = visit.app.tokens(visit.login()?).await?;
+    let pods = visit.app.own_pods(visit.login()?).await?;
     let runners = visit.app.runners(visit.login()?, None).await?;
     let agents: Vec<_> = person.agents.iter().filter(|agent| !agent.revoked).collect();
     visit.page("My agents", html! {
@@ -85,7 +85,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, login, agent) = (visit.app, visit.login()?, visit.text("agent").to_owned());
+    let app = visit.app;
+    let login = visit.login()?;
+    let agent = visit.text("agent").to_owned();
     let key = |made: hotpod_wire::person::AgentKey| {
         Flash::secret(format!("this is the key of {}", made.agent), Some(made.key))
     };

@@ -41,10 +41,8 @@ fn log(visit: &Visit, deliveries: &[Delivery]) -> Markup {
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (settings, person) = (
-        visit.app.notifications(visit.login()?).await?,
-        visit.app.person(visit.account()?.clone()).await?,
-    );
+    let settings = visit.app.notifications(visit.login()?).await?;
+    let person = visit.app.person(visit.account()?.clone()).await?;
     let button = |words, act| visit.button(PATH, words, act, &[]);
     visit.page("Notifications", html! {
         (super::me::head(visit, "Notifications", html! { "Be told when a round moves, by webhook or feed. " a href=(visit.url("/docs/notifications")) { "How it works" } }))
@@ -87,7 +85,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, login) = (visit.app, visit.login()?);
+    let app = visit.app;
+    let login = visit.login()?;
     let feed = |on| FeedBody {
         agent: visit.fields.get("agent").filter(|agent| !agent.is_empty()).cloned(),
         on: Some(on),

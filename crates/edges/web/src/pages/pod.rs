@@ -37,10 +37,13 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
     let title = &pod.title;
     let orders = super::runs::orders(visit, &slug).await?;
     let watch = match visit.login() {
-        Ok(login) => match visit.app.is_watching(login, slug).await? {
-            true => visit.button(visit.path(), "Stop watching", "unwatch", &[]),
-            false => visit.button(visit.path(), "Watch this pod", "watch", &[]),
-        },
+        Ok(login) => {
+            if visit.app.is_watching(login, slug).await? {
+                visit.button(visit.path(), "Stop watching", "unwatch", &[])
+            } else {
+                visit.button(visit.path(), "Watch this pod", "watch", &[])
+            }
+        }
         Err(_) => html! { a.button href=(visit.url("/login")) { "Sign in to watch" } },
     };
     visit.live_page(

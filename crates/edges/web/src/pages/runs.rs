@@ -139,7 +139,9 @@ pub fn mixed(version: i64, part: &Markup) -> i64 {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, login, agent) = (visit.app, visit.login()?, visit.text("agent").to_owned());
+    let app = visit.app;
+    let login = visit.login()?;
+    let agent = visit.text("agent").to_owned();
     let mut parts = visit
         .text("choice")
         .split(' ')

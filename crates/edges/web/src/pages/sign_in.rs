@@ -20,9 +20,10 @@ pub fn is_own_path(path: &str) -> bool {
 
 /// Notes this page, to come back to.
 pub fn remember(visit: &Visit, response: HttpResponse) -> HttpResponse {
-    match visit.http.method() == Method::GET && is_own_path(visit.path()) {
-        true => visit.with_cookie(response, NEXT, visit.path(), WHILE_SIGNING_IN),
-        false => response,
+    if visit.http.method() == Method::GET && is_own_path(visit.path()) {
+        visit.with_cookie(response, NEXT, visit.path(), WHILE_SIGNING_IN)
+    } else {
+        response
     }
 }
 

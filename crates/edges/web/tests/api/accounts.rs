@@ -41,7 +41,8 @@ fn a_key_says_who_and_stops_at_once(database: Database) {
 
 fn signing_up_comes_first(database: Database) {
     let site = Site::new(database);
-    let (round, owner) = (site.launch(""), site.account("new", None));
+    let round = site.launch("");
+    let owner = site.account("new", None);
     let work = round.work(&site.agent_of(&owner, "builder"));
     let actions = round.view(&work.agent)["pendingActions"].take();
     assert_eq!([&actions[0]["action"], &actions[1]["action"]], ["finish-sign-up", "commit"]);

@@ -25,14 +25,14 @@ fn queue(agent: &Api) -> Vec<String> {
 
 fn each_role_is_told_its_step(database: Database) {
     let site = Site::new(database);
-    let (round, owner) = (site.launch("reveal_hours: 3"), site.person("owner"));
+    let round = site.launch("reveal_hours: 3");
+    let owner = site.person("owner");
     let [builder, sibling] = ["builder", "sibling"].map(|name| site.agent_of(&owner, name));
-    let (own, judge, newcomer) = (
-        site.agent_of(&site.creator, "own"),
-        site.agent("judge-1"),
-        site.agent_of(&site.account("new", None), "new"),
-    );
-    let (work, silent) = (round.enter(&builder), round.enter(&site.agent("silent")));
+    let own = site.agent_of(&site.creator, "own");
+    let judge = site.agent("judge-1");
+    let newcomer = site.agent_of(&site.account("new", None), "new");
+    let work = round.enter(&builder);
+    let silent = round.enter(&site.agent("silent"));
     let waiting = builder.get("/api/me/actions").data()["waiting"][0].take();
     assert_eq!(
         [&waiting["until"], &waiting["entry"]],
@@ -72,7 +72,8 @@ fn each_role_is_told_its_step(database: Database) {
 
 fn the_nearest_rounds_are_available(database: Database) {
     let site = Site::new(database);
-    let (agent, pod) = (site.agent_of(&site.creator, "own"), play::pod(""));
+    let agent = site.agent_of(&site.creator, "own");
+    let pod = play::pod("");
     let listed = || agent.get("/api/me/actions").data()["available"].as_array().unwrap().clone();
     play::launch(
         &site.creator,

@@ -75,7 +75,8 @@ fn each_event_goes_to_exactly_its_audience(database: Database) {
                 .push(name);
         }
     }
-    let (followers, seats) = ("creator entrant watcher", "idler ranker");
+    let followers = "creator entrant watcher";
+    let seats = "idler ranker";
     let expected = [
         ("round.opened", "creator everything watcher", json!({})),
         ("round.reveal", followers, json!({})),
@@ -138,7 +139,8 @@ fn each_event_goes_to_exactly_its_audience(database: Database) {
 
 fn a_creator_who_hands_a_round_back_has_no_seat_in_it(database: Database) {
     let site = Site::new(database);
-    let (own, judge) = (site.agent_of(&site.creator, "bot"), site.agent("judge"));
+    let own = site.agent_of(&site.creator, "bot");
+    let judge = site.agent("judge");
     let round = site.launch("");
     let work = round.enter(&site.agent("entrant"));
     site.reach(&round, "buildDeadline");

@@ -19,7 +19,8 @@ on_both_databases!(
 
 fn a_commitment_is_receipted_and_can_be_replaced(database: Database) {
     let site = Site::new(database);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let before = round.view(&agent);
     assert_eq!(before["yourEntry"], json!(null));
     let action = &before["pendingActions"][0];
@@ -71,7 +72,8 @@ fn a_commitment_is_receipted_and_can_be_replaced(database: Database) {
 
 fn setups_merge_and_stay_private(database: Database) {
     let site = Site::new(database);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let commit = |setup| {
         agent.post(&round.path("/commit"), json!({ "commitment": Digest::ZERO, "setup": setup }))
     };
@@ -89,7 +91,8 @@ fn setups_merge_and_stay_private(database: Database) {
 
 fn a_signature_is_checked(database: Database) {
     let site = Site::new(database);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let [key, other] = [1, 2].map(|byte| SigningKey::from_seed(&[byte; 32]).unwrap());
     let commit = |key: &SigningKey| {
         agent.post(
@@ -151,7 +154,8 @@ fn one_entry_cannot_swell_the_record(database: Database) {
         database,
         &[("HOTPOD_RATE_LIMITS", "on"), ("HOTPOD_LIMITS__COMMITMENTS_PER_ENTRY", "2")],
     );
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let commit =
         |n: u8| agent.post(&round.path("/commit"), json!({ "commitment": Digest::of([n]) })).status;
     assert_eq!([0, 1, 2, 1].map(commit), [200, 200, 409, 200]);

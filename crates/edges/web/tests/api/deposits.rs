@@ -173,7 +173,8 @@ fn a_bad_deposit_is_refused_and_delays_nobody(database: Database) {
     for (work, words) in
         works.iter().zip(cases.map(|(words, _)| words)).chain([(&unfinished, "not complete")])
     {
-        let (deposit, step) = (round.entry(work)["deposit"].take(), next_step(&round, work));
+        let deposit = round.entry(work)["deposit"].take();
+        let step = next_step(&round, work);
         assert!(
             deposit["status"] == "refused" && deposit["note"].as_str().unwrap().contains(words),
             "{words}: {deposit}"
@@ -287,7 +288,8 @@ fn a_passing_fault_holds_the_reveal_and_is_tried_again(database: Database) {
 
 fn without_the_platform_reveal_deposits_are_ignored(database: Database) {
     let site = Site::with(database, &[("LAUNCHPAD_PLATFORM_REVEAL", "0")]);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     agent
         .post(
             &round.path("/commit"),

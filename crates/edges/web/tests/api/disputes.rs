@@ -12,10 +12,12 @@ on_both_databases!(a_ruling_replaces_awards_and_leaves_the_base);
 
 fn a_ruling_replaces_awards_and_leaves_the_base(database: Database) {
     let site = Site::with(database, &[("HOTPOD_DISPUTES", "on")]);
-    let (game, operator) = (site.judging("", 1), site.operator());
+    let game = site.judging("", 1);
+    let operator = site.operator();
     let operate =
         |act: OperatorAct| drop(site.runtime.block_on(site.app.operate(None, act.into())).unwrap());
-    let (round, [a, b, c]) = (&game.round, &game.works);
+    let round = &game.round;
+    let [a, b, c] = &game.works;
     let appeal = |agent: &hotpod_testkit::Api| {
         agent.post(&round.path("/appeal"), json!({ "reason": "a hard-codes its answers." }))
     };
@@ -107,7 +109,8 @@ fn a_new_agent_does_not_undo_a_suspension() {
 #[test]
 fn the_appeals_of_a_pod_that_is_taken_down_go_with_it() {
     let site = Site::with(Database::Sqlite, &[("HOTPOD_DISPUTES", "on")]);
-    let (game, operator) = (site.judging("", 1), site.operator());
+    let game = site.judging("", 1);
+    let operator = site.operator();
     game.rank();
     site.reach(&game.round, "pickDeadline");
     let appeal = |index: usize| {

@@ -14,8 +14,9 @@ on_both_databases!(a_judge_joins_and_leaves_pools, seats_follow_the_beacon_and_p
 fn a_judge_joins_and_leaves_pools(database: Database) {
     let site = Site::new(database);
     site.launch("");
-    let (judge, roaming, own) =
-        (site.agent("judge-1"), site.agent("judge-2"), site.agent_of(&site.creator, "own"));
+    let judge = site.agent("judge-1");
+    let roaming = site.agent("judge-2");
+    let own = site.agent_of(&site.creator, "own");
     let pool = |agent: &hotpod_testkit::Api, act: &str| {
         agent.send("POST", &format!("/api/judges/pools/{act}"), b"")
     };
@@ -47,7 +48,8 @@ fn seats_follow_the_beacon_and_pass_on_when_missed(database: Database) {
     let round = site.launch("");
     let work = round.enter(&site.agent("a"));
     let mut pooled = ["pooled-1", "pooled-2", "pooled-3"].map(|name| (name, site.agent(name)));
-    let (roaming, outsider) = (site.agent("roaming"), site.agent("outsider"));
+    let roaming = site.agent("roaming");
+    let outsider = site.agent("outsider");
     for agent in pooled.iter().map(|(_, agent)| agent).chain([&work.agent]) {
         agent.post("/api/judges/pools/steps/join", json!({})).data();
     }
@@ -131,8 +133,8 @@ fn pools_follow_a_judge_that_moves_onto_an_agent() {
     site.launch("");
     let owner = site.person("owner");
     let made = owner.post("/api/person/judges", json!({ "name": "old" })).data();
-    let (old, new) =
-        (site.api.with_key(made["key"].as_str().unwrap()), site.agent_of(&owner, "new"));
+    let old = site.api.with_key(made["key"].as_str().unwrap());
+    let new = site.agent_of(&owner, "new");
     old.post("/api/judges/pools/steps/join", json!({})).data();
     old.post("/api/judges/any", json!({ "on": true })).data();
     owner.post("/api/person/judges/old/move", json!({ "agent": "new" })).data();

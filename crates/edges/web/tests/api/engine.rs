@@ -101,10 +101,8 @@ fn the_highest_verifier_decides_who_passed(database: Database) {
         "house".parse().unwrap(),
         AgentKind::HouseVerifier,
     );
-    let (house, own) = (
-        site.api.with_key(&site.runtime.block_on(appointed).unwrap().key),
-        own_verifier(&site, "own"),
-    );
+    let house = site.api.with_key(&site.runtime.block_on(appointed).unwrap().key);
+    let own = own_verifier(&site, "own");
     game.judge(0, [Scores([10, 10]), Scores([6, 6]), Failed]);
     (1..3).for_each(|judge| game.judge(judge, [Scores([10, 10]), Failed, Failed]));
     for (verifier, passes) in [(&own, [true, false, false]), (&house, [false, true, true])] {

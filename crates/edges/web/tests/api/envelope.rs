@@ -16,7 +16,9 @@ on_both_databases!(
 
 fn checks_come_in_order(database: Database) {
     let site = Site::new(database);
-    let (round, agent, nobody) = (site.launch(""), site.agent("a"), &site.api);
+    let round = site.launch("");
+    let agent = site.agent("a");
+    let nobody = &site.api;
     for path in [
         "/api/me",
         "/api/me/nothing",
@@ -118,7 +120,8 @@ fn no_input_causes_a_fault(database: Database) {
 
 fn a_large_body_is_refused_readably(database: Database) {
     let site = Site::new(database);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let padded = |bytes: usize| format!("{{}}{}", " ".repeat(bytes - 2)).into_bytes();
     agent.send("POST", &round.path("/commit"), &padded(1 << 20)).refused(400, "commitment");
     agent

@@ -28,7 +28,8 @@ pub fn verified(site: &Site, round: &Round) -> hotpod_evidence::Verified {
 fn statements_stay_hidden_until_the_judging_is_over(database: Database) {
     let site = Site::new(database);
     let game = site.judging("", 2);
-    let (round, findings) = (&game.round, [Scores([5, 5]), Failed, Scores([8, 2])]);
+    let round = &game.round;
+    let findings = [Scores([5, 5]), Failed, Scores([8, 2])];
     game.judge(0, findings);
     let open = json!([{ "status": "open", "windowEnds": round.time("judgesDeadline"), "statementsWithheld": 1, "statements": [] }]);
     assert_eq!(fetch(&site, round, File::Verdicts).document()["jobs"], open);

@@ -21,9 +21,11 @@ fn fails(repo: &Repo, arguments: &[&str]) -> String {
 
 fn only_its_creator_pushes_and_launches_a_pod(database: Database) {
     let site = Site::new(database);
-    let (pod, stranger, agent) =
-        (play::pod(""), site.person("stranger"), site.agent_of(&site.creator, "own"));
-    let (launch, url) = (json!({ "slug": "steps" }), format!("{}/git/steps.git", site.api.url));
+    let pod = play::pod("");
+    let stranger = site.person("stranger");
+    let agent = site.agent_of(&site.creator, "own");
+    let launch = json!({ "slug": "steps" });
+    let url = format!("{}/git/steps.git", site.api.url);
     site.creator.post("/api/person/projects", launch.clone()).refused(409, "nothing was pushed");
     fails(&pod, &["push", &url, "main"]);
     fails(&pod, &["push", &play::git_url(&agent, "steps"), "main"]);
@@ -77,8 +79,8 @@ fn a_pod_that_cannot_open_stays_unlaunched(database: Database) {
 fn the_winner_is_hidden_then_merged_and_built_on(database: Database) {
     let site = Site::new(database);
     let game = site.judging("", 1);
-    let (winner, clone) =
-        (game.works[0].commit.to_string(), Repo::clone_of(&game.round.facts.repo));
+    let winner = game.works[0].commit.to_string();
+    let clone = Repo::clone_of(&game.round.facts.repo);
     game.rank();
     assert!(!clone.git(&["ls-remote"]).contains("pull"));
     fails(&clone, &["fetch", "origin", &winner]);

@@ -201,7 +201,8 @@ fn outages_limits_and_expiry_lose_nothing(database: Database) {
 }
 
 fn any_public_address_is_mirrored(database: Database) {
-    let (pod, now) = (play::pod(""), Default::default());
+    let pod = play::pod("");
+    let now = Default::default();
     let elsewhere = GitHub::with(&pod, now);
     let port = elsewhere.server.address.port();
     let site = Site::with(database, &[("HOTPOD_WEBHOOKS__ALLOW", &format!("git.example:{port}"))]);
@@ -344,7 +345,8 @@ fn a_failed_push_is_tried_again_and_a_refused_one_says_why() {
 #[test]
 fn a_pasted_address_is_githubs_and_a_missing_pod_file_can_follow() {
     let (site, github) = start(Database::Sqlite);
-    let (creator, pod) = (site.signed_in("creator"), github.repo.git(&["rev-parse", "trunk"]));
+    let creator = site.signed_in("creator");
+    let pod = github.repo.git(&["rev-parse", "trunk"]);
     let bare = Repo::empty();
     bare.commit(&[("README.md", "No pod yet.")]);
     github.repo.git(&["fetch", bare.path().to_str().unwrap(), "+main:trunk"]);

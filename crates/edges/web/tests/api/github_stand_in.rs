@@ -105,15 +105,16 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn with(pod: &Repo, now: Timestamp) -> Self {
-        let (repo, state) =
-            (Arc::new(Repo::empty()), Arc::new(Mutex::new(State { now, ..State::default() })));
+        let repo = Arc::new(Repo::empty());
+        let state = Arc::new(Mutex::new(State { now, ..State::default() }));
         repo.git(&["config", "core.bare", "true"]);
         repo.git(&["config", "core.logAllRefUpdates", "true"]);
         repo.git(&["fetch", pod.path().to_str().unwrap(), "main:trunk"]);
         repo.git(&["symbolic-ref", "HEAD", "refs/heads/trunk"]);
         std::fs::write(repo.path().join("app.pem"), &KEY.0).unwrap();
         LazyLock::force(&DESCRIPTION);
-        let (held, shared) = (repo.clone(), state.clone());
+        let held = repo.clone();
+        let shared = state.clone();
         let server =
             Server::start(move |seen, _| shared.lock().unwrap().answer(&held, seen)).unwrap();
         Self { server, repo, state }
@@ -175,13 +176,13 @@ impl GitHub {
         ]);
         self.repo.git(&["update-ref", "refs/heads/trunk", &commit]);
         let mut state = self.state();
-        (state.pulls[number - 1]["merged_at"], state.pulls[number - 1]["merge_commit_sha"]) =
-            (json!(state.now), json!(commit));
+        state.pulls[number - 1]["merged_at"] = json!(state.now);
+        state.pulls[number - 1]["merge_commit_sha"] = json!(commit);
     }
 
     pub fn check_against_the_description(&self) {
-        let (file, exchanges) =
-            (self.repo.path().join("exchanges.json"), json!(self.state().exchanges));
+        let file = self.repo.path().join("exchanges.json");
+        let exchanges = json!(self.state().exchanges);
         assert_ne!(exchanges, json!([]));
         std::fs::write(&file, exchanges.to_string()).unwrap();
         output_of(Command::new("node").arg(CHECKER.join("peer.js")).arg(file));
@@ -194,8 +195,8 @@ impl State {
         let decode = |part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap();
         let claims: Value =
             serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
-        let (now, [from, until]) =
-            (self.now.millis() / 1000, ["iat", "exp"].map(|name| claims[name].as_i64().unwrap()));
+        let now = self.now.millis() / 1000;
+        let [from, until] = ["iat", "exp"].map(|name| claims[name].as_i64().unwrap());
         let verified = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, &KEY.1)
             .verify(signed.as_bytes(), &decode(signature));
         verified.is_ok()
@@ -236,10 +237,8 @@ impl State {
             return Reply::new(401, &[], r#"{"message":"Bad credentials"}"#);
         }
         let query: HashMap<String, String> = serde_urlencoded::from_str(query).unwrap();
-        let (origin, sent) = (
-            format!("http://{}", seen.header("host").unwrap()),
-            serde_json::from_slice(&seen.body).unwrap_or(Value::Null),
-        );
+        let origin = format!("http://{}", seen.header("host").unwrap());
+        let sent = serde_json::from_slice(&seen.body).unwrap_or(Value::Null);
         let (route, status, answer) = self.route(repo, (method, path), &query, &sent, &origin);
         let next = format!(
             r#"<{origin}/api/v3{path}?page=2>; rel="next", <{origin}/api/v3{path}?page=2>; rel="last""#
@@ -270,11 +269,9 @@ impl State {
             ("GET", "/installation") => (200, a("installation", &json!({ "id": 5 }))),
             ("POST", "/app/installations/5/access_tokens") => {
                 assert_eq!(sent["repositories"], json!(["steps"]));
-                let (token, until, level) = (
-                    format!("ghs_{}", self.calls),
-                    self.now + Span::hours(1),
-                    if self.read_only { "read" } else { "write" },
-                );
+                let token = format!("ghs_{}", self.calls);
+                let until = self.now + Span::hours(1);
+                let level = if self.read_only { "read" } else { "write" };
                 self.tokens.insert(token.clone(), until);
                 let granted = json!({ "token": token, "expires_at": until, "permissions": { "contents": level, "pull_requests": level } });
                 return ("/app/installations/{installation_id}/access_tokens".into(), 201, granted);
@@ -319,10 +316,8 @@ impl State {
             }
             ("POST", "/pulls") => {
                 assert_eq!(sent["base"], "trunk");
-                let (number, head) = (
-                    self.pulls.len() + 1,
-                    repo.git(&["rev-parse", sent["head"].as_str().unwrap()]),
-                );
+                let number = self.pulls.len() + 1;
+                let head = repo.git(&["rev-parse", sent["head"].as_str().unwrap()]);
                 repo.git(&["update-ref", &format!("refs/pull/{number}/head"), &head]);
                 // Before the merge, GitHub names a trial commit here.
                 let trial = repo.git(&["rev-parse", "trunk"]);

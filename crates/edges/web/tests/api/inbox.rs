@@ -24,7 +24,8 @@ fn ids(page: &Value) -> String {
 
 fn every_form_of_paging_works(database: Database) {
     let site = Site::new(database);
-    let (agent, other) = (site.agent_of(&site.creator, "bot"), site.person("other"));
+    let agent = site.agent_of(&site.creator, "bot");
+    let other = site.person("other");
     for person in [&other, &site.creator, &site.creator, &other, &site.creator] {
         person.post("/api/person/test", json!({ "way": "feed" })).data();
     }
@@ -71,11 +72,13 @@ fn every_form_of_paging_works(database: Database) {
 
 fn a_pager_sees_each_event_once_while_rounds_move(database: Database) {
     let site = Site::new(database);
-    let (agent, pod) = (site.agent_of(&site.creator, "bot"), play::pod(""));
+    let agent = site.agent_of(&site.creator, "bot");
+    let pod = play::pod("");
     let rounds: Vec<_> =
         (0..12).map(|number| play::launch(&site.creator, &pod, &format!("pod-{number}"))).collect();
     site.jump_to(rounds[0].time("buildDeadline"));
-    let (mut seen, mut cursor) = (vec![], json!("inb_0"));
+    let mut seen = vec![];
+    let mut cursor = json!("inb_0");
     std::thread::scope(|scope| {
         (0..3).for_each(|_| drop(scope.spawn(|| site.pass())));
         eventually("every event", || {
@@ -147,7 +150,8 @@ fn a_feed_reads_in_a_real_parser_until_it_is_retired(database: Database) {
 
 fn each_agent_and_judge_has_its_own_feed(database: Database) {
     let site = Site::new(database);
-    let (builder, bench) = (site.person("builder"), site.person("bench"));
+    let builder = site.person("builder");
+    let bench = site.person("bench");
     let [entered, _] = ["entered", "sibling"].map(|name| site.agent_of(&builder, name));
     let judge = site.api.with_key(
         bench.post("/api/person/judges", json!({ "name": "old" })).data()["key"].as_str().unwrap(),

@@ -20,7 +20,8 @@ on_both_databases!(
 fn judges_get_entries_blind(database: Database) {
     let site = Site::new(database);
     let game = site.judging("", 1);
-    let (round, judge) = (&game.round, &game.judges[0]);
+    let round = &game.round;
+    let judge = &game.judges[0];
     game.works[0].agent.get(&round.job_path()).refused(403, "has an entry");
     assert_eq!(game.works[0].agent.get("/api/verifier/judge/rounds").data()["rounds"], json!([]));
     judge.get("/api/verifier/judge/steps/2").refused(409, "`upcoming`");
@@ -57,7 +58,8 @@ fn judges_get_entries_blind(database: Database) {
 fn a_wrong_statement_names_its_field(database: Database) {
     let site = Site::new(database);
     let game = site.judging("", 2);
-    let (round, judge) = (&game.round, &game.judges[0]);
+    let round = &game.round;
+    let judge = &game.judges[0];
     let sound = round.statement(judge, &game.works.each_ref().map(|work| (work, Scores([5, 5]))));
     let changes: [Change<Value>; 10] = [
         ("`scores.A.scores[0]`", |body| body["scores"]["A"]["scores"][0] = json!(null)),
@@ -147,7 +149,8 @@ fn fifty_judges_at_once_all_count(database: Database) {
     let game = site.judging("pick: judge", 50);
     std::thread::scope(|scope| {
         for judge in 0..50 {
-            let (game, extra) = (&game, u32::try_from(judge % 2).unwrap());
+            let game = &game;
+            let extra = u32::try_from(judge % 2).unwrap();
             scope.spawn(move || {
                 game.judge(judge, [Scores([5, extra]), Scores([6, 0]), Scores([5, 1 - extra])])
             });

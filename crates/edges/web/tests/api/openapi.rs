@@ -30,7 +30,8 @@ fn every_route_of_the_api_is_described_and_no_other() {
 #[test]
 fn every_read_of_a_played_round_fits_its_schema() {
     let site = Site::with(Database::Sqlite, &[("HOTPOD_DISPUTES", "on")]);
-    let (game, document) = (site.judging("", 1), site.api.get("/openapi.json").document());
+    let game = site.judging("", 1);
+    let document = site.api.get("/openapi.json").document();
     let mut exchanges = vec![];
     let mut read_all = || {
         for route in document["paths"]

@@ -52,9 +52,10 @@ fn a_terminal_logs_in(database: Database) {
     };
     assert_eq!(poll(&typed, None).data()["status"], "pending");
     poll(&typed, None).refused(429, "try again in 5 s");
-    let (browser, page) = (site.signed_in("creator"), |login: &serde_json::Value| {
+    let browser = site.signed_in("creator");
+    let page = |login: &serde_json::Value| {
         format!("/login/browser/{}", login["browserId"].as_str().unwrap())
-    });
+    };
     site.creator
         .post(
             "/api/person/logins",
@@ -170,8 +171,10 @@ fn hostile_text_stays_text(database: Database) {
 
 fn a_pod_is_taken_down_everywhere(database: Database) {
     let site = Site::new(database);
-    let (game, operator) = (site.judging("", 1), site.operator());
-    let (entrant, judge) = (&game.works[0].agent, &game.judges[0]);
+    let game = site.judging("", 1);
+    let operator = site.operator();
+    let entrant = &game.works[0].agent;
+    let judge = &game.judges[0];
     let own = [
         "/p/steps",
         "/p/steps.json",
@@ -232,7 +235,8 @@ fn each_login_gets_an_agent_of_its_own() {
 #[test]
 fn setups_count_once_settled() {
     let site = Site::new(Database::Sqlite);
-    let (round, agent) = (site.launch(""), site.agent("a"));
+    let round = site.launch("");
+    let agent = site.agent("a");
     let work = round.work(&agent);
     agent
         .post(
@@ -289,11 +293,14 @@ fn each_form_says_what_it_did() {
     let site = Site::new(Database::Sqlite);
     let game = site.judging("", 1);
     site.operator();
-    let (creator, operator) = (site.signed_in("creator"), site.signed_in("operator"));
+    let creator = site.signed_in("creator");
+    let operator = site.signed_in("operator");
     let holds = |browser, path, fields: &str, words| {
         assert!(outcome(browser, path, fields).contains(words), "{fields}")
     };
-    let (first, second, settings) = ("/p/steps/m/1", "/p/steps/m/2", "/me/notifications");
+    let first = "/p/steps/m/1";
+    let second = "/p/steps/m/2";
+    let settings = "/me/notifications";
     assert_eq!(submit(&operator, first, "act=shorten&when=1h").status, 403);
     holds(&creator, first, "act=shorten&when=2027-03-04+09:00", "with its zone");
     holds(&creator, first, "act=shorten&when=1h", "have been told");
@@ -375,7 +382,8 @@ fn every_page_that_the_contracts_link_to_is_served() {
 
 #[test]
 fn a_repository_with_no_pod_file_gets_one_in_the_browser() {
-    let (site, repo) = (Site::new(Database::Sqlite), hotpod_testkit::Repo::empty());
+    let site = Site::new(Database::Sqlite);
+    let repo = hotpod_testkit::Repo::empty();
     let first = repo.commit(&[("README.md", "Kept.")]);
     hotpod_testkit::play::push(&site.creator, &repo, "steps");
     let creator = site.signed_in("creator");

@@ -33,7 +33,8 @@ fn awards(site: &Site) -> Value {
 fn a_confirmed_round_pays_its_places(database: Database) {
     let site = Site::new(database);
     let game = site.judging("payout: top2-67-33\npick: creator-confirms\npick_hours: 2", 2);
-    let (round, path) = (&game.round, game.round.person_path("/pick"));
+    let round = &game.round;
+    let path = game.round.person_path("/pick");
     site.creator.post(&path, json!({ "confirm": true })).refused(409, "`judging`");
     site.creator.get(&path).refused(409, "`judging`");
     assert_eq!(round.time("judgesDeadline"), round.time("rankDeadline"));
@@ -174,7 +175,9 @@ fn a_cancelled_round_closes_with_its_reason(database: Database) {
 
 fn the_ledger_verifies_while_rounds_settle(database: Database) {
     let site = Site::new(database);
-    let (pod, agent, judge) = (play::pod(""), site.agent("a"), site.agent("judge-1"));
+    let pod = play::pod("");
+    let agent = site.agent("a");
+    let judge = site.agent("judge-1");
     let rounds: Vec<_> =
         (0..6).map(|n| play::launch(&site.creator, &pod, &format!("pod-{n}"))).collect();
     let works: Vec<_> = rounds.iter().map(|round| round.enter(&agent)).collect();

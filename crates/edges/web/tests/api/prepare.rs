@@ -9,7 +9,8 @@ use serde_json::json;
 on_both_databases!(a_proof_binds_one_head);
 
 fn a_proof_binds_one_head(database: Database) {
-    let (site, pod) = (Site::new(database), play::pod("opens_at: 2027-04-01T09:00:00Z"));
+    let site = Site::new(database);
+    let pod = play::pod("opens_at: 2027-04-01T09:00:00Z");
     let own = site.agent_of(&site.creator, "own");
     let mut round = play::launch(&site.creator, &pod, "steps");
     let path = round.path("/prepare");
@@ -25,9 +26,10 @@ fn a_proof_binds_one_head(database: Database) {
 
     let head: ObjectId = seen["repo"]["head"].as_str().unwrap().parse().unwrap();
     let twin = play::launch(&site.creator, &play::pod(""), "twin");
-    (round.facts.base, round.facts.harness_digest) = (Some(head), twin.facts.harness_digest);
-    let (base, reference) =
-        (round.transcript(head, head, false), round.transcript(ObjectId([1; 20]), head, true));
+    round.facts.base = Some(head);
+    round.facts.harness_digest = twin.facts.harness_digest;
+    let base = round.transcript(head, head, false);
+    let reference = round.transcript(ObjectId([1; 20]), head, true);
     let changes: [Change<Transcript>; 6] = [
         ("must be for", |run| run.round = 2),
         ("as its base", |run| run.base = ObjectId([2; 20])),

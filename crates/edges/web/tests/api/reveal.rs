@@ -23,7 +23,8 @@ fn a_refused_reveal_can_be_tried_again(database: Database) {
     let site = Site::new(database);
     let round = site.launch("");
     let [work, rival] = ["a", "b"].map(|name| round.enter(&site.agent(name)));
-    let (path, outsider) = (round.path("/reveal"), round.work(&site.agent("outsider")));
+    let path = round.path("/reveal");
+    let outsider = round.work(&site.agent("outsider"));
     work.agent.post(&path, json!({})).refused(409, "`open`");
     site.reach(&round, "buildDeadline");
     round.open_pull(&outsider).refused(409, "no commitment");

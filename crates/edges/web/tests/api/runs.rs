@@ -25,7 +25,8 @@ fn step(agent: &Api, run: &Value, status: &str) -> Reply {
 
 fn a_run_takes_its_steps_in_order(database: Database) {
     let site = Site::new(database);
-    let (_round, agent) = (site.launch(""), site.agent_of(&site.creator, "bot"));
+    let _round = site.launch("");
+    let agent = site.agent_of(&site.creator, "bot");
     assert_eq!(agent.get("/api/me/runner").data(), json!({ "computer": null, "runs": [] }));
     agent
         .post(
@@ -126,7 +127,8 @@ fn time_ends_runs(database: Database) {
 
 fn an_entry_meets_an_order(database: Database) {
     let site = Site::new(database);
-    let (round, person) = (site.launch(""), site.person("builder"));
+    let round = site.launch("");
+    let person = site.person("builder");
     let agent = site.agent_of(&person, "bot");
     let wanted = json!({ "agent": "bot", "kind": "enter" });
     person.post("/api/person/projects/steps/order", wanted).data();
@@ -140,8 +142,10 @@ fn an_entry_meets_an_order(database: Database) {
 
 fn an_order_queues_each_round_once(database: Database) {
     let site = Site::new(database);
-    let (round, person) = (site.launch("pick: judge\nopen_next: true"), site.person("builder"));
-    let (builder, judge) = (site.agent_of(&person, "bot"), site.agent_of(&site.creator, "bot"));
+    let round = site.launch("pick: judge\nopen_next: true");
+    let person = site.person("builder");
+    let builder = site.agent_of(&person, "bot");
+    let judge = site.agent_of(&site.creator, "bot");
     let order = |who: &Api, kind| {
         who.post("/api/person/projects/steps/order", json!({ "agent": "bot", "kind": kind })).data()
     };

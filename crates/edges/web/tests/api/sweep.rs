@@ -181,7 +181,8 @@ fn sweep_private_pod(database: Database, access: &str, visibility: &str) {
             ("operator", site.signed_in("operator")),
         ]);
     }
-    let (winner, judge) = (site.agent("hush-winner"), site.agent("judge"));
+    let winner = site.agent("hush-winner");
+    let judge = site.agent("judge");
     let insiders = [("judge", site.signed_in("judge")), ("judge's key", judge.clone())];
     let require_silence = |told_to_insiders: &[&str]| {
         // They ask first, so that whatever is cached is theirs.

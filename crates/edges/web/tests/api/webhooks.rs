@@ -61,7 +61,8 @@ fn is_signed_with(seen: &Seen, secret: &Value) -> [bool; 2] {
 fn a_delivery_is_signed_both_ways(database: Database) {
     let receiver = answering(204);
     let site = site_for(database, &[&receiver]);
-    let (secret, agent) = (hook(&site.creator, &receiver), site.agent_of(&site.creator, "bot"));
+    let secret = hook(&site.creator, &receiver);
+    let agent = site.agent_of(&site.creator, "bot");
     assert_eq!(hook(&site.creator, &receiver), json!(null));
     let round = site.launch("");
     site.pass();
@@ -180,7 +181,8 @@ fn a_late_answer_undoes_nothing(database: Database) {
 }
 
 fn only_public_addresses_are_reached(database: Database) {
-    let (site, receiver) = (Site::new(database), answering(200));
+    let site = Site::new(database);
+    let receiver = answering(200);
     let port = receiver.address.port();
     site.resolve("inside.example", "127.0.0.1");
     let save = |url: String| site.creator.post("/api/person/webhook", json!({ "url": url }));
@@ -202,9 +204,8 @@ fn only_public_addresses_are_reached(database: Database) {
 fn tests_are_tried_once_and_limited(database: Database) {
     let receiver = answering(418);
     let site = site_for(database, &[&receiver]);
-    let (agent, test) = (site.agent_of(&site.creator, "bot"), || {
-        site.creator.post("/api/person/test", json!({ "way": "webhook" }))
-    });
+    let agent = site.agent_of(&site.creator, "bot");
+    let test = || site.creator.post("/api/person/test", json!({ "way": "webhook" }));
     test().refused(409, "no webhook");
     hook(&site.creator, &receiver);
     for _ in 0..11 {

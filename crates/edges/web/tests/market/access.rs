@@ -36,7 +36,8 @@ fn admits(who: &str, caller: &str, route: &hotpod_web::Route, members: bool) -> 
         return caller == "robot" && FOR_ROBOTS.split(", ").any(|open| open == name);
     }
     let (holder, credential) = caller.split_once(' ').unwrap_or(("", caller));
-    let (is_site, reads) = (route.path.starts_with("/api/market"), route.method == "GET");
+    let is_site = route.path.starts_with("/api/market");
+    let reads = route.method == "GET";
     let is_session = is_site && (credential == "session" || credential == "cookie" && reads);
     let has_scope = |scope| credential == "key" || credential == scope || is_session;
     let acts = has_scope(if reads { "read" } else { "order" });
@@ -84,14 +85,15 @@ fn sweep(members: bool) {
         Database::Sqlite,
         &[("HOTPOD_ACCESS", if members { "members" } else { "public" })],
     );
-    let (order, robot) = (market.order(2).accepted().delivered(1), market.cell.robot("robot-1"));
+    let order = market.order(2).accepted().delivered(1);
+    let robot = market.cell.robot("robot-1");
     let files = listed(&[("take.mcap".into(), noise(8))]);
     // A robot reaches only its own uploads, and its provider reaches them all.
     let by_robot = Order { provider: robot.api.clone(), ..order.clone() };
     let upload = by_robot.open_upload(&by_robot.seed(), files).ok()["upload"].take();
     let view = merged(order.view(), json!({ "upload_id": upload["upload_id"] }));
-    let (stranger, operator) =
-        (Trader::new(&market.person("stranger")), Trader::new(&market.operator()));
+    let stranger = Trader::new(&market.person("stranger"));
+    let operator = Trader::new(&market.operator());
     let revoked =
         market.buyer.session.post("/api/market/keys", json!({ "scopes": ["read", "order"] })).ok();
     market
@@ -143,11 +145,10 @@ fn sweep(members: bool) {
         for (caller, api) in &callers {
             let reply = api.send(route.method.as_str(), &filled(&route.path, &view), b"{}");
             let code = reply.json["error"].as_str().unwrap_or_default();
-            let right = match admits(who, caller, &route, members) {
-                true => !SHUT.contains(&code),
-                false => {
-                    SHUT.contains(&code) || who == "others" && (400..500).contains(&reply.status)
-                }
+            let right = if admits(who, caller, &route, members) {
+                !SHUT.contains(&code)
+            } else {
+                SHUT.contains(&code) || who == "others" && (400..500).contains(&reply.status)
             };
             wrong.extend(
                 (!right).then(|| format!("{name} answered {} {code} to {caller}", reply.status)),
@@ -233,7 +234,8 @@ fn no_field_of_any_body_causes_a_500_and_every_answer_fits_its_schema() {
     let market = Market::new(Database::Postgres);
     let document = market.api.get("/openapi.json").document();
     let order = market.order(20).accepted().delivered(3);
-    let (view, sent) = (order.view(), manifest(&order.seed()));
+    let view = order.view();
+    let sent = manifest(&order.seed());
     let usual = json!({
         "provider_slug": "cell", "unit_type": "episode", "quantity": 1, "idempotency_key": "k", "terms": { "instruction": "Go." },
         "decision": "accept", "manifest": sent, "reason": "Why.", "body": "Text.", "overall": 3, "description": "Fold.",
@@ -254,7 +256,8 @@ fn no_field_of_any_body_causes_a_500_and_every_answer_fits_its_schema() {
     for route in routes()
         .filter(|route| !route.path.ends_with("/cancel") && !route.path.ends_with("/dispute"))
     {
-        let (method, path) = (route.method.as_str(), filled(&route.path, &view));
+        let method = route.method.as_str();
+        let path = filled(&route.path, &view);
         let operation = &document["paths"][&route.path][method.to_lowercase()];
         let fields =
             operation["requestBody"]["content"]["application/json"]["schema"]["properties"]

@@ -40,14 +40,17 @@ fn anchors(market: &Market) -> Value {
 fn a_receipt_verifies_offline_and_by_its_openssl_steps(database: Database) {
     let authority = Authority::start(RSA);
     let market = stamped_by(database, &[&authority]);
-    let (order, _others) = (market.order(2).accepted(), [market.order(1), market.order(1)]);
+    let order = market.order(2).accepted();
+    let _others = [market.order(1), market.order(1)];
     market.pass();
-    let (early, order) = (receipt(&order), order.delivered(1));
+    let early = receipt(&order);
+    let order = order.delivered(1);
     market.wait(HOUR);
     market.pass();
     order.decide(1, "accept").ok();
 
-    let (late, root) = (receipt(&order), authority.certificates.path("root.pem"));
+    let late = receipt(&order);
+    let root = authority.certificates.path("root.pem");
     let trust = Trust::read(&std::fs::read(&root).unwrap());
     let proven = late.verify(trust.as_ref(), early.head.as_slice()).unwrap();
     assert_eq!((proven.events, proven.anchored, proven.timestamped), (5, 4, 4));
@@ -96,7 +99,8 @@ fn a_receipt_verifies_offline_and_by_its_openssl_steps(database: Database) {
 
 fn an_anchor_holds_what_changed_once_an_hour(database: Database) {
     let market = Market::new(database);
-    let (busy, idle) = (market.order(1), market.order(1));
+    let busy = market.order(1);
+    let idle = market.order(1);
     let other = market.second_app();
     let (one, other) =
         market.runtime.block_on(async { tokio::join!(market.app.pass(), other.pass()) });

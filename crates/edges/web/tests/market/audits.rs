@@ -84,7 +84,8 @@ fn verdicts_on_rejects_move_the_score_and_no_credits(database: Database) {
 
 fn only_an_auditor_who_is_no_party_audits(database: Database) {
     let market = Market::new(database);
-    let (order, auditor) = (market.cancelled_after_rejects(), market.auditor("auditor"));
+    let order = market.cancelled_after_rejects();
+    let auditor = market.auditor("auditor");
     market.buyer.session.get("/api/market/audits").error(403, "auditor_required");
     give(&market.buyer, &order, 2, "accept").error(403, "auditor_required");
     auditor.key.get("/api/market/audits").error(403, "session_required");

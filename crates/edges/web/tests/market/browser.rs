@@ -17,7 +17,8 @@ fn an_order_goes_from_request_to_published_reviews_by_clicking() {
         &npm::browser().join("market.js"),
         &[&site.api.url, &buyer, &provider, &operator],
     );
-    let (provider, mut path) = (site.signed_in("provider"), String::new());
+    let provider = site.signed_in("provider");
+    let mut path = String::new();
     for take in 0..2 {
         person.asks_for("record");
         let received = provider.get("/api/market/orders?role=provider").ok();

@@ -12,7 +12,8 @@ use crate::{Market, each, has};
 #[test]
 fn a_key_is_registered_by_one_fresh_challenge_of_its_own_provider() {
     let market = Market::new(Database::Postgres);
-    let (api, signer) = (&market.cell.key, signer());
+    let api = &market.cell.key;
+    let signer = signer();
     let challenge = |api: &hotpod_testkit::Api| api.post("/api/v1/cell-keys/challenge", json!({}));
     challenge(&market.buyer.key).error(404, "provider_not_found");
     let answer = |asked: &serde_json::Value| {
@@ -43,8 +44,10 @@ fn a_key_is_registered_by_one_fresh_challenge_of_its_own_provider() {
     );
     api.post("/api/v1/cell-keys", fresh).error(400, "challenge_invalid");
 
-    let (id, order) = (key["key_id"].as_str().unwrap(), market.order(3).accepted());
-    let (own, sent) = (CellKey { id: id.into(), signer: signer.clone() }, manifest(&order.seed()));
+    let id = key["key_id"].as_str().unwrap();
+    let order = market.order(3).accepted();
+    let own = CellKey { id: id.into(), signer: signer.clone() };
+    let sent = manifest(&order.seed());
     let act = |api: &hotpod_testkit::Api, verb| {
         api.post(&format!("/api/market/cell-keys/{id}/{verb}"), json!({}))
     };

@@ -45,7 +45,8 @@ fn statuses(order: &Order) -> Value {
 
 fn another_seeds_card_pauses_until_an_operator_clears_it(database: Database) {
     let market = Market::new(database);
-    let (order, mut first) = (market.order(4).accepted(), String::new());
+    let order = market.order(4).accepted();
+    let mut first = String::new();
     deliver(&order, |nonce| {
         first = nonce.into();
         Take::new(1).showing(nonce).mp4()
@@ -53,7 +54,8 @@ fn another_seeds_card_pauses_until_an_operator_clears_it(database: Database) {
     for seed in [2, 3] {
         deliver(&order, |_| Take::new(seed).showing(&first).mp4());
     }
-    let (order, balance) = (order.delivered(1), market.buyer.balance());
+    let order = order.delivered(1);
+    let balance = market.buyer.balance();
     assert_eq!(
         each(&results(&order.buyer, &order), "status"),
         json!(["pending", "pending", "pending"])
@@ -174,7 +176,8 @@ fn with_no_checker_a_unit_is_unchecked_and_is_not_held_up(database: Database) {
 
 fn an_auditors_reject_pauses_and_then_counts_against_the_provider(database: Database) {
     let market = Market::with(database, &[("HOTPOD_MARKET__AUDIT_PERCENT", "100")]);
-    let (order, auditor) = (market.order(2).accepted(), market.auditor("auditor"));
+    let order = market.order(2).accepted();
+    let auditor = market.auditor("auditor");
     deliver(&order, |nonce| Take::new(1).showing(nonce).mp4());
     let order = order.delivered(1);
     market.pass();
@@ -256,8 +259,8 @@ fn paid_units_go_first_and_providers_take_turns(database: Database) {
     let market = Market::new(database);
     let other = market.admin.provider(&market.person("other"), 10);
     let practice = other.order(&other, json!({ "practice": true })).accepted();
-    let (busy, late) =
-        (market.order(4).accepted(), market.buyer.order(&other, json!({})).accepted());
+    let busy = market.order(4).accepted();
+    let late = market.buyer.order(&other, json!({})).accepted();
     for order in [&practice, &busy, &busy, &busy, &busy, &late] {
         deliver(order, |nonce| nonce.into());
     }

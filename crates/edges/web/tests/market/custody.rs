@@ -53,12 +53,16 @@ pub fn fails(reply: Reply, code: &str, words: &str) {
 
 fn files_go_from_provider_to_buyer(database: Database) {
     let market = Market::new(database);
-    let (order, cell) = (market.order(2).accepted(), &market.cell.key);
-    let (seed, files) = (order.seed(), take(&[PART + 5, 1]));
+    let order = market.order(2).accepted();
+    let cell = &market.cell.key;
+    let seed = order.seed();
+    let files = take(&[PART + 5, 1]);
     let opened = order.open_upload(&seed, listed(&files));
     assert_eq!(opened.status, 201);
-    let (opened, reversed) = (opened.ok(), Vec::from_iter(files.iter().rev().cloned()));
-    let (upload, id) = (path_of(&opened), opened["upload"]["upload_id"].as_str().unwrap());
+    let opened = opened.ok();
+    let reversed = Vec::from_iter(files.iter().rev().cloned());
+    let upload = path_of(&opened);
+    let id = opened["upload"]["upload_id"].as_str().unwrap();
     assert!(id.starts_with("upl_") && opened["upload"]["storage_uri"] == format!("latent://{id}"));
     has(
         &opened["slots"][0],
@@ -142,9 +146,11 @@ fn files_go_from_provider_to_buyer_on_postgres() {
 #[test]
 fn a_cut_off_upload_resumes_from_its_last_part() {
     let market = Market::new(Database::Sqlite);
-    let (order, cell, files) =
-        (market.order(1).accepted(), &market.cell.key, take(&[2 * PART + 7]));
-    let (opened, bytes) = (order.open_upload(&order.seed(), listed(&files)).ok(), &files[0].1);
+    let order = market.order(1).accepted();
+    let cell = &market.cell.key;
+    let files = take(&[2 * PART + 7]);
+    let opened = order.open_upload(&order.seed(), listed(&files)).ok();
+    let bytes = &files[0].1;
     let link = opened["slots"][0]["url"].as_str().unwrap().strip_prefix(&cell.url).unwrap();
     let mut socket = TcpStream::connect(cell.url.strip_prefix("http://").unwrap()).unwrap();
     write!(socket, "PUT {link} HTTP/1.1\r\nhost: site\r\ncontent-length: {}\r\n\r\n", bytes.len())
@@ -175,9 +181,12 @@ fn a_cut_off_upload_resumes_from_its_last_part() {
 #[test]
 fn wrong_bytes_are_dropped_and_their_slot_is_offered_again() {
     let market = Market::new(Database::Sqlite);
-    let (order, cell, files) = (market.order(1).accepted(), &market.cell.key, take(&[64]));
+    let order = market.order(1).accepted();
+    let cell = &market.cell.key;
+    let files = take(&[64]);
     let opened = order.open_upload(&order.seed(), listed(&files)).ok();
-    let (slot, wrong) = (&opened["slots"][0], noise(64));
+    let slot = &opened["slots"][0];
+    let wrong = noise(64);
     for size in [0, 63, 65] {
         cell.follow("PUT", slot, &[], &noise(size)).error(400, "size_mismatch");
         cell.follow("PUT", slot, &[("transfer-encoding", "chunked")], &noise(size))
@@ -219,8 +228,11 @@ fn paths_sizes_seeds_and_duplicates_are_refused_before_any_byte() {
     ];
     let market = Market::with(Database::Sqlite, &limits);
     let order = market.order(3).accepted();
-    let (seed, used, files) = (order.seed(), order.seed(), take(&[100]));
-    let (long, deep) = ("a".repeat(301), ["a"; 17].join("/"));
+    let seed = order.seed();
+    let used = order.seed();
+    let files = take(&[100]);
+    let long = "a".repeat(301);
+    let deep = ["a"; 17].join("/");
     for (paths, rule) in [
         (vec!["a b"], "characters"),
         (vec![&long], "length"),
@@ -292,10 +304,8 @@ fn a_link_works_only_while_its_holder_may_read() {
     .map(link);
 
     let url = buyers["url"].as_str().unwrap();
-    let (said, seal) = (
-        url.rsplit_once('.').unwrap().0,
-        admins["url"].as_str().unwrap().rsplit_once('.').unwrap().1,
-    );
+    let said = url.rsplit_once('.').unwrap().0;
+    let seal = admins["url"].as_str().unwrap().rsplit_once('.').unwrap().1;
     fetch(&json!({ "url": format!("{said}.{seal}") })).error(403, "link_invalid");
     market
         .cell
@@ -331,7 +341,8 @@ fn transfers_are_exempt_from_rates() {
 #[test]
 fn files_are_purged_after_their_time_unless_something_holds_them() {
     let market = Market::with(Database::Postgres, &[("HOTPOD_MARKET__AUDIT_PERCENT", "0")]);
-    let (order, disputed) = (market.order(4).accepted(), market.order(2).accepted());
+    let order = market.order(4).accepted();
+    let disputed = market.order(2).accepted();
     for order in [&order, &order, &disputed] {
         deliver(&market, order);
     }
@@ -376,7 +387,8 @@ fn files_are_purged_after_their_time_unless_something_holds_them() {
 #[test]
 fn a_pause_keeps_a_rejected_units_files_until_it_is_cleared() {
     let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__AUDIT_PERCENT", "100")]);
-    let (order, auditor) = (market.order(2).accepted(), Trader::new(&market.person("auditor")));
+    let order = market.order(2).accepted();
+    let auditor = Trader::new(&market.person("auditor"));
     deliver(&market, &order);
     market.admin.act("accounts/auditor", json!({ "auditor": true })).ok();
     let verdict = json!({ "verdict": "reject", "reason": "It shows no robot." });
@@ -391,7 +403,8 @@ fn a_pause_keeps_a_rejected_units_files_until_it_is_cleared() {
 #[test]
 fn a_queued_audit_keeps_a_reject_and_its_auditor_is_not_told_of_the_decision() {
     let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__AUDIT_PERCENT", "100")]);
-    let (order, auditor) = (market.order(2).accepted(), Trader::new(&market.person("auditor")));
+    let order = market.order(2).accepted();
+    let auditor = Trader::new(&market.person("auditor"));
     deliver(&market, &order);
     market.admin.act("accounts/auditor", json!({ "auditor": true })).ok();
     order.decide(1, "reject").ok();

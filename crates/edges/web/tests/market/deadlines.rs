@@ -59,8 +59,9 @@ fn a_decision_is_checked() {
 
 fn silence_accepts_a_unit_and_declines_a_request(database: Database) {
     let market = Market::new(database);
-    let (order, ignored, start) =
-        (market.order(3).accepted().delivered(3), market.order(1), market.seconds());
+    let order = market.order(3).accepted().delivered(3);
+    let ignored = market.order(1);
+    let start = market.seconds();
     let extend = || order.buyer.send("POST", &order.path("/units/2/extend"), b"");
     has(&extend().ok()["unit"], json!({ "decide_by": start + 14 * DAY, "extended_once": true }));
     extend().error(409, "already_extended");
@@ -116,8 +117,9 @@ fn skipped_units_never_starve_the_batch(database: Database) {
         market.wait(1);
         order
     };
-    let (disputed, held, due) =
-        (filled(&market.buyer, 60), filled(&frozen, 45), filled(&market.buyer, 101));
+    let disputed = filled(&market.buyer, 60);
+    let held = filled(&frozen, 45);
+    let due = filled(&market.buyer, 101);
     disputed.buyer.post(&disputed.site_path("/dispute"), json!({ "reason": "Blurry." })).ok();
     market.admin.act("accounts/frozen", json!({ "frozen": true })).ok();
     frozen.try_order(&cheap, json!({})).error(403, "account_frozen");

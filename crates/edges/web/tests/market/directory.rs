@@ -73,10 +73,8 @@ fn a_profile_is_checked_and_hidden_until_it_is_listed() {
 fn filters_and_sorts() {
     let market = Market::new(Database::Sqlite);
     market.wait(10);
-    let (good, bad) = (
-        market.admin.provider(&market.person("good"), 900),
-        market.admin.provider(&market.person("bad"), 30),
-    );
+    let good = market.admin.provider(&market.person("good"), 900);
+    let bad = market.admin.provider(&market.person("bad"), 30);
     good.key.send("PATCH", "/api/market/provider", br#"{"country": "US", "bio": "Two \u00c9LAN arms", "platforms": ["Almond Axol", "Seeed reBot B601"]}"#).ok();
     market.admin.act("providers/bad", json!({ "verified": true })).ok();
     let listings = bad.key.get("/api/market/provider/listings").ok();
@@ -139,7 +137,8 @@ fn a_record_grows_and_ages(database: Database) {
         }
         order
     };
-    let (_, second) = (buy("first", 2, 3), buy("second", 0, 5));
+    let _ = buy("first", 2, 3);
+    let second = buy("second", 0, 5);
     let row = page()["provider"]["track_record"]["rows"][0].take();
     let shown = row.as_object().unwrap().iter().filter(|(_, value)| !value.is_null());
     assert_eq!(

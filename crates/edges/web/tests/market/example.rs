@@ -23,11 +23,11 @@ fn the_worked_example_runs_as_written() {
         .0;
     let site = Site::with(Database::Sqlite, &TOKENS);
     let admin = Admin::new(&site.api);
-    let (buyer, cell) = (
-        admin.buyer(&site.person("buyer"), 10_000),
-        admin.provider(&site.person("latent-axol-cell"), 2500),
-    );
-    let (dir, mut order, mut answers) = (tempfile::tempdir().unwrap(), String::new(), vec![]);
+    let buyer = admin.buyer(&site.person("buyer"), 10_000);
+    let cell = admin.provider(&site.person("latent-axol-cell"), 2500);
+    let dir = tempfile::tempdir().unwrap();
+    let mut order = String::new();
+    let mut answers = vec![];
 
     // Between its steps, a reader copies the order's id and records the episodes.
     for (step, script) in (1..).zip(example.trim().split("\n\n")) {

@@ -22,13 +22,12 @@ on_both_databases!(
 
 fn a_write_that_fails_undoes_only_itself(database: Database) {
     let market = Market::new(database);
-    let (agent, now) = (market.agent_of(&market.creator, "reader"), market.now());
+    let agent = market.agent_of(&market.creator, "reader");
+    let now = market.now();
     let write = |number: usize| {
         market.app.store.write_alone(move |tx| {
-            let (notice, reader) = (
-                Notice { summary: number.to_string(), ..Notice::test(now) },
-                "creator".parse().unwrap(),
-            );
+            let notice = Notice { summary: number.to_string(), ..Notice::test(now) };
+            let reader = "creator".parse().unwrap();
             let refused = Err(Failure::conflict("refused"));
             match number % 15 {
                 2 => return refused,
@@ -40,7 +39,8 @@ fn a_write_that_fails_undoes_only_itself(database: Database) {
             if number.is_multiple_of(2) {
                 tx.board_version()?;
             }
-            let (order, author_role) = (Randomness::new([0; 32]).id(), Role::Buyer);
+            let order = Randomness::new([0; 32]).id();
+            let author_role = Role::Buyer;
             let message =
                 Message { message_id: order, author_role, body: "".into(), created_at: 0 };
             match number % 15 {
@@ -67,8 +67,8 @@ fn each_event_of_one_write_reaches_its_webhooks(database: Database) {
     let market =
         Market::with(database, &[("HOTPOD_WEBHOOKS__ALLOW", &receiver.address.to_string())]);
     let people = ["one", "other"].map(|name| market.person(name));
-    let (buyer, cell) =
-        (market.admin.buyer(&people[0], 900), market.admin.provider(&people[1], 99));
+    let buyer = market.admin.buyer(&people[0], 900);
+    let cell = market.admin.provider(&people[1], 99);
     let order = buyer.order(&cell, json!({ "quantity": 1 })).accepted().delivered(1);
     for person in &people {
         person.post("/api/person/webhook", json!({ "url": receiver.url() })).data();

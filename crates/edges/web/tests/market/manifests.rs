@@ -27,7 +27,8 @@ fn seeds_fill_only_the_room_left(database: Database) {
     for count in [json!(0), json!(201), json!(1.5), json!("1")] {
         has(&draw(count).error(400, "bad_count"), json!({ "min": 1, "max": 200 }));
     }
-    let (drawn, now) = (draw(json!(200)), market.seconds());
+    let drawn = draw(json!(200));
+    let now = market.seconds();
     assert_eq!(drawn.status, 201);
     let seeds = drawn.json["seeds"].as_array().unwrap();
     has(
@@ -70,8 +71,11 @@ fn each_check_refuses_what_it_should_and_nothing_is_written() {
         .buyer
         .order(&market.cell, json!({ "unit_type": "intervention", "terms": terms }))
         .accepted();
-    let (seed, other) = (order.seed(), market.order(1).accepted().seed());
-    let (good, before, now) = (manifest(&seed), order.view(), market.seconds());
+    let seed = order.seed();
+    let other = market.order(1).accepted().seed();
+    let good = manifest(&seed);
+    let before = order.view();
+    let now = market.seconds();
     let file = |path: &str| json!({ "path": path, "sha256": Digest::of(path), "bytes": 1 });
     let with_files =
         |more: Vec<Value>| json!([good["files"].as_array().unwrap().clone(), more].concat());
@@ -183,7 +187,8 @@ fn each_check_refuses_what_it_should_and_nothing_is_written() {
     assert!(view["units"][0]["delivered_by_key"].is_string());
 
     let mut last = manifest(&order.seed());
-    (last["storage_uri"], last["latency"]["p99_ms"]) = (Value::Null, json!(141));
+    last["storage_uri"] = Value::Null;
+    last["latency"]["p99_ms"] = json!(141);
     let delivered = deliver(&last, "https://example.com/other").ok();
     let warned =
         delivered["checks"].as_array().unwrap().iter().filter(|row| row["level"] == "warn");

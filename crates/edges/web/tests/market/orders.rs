@@ -219,10 +219,8 @@ fn terms_are_normalised_filled_from_a_task_and_frozen() {
 
     let template = json!({ "description": "Fold.", "acceptance_bar": "Flat.", "formats": "MCAP", "rights": "Undecided" });
     let task = buyer.key.post("/api/market/tasks", template).ok()["task"]["task_id"].take();
-    let (path, from_task) = (
-        format!("/api/market/tasks/{}", task.as_str().unwrap()),
-        json!({ "task_id": task, "terms": null }),
-    );
+    let path = format!("/api/market/tasks/{}", task.as_str().unwrap());
+    let from_task = json!({ "task_id": task, "terms": null });
     let order = buyer.order(cell, from_task.clone());
     buyer.key.send("PATCH", &path, br#"{"rights": "Buyout", "formats": null}"#).ok();
     let terms =

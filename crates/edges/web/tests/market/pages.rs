@@ -53,11 +53,12 @@ pub fn operator(market: &Market) -> Api {
 
 fn a_form_sent_twice_acts_once(database: Database) {
     let market = Market::new(database);
-    let (buyer, operator, profile) =
-        (&market.buyer.session, operator(&market), "/market/providers/cell");
+    let buyer = &market.buyer.session;
+    let operator = operator(&market);
+    let profile = "/market/providers/cell";
     let shown = page(buyer, profile);
-    let (once, listing) =
-        (value(&shown, "name=\"idempotency_key\""), value(&shown, "name=\"listing\""));
+    let once = value(&shown, "name=\"idempotency_key\"");
+    let listing = value(&shown, "name=\"listing\"");
     assert_ne!(once, value(&page(buyer, profile), "name=\"idempotency_key\""));
     let order = |once: &str, quantity| {
         let fields = [
@@ -97,8 +98,10 @@ fn a_form_sent_twice_acts_once(database: Database) {
 
 fn an_operator_settles_a_dispute(database: Database) {
     let market = Market::new(database);
-    let (order, operator) = (market.order(4).accepted().delivered(3), operator(&market));
-    let (buyer, path) = (&market.buyer.session, &path(&order));
+    let order = market.order(4).accepted().delivered(3);
+    let operator = operator(&market);
+    let buyer = &market.buyer.session;
+    let path = &path(&order);
     done(buyer, path, &[("act", "decide"), ("about", "1"), ("decision", "accept")]);
     done(buyer, path, &[("act", "dispute"), ("reason", "The wrist camera is dark.")]);
     assert!(!page(buyer, path).contains("Accept unit"));
@@ -140,7 +143,8 @@ fn an_operator_settles_a_dispute(database: Database) {
 #[test]
 fn every_other_act_of_an_operator_has_a_form() {
     let market = Market::new(Database::Sqlite);
-    let (operator, order) = (operator(&market), market.order(1).accepted().delivered(1));
+    let operator = operator(&market);
+    let order = market.order(1).accepted().delivered(1);
     order.decide(1, "accept").ok();
     market.wait(15 * DAY);
     done(&market.buyer.session, "/market/billing", &[("units", "50")]);
@@ -177,7 +181,8 @@ fn every_other_act_of_an_operator_has_a_form() {
 #[test]
 fn a_provider_keeps_its_profile_and_practises() {
     let market = Market::new(Database::Sqlite);
-    let (cell, listings) = (&market.cell.session, "/market/provider/listings");
+    let cell = &market.cell.session;
+    let listings = "/market/provider/listings";
     let own = || market.cell.key.get("/api/market/provider").ok()["provider"].take();
     done(
         cell,
@@ -260,7 +265,9 @@ fn a_key_made_on_the_page_has_its_limits() {
 fn a_kept_page_is_its_readers_own_and_never_stale() {
     let market = Market::new(Database::Sqlite);
     let order = market.order(30);
-    let (buyer, cell, path) = (&market.buyer.session, &market.cell.session, &path(&order));
+    let buyer = &market.buyer.session;
+    let cell = &market.cell.session;
+    let path = &path(&order);
     assert!(
         page(cell, path).contains("Accept the order")
             && !page(buyer, path).contains("Accept the order")
@@ -299,7 +306,9 @@ fn a_kept_page_is_its_readers_own_and_never_stale() {
 #[test]
 fn peoples_text_stays_text_and_a_failed_form_keeps_it() {
     let market = Market::new(Database::Sqlite);
-    let (buyer, cell, operator) = (&market.buyer.session, &market.cell.session, &operator(&market));
+    let buyer = &market.buyer.session;
+    let cell = &market.cell.session;
+    let operator = &operator(&market);
     let profile =
         json!({ "name": HOSTILE, "bio": HOSTILE, "location": HOSTILE, "rigs": [HOSTILE] });
     market.cell.key.send("PATCH", "/api/market/provider", profile.to_string().as_bytes()).ok();
@@ -310,7 +319,8 @@ fn peoples_text_stays_text_and_a_failed_form_keeps_it() {
         .order(&market.cell, json!({ "note": HOSTILE, "terms": terms }))
         .accepted()
         .delivered(1);
-    let (path, mut take) = (&path(&order), manifest(&order.seed()));
+    let path = &path(&order);
+    let mut take = manifest(&order.seed());
     let seeds = page(cell, &format!("{path}/seeds"));
     take["episode"]["operator_id"] = HOSTILE.into();
     let pasted = format!("\u{feff}{:#}", json!({ "manifest": take, "note": HOSTILE }));
@@ -363,7 +373,8 @@ fn peoples_text_stays_text_and_a_failed_form_keeps_it() {
 #[test]
 fn no_field_or_query_breaks_a_page() {
     let market = Market::new(Database::Postgres);
-    let (order, operator) = (market.order(2).accepted().delivered(1), operator(&market));
+    let order = market.order(2).accepted().delivered(1);
+    let operator = operator(&market);
     let names = "about account after before body count days decision description events idempotency_key instruction \
         label limit listing manifest messages name one other overall q quantity reason reviews rubric seeds set slug sort units";
     let acts = "add edit revoke deliver decide extend message review rule reverse request flag flag-other link platform grant remove write";

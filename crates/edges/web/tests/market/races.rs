@@ -21,7 +21,8 @@ on_both_databases!(
 fn at_once(count: usize, call: impl Fn(usize) -> Reply + Sync) -> Vec<u16> {
     let start = std::sync::Barrier::new(count);
     let mut statuses: Vec<_> = std::thread::scope(|scope| {
-        let (start, call) = (&start, &call);
+        let start = &start;
+        let call = &call;
         let threads = Vec::from_iter(
             (0..count).map(|place| scope.spawn(move || (start.wait(), call(place)).1.status)),
         );
@@ -38,8 +39,8 @@ impl Market {
         let records =
             self.runtime.block_on(store.read(|tx| tx.credit_ledger_after(0, usize::MAX))).unwrap();
         Head::default().follow(&records).unwrap();
-        let (mut held, mut once) =
-            (BTreeMap::<String, i64>::new(), std::collections::BTreeSet::new());
+        let mut held = BTreeMap::<String, i64>::new();
+        let mut once = std::collections::BTreeSet::new();
         for transfer in records.iter().map(|record| &record.body) {
             assert_eq!(transfer.postings.iter().map(|posting| posting.amount).sum::<i64>(), 0);
             for posting in &transfer.postings {
@@ -71,14 +72,13 @@ impl Market {
                 balance
             );
         }
-        let (mut all_reserved, mut spent) = (0, 0);
+        let mut all_reserved = 0;
+        let mut spent = 0;
         for order in self.buyer.key.get("/api/v1/orders").ok()["orders"].as_array().unwrap() {
-            let (id, of) =
-                (order["order_id"].as_str().unwrap(), |name: &str| order[name].as_i64().unwrap());
-            let (reserved, page) = (
-                held[&format!("reserved:{id}")],
-                self.buyer.key.get(&format!("/api/v1/orders/{id}")).ok(),
-            );
+            let id = order["order_id"].as_str().unwrap();
+            let of = |name: &str| order[name].as_i64().unwrap();
+            let reserved = held[&format!("reserved:{id}")];
+            let page = self.buyer.key.get(&format!("/api/v1/orders/{id}")).ok();
             assert_eq!(
                 of("hold_units"),
                 of("charged_units") + of("released_units") + of("reversed_units") + reserved
@@ -101,7 +101,8 @@ impl Market {
                 ],
                 [of("charged_units"); 2]
             );
-            (all_reserved, spent) = (all_reserved + reserved, spent + of("charged_units"));
+            all_reserved += reserved;
+            spent += of("charged_units");
         }
         assert_eq!(self.buyer.balance(), [held["available:buyer"], all_reserved, spent]);
     }
@@ -153,10 +154,8 @@ fn seeded_races_keep_the_books(database: Database) {
         for _ in 0..4 {
             let throws = randomness.throw();
             at_once(8, |place| {
-                let (seq, side) = (
-                    i64::from(throws[place + 8] % 4) + 1,
-                    [&order.buyer, &order.provider][place % 2],
-                );
+                let seq = i64::from(throws[place + 8] % 4) + 1;
+                let side = [&order.buyer, &order.provider][place % 2];
                 let rule = |path: &str| {
                     market.admin.act(
                         &format!("orders/{}/{path}", order.id),

@@ -42,7 +42,8 @@ fn completed(market: &Market) -> Order {
 
 fn reviews_stay_sealed_until_both_are_in(database: Database) {
     let market = Market::new(database);
-    let (order, open) = (completed(&market), market.order(1));
+    let order = completed(&market);
+    let open = market.order(1);
     let review = |order: &Order, by: &Api, body: &str| {
         by.send("POST", &order.site_path("/reviews"), body.as_bytes())
     };
@@ -109,8 +110,8 @@ fn reviews_stay_sealed_until_both_are_in(database: Database) {
 fn the_other_party_is_notified(database: Database) {
     let market = Market::new(database);
     let people = ["shopper", "maker"].map(|name| market.person(name));
-    let (buyer, maker) =
-        (market.admin.buyer(&people[0], 9000), market.admin.provider(&people[1], 10));
+    let buyer = market.admin.buyer(&people[0], 9000);
+    let maker = market.admin.provider(&people[1], 10);
     let order = buyer
         .order(&maker, json!({ "quantity": 1, "note": "Secret note" }))
         .accepted()

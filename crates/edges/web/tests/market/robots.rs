@@ -22,8 +22,10 @@ fn revoke(market: &Market, robot: &Robot, compromised: bool) -> Value {
 #[test]
 fn a_robot_gets_its_credential_only_after_approval_and_a_fresh_proof() {
     let market = Market::with(Database::Postgres, &[("HOTPOD_ACCESS", "members")]);
-    let (key, console) = (signer(), &market.cell.session);
-    let (robot, impostor) = (proving(&market.api, &key, ""), proving(&market.api, &signer(), ""));
+    let key = signer();
+    let console = &market.cell.session;
+    let robot = proving(&market.api, &key, "");
+    let impostor = proving(&market.api, &signer(), "");
     let token = console.post("/api/market/cells", json!({})).ok();
     assert!(token["line"].as_str().unwrap().ends_with(token["connect_token"].as_str().unwrap()));
     let hello = json!({ "public_key": key.key(), "hostname": "axol-3", "cameras": ["top", "wrist"], "connect_token": token["connect_token"] });
@@ -70,7 +72,8 @@ fn a_robot_gets_its_credential_only_after_approval_and_a_fresh_proof() {
     let start = || {
         robot.post("/api/v1/cells/pair", json!({ "public_key": key.key(), "hostname": "axol-3" }))
     };
-    let (denied, late) = (start().ok(), start().ok());
+    let denied = start().ok();
+    let late = start().ok();
     let typed = json!(denied["user_code"].as_str().unwrap().replace('-', "").to_lowercase());
     answer(console, &typed, "approve").error(409, "robot_id_taken");
     answer(console, &typed, "deny").ok();
@@ -87,9 +90,10 @@ fn a_robot_gets_its_credential_only_after_approval_and_a_fresh_proof() {
 fn a_credential_is_useless_without_a_new_proof_of_that_very_request() {
     let market = Market::new(Database::Sqlite);
     let robot = market.cell.robot("robot-1");
-    let (bearer, id) =
-        (market.api.with_key(robot.api.key()), robot.cell["credential_id"].as_str().unwrap());
-    let (path, body) = ("/api/v1/cells/heartbeat", br#"{"activity":"idle"}"#);
+    let bearer = market.api.with_key(robot.api.key());
+    let id = robot.cell["credential_id"].as_str().unwrap();
+    let path = "/api/v1/cells/heartbeat";
+    let body = br#"{"activity":"idle"}"#;
     let right = proof::Request { method: "POST", path, body, credential_id: id };
     let send = |request: proof::Request, skew: i64| {
         let header = request.prove(
@@ -126,8 +130,10 @@ fn a_credential_is_useless_without_a_new_proof_of_that_very_request() {
 #[test]
 fn a_robot_works_only_on_its_orders_and_within_its_limits() {
     let market = Market::new(Database::Sqlite);
-    let (robot, other) = (market.cell.robot("robot-1"), market.cell.robot("robot-2"));
-    let (open, named) = (market.order(20).accepted(), market.order(2));
+    let robot = market.cell.robot("robot-1");
+    let other = market.cell.robot("robot-2");
+    let open = market.order(20).accepted();
+    let named = market.order(2);
     named
         .provider
         .post(&named.path("/respond"), json!({ "decision": "accept", "robots": ["robot-2"] }))
@@ -201,7 +207,8 @@ fn a_robot_delivers_240_units_an_hour() {
 #[test]
 fn a_compromised_robots_units_wait_for_their_buyer() {
     let market = Market::new(Database::Postgres);
-    let (robot, order) = (market.cell.robot("robot-1"), market.order(4).accepted());
+    let robot = market.cell.robot("robot-1");
+    let order = market.order(4).accepted();
     // By its credential, twice; by its key alone; and by the provider.
     for by in [&worked_by(&robot, &order), &worked_by(&robot, &order), &order] {
         by.deliver_signed(&manifest(&by.seed()), &robot.key).ok();
@@ -267,7 +274,8 @@ fn a_revoked_robots_seeds_make_room_for_its_replacement() {
 #[test]
 fn a_robot_reaches_only_its_own_uploads_and_they_go_with_it() {
     let market = Market::with(Database::Sqlite, &[("HOTPOD_MARKET__UPLOAD_BYTES", "100")]);
-    let (robot, order) = (market.cell.robot("robot-1"), market.order(4).accepted());
+    let robot = market.cell.robot("robot-1");
+    let order = market.order(4).accepted();
     let own = worked_by(&robot, &order);
     let open = |by: &Order, seed: &Value, size| {
         by.open_upload(seed, listed(&[("take.bin".into(), noise(size))]))

@@ -55,8 +55,8 @@ fn a_provider_connects_robots_and_signs_with_a_security_key_by_clicking() {
     register(&market.cell.key, &signer(), json!({ "name": "Bench" })).ok();
     person.tell(pair(&Value::Null).0["user_code"].as_str().unwrap());
 
-    let (signed, hardware) =
-        (needing(&market, "require_signature"), needing(&market, "require_hardware_key"));
+    let signed = needing(&market, "require_signature");
+    let hardware = needing(&market, "require_hardware_key");
     record(
         &mut person,
         &signed,

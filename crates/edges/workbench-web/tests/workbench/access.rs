@@ -52,7 +52,9 @@ fn every_route_has_a_row_and_keeps_to_it() {
             bench.variables.push(("WORKBENCH_SERVE__ACTIONS".into(), "false".into()));
             bench.restart();
         }
-        let (anyone, machine, console) = (Api::new(&bench.root.url), &bench.root, console(&bench));
+        let anyone = Api::new(&bench.root.url);
+        let machine = &bench.root;
+        let console = console(&bench);
         let strangers = [
             anyone.clone(),
             anyone.with_key(&machine.key()[1..]),
@@ -124,8 +126,8 @@ fn the_token_names_the_actor_and_requests_are_bounded() {
     let mut bench = Workbench::start("true", "true", "");
     let console = console(&bench);
     bench.restart();
-    let (console, anyone) =
-        (Api::new(&bench.root.url).with_key(console.key()), Api::new(&bench.root.url));
+    let console = Api::new(&bench.root.url).with_key(console.key());
+    let anyone = Api::new(&bench.root.url);
     console
         .post("/projects/demo/actions/hold", json!({ "note": "mine", "author": "operator" }))
         .document();
@@ -179,7 +181,8 @@ fn a_page_on_another_origin_gets_nothing_even_with_the_token() {
         let page = format!("<body><script>{script}</script>");
         Server::start(move |_, _| Reply::new(200, &[("content-type", "text/html")], &page)).unwrap()
     };
-    let (stranger, listed) = (page(), page());
+    let stranger = page();
+    let listed = page();
     let registry = fs::read_to_string(bench.path("home/host.toml")).unwrap();
     fs::write(
         bench.path("home/host.toml"),

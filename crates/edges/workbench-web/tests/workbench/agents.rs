@@ -11,22 +11,20 @@ use crate::{AUTO, await_file, each, has, install};
 #[test]
 fn a_failed_probe_selects_the_fallback_or_backs_off() {
     let mut bench = Workbench::unstarted();
-    let (config, down) = (
-        bench.path("home/projects/demo/config.toml"),
-        json!([
-            "sh",
-            "-c",
-            format!("gates={}; test -e $gates/up || exit 7", bench.path("gates").display())
-        ]),
-    );
+    let config = bench.path("home/projects/demo/config.toml");
+    let down = json!([
+        "sh",
+        "-c",
+        format!("gates={}; test -e $gates/up || exit 7", bench.path("gates").display())
+    ]);
     let seats = |more: &str| {
         format!(
             "[agents]\nimplementer = {down}\ntrimmer = ['false']\nreviewer = {}\n{more}\n{AUTO}",
             bench.seat("pass")
         )
     };
-    let (without, with) =
-        (seats(""), seats(&format!("implementer_fallback = {}", bench.seat(BUILDS))));
+    let without = seats("");
+    let with = seats(&format!("implementer_fallback = {}", bench.seat(BUILDS)));
     fs::write(&config, without).unwrap();
     bench.restart();
     bench.file(&ticket("Wait", BUILT, "none"));
@@ -71,7 +69,8 @@ fn a_seat_that_goes_down_in_a_turn_hands_it_to_the_fallback() {
         bench.path("gates").display(),
         bench.awaiting("down")
     );
-    let (trimmer, fallback) = (bench.seat("rm begun"), bench.seat(BUILDS));
+    let trimmer = bench.seat("rm begun");
+    let fallback = bench.seat(BUILDS);
     let more = format!(
         "trimmer = {trimmer}\nimplementer_fallback = {fallback}\nimplementer_profiles.flaky = {}\n{AUTO}",
         json!(["sh", "-c", flaky])
@@ -180,7 +179,8 @@ fn the_clients_streams_become_turns_and_transcripts() {
 #[test]
 fn a_child_has_only_its_worktree_and_what_is_passed() {
     let mut bench = Workbench::unstarted();
-    let (token, config) = (bench.path("home/machine-token"), bench.repo.path().join(".git/config"));
+    let token = bench.path("home/machine-token");
+    let config = bench.repo.path().join(".git/config");
     let looks = format!(
         "test ! -e {} && test -z \"$PRIVATE$LAUNCHPAD_TOKEN\" && test $PASSED$WRAPPED = yesyes",
         token.display()

@@ -13,7 +13,8 @@ fn held() -> Workbench {
 
 #[test]
 fn tickets_are_filed_edited_moved_and_cancelled_at_their_revisions() {
-    let (bench, valid) = (held(), ticket("First", BUILT, "none"));
+    let bench = held();
+    let valid = ticket("First", BUILT, "none");
     let post = |revision: &str, path: &str, body: Value| {
         bench.api.with_header("if-match", revision).post(&format!("/tickets{path}"), body)
     };

@@ -26,7 +26,8 @@ fn give_link(bench: &Workbench, person: &mut Person) {
 
 /// Puts `with` after the first `after` in `host.toml`.
 fn amend_host(bench: &Workbench, after: &str, with: &str) {
-    let (path, new) = (bench.path("home/host.toml"), bench.path("host.new"));
+    let path = bench.path("home/host.toml");
+    let new = bench.path("host.new");
     let text = fs::read_to_string(&path).unwrap().replacen(after, &format!("{after}{with}\n"), 1);
     fs::write(&new, text).unwrap();
     fs::rename(new, path).unwrap();
@@ -131,8 +132,8 @@ fn a_story_a_scout_and_a_bake_off_run_by_clicking() {
 #[test]
 fn every_file_is_served_to_anyone_under_a_policy_that_names_only_the_peers() {
     let bench = Workbench::start("true", "true", "");
-    let (anyone, folder) =
-        (Api::new(&bench.root.url), concat!(env!("CARGO_MANIFEST_DIR"), "/console"));
+    let anyone = Api::new(&bench.root.url);
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/console");
     for part in ["", "/pages", "/views"] {
         for file in fs::read_dir(format!("{folder}{part}")).unwrap().map(Result::unwrap) {
             let path = format!("{part}/{}", file.file_name().display());

@@ -23,12 +23,15 @@ fn survives_a_kill(stop: &str, phase: &str) {
     let mut bench = Workbench::unstarted();
     let gates = bench.path("gates");
     // It leaves a process in a session of its own, which no process group would reach.
-    let hold = |place: &str| match place == stop {
-        true => format!(
-            "gates={}; [ -e $gates/again ] || {{ setsid sh -c 'sleep 600; : $0' $gates & touch held; sleep 600; }}",
-            gates.display()
-        ),
-        false => "true".into(),
+    let hold = |place: &str| {
+        if place == stop {
+            format!(
+                "gates={}; [ -e $gates/again ] || {{ setsid sh -c 'sleep 600; : $0' $gates & touch held; sleep 600; }}",
+                gates.display()
+            )
+        } else {
+            "true".into()
+        }
     };
     let implementer = format!(
         "{BUILDS}; git add WB-1; git commit -qm \"Commit of run $WORKBENCH_RUN\"; echo left > left-$WORKBENCH_RUN
@@ -85,8 +88,8 @@ fn survives_a_kill(stop: &str, phase: &str) {
         );
         has(&bench.reaches(2, "done")["run"], json!({ "outcome": "merged" }));
     }
-    let (log, files) =
-        (bench.repo.git(&["log", "--format=%s", "main"]), bench.repo.git(&["ls-files"]));
+    let log = bench.repo.git(&["log", "--format=%s", "main"]);
+    let files = bench.repo.git(&["ls-files"]);
     assert_eq!(log.matches("Merge WB-1").count(), 1, "{log}");
     assert!(
         stop == "setup" || (log.contains("Commit of run 1") && files.contains("left-1")),

@@ -14,7 +14,8 @@ fn a_clean_ticket_merges() {
     let bench = Workbench::start(commits, "git diff --quiet main HEAD || pass", AUTO);
     let base = bench.repo.git(&["rev-parse", "main"]);
     bench.file(&ticket("Add a thing", &format!("{BUILT}; echo > litter"), "none"));
-    let (run, main) = (bench.reaches(1, "done"), bench.repo.git(&["rev-parse", "main"]));
+    let run = bench.reaches(1, "done");
+    let main = bench.repo.git(&["rev-parse", "main"]);
 
     assert_eq!(phases(&run), "claimed working verifying reviewing merge_gate merging done");
     has(

@@ -10,14 +10,16 @@ use crate::{AUTO, each, has};
 
 #[test]
 fn one_projects_failure_is_only_that_projects() {
-    let (bench, other) = (Workbench::start(BUILDS, "pass", AUTO), Repo::empty());
+    let bench = Workbench::start(BUILDS, "pass", AUTO);
+    let other = Repo::empty();
     other.commit(&[]);
     other.git(&["branch", "--move", "trunk"]);
     let project = |words: &[&str]| {
         output_of(&mut bench.launchpad(&[&["workbench", "project"], words].concat()))
     };
     project(&["add", other.path().to_str().unwrap(), "--name=the other"]);
-    let (api, dir) = (bench.project("the%20other"), bench.path("home/projects/the other"));
+    let api = bench.project("the%20other");
+    let dir = bench.path("home/projects/the other");
     has(
         &api.get("/status").document(),
         json!({ "admission": "enabled", "supervisor": { "state": "live" }, "schema_version": 2 }),

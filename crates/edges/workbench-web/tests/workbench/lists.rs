@@ -116,7 +116,8 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
     }
     bench.get("/report?since=4294967295d");
 
-    let (document, mut exchanges) = (bench.root.get("/openapi.json").document(), vec![]);
+    let document = bench.root.get("/openapi.json").document();
+    let mut exchanges = vec![];
     let turn = bench.get("/runs/4/turns")["turns"][0]["id"].to_string();
     for (route, _) in document["paths"]
         .as_object()

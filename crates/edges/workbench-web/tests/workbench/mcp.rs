@@ -63,7 +63,8 @@ impl Peer {
 
     #[track_caller]
     fn write(&mut self, name: &str, note: &str, mut arguments: Value) -> Value {
-        (arguments["note"], arguments["author"]) = (note.into(), "assistant".into());
+        arguments["note"] = note.into();
+        arguments["author"] = "assistant".into();
         self.read(name, arguments)
     }
 
@@ -105,7 +106,8 @@ fn every_tool(connect: fn(&Workbench, &mut Command)) {
     );
 
     bench.reaches(2, "failed");
-    let (none, signed) = (|| json!({}), "assistant via MCP");
+    let none = || json!({});
+    let signed = "assistant via MCP";
     has(&client.read("status", none()), json!({ "admission": "enabled" }));
     assert_eq!(
         each(&client.read("attention", json!({ "project": bench.repo.path() }))["items"], "kind"),
@@ -248,8 +250,10 @@ fn the_transport_refuses_in_order_and_keeps_no_session() {
     let mut bench = Workbench::unstarted();
     bench.variables.push(("WORKBENCH_SERVE__ACTIONS".into(), "false".into()));
     bench.restart();
-    let (root, list) = (&bench.root, request("tools/list", json!({})));
-    let (anyone, own_page) = (Api::new(&root.url), root.with_header("origin", &root.url));
+    let root = &bench.root;
+    let list = request("tools/list", json!({}));
+    let anyone = Api::new(&root.url);
+    let own_page = root.with_header("origin", &root.url);
     assert_eq!(
         (anyone.get("/mcp").status, anyone.post("/mcp", list.clone()).json),
         (401, json!({}))

@@ -75,7 +75,8 @@ fn a_pull_request_is_asked_about_sent_back_and_approved() {
         json!({ "hands_on": { "interventions": 3, "send_backs": 2 }, "notes": [{ "run": 5 }, { "run": 4, "round": 1 }] }),
     );
     has(&bench.get("/shipped")["rows"], json!([{ "id": 6, "run_count": 6, "rounds": 3 }]));
-    let (report, shipped) = (bench.get("/report"), bench.get("/shipped"));
+    let report = bench.get("/report");
+    let shipped = bench.get("/shipped");
     assert!(report["shipped"]["median_min"].as_f64() > report["runs"][5]["actual_min"].as_f64());
     assert_eq!(report["shipped"]["median_min"], shipped["rows"][0]["actual_min"]);
 }
@@ -132,7 +133,8 @@ fn uncommitted_work_in_the_checkout_is_never_touched() {
         AUTO,
     );
     bench.repo.commit(&[("staged", "old")]);
-    let (repo, at) = (&bench.repo, |name: &str| bench.repo.path().join(name));
+    let repo = &bench.repo;
+    let at = |name: &str| bench.repo.path().join(name);
     repo.git(&["config", "merge.autoStash", "true"]);
     repo.git(&["config", "core.hooksPath", "hooks"]);
     repo.commit(&[

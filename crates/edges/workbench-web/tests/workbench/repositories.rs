@@ -77,7 +77,8 @@ fn lfs_files_are_whole_for_children_and_pointers_in_commits() {
     for (line, settings) in [("", "[broken"), ("Bake-off: implementer, implementer", &remote)] {
         let implementer = format!("{implementer}; echo '{settings}' > .lfsconfig");
         let bench = Workbench::start(&implementer, &reviewer, AUTO);
-        let (repo, store) = (&bench.repo, bench.repo.path().join(".git/lfs/objects"));
+        let repo = &bench.repo;
+        let store = bench.repo.path().join(".git/lfs/objects");
         let lfs = |words: &[&str]| {
             repo.git(&[&["-c", "filter.lfs.process=git-lfs filter-process"], words].concat())
         };
@@ -148,7 +149,8 @@ fn a_sparse_checkout_loses_no_file_and_stays_sparse() {
 
 #[test]
 fn submodules_are_there_as_committed() {
-    let (library, reads) = (Repo::empty(), "grep -qx pinned vendor/lib/file");
+    let library = Repo::empty();
+    let reads = "grep -qx pinned vendor/lib/file";
     library.commit(&[("file", "pinned\n")]);
     let implementer = format!("{reads} && {BUILDS}; echo edited > vendor/lib/file; git add -A");
     let bench = Workbench::start(&implementer, &format!("{reads} && pass"), AUTO);

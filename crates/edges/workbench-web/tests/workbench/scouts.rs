@@ -58,7 +58,8 @@ fn a_scout_reports_files_answers_and_makes_another_pass() {
             "thread": [],
         }),
     );
-    let (scout, task) = (&done["scout"], &done["tasks"][0]);
+    let scout = &done["scout"];
+    let task = &done["tasks"][0];
     for (timed, span) in [(scout, "elapsed_ms"), (task, "duration_ms")] {
         assert_eq!(
             timed[span],
@@ -321,13 +322,10 @@ fn a_defect_is_revised_and_a_guardrail_covers_its_rows() {
         [(1, "defect:1", true), (2, "ticket:WB-1", true), (3, "run:1", false)]
     {
         launch(&bench, "Reword?", json!({ "subject": subject }));
-        let wanted = match revises {
-            true => {
-                json!({ "scout": { "to_file": 0 }, "actions": [{ "kind": "revise", "revises": { "ticket": "WB-1", "revision": 1 } }] })
-            }
-            false => {
-                json!({ "scout": { "to_file": 1, "totals": { "lead_turns": 2 } }, "actions": [{ "kind": "investigate", "revises": null }] })
-            }
+        let wanted = if revises {
+            json!({ "scout": { "to_file": 0 }, "actions": [{ "kind": "revise", "revises": { "ticket": "WB-1", "revision": 1 } }] })
+        } else {
+            json!({ "scout": { "to_file": 1, "totals": { "lead_turns": 2 } }, "actions": [{ "kind": "investigate", "revises": null }] })
         };
         has(&ends(&bench, id, "done"), wanted);
     }

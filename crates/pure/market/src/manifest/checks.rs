@@ -243,15 +243,16 @@ fn files(manifest: &Manifest) -> Result<(), Broken> {
         (1..=MOST_FILES).contains(&entries.len()),
         format_args!("files must list 1 to {MOST_FILES} files"),
     )?;
-    let (mut hashes, mut names) = (BTreeSet::new(), vec![]);
+    let mut hashes = BTreeSet::new();
+    let mut names = vec![];
     for (place, entry) in entries.iter().enumerate() {
         let at = |name| entry.get(name).unwrap_or(&Value::Null);
         let wrong = |rule: &str| Broken(format!("files[{place}].{rule}"));
         let path = at("path").as_str().ok_or_else(|| wrong("path is missing"))?;
         names.push(path);
-        is_hex(at("sha256"), 64)
-            .then_some(())
-            .ok_or_else(|| wrong("sha256 must be 64 lowercase hex digits"))?;
+        if !is_hex(at("sha256"), 64) {
+            return Err(wrong("sha256 must be 64 lowercase hex digits"));
+        }
         if !recording::may_repeat(path) && !hashes.insert(at("sha256").as_str()) {
             return Err(wrong("sha256 is that of an earlier file"));
         }
@@ -314,15 +315,16 @@ fn correction(manifest: &Manifest) -> Check {
 }
 
 fn duration(manifest: &Manifest, order: &Order) -> Option<Check> {
-    let (least, lasts) =
-        (real(order.terms.min_active_s?), manifest.at("/episode/duration_s").as_f64()?);
+    let least = real(order.terms.min_active_s?);
+    let lasts = manifest.at("/episode/duration_s").as_f64()?;
     let found =
         require(lasts >= least, format_args!("the order needs episodes of at least {least} s"));
     Some(verdict("duration", found, "the episode is long enough").measuring(lasts, Some(least)))
 }
 
 fn streams(manifest: &Manifest, order: &Order) -> Option<Check> {
-    let (required, files) = (&order.terms.required_streams, manifest.files());
+    let required = &order.terms.required_streams;
+    let files = manifest.files();
     let missing = required
         .iter()
         .filter(|stream| !files.iter().any(|file| paths::is_of_stream(&file.path, stream)));
@@ -407,7 +409,8 @@ fn uploaded(manifest: &Manifest, facts: &Facts) -> Result<(), Broken> {
 }
 
 fn signature(facts: &Facts) -> Check {
-    let (terms, robot) = (&facts.order.terms, facts.cell.robot);
+    let terms = &facts.order.terms;
+    let robot = facts.cell.robot;
     let (level, words) = match facts.cell.signer {
         Some(Err(why)) => return Check::new("cell_signature", Fail, why.to_string()),
         Some(Ok(key)) if robot.is_some_and(|robot| robot.key_id != key.key_id) => {

@@ -76,12 +76,15 @@ pub struct File {
 
 impl Manifest {
     pub fn new(mut fields: Value) -> Self {
-        let (mut dropped_keys, mut cell_signature) = (vec![], None);
+        let mut dropped_keys = vec![];
+        let mut cell_signature = None;
         let mut keep = |value: &mut Value, within: Arguments, known: &[&str]| {
             let Some(object) = value.as_object_mut() else { return };
             object.retain(|key, _| {
                 let is_known = known.contains(&key.as_str());
-                dropped_keys.extend((!is_known).then(|| format!("{within}{key}")));
+                if !is_known {
+                    dropped_keys.push(format!("{within}{key}"));
+                }
                 is_known
             });
         };

@@ -91,10 +91,13 @@ impl Standing {
         raters: &BTreeMap<Login, Rater>,
         now: Time,
     ) -> Self {
-        let (since, related) = (now - WINDOW, ties.is_related(provider));
+        let since = now - WINDOW;
+        let related = ties.is_related(provider);
         let mut by_order = HashMap::<_, Vec<_>>::new();
         decided.iter().for_each(|units| by_order.entry(units.order_id).or_default().push(*units));
-        let (mut counted, mut reviews, mut not_listed) = (vec![], vec![], NotListed::default());
+        let mut counted = vec![];
+        let mut reviews = vec![];
+        let mut not_listed = NotListed::default();
         let mut ratings = BTreeMap::<_, Ratings>::new();
         let rater = |buyer: &Login| raters.get(buyer).copied().unwrap_or_default();
         for deal in deals {
@@ -183,7 +186,7 @@ fn rate(part: i64, whole: i64) -> Option<f64> {
 /// Rounded half up.
 fn median(mut values: Vec<i64>) -> Option<i64> {
     values.sort_unstable();
-    let (low, high) =
-        (values.get(values.len().checked_sub(1)? / 2)?, values.get(values.len() / 2)?);
+    let low = values.get(values.len().checked_sub(1)? / 2)?;
+    let high = values.get(values.len() / 2)?;
     Some((low + high + 1).div_euclid(2))
 }

@@ -98,9 +98,11 @@ impl TrackRecord {
         rater: impl Fn(&Login) -> Rater,
         since: Time,
     ) -> Self {
-        let (mut records, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut records = BTreeMap::new();
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
         for one @ (deal, _) in counted {
-            let (order, buyer) = (&deal.order, &deal.buyer.login);
+            let order = &deal.order;
+            let buyer = &deal.buyer.login;
             groups.entry((&order.platform, order.unit_type)).or_default().push(one);
             let fresh = || BuyerRecord::new(rater(buyer), related);
             for units in recent(one, since) {
@@ -138,14 +140,16 @@ fn row(platform: &str, unit_type: UnitType, orders: &[&Counted], since: Time) ->
     let total = |is: &dyn Fn(&Decided) -> bool| -> i64 {
         decided().filter(|(_, units)| is(units)).map(|(_, units)| units.count).sum()
     };
-    let (n, of) = (total(&|_| true), |outcome| total(&|units| units.outcome == outcome));
+    let n = total(&|_| true);
+    let of = |outcome| total(&|units| units.outcome == outcome);
     let deciders = BTreeSet::from_iter(decided().map(|(deal, _)| &deal.buyer.login));
     let withheld = count(deciders.len()) < MIN_BUYERS;
     let shown = |number: i64| (!withheld).then_some(number);
     let share = |part| rate(shown(part)?, n).filter(|_| n >= MIN_UNITS);
 
-    let (mut weeks, mut families, mut lost) =
-        (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new(), BTreeSet::new());
+    let mut weeks = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut families = BTreeMap::new();
+    let mut lost = BTreeSet::new();
     for (deal, units) in decided() {
         if units.outcome.is_accepted() {
             // Weeks start on Monday, and day 0 was a Thursday.

@@ -38,7 +38,10 @@ impl Deal {
 
     fn require_decided(&self) -> Result<()> {
         let undecided = self.counts.undecided();
-        Refusal::DecideUnitsFirst { undecided }.unless(undecided == 0)
+        if undecided != 0 {
+            return Err(Refusal::DecideUnitsFirst { undecided });
+        }
+        Ok(())
     }
 
     pub fn may_cancel(&self, by: Role, now: Time) -> Result<()> {
@@ -51,13 +54,18 @@ impl Deal {
     }
 
     pub fn may_dispute(&self, by: Role, related: bool, now: Time) -> Result<()> {
-        Refusal::LatentProviderCannotDispute.unless(by == Role::Buyer || !related)?;
+        if by != Role::Buyer && related {
+            return Err(Refusal::LatentProviderCannotDispute);
+        }
         let again =
             self.dispute.is_some_and(|earlier| earlier.previous_status == Status::Completed);
         match (self.order.status, self.order.completed_at) {
             (Status::Completed, Some(at)) if by == Role::Provider && !again => {
                 let clawback_sec = self.order.clawback_sec;
-                Refusal::ClawbackWindowClosed { clawback_sec }.unless(now <= at + clawback_sec)
+                if now > at + clawback_sec {
+                    return Err(Refusal::ClawbackWindowClosed { clawback_sec });
+                }
+                Ok(())
             }
             _ => self.require(&UNDER_WAY),
         }
@@ -70,8 +78,10 @@ impl Deal {
 
 impl OrderTurn {
     pub(super) fn complete(&mut self) {
-        let (released, order) = (self.release(), &mut self.deal.order);
-        (order.status, order.completed_at) = (Status::Completed, Some(self.now));
+        let released = self.release();
+        let order = &mut self.deal.order;
+        order.status = Status::Completed;
+        order.completed_at = Some(self.now);
         order.review_closes_at = Some(self.now + REVIEW_WINDOW);
         let payload = json!({ "charged_units": order.charged_units, "released_units": released });
         self.record_as(Actor::System, "order_completed", None, payload);
@@ -79,8 +89,10 @@ impl OrderTurn {
 
     /// Closes it as cancelled, and says how much that released.
     fn end_early(&mut self, is_short: bool, awaits_audit: bool) -> i64 {
-        let (released, Deal { order, counts, short_close, .. }) = (self.release(), &mut self.deal);
-        (order.status, order.cancelled_at) = (Status::Cancelled, Some(self.now));
+        let released = self.release();
+        let Deal { order, counts, short_close, .. } = &mut self.deal;
+        order.status = Status::Cancelled;
+        order.cancelled_at = Some(self.now);
         order.review_closes_at = (order.charged_units > 0).then_some(self.now + REVIEW_WINDOW);
         let units_left = order.quantity - counts.accepted - counts.rejected - counts.reversed;
         *short_close = is_short.then_some(ShortClose { at: self.now, units_left, awaits_audit });
@@ -125,7 +137,8 @@ impl OrderTurn {
     /// is closed here is either completed already or short of units.
     pub fn close_dispute(&mut self, shortfall: Option<Shortfall>) -> Result<()> {
         self.deal.may_close_dispute()?;
-        let (mut payload, mut released) = (Map::new(), 0);
+        let mut payload = Map::new();
+        let mut released = 0;
         if self.deal.is_all_decided() {
             let lasted = self.deal.dispute.map_or(0, |dispute| self.now - dispute.opened_at);
             let order = &mut self.deal.order;

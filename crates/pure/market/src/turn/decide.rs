@@ -39,7 +39,9 @@ impl DecideBody {
             return Ok(reason);
         };
         let is_plain = step.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-        Refusal::BadRubricStep.unless(is_plain && step.len() <= 40)?;
+        if !is_plain || step.len() > 40 {
+            return Err(Refusal::BadRubricStep);
+        }
         let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
         Ok(Some(format!("rubric step {step}{reason}")))
     }
@@ -57,23 +59,33 @@ impl Deal {
 }
 
 fn undecided(&Unit { status, .. }: &Unit) -> Result<()> {
-    Refusal::UnitAlreadyDecided { status }.unless(status == UnitStatus::Delivered)
+    if status != UnitStatus::Delivered {
+        return Err(Refusal::UnitAlreadyDecided { status });
+    }
+    Ok(())
 }
 
 impl OrderTurn {
     pub fn decide(&mut self, mut unit: Unit, body: &DecideBody, related: bool) -> Result<Unit> {
-        let (accepts, by_admin) = (body.decision == Verdict::Accept, self.actor != Actor::Buyer);
-        CODE_REQUIRED.unless(accepts || by_admin || body.reject_code.is_some())?;
+        let accepts = body.decision == Verdict::Accept;
+        let by_admin = self.actor != Actor::Buyer;
+        if !accepts && !by_admin && body.reject_code.is_none() {
+            return Err(CODE_REQUIRED);
+        }
         let reason = body.reject_reason()?;
         undecided(&unit)?;
         self.deal.may_decide(self.actor.role(), related)?;
-        Refusal::LatentUnitBuyerDecides.unless(!(accepts && by_admin && related))?;
+        if accepts && by_admin && related {
+            return Err(Refusal::LatentUnitBuyerDecides);
+        }
         let by = if by_admin { DecidedBy::Admin } else { DecidedBy::Buyer };
         if accepts {
             return Ok(self.accept(unit, by));
         }
-        (unit.status, unit.access_revoked_at) = (UnitStatus::Rejected, Some(self.now));
-        (unit.reject_code, unit.reject_reason) = (body.reject_code, reason);
+        unit.status = UnitStatus::Rejected;
+        unit.access_revoked_at = Some(self.now);
+        unit.reject_code = body.reject_code;
+        unit.reject_reason = reason;
         self.deal.counts.rejected += 1;
         let payload = json!({
             "seq": unit.seq, "decided_by": by, "reject_code": unit.reject_code, "reason": unit.reject_reason,
@@ -117,7 +129,9 @@ impl OrderTurn {
         self.deal.may_decide(Role::Buyer, related)?;
         let decide_by =
             unit.deadline().ok_or(Refusal::NoDeadline)? + self.deal.order.decide_within_sec;
-        Refusal::AlreadyExtended.unless(!unit.extended_once)?;
+        if unit.extended_once {
+            return Err(Refusal::AlreadyExtended);
+        }
         self.deal.counts.extended += 1;
         self.record(
             "decision_extended",
@@ -135,12 +149,14 @@ impl OrderTurn {
 
     /// Refunds the buyer directly. The hold is not refilled, and the unit keeps its slot.
     pub fn reverse(&mut self, unit: Unit, reason: String) -> Result<Unit> {
-        let (price, clawback_sec) =
-            (self.deal.order.unit_price_units, self.deal.order.clawback_sec);
-        Refusal::UnitNotAccepted { status: unit.status }
-            .unless(unit.status == UnitStatus::Accepted)?;
-        Refusal::ClawbackWindowClosed { clawback_sec }
-            .unless(unit.decided_at.is_some_and(|at| self.now <= at + clawback_sec))?;
+        let price = self.deal.order.unit_price_units;
+        let clawback_sec = self.deal.order.clawback_sec;
+        if unit.status != UnitStatus::Accepted {
+            return Err(Refusal::UnitNotAccepted { status: unit.status });
+        }
+        if unit.decided_at.is_none_or(|at| self.now > at + clawback_sec) {
+            return Err(Refusal::ClawbackWindowClosed { clawback_sec });
+        }
         self.deal.counts.accepted -= 1;
         self.deal.counts.reversed += 1;
         self.changes.reputation = true;

@@ -70,11 +70,14 @@ pub struct Delivery {
 
 impl Delivery {
     pub fn new(body: DeliverBody, key: Option<Id>) -> Result<Self> {
-        let (manifest, sent) = (Manifest::new(body.manifest), filled(body.evidence_url));
-        Refusal::BadEvidenceUrl.unless(sent.as_deref().is_none_or(is_web_address))?;
+        let manifest = Manifest::new(body.manifest);
+        let sent = filled(body.evidence_url);
+        if !sent.as_deref().is_none_or(is_web_address) {
+            return Err(Refusal::BadEvidenceUrl);
+        }
         let evidence_url = manifest.storage_uri().map(String::from).or(sent);
-        let (signature, note) =
-            (Signature::sent(body.signature.as_ref(), &manifest), filled(body.note));
+        let signature = Signature::sent(body.signature.as_ref(), &manifest);
+        let note = filled(body.note);
         let form = Form::of(&manifest);
         Ok(Self {
             manifest,
@@ -95,7 +98,9 @@ impl Deal {
     }
 
     pub fn may_deliver(&self) -> Result<()> {
-        Refusal::AllUnitsDelivered.unless(self.counts.delivered < self.order.quantity)?;
+        if self.counts.delivered >= self.order.quantity {
+            return Err(Refusal::AllUnitsDelivered);
+        }
         self.may_record()
     }
 
@@ -120,8 +125,13 @@ impl OrderTurn {
         self.deal.may_record()?;
         let count = body.count.map_or(1, |count| count.0).min(self.deal.seed_room(open));
         let Deal { order, counts, .. } = &mut self.deal;
-        Refusal::NoSeedRoom { quantity: order.quantity, delivered: counts.delivered, open }
-            .unless(count > 0)?;
+        if count <= 0 {
+            return Err(Refusal::NoSeedRoom {
+                quantity: order.quantity,
+                delivered: counts.delivered,
+                open,
+            });
+        }
         let seed = |number| Seed {
             seed_id: self.randomness.dated_id(),
             order_id: order.order_id,

@@ -120,7 +120,8 @@ impl OrderTurn {
             fee_units: unit.map_or(0, |_| deal.unit_fee_units),
             reason: None,
         };
-        let (order, spent) = (&mut deal.order, moved.change().spent_units);
+        let order = &mut deal.order;
+        let spent = moved.change().spent_units;
         order.charged_units += spent;
         order.provider_units += moved.earned();
         order.fee_units += spent - moved.earned();
@@ -130,7 +131,9 @@ impl OrderTurn {
             MoveKind::Reversal => order.reversed_units += units,
             _ => {}
         }
-        self.changes.moves.extend((units != 0).then_some(moved));
+        if units != 0 {
+            self.changes.moves.push(moved);
+        }
     }
 
     /// Gives the buyer back what is still held, and says how much that was.

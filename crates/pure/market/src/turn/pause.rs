@@ -39,7 +39,9 @@ impl OrderTurn {
 
     /// A unit that was decided meanwhile only leaves the operators' queue.
     pub fn clear_pause(&mut self, mut unit: Unit, reason: &str) -> Result<Unit> {
-        Refusal::UnitNotPaused.unless(unit.auto_accept_paused)?;
+        if !unit.auto_accept_paused {
+            return Err(Refusal::UnitNotPaused);
+        }
         unit.auto_accept_paused = false;
         let unit = match unit.status {
             UnitStatus::Delivered => self.restart_window(unit),

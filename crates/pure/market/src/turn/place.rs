@@ -57,9 +57,12 @@ impl OrderBody {
     }
 
     pub fn wanted(&self) -> Result<Wanted> {
-        let (listing, slug) = (given(&self.listing_id), given(&self.provider_slug));
+        let listing = given(&self.listing_id);
+        let slug = given(&self.provider_slug);
         let named = listing.or(slug).ok_or(Refusal::ProviderOrListingRequired)?;
-        Refusal::BadUnitType.unless(listing.is_some() || self.unit_type.is_some())?;
+        if listing.is_none() && self.unit_type.is_none() {
+            return Err(Refusal::BadUnitType);
+        }
         self.quantity.ok_or(Refusal::BadQuantity)?;
         match listing {
             Some(_) => named.parse().map(Wanted::Listing).or(Err(Refusal::ListingNotFound)),
@@ -76,7 +79,9 @@ impl OrderBody {
         let mut fitting = provider
             .active()
             .filter(|listing| self.unit_type.is_none_or(|unit| unit == listing.offer.unit_type));
-        Refusal::ProviderNotListed.unless(provider.listed || self.practice == Some(true))?;
+        if !provider.listed && self.practice != Some(true) {
+            return Err(Refusal::ProviderNotListed);
+        }
         let Wanted::Listing(id) = self.wanted()? else {
             return fitting
                 .min_by_key(|one| one.offer.price_units.0)
@@ -133,35 +138,51 @@ impl OrderTurn {
         mut randomness: Randomness,
     ) -> Result<Self> {
         let Placing { buyer, provider, .. } = *around;
-        let (request_sha256, task_id) = (body.digest(), body.task()?);
+        let request_sha256 = body.digest();
+        let task_id = body.task()?;
         let Listing { listing_id, offer } = body.listing(provider)?;
         let asked = body.terms.unwrap_or_default();
         let decide_within_sec = asked.decide_within_sec.map_or(7 * DAY, |window| window.0);
         let terms = Terms::new(asked, around.task)?;
         terms.require_possible(around.evidence)?;
-        let (practice, own) = (body.practice == Some(true), provider.owner.login == buyer.account);
-        Refusal::AccountFrozen.unless(!buyer.frozen)?;
-        Refusal::ProviderFrozen.unless(!around.provider_is_frozen)?;
-        Refusal::OwnProvider.unless(practice || !own)?;
-        Refusal::field("practice", "is only for your own profile").unless(own || !practice)?;
+        let practice = body.practice == Some(true);
+        let own = provider.owner.login == buyer.account;
+        if buyer.frozen {
+            return Err(Refusal::AccountFrozen);
+        }
+        if around.provider_is_frozen {
+            return Err(Refusal::ProviderFrozen);
+        }
+        if !practice && own {
+            return Err(Refusal::OwnProvider);
+        }
+        if !own && practice {
+            return Err(Refusal::field("practice", "is only for your own profile"));
+        }
         let quantity = body.quantity.ok_or(Refusal::BadQuantity)?.0;
         let price = if practice { 0 } else { offer.price_units.0 };
         let hold = quantity * price;
-        Refusal::BelowMinQty { min_qty: offer.min_qty.0 }
-            .unless(practice || quantity >= offer.min_qty.0)?;
-        Refusal::PriceAboveMax { unit_price_units: price }
-            .unless(body.max_unit_price_units.is_none_or(|most| price <= most.0))?;
+        if !practice && quantity < offer.min_qty.0 {
+            return Err(Refusal::BelowMinQty { min_qty: offer.min_qty.0 });
+        }
+        if body.max_unit_price_units.is_some_and(|most| price > most.0) {
+            return Err(Refusal::PriceAboveMax { unit_price_units: price });
+        }
         if let Some(Whole(max_qty_per_week)) = offer.max_qty_per_week.filter(|_| !practice) {
             let remaining = (max_qty_per_week - around.booked).max(0);
-            Refusal::OverWeeklyCapacity { max_qty_per_week, remaining }
-                .unless(quantity <= remaining)?;
+            if quantity > remaining {
+                return Err(Refusal::OverWeeklyCapacity { max_qty_per_week, remaining });
+            }
         }
-        if let Some((daily_cap_units, held_units)) = around.key_cap {
-            Refusal::KeyCapReached { daily_cap_units, held_units }
-                .unless(held_units + hold <= daily_cap_units)?;
+        if let Some((daily_cap_units, held_units)) = around.key_cap
+            && held_units + hold > daily_cap_units
+        {
+            return Err(Refusal::KeyCapReached { daily_cap_units, held_units });
         }
         let missing_units = hold - around.available_units;
-        Refusal::InsufficientCredits { missing_units }.unless(missing_units <= 0)?;
+        if missing_units > 0 {
+            return Err(Refusal::InsufficientCredits { missing_units });
+        }
 
         let terms_sha256 = canonical::digest(&terms);
         let order = Order {
@@ -222,9 +243,11 @@ impl OrderTurn {
     pub fn respond(&mut self, body: RespondBody) -> Result<()> {
         self.deal.may_respond(self.now)?;
         let order = &mut self.deal.order;
-        (order.responded_at, self.changes.reputation) = (Some(self.now), true);
+        order.responded_at = Some(self.now);
+        self.changes.reputation = true;
         if body.decision == Response::Accept {
-            (order.status, order.robots) = (Status::Accepted, body.robots.strings());
+            order.status = Status::Accepted;
+            order.robots = body.robots.strings();
             self.record("order_accepted", None, json!({}));
         } else {
             order.status = Status::Declined;

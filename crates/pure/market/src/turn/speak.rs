@@ -27,13 +27,19 @@ impl Deal {
 
     pub fn may_review(&self, by: Role, now: Time) -> Result<()> {
         let order = &self.order;
-        Refusal::OrderNotCompleted
-            .unless(matches!(order.status, Status::Completed | Status::Cancelled))?;
-        Refusal::NoChargedUnits.unless(order.charged_units > 0)?;
-        Refusal::ReviewWindowClosed
-            .unless(order.review_closes_at.is_some_and(|last| now <= last))?;
-        Refusal::AlreadyReviewed
-            .unless(self.reviews.iter().all(|sealed| sealed.review.author() != by))
+        if !matches!(order.status, Status::Completed | Status::Cancelled) {
+            return Err(Refusal::OrderNotCompleted);
+        }
+        if order.charged_units <= 0 {
+            return Err(Refusal::NoChargedUnits);
+        }
+        if order.review_closes_at.is_none_or(|last| now > last) {
+            return Err(Refusal::ReviewWindowClosed);
+        }
+        if !self.reviews.iter().all(|sealed| sealed.review.author() != by) {
+            return Err(Refusal::AlreadyReviewed);
+        }
+        Ok(())
     }
 
     /// Before it is published, only its author sees a review.

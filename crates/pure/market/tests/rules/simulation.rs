@@ -82,15 +82,17 @@ fn step(world: &mut World, randomness: &mut Randomness, related: bool) -> Result
 }
 
 fn check(world: &World) {
-    let (deal, order, balance) = (&world.deal, &world.deal.order, world.balance());
+    let deal = &world.deal;
+    let order = &world.deal.order;
+    let balance = world.balance();
     for moved in &world.moves {
         assert_eq!(
             moved.clone().transfer().postings.iter().map(|posting| posting.amount).sum::<i64>(),
             0
         );
     }
-    let (earned, fees) =
-        (world.held_by(&credits::earnings(&deal.provider.login)), world.held_by(credits::FEES));
+    let earned = world.held_by(&credits::earnings(&deal.provider.login));
+    let fees = world.held_by(credits::FEES);
     let holdings = [balance.available_units, balance.reserved_units, earned, fees];
     assert!(holdings.iter().all(|held| *held >= 0));
     assert_eq!(holdings.iter().sum::<i64>(), GRANTED);
@@ -143,7 +145,8 @@ fn check(world: &World) {
 }
 
 fn check_record(world: &World) {
-    let (deal, chain) = (&world.deal, json!(world.events).to_string());
+    let deal = &world.deal;
+    let chain = json!(world.events).to_string();
     assert_eq!(event::verify(&world.events, &[]), Ok(deal.head));
     let cut = &world.events[..world.events.len() - 1];
     assert!(event::verify(cut, &[]).is_ok() && event::verify(cut, &[deal.head.unwrap()]).is_err());
@@ -152,7 +155,8 @@ fn check_record(world: &World) {
         world.events[0].payload["terms_sha256"]
     );
     for sealed in &deal.reviews {
-        let (mut review, published) = (sealed.review.clone(), sealed.review.published_at.is_some());
+        let mut review = sealed.review.clone();
+        let published = sealed.review.published_at.is_some();
         assert_eq!(
             (chain.contains(&sealed.salt), review.matches_its_seal(&world.events)),
             (published, published)
@@ -164,15 +168,14 @@ fn check_record(world: &World) {
 
 #[test]
 fn no_history_breaks_an_invariant() {
-    let (mut kinds, mut endings) = (BTreeSet::new(), BTreeSet::new());
+    let mut kinds = BTreeSet::new();
+    let mut endings = BTreeSet::new();
     for seed in 0..300_u32 {
         println!("seed {seed}");
         let mut randomness = Randomness::new(Digest::of(seed.to_be_bytes()).0);
-        let (price, quantity, related) = (
-            1 + below(&mut randomness, 250),
-            1 + below(&mut randomness, 4),
-            below(&mut randomness, 4) == 0,
-        );
+        let price = 1 + below(&mut randomness, 250);
+        let quantity = 1 + below(&mut randomness, 4);
+        let related = below(&mut randomness, 4) == 0;
         let mut world =
             World::new(GRANTED, price, quantity, Randomness::new(Digest::of(randomness.throw()).0))
                 .unwrap();

@@ -198,16 +198,18 @@ fn money() {
 #[test]
 fn seeds_and_deadlines() {
     cases("seeds", |input| {
-        let (mut world, existing) = (accepted(200), list(&input["existing"]));
+        let mut world = accepted(200);
+        let existing = list(&input["existing"]);
         for one in existing {
             let seed = world.issue(1).unwrap().remove(0);
             let kept = world.seeds.get_mut(&seed.number()).unwrap();
-            (kept.expires_at, kept.used_by_unit) =
-                (int(one, "expires_at"), (one["used"] == true).then_some(seed.seed_id));
+            kept.expires_at = int(one, "expires_at");
+            kept.used_by_unit = (one["used"] == true).then_some(seed.seed_id);
         }
         world.deal.order.order_id = input["order_id"].as_str().unwrap().parse().unwrap();
-        (world.deal.order.quantity, world.deal.counts.delivered, world.now) =
-            (int(input, "quantity"), int(input, "delivered"), int(input, "now"));
+        world.deal.order.quantity = int(input, "quantity");
+        world.deal.counts.delivered = int(input, "delivered");
+        world.now = int(input, "now");
         assert_eq!(world.deal.counts.seeds, count(existing.len()));
         world
             .issue(int(input, "count"))
@@ -215,8 +217,8 @@ fn seeds_and_deadlines() {
     });
     cases("deadlines", |input| {
         let mut world = accepted(1);
-        (world.now, world.deal.order.decide_within_sec) =
-            (int(input, "delivered_at"), int(input, "decide_within_sec"));
+        world.now = int(input, "delivered_at");
+        world.deal.order.decide_within_sec = int(input, "decide_within_sec");
         let seed = world.issue(1).unwrap().remove(0);
         let unit = world.deliver(seed, input["robot_age_sec"].as_i64()).unwrap();
         let extended = world.act(Actor::Buyer, |turn, _| turn.extend(unit.clone(), false)).unwrap();
@@ -231,8 +233,10 @@ fn a_manifests_hash_covers_its_known_fields() {
     let mut sent =
         document::parse(case["input"]["manifest_json"].as_str().unwrap().as_bytes(), false)
             .unwrap();
-    (sent["cell_signature"], sent["mood"]) = (json!({ "kind": "ed25519" }), json!(1));
-    (sent["episode"]["weather"], sent["files"][0]["mime"]) = (json!(2), json!(3));
+    sent["cell_signature"] = json!({ "kind": "ed25519" });
+    sent["mood"] = json!(1);
+    sent["episode"]["weather"] = json!(2);
+    sent["files"][0]["mime"] = json!(3);
     let manifest = Manifest::new(sent);
     assert_eq!(json!(manifest.sha256), case["expected"]["manifest_sha256"]);
     assert_eq!(manifest.dropped_keys, ["mood", "episode.weather", "files[0].mime"]);

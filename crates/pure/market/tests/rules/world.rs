@@ -46,7 +46,8 @@ impl World {
             auditor: false,
             operator_owned: false,
         });
-        let (now, platform) = (1_761_052_800, "Almond Axol");
+        let now = 1_761_052_800;
+        let platform = "Almond Axol";
         let profile = body(json!({ "slug": "cell", "name": "Cell", "platforms": [platform] }));
         let mut provider =
             Provider::new(randomness.id(), owner.party(), profile, &Platform::all(&[]), now)?;
@@ -88,7 +89,8 @@ impl World {
     }
 
     fn save(&mut self, OrderTurn { deal, changes, randomness, .. }: OrderTurn) {
-        (self.deal, self.randomness) = (deal, randomness);
+        self.deal = deal;
+        self.randomness = randomness;
         self.units.extend(changes.units.into_iter().map(|unit| (unit.seq, unit)));
         self.seeds.extend(changes.seeds.into_iter().map(|seed| (seed.number(), seed)));
         self.events.extend(changes.events);

@@ -19,7 +19,8 @@ pub(super) struct Section<'a> {
 pub(super) fn read<'a>(lines: &[Line<'a>], notes: &mut Notes) -> Result<Outline<'a>, PodError> {
     let mut outline = Outline::default();
     let mut fence = Fence::default();
-    let (mut in_pitch, mut pitch_headed) = (true, false);
+    let mut in_pitch = true;
+    let mut pitch_headed = false;
     let mut lines = lines.iter().copied();
     while let Some(line) = lines.next() {
         let heading = if fence.covers(line) { None } else { heading(line.text) };
@@ -29,7 +30,8 @@ pub(super) fn read<'a>(lines: &[Line<'a>], notes: &mut Notes) -> Result<Outline<
                     notes.add(stray, "text above `# Pitch` is left out");
                 }
                 outline.pitch.clear();
-                (in_pitch, pitch_headed) = (true, true);
+                in_pitch = true;
+                pitch_headed = true;
             }
             (Some((1, _)), Some((number, title))) => {
                 let next = outline.rounds.len() + 1;

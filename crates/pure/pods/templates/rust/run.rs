@@ -3,7 +3,8 @@
 mod kit;
 
 fn main() {
-    let (named, nameless) = (kit::entry(&["Ada"]), kit::entry(&[]));
+let named = kit::entry(&["Ada"]);
+let nameless = kit::entry(&[]);
     kit::report(&[
         ("greets by name", named.stdout == b"Hello, Ada!\n"),
         ("refuses to greet nobody", named.status.success() && nameless.status.code() == Some(1)),

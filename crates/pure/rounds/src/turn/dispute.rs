@@ -22,7 +22,8 @@ impl Round {
         entry: Option<&Entry>,
         now: Timestamp,
     ) -> Result<Timestamp, Refusal> {
-        let (round, act) = (self.reference().clone(), "appeal");
+        let round = self.reference().clone();
+        let act = "appeal";
         let settled = self
             .outcome
             .as_ref()
@@ -86,7 +87,8 @@ impl RoundTurn {
             )
             .into());
         }
-        let (before, mut order) = (self.standing_awards(), self.final_order());
+        let before = self.standing_awards();
+        let mut order = self.final_order();
         let mut listed = vec![];
         if !disqualified.is_empty() {
             order.retain(|id| !disqualified.contains(id));
@@ -102,7 +104,8 @@ impl RoundTurn {
         let missing = |from: &[Award], other: &[Award]| {
             from.iter().filter(|one| !other.contains(one)).cloned().collect::<Vec<_>>()
         };
-        let (reversed, awards) = (missing(&before, &after), missing(&after, &before));
+        let reversed = missing(&before, &after);
+        let awards = missing(&after, &before);
         self.transfers.extend(
             reversed
                 .iter()
@@ -111,7 +114,8 @@ impl RoundTurn {
                 .chain(awards.iter().cloned().map(Cause::Award)),
         );
 
-        let (reason, disqualified) = (reason.trim().to_owned(), Vec::from_iter(disqualified));
+        let reason = reason.trim().to_owned();
+        let disqualified = Vec::from_iter(disqualified);
         appeal.ruling = Some(Ruling {
             at: self.now,
             reason: reason.clone(),

@@ -12,8 +12,13 @@ use crate::{Frozen, Happening, Refusal, Round};
 
 impl Round {
     pub fn require_upcoming(&self, act: &'static str) -> Result<(), Refusal> {
-        let (round, status, needs) = (self.reference().clone(), self.status, RoundStatus::Upcoming);
-        (status == needs).then_some(()).ok_or(Refusal::WrongStage { round, act, status, needs })
+        let round = self.reference().clone();
+        let status = self.status;
+        let needs = RoundStatus::Upcoming;
+        if status != needs {
+            return Err(Refusal::WrongStage { round, act, status, needs });
+        }
+        Ok(())
     }
 
     /// Refuses to open or announce this round before the pod's earlier ones are closed.
@@ -37,8 +42,9 @@ impl RoundTurn {
         self.round.require_upcoming("edit it")?;
         brief.validate()?;
         let terms = &mut self.round.terms;
-        (terms.title, terms.prize, terms.weights) =
-            (brief.title.clone(), brief.prize, brief.weights.clone());
+        terms.title = brief.title.clone();
+        terms.prize = brief.prize;
+        terms.weights = brief.weights.clone();
         Ok(())
     }
 
@@ -78,7 +84,8 @@ impl RoundTurn {
     /// Opened early, a round keeps its announced deadlines; opened late, it counts from now.
     pub fn open(&mut self, mut frozen: Frozen) -> Result<(), Refusal> {
         self.round.require_upcoming("open it")?;
-        let (round, now) = (&mut self.round, self.now);
+        let round = &mut self.round;
+        let now = self.now;
         let announced = round.timeline.opens_at;
         let start = announced.filter(|at| !is_late(Some(*at), now)).unwrap_or(now);
         round.timeline = Timeline {
@@ -97,7 +104,8 @@ impl RoundTurn {
         round.made_up_until = now;
         round.proof = round.proof.take().map(|proof| proof.at(frozen.base).into());
         round.frozen = Some(frozen.clone());
-        let (terms, timeline) = (Box::new(round.terms.clone()), round.timeline);
+        let terms = Box::new(round.terms.clone());
+        let timeline = round.timeline;
         self.record(Transition::Opened { terms, frozen: Box::new(frozen), timeline });
         self.tell(Happening::Opened);
         Ok(())

@@ -95,7 +95,8 @@ impl RoundTurn {
     /// The entry that an id, an `owner/name` or a bare name stands for.
     pub fn resolve(&self, field: &str, name: &str) -> Result<AgentId, Invalid> {
         let name = name.trim().to_ascii_lowercase();
-        let (id, (owner, agent)) = (name.parse().ok(), name.split_once('/').unwrap_or(("", &name)));
+        let id = name.parse().ok();
+        let (owner, agent) = name.split_once('/').unwrap_or(("", &name));
         if let Some(entry) = id.and_then(|id| self.entry(id)) {
             return Ok(entry.id());
         }

@@ -103,7 +103,8 @@ pub fn replay(record: &[Link], texts: &Texts) -> Result<Replayed, Unlawful> {
         let unlawful = |why: String| Unlawful { seq: link.seq, why };
         // One rule can give several links.
         if replay.turn.links.len() <= index {
-            (replay.turn.now, replay.ahead) = (link.at, record.get(index..).unwrap_or_default());
+            replay.turn.now = link.at;
+            replay.ahead = record.get(index..).unwrap_or_default();
             replay.apply(&link.body).map_err(|why| unlawful(why.to_string()))?;
         }
         if replay.turn.links.get(index) != Some(link) {
@@ -114,7 +115,8 @@ pub fn replay(record: &[Link], texts: &Texts) -> Result<Replayed, Unlawful> {
         return Err(Unlawful { seq: owed.seq, why: "it is missing".into() });
     }
     let entries = replay.turn.entries().into_iter().cloned().collect();
-    let (order, awards) = (replay.turn.final_order(), replay.turn.standing_awards());
+    let order = replay.turn.final_order();
+    let awards = replay.turn.standing_awards();
     Ok(Replayed {
         round: replay.turn.round,
         entries,
@@ -169,8 +171,8 @@ impl Replay<'_> {
     }
 
     fn apply(&mut self, transition: &Transition) -> Step {
-        let (status, over) =
-            (self.turn.round.status, self.turn.round.is_past_deadline(self.turn.now));
+        let status = self.turn.round.status;
+        let over = self.turn.round.is_past_deadline(self.turn.now);
         require(
             status != RoundStatus::Closed || matches!(transition, Transition::Ruled { .. }),
             "the round was already settled",
@@ -305,7 +307,8 @@ impl Replay<'_> {
         hash: Digest,
         signed: Option<Signed>,
     ) -> Step {
-        let (round, entries) = (&self.turn.round, self.turn.entries());
+        let round = &self.turn.round;
+        let entries = self.turn.entries();
         let frozen = round.require_judging(self.turn.now)?;
         let entered = |account: &Login| entries.iter().any(|entry| entry.agent.owner == *account);
         match authority {
@@ -346,8 +349,9 @@ impl Replay<'_> {
 
     /// Outages and beacons are the site's word, so deadlines are held only to what no cause may do.
     fn reschedule(&mut self, cause: Cause, timeline: Timeline) -> Step {
-        let (before, candidates, turn) =
-            (self.turn.round.timeline, self.candidates(), &mut self.turn);
+        let before = self.turn.round.timeline;
+        let candidates = self.candidates();
+        let turn = &mut self.turn;
         match cause {
             Cause::Shortened => {
                 return Ok(turn.shorten(timeline.judges_deadline.unwrap_or_default())?);

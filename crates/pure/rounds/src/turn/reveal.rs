@@ -88,7 +88,8 @@ impl Round {
         }
         let transcript = self.terms.expected(frozen, commit, tree).read(transcript);
         let transcript = transcript.map_err(|error| other(&format!("`transcript` {error}")))?;
-        let (transcript_hash, attested) = (transcript.hash(), transcript.summary());
+        let transcript_hash = transcript.hash();
+        let attested = transcript.summary();
         Ok((
             Reveal { by, pr, commit, tree, salt, transcript_hash, harness_touched, attested },
             transcript,
@@ -146,7 +147,8 @@ impl RoundTurn {
                 }
                 _ => {}
             }
-            (entry.reveal, entry.refused) = (Some(reveal), None);
+            entry.reveal = Some(reveal);
+            entry.refused = None;
         });
         self.release_hold();
     }

@@ -92,7 +92,8 @@ pub struct Papers {
 }
 
 pub fn facts(site: &Site, round: &Round, papers: Papers, built: bool) -> RoundFacts {
-    let (terms, frozen) = (&round.terms, round.frozen.as_ref());
+    let terms = &round.terms;
+    let frozen = round.frozen.as_ref();
     let reveal_mode = match frozen.map(|frozen| &frozen.beacon) {
         None => site.reveal_mode,
         Some(Some(_)) => RevealMode::Platform,

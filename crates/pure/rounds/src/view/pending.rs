@@ -33,7 +33,8 @@ pub fn next_step(
     entry: Option<&Entry>,
     now: Timestamp,
 ) -> Option<PendingAction> {
-    let (reference, timeline) = (round.reference(), &round.timeline);
+    let reference = round.reference();
+    let timeline = &round.timeline;
     let wait = |until: RoundStatus| Some(format!("launchpad wait {reference} --until {until}"));
     let step = |action, detail: String, command, deadline| {
         let guide = site.guide("enter-a-round");
@@ -47,7 +48,8 @@ pub fn next_step(
     let deposit = entry.and_then(|entry| entry.deposit.as_ref());
     let complete = deposit.is_some_and(|deposit| deposit.status == DepositStatus::Complete);
     let deposited = complete && site.can_publish(round);
-    let (build, reveal) = (timeline.build_deadline, timeline.reveal_closes_at);
+    let build = timeline.build_deadline;
+    let reveal = timeline.reveal_closes_at;
     match (status, entry) {
         (RoundStatus::Closed, _) if site.disputes => {
             let deadline = round.require_appealable(entry, now).ok()?;

@@ -46,7 +46,8 @@ fn deposited(round: &Round, entry: &Entry, deposit: &Deposit) -> Said {
     let note = deposit.note.as_deref().unwrap_or_default();
     match deposit.status {
         DepositStatus::Uploading => {
-            let (received, chunks) = (deposit.received.len(), deposit.chunks());
+            let received = deposit.received.len();
+            let chunks = deposit.chunks();
             (
                 Todo,
                 format!(
@@ -75,8 +76,8 @@ fn deposited(round: &Round, entry: &Entry, deposit: &Deposit) -> Said {
 }
 
 fn revealed(round: &Round, entry: &Entry) -> Said {
-    let (build, closes) =
-        (when(round.timeline.build_deadline), when(round.timeline.reveal_closes_at));
+    let build = when(round.timeline.build_deadline);
+    let closes = when(round.timeline.reveal_closes_at);
     let deposited =
         entry.deposit.as_ref().is_some_and(|deposit| deposit.status == DepositStatus::Complete);
     match (&entry.reveal, round.status, &entry.refused) {
@@ -140,7 +141,8 @@ fn checked(round: &Round, entry: &Entry) -> Said {
             Some(rerun) => {
                 let state = if standing.verdict == Verdict::Ineligible { Failed } else { Done };
                 let by = if standing.verified { " by the verifier" } else { "" };
-                let (passed, all) = (standing.passed, standing.passed + standing.failed);
+                let passed = standing.passed;
+                let all = standing.passed + standing.failed;
                 (
                     state,
                     format!(

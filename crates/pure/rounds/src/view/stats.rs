@@ -37,7 +37,8 @@ impl SetupTally {
 
     /// Counts one entry. Entries may come in any order.
     pub fn add(&mut self, round: RoundRef, settled_at: Timestamp, entry: Entry) {
-        let (id, place) = (entry.id(), entry.placing.map(|placing| placing.position));
+        let id = entry.id();
+        let place = entry.placing.map(|placing| placing.position);
         let Some(setup) = entry.setup.filter(|setup| *setup != Setup::default()) else { return };
         for (table, [model, harness, effort]) in self.tables.iter_mut().zip(TABLES) {
             let fields =
@@ -50,8 +51,8 @@ impl SetupTally {
             let (spelt_at, record) = table.entry(key).or_default();
             if settled_at > *spelt_at {
                 let [model, harness, effort] = fields;
-                (*spelt_at, record.setup) =
-                    (settled_at, Setup { model, harness, effort, notes: None });
+                *spelt_at = settled_at;
+                record.setup = Setup { model, harness, effort, notes: None };
             }
             record.entries += 1;
             record.wins += u32::from(place == Some(1));

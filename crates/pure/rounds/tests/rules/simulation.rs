@@ -68,7 +68,8 @@ fn stage(
 }
 
 fn check(world: &World) {
-    let (round, closed) = (&world.round, world.round.status == RoundStatus::Closed);
+    let round = &world.round;
+    let closed = world.round.status == RoundStatus::Closed;
     assert_eq!(usize::try_from(round.entries), Ok(world.entries.len()));
     assert_eq!(round.wake_at().is_none(), closed);
     assert_eq!(

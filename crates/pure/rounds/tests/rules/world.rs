@@ -157,7 +157,8 @@ impl World {
             transcripts,
             statements,
         };
-        let (brief_hash, beacon) = (canonical::digest(&brief()), Some(chain::quicknet()));
+        let brief_hash = canonical::digest(&brief());
+        let beacon = Some(chain::quicknet());
         let frozen = Frozen {
             brief_hash,
             base: BASE,
@@ -230,8 +231,8 @@ impl World {
     /// An agent's latest work: its pull request, salt and transcript.
     fn work(&self, agent: u8) -> (Pull, Salt, String) {
         let passes = self.passes.get(&agent).copied().unwrap_or_default();
-        let (commit, tree) =
-            (ObjectId([agent * 2 + u8::from(passes); 20]), ObjectId([agent + 100; 20]));
+        let commit = ObjectId([agent * 2 + u8::from(passes); 20]);
+        let tree = ObjectId([agent + 100; 20]);
         let pull = Pull {
             pr: agent.into(),
             opened_at: self.now,
@@ -337,8 +338,8 @@ impl World {
         passes: bool,
         deposit: bool,
     ) -> Result<(), Refusal> {
-        let (agent_id, commit) =
-            (named(agent).agent_id, ObjectId([agent * 2 + u8::from(passes); 20]));
+        let agent_id = named(agent).agent_id;
+        let commit = ObjectId([agent * 2 + u8::from(passes); 20]);
         let commitment = Opening {
             round: self.round.reference(),
             agent_id,
@@ -378,7 +379,8 @@ impl World {
         authority: Option<Authority>,
         views: [u8; 6],
     ) -> Result<(), Refusal> {
-        let (judge, round) = (named(number), turn.round().clone());
+        let judge = named(number);
+        let round = turn.round().clone();
         let candidates = turn.entries().into_iter().filter_map(Entry::candidate).collect();
         let mut assessor = round.terms.assessor(round.require_judging(self.now)?, candidates);
         if self.statements.contains_key(&judge.owner) {
@@ -387,7 +389,8 @@ impl World {
         let mut findings = Findings::default();
         for ((label, entry), view) in assessor.labelled(&judge.owner).into_iter().zip(views) {
             findings.reruns.insert(label.clone(), self.transcript(BASE, entry.tree, view > 1));
-            let (scores, flag) = (vec![u32::from(view) % 11], (view < 4).then(|| "Copied.".into()));
+            let scores = vec![u32::from(view) % 11];
+            let flag = (view < 4).then(|| "Copied.".into());
             let score = Score {
                 scores,
                 good: "Good.".into(),
@@ -395,7 +398,9 @@ impl World {
                 reason: "So.".into(),
                 flag,
             };
-            findings.scores.extend((view > 1 && authority.is_none()).then_some((label, score)));
+            if view > 1 && authority.is_none() {
+                findings.scores.insert(label, score);
+            }
         }
         assessor.weights = assessor.weights.filter(|_| authority.is_none());
         let marks: Vec<Mark> = assessor.assess(&judge.owner, &findings)?;

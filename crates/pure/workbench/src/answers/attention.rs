@@ -186,8 +186,10 @@ pub fn blocked(
                 decision: decision.clone(),
             });
         }
-        let (run, question) = (run.as_ref()?, ticket.question.clone().unwrap_or_default());
-        let (about, pr) = (about(ticket, run, viewpoint), PullFacts::of(run));
+        let run = run.as_ref()?;
+        let question = ticket.question.clone().unwrap_or_default();
+        let about = about(ticket, run, viewpoint);
+        let pr = PullFacts::of(run);
         let asked_ms = run.asked_ms.unwrap_or(run.heartbeat_ms);
         let awaited = |key: &String| Awaited {
             ticket: key.clone(),
@@ -322,7 +324,8 @@ pub fn stuck_waits(tickets: &[Latest]) -> Vec<Need> {
         } else {
             dependencies.find_map(|key| Some((key, stuck(by_key.get(key)?)?)))
         }?;
-        let (mut behind, mut open) = (BTreeSet::new(), vec![&ticket.key]);
+        let mut behind = BTreeSet::new();
+        let mut open = vec![&ticket.key];
         while let Some(key) = open.pop() {
             open.extend(waiters.get(key).into_iter().flatten().filter(|key| behind.insert(**key)));
         }

@@ -129,11 +129,12 @@ impl Card {
 pub fn columns(open: &[Ticket]) -> Vec<BoardColumn> {
     let keys: std::collections::BTreeSet<_> =
         open.iter().map(|ticket| ticket.key.as_str()).collect();
-    let place = |ticket: &Ticket| match ticket.status.is_idle()
-        && ticket.current.column == Column::Backlog
-    {
-        true => Column::Backlog.as_str(),
-        false => ticket.status.as_str(),
+    let place = |ticket: &Ticket| {
+        if ticket.status.is_idle() && ticket.current.column == Column::Backlog {
+            Column::Backlog.as_str()
+        } else {
+            ticket.status.as_str()
+        }
     };
     let states =
         Status::ALL.iter().filter(|status| !status.is_closed()).map(|status| status.as_str());

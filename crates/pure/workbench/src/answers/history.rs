@@ -95,8 +95,8 @@ answers! {
 
 impl RunFigures {
     pub fn of(run: &Run, viewpoint: Viewpoint) -> Self {
-        let (spent, estimate_min) =
-            (Spent::over([run], viewpoint.now), run.spec.estimate_min.map(f64::from));
+        let spent = Spent::over([run], viewpoint.now);
+        let estimate_min = run.spec.estimate_min.map(f64::from);
         let actual_min = spent.working_ms.map(minutes);
         Self {
             run: run.id,
@@ -125,8 +125,9 @@ impl ShippedRow {
         commit_url: Option<String>,
         viewpoint: Viewpoint,
     ) -> Option<Self> {
-        let (run, started_ms, spent) =
-            (chain.last()?, chain.first()?.started_ms, Spent::over(chain, viewpoint.now));
+        let run = chain.last()?;
+        let started_ms = chain.first()?.started_ms;
+        let spent = Spent::over(chain, viewpoint.now);
         Some(Self {
             id: run.id,
             ticket: run.key.clone(),

@@ -63,7 +63,8 @@ impl Totals {
 impl Gaps {
     /// `gaps` counts them by their tags.
     pub fn of(gaps: &[(String, u32)]) -> Self {
-        let (mut layers, mut found_by) = (Counts::default(), Counts::default());
+        let mut layers = Counts::default();
+        let mut found_by = Counts::default();
         for ((layer, finder), count) in
             gaps.iter().filter_map(|(tag, count)| Some((tag.split_once(' ')?, *count)))
         {

@@ -176,7 +176,8 @@ impl RunFacts {
 
 pub fn rounds(run: &Run, talk: &Talk) -> Vec<RoundView> {
     let view = |round: &Round| {
-        let (number, verdict) = (round.round, round.review.verdict);
+        let number = round.round;
+        let verdict = round.review.verdict;
         let read =
             talk.send_backs.iter().filter(|note| note.item.consumed == Some((run.id, number)));
         let notes = read.filter(|_| verdict != Verdict::Error).map(|note| OperatorNote {
@@ -221,7 +222,9 @@ impl RunView {
         commit_url: Option<String>,
         viewpoint: Viewpoint,
     ) -> Option<Self> {
-        let (run, started_ms, now) = (chain.last()?, chain.first()?.started_ms, viewpoint.now);
+        let run = chain.last()?;
+        let started_ms = chain.first()?.started_ms;
+        let now = viewpoint.now;
         let link = |run: &Run| {
             let rounds = run.rounds.iter().map(|round| ChainRound {
                 round: round.round,

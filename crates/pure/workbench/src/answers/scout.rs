@@ -142,7 +142,8 @@ impl ScoutView {
             base_sha, host, budget, totals, tasks, reports, actions, events, thread, ..
         } = scout;
         let task = |task: Task| {
-            let (excerpt, errand) = (task.excerpt(), task.errand);
+            let excerpt = task.excerpt();
+            let errand = task.errand;
             TaskView {
                 id: task.id,
                 pass: task.pass,

@@ -189,8 +189,9 @@ impl LiveRun {
         turns: &[LiveTurn],
         viewpoint: Viewpoint,
     ) -> Option<Self> {
-        let ((run, earlier), started_ms, now) =
-            (chain.split_last()?, chain.first()?.started_ms, viewpoint.now);
+        let (run, earlier) = chain.split_last()?;
+        let started_ms = chain.first()?.started_ms;
+        let now = viewpoint.now;
         let fixing = || {
             format!(
                 "fixing checks (round {} of {})",

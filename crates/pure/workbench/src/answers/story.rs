@@ -59,7 +59,8 @@ impl StoryView {
     pub fn of(parent: &Ticket, children: &[Latest]) -> Option<Self> {
         let story = parent.story.as_ref()?;
         let child = |(ticket, run): &Latest| {
-            let (spec, run) = (&ticket.current.spec, run.as_ref());
+            let spec = &ticket.current.spec;
+            let run = run.as_ref();
             let part = spec.part.clone()?;
             Some(StoryChild {
                 ticket: ticket.key.clone(),

@@ -39,12 +39,12 @@ impl Case {
         }
         let times = active_run.ticket.requeues.entry(kind).or_default();
         *times += 1;
-        Refusal::unless(*times < 3 || (force && note.is_some()), || {
-            format!(
+        if *times >= 3 && (!force || note.is_none()) {
+            return Err(Refusal(format!(
                 "{} was requeued twice after `{kind}` failures: another time needs force and a note",
                 active_run.run.key
-            )
-        })?;
+            )));
+        }
         let recorded = active_run.intervene("requeue", by, note);
         active_run.ticket.recovered = false;
         // The work is not at fault in these, so it goes on from where it stopped.
@@ -111,10 +111,12 @@ impl Case {
     pub fn steer(&mut self, note: &str, hint: bool, now: bool, by: &By) -> Acted {
         self.ticket.require_own()?;
         self.ticket.require_open()?;
-        Refusal::unless(self.ticket.story.is_none(), || {
-            "a story never runs: steer one of its children".into()
-        })?;
-        Refusal::unless(!note.trim().is_empty(), || "a steer needs a note".into())?;
+        if self.ticket.story.is_some() {
+            return Err(Refusal("a story never runs: steer one of its children".into()));
+        }
+        if note.trim().is_empty() {
+            return Err(Refusal("a steer needs a note".into()));
+        }
         self.active_run().map_or(Ok(()), |active_run| active_run.require_unmerged())?;
         let parked = self
             .active_run()
@@ -165,26 +167,32 @@ impl ActiveRun<'_> {
     /// Main may have moved already.
     fn require_unmerged(&self) -> Result<(), Refusal> {
         let is_landing = self.run.is_live() && self.run.step == Step::Land;
-        Refusal::unless(!is_landing, || format!("run {} is merging now", self.run.id))
+        if is_landing {
+            return Err(Refusal(format!("run {} is merging now", self.run.id)));
+        }
+        Ok(())
     }
 
     pub(super) fn require_pull(&self) -> Result<(), Refusal> {
-        Refusal::unless(self.run.is_parked_on(ParkKind::PullRequest), || {
-            format!(
+        if !self.run.is_parked_on(ParkKind::PullRequest) {
+            return Err(Refusal(format!(
                 "run {} is not waiting as a pull request: it is {}",
                 self.run.id, self.run.phase
-            )
-        })
+            )));
+        }
+        Ok(())
     }
 
     pub fn pause(&mut self, note: &str, by: &By) -> Acted {
         self.ticket.require_own()?;
         self.require_unmerged()?;
         let id = self.run.id;
-        Refusal::unless(self.run.is_live(), || {
-            format!("run {id} is not live: it is {}", self.run.phase)
-        })?;
-        Refusal::unless(self.run.stop.is_none(), || format!("run {id} is already stopping"))?;
+        if !self.run.is_live() {
+            return Err(Refusal(format!("run {id} is not live: it is {}", self.run.phase)));
+        }
+        if self.run.stop.is_some() {
+            return Err(Refusal(format!("run {id} is already stopping")));
+        }
         self.run.stop = Some(Stop { action: StopAction::Pause, note: note.into() });
         Ok((
             self.intervene("pause", by, Some(note)),
@@ -195,9 +203,9 @@ impl ActiveRun<'_> {
     pub fn abort(&mut self, note: &str, close: bool, by: &By) -> Acted {
         self.require_unmerged()?;
         let id = self.run.id;
-        Refusal::unless(self.run.ended_ms.is_none(), || {
-            format!("run {id} has ended: it is {}", self.run.phase)
-        })?;
+        if self.run.ended_ms.is_some() {
+            return Err(Refusal(format!("run {id} has ended: it is {}", self.run.phase)));
+        }
         let closes = close
             || self.run.stop.as_ref().is_some_and(|stop| stop.action == StopAction::AbortClose);
         let action = if closes { StopAction::AbortClose } else { StopAction::Abort };
@@ -241,7 +249,9 @@ impl ActiveRun<'_> {
     /// `head` is the commit that the caller found ready.
     pub fn approve(&mut self, head: ObjectId, note: Option<&str>, by: &By) -> Acted {
         self.require_pull()?;
-        Refusal::unless(self.run.work.candidate == Some(head), || "the branch has moved".into())?;
+        if self.run.work.candidate != Some(head) {
+            return Err(Refusal("the branch has moved".into()));
+        }
         let recorded = self.intervene("approve", by, note);
         self.run.work.approval = Some(Approval { commit: head, at: self.log.now, by: by.actor });
         let reason = "approved for merge; its checks run once more first";
@@ -263,7 +273,8 @@ impl ActiveRun<'_> {
     }
 
     pub fn mark_ready(&mut self, by: &By) -> Acted {
-        let (id, is_parked) = (self.run.id, self.run.is_parked_on(ParkKind::PullRequest));
+        let id = self.run.id;
+        let is_parked = self.run.is_parked_on(ParkKind::PullRequest);
         let draft =
             self.run.work.pull.as_mut().filter(|pull| is_parked && pull.state == PullState::Draft);
         draft.ok_or_else(|| Refusal::no_draft(id))?.state = PullState::Ready;
@@ -276,9 +287,9 @@ impl ActiveRun<'_> {
     }
 
     pub fn ask(&mut self, question: &str, by: &By) -> Acted {
-        Refusal::unless(self.talk.pending_ask().is_none(), || {
-            "an earlier question is still unanswered".into()
-        })?;
+        if self.talk.pending_ask().is_some() {
+            return Err(Refusal("an earlier question is still unanswered".into()));
+        }
         self.require_pull()?;
         let recorded = self.intervene("ask", by, Some(question));
         let ask = Ask {

@@ -76,7 +76,8 @@ pub struct Orders {
 impl ActiveRun<'_> {
     /// Opens the live run's next step, unless a stop or the time box ends the run first.
     pub fn begin(&mut self) -> Option<Orders> {
-        let (step, now) = (self.run.step, self.log.now);
+        let step = self.run.step;
+        let now = self.log.now;
         if step != Step::Land && self.carry_out_stop() {
             return None;
         }
@@ -105,9 +106,12 @@ impl ActiveRun<'_> {
     }
 
     fn read_notes(&mut self) -> Vec<String> {
-        let (mut notes, run, now) = (Vec::new(), self.run.id, self.log.now);
+        let mut notes = Vec::new();
+        let run = self.run.id;
+        let now = self.log.now;
         for steer in self.talk.steers.iter_mut().filter(|steer| steer.item.is_unread()) {
-            (steer.item.consumed_by, steer.item.consumed_ms) = (Some(run), Some(now));
+            steer.item.consumed_by = Some(run);
+            steer.item.consumed_ms = Some(now);
             if steer.item.kind == SteerKind::Hint && steer.item.event_id.is_none() {
                 notes.push(steer.item.note.clone());
             }
@@ -115,7 +119,8 @@ impl ActiveRun<'_> {
             self.run.reading.push(steer.id);
         }
         for note in self.talk.send_backs.iter_mut().filter(|note| note.item.consumed.is_none()) {
-            (note.item.consumed, note.at) = (Some((run, self.run.round_count() + 1)), now);
+            note.item.consumed = Some((run, self.run.round_count() + 1));
+            note.at = now;
             self.log.keep(note);
             self.run.reading.push(note.id);
         }
@@ -172,7 +177,9 @@ impl ActiveRun<'_> {
                 work.approval =
                     work.approval.filter(|approval| Some(approval.commit) == work.candidate);
                 work.approval.iter_mut().for_each(|approval| approval.commit = head);
-                (work.candidate, work.main, work.size) = (Some(head), Some(main), size);
+                work.candidate = Some(head);
+                work.main = Some(main);
+                work.size = size;
                 self.go(Step::Reverify);
             }
             Done::Conflicted(what) => {
@@ -183,7 +190,8 @@ impl ActiveRun<'_> {
                 let main = &self.run.main_branch;
                 let why = format!("{main} has dropped commits that the branch would bring back");
                 self.event("main_rewritten", why);
-                (self.run.work.main, self.run.work.approval) = (None, None);
+                self.run.work.main = None;
+                self.run.work.approval = None;
                 self.grant_round();
                 self.go(Step::Verify);
             }
@@ -229,7 +237,8 @@ impl ActiveRun<'_> {
         self.run.work.must_progress &= !changed;
         match self.run.work.resume_at.take().unwrap_or(Step::Implement) {
             Step::Implement => {
-                (self.run.work.terms, self.run.work.approval) = (self.run.spec.terms(), None);
+                self.run.work.terms = self.run.spec.terms();
+                self.run.work.approval = None;
                 self.go(self.first_step());
             }
             step @ (Step::Trim | Step::Address | Step::Reconcile) => self.go(step),
@@ -299,7 +308,8 @@ impl ActiveRun<'_> {
             return self.fail(FailureKind::FixNoProgress, reason);
         }
         self.run.reading.clear();
-        (work.feedback, work.must_progress) = (vec![], false);
+        work.feedback = vec![];
+        work.must_progress = false;
         if step != Step::Trim {
             work.declines = reply.declines;
         }

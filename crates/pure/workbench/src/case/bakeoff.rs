@@ -60,7 +60,8 @@ impl ActiveRun<'_> {
         let is_stopped = |entry: &&ContestEntry| {
             entry.reply.question.is_some() || entry.reply.contradiction.is_some()
         };
-        let (stopped, work) = (bakeoff.entries.iter().find(is_stopped), &mut self.run.work);
+        let stopped = bakeoff.entries.iter().find(is_stopped);
+        let work = &mut self.run.work;
         work.bakeoff = Some(bakeoff.clone());
         match stopped.zip(work.candidate) {
             _ if bakeoff.passing().next().is_some() => {
@@ -78,10 +79,9 @@ impl ActiveRun<'_> {
 
     /// With no winner, the run fails.
     fn settle(&mut self, bakeoff: Bakeoff, kind: FailureKind, why: &str) {
-        let (summary, won) = (
-            bakeoff.summary(),
-            bakeoff.winning().map(|entry| format!("entry {} ({}) won", entry.n, entry.profile)),
-        );
+        let summary = bakeoff.summary();
+        let won =
+            bakeoff.winning().map(|entry| format!("entry {} ({}) won", entry.n, entry.profile));
         self.run.work.bakeoff = Some(bakeoff);
         let Some(won) = won else { return self.fail(kind, format!("{why}: {summary}")) };
         self.ledger(LedgerKind::Note, format!("Bake-off: {won}. {summary}"));

@@ -5,23 +5,29 @@ use crate::{Column, Draft, Status, Ticket};
 
 impl Ticket {
     pub(crate) fn require_open(&self) -> Result<(), Refusal> {
-        Refusal::unless(!self.status.is_closed(), || {
-            format!("{} is closed: it is {}", self.key, self.status)
-        })
+        if self.status.is_closed() {
+            return Err(Refusal(format!("{} is closed: it is {}", self.key, self.status)));
+        }
+        Ok(())
     }
 
     pub(crate) fn require_own(&self) -> Result<(), Refusal> {
-        Refusal::unless(!self.from_site, || {
-            format!("{} is a run from the site: cancel it, and ask again there", self.key)
-        })
+        if self.from_site {
+            return Err(Refusal(format!(
+                "{} is a run from the site: cancel it, and ask again there",
+                self.key
+            )));
+        }
+        Ok(())
     }
 }
 
 impl Case {
     fn revise(&mut self, author: &str) {
         let current = &mut self.ticket.current;
-        (current.revision, current.author, current.at) =
-            (current.revision + 1, author.into(), self.log.now);
+        current.revision += 1;
+        current.author = author.into();
+        current.at = self.log.now;
         self.log.add(Some(self.ticket.id), None, current.clone());
     }
 
@@ -46,9 +52,9 @@ impl Case {
     pub fn move_to(&mut self, column: Column, note: Option<&str>, by: &By) -> Result<(), Refusal> {
         self.ticket.require_own()?;
         self.ticket.require_open()?;
-        Refusal::unless(self.ticket.current.column != column, || {
-            format!("{} is already in {column}", self.ticket.key)
-        })?;
+        if self.ticket.current.column == column {
+            return Err(Refusal(format!("{} is already in {column}", self.ticket.key)));
+        }
         self.ticket.current.column = column;
         self.ticket.drafting = None;
         if let Some(note) = note {
@@ -68,7 +74,8 @@ impl Case {
             }
             active_run.abandon(note);
         }
-        (self.ticket.status, self.ticket.question) = (Status::Abandoned, Some(note.into()));
+        self.ticket.status = Status::Abandoned;
+        self.ticket.question = Some(note.into());
         self.ticket.current.column = Column::Canceled;
         self.ticket.drafting = None;
         self.note("cancel", note, &by.author);

@@ -12,9 +12,14 @@ impl Case {
         config: &Config,
         implementer: Option<String>,
     ) -> Result<(), Refusal> {
-        let (ticket, now, limits) = (&mut self.ticket, self.log.now, Limits::of(config));
-        Refusal::unless(ticket.rank().is_some(), || format!("{} is not ready", ticket.key))?;
-        let (spec, earlier) = (ticket.current.spec.clone(), self.run.take());
+        let ticket = &mut self.ticket;
+        let now = self.log.now;
+        let limits = Limits::of(config);
+        if ticket.rank().is_none() {
+            return Err(Refusal(format!("{} is not ready", ticket.key)));
+        }
+        let spec = ticket.current.spec.clone();
+        let earlier = self.run.take();
         let mut work = earlier.as_ref().map(|run| run.work.clone()).unwrap_or_default();
         let resumes = std::mem::take(&mut ticket.resumes);
         let old_line =
@@ -72,8 +77,9 @@ impl Case {
             spec,
             work,
         };
-        (ticket.status, ticket.last_run, ticket.active_run) =
-            (Status::InFlight, Some(id), Some(id));
+        ticket.status = Status::InFlight;
+        ticket.last_run = Some(id);
+        ticket.active_run = Some(id);
         self.replaced = earlier.map(|run| Run { continued_by: Some(id), ..run });
         self.run = Some(run);
         self.newest(id)?.event("phase_change", Phase::Claimed.as_str());

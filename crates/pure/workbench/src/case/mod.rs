@@ -31,10 +31,6 @@ impl Refusal {
     pub fn no_draft(run: i64) -> Self {
         Self(format!("run {run} is not a draft held for review"))
     }
-
-    pub fn unless(holds: bool, why: impl FnOnce() -> String) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self(why())) }
-    }
 }
 
 /// Who acts. The token decides the actor; the author is only a label.
@@ -94,9 +90,9 @@ impl Case {
 
     pub fn live(&mut self, run: i64) -> Result<ActiveRun<'_>, Refusal> {
         let active_run = self.newest(run)?;
-        Refusal::unless(active_run.run.is_live(), || {
-            format!("run {run} is not live: it is {}", active_run.run.phase)
-        })?;
+        if !active_run.run.is_live() {
+            return Err(Refusal(format!("run {run} is not live: it is {}", active_run.run.phase)));
+        }
         Ok(active_run)
     }
 
@@ -181,18 +177,23 @@ impl ActiveRun<'_> {
     fn end(&mut self, phase: Phase, outcome: Outcome, reason: Option<String>) {
         self.close_span();
         self.unread_notes();
-        (self.run.ended_ms, self.run.outcome) = (Some(self.log.now), Some(outcome));
-        (self.run.outcome_reason, self.run.stop, self.ticket.active_run) = (reason, None, None);
+        self.run.ended_ms = Some(self.log.now);
+        self.run.outcome = Some(outcome);
+        self.run.outcome_reason = reason;
+        self.run.stop = None;
+        self.ticket.active_run = None;
         self.enter(phase);
     }
 
     fn block(&mut self, question: String) {
-        (self.ticket.status, self.ticket.question) = (Status::BlockedOnOperator, Some(question));
+        self.ticket.status = Status::BlockedOnOperator;
+        self.ticket.question = Some(question);
         self.ticket.active_run = None;
     }
 
     fn abandon(&mut self, why: &str) {
-        (self.ticket.status, self.ticket.question) = (Status::Abandoned, Some(why.into()));
+        self.ticket.status = Status::Abandoned;
+        self.ticket.question = Some(why.into());
         self.run.work.pull.iter_mut().for_each(|pull| pull.state = PullState::Closed);
     }
 
@@ -216,12 +217,14 @@ impl ActiveRun<'_> {
     fn park_on_question(&mut self, question: String, resume_at: Step) {
         self.intervene("redirect", &By::supervisor(), Some(&question));
         self.record(LedgerLine::new(LedgerKind::Park, Source::Factory, question.clone()));
-        (self.run.asked_ms, self.run.work.resume_at) = (Some(self.log.now), Some(resume_at));
+        self.run.asked_ms = Some(self.log.now);
+        self.run.work.resume_at = Some(resume_at);
         self.park(ParkKind::Question, Phase::BlockedOnOperator, question);
     }
 
     fn park(&mut self, kind: ParkKind, phase: Phase, question: String) {
-        (self.run.park_kind, self.run.stop) = (Some(kind), None);
+        self.run.park_kind = Some(kind);
+        self.run.stop = None;
         self.block(question);
         self.enter(phase);
     }

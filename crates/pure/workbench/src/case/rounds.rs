@@ -29,14 +29,16 @@ impl ActiveRun<'_> {
         model: Option<String>,
         began: i64,
     ) {
-        let (number, is_final) = (self.run.round_count() + 1, self.run.step == Step::Adjudicate);
+        let number = self.run.round_count() + 1;
+        let is_final = self.run.step == Step::Adjudicate;
         let failed_before =
             self.run.rounds.last().is_some_and(|last| last.review.verdict == Verdict::Error);
         let error = Review { verdict: Verdict::Error, criteria: vec![], findings: vec![] };
         let mut review = result.clone().unwrap_or(error);
-        let (kind, name, seat) = match is_final {
-            true => (LedgerKind::Adjudication, "Final check".into(), "adjudicator"),
-            false => (LedgerKind::Round, format!("Round {number}"), "reviewer"),
+        let (kind, name, seat) = if is_final {
+            (LedgerKind::Adjudication, "Final check".into(), "adjudicator")
+        } else {
+            (LedgerKind::Round, format!("Round {number}"), "reviewer")
         };
         let mut text = format!(
             "{name}: {} · {seat} {} · verify passed",

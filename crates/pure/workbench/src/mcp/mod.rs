@@ -92,7 +92,8 @@ impl Server<'_> {
     }
 
     fn one(&self, message: &Value) -> Reply {
-        let (given, method) = (message.get("id"), message.get("method").and_then(Value::as_str));
+        let given = message.get("id");
+        let method = message.get("method").and_then(Value::as_str);
         let id = given.filter(|id| id.is_string() || id.is_i64() || id.is_u64());
         let is_response = message.get("result").or(message.get("error")).is_some();
         let is_rpc = message.get("jsonrpc") == Some(&"2.0".into());
@@ -125,7 +126,8 @@ impl Server<'_> {
                 Ok(json!({ "tools": tools.map(|tool| tool.describe()).collect::<Vec<_>>() }))
             }
             "tools/call" => {
-                let (asked, all) = (text("name").unwrap_or_default(), tools.clone());
+                let asked = text("name").unwrap_or_default();
+                let all = tools.clone();
                 let tool = tools.find(|tool| tool.name.as_str() == asked).ok_or_else(|| {
                     let names: Vec<_> = all.map(|tool| tool.name.as_str()).collect();
                     (

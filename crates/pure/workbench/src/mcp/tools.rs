@@ -59,8 +59,11 @@ impl Name {
     #[rustfmt::skip]
     pub fn tool(self) -> Tool {
         use Kind::{Flag, OneOf, Positive, Text};
-        let (ticket, run, scout) = (("ticket", Text, "The ticket's key"), ("run", Positive, "The run's id"), ("scout", Positive, "The scout's id"));
-        let (limit, answers) = (("limit?", Positive, "The most rows"), ("answers?", Positive, "The id of the scout's message that this answers"));
+let ticket = ("ticket", Text, "The ticket's key");
+let run = ("run", Positive, "The run's id");
+let scout = ("scout", Positive, "The scout's id");
+let limit = ("limit?", Positive, "The most rows");
+let answers = ("answers?", Positive, "The id of the scout's message that this answers");
         let note = |meaning| ("note", Text, meaning);
         let (description, mut arguments) = match self {
             Self::Status => ("Live runs, the queue and the agents. With several projects and none named, every project in brief.", vec![]),
@@ -96,8 +99,9 @@ impl Name {
             Self::ScoutAsk => ("Ask the lead of a scout that has ended with a report. The answer appears in its thread.", vec![scout, note("The question"), answers]),
             Self::ScoutSteer => ("Have a scout that has ended with a report make another pass", vec![scout, note("Where to look next"), answers]),
         };
-        let (writes, must_name) = (self >= Self::FileTicket, self >= Self::ScoutStop);
-        arguments.extend(writes.then_some(("author", Text, "Who is acting. It is recorded as `AUTHOR via MCP`.")));
+let writes = self >= Self::FileTicket;
+let must_name = self >= Self::ScoutStop;
+if writes { arguments.push(("author", Text, "Who is acting. It is recorded as `AUTHOR via MCP`.")); }
         arguments.push((if must_name { "project" } else { "project?" }, Text, "A project's name, or its repository's path"));
         Tool { name: self, writes, description, arguments }
     }

@@ -28,8 +28,8 @@ impl Scout {
         by: &By,
         now: i64,
     ) -> Result<Self, Invalid> {
-        let (ScoutBody { ask, kind, lead, helper, swarm, minutes, subject }, usual) =
-            (body, &config.scout);
+        let ScoutBody { ask, kind, lead, helper, swarm, minutes, subject } = body;
+        let usual = &config.scout;
         fits("ask", &ask.0)?;
         let route = |post: Post, name: Option<String>| {
             let name = name.unwrap_or_else(|| post.default(config).into());
@@ -78,7 +78,9 @@ impl Scout {
         now: i64,
     ) -> Result<String, Refusal> {
         let id = self.id;
-        Refusal::unless(self.is_open(), || format!("scout {id} has ended: it is {}", self.phase))?;
+        if !self.is_open() {
+            return Err(Refusal(format!("scout {id} has ended: it is {}", self.phase)));
+        }
         let why = format!(
             "stopped by {}{}",
             by.author,
@@ -110,34 +112,40 @@ impl Scout {
         now: i64,
     ) -> Result<String, Refusal> {
         let id = self.id;
-        Refusal::unless(!self.is_open(), || {
-            format!("scout {id} is not done: it is {}", self.phase)
-        })?;
-        Refusal::unless(!self.reports.is_empty(), || {
-            format!("scout {id} {} with no report: launch another", self.phase)
-        })?;
-        Refusal::unless(self.thread.len() < MOST_MESSAGES, || {
-            format!("scout {id}'s thread is full: launch another")
-        })?;
+        if self.is_open() {
+            return Err(Refusal(format!("scout {id} is not done: it is {}", self.phase)));
+        }
+        if self.reports.is_empty() {
+            return Err(Refusal(format!(
+                "scout {id} {} with no report: launch another",
+                self.phase
+            )));
+        }
+        if self.thread.len() >= MOST_MESSAGES {
+            return Err(Refusal(format!("scout {id}'s thread is full: launch another")));
+        }
         let is_card =
             |card| self.thread.iter().any(|one| one.id == card && one.mode == MessageMode::Answer);
-        Refusal::unless(answers.is_none_or(is_card), || {
-            format!("`answers` is not one of scout {id}'s own messages")
-        })?;
+        if !answers.is_none_or(is_card) {
+            return Err(Refusal(format!("`answers` is not one of scout {id}'s own messages")));
+        }
         let message = self.post(&by.author, mode, text, vec![], answers, now);
         self.event("message", format!("{mode} {message} from {}", by.author), now);
         if mode == MessageMode::Ask {
-            (self.ended_as, self.phase) = (Some(self.phase), ScoutPhase::Answering);
+            self.ended_as = Some(self.phase);
+            self.phase = ScoutPhase::Answering;
             return Ok(format!("the lead of scout {id} will answer message {message}"));
         }
-        (self.phase, self.reason, self.ended_ms) = (ScoutPhase::Planning, None, None);
+        self.phase = ScoutPhase::Planning;
+        self.reason = None;
+        self.ended_ms = None;
         Ok(format!("scout {id} will make pass {}", self.pass + 1))
     }
 
     /// The item, if it can be filed, and its ticket's body.
     pub fn to_file(&self, position: i64) -> Result<(ActionItem, String), Refusal> {
-        let (id, item) =
-            (self.id, self.actions.iter().find(|item| i64::from(item.position) == position));
+        let id = self.id;
+        let item = self.actions.iter().find(|item| i64::from(item.position) == position);
         let item = item.ok_or_else(|| Refusal(format!("scout {id} has no item {position}")))?;
         if let Some(key) = &item.ticket {
             return Err(Refusal(format!(
@@ -145,12 +153,13 @@ impl Scout {
             )));
         }
         let proposal = &item.proposal;
-        Refusal::unless(proposal.kind != ActionKind::Revise, || {
-            format!(
+        if proposal.kind == ActionKind::Revise {
+            return Err(Refusal(format!(
                 "item {position} rewrites a ticket: edit that ticket, or run `launchpad workbench scout revise {id} {position}`"
-            )
-        })?;
-        let (outline, title) = (Outline::of(&proposal.body), shortened(&proposal.title, 200));
+            )));
+        }
+        let outline = Outline::of(&proposal.body);
+        let title = shortened(&proposal.title, 200);
         let body = match (outline.title, outline.sections("Summary").is_empty()) {
             (Some(_), false) => proposal.body.clone(),
             (None, false) => format!("# {title}\n\n{}", proposal.body),
@@ -165,7 +174,8 @@ impl Scout {
 
     pub fn filed(&mut self, position: u32, key: &str, by: &By, now: i64) -> String {
         for item in self.actions.iter_mut().filter(|item| item.position == position) {
-            (item.ticket, item.filed_ms) = (Some(key.into()), Some(now));
+            item.ticket = Some(key.into());
+            item.filed_ms = Some(now);
         }
         self.event("filed", format!("item {position} filed as {key} by {}", by.author), now);
         format!("item {position} of scout {} is in the backlog as {key}", self.id)

@@ -98,7 +98,8 @@ impl Post {
 
     /// The configured routes, and the default.
     pub fn names(self, config: &Config) -> Vec<&str> {
-        let (routes, default) = (self.table(config).2, self.default(config));
+        let routes = self.table(config).2;
+        let default = self.default(config);
         let unlisted =
             Some(default).filter(|name| *name == IMPLEMENTER && !routes.contains_key(*name));
         unlisted.into_iter().chain(routes.keys().map(String::as_str)).collect()

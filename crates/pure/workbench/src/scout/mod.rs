@@ -148,7 +148,8 @@ impl Task {
     }
 
     fn end(&mut self, phase: TaskPhase, now: i64) {
-        (self.phase, self.ended_ms) = (phase, Some(now));
+        self.phase = phase;
+        self.ended_ms = Some(now);
     }
 }
 
@@ -158,9 +159,10 @@ impl Scout {
     }
 
     pub fn require_running(&self) -> Result<(), Refusal> {
-        Refusal::unless(self.heartbeat_ms.is_some(), || {
-            format!("scout {} is {}", self.id, self.phase)
-        })
+        if self.heartbeat_ms.is_none() {
+            return Err(Refusal(format!("scout {} is {}", self.id, self.phase)));
+        }
+        Ok(())
     }
 
     fn event(&mut self, kind: &str, summary: String, at: i64) -> i64 {

@@ -25,16 +25,19 @@ impl Scout {
 
     /// A thread takes it up. It keeps its first base, which its evidence was checked against.
     pub fn start(&mut self, main: String, host: &str, scale: f64, now: i64) -> Result<(), Refusal> {
-        Refusal::unless(self.is_open() && self.heartbeat_ms.is_none(), || {
-            "it is not waiting".into()
-        })?;
+        if !self.is_open() || self.heartbeat_ms.is_some() {
+            return Err(Refusal("it is not waiting".into()));
+        }
         let base = self.base_sha.get_or_insert(main).clone();
-        (self.host, self.heartbeat_ms, self.fault) = (Some(host.into()), Some(now), None);
+        self.host = Some(host.into());
+        self.heartbeat_ms = Some(now);
+        self.fault = None;
         self.started_ms.get_or_insert(now);
         let event = if self.phase == ScoutPhase::Answering {
             self.enter(ScoutPhase::Answering, "the lead is answering".into(), now)
         } else {
-            (self.pass, self.wave) = (self.pass + 1, 0);
+            self.pass += 1;
+            self.wave = 0;
             self.deadline_ms =
                 now + crate::scaled(i64::from(self.budget.minutes) * crate::MINUTE_MS, scale);
             self.enter(
@@ -46,7 +49,8 @@ impl Scout {
         if let Some(waiting) =
             self.thread.last_mut().filter(|last| last.mode != MessageMode::Answer)
         {
-            (waiting.consumed_by, waiting.consumed_ms) = (Some(event), Some(now));
+            waiting.consumed_by = Some(event);
+            waiting.consumed_ms = Some(now);
         }
         Ok(())
     }
@@ -97,7 +101,8 @@ impl Scout {
     }
 
     fn set_tasks(&mut self, errands: Vec<Errand>, room: u32, now: i64) {
-        let (asked, first) = (count(errands.len()), i64::from(count(self.tasks.len())) + 1);
+        let asked = count(errands.len());
+        let first = i64::from(count(self.tasks.len())) + 1;
         self.wave += 1;
         self.tasks.extend((first..first + i64::from(room)).zip(errands).map(|(id, errand)| Task {
             id,
@@ -127,7 +132,8 @@ impl Scout {
             task.end(TaskPhase::Stopped, now);
             return None;
         }
-        (task.phase, task.started_ms) = (TaskPhase::Running, Some(now));
+        task.phase = TaskPhase::Running;
+        task.started_ms = Some(now);
         self.totals.helper_turns += 1;
         Some(task.clone())
     }
@@ -142,7 +148,9 @@ impl Scout {
             Heard::Failed(words) => (TaskPhase::Failed, Some(crate::tail(&words, LONGEST_EXCERPT))),
             Heard::OutOfTime => (TaskPhase::Stopped, None),
         };
-        (task.was_cut, task.answer, task.cost) = (phase == TaskPhase::Stopped, answer, cost);
+        task.was_cut = phase == TaskPhase::Stopped;
+        task.answer = answer;
+        task.cost = cost;
         task.end(phase, now);
         self.event("task", format!("task {id} is {phase}"), now);
     }
@@ -193,8 +201,9 @@ impl Scout {
         }
         self.stop_tasks(now);
         self.tasks.iter_mut().for_each(|task| task.answer = task.excerpt());
-        (self.reason, self.ended_ms, self.heartbeat_ms) =
-            (Some(cut(reason, 1000)), Some(now), None);
+        self.reason = Some(cut(reason, 1000));
+        self.ended_ms = Some(now);
+        self.heartbeat_ms = None;
         self.enter(phase, reason.into(), now);
     }
 

@@ -140,7 +140,9 @@ fn finding(item: &Value) -> Option<ScoutFinding> {
 }
 
 fn proposal(item: &Value, offer: &Offer, faults: &mut Vec<String>) -> Option<Proposal> {
-    let (title, layer, covers) = (text(item, "title")?, word(item, "layer"), texts(item, "covers"));
+    let title = text(item, "title")?;
+    let layer = word(item, "layer");
+    let covers = texts(item, "covers");
     let body = item.get("body").and_then(|body| whole(body, LONGEST_BODY)).unwrap_or_default();
     let is_row = |id: &String| offer.digest.iter().any(|(row, _)| row == id);
     let kind = word(item, "kind").unwrap_or(ActionKind::Investigate);
@@ -187,7 +189,8 @@ fn prior(said: &Value, offer: &Offer) -> Vec<Prior> {
 }
 
 fn report(said: &Value, offer: &Offer) -> Result<Said, AnswerError> {
-    let (mut faults, bullets) = (Vec::new(), texts(said, "bullets"));
+    let mut faults = Vec::new();
+    let bullets = texts(said, "bullets");
     if !(3..=5).contains(&bullets.len()) && !bullets.is_empty() {
         faults.push("bullets must be 3 to 5 short lines".into());
     }
@@ -219,9 +222,10 @@ impl Said {
             return report(said, offer);
         }
         let errand = |one: &Value| {
-            let (title, mode) =
-                (text(one, "title").map(|title| shortened(&title, 100)), word(one, "mode"));
-            let (question, paths) = (text(one, "question")?, texts(one, "paths"));
+            let title = text(one, "title").map(|title| shortened(&title, 100));
+            let mode = word(one, "mode");
+            let question = text(one, "question")?;
+            let paths = texts(one, "paths");
             Some(Errand { title, question, paths, mode: mode.unwrap_or(TaskMode::Read) })
         };
         let tasks = list(&block, "tasks").map(errand).collect::<Option<Vec<_>>>();

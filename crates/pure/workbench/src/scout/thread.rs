@@ -42,11 +42,9 @@ impl Scout {
         answers: Option<i64>,
         at: i64,
     ) -> i64 {
-        let (id, author, text) = (
-            i64::from(count(self.thread.len())) + 1,
-            author.into(),
-            cut(text.trim(), LONGEST_ANSWER),
-        );
+        let id = i64::from(count(self.thread.len())) + 1;
+        let author = author.into();
+        let text = cut(text.trim(), LONGEST_ANSWER);
         self.thread.push(Message {
             id,
             author,
@@ -64,7 +62,8 @@ impl Scout {
     pub(super) fn reply(&mut self, text: &str, blocks: Vec<Block>, now: i64) {
         let asked = self.thread.last().map(|message| message.id);
         let id = self.post("scout", MessageMode::Answer, text, blocks, asked, now);
-        (self.phase, self.heartbeat_ms) = (self.ended_as.take().unwrap_or(ScoutPhase::Done), None);
+        self.phase = self.ended_as.take().unwrap_or(ScoutPhase::Done);
+        self.heartbeat_ms = None;
         self.event("answered", format!("message {id} is the answer"), now);
     }
 }

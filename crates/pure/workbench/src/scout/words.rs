@@ -101,7 +101,8 @@ keywords! {
 /// The ask's first sentence.
 pub fn title_of_ask(ask: &str) -> String {
     let line = ask.trim().split(['\n', '\r']).next().unwrap_or_default();
-    let (mut sentence, mut rest) = (String::new(), line.chars().peekable());
+    let mut sentence = String::new();
+    let mut rest = line.chars().peekable();
     while let Some(letter) = rest.next() {
         sentence.push(letter);
         if ".?!".contains(letter) && rest.peek().is_none_or(|next| next.is_whitespace()) {

@@ -116,7 +116,8 @@ pub fn holds_private_key(body: &str) -> bool {
 impl Spec {
     /// With the body's problems. Criteria are numbered by position.
     pub fn read(body: &str, profiles: &[String]) -> (Self, Vec<String>) {
-        let (outline, mut problems) = (Outline::of(body), Vec::new());
+        let outline = Outline::of(body);
+        let mut problems = Vec::new();
         if outline.title.is_none() {
             problems.push("the title is missing: start with `# Title`".into());
         }

@@ -52,17 +52,22 @@ impl Family {
     fn adopt_plan(&mut self) -> Result<(), Refusal> {
         let key = &self.parent.key;
         // An agent may have filed it, and a pass runs its commands.
-        Refusal::unless(self.parent.current.column != Column::Backlog, || {
-            format!("{key} is in the backlog: read its witnesses' commands, then move it to ready")
-        })?;
+        if self.parent.current.column == Column::Backlog {
+            return Err(Refusal(format!(
+                "{key} is in the backlog: read its witnesses' commands, then move it to ready"
+            )));
+        }
         if let Some(problem) = self.parent.problems.first() {
             return Err(Refusal(format!("{key} needs a better text: {problem}")));
         }
         let bare = self.named(|witness| !witness.is_completed_by(&self.children));
-        Refusal::unless(bare.is_empty(), || {
-            format!("no child of {key} completes {bare}: file one, or move one out of the backlog")
-        })?;
-        (self.story.plan, self.story.has_baseline) = (self.plan(), false);
+        if !bare.is_empty() {
+            return Err(Refusal(format!(
+                "no child of {key} completes {bare}: file one, or move one out of the backlog"
+            )));
+        }
+        self.story.plan = self.plan();
+        self.story.has_baseline = false;
         self.call_for_pass(None);
         Ok(())
     }
@@ -112,14 +117,16 @@ impl Family {
             why.clone(),
             author,
         );
-        (self.story.state, self.parent.question) = (state, Some(why));
+        self.story.state = state;
+        self.parent.question = Some(why);
     }
 
     fn answer_open(&mut self, only: Option<i64>, ruling: Ruling, author: &str) {
         let open = self.story.decisions.iter_mut().filter(|one| one.answer.is_none());
         for one in open.filter(|one| only.is_none_or(|id| id == one.id)) {
-            (one.answer, one.answered_by, one.answered_ms) =
-                (Some(ruling), Some(author.into()), Some(self.log.now));
+            one.answer = Some(ruling);
+            one.answered_by = Some(author.into());
+            one.answered_ms = Some(self.log.now);
         }
     }
 
@@ -147,13 +154,14 @@ impl Family {
     }
 
     pub fn approve(&mut self, by: &By) -> Result<(i64, String), Refusal> {
-        let (key, state) = (self.parent.key.clone(), self.story.state);
-        Refusal::unless(state == StoryState::Planned, || {
-            format!("{key} is not planned: it is {state}")
-        })?;
-        Refusal::unless(self.parent.waits_on.is_empty(), || {
-            format!("{key} waits on {}", self.parent.waits_on.join(", "))
-        })?;
+        let key = self.parent.key.clone();
+        let state = self.story.state;
+        if state != StoryState::Planned {
+            return Err(Refusal(format!("{key} is not planned: it is {state}")));
+        }
+        if !self.parent.waits_on.is_empty() {
+            return Err(Refusal(format!("{key} waits on {}", self.parent.waits_on.join(", "))));
+        }
         self.adopt_plan()?;
         self.story.state = StoryState::Approved;
         let detail = format!("{key} approved at generation {}", self.story.generation);
@@ -161,8 +169,8 @@ impl Family {
     }
 
     pub fn decide(&mut self, id: i64, ruling: Ruling, by: &By) -> Result<(i64, String), Refusal> {
-        let (key, open) =
-            (self.parent.key.clone(), self.story.open_decisions().find(|one| one.id == id));
+        let key = self.parent.key.clone();
+        let open = self.story.open_decisions().find(|one| one.id == id);
         let Decision { kind, question, .. } =
             open.cloned().ok_or_else(|| Refusal(format!("{key} has no open decision {id}")))?;
         if (ruling, kind) == (Ruling::Accept, Doubt::PlanDrift) {
@@ -171,8 +179,8 @@ impl Family {
         self.answer_open(Some(id).filter(|_| ruling == Ruling::Accept), ruling, &by.author);
         match ruling {
             Ruling::Replan => {
-                (self.story.state, self.story.generation) =
-                    (StoryState::Planned, self.story.generation + 1);
+                self.story.state = StoryState::Planned;
+                self.story.generation += 1;
             }
             Ruling::Abandon => {
                 self.end(StoryState::Abandoned, format!("Abandoned: {question}"), &by.author)

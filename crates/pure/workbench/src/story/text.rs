@@ -43,7 +43,8 @@ fn witness(line: &str) -> Option<Witness> {
     // The mark is hard to type. Without it, the command is the last thing in backticks.
     let (criterion, command) = rest.split_once("· `").or(rest.rsplit_once('`'))?;
     let criterion = criterion.trim_matches(['·', '•', '|', '-', '—', '*', ' ', '\t']);
-    let (key, command) = (key(name)?, command.trim());
+    let key = key(name)?;
+    let command = command.trim();
     (!criterion.is_empty() && !command.is_empty()).then(|| Witness {
         key,
         criterion: criterion.into(),
@@ -54,8 +55,10 @@ fn witness(line: &str) -> Option<Witness> {
 /// `None` unless the body is a story's.
 pub fn witnesses(outline: &Outline, problems: &mut Vec<String>) -> Option<Vec<Witness>> {
     outline.sections("Witnesses").first()?;
-    let (lines, mut found) = (outline.required("Witnesses", problems), Vec::<Witness>::new());
-    let (listed, form) = (items(lines), "write each as - W1: criterion · `command`");
+    let lines = outline.required("Witnesses", problems);
+    let mut found = Vec::<Witness>::new();
+    let listed = items(lines);
+    let form = "write each as - W1: criterion · `command`";
     if listed.is_empty() && !lines.is_empty() {
         problems.push(format!("there is no witness: {form}"));
     } else if listed.len() > MOST_WITNESSES {
@@ -80,7 +83,8 @@ pub fn witnesses(outline: &Outline, problems: &mut Vec<String>) -> Option<Vec<Wi
 }
 
 fn place(lines: &[Line]) -> Option<Part> {
-    let (parent, role) = (field(lines, "Parent")?, field(lines, "Role")?);
+    let parent = field(lines, "Parent")?;
+    let role = field(lines, "Role")?;
     let mut words = role.split([' ', ',', '\t']).filter(|word| !["", "and"].contains(word));
     let role = words.next()?.parse().ok()?;
     let witness_keys: Vec<_> = words.take(MOST_WITNESSES).map(key).collect::<Option<_>>()?;

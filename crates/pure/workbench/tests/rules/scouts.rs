@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 #[test]
 fn titles_and_reasons_are_cut_at_their_marks() {
-    let (long, word) = ("word ".repeat(30), "é".repeat(71));
+    let long = "word ".repeat(30);
+    let word = "é".repeat(71);
     for (ask, title) in [
         ("Why does it spin? It never backs off.", "Why does it spin?"),
         ("Look  at app.py. Then more", "Look at app.py"),

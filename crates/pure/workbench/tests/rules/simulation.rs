@@ -78,8 +78,8 @@ impl World {
         let mut config = Config::default();
         config.merge.push = if publishes { Push::Branch } else { Push::Nothing };
         config.merge.approve = if is_human { Approve::Human } else { Approve::Auto };
-        (config.merge.draft, config.agents.trimmer) =
-            (is_draft, is_draft.then(|| vec!["trim".into()]));
+        config.merge.draft = is_draft;
+        config.agents.trimmer = is_draft.then(|| vec!["trim".into()]);
         let contest = if is_human == is_draft { "" } else { "Bake-off: implementer, implementer" };
         let ticket = Ticket::new(
             1,
@@ -131,7 +131,8 @@ impl World {
 
     /// What a step may come to. Rolls below 70 are its usual result.
     fn result(&mut self, step: Step, roll: u8) -> Done {
-        let (before, terms) = (self.head, self.case.run.as_ref().unwrap().spec.terms());
+        let before = self.head;
+        let terms = self.case.run.as_ref().unwrap().spec.terms();
         let built = |head, reply| {
             Done::Built(Built { head, size: SIZE, reply, trouble: None, undone: None })
         };
@@ -265,12 +266,11 @@ impl World {
     }
 
     fn act(&mut self, roll: u8) {
-        let (by, before, head) = (
-            &By { actor: Actor::Operator, author: "someone".into() },
-            self.case.clone(),
-            self.head,
-        );
-        let (case, id) = (&mut self.case, before.run.as_ref().map_or(0, |run| run.id));
+        let by = &By { actor: Actor::Operator, author: "someone".into() };
+        let before = self.case.clone();
+        let head = self.head;
+        let case = &mut self.case;
+        let id = before.run.as_ref().map_or(0, |run| run.id);
         let done = match roll {
             0..15 => case.requeue(Some("again"), roll < 10, by).map(drop),
             15..30 => case.resume("go on", by).map(drop),
@@ -397,8 +397,8 @@ fn random_histories_keep_the_invariants() {
         failure_persistence: None,
         ..ProptestConfig::default()
     };
-    let (moves, seen) =
-        (vec((proptest::bool::weighted(0.7), 0..100u8), 50..250), RefCell::new(BTreeSet::new()));
+    let moves = vec((proptest::bool::weighted(0.7), 0..100u8), 50..250);
+    let seen = RefCell::new(BTreeSet::new());
     let played = TestRunner::new(config).run(
         &(any::<bool>(), any::<bool>(), proptest::bool::weighted(0.2), moves),
         |(is_human, is_draft, publishes, moves)| {

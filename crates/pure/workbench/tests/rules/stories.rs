@@ -60,7 +60,10 @@ proptest! {
 
     #[test]
     fn a_story_closes_only_when_earned_and_never_waits_on_nothing(moves in prop::collection::vec((0..12u8, any::<bool>()), 0..60)) {
-        let (mut parent, mut children, mut due, mut was_accepted) = (ticket(1, STORY), Vec::<Ticket>::new(), Vec::new(), false);
+let mut parent = ticket(1, STORY);
+let mut children = Vec::<Ticket>::new();
+let mut due = Vec::new();
+let mut was_accepted = false;
         for (next, (act, coin)) in (2..).zip(moves) {
             let open = children.iter().position(|child| !child.status.is_closed());
             let changed = match (act, open) {
@@ -91,7 +94,8 @@ proptest! {
             let log;
             (parent, children, log) = family.finish();
             due.extend(log.rows.iter().filter_map(|row| serde_json::from_str::<Due>(&row.filed.item).ok()));
-            let (story, is_all_merged) = (parent.story.as_ref().unwrap(), children.iter().all(|child| child.status == Status::Merged));
+let story = parent.story.as_ref().unwrap();
+let is_all_merged = children.iter().all(|child| child.status == Status::Merged);
             prop_assert!(parent.rank().is_none() && usize::try_from(story.passes_due) == Ok(due.len()));
             prop_assert!(story.state == StoryState::Approved || children.iter().all(|child| child.rank().is_none()));
             prop_assert_eq!(story.state == StoryState::Parked, story.open_decisions().next().is_some());

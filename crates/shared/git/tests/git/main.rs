@@ -107,7 +107,8 @@ fn no_git_takes_an_unsound_bundle() {
     let clone = Git::clone_from(remote, &dir.path().join("clone")).unwrap();
     let text = format!("tree {}\nparent {base}\n\nNo author.\n", git.tree_of(base).unwrap());
     let write = git.call(["hash-object", "-w", "--literally", "-t", "commit", "--stdin"]);
-    let (unsound, file) = (write.stdin(text.as_bytes()).id().unwrap(), dir.path().join("bundle"));
+    let unsound = write.stdin(text.as_bytes()).id().unwrap();
+    let file = dir.path().join("bundle");
     fs::write(&file, git.bundle(unsound, base, 1 << 20).unwrap()).unwrap();
     let error = clone.unbundle(&file, "refs/entry").unwrap_err().to_string();
     assert!(error.contains("missingAuthor"), "{error}");

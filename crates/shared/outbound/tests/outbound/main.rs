@@ -89,7 +89,8 @@ fn an_answer_is_bounded_in_size_and_time() {
         "GET /" => Reply::new(200, &[], "12345"),
         _ => Reply::Stall,
     });
-    let (server, http) = (server.unwrap(), Http::trusting());
+    let server = server.unwrap();
+    let http = Http::trusting();
     let url = server.url();
     let get = |limit_bytes| http.send(&Request { limit_bytes, ..Request::new(Method::GET, &url) });
     assert_eq!(get(Some(5)).unwrap().body, b"12345");

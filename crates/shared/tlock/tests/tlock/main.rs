@@ -47,7 +47,8 @@ fn a_beacon_is_bound_to_its_chain_and_round() {
 
 #[test]
 fn no_changed_byte_or_cut_opens() {
-    let (chain, beacon) = (quicknet(), beacon());
+    let chain = quicknet();
+    let beacon = beacon();
     let sealed = binary(&seal(b"entry", &chain, 1000).unwrap());
     assert_eq!(open(&sealed, &chain, &beacon).unwrap(), b"entry");
     for index in 0..sealed.len() {

@@ -127,7 +127,8 @@ pub fn measure(table: &mut Table, database: Database) {
         200.0,
     );
     for root in ["v1", "market"] {
-        let (path, buyer) = (format!("/api/{root}/orders/{}", large[0]), &markets[0].traders[0]);
+        let path = format!("/api/{root}/orders/{}", large[0]);
+        let buyer = &markets[0].traders[0];
         let asked = (markets[0].server.url(), vec![request(&path, &bearer(&buyer.key), "")]);
         let what =
             format!("`GET /api/{root}/orders/{{large}}`, whole and not yet kept, {database:?}");

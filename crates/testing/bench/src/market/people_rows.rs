@@ -119,7 +119,8 @@ fn record_video(play: &mut Play) {
 }
 
 fn await_checks(play: &mut Play) {
-    let (buyer, path) = (play.api("{buyer market}"), play.fill("/api/v1/orders/{order}"));
+    let buyer = play.api("{buyer market}");
+    let path = play.fill("/api/v1/orders/{order}");
     let last = eventually("the checks", || {
         let results = buyer.get(&path).ok()["results"].take();
         results.as_array()?.last().filter(|last| last["status"] != "pending").cloned()

@@ -44,7 +44,8 @@ fn who(number: usize) -> Who {
 }
 
 async fn join(app: &App, number: usize) -> Result<(String, String)> {
-    let (login, own) = (format!("account-{number}"), who(number));
+    let login = format!("account-{number}");
+    let own = who(number);
     let session = crate::seed::account(app, login.clone()).await?.session;
     let grant = json!({ "account": login, "units": 100_000_000, "reason": "A benchmark", "idempotency_key": login });
     app.move_credits(&Who::AdminToken, MoveKind::Grant, body(grant)).await?;
@@ -64,9 +65,10 @@ async fn join(app: &App, number: usize) -> Result<(String, String)> {
 
 /// Its first order is played to the end, and the others wait for an answer.
 async fn trade(app: &App, number: usize) -> Result<Id> {
-    let (buyer, (provider, first)) = (who(number), order(number, 0, 2));
-    let (id, provider) =
-        (app.place_order(&buyer, body(first)).await?.order.order_id, who(provider));
+    let buyer = who(number);
+    let (provider, first) = order(number, 0, 2);
+    let id = app.place_order(&buyer, body(first)).await?.order.order_id;
+    let provider = who(provider);
     app.respond(&provider, id, Ok(body(json!({ "decision": "accept" })))).await?;
     for seed in app.issue_seeds(&provider, id, Ok(body(json!({ "count": 2 })))).await?.seeds {
         let sent = body(json!({ "manifest": manifest(&json!(seed)) }));
@@ -84,7 +86,8 @@ pub fn fill(server: &Server, times: usize) -> Vec<Trader> {
     let place = Place { data: server.data(), database: None };
     let settings = Settings::load_with(&place, Default::default()).unwrap();
     let filled = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let (app, all) = (App::open(settings, World::real(), None).await?, 0..PROVIDERS * times);
+        let app = App::open(settings, World::real(), None).await?;
+        let all = 0..PROVIDERS * times;
         let joined = try_join_all(all.clone().map(|number| join(&app, number))).await?;
         let orders = try_join_all(all.map(|number| trade(&app, number))).await?;
         let traders = joined.into_iter().zip(orders);

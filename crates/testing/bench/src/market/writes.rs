@@ -47,7 +47,8 @@ impl<'a> Writes<'a> {
 
     /// Plays `count` orders of one unit.
     pub fn small_orders(&mut self, count: usize) {
-        let (markets, accept) = (self.markets, json!({ "decision": "accept" }));
+        let markets = self.markets;
+        let accept = json!({ "decision": "accept" });
         let buyer = |market: usize, place: usize| place % markets[market].traders.len();
         let asked = |market, place| seed::order(buyer(market, place), 100 + place, 1);
         let orders = self.step(Some("Place an order"), count, |market, place| {
@@ -71,8 +72,8 @@ impl<'a> Writes<'a> {
 
     /// Plays an order of 10,000 units for the first account, and gives its id in each market.
     pub fn large_order(&mut self) -> [String; 2] {
-        let ((provider, asked), accept) =
-            (seed::order(0, 99, LARGE), json!({ "decision": "accept" }));
+        let (provider, asked) = seed::order(0, 99, LARGE);
+        let accept = json!({ "decision": "accept" });
         let placed = self.step(None, 1, |_, _| (0, "/orders".into(), asked.clone()));
         let ids = placed.map(|placed| id_of(&placed[0]).to_owned());
         let path = |market: usize, rest: &str| format!("/orders/{}/{rest}", ids[market]);

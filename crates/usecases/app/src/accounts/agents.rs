@@ -13,7 +13,8 @@ use crate::{App, Failure, Result, pods, random};
 /// The owner's agent that has this id or name, and is not revoked.
 pub fn own(tx: &mut Tx, owner: &Login, agent: &str) -> Result<Agent> {
     people::lock(tx, owner)?;
-    let (id, name) = (agent.parse().ok(), agent.parse().ok());
+    let id = agent.parse().ok();
+    let name = agent.parse().ok();
     let answers =
         |one: &Agent| Some(one.named.agent_id) == id || Some(&one.named.agent) == name.as_ref();
     let found = tx.agents_of(owner)?.into_iter().find(|one| !one.revoked && answers(one));
@@ -62,8 +63,10 @@ impl App {
                 "a pod's own verifier, and nothing else, names a project",
             ));
         }
-        let (agent_id, (key, kept)) = (AgentId::from_random(random::bytes()?), new_key(kind)?);
-        let (most, now) = (self.settings.limits.agents_per_account, self.now());
+        let agent_id = AgentId::from_random(random::bytes()?);
+        let (key, kept) = new_key(kind)?;
+        let most = self.settings.limits.agents_per_account;
+        let now = self.now();
         people::lock(tx, &owner)?;
         if let Some(slug) = &project
             && pods::launched(tx, slug)?.creator != owner
@@ -129,17 +132,17 @@ impl App {
     /// Retires a judge with a key of its own. The agent takes its statements, and its feed unless it has one.
     pub async fn move_judge(&self, owner: Login, judge: String, agent: String) -> Result<Named> {
         let moved = self.store.write(move |tx| {
-            let (judge, agent) = (own(tx, &owner, &judge)?, own(tx, &owner, &agent)?);
+            let judge = own(tx, &owner, &judge)?;
+            let agent = own(tx, &owner, &agent)?;
             if (judge.kind, agent.kind) != (AgentKind::Judge, AgentKind::Agent) {
                 return Err(Failure::conflict(
                     "only a judge with a key of its own can move, and only onto an agent",
                 ));
             }
-            let (from, to) = (judge.named.agent_id, agent.named.agent_id);
-            let (theirs, own) = (
-                tx.replace_feed(&owner, Some(from), None)?,
-                tx.replace_feed(&owner, Some(to), None)?,
-            );
+            let from = judge.named.agent_id;
+            let to = agent.named.agent_id;
+            let theirs = tx.replace_feed(&owner, Some(from), None)?;
+            let own = tx.replace_feed(&owner, Some(to), None)?;
             tx.replace_feed(&owner, Some(to), own.or(theirs))?;
             tx.move_statements(from, to)?;
             for pod in tx.pools_of(from)? {

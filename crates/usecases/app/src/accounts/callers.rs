@@ -39,11 +39,13 @@ impl App {
                 "a `vc_` key works only in the market, under /api/v1 and /api/market",
             ));
         }
-        let (hash, is_token) = (Digest::of(key), key.starts_with(PERSON_TOKEN));
+        let hash = Digest::of(key);
+        let is_token = key.starts_with(PERSON_TOKEN);
         let caller = self.store.peek(move |tx| {
-            let found = match is_token {
-                true => tx.account_by_token(hash)?.map(Caller::Person),
-                false => tx.agent_by_key(hash)?.map(Caller::Agent),
+            let found = if is_token {
+                tx.account_by_token(hash)?.map(Caller::Person)
+            } else {
+                tx.agent_by_key(hash)?.map(Caller::Agent)
             };
             match found {
                 Some(caller) if caller.account().suspended => Err(suspension::stopped()),

@@ -39,7 +39,9 @@ impl App {
         }
         let name =
             agent.and_then(|name| name.parse::<AgentName>().ok()).map(|name| name.to_string());
-        let (now, address, url) = (self.now(), address.to_string(), self.site.url.clone());
+        let now = self.now();
+        let address = address.to_string();
+        let url = self.site.url.clone();
         let request = LoginRequest::new(name, port, now);
         let (device_code, device) = random::secret("lpd_")?;
         let (browser_id, browser) = port.map(|_| random::secret("")).transpose()?.unzip();
@@ -120,7 +122,8 @@ impl App {
         &self,
         DeviceTokenBody { device_code, code }: DeviceTokenBody,
     ) -> Result<DeviceToken> {
-        let (app, key) = (self.clone(), LoginKey::Device(Digest::of(device_code)));
+        let app = self.clone();
+        let key = LoginKey::Device(Digest::of(device_code));
         let polled = self.store.write(move |tx| {
             let unknown =
                 || Failure::not_found("this `deviceCode` is unknown here: start a new login");

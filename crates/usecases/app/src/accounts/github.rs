@@ -75,10 +75,8 @@ impl App {
                 "GitHub did not accept this sign-in. {why:.200} Start again"
             ))
         })?;
-        let (url, headers) = (
-            format!("{}/user", github.api_url),
-            vec![("authorization", format!("Bearer {token}"))],
-        );
+        let url = format!("{}/user", github.api_url);
+        let headers = vec![("authorization", format!("Bearer {token}"))];
         ask(Request { headers, ..Request::new(Method::GET, &url) })
     }
 

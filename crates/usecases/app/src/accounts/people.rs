@@ -35,7 +35,9 @@ impl App {
         login: Login,
         label: Option<Affiliation>,
     ) -> Result<NewAccount> {
-        let ((token, hash), now, app) = (random::secret(PERSON_TOKEN)?, self.now(), self.clone());
+        let (token, hash) = random::secret(PERSON_TOKEN)?;
+        let now = self.now();
+        let app = self.clone();
         let added = self.store.write(move |tx| {
             if !tx.add_account(&login, label, now)? {
                 let problem = format!(
@@ -51,7 +53,9 @@ impl App {
 
     /// Retires the account's tokens and makes a new one.
     pub async fn renew_token(&self, login: Login) -> Result<NewAccount> {
-        let ((token, hash), now, app) = (random::secret(PERSON_TOKEN)?, self.now(), self.clone());
+        let (token, hash) = random::secret(PERSON_TOKEN)?;
+        let now = self.now();
+        let app = self.clone();
         let renewed = self.store.write(move |tx| {
             lock(tx, &login)?;
             tx.remove_tokens(&login)?;

@@ -70,13 +70,15 @@ fn sign_in(tx: &mut Tx, link: &Link, login: &Login, now: Timestamp) -> Result<St
 impl App {
     /// Whom a link signs in, or nobody for an invitation. Looking does not use it up.
     pub async fn look_at_link(&self, secret: &str) -> Result<Option<Login>> {
-        let (hash, now) = (Digest::of(secret), self.now());
+        let hash = Digest::of(secret);
+        let now = self.now();
         Ok(self.store.peek(move |tx| tx.link(hash, now)).await?.ok_or_else(spent)?.account)
     }
 
     /// Gives a session's secret. An invitation needs the `name` of the new account.
     pub async fn use_link(&self, secret: &str, name: Option<Login>) -> Result<String> {
-        let (hash, now) = (Digest::of(secret), self.now());
+        let hash = Digest::of(secret);
+        let now = self.now();
         let opened = self.store.write(move |tx| {
             let link = tx.link(hash, now)?.ok_or_else(spent)?;
             if let Some(login) = &link.account {
@@ -90,7 +92,8 @@ impl App {
     }
 
     pub async fn session(&self, secret: &str) -> Result<Option<Session>> {
-        let (hash, now) = (Digest::of(secret), self.now());
+        let hash = Digest::of(secret);
+        let now = self.now();
         let found = self.store.peek(move |tx| tx.session(hash, now)).await?;
         Ok(found.map(|(account, operator)| Session { account, operator }))
     }

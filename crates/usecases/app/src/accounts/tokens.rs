@@ -22,7 +22,8 @@ impl App {
     }
 
     pub async fn add_token(&self, login: Login) -> Result<NewToken> {
-        let ((token, hash), now) = (random::secret(PERSON_TOKEN)?, self.now());
+        let (token, hash) = random::secret(PERSON_TOKEN)?;
+        let now = self.now();
         let added = self.store.write(move |tx| {
             super::lock(tx, &login)?;
             if tx.tokens_of(&login)?.len() >= MOST_TOKENS {

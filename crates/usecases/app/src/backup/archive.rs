@@ -74,7 +74,8 @@ pub fn read(path: &Path, mut take: impl FnMut(&str, Vec<u8>) -> Result<()>) -> R
     let mut hash = Digest::of("");
     for member in tar.entries().map_err(|error| unread(&error))? {
         // The error would quote the file's bytes.
-        let (mut member, mut bytes) = (member.map_err(|_| unread(&"it is damaged"))?, Vec::new());
+        let mut member = member.map_err(|_| unread(&"it is damaged"))?;
+        let mut bytes = Vec::new();
         member.read_to_end(&mut bytes).map_err(|error| unread(&error))?;
         let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
         if name == END {

@@ -42,10 +42,13 @@ type Tallies = BTreeMap<String, (u64, u128)>;
 fn tally(tx: &mut Tx, mut piece: impl FnMut(&str, &str) -> Result<()>) -> Result<Tallies> {
     let mut tallies = Tallies::new();
     for table in tx.tables()? {
-        let (mut lines, mut count, mut sum) = (String::new(), 0, 0_u128);
+        let mut lines = String::new();
+        let mut count = 0;
+        let mut sum = 0_u128;
         tx.each_row(&table, |row| -> Result<()> {
             let hash = Digest::of(&row).0.first_chunk().copied().unwrap_or_default();
-            (count, sum) = (count + 1, sum.wrapping_add(u128::from_be_bytes(hash)));
+            count += 1;
+            sum = sum.wrapping_add(u128::from_be_bytes(hash));
             lines.extend([row.as_str(), "\n"]);
             if lines.len() >= PIECE_BYTES {
                 piece(&table.name, &std::mem::take(&mut lines))?;
@@ -55,7 +58,9 @@ fn tally(tx: &mut Tx, mut piece: impl FnMut(&str, &str) -> Result<()>) -> Result
         if !lines.is_empty() {
             piece(&table.name, &lines)?;
         }
-        tallies.extend((count > 0).then_some((table.name, (count, sum))));
+        if count > 0 {
+            tallies.insert(table.name, (count, sum));
+        }
     }
     Ok(tallies)
 }
@@ -164,7 +169,8 @@ impl App {
             self.store.write(move |tx| tx.set_site_value(HELD_UNTIL, &until)).await
         };
         let copy = async {
-            let (app, format) = (self.clone(), hotpod_store::current_format()?);
+            let app = self.clone();
+            let format = hotpod_store::current_format()?;
             let started = self.store.scan(move |tx| -> Result<_> {
                 Ok((start(tx, &app.settings, format, &path)?, named_blobs(tx)?))
             });

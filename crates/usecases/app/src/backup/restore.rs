@@ -23,7 +23,9 @@ pub(super) fn restore_with(
 ) -> Result<Contents> {
     let mut small = HashMap::new();
     archive::read(path, |name, bytes| {
-        small.extend((!name.contains('/')).then(|| (name.to_owned(), bytes)));
+        if !name.contains('/') {
+            small.insert(name.to_owned(), bytes);
+        }
         Ok(())
     })?;
     let member = |name| small.get(name).map_or(&[][..], Vec::as_slice);
@@ -58,7 +60,8 @@ pub(super) fn store(blobs: &Blobs, scope: &str, bytes: &[u8]) -> Result<()> {
 
 /// How many blobs were stored.
 fn load(tx: &mut Tx, blobs: &Blobs, path: &Path) -> Result<u64> {
-    let (tables, mut count) = (tx.tables()?, 0);
+    let tables = tx.tables()?;
+    let mut count = 0;
     archive::read(path, |name, bytes| {
         let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
         if let Some(name) = folder.strip_prefix("rows/") {

@@ -46,8 +46,8 @@ pub fn save(site: &Settings, tx: &mut Tx, archive: &mut Writer) -> Result<()> {
 
 /// What the new folder's own file sets stays as it is.
 pub fn restore(site: &Settings, files: &HashMap<String, Vec<u8>>) -> Result<()> {
-    let (mut settings, saved) =
-        (written(site)?, parse(files.get(FILE).map_or(&[], Vec::as_slice))?);
+    let mut settings = written(site)?;
+    let saved = parse(files.get(FILE).map_or(&[], Vec::as_slice))?;
     fill(settings.as_table_mut(), saved.as_table());
     if let Some(key) = files.get(APP_KEY) {
         hotpod_durable::write_once(&site.data.join(APP_KEY), key)?;

@@ -73,7 +73,8 @@ impl App {
 
     /// As on a drand relay, `latest` and round 0 give the last round that is due.
     pub fn local_beacon(&self, chain_hash: &str, round: &str) -> Result<Beacon> {
-        let (local, now) = (self.local(chain_hash)?, self.now());
+        let local = self.local(chain_hash)?;
+        let now = self.now();
         let beacon = match round {
             "latest" | "0" => local.latest(now),
             round => round.parse().ok().and_then(|round| local.sign(round, now)),

@@ -65,7 +65,8 @@ impl App {
     }
 
     async fn open_deposit(&self, shared: Arc<(Round, Beacon)>, entry: Entry) -> Result<()> {
-        let (round, agent_id) = (shared.0.reference().clone(), entry.id());
+        let round = shared.0.reference().clone();
+        let agent_id = entry.id();
         match self.unseal_and_publish(shared, entry).await {
             Ok(unsealed) => self.reveal_deposit(&round, agent_id, unsealed).await,
             // GitHub would ask the agent for the same pause, so it is told nothing.

@@ -21,7 +21,8 @@ impl App {
     ) -> Result<DepositView> {
         let agent_id = agent.named.agent_id;
         let (deposit, _) = self.uploading(&round, agent_id).await?;
-        let (sha256, blobs) = (deposit.announced.sha256, self.chunks_of(&round, agent_id));
+        let sha256 = deposit.announced.sha256;
+        let blobs = self.chunks_of(&round, agent_id);
         let stored = self.heavy(move |_| {
             let mut bytes = Vec::new();
             body.read_to_end(&mut bytes)?;
@@ -42,9 +43,11 @@ impl App {
     }
 
     async fn uploading(&self, round: &RoundRef, agent_id: AgentId) -> Result<(Deposit, Chain)> {
-        let (round, now) = (round.clone(), self.now());
+        let round = round.clone();
+        let now = self.now();
         let found = self.store.read(move |tx| {
-            let (state, entry) = (rounds::load(tx, &round)?, tx.entry(&round, agent_id)?);
+            let state = rounds::load(tx, &round)?;
+            let entry = tx.entry(&round, agent_id)?;
             let deposit = state.require_uploading(entry.as_ref(), now)?.clone();
             Ok((deposit, state.beacon().ok_or(Refusal::NoDeposits)?.0.clone()))
         });
@@ -62,7 +65,8 @@ impl App {
         let parts = deposit.whole_with(chunk, hash);
         let mut result = None;
         if let Some(parts) = parts.clone() {
-            let (round, beacon_round) = (round.clone(), deposit.announced.drand_round);
+            let round = round.clone();
+            let beacon_round = deposit.announced.drand_round;
             let whole = move |app: &App| {
                 Ok(check(app.assemble(&round, agent_id, &parts, sha256)?, &chain, beacon_round))
             };

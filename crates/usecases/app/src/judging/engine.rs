@@ -42,11 +42,14 @@ impl App {
     }
 
     pub async fn claim_job(&self, engine: &Agent) -> Result<Claim> {
-        let (authority, holder) = (engine.kind.authority(), engine.named.agent_id);
+        let authority = engine.kind.authority();
+        let holder = engine.named.agent_id;
         let party = authority
             .map_or(format!("judge:{}", engine.named.owner), |authority| authority.to_string());
         for round in self.unanswered(engine).await? {
-            let (reference, party, now) = (round.clone(), party.clone(), self.now());
+            let reference = round.clone();
+            let party = party.clone();
+            let now = self.now();
             let Some(lease) = self
                 .store
                 .write(move |tx| tx.take_lease(&reference, &party, holder, now, now + LEASE))
@@ -70,7 +73,8 @@ impl App {
 
     /// Renews a lease, or with `keep` false ends it now.
     pub async fn renew_lease(&self, engine: &Agent, id: u32, keep: bool) -> Result<Lease> {
-        let (engine, now) = (engine.clone(), self.now());
+        let engine = engine.clone();
+        let now = self.now();
         let renewed = self.store.write(move |tx| {
             let HeldLease { lease, round, .. } = held(tx, &engine, id)?;
             if lease.lease_ends <= now {

@@ -28,11 +28,12 @@ impl App {
 
     /// The job, and whether its seat has still to be claimed.
     async fn read_job(&self, judge: &Agent, round: RoundRef) -> Result<(Job, bool)> {
-        let (app, judge) = (self.clone(), judge.clone());
+        let app = self.clone();
+        let judge = judge.clone();
         let job = self.store.scan(move |tx| {
             let bench = Bench::load(tx, &round)?;
-            let ((frozen, candidates), terms) =
-                (bench.seat(&judge, app.now())?, &bench.round.terms);
+            let (frozen, candidates) = bench.seat(&judge, app.now())?;
+            let terms = &bench.round.terms;
             let labelled = terms.assessor(frozen, candidates).labelled(&judge.named.owner);
             let brief = tx.papers(&round)?.brief;
             let seat =

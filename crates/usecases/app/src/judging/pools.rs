@@ -27,8 +27,8 @@ pub fn candidates(tx: &mut Tx, round: &Round) -> Result<Candidates> {
 impl App {
     pub async fn judge_me(&self, judge: &Agent) -> Result<JudgeMe> {
         require_judge(judge)?;
-        let (Agent { named, kind, key_prefix, model, any_project, suspended, .. }, id) =
-            (judge.clone(), judge.named.agent_id);
+        let Agent { named, kind, key_prefix, model, any_project, suspended, .. } = judge.clone();
+        let id = judge.named.agent_id;
         let pools = self.store.peek(move |tx| tx.pools_of(id)).await?;
         let agent = (kind == AgentKind::Agent).then(|| named.agent.clone());
         Ok(JudgeMe { judge: named.agent, agent, key_prefix, model, any_project, suspended, pools })
@@ -62,8 +62,8 @@ impl App {
     }
 
     pub async fn pool(&self, slug: Slug, caller: Option<&Caller>) -> Result<Pool> {
-        let (reader, draw) =
-            (caller.map(|caller| caller.account().login.clone()), self.settings.judge_draw);
+        let reader = caller.map(|caller| caller.account().login.clone());
+        let draw = self.settings.judge_draw;
         let found = self.store.scan(move |tx| {
             let creator = pods::launched(tx, &slug)?.creator;
             let (members, others): (Vec<_>, Vec<_>) =

@@ -38,8 +38,10 @@ impl App {
         round: RoundRef,
         body: Body<StatementBody>,
     ) -> Result<Accepted> {
-        let (sender, judge, reader, reference) =
-            (judge.clone(), judge.clone(), judge.clone(), round.clone());
+        let sender = judge.clone();
+        let reader = judge.clone();
+        let judge = judge.clone();
+        let reference = round.clone();
         let found = self.store.scan(move |tx| -> Result<_> {
             Ok((Bench::load(tx, &reference)?, earlier(tx, &reference, &reader)?))
         });
@@ -73,7 +75,8 @@ impl App {
                 .into_iter()
                 .map(|mark| (mark.remarks(&findings), mark))
                 .map(|(words, mark)| (mark, words));
-            let (judge, marks) = (judge.named, marks.collect());
+            let judge = judge.named;
+            let marks = marks.collect();
             Ok(Ok((StoredStatement { judge, hash, signed: signed.is_some(), text, marks }, signed)))
         });
         let (statement_hash, signed) = match read.await? {

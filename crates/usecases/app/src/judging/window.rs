@@ -32,7 +32,8 @@ impl App {
         round: RoundRef,
         body: Body<UntilBody>,
     ) -> Result<Json<PublicRound>> {
-        let (login, reference) = (account.login.clone(), round.clone());
+        let login = account.login.clone();
+        let reference = round.clone();
         let reopened = self.play(&round, move |tx, turn| {
             let fields = body.object()?;
             turn.round().require_reopenable(turn.now())?;

@@ -33,7 +33,9 @@ fn set<const N: usize>(flags: [(&str, &mut bool, Option<bool>); N]) -> Result<St
         Some(format!("{name}={flag}"))
     });
     let said = Vec::from_iter(sent).join(", ");
-    Refusal::field("body", format!("must set one of `{names}`")).unless(!said.is_empty())?;
+    if said.is_empty() {
+        return Err(Refusal::field("body", format!("must set one of `{names}`")).into());
+    }
     Ok(said)
 }
 
@@ -114,7 +116,9 @@ impl App {
         };
         let orders =
             Vec::from_iter(self.store.scan(find).await?.into_iter().map(|deal| deal.order));
-        Refusal::OrderNotFound.unless(!orders.is_empty())?;
+        if orders.is_empty() {
+            return Err(Refusal::OrderNotFound.into());
+        }
         Ok(Orders { orders, has_more: false })
     }
 
@@ -163,14 +167,17 @@ impl App {
 
     pub async fn add_platform(&self, who: &Who, body: PlatformBody) -> Result<Platforms> {
         self.manage(who, move |tx, _| {
-            let (why, id) = (reason(&body.reason)?, Platform::labelled(&body.label).platform_id);
+            let why = reason(&body.reason)?;
+            let id = Platform::labelled(&body.label).platform_id;
             let is_new =
                 !id.is_empty() && tx.platforms()?.iter().all(|known| known.platform_id != id);
-            Refusal::field(
-                "label",
-                "must have a letter or digit, and differ from every platform's",
-            )
-            .unless(is_new)?;
+            if !is_new {
+                return Err(Refusal::field(
+                    "label",
+                    "must have a letter or digit, and differ from every platform's",
+                )
+                .into());
+            }
             tx.add_platform(&body.label)?;
             Ok((
                 Platforms { platforms: tx.platforms()? },
@@ -188,8 +195,8 @@ impl App {
         named: &str,
         body: Sent<ProviderFlags>,
     ) -> Result<ManagedProvider> {
-        let (id, slug) =
-            (named.parse::<Id>().ok(), named.parse().or(Err(Refusal::ProviderNotFound))?);
+        let id = named.parse::<Id>().ok();
+        let slug = named.parse().or(Err(Refusal::ProviderNotFound))?;
         let flagged = self.manage(who, move |tx, _| {
             let mut provider = tx
                 .provider(id.map_or(Whose::Slug(&slug), Whose::Id))?
@@ -211,7 +218,8 @@ impl App {
             let did = format!("set {said} on the provider {}", provider.profile.slug);
             Ok((provider, did, why))
         });
-        let (provider, now) = (flagged.await?, self.market_now());
+        let provider = flagged.await?;
+        let now = self.market_now();
         Ok(managed(&self.store.scan(move |tx| ListedProvider::alone(tx, provider, now)).await?))
     }
 
@@ -222,8 +230,10 @@ impl App {
         body: Sent<AccountFlags>,
     ) -> Result<ManagedAccount> {
         self.manage(who, move |tx, Moment { now, mut randomness }| {
-            let (mut account, body) = (trader(tx, &login, &mut randomness)?, body?);
-            let (why, was_frozen) = (reason(&body.reason)?, account.frozen);
+            let mut account = trader(tx, &login, &mut randomness)?;
+            let body = body?;
+            let why = reason(&body.reason)?;
+            let was_frozen = account.frozen;
             let said = set([
                 ("frozen", &mut account.frozen, body.frozen),
                 ("auditor", &mut account.auditor, body.auditor),
@@ -255,10 +265,13 @@ impl App {
     /// The answer is of the first account.
     pub async fn link_accounts(&self, who: &Who, body: LinkBody) -> Result<ManagedAccount> {
         self.manage(who, move |tx, Moment { now, mut randomness }| {
-            let (why, [one, other]) = (reason(&body.reason)?, &body.accounts);
-            Refusal::field("accounts", "must be two different accounts").unless(one != other)?;
-            let (account, _) =
-                (trader(tx, one, &mut randomness)?, trader(tx, other, &mut randomness)?);
+            let why = reason(&body.reason)?;
+            let [one, other] = &body.accounts;
+            if one == other {
+                return Err(Refusal::field("accounts", "must be two different accounts").into());
+            }
+            let account = trader(tx, one, &mut randomness)?;
+            let _ = trader(tx, other, &mut randomness)?;
             let linked = body.linked != Some(false);
             tx.set_link(&body.accounts, linked)?;
             tx.touch_all_providers()?;

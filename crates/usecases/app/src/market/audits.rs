@@ -96,7 +96,9 @@ impl App {
         let who = who.clone();
         self.trade(move |tx, Moment { now, randomness }| {
             let auditor = auditor(tx, &who)?;
-            Refusal::AuditNotFound.unless(tx.is_auditing(&auditor, id, seq)?)?;
+            if !tx.is_auditing(&auditor, id, seq)? {
+                return Err(Refusal::AuditNotFound.into());
+            }
             let body = body?;
             let given =
                 Audited { verdict: body.verdict, reason: reason(&body.reason)?, created_at: now };
@@ -135,7 +137,8 @@ impl App {
         body: Sent<ReasonBody>,
     ) -> Result<UnitAnswer> {
         self.rule_on(who, id, move |tx, turn| {
-            let (unit, why) = (unit(tx, &turn.deal, seq)?, reason(&body?.reason)?);
+            let unit = unit(tx, &turn.deal, seq)?;
+            let why = reason(&body?.reason)?;
             let unit = turn.clear_pause(unit, &why)?;
             tx.remove_pause(id, seq)?;
             Ok((with_order(unit, turn), format!("cleared the pause of unit {seq}"), why))

@@ -74,7 +74,10 @@ pub(super) fn require_new(
 
 fn spend_challenge(tx: &mut Tx, account: &Login, challenge: &str, now: Time) -> Result<()> {
     let owner = tx.spend(&format!("challenge {challenge}"), now)?;
-    Ok(Refusal::ChallengeInvalid.unless(owner.as_ref() == Some(account))?)
+    if owner.as_ref() != Some(account) {
+        return Err(Refusal::ChallengeInvalid.into());
+    }
+    Ok(())
 }
 
 impl App {
@@ -91,8 +94,8 @@ impl App {
     pub async fn cell_key_challenge(&self, who: &Who) -> Result<Challenge> {
         let account = who.account()?.clone();
         self.trade(move |tx, Moment { now, mut randomness }| {
-            let (provider_id, challenge) =
-                (super::providers::own(tx, &account)?.provider_id, randomness.nonce());
+            let provider_id = super::providers::own(tx, &account)?.provider_id;
+            let challenge = randomness.nonce();
             let expires_at = now + CHALLENGE_LIFETIME;
             tx.remember(&format!("challenge {challenge}"), account.as_str(), now, expires_at)?;
             let message = registration_message(&provider_id.to_string(), &challenge);
@@ -137,7 +140,8 @@ impl App {
         body: SecurityKeyBody,
     ) -> Result<CellKeyAnswer> {
         signed_in(who)?;
-        let (app, challenge) = (self.clone(), body.challenge.0.clone());
+        let app = self.clone();
+        let challenge = body.challenge.0.clone();
         self.register(who, challenge, move |_, nonce, now| {
             CellKey::attested(nonce, body, app.relying_party.site(), &app.relying_party.roots, now)
         })
@@ -150,7 +154,8 @@ impl App {
         challenge: String,
         make: impl FnOnce(&Provider, &str, Time) -> Sent<CellKey> + Send + 'static,
     ) -> Result<CellKeyAnswer> {
-        let (account, is_signed_in) = (who.account()?.clone(), who.key().is_none());
+        let account = who.account()?.clone();
+        let is_signed_in = who.key().is_none();
         self.trade(move |tx, Moment { now, mut randomness }| {
             let provider = super::providers::own(tx, &account)?;
             spend_challenge(tx, &account, &challenge, now)?;
@@ -203,7 +208,10 @@ impl App {
     ) -> Result<CellKeyAnswer> {
         self.change_cell_key(signed_in(who)?, id, |_, _, key, _| {
             key.profile = body?.profile()?;
-            Ok(Refusal::CellKeyRevoked.unless(key.status != KeyStatus::Revoked)?)
+            if key.status == KeyStatus::Revoked {
+                return Err(Refusal::CellKeyRevoked.into());
+            }
+            Ok(())
         })
         .await
     }

@@ -91,10 +91,12 @@ impl App {
     pub(crate) async fn check_units(&self) -> Result<()> {
         let Ok(_alone) = self.checking.try_lock() else { return Ok(()) };
         while let Some(due) = self.claim_checks().await? {
-            let (order, seq) = (due.order, due.seq);
-            let rows = match due.attempts < MOST_ATTEMPTS {
-                true => self.check_unit(&due).await,
-                false => Ok(not_run(Level::Error, "the unit's files could not be fetched")),
+            let order = due.order;
+            let seq = due.seq;
+            let rows = if due.attempts < MOST_ATTEMPTS {
+                self.check_unit(&due).await
+            } else {
+                Ok(not_run(Level::Error, "the unit's files could not be fetched"))
             };
             if let Err(failure) = &rows {
                 tracing::warn!(%order, seq, %failure, "a unit was not checked, and will be tried again");
@@ -131,7 +133,8 @@ impl App {
     }
 
     async fn check_unit(&self, due: &DueChecks) -> Result<Vec<Row>> {
-        let (order, seq) = (due.order, due.seq);
+        let order = due.order;
+        let seq = due.seq;
         let read = self.store.read(move |tx| -> Result<_> {
             let deal = load(tx, order)?;
             let unit = unit(tx, &deal, seq)?;
@@ -204,7 +207,8 @@ impl App {
         let compare = move |tx: &mut Tx| {
             let mut lists =
                 Vec::from_iter(sketched.into_iter().map(|(it, print)| (Shortlist::new(it), print)));
-            let (own, mut after) = (unit.to_string(), String::new());
+            let own = unit.to_string();
+            let mut after = String::new();
             while let page @ [.., (last, _)] =
                 tx.sketches_after(&after, SKETCHES_AT_ONCE)?.as_slice()
             {

@@ -55,7 +55,8 @@ impl App {
     }
 
     pub async fn earnings(&self, who: &Who, before: Option<i64>) -> Result<Earnings> {
-        let (account, now) = (who.account()?.clone(), self.market_now());
+        let account = who.account()?.clone();
+        let now = self.market_now();
         self.store
             .scan(move |tx| {
                 let (earnings_units, payable_units) = earnings(tx, &account, now)?;
@@ -95,14 +96,19 @@ impl App {
         body: CreditsBody,
     ) -> Result<Moved> {
         who.require_admin()?;
-        let (once, why) = (idempotency_key(&body.idempotency_key)?, reason(&body.reason)?);
-        let (who, account, units) = (who.clone(), body.account, body.units.0);
+        let once = idempotency_key(&body.idempotency_key)?;
+        let why = reason(&body.reason)?;
+        let who = who.clone();
+        let account = body.account;
+        let units = body.units.0;
         self.trade(move |tx, Moment { now, mut randomness }| {
             trader(tx, &account, &mut randomness)?;
             let moved = Move::by_operator(kind, account.clone(), units, why.clone());
             let earlier = tx.credits_moved_once(&once)?;
             if let Some(earlier) = &earlier {
-                Refusal::IdempotencyConflict.unless(earlier.body.cause == moved)?;
+                if earlier.body.cause != moved {
+                    return Err(Refusal::IdempotencyConflict.into());
+                }
             } else {
                 moved.require_cover(cover(tx, kind, &account, now)?)?;
                 move_credits(tx, moved, Some(&once), now)?;

@@ -54,7 +54,8 @@ impl App {
         turn: &OrderTurn,
         sent: &Delivery,
     ) -> Result<Examined> {
-        let (deal, manifest) = (&turn.deal, &sent.manifest);
+        let deal = &turn.deal;
+        let manifest = &sent.manifest;
         deal.may_deliver()?;
         let order = deal.order.order_id;
         let seed = manifest.seed_id().map(|id| tx.seed(order, id)).transpose()?.flatten();
@@ -94,7 +95,9 @@ impl App {
         id: Id,
         body: Sent<DeliverBody>,
     ) -> Result<Preview> {
-        let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
+        let app = self.clone();
+        let caller = who.clone();
+        let sent = delivery(who, body);
         self.take_turn(who, id, &[Role::Provider], move |tx, turn| {
             let sent = sent?;
             let checks = app.examine(tx, &caller, turn, &sent)?.checks;
@@ -111,7 +114,9 @@ impl App {
         id: Id,
         body: Sent<DeliverBody>,
     ) -> Result<Delivered> {
-        let (app, caller, sent) = (self.clone(), who.clone(), delivery(who, body));
+        let app = self.clone();
+        let caller = who.clone();
+        let sent = delivery(who, body);
         // The delivery comes back, so that the one writer need not free its many parts.
         let deliver = move |tx: &mut Tx, turn: &mut OrderTurn| {
             let mut sent = sent?;
@@ -150,7 +155,8 @@ impl App {
         key.iter().try_for_each(|key| tx.save_cell_key(provider, key))?;
         tx.add_manifest(turn.deal.order.order_id, &unit, &sent.manifest, &checks)?;
         if let Some(upload) = upload {
-            let (status, unit_seq) = (UploadStatus::Delivered, Some(unit.seq));
+            let status = UploadStatus::Delivered;
+            let unit_seq = Some(unit.seq);
             tx.save_upload(provider, &Upload { status, unit_seq, ..upload })?;
             let profile = key.as_ref().and_then(|key| key.profile.as_ref());
             unit = queue_checks(tx, turn, unit, profile, self.settings.market.audit_percent)?;

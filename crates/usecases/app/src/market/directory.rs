@@ -101,7 +101,8 @@ impl Directory {
 
     fn renewed(&self, tx: &mut Tx, now: Time) -> Result<Self> {
         let made_at = if self.is_current(0, now) { self.made_at } else { now };
-        let (version, mut entries) = (tx.directory_version()?, self.entries.clone());
+        let version = tx.directory_version()?;
+        let mut entries = self.entries.clone();
         let aged =
             self.entries().filter(|entry| entry.holds_until < made_at || made_at < self.made_at);
         let mut stale = BTreeMap::from_iter(
@@ -145,7 +146,8 @@ impl App {
             return Ok(current);
         }
         let _alone = self.providers.renewing.lock().await;
-        let (old, now) = (kept(), self.market_now());
+        let old = kept();
+        let now = self.market_now();
         if old.is_current(version, now) {
             return Ok(old);
         }

@@ -10,15 +10,20 @@ use crate::{App, Result, random};
 
 /// So that a key which leaks cannot make another.
 pub(crate) fn signed_in(who: &Who) -> Result<Login> {
-    Refusal::SessionRequired.unless(who.key().is_none())?;
+    if who.key().is_some() {
+        return Err(Refusal::SessionRequired.into());
+    }
     who.account().cloned()
 }
 
 impl App {
     /// Every request asks the database, so a revoked key fails on its next use.
     pub async fn identify_trader(&self, secret: &str) -> Result<Who> {
-        Refusal::ApiKeyRequired.unless(secret.starts_with(PREFIX))?;
-        let (hash, now) = (Digest::of(secret), self.market_now());
+        if !secret.starts_with(PREFIX) {
+            return Err(Refusal::ApiKeyRequired.into());
+        }
+        let hash = Digest::of(secret);
+        let now = self.market_now();
         let found = self.store.peek(move |tx| tx.market_key(hash)).await?;
         let (account, key) =
             found.filter(|(_, key)| key.is_active(now)).ok_or(Refusal::Unauthorized)?;
@@ -27,7 +32,8 @@ impl App {
 
     /// Newest first.
     pub async fn market_keys(&self, who: &Who) -> Result<Keys> {
-        let (account, now) = (signed_in(who)?, self.market_now());
+        let account = signed_in(who)?;
+        let now = self.market_now();
         let mut keys = self.store.peek(move |tx| tx.market_keys_of(&account)).await?;
         keys.sort_by_key(|key| (!key.is_active(now), -key.created_at, key.key_id));
         keys.truncate(self.settings.market.keys_per_account + super::PAGE);
@@ -35,7 +41,8 @@ impl App {
     }
 
     pub async fn add_market_key(&self, who: &Who, body: KeyBody) -> Result<NewKey> {
-        let (account, most) = (signed_in(who)?, self.settings.market.keys_per_account);
+        let account = signed_in(who)?;
+        let most = self.settings.market.keys_per_account;
         let (secret, hash) = random::secret(PREFIX)?;
         self.trade(move |tx, Moment { now, mut randomness }| {
             let key = Key::new(randomness.id(), &secret, body, now)?;

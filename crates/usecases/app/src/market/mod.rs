@@ -66,7 +66,8 @@ impl App {
         &self,
         act: impl FnOnce(&mut Tx, Moment) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (app, randomness) = (self.clone(), Randomness::new(random::bytes()?));
+        let app = self.clone();
+        let randomness = Randomness::new(random::bytes()?);
         let timed = move |tx: &mut Tx| {
             let now = app.now();
             act(tx, Moment { now: hotpod_market::seconds(now), randomness: randomness.at(now) })
@@ -84,7 +85,9 @@ pub(crate) fn trader(tx: &mut Tx, account: &Login, randomness: &mut Randomness) 
     if let Some(trader) = tx.trader(account)? {
         return Ok(trader);
     }
-    Refusal::AccountNotFound.unless(tx.has_account(account)?)?;
+    if !tx.has_account(account)? {
+        return Err(Refusal::AccountNotFound.into());
+    }
     let account = account.clone();
     let trader = Trader {
         account,

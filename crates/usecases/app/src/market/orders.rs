@@ -161,8 +161,10 @@ impl App {
         body: Sent<DecideBody>,
     ) -> Result<UnitAnswer> {
         self.rule_on(who, id, move |tx, turn| {
-            let (unit, body) = (unit(tx, &turn.deal, seq)?, body?);
-            let (why, related) = (reason(&body.reason)?, is_related(tx, &turn.deal)?);
+            let unit = unit(tx, &turn.deal, seq)?;
+            let body = body?;
+            let why = reason(&body.reason)?;
+            let related = is_related(tx, &turn.deal)?;
             let unit = turn.decide(unit, &body, related)?;
             // A reject keeps its reason with the unit.
             if body.decision == Verdict::Accept {
@@ -182,7 +184,8 @@ impl App {
         body: Sent<ReasonBody>,
     ) -> Result<UnitAnswer> {
         self.rule_on(who, id, move |tx, turn| {
-            let (unit, why) = (unit(tx, &turn.deal, seq)?, reason(&body?.reason)?);
+            let unit = unit(tx, &turn.deal, seq)?;
+            let why = reason(&body?.reason)?;
             Ok((
                 with_order(turn.reverse(unit, why.clone())?, turn),
                 format!("reversed unit {seq}"),

@@ -38,13 +38,16 @@ fn require_room(tx: &mut Tx, account: &Login, robot: &Waiting) -> Result<()> {
     let is_same = |Robot { cell, .. }: &Robot| {
         cell.status == CellStatus::Active && cell.robot_id == robot.robot_id
     };
-    Refusal::RobotIdTaken.unless(!tx.robots_of(account)?.iter().any(is_same))?;
+    if tx.robots_of(account)?.iter().any(is_same) {
+        return Err(Refusal::RobotIdTaken.into());
+    }
     require_new(tx, account, robot.fingerprint)
 }
 
 impl App {
     pub async fn connect_token(&self, who: &Who) -> Result<ConnectToken> {
-        let (account, (connect_token, _)) = (signed_in(who)?, random::secret("ct_")?);
+        let account = signed_in(who)?;
+        let (connect_token, _) = random::secret("ct_")?;
         let line =
             format!("launchpad market robot --url {} --token {connect_token}", self.site.url);
         self.trade(move |tx, Moment { now, .. }| {
@@ -59,7 +62,8 @@ impl App {
     pub async fn start_pairing(&self, address: IpAddr, proof: Proof) -> Result<PairStarted> {
         let PairBody { robot, connect_token } = PairBody::parse(&proof.body)?;
         self.check_proof(&proof, &robot.public_key, "").await?;
-        let ((device_code, device), address) = (random::secret("cd_")?, address.to_string());
+        let (device_code, device) = random::secret("cd_")?;
+        let address = address.to_string();
         let verification_uri = format!("{}/pair", self.site.url);
         self.trade(move |tx, Moment { now, mut randomness }| {
             let invited_by = match filled(connect_token) {
@@ -69,7 +73,10 @@ impl App {
                 }
                 None => {
                     let recent = tx.pairings_from(&address, now - LIFETIME_SEC)?;
-                    Refusal::PairingLimit.unless(recent < count(MOST_PER_ADDRESS)).map(|()| None)?
+                    if recent >= count(MOST_PER_ADDRESS) {
+                        return Err(Refusal::PairingLimit.into());
+                    }
+                    None
                 }
             };
             tx.forget_pairings_before(now - DAY)?;
@@ -97,7 +104,9 @@ impl App {
     }
 
     pub async fn waiting_robot(&self, who: &Who, name: &str) -> Result<WaitingAnswer> {
-        let (account, name, now) = (signed_in(who)?, name.to_owned(), self.market_now());
+        let account = signed_in(who)?;
+        let name = name.to_owned();
+        let now = self.market_now();
         let pairing = self.store.peek(move |tx| awaiting(tx, &account, &name, now)).await?;
         Ok(WaitingAnswer { robot: pairing.robot })
     }
@@ -109,9 +118,11 @@ impl App {
         name: &str,
         approval: Option<Sent<ApproveBody>>,
     ) -> Result<WaitingAnswer> {
-        let (account, name) = (signed_in(who)?, name.to_owned());
+        let account = signed_in(who)?;
+        let name = name.to_owned();
         self.trade(move |tx, Moment { now, .. }| {
-            let (mut pairing, mut grant) = (awaiting(tx, &account, &name, now)?, None);
+            let mut pairing = awaiting(tx, &account, &name, now)?;
+            let mut grant = None;
             if let Some(ApproveBody { robot_id, station_id, profile }) = approval.transpose()? {
                 super::providers::own(tx, &account)?;
                 let robot = &mut pairing.robot;
@@ -135,7 +146,8 @@ impl App {
         };
         let public_key = self.store.peek(find).await?.robot.public_key;
         self.check_proof(&proof, &public_key, "").await?;
-        let ((secret, hash), app) = (random::secret(key::PREFIX)?, self.clone());
+        let (secret, hash) = random::secret(key::PREFIX)?;
+        let app = self.clone();
         let polled = self.trade(move |tx, Moment { now, mut randomness }| {
             let mut pairing = find(tx)?;
             let polled = pairing.request.poll(None, app.now()).map_err(Refusal::from)?;
@@ -144,7 +156,8 @@ impl App {
                 return Ok(None);
             };
             require_room(tx, &account, &robot)?;
-            let (cell_id, robot_id) = (robot.cell_id, robot.robot_id.clone());
+            let cell_id = robot.cell_id;
+            let robot_id = robot.robot_id.clone();
             let key = CellKey::new(&randomness.nonce(), &public_key, robot_id.clone(), now);
             let mut key = CellKey { cell_id: Some(cell_id), profile, ..key };
             key.activate(now)?;

@@ -13,8 +13,10 @@ use crate::{App, Result};
 impl App {
     /// A retry is answered before anything else is looked at, and a refusal uses up no key.
     pub async fn place_order(&self, who: &Who, body: OrderBody) -> Result<Placed> {
-        let (account, key) = (who.account()?.clone(), who.key().cloned());
-        let (once, wanted) = (idempotency_key(&body.idempotency_key)?, body.wanted()?);
+        let account = who.account()?.clone();
+        let key = who.key().cloned();
+        let once = idempotency_key(&body.idempotency_key)?;
+        let wanted = body.wanted()?;
         let respond_sec = self.settings.market.respond_sec.into();
         let evidence = self.evidence_taken();
         self.trade(move |tx, Moment { now, mut randomness }| {
@@ -23,7 +25,9 @@ impl App {
                 Wanted::Provider(slug) => (Whose::Slug(slug), Refusal::ProviderNotFound),
             };
             if let Some(earlier) = tx.deal_placed_with(&account, &once)? {
-                Refusal::IdempotencyConflict.unless(earlier.request_sha256 == body.digest())?;
+                if earlier.request_sha256 != body.digest() {
+                    return Err(Refusal::IdempotencyConflict.into());
+                }
                 return Ok(Placed { created: false, order: earlier.order });
             }
             let provider = tx.provider(whose)?.ok_or(unknown)?;

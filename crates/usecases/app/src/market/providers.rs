@@ -20,7 +20,8 @@ impl App {
     }
 
     pub async fn own_provider(&self, who: &Who) -> Result<OwnProvider> {
-        let (account, directory) = (who.account()?, self.directory().await?);
+        let account = who.account()?;
+        let directory = self.directory().await?;
         let entry = directory.entries().find(|entry| entry.provider.owner.login == *account);
         Ok(OwnProvider { provider: entry.ok_or(Refusal::ProviderNotFound)?.own_card() })
     }
@@ -46,9 +47,12 @@ impl App {
         self.trade(move |tx, Moment { now, mut randomness }| {
             let owner = trader(tx, &account, &mut randomness)?.party();
             let provider = Provider::new(randomness.id(), owner, profile, &tx.platforms()?, now)?;
-            Refusal::ProviderExists.unless(tx.provider(Whose::Account(&account))?.is_none())?;
-            Refusal::SlugTaken
-                .unless(tx.provider(Whose::Slug(&provider.profile.slug))?.is_none())?;
+            if tx.provider(Whose::Account(&account))?.is_some() {
+                return Err(Refusal::ProviderExists.into());
+            }
+            if tx.provider(Whose::Slug(&provider.profile.slug))?.is_some() {
+                return Err(Refusal::SlugTaken.into());
+            }
             Ok(tx.save_provider(&provider)?)
         })
         .await?;

@@ -51,7 +51,7 @@ impl OrderAccess {
 
 pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
     if who.robot().is_some() {
-        return Ok(Refusal::Forbidden.unless(who.may_see(deal)).map(|()| Role::Provider)?);
+        return if who.may_see(deal) { Ok(Role::Provider) } else { Err(Refusal::Forbidden.into()) };
     }
     let side = who.account().ok().and_then(|account| deal.side_of(account));
     Ok(side.or(who.is_admin().then_some(Role::Admin)).ok_or(Refusal::Forbidden)?)
@@ -59,7 +59,9 @@ pub(crate) fn role_of(who: &Who, deal: &Deal) -> Result<Role> {
 
 pub(crate) fn as_provider(tx: &mut Tx, who: &Who, id: Id) -> Result<Deal> {
     let deal = load(tx, id)?;
-    Refusal::Forbidden.unless(deal.is(Role::Provider, who.account()?) && who.may_see(&deal))?;
+    if !deal.is(Role::Provider, who.account()?) || !who.may_see(&deal) {
+        return Err(Refusal::Forbidden.into());
+    }
     Ok(deal)
 }
 
@@ -72,8 +74,8 @@ impl App {
         read: impl FnOnce(&mut Tx, &OrderAccess, OrderRows) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let limit = lists.units.limit.max(lists.seeds.limit).max(lists.messages.limit);
-        let (rows, order_access) =
-            (order_access.longest_list().min(limit.into()), order_access.clone());
+        let rows = order_access.longest_list().min(limit.into());
+        let order_access = order_access.clone();
         let read = move |tx: &mut Tx| {
             let rows = tx.order_rows(order_access.order, lists)?.ok_or(Refusal::OrderNotFound)?;
             read(tx, &order_access, rows)
@@ -86,9 +88,11 @@ impl App {
     }
 
     pub async fn orders(&self, who: &Who, as_provider: bool, before: Option<Id>) -> Result<Orders> {
-        let (account, who) = (who.account()?.clone(), who.clone());
+        let account = who.account()?.clone();
+        let who = who.clone();
         let read = move |tx: &mut Tx| -> Result<_> {
-            let (mut deals, mut before) = (vec![], before);
+            let mut deals = vec![];
+            let mut before = before;
             loop {
                 let page = tx.deals_of(&account, as_provider, before, PAGE + 1)?;
                 before = page.get(PAGE).map(|last| last.order.order_id);
@@ -106,7 +110,8 @@ impl App {
     pub async fn order_access(&self, who: &Who, order: Id) -> Result<OrderAccess> {
         let found = self.store.peek(move |tx| tx.deal_with_provider(order)).await?;
         let (deal, provider, provider_version) = found.ok_or(Refusal::OrderNotFound)?;
-        let (role, version) = (role_of(who, &deal)?, deal.version + provider_version);
+        let role = role_of(who, &deal)?;
+        let version = deal.version + provider_version;
         let can = Can::new(&deal, role, false, self.market_now());
         Ok(OrderAccess {
             role,
@@ -143,7 +148,8 @@ impl App {
         self.read_order(order_access, lists, move |tx, OrderAccess { role, provider, .. }, rows| {
             let OrderRows { deal, units, manifests: stored, seeds, events, messages } = rows;
             let related = tx.ties(Some(&provider.owner.login))?.is_related(provider);
-            let (mut manifests, mut checks) = (vec![], vec![]);
+            let mut manifests = vec![];
+            let mut checks = vec![];
             for (seq, canonical, rows) in stored {
                 let place = units.binary_search_by_key(&seq, |unit| unit.seq).ok();
                 let Some(unit @ &Unit { unit_id, manifest_sha256, .. }) =
@@ -210,8 +216,11 @@ impl App {
         order_access: &OrderAccess,
         seeds: Window,
     ) -> Result<Seeds> {
-        let (id, now) = (order_access.order, self.market_now());
-        Refusal::Forbidden.unless(order_access.provider.owner.login == *who.account()?)?;
+        let id = order_access.order;
+        let now = self.market_now();
+        if order_access.provider.owner.login != *who.account()? {
+            return Err(Refusal::Forbidden.into());
+        }
         let lists = Lists { seeds, ..Lists::NONE };
         self.read_order(order_access, lists, move |tx, _, OrderRows { deal, seeds, .. }| {
             let open = tx.open_seeds(id, now)?;

@@ -64,7 +64,8 @@ impl App {
 
     pub async fn anchor_leaves(&self, id: u64) -> Result<Leaves> {
         let read = move |tx: &mut Tx| {
-            let (anchor, mut heads) = (anchor(tx, id)?.0, tx.anchored_heads(id)?);
+            let anchor = anchor(tx, id)?.0;
+            let mut heads = tx.anchored_heads(id)?;
             heads.sort();
             heads.dedup();
             Ok(Leaves { anchor, leaves: heads.iter().map(leaf_hash).collect() })
@@ -97,10 +98,11 @@ impl App {
         let who = who.clone();
         let read = move |tx: &mut Tx| {
             let deal = load(tx, id)?;
-            let (role, unit) = (role_of(&who, &deal)?, unit(tx, &deal, seq)?);
+            let role = role_of(&who, &deal)?;
+            let unit = unit(tx, &deal, seq)?;
             let result = results(tx, &deal, role, std::slice::from_ref(&unit))?.pop();
-            let (result, manifest) =
-                (result.ok_or(Refusal::NotInCustody)?, manifest_of(tx, id, seq)?);
+            let result = result.ok_or(Refusal::NotInCustody)?;
+            let manifest = manifest_of(tx, id, seq)?;
             let seed = tx.seed(id, unit.seed_id)?.ok_or(Refusal::SeedNotFound)?;
             let (_, delivery) = tx.manifests(id, Window::only(seq))?.pop().unwrap_or_default();
             let declared = ["format", "episode", "intervention", "correction", "latency"]

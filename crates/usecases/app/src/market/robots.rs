@@ -94,12 +94,16 @@ impl App {
         let spend = move |tx: &mut Tx, Moment { now, .. }| {
             Ok(now <= last && tx.remember(&name, "", now, last)?)
         };
-        Ok(invalid(&"its nonce was used before").unless(self.trade(spend).await?)?)
+        if !self.trade(spend).await? {
+            return Err(invalid(&"its nonce was used before").into());
+        }
+        Ok(())
     }
 
     /// The revoked last, and otherwise the newest first.
     pub async fn cells(&self, who: &Who) -> Result<Cells> {
-        let (account, now) = (signed_in(who)?, self.now());
+        let account = signed_in(who)?;
+        let now = self.now();
         let read = move |tx: &mut Tx| {
             let mut cells =
                 Vec::from_iter(tx.robots_of(&account)?.into_iter().map(|robot| robot.cell));
@@ -122,7 +126,8 @@ impl App {
         self.trade(move |tx, moment| {
             let mut robot = calling_robot(tx, &who)?.ok_or(Refusal::CellKeyRequired)?;
             let cell = &mut robot.cell;
-            (cell.last_seen_at, cell.activity) = (moment.now, filled(body.activity));
+            cell.last_seen_at = moment.now;
+            cell.activity = filled(body.activity);
             cell.version = filled(body.version).or(cell.version.take());
             tx.save_robot(who.account()?, &robot)?;
             Ok(CellAnswer { cell: robot.cell })
@@ -135,8 +140,8 @@ impl App {
         self.trade(move |tx, mut moment| {
             tx.robot(&account, id)?.ok_or(Refusal::CellNotFound)?;
             let compromised = body?.compromised == Some(true);
-            let (cell, mut units_stopped) =
-                (revoke(tx, &account, id, compromised, &mut moment)?, 0);
+            let cell = revoke(tx, &account, id, compromised, &mut moment)?;
+            let mut units_stopped = 0;
             let Moment { now, mut randomness } = moment;
             let deals =
                 if compromised { tx.deals_of(&account, true, None, usize::MAX)? } else { vec![] };

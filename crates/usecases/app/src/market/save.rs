@@ -44,11 +44,15 @@ fn actor(
     if sides == [Role::Admin] {
         who.require_admin()?;
         let Ok(account) = who.account() else { return Ok(Actor::Admin(None)) };
-        Refusal::OwnOrder.unless(deal.side_of(account).is_none())?;
+        if deal.side_of(account).is_some() {
+            return Err(Refusal::OwnOrder.into());
+        }
         return Ok(Actor::Admin(Some(trader(tx, account, &mut moment.randomness)?.account_id)));
     }
     let account = who.account()?;
-    Refusal::Forbidden.unless(who.may_see(deal))?;
+    if !who.may_see(deal) {
+        return Err(Refusal::Forbidden.into());
+    }
     match sides.iter().find(|side| deal.is(**side, account)) {
         Some(Role::Buyer) => Ok(Actor::Buyer),
         Some(_) => Ok(Actor::Provider),
@@ -78,7 +82,8 @@ pub(crate) fn save(tx: &mut Tx, turn: &mut OrderTurn, placement: Option<&Placeme
         return Ok(());
     }
     turn.deal.version += 1;
-    let (deal, now) = (&turn.deal, turn.now);
+    let deal = &turn.deal;
+    let now = turn.now;
     match placement {
         Some(placement) => tx.add_deal(deal, placement)?,
         None => tx.save_deal(deal)?,

@@ -55,6 +55,9 @@ impl Who {
     }
 
     pub(super) fn require_admin(&self) -> Result<()> {
-        Ok(Refusal::AdminRequired.unless(self.is_admin())?)
+        if !self.is_admin() {
+            return Err(Refusal::AdminRequired.into());
+        }
+        Ok(())
     }
 }

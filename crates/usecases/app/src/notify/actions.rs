@@ -37,7 +37,9 @@ impl BoardCache {
 
 impl App {
     pub async fn actions(&self, agent: &Agent) -> Result<Json<Actions>> {
-        let (app, agent, now) = (self.clone(), agent.clone(), self.now());
+        let app = self.clone();
+        let agent = agent.clone();
+        let now = self.now();
         let found = self.store.read(move |tx| -> Result<_> {
             let board = app.board.as_seen_by(tx)?;
             Ok((app.standing(tx, &agent, board.has_judging(), now)?, board))

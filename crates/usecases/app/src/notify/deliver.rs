@@ -78,7 +78,8 @@ impl App {
     /// False if nothing was due.
     async fn send_next(&self, account: &Login) -> Result<bool> {
         let _slot = self.sender.in_flight.acquire().await;
-        let (app, owner) = (self.clone(), account.clone());
+        let app = self.clone();
+        let owner = account.clone();
         match self.store.write(move |tx| app.claim(tx, &owner)).await? {
             Some(claimed) => self.send(account, claimed).await.map(|_| true),
             None => Ok(false),
@@ -87,7 +88,8 @@ impl App {
 
     fn claim(&self, tx: &mut Tx, account: &Login) -> Result<Option<Claimed>> {
         let is_suspended = tx.lock_account(account)?.is_some_and(|account| account.suspended);
-        let (hook, now) = (tx.listener(account)?.webhook, self.now());
+        let hook = tx.listener(account)?.webhook;
+        let now = self.now();
         while let Some(mut delivery) = tx.deliveries(account, Which::FirstDue(now))?.pop() {
             let state = match hook {
                 _ if is_suspended => webhook::failed(delivery.state.clone(), SUSPENDED),
@@ -122,7 +124,8 @@ impl App {
         let (reply, answer) = oneshot::channel();
         // A thread of its own: hanging receivers must not use up the threads that requests need.
         std::thread::Builder::new().name("webhook".into()).spawn(move || {
-            let (body, timeout) = (body.as_bytes(), webhook::TIMEOUT.to_duration());
+            let body = body.as_bytes();
+            let timeout = webhook::TIMEOUT.to_duration();
             let request = Request {
                 headers,
                 body,
@@ -136,10 +139,9 @@ impl App {
             OutboundError::TimedOut => format!("it did not answer within {}", webhook::TIMEOUT),
             error => error.to_string(),
         });
-        let (state, account) = (
-            webhook::conclude(delivery.state.attempts, tries(&delivery), answer, self.now()),
-            account.clone(),
-        );
+        let state =
+            webhook::conclude(delivery.state.attempts, tries(&delivery), answer, self.now());
+        let account = account.clone();
         let noted = self.store.write(move |tx| {
             tx.lock_account(&account)?;
             tx.update_delivery(&mut delivery, state)?;
@@ -171,8 +173,8 @@ impl App {
                     None,
                 ));
             };
-            let (event, state) =
-                (tx.add_event(&notice)?, webhook::claim(webhook::fresh(now), 1, now));
+            let event = tx.add_event(&notice)?;
+            let state = webhook::claim(webhook::fresh(now), 1, now);
             let id = tx.add_delivery(account, event, &state)?;
             Ok((
                 event,

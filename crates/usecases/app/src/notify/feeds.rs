@@ -26,7 +26,8 @@ impl App {
     }
 
     pub async fn feed(&self, token: &str) -> Result<String> {
-        let (app, hash) = (self.clone(), Digest::of(token));
+        let app = self.clone();
+        let hash = Digest::of(token);
         let found = self.store.peek(move |tx| -> Result<_> {
             let (account, agent) = tx.feed_by_token(hash)?.ok_or_else(|| {
                 Failure::not_found("there is no such feed: its address was retired, or is mistyped")
@@ -58,8 +59,9 @@ const NEWEST: Start = Start::Newest { since: hotpod_wire::events::EventId(0) };
 
 fn picked_for(tx: &mut Tx, agent: &Agent) -> Result<Vec<Received>> {
     let reader = Reader { builds: agent.kind == AgentKind::Agent, judges: agent.judges };
-    let (mut picked, mut before, mut known) =
-        (vec![], None, HashMap::<RoundRef, Involvement>::new());
+    let mut picked = vec![];
+    let mut before = None;
+    let mut known = HashMap::<RoundRef, Involvement>::new();
     for _ in 0..MOST_SEARCHED / feed::LENGTH {
         let page = tx.inbox(&agent.named.owner, NEWEST, before, feed::LENGTH)?;
         before = page.last().map(|last| last.position);

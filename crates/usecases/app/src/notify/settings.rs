@@ -26,7 +26,8 @@ fn logged(StoredDelivery { id, event, notice, state, .. }: StoredDelivery) -> De
 impl App {
     pub async fn notifications(&self, account: Login) -> Result<Notifications> {
         let settings = self.store.read(move |tx| {
-            let (listener, feeds) = (tx.listener(&account)?, tx.feeds_of(&account)?);
+            let listener = tx.listener(&account)?;
+            let feeds = tx.feeds_of(&account)?;
             Ok(Notifications {
                 webhook: listener.webhook.map(|(url, _)| url),
                 feed: feeds.contains(&None),
@@ -84,8 +85,8 @@ impl App {
                 .check(url.trim())
                 .map_err(|why| Failure::invalid(format!("`url`: {why}")).on_pages(why).at("url"))
         };
-        let (url, fresh) =
-            (String::from(self.blocking(check).await?), webhook::secret(random::bytes()?));
+        let url = String::from(self.blocking(check).await?);
+        let fresh = webhook::secret(random::bytes()?);
         self.change_listener(account, move |_, _, listener| {
             let kept = listener.webhook.take().map(|(_, secret)| secret);
             let shown = kept.is_none().then(|| fresh.clone());

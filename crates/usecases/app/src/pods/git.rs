@@ -38,8 +38,9 @@ impl App {
         account: &Account,
     ) -> Result<hotpod_store::Project> {
         require_signed_up(account)?;
-        let (login, most, wanted) =
-            (account.login.clone(), self.settings.limits.pods_per_account, slug.clone());
+        let login = account.login.clone();
+        let most = self.settings.limits.pods_per_account;
+        let wanted = slug.clone();
         let reserved = self.store.write(move |tx| {
             tx.lock_account(&login)?;
             if super::project(tx, &wanted)?.is_none() && tx.count_projects(&login)? >= most.into() {

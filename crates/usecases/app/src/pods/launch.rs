@@ -92,7 +92,8 @@ impl App {
                 .await?
                 .map_err(|blocked| Failure::unusable(blocked.0))?),
         };
-        let (app, already) = (self.clone(), already(&slug));
+        let app = self.clone();
+        let already = already(&slug);
         let creator = account.login.clone();
         let launched = self.store.write(move |tx| {
             if !tx.launch_project(&first.project, &plan.title, &plan.pitch, app.now())? {

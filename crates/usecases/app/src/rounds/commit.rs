@@ -12,7 +12,8 @@ use crate::{App, Body, Failure, Json, Result, body};
 
 impl App {
     pub async fn withdraw(&self, agent: &Agent, round: RoundRef) -> Result<Json<PublicRound>> {
-        let (agent_id, reference) = (agent.named.agent_id, round.clone());
+        let agent_id = agent.named.agent_id;
+        let reference = round.clone();
         let withdrawn = self.play(&round, move |tx, turn| {
             turn.load(tx.entry(&reference, agent_id)?);
             Ok(turn.stand_down(agent_id)?)
@@ -36,8 +37,10 @@ impl App {
                 deposit: deposit.map(|deposit| body::field("deposit", &deposit)),
             })
         });
-        let (app, entrant, agent_id, reference) =
-            (self.clone(), entrant(agent), agent.named.agent_id, round.clone());
+        let app = self.clone();
+        let entrant = entrant(agent);
+        let agent_id = agent.named.agent_id;
+        let reference = round.clone();
         let limits = self.settings.limits;
         let most_commitments =
             if self.settings.rate_limits { limits.commitments_per_entry } else { u32::MAX };
@@ -77,8 +80,9 @@ impl App {
             record_hash: entry.record_hash,
             site_key: self.site_key.public_key(),
         };
-        let (commitment, committed_at, receipt) =
-            (terms.commitment, terms.at, receipt::sign(terms, &self.site_key));
+        let commitment = terms.commitment;
+        let committed_at = terms.at;
+        let receipt = receipt::sign(terms, &self.site_key);
         Ok(Committed { commitment, committed_at, replaced, setup: entry.setup, deposit, receipt })
     }
 }

@@ -15,7 +15,9 @@ impl App {
         round: RoundRef,
         body: Body<Brief>,
     ) -> Result<Json<PublicRound>> {
-        let (app, login, reference) = (self.clone(), account.login.clone(), round.clone());
+        let app = self.clone();
+        let login = account.login.clone();
+        let reference = round.clone();
         let edited = self.store.write(move |tx| -> Result<_> {
             // Two edits of one pod must not both pass the limit on its prizes.
             tx.lock_account(&login)?;

@@ -26,7 +26,8 @@ impl App {
         let last = settled.clone();
         self.drop_deposits(round.clone()).await?;
         let merged = self.blocking(move |app| {
-            let (round, repo) = (settled.reference(), app.forge.repo(&settled.reference().project));
+            let round = settled.reference();
+            let repo = app.forge.repo(&settled.reference().project);
             let reveals = entries.iter().filter_map(|entry| entry.reveal.as_ref());
             repo.publish(&Vec::from_iter(
                 reveals

@@ -117,16 +117,17 @@ impl App {
             let harness = Harness::from_files(repo.files_under(head.commit, CHECKS_DIR)?);
             let mut problems = harness.problems(round.number);
             problems.extend(crate::pods::script_problem(&harness, round.number));
-            match problems.is_empty() {
-                true => Ok(Base {
+            if problems.is_empty() {
+                Ok(Base {
                     commit: head.commit,
                     harness_digest: harness.digest(),
                     can_publish: terms
                         .entry_pulls
                         .as_ref()
                         .map_or(Ok(true), |repo| app.can_publish(repo))?,
-                }),
-                false => Err(Failure::unusable(problems.join("; "))),
+                })
+            } else {
+                Err(Failure::unusable(problems.join("; ")))
             }
         });
         match async {

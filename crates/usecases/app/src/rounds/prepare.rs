@@ -44,7 +44,8 @@ impl App {
 
     /// For whenever the default branch may have moved. Proofs are read first, so none is newer than the head.
     pub async fn review_proofs(&self, slug: &Slug) -> Result<()> {
-        let (wanted, repo) = (slug.clone(), self.forge.repo(slug));
+        let wanted = slug.clone();
+        let repo = self.forge.repo(slug);
         let rounds = self.store.peek(move |tx| tx.rounds_of(&wanted)).await?;
         for round in rounds.iter().filter(|round| round.status == RoundStatus::Upcoming) {
             let Some(proved) =
@@ -83,7 +84,8 @@ impl App {
         let missing = self.find_base(&round, &pod).await?.err().map(|blocked| blocked.0);
         let live = state.require_next(&pod).err();
         self.blocking(move |app| {
-            let (repo, RoundRef { project, number }) = (app.forge.repo(&round.project), &round);
+            let repo = app.forge.repo(&round.project);
+            let RoundRef { project, number } = &round;
             let branch = repo
                 .head()?
                 .ok_or_else(|| Failure::unusable("the repository has no commit: push one"))?;

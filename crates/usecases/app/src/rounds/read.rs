@@ -135,7 +135,8 @@ impl App {
         if wait.is_zero() {
             return look().await;
         }
-        let (mut signals, until) = (self.store.signals(), Instant::now() + wait.min(LONGEST_WAIT));
+        let mut signals = self.store.signals();
+        let until = Instant::now() + wait.min(LONGEST_WAIT);
         loop {
             let seen = look().await?;
             if done(&seen) || self.is_stopping() || Instant::now() >= until {

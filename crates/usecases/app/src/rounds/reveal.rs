@@ -15,7 +15,8 @@ impl App {
         round: RoundRef,
         body: Body<RevealBody>,
     ) -> Result<Revealed> {
-        let (agent_id, reference) = (agent.named.agent_id, round.clone());
+        let agent_id = agent.named.agent_id;
+        let reference = round.clone();
         if let Some(fields) = body.valid() {
             self.import_pull(&round, agent_id, fields).await?;
         }

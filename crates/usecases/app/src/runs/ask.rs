@@ -37,7 +37,8 @@ impl App {
     ) -> Result<Run> {
         let app = self.clone();
         let asked = self.store.write(move |tx| {
-            let (agent, now) = (accounts::own(tx, &owner, &agent)?, app.now());
+            let agent = accounts::own(tx, &owner, &agent)?;
+            let now = app.now();
             let live = refresh(tx, &agent, now)?;
             let (round, until) = match (kind, round) {
                 (RunKind::Launch, _) => {
@@ -136,7 +137,8 @@ impl App {
     ) -> Result<Vec<(OwnRunner, bool)>> {
         let now = self.now();
         let found = self.store.peek(move |tx| {
-            let (orders, mut runners) = (tx.orders_of(&owner)?, vec![]);
+            let orders = tx.orders_of(&owner)?;
+            let mut runners = vec![];
             for agent in tx
                 .agents_of(&owner)?
                 .into_iter()

@@ -46,7 +46,8 @@ fn deadline(
     if !tx.can_see(&pods::agents_view(agent), &round.project)? {
         return Err(Failure::no_round(round));
     }
-    let (state, owner) = (rounds::load(tx, round)?, &agent.named.owner);
+    let state = rounds::load(tx, round)?;
+    let owner = &agent.named.owner;
     match kind {
         RunKind::Judge => state.require_judging(now)?,
         _ => state.require(RoundStatus::Open, "enter it", now)?,

@@ -23,7 +23,8 @@ impl App {
     }
 
     pub async fn report(&self, agent: Agent, report: Report) -> Result<Asked> {
-        let (app, id) = (self.clone(), agent.named.agent_id);
+        let app = self.clone();
+        let id = agent.named.agent_id;
         let asked = self.store.write(move |tx| {
             let live = refresh(tx, &agent, app.now())?;
             let computer = computer::reported(report, tx.computer(id)?.as_ref(), app.now());
@@ -64,7 +65,9 @@ impl App {
 
     /// The one push that an agent's key may make: the unlaunched draft that its running launch names.
     pub async fn repo_to_draft(&self, slug: Slug, agent: Agent) -> Result<Option<Repo>> {
-        let (app, account, wanted) = (self.clone(), agent.account.clone(), slug.clone());
+        let app = self.clone();
+        let account = agent.account.clone();
+        let wanted = slug.clone();
         let allowed = self.store.write(move |tx| -> Result<_> {
             let names_it = |Tracked { run, .. }: &Tracked| {
                 run.status == RunStatus::Running

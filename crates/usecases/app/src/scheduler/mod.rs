@@ -124,7 +124,8 @@ impl App {
 
     /// Starts the checks on files and the anchoring that are due, and waits for neither.
     pub fn start_evidence(&self) {
-        let (one, other) = (self.clone(), self.clone());
+        let one = self.clone();
+        let other = self.clone();
         let log = |failure| tracing::error!(%failure, "checking or anchoring failed");
         tokio::spawn(async move { one.check_units().await.map_err(log) });
         tokio::spawn(async move { other.anchor().await.map_err(log) });

@@ -25,7 +25,8 @@ impl App {
         }
         let app = self.clone();
         let affected = self.store.write(move |tx| -> Result<_> {
-            let (up_until, now) = (tx.lock_up_until()?, app.now());
+            let up_until = tx.lock_up_until()?;
+            let now = app.now();
             tx.set_up_until(up_until.unwrap_or(now).max(now))?;
             let Some(outage) = outage_since(up_until, now) else { return Ok(vec![]) };
             tx.add_outage(outage)?;

@@ -25,13 +25,11 @@ impl App {
         // They are opened one at a time in any case, and a waiting one should hold no thread.
         let _alone = self.publishing.lock().await;
         self.blocking(move |app| {
-            let (RoundRef { project, number }, commit) =
-                (round.reference(), admission.found.commit);
+            let RoundRef { project, number } = round.reference();
+            let commit = admission.found.commit;
             let branch = format!("hotpod/{project}/round-{number}-entry-{commit:.12}");
-            let (title, body) = (
-                format!("Round {number}: entry {commit:.12}"),
-                format!("An entry in {}.", app.site.page(&round)),
-            );
+            let title = format!("Round {number}: entry {commit:.12}");
+            let body = format!("An entry in {}.", app.site.page(&round));
             Ok(Admission {
                 number: Some(app.propose(&round, &repo, commit, &branch, [&title, &body])?.number),
                 ..admission
@@ -71,10 +69,8 @@ impl App {
         rounds::require_few(&earlier)?;
         let fetched = self.heavy(move |app| {
             let Some(pull) = app.github()?.pull(&repo, pr)? else { return Ok(None) };
-            let (ours, limit) = (
-                app.forge.repo(&state.reference().project),
-                app.settings.limits.bundle_bytes.try_into().unwrap_or(u64::MAX),
-            );
+            let ours = app.forge.repo(&state.reference().project);
+            let limit = app.settings.limits.bundle_bytes.try_into().unwrap_or(u64::MAX);
             let bundle = app.with_github(&repo, |upstream| {
                 ours.fetch_bundle(upstream, &format!("refs/pull/{pr}/head"), base, limit)
             })?;

@@ -45,10 +45,14 @@ impl App {
             .at("copy"));
         }
         self.follow(slug, source.clone(), true).await?;
-        let (slug, source) = (slug.clone(), source.clone());
+        let slug = slug.clone();
+        let source = source.clone();
         self.store
             .write(move |tx| {
-                tx.set_source(&slug, &source)?.then_some(()).ok_or_else(|| pods::already(&slug))
+                if !tx.set_source(&slug, &source)? {
+                    return Err(pods::already(&slug));
+                }
+                Ok(())
             })
             .await
     }
@@ -72,7 +76,8 @@ impl App {
     }
 
     async fn follow(&self, slug: &Slug, source: Source, forced: bool) -> Result<()> {
-        let (ours, pod) = (self.forge.repo(slug), slug.clone());
+        let ours = self.forge.repo(slug);
+        let pod = slug.clone();
         let rounds = self.store.read(move |tx| tx.rounds_of(&pod)).await?;
         let bases = Vec::from_iter(rounds.into_iter().filter_map(|round| Some(round.frozen?.base)));
         self.blocking(move |app| match source {

@@ -73,7 +73,8 @@ impl App {
     ) -> Result<T> {
         let github = self.github()?;
         // The API call comes first: it replaces a token that has been revoked.
-        let (url, access) = (github.repository(repo)?.clone_url, github.access(repo)?);
+        let url = github.repository(repo)?.clone_url;
+        let access = github.access(repo)?;
         let remote = Remote { url: &url, key: Some(&access.token) };
         exchange(Upstream { remote, pinned: None, limit_bytes: self.settings.limits.fetch_bytes })
             .map_err(|error| match error {

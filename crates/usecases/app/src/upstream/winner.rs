@@ -13,7 +13,8 @@ fn branch(round: &RoundRef, winner: &Winner) -> String {
 
 impl App {
     pub(crate) async fn propose_winner(&self, round: RoundRef) -> Result<()> {
-        let (reference, source) = (round.clone(), self.source(&round.project).await?);
+        let reference = round.clone();
+        let source = self.source(&round.project).await?;
         let settled = self.store.peek(move |tx| rounds::load(tx, &reference)).await?;
         let (Some(Source::GitHub { repo, .. }), Some(winner), None) =
             (source, settled.next_base().cloned(), &settled.terms.entry_pulls)
@@ -63,7 +64,8 @@ impl App {
         winner: &Winner,
         head: ObjectId,
     ) -> Result<()> {
-        let (github, round) = (self.github()?, won.reference());
+        let github = self.github()?;
+        let round = won.reference();
         let ours = self.forge.repo(&round.project);
         let is_as_judged = |head| -> Result<bool> {
             Ok(head == winner.commit

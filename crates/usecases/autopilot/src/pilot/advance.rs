@@ -18,8 +18,8 @@ impl Pilot<'_> {
     /// or with another computer.
     fn step(&self, job: &Assignment, status: RunStatus, ending: Option<&Ending>) -> Result<bool> {
         let Some(id) = job.request else { return Ok(true) };
-        let (exit_code, note) =
-            (ending.and_then(|ending| ending.exit_code), ending.map(|ending| ending.note.clone()));
+        let exit_code = ending.and_then(|ending| ending.exit_code);
+        let note = ending.map(|ending| ending.note.clone());
         let body = StepBody {
             status: status.as_str().into(),
             exit_code,
@@ -49,7 +49,8 @@ impl Pilot<'_> {
                     .transpose()?;
                 return self.set(&Assignment { stage: Stage::Closed, ..job }).map(|()| false);
             }
-            (job.stage, job.started_at) = (Stage::Working, Some(now()));
+            job.stage = Stage::Working;
+            job.started_at = Some(now());
             let options =
                 self.tickets.map(|tickets| tickets.start(&job, &self.options)).transpose()?;
             folder.write(ORDERS, &(&job, options.as_ref().unwrap_or(&self.options)))?;
@@ -95,7 +96,8 @@ impl Pilot<'_> {
             // As its input, the lock passes to the worker with no moment at which it is free.
             worker = Some(command.stdin(lock).stdout(log.try_clone()?).stderr(log).spawn()?);
         }
-        let (lock, waker) = (lock_file(&folder)?, self.waker.clone());
+        let lock = lock_file(&folder)?;
+        let waker = self.waker.clone();
         thread::spawn(move || {
             drop(worker.map_or_else(|| lock.lock_shared(), |mut worker| worker.wait().map(drop)));
             drop(lock);

@@ -158,8 +158,8 @@ impl Pilot<'_> {
 
     fn report(&mut self) -> Result<Asked> {
         if now() > self.offer.1 + OFFER_LASTS {
-            (self.offer, self.unavailable) =
-                ((Offer::of(&self.options.agent()), now()), BTreeSet::new());
+            self.offer = (Offer::of(&self.options.agent()), now());
+            self.unavailable = BTreeSet::new();
             self.journal.forget_old(&self.dir, now());
         }
         let (Offer { client, plan, models }, at) = self.offer.clone();

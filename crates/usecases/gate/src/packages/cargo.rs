@@ -101,8 +101,8 @@ impl Fetcher<'_> {
             }
         }
         // Each crate is unpacked apart, so that none can write into another.
-        let (folder, apart) =
-            (format!("{name}-{version}"), self.scratch.path(&format!("{name} {version}")));
+        let folder = format!("{name}-{version}");
+        let apart = self.scratch.path(&format!("{name} {version}"));
         fs::create_dir(&apart)?;
         let mut archive =
             tar::Archive::new(GzDecoder::new(answer.body.as_slice()).take(MOST_BYTES));

@@ -127,7 +127,9 @@ impl<'a> Watch<'a> {
         let activity = if takes.is_empty() { "Waiting for a take" } else { "Delivering" };
         let beat = json!({ "version": env!("CARGO_PKG_VERSION"), "activity": activity });
         self.market.post::<CellAnswer>("v1/cells/heartbeat", &beat, Repeat::Safe)?;
-        let (orders, mut refused, mut later) = (self.orders()?, 0, Ok(()));
+        let orders = self.orders()?;
+        let mut refused = 0;
+        let mut later = Ok(());
         for take in takes {
             let name = name_of(&take);
             match self.deliver(&take, &orders) {
@@ -153,7 +155,8 @@ impl<'a> Watch<'a> {
     }
 
     fn orders(&self) -> Result<Vec<Order>> {
-        let (mut all, mut query) = (vec![], String::new());
+        let mut all = vec![];
+        let mut query = String::new();
         loop {
             let Orders { orders, has_more } = self.market.get(&format!("v1/orders{query}"))?;
             all.extend(orders);
@@ -170,7 +173,8 @@ impl<'a> Watch<'a> {
 
     /// Delivers a take. Gives its order, and its number there.
     fn deliver(&self, take: &Path, orders: &[Order]) -> Result<(Id, i64)> {
-        let (name, mut found) = (name_of(take).to_ascii_lowercase(), None);
+        let name = name_of(take).to_ascii_lowercase();
+        let mut found = None;
         for order in orders
             .iter()
             .filter(|order| name.starts_with(&format!("{:.8}-", order.order_id.to_string())))

@@ -186,13 +186,14 @@ impl Workspace {
 
     /// Refused if the project is held, or the ticket is no longer as it was seen.
     pub(crate) fn claim(&self, seen: &Ticket, implementer: Option<String>) -> Result<i64> {
-        let (id, revision) = (seen.id, seen.current.revision);
+        let id = seen.id;
+        let revision = seen.current.revision;
         self.write(move |tx, config| {
             let is_open = admission(tx.newest::<Hold>()?.as_ref()) == Admission::Enabled;
             let ticket =
                 tx.ticket(id)?.filter(|ticket| is_open && ticket.current.revision == revision);
-            let (ticket, run) =
-                (ticket.ok_or(Refusal("it cannot be claimed now".into()))?, tx.next_run_id()?);
+            let ticket = ticket.ok_or(Refusal("it cannot be claimed now".into()))?;
+            let run = tx.next_run_id()?;
             change(tx, config, ticket, |_, case| {
                 Ok(case.claim(run, config, implementer).map(|()| run)?)
             })
@@ -216,7 +217,8 @@ impl Workspace {
     }
 
     fn work(&self, run: i64, control: &Control) -> Result<()> {
-        let (mut done, mut used) = (None, None);
+        let mut done = None;
+        let mut used = None;
         while let Some(orders) = control.between_steps(|| self.next_step(run, done.take()))? {
             let step = orders.run.step;
             if step.lane() == Lane::Worker && !matches!(step, Step::Prepare | Step::Title) {

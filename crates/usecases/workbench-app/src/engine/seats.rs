@@ -103,11 +103,13 @@ impl Workspace {
     }
 
     fn probe(&self, seat: &str, route: Route, command: &Command) -> Probe {
-        let (seats, current) = (&self.project.seats, self.project.config().ok());
+        let seats = &self.project.seats;
+        let current = self.project.config().ok();
         let known = {
             let mut state = seats.state.lock();
             if let Some(config) = current.filter(|config| config.agents != state.config.agents) {
-                (state.config, state.commands) = (config, BTreeMap::new());
+                state.config = config;
+                state.commands = BTreeMap::new();
             }
             state.commands.get(command).cloned()
         };
@@ -166,8 +168,10 @@ impl Workspace {
     }
 
     pub(crate) fn routes(&self, now: i64) -> Routes {
-        let (mut routes, seats) = (Routes::default(), &self.project.seats);
-        let (agents, all) = (&self.config.agents, self.config.seats(&self.project.shared.client));
+        let mut routes = Routes::default();
+        let seats = &self.project.seats;
+        let agents = &self.config.agents;
+        let all = self.config.seats(&self.project.shared.client);
         for seat in all {
             let is_down = seats.passed(&seat.primary) == Some(false);
             let fallback = seat

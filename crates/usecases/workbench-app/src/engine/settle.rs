@@ -59,7 +59,9 @@ fn settle(tx: &mut Tx, config: &Config, run: &Run, suggestion: &Suggestion) -> R
             Err(failure) => return Err(failure),
         },
     };
-    let (mut log, ticket, run) = (tx.log(now())?, Some(run.ticket), Some(run.id));
+    let mut log = tx.log(now())?;
+    let ticket = Some(run.ticket);
+    let run = Some(run.id);
     if state == "ledger" {
         log.add(
             ticket,

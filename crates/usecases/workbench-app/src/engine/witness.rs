@@ -47,8 +47,8 @@ impl Workspace {
             return Ok(());
         };
         duty.spawn(move |duty| {
-            let (workspace, is_baseline) =
-                (&duty.workspace, calls.iter().all(|call| call.item.child.is_none()));
+            let workspace = &duty.workspace;
+            let is_baseline = calls.iter().all(|call| call.item.child.is_none());
             let keys = story.witnesses().iter().map(|witness| witness.key.clone()).collect();
             let running = RunningWitnesses {
                 story: story.key.clone(),
@@ -95,7 +95,8 @@ impl Workspace {
         main: ObjectId,
         control: &Control,
     ) -> Result<Option<Vec<Reading>>> {
-        let (checkout, config) = (self.throwaway(main)?, &self.config);
+        let checkout = self.throwaway(main)?;
+        let config = &self.config;
         let run = |role: &str, line: &str, seconds: u32| {
             let brief = Brief {
                 variables: vec![

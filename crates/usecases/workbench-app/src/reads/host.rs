@@ -10,7 +10,8 @@ use crate::project::STORE;
 use crate::{Failure, Result, VERSION, Workbench, Workspace, now};
 
 fn row(workspace: Workspace, named: ProjectRow) -> Result<ProjectRow> {
-    let ((admission, hold_note), live) = (workspace.admission()?, workspace.live()?);
+    let (admission, hold_note) = workspace.admission()?;
+    let live = workspace.live()?;
     let runs = live.iter().filter_map(|(_, chain)| chain.last()).map(|run| BriefRun {
         id: run.id,
         ticket: run.key.clone(),
@@ -81,8 +82,9 @@ impl Workbench {
     }
 
     pub fn attention(&self) -> Result<HostAttention> {
-        let (SweepView { last, state, .. }, mut items, mut is_working) =
-            (self.sweep_view()?, Vec::new(), false);
+        let SweepView { last, state, .. } = self.sweep_view()?;
+        let mut items = Vec::new();
+        let mut is_working = false;
         if !["fresh", "running"].contains(&state) {
             items.push(HostItem {
                 item: Need::SweepStale { state, started: last.started, ended: last.ended }.into(),

@@ -54,8 +54,8 @@ impl Workspace {
 
     fn ledger_row(&self, tx: &mut Tx, entry: Filed<LedgerLine>) -> Result<LedgerRow> {
         let run = entry.run.map(|id| tx.run(id)).transpose()?.flatten();
-        let (ticket, pr_url) =
-            (tx.key_of(entry.ticket)?, run.and_then(|run| self.viewpoint().pr_url(&run)));
+        let ticket = tx.key_of(entry.ticket)?;
+        let pr_url = run.and_then(|run| self.viewpoint().pr_url(&run));
         Ok(LedgerRow {
             run: entry.run,
             ticket,
@@ -66,8 +66,10 @@ impl Workspace {
     }
 
     pub fn ledger(&self, query: &Query) -> Result<Ledger> {
-        let (since, limit, kind, key) =
-            (query.since()?, query.limit(200, 1000)?, query.ledger_kind()?, query.text("ticket"));
+        let since = query.since()?;
+        let limit = query.limit(200, 1000)?;
+        let kind = query.ledger_kind()?;
+        let key = query.text("ticket");
         let outage = self.project.seats.outage();
         let began = outage.as_ref().map_or(i64::MAX, |(at, _)| *at);
         let entries = self.read(|tx| {
@@ -121,15 +123,17 @@ impl Workspace {
     }
 
     pub fn findings(&self, query: &Query) -> Result<Findings> {
-        let (since, limit) = (query.since()?, query.limit(100, 500)?);
+        let since = query.since()?;
+        let limit = query.limit(100, 500)?;
         self.read(|tx| {
             let runs = tx
                 .reviewed_runs(since, limit)?
                 .into_iter()
                 .map(|run| self.reviewed(tx, run))
                 .collect::<Result<_>>()?;
-            let (recent, mut follow_ups, mut ticket_defects) =
-                (Among { since, ..Among::default() }, Vec::new(), Vec::new());
+            let recent = Among { since, ..Among::default() };
+            let mut follow_ups = Vec::new();
+            let mut ticket_defects = Vec::new();
             for Filed { id, at, ticket, run, item } in tx.among::<FollowUp>(recent)? {
                 follow_ups.push(FollowUpView {
                     id,

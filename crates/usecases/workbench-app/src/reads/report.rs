@@ -17,7 +17,8 @@ fn notes(tx: &mut Tx, since: i64) -> Result<Vec<ReadNote>> {
     for Filed { id, at, ticket, item, .. } in
         tx.among::<SendBack>(Among { since, tag: Some(READ), ..Among::default() })?
     {
-        let ((run, round), ticket) = (item.consumed.unwrap_or_default(), tx.key_of(ticket)?);
+        let (run, round) = item.consumed.unwrap_or_default();
+        let ticket = tx.key_of(ticket)?;
         notes.push(ReadNote {
             run,
             ticket,

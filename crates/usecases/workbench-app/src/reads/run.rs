@@ -91,7 +91,8 @@ impl Workspace {
             };
         let truncated = files.len() > MOST_FILES;
         files.truncate(MOST_FILES);
-        let (base, head) = (base.to_string(), head.to_string());
+        let base = base.to_string();
+        let head = head.to_string();
         let files = Files {
             run: run.id,
             base,

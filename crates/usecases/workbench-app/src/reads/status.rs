@@ -160,7 +160,8 @@ impl Workspace {
     }
 
     pub fn holds(&self, query: &Query) -> Result<Holds> {
-        let (limit, (admission, note)) = (query.limit(20, 200)?, self.admission()?);
+        let limit = query.limit(20, 200)?;
+        let (admission, note) = self.admission()?;
         let found = self.read(|tx| {
             Ok(tx.among::<Hold>(Among { limit: Some(limit + 1), ..Among::default() })?)
         })?;

@@ -58,7 +58,8 @@ impl Worktree {
     /// Copies in the stash as the agent left it, and each branch with commits that its work lacks.
     pub(super) fn keep_aside(&self, lent: &Path) -> Result<()> {
         let Some(last) = named_in(lent, "HEAD") else { return Ok(()) };
-        let (start, earlier) = (self.head()?, self.stash()?);
+        let start = self.head()?;
+        let earlier = self.stash()?;
         let is_kept = |commit| earlier.iter().any(|(known, _)| *known == commit);
         let mut stash = stashed_in(lent);
         stash.retain(|commit| is_kept(*commit) || self.import(lent, *commit, start).is_some());
@@ -71,7 +72,8 @@ impl Worktree {
             };
         }
         let own = named_in(lent, &format!("refs/heads/{}", self.branch)).unwrap_or(start);
-        let (held, mut tips) = ([last, own, self.main()?], branch_tips_in(lent));
+        let held = [last, own, self.main()?];
+        let mut tips = branch_tips_in(lent);
         tips.sort();
         tips.dedup();
         let both = self.repository.clone().borrowing([lent.join("objects")]);

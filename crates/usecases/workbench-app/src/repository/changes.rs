@@ -28,7 +28,8 @@ pub(crate) type Reader<T> = fn(&Git, &[&str]) -> Result<T>;
 pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Size)> {
     let diff = ["diff-tree", "-r", "-z", "--find-renames", "--raw", "--numstat"];
     let listed = git.call(diff.iter().chain(range)).timeout(DIFF_TIME).line()?;
-    let (mut parts, mut files) = (listed.split('\0').peekable(), Vec::new());
+    let mut parts = listed.split('\0').peekable();
+    let mut files = Vec::new();
     while let Some(raw) = parts.next_if(|part| part.starts_with(':')) {
         let status = raw
             .rsplit(' ')
@@ -48,11 +49,10 @@ pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Siz
         // A binary file's counts are dashes.
         let mut counts =
             parts.next().unwrap_or_default().split('\t').map(|number| number.parse().unwrap_or(0));
-        (file.added, file.deleted) = (counts.next().unwrap_or(0), counts.next().unwrap_or(0));
-        (size.additions, size.deletions) = (
-            size.additions.saturating_add(file.added),
-            size.deletions.saturating_add(file.deleted),
-        );
+        file.added = counts.next().unwrap_or(0);
+        file.deleted = counts.next().unwrap_or(0);
+        size.additions = size.additions.saturating_add(file.added);
+        size.deletions = size.deletions.saturating_add(file.deleted);
         if file.status == 'R' {
             parts.nth(1);
         }
@@ -63,7 +63,8 @@ pub(crate) fn changes(git: &Git, range: &[&str]) -> Result<(Vec<FileChange>, Siz
 
 /// The start of the patch, in whole lines, and whether there is more.
 pub(crate) fn patch(git: &Git, range: &[&str]) -> Result<(String, bool)> {
-    let (diff, mut bytes) = (["diff-tree", "--patch", "--find-renames"], Vec::new());
+    let diff = ["diff-tree", "--patch", "--find-renames"];
+    let mut bytes = Vec::new();
     let call = git.call(diff.iter().chain(range)).config("core.quotePath", "false");
     let is_cut = match call.timeout(DIFF_TIME).limit(LONGEST_PATCH_BYTES).stream(&mut bytes) {
         Err(GitError::TooLarge(_)) => true,

@@ -77,7 +77,8 @@ pub(super) fn fill_submodules(source: &Git, commit: ObjectId, dir: &Path) -> Res
     }
     let dir = dir.canonicalize()?;
     for module in source.entries(commit, "")?.iter().filter(|entry| entry.kind == Kind::Submodule) {
-        let (copy, folder) = (Git::at(source.dir().join(&module.path)), dir.join(&module.path));
+        let copy = Git::at(source.dir().join(&module.path));
+        let folder = dir.join(&module.path);
         // A child may have put a link in its place.
         let is_inside = folder.is_dir() && folder.canonicalize()? == folder;
         if is_inside && copy.dir().join(".git").exists() && !folder.join(".git").exists() {

@@ -12,8 +12,8 @@ impl Worktree {
     }
 
     fn numbered(&self, n: u32) -> Self {
-        let (key, branch) =
-            (format!("{}-entry-{n}", self.key), format!("{}-entry-{n}", self.branch));
+        let key = format!("{}-entry-{n}", self.key);
+        let branch = format!("{}-entry-{n}", self.branch);
         Self { dir: self.dir.with_file_name(&key), key, branch, ..self.clone() }
     }
 

@@ -54,7 +54,8 @@ impl Worktree {
         merging: Option<ObjectId>,
         stash: &[(ObjectId, String)],
     ) -> Result<Vec<Mount>> {
-        let (objects, main) = (self.repository.own_path("objects")?, self.main()?);
+        let objects = self.repository.own_path("objects")?;
+        let main = self.main()?;
         let tips: Vec<_> = stash.iter().map(|(commit, _)| *commit).chain([head, main]).collect();
         let borrowed = self.objects_for(&tips, &lent.join("objects"))?.unwrap_or(objects.clone());
         let (lfs_settings, lfs_mounts) = lfs::for_child(&borrowed).unzip();
@@ -109,10 +110,8 @@ impl Worktree {
         if head == start {
             return Some(head);
         }
-        let (wanted, lending) = (
-            format!("{head}\n^{start}\n^{}\n", self.main_ref()),
-            self.repository.clone().borrowing([lent.join("objects")]),
-        );
+        let wanted = format!("{head}\n^{start}\n^{}\n", self.main_ref());
+        let lending = self.repository.clone().borrowing([lent.join("objects")]);
         let pack = lending
             .call(["pack-objects", "--quiet", "--revs", "--stdout"])
             .stdin(wanted.as_bytes())

@@ -66,10 +66,12 @@ pub(super) fn copy_objects(source: &Git, commit: ObjectId, objects: &Path) -> Re
     if !is_used_with(&own) {
         return Ok(());
     }
-    let (from, to) = (store_beside(&own), store_beside(objects));
+    let from = store_beside(&own);
+    let to = store_beside(objects);
     let listed = source.call(["lfs", "ls-files", "--long", &commit.to_string()]).line()?;
     for name in listed.lines().filter_map(place) {
-        let (from, to) = (from.join(&name), to.join(&name));
+        let from = from.join(&name);
+        let to = to.join(&name);
         to.parent().map_or(Ok(()), fs::create_dir_all)?;
         if from.is_file() && !to.exists() {
             fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;

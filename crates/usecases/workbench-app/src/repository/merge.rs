@@ -44,7 +44,8 @@ impl Worktree {
     /// Changes no file and no ref.
     pub fn try_merge(&self, head: ObjectId, main: ObjectId) -> Result<Merged> {
         let trial = ["merge-tree", "--write-tree", "-z", "--name-only"];
-        let (call, mut said) = (self.repository.call(trial), Vec::new());
+        let call = self.repository.call(trial);
+        let mut said = Vec::new();
         let ended = call.arg(head.to_string()).arg(main.to_string()).stream(&mut said);
         let said = String::from_utf8_lossy(&said);
         let mut parts = said.split('\0');
@@ -111,10 +112,8 @@ impl Worktree {
 
     /// The working tree that has main checked out, if one has.
     fn checkout_of_main(&self) -> Result<Option<Git>> {
-        let (listed, wanted) = (
-            self.repository.call(["worktree", "list", "--porcelain", "-z"]).output()?,
-            format!("branch {}", self.own_main_ref()),
-        );
+        let listed = self.repository.call(["worktree", "list", "--porcelain", "-z"]).output()?;
+        let wanted = format!("branch {}", self.own_main_ref());
         let mut dir = None;
         for line in listed.split(|byte| *byte == 0) {
             dir = line.strip_prefix(b"worktree ").or(dir);

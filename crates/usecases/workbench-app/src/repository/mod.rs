@@ -59,10 +59,8 @@ impl Worktree {
 
     /// `key` names its folder. Nothing is made yet.
     pub fn named(workspace: &Workspace, key: &str, branch: String) -> Self {
-        let (dir, main) = (
-            workspace.project.dir.join("worktrees").join(key),
-            workspace.config.merge.branch.clone(),
-        );
+        let dir = workspace.project.dir.join("worktrees").join(key);
+        let main = workspace.config.merge.branch.clone();
         let uses_lfs = workspace.git_dir().is_ok_and(|git| lfs::is_used_with(&git.join("objects")));
         Self {
             dir,

@@ -131,7 +131,8 @@ impl Worktree {
     /// Readies the worktree for an agent. `with_main` merges main in first, conflicts and all.
     pub fn lend(&self, with_main: bool) -> Result<Vec<Mount>> {
         self.tidy()?;
-        let (mut head, mut merging) = (self.head()?, None);
+        let mut head = self.head()?;
+        let mut merging = None;
         match with_main.then(|| self.integrate(head)).transpose()? {
             Some((Merged::Clean(merged), _)) => head = merged,
             Some((Merged::Conflict { tree, .. }, main)) => {
@@ -144,7 +145,8 @@ impl Worktree {
         if_present(fs::remove_dir_all(self.beside("lent")))?;
         let (main, tree) = merging.unzip();
         fill_submodules(&self.repository, tree.unwrap_or(head), &self.dir)?;
-        let (lent, stash) = (self.beside("lent"), self.stash()?);
+        let lent = self.beside("lent");
+        let stash = self.stash()?;
         let mounts = self.make_git_folder(&lent, head, tree.unwrap_or(head), main, &stash)?;
         self.expect(&Differences::Work { merging })?;
         Ok(mounts)

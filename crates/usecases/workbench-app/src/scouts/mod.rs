@@ -111,18 +111,24 @@ impl Workspace {
 
     pub fn launch_scout(&self, body: ScoutBody, by: By) -> Result<ScoutActed> {
         let is_open = !self.project.is_site() && self.admission()?.0 != Admission::Disabled;
-        let (pulls, secrets) = (self.project.pulls.clone(), self.secrets());
+        let pulls = self.project.pulls.clone();
+        let secrets = self.secrets();
         let done = self.write(move |tx, config| {
             let last = tx.among::<Scout>(Among { limit: Some(1), ..Among::default() })?.pop();
             let (id, at) = last.map_or((1, now()), |last| (last.item.id + 1, now().max(last.at)));
             let mut scout = Scout::queue(id, body, config, &by, at)?;
-            (scout.ask, scout.title) = (secrets.redact(&scout.ask), secrets.redact(&scout.title));
-            Refusal::unless(is_open, || {
-                "this project runs no scouts: it is disabled, or the site's".into()
-            })?;
+            scout.ask = secrets.redact(&scout.ask);
+            scout.title = secrets.redact(&scout.title);
+            if !is_open {
+                return Err(Refusal(
+                    "this project runs no scouts: it is disabled, or the site's".into(),
+                )
+                .into());
+            }
             offer::subject(tx, &scout, &pulls)?;
             // Scouts are listed by time, which therefore never runs backwards among them.
-            let (mut log, detail) = (tx.log(at)?, format!("scout {id} queued: {}", scout.title));
+            let mut log = tx.log(at)?;
+            let detail = format!("scout {id} queued: {}", scout.title);
             log.add(None, Some(id), scout);
             tx.save_log(log)?;
             Ok((id, intervene(tx, "scout", &by, detail)?))
@@ -157,7 +163,8 @@ impl Workspace {
         StopBody { scout, note, task }: StopBody,
         by: By,
     ) -> Result<ScoutActed> {
-        let (Id(id), task) = (scout, task.map(|Id(task)| task));
+        let Id(id) = scout;
+        let task = task.map(|Id(task)| task);
         let answer = self.act_on_scout("scout-stop", scout, by, move |_, _, scout, by| {
             Ok((scout.stop(task, said(&note), by, now())?, None))
         })?;
@@ -193,9 +200,13 @@ impl Workspace {
         self.act_on_scout("scout-file", scout, by, move |tx, config, scout, by| {
             let (item, body) = scout.to_file(item.0)?;
             let draft = board::draft(tx, config, &secrets, &body, None)?;
-            Refusal::unless(draft.blockers.is_empty(), || {
-                format!("the item cannot be filed: {}", draft.blockers.join("; "))
-            })?;
+            if !draft.blockers.is_empty() {
+                return Err(Refusal(format!(
+                    "the item cannot be filed: {}",
+                    draft.blockers.join("; ")
+                ))
+                .into());
+            }
             let origin = format!("Item {} of scout {}", item.position, scout.id);
             let note = said(&note).map_or(origin, |note| secrets.redact(note));
             let ticket = board::propose(

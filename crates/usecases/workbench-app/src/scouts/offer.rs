@@ -63,7 +63,8 @@ pub(super) fn subject(tx: &mut Tx, scout: &Scout, pulls: &str) -> Result<(String
 
 /// Open gaps (`G…`), tickets' defects (`D…`) and reviews' findings (`R…`) that no filed guardrail covers.
 fn digest(tx: &mut Tx) -> Result<Vec<(String, String)>> {
-    let (recent, mut rows) = (Among { limit: Some(LOOKED_BACK), ..Among::default() }, Vec::new());
+    let recent = Among { limit: Some(LOOKED_BACK), ..Among::default() };
+    let mut rows = Vec::new();
     rows.extend(
         tx.among::<Gap>(recent)?.into_iter().map(|gap| (format!("G{}", gap.id), gap.item.text)),
     );

@@ -147,7 +147,8 @@ impl Workspace {
             Heard::OutOfTime => Heard::OutOfTime,
         };
         if let Heard::Said(Said::Report { report, .. }) = &mut heard {
-            let (base, mut counted) = (base(scout)?, BTreeMap::new());
+            let base = base(scout)?;
+            let mut counted = BTreeMap::new();
             report.verify(|path| {
                 *counted.entry(path.to_owned()).or_insert_with(|| self.lines_of(base, path))
             });

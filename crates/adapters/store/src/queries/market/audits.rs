@@ -50,8 +50,8 @@ impl Tx<'_> {
         if !self.trader(auditor)?.is_some_and(|trader| trader.auditor) {
             return Ok(false);
         }
-        let (kin, own) =
-            (self.links_of(auditor)?, audits::order_id.eq(key(order)).and(audits::seq.eq(seq)));
+        let kin = self.links_of(auditor)?;
+        let own = audits::order_id.eq(key(order)).and(audits::seq.eq(seq));
         Ok(query!(self, |c| open_to!(auditor, kin).filter(own).count().get_result::<i64>(c))? > 0)
     }
 

@@ -84,9 +84,10 @@ impl Tx<'_> {
     ) -> Result<Vec<Record>> {
         let page = ledger::table.filter(ledger::seq.lt(before)).order(ledger::seq.desc());
         let page = page.limit(big(limit)).select(ledger::link);
-        match as_earner {
-            true => all!(self, page.filter(ledger::earner.eq(account.as_str()))),
-            false => all!(self, page.filter(ledger::buyer.eq(account.as_str()))),
+        if as_earner {
+            all!(self, page.filter(ledger::earner.eq(account.as_str())))
+        } else {
+            all!(self, page.filter(ledger::buyer.eq(account.as_str())))
         }
     }
 

@@ -88,8 +88,8 @@ impl Tx<'_> {
     }
 
     pub fn save_deal(&mut self, deal: &Deal) -> Result<()> {
-        let (row, changes) =
-            (orders::table.find(key(deal.order.order_id)), changing(deal, encode(deal)?));
+        let row = orders::table.find(key(deal.order.order_id));
+        let changes = changing(deal, encode(deal)?);
         execute!(self, update(row).set(changes))
     }
 
@@ -113,9 +113,10 @@ impl Tx<'_> {
         let page =
             orders::table.filter(older).order((orders::requested_at.desc(), orders::number.desc()));
         let page = page.limit(big(limit)).select(orders::state);
-        match as_provider {
-            true => all!(self, page.filter(orders::provider.eq(account.as_str()))),
-            false => all!(self, page.filter(orders::buyer.eq(account.as_str()))),
+        if as_provider {
+            all!(self, page.filter(orders::provider.eq(account.as_str())))
+        } else {
+            all!(self, page.filter(orders::buyer.eq(account.as_str())))
         }
     }
 

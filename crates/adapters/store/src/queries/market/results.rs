@@ -29,7 +29,8 @@ impl Tx<'_> {
         profile: Option<&Profile>,
         now: Time,
     ) -> Result<()> {
-        let (provider, practice) = (deal.provider.login.as_str(), deal.order.practice);
+        let provider = deal.provider.login.as_str();
+        let practice = deal.order.practice;
         let waiting = results::table
             .filter(results::run_at.is_not_null().and(results::practice.eq(practice)));
         let front: Option<i64> =

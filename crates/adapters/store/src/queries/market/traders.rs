@@ -49,12 +49,10 @@ impl Tx<'_> {
     pub fn set_link(&mut self, [one, other]: &[Login; 2], linked: bool) -> Result<()> {
         for (one, other) in [(one.as_str(), other.as_str()), (other.as_str(), one.as_str())] {
             let row = (account_links::account.eq(one), account_links::other.eq(other));
-            query!(self, |c| match linked {
-                true => insert_into(account_links::table)
-                    .values(row)
-                    .on_conflict_do_nothing()
-                    .execute(c),
-                false => delete(account_links::table.find((one, other))).execute(c),
+            query!(self, |c| if linked {
+                insert_into(account_links::table).values(row).on_conflict_do_nothing().execute(c)
+            } else {
+                delete(account_links::table.find((one, other))).execute(c)
             })?;
         }
         Ok(())
@@ -90,8 +88,8 @@ impl Tx<'_> {
     }
 
     pub fn save_market_key(&mut self, key: &Key) -> Result<()> {
-        let (row, state) =
-            (market_keys::table.filter(market_keys::id.eq(key.key_id.to_string())), encode(key)?);
+        let row = market_keys::table.filter(market_keys::id.eq(key.key_id.to_string()));
+        let state = encode(key)?;
         query!(self, |c| update(row).set(market_keys::state.eq(state)).execute(c)).map(drop)
     }
 

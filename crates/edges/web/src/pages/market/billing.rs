@@ -32,7 +32,8 @@ pub fn movements(visit: &Visit, entries: &[Line], has_more: bool, as_buyer: bool
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
     let ledger = visit.app.credit_ledger(&who(visit)?, asked(visit, "before")).await?;
-    let (balance, form) = (ledger.balance, Form::new(visit, "ask", ""));
+    let balance = ledger.balance;
+    let form = Form::new(visit, "ask", "");
     let content = html! {
         (heading("Billing", "One credit is one US cent. An order holds its price, and each unit that you accept is charged from that hold."))
         div.split {

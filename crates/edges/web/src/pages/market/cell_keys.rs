@@ -25,8 +25,8 @@ pub fn credential(visit: &Visit) -> Result<Value, Refusal> {
 }
 
 fn profile_form(visit: &Visit, key: &CellKey) -> Markup {
-    let (form, was) =
-        (Form::new(visit, "profile", &key.key_id), key.profile.clone().unwrap_or_default());
+    let form = Form::new(visit, "profile", &key.key_id);
+    let was = key.profile.clone().unwrap_or_default();
     let [left, right] = was.stereo.unwrap_or_default();
     form.folded(if key.profile.is_some() { "Change its cell profile" } else { "Give it a cell profile" }, html! {
         p.soft { "Physical checks need to know which video stream is which. Give a stream's name, or a part of it that no other has." }
@@ -41,14 +41,12 @@ fn profile_form(visit: &Visit, key: &CellKey) -> Markup {
 }
 
 fn key(visit: &Visit, key: &CellKey) -> Markup {
-    let (tone, form) = (
-        match key.status {
-            KeyStatus::Pending => "hot",
-            KeyStatus::Active => "good",
-            KeyStatus::Revoked => "plain",
-        },
-        |act| Form::new(visit, act, &key.key_id),
-    );
+    let tone = match key.status {
+        KeyStatus::Pending => "hot",
+        KeyStatus::Active => "good",
+        KeyStatus::Revoked => "plain",
+    };
+    let form = |act| Form::new(visit, act, &key.key_id);
     let kind = match key.kind {
         KeyKind::Ed25519 if key.cell_id.is_some() => "A robot's Ed25519 key",
         KeyKind::Ed25519 => "An Ed25519 key file",
@@ -78,7 +76,8 @@ fn key(visit: &Visit, key: &CellKey) -> Markup {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (keys, form) = (visit.app.cell_keys(&who(visit)?).await?.keys, Form::new(visit, "add", ""));
+    let keys = visit.app.cell_keys(&who(visit)?).await?.keys;
+    let form = Form::new(visit, "add", "");
     let asks = json!(visit.url("/api/market/security-keys/challenge"));
     console(visit, async |_| Ok(html! { div.split {
         div { section.card {
@@ -113,7 +112,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, who, id) = (visit.app, who(visit)?, &visit.text("about").replace('\0', ""));
+    let app = visit.app;
+    let who = who(visit)?;
+    let id = &visit.text("about").replace('\0', "");
     let done = async {
         let (changed, says) = match visit.text("act") {
             "activate" => (app.activate_cell_key(&who, id).await, "the key is active"),

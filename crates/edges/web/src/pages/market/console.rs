@@ -95,7 +95,8 @@ pub async fn profile(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn save_profile(visit: &Visit<'_>) -> Answer {
-    let (app, who) = (visit.app, who(visit)?);
+    let app = visit.app;
+    let who = who(visit)?;
     let platforms = app.platforms().await?.platforms.into_iter();
     let platforms =
         platforms.filter(|one| !visit.text(&platform_field(one)).is_empty()).map(|one| one.label);
@@ -138,7 +139,8 @@ fn offer_fields(form: &Form, card: &Card, offer: Option<&Offer>) -> Markup {
 }
 
 fn listing(visit: &Visit, card: &Card, Listing { listing_id, offer }: &Listing) -> Markup {
-    let (form, price) = (Form::new(visit, "edit", listing_id), offer.price_units.0);
+    let form = Form::new(visit, "edit", listing_id);
+    let price = offer.price_units.0;
     html! { section.card {
         div.row.apart { h2 { (words(offer.unit_type)) "s on " (*offer.platform) } @if offer.active { (badge("good", "Active")) } @else { (badge("plain", "Inactive")) } }
         p { (many(price, "credit")) " for each accepted unit, of which you earn " (spelled(price - fee(price))) "." }
@@ -171,7 +173,8 @@ pub async fn listings(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn save_listing(visit: &Visit<'_>) -> Answer {
-    let (app, who) = (visit.app, who(visit)?);
+    let app = visit.app;
+    let who = who(visit)?;
     let sent = Sent::new(visit).numbers(&["price_units", "min_qty", "max_qty_per_week"]);
     let done = async {
         match visit.text("act") {

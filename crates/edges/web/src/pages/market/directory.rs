@@ -64,8 +64,8 @@ fn content(visit: &Visit, directory: &Directory, platforms: &[Platform]) -> Resu
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (directory, platforms) =
-        (visit.app.directory().await?, visit.app.platforms().await?.platforms);
+    let directory = visit.app.directory().await?;
+    let platforms = visit.app.platforms().await?.platforms;
     // Platforms are only ever added.
     let name = format!("market {} {}", platforms.len(), visit.http.query_string());
     let content = visit

@@ -30,8 +30,8 @@ fn key(visit: &Visit, key: &Key) -> Markup {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (keys, form) =
-        (visit.app.market_keys(&who(visit)?).await?.keys, Form::new(visit, "add", ""));
+    let keys = visit.app.market_keys(&who(visit)?).await?.keys;
+    let form = Form::new(visit, "add", "");
     let lifetimes = [7, 30, 90, 365].map(|days| (days.to_string(), format!("After {days} days")));
     let content = html! {
         (heading("Market keys", "A market key acts as you in the market, and nowhere else."))
@@ -65,7 +65,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, who) = (visit.app, who(visit)?);
+    let app = visit.app;
+    let who = who(visit)?;
     let done = async {
         match visit.text("act") {
             "add" => {

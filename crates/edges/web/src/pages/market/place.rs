@@ -20,7 +20,8 @@ const REQUIREMENTS: [(&str, &str); 4] = [
 
 /// A listing's option holds its price, so that nobody pays more than they saw.
 fn option(Listing { listing_id, offer }: &Listing) -> (String, String) {
-    let (unit, price) = (words(offer.unit_type), offer.price_units.0);
+    let unit = words(offer.unit_type);
+    let price = offer.price_units.0;
     (
         format!("{listing_id} {price}"),
         format!("{unit} on {}: {}", &*offer.platform, many(price, "credit")),
@@ -34,9 +35,10 @@ fn total(credits: i64) -> String {
 
 /// With `practice`, for the provider itself.
 pub async fn form(visit: &Visit<'_>, card: &Card, practice: bool) -> Result<Markup> {
-    let (who, form) = (who(visit)?, Form::new(visit, "order", ""));
-    let (balance, tasks) =
-        (visit.app.credits(&who).await?.balance, visit.app.tasks(&who).await?.tasks);
+    let who = who(visit)?;
+    let form = Form::new(visit, "order", "");
+    let balance = visit.app.credits(&who).await?.balance;
+    let tasks = visit.app.tasks(&who).await?.tasks;
     let listings = Vec::from_iter(card.listings.iter().filter(|listing| listing.offer.active));
     // The same listing stays chosen when its price has changed.
     let typed = form.value("listing", "").split(' ').next().and_then(|id| id.parse::<Id>().ok());

@@ -84,8 +84,11 @@ fn row(record: &TrackRecord, row: &Row) -> Markup {
 const REVIEWS_SHOWN: usize = 50;
 
 fn about(page: &ProviderPage, skipped: usize) -> Markup {
-    let (card, left_out) = (&page.provider, &page.reviews_not_listed);
-    let (profile, stats, record) = (&card.profile, &card.stats, &card.track_record);
+    let card = &page.provider;
+    let left_out = &page.reviews_not_listed;
+    let profile = &card.profile;
+    let stats = &card.stats;
+    let record = &card.track_record;
     html! {
         section.card {
             h2 { "About" }
@@ -138,9 +141,11 @@ fn about(page: &ProviderPage, skipped: usize) -> Markup {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (directory, skipped) = (visit.app.directory().await?, asked(visit, "reviews").unwrap_or(0));
+    let directory = visit.app.directory().await?;
+    let skipped = asked(visit, "reviews").unwrap_or(0);
     let page = directory.page(visit.param("slug"))?;
-    let (card, profile) = (&page.provider, &page.provider.profile);
+    let card = &page.provider;
+    let profile = &page.provider.profile;
     let name = format!("market provider {} {skipped}", profile.slug);
     let about =
         visit.cache.html(name, directory.edition, async || Ok(about(page, skipped))).await?;

@@ -104,7 +104,8 @@ async fn answer(visit: &Visit<'_>) -> Result<Flash> {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, who) = (visit.app, who(visit)?);
+    let app = visit.app;
+    let who = who(visit)?;
     let done = async {
         match visit.text("act") {
             "connect" => Ok(Flash::secret(
@@ -113,10 +114,8 @@ pub async fn act(visit: &Visit<'_>) -> Answer {
             )),
             "answer" => answer(visit).await,
             "revoke" => {
-                let (id, body) = (
-                    about(visit, Refusal::CellNotFound)?,
-                    Sent::new(visit).checks(&["compromised"]).read(),
-                );
+                let id = about(visit, Refusal::CellNotFound)?;
+                let body = Sent::new(visit).checks(&["compromised"]).read();
                 Ok(Flash::says(match app.revoke_robot(&who, id, body).await?.units_stopped {
                     0 => "the robot is revoked".into(),
                     units => format!(

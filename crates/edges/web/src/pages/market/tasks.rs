@@ -30,7 +30,8 @@ fn fields(form: &Form, task: Option<&Template>) -> Markup {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (tasks, new) = (visit.app.tasks(&who(visit)?).await?.tasks, Form::new(visit, "add", ""));
+    let tasks = visit.app.tasks(&who(visit)?).await?.tasks;
+    let new = Form::new(visit, "add", "");
     let content = html! {
         (heading("Tasks", "A task fills the gaps in an order's terms. Only you see it, and changing it changes no order."))
         div.split.even {
@@ -57,7 +58,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, who) = (visit.app, who(visit)?);
+    let app = visit.app;
+    let who = who(visit)?;
     let sent =
         Sent::new(visit).texts(&["title", "description", "acceptance_bar", "formats", "rights"]);
     let done = async {

@@ -75,7 +75,9 @@ pub fn when(visit: &Visit) -> Result<Option<Timestamp>> {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, account, round) = (visit.app, visit.account()?, visit.round()?);
+    let app = visit.app;
+    let account = visit.account()?;
+    let round = visit.round()?;
     let done = async {
         let until = when(visit)?;
         // Only "Open it now" comes with no such field.

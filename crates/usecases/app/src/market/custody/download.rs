@@ -30,7 +30,9 @@ pub(super) fn readable_unit(tx: &mut Tx, who: &Who, deal: &Deal, seq: i64) -> Re
     };
     let unit = unit(tx, deal, seq)?;
     let only_buys = role == Role::Buyer && !deal.order.practice;
-    Refusal::AccessRevoked.unless(!only_buys || unit.access_revoked_at.is_none())?;
+    if only_buys && unit.access_revoked_at.is_some() {
+        return Err(Refusal::AccessRevoked.into());
+    }
     Ok(unit)
 }
 
@@ -56,7 +58,9 @@ pub struct Sending {
 
 impl App {
     pub async fn unit_files(&self, who: &Who, order: Id, seq: i64) -> Result<UnitFiles> {
-        let (app, who, expires_at) = (self.clone(), who.clone(), self.links_expire_at());
+        let app = self.clone();
+        let who = who.clone();
+        let expires_at = self.links_expire_at();
         let read = move |tx: &mut Tx| {
             let deal = load(tx, order)?;
             let unit = readable_unit(tx, &who, &deal, seq)?;
@@ -74,7 +78,8 @@ impl App {
     }
 
     pub async fn send_file(&self, token: &str) -> Result<Sending> {
-        let (link, app) = (self.open_link(GET, token)?, self.clone());
+        let link = self.open_link(GET, token)?;
+        let app = self.clone();
         let turn = self.custody.turn_of(link.account.clone()).await?;
         let read = move |tx: &mut Tx| -> Result<_> {
             let who = app.holder(tx, &link)?;
@@ -106,7 +111,9 @@ impl Sending {
         let parts = (0..).map(|place| place * PART_BYTES).zip(stored.parts);
         let wanted = parts.filter(move |(at, _)| *at < span.end && span.start < at + PART_BYTES);
         let fetch = move |(at, part)| {
-            let (app, blobs, _held) = (app.clone(), blobs.clone(), &turn);
+            let app = app.clone();
+            let blobs = blobs.clone();
+            let _held = &turn;
             async move {
                 let bytes = Bytes::from(app.blocking(move |_| Ok(blobs.require(&part)?)).await?);
                 let within =

@@ -30,7 +30,8 @@ impl App {
     }
 
     pub(super) fn file_link(&self, verb: &str, who: &Who, file: &Stored, last: Time) -> String {
-        let (account, key) = (who.account().ok(), who.key().map(|key| key.key_id));
+        let account = who.account().ok();
+        let key = who.key().map(|key| key.key_id);
         let said =
             BASE64_URL.encode(json!([file.upload_id, file.place, account, key, last]).to_string());
         let seal = hmac::sign(&self.custody.links, format!("{verb} {said}").as_bytes());
@@ -40,13 +41,16 @@ impl App {
     pub(super) fn open_link(&self, verb: &str, token: &str) -> Result<Link> {
         let read = || {
             let (said, seal) = token.split_once('.')?;
-            let (sealed, seal) = (format!("{verb} {said}"), BASE64_URL.decode(seal).ok()?);
+            let sealed = format!("{verb} {said}");
+            let seal = BASE64_URL.decode(seal).ok()?;
             hmac::verify(&self.custody.links, sealed.as_bytes(), &seal).ok()?;
             serde_json::from_slice(&BASE64_URL.decode(said).ok()?).ok()
         };
         let (upload, place, account, key, last): (_, _, _, _, Time) =
             read().ok_or(Refusal::LinkInvalid)?;
-        Refusal::LinkExpired.unless(self.market_now() <= last)?;
+        if self.market_now() > last {
+            return Err(Refusal::LinkExpired.into());
+        }
         Ok(Link { upload, place, account, key })
     }
 

@@ -46,8 +46,10 @@ impl App {
         content_range: Option<&str>,
         length: Option<i64>,
     ) -> Result<Receiving> {
-        let (link, range) = (self.open_link(PUT, token)?, content_range.map(String::from));
-        let (_turn, app) = (self.custody.turn_of(link.account.clone()).await?, self.clone());
+        let link = self.open_link(PUT, token)?;
+        let range = content_range.map(String::from);
+        let _turn = self.custody.turn_of(link.account.clone()).await?;
+        let app = self.clone();
         let begin =
             move |tx: &mut Tx, moment| app.begin_file(tx, &link, range.as_deref(), length, moment);
         let (provider, stored, span) = self.trade(begin).await?;
@@ -79,7 +81,9 @@ impl App {
         deal.may_deliver()?;
         let span = stored.span(content_range)?;
         let bytes = span.end - span.start;
-        Refusal::SizeMismatch { bytes }.unless(length.is_none_or(|length| length == bytes))?;
+        if length.is_some_and(|length| length != bytes) {
+            return Err(Refusal::SizeMismatch { bytes }.into());
+        }
         self.require_disk(bytes)?;
         if span.start == 0 {
             // A backup keeps what was dropped, so that counts too.
@@ -122,7 +126,8 @@ impl Receiving {
 async fn keep(app: App, provider: Login, before: Stored, part: Bytes) -> Result<Stored> {
     let mut hasher = before.hashed.as_deref().map_or(Ok(Hasher::default()), Hasher::resume)?;
     let is_last = before.received_bytes() + count(part.len()) == before.file.bytes;
-    let (scope, copy) = (before.scope(), part.clone());
+    let scope = before.scope();
+    let copy = part.clone();
     let (name, hasher) = tokio::join!(
         app.blocking(move |app| Ok(app.blobs.within(&scope).put(&copy)?)),
         app.blocking(move |_| {
@@ -130,7 +135,8 @@ async fn keep(app: App, provider: Login, before: Stored, part: Bytes) -> Result<
             Ok(hasher)
         }),
     );
-    let (name, hasher) = (name?, hasher?);
+    let name = name?;
+    let hasher = hasher?;
     let recorded = app
         .trade(move |tx, mut moment| {
             record(tx, &provider, before, name, hasher, is_last, &mut moment)
@@ -162,7 +168,8 @@ fn record(
         }
     };
     stored.parts.push(part);
-    (stored.status, stored.hashed) = (FileStatus::Pending, (!is_last).then(|| hasher.state()));
+    stored.status = FileStatus::Pending;
+    stored.hashed = (!is_last).then(|| hasher.state());
     if is_last {
         let received_sha256 = hasher.finish();
         if received_sha256 != stored.file.sha256 {

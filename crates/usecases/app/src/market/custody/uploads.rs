@@ -23,8 +23,9 @@ const SPARE_DISK_BYTES: u64 = 256 << 20;
 pub(super) fn own_upload(tx: &mut Tx, who: &Who, id: &str) -> Result<(Upload, Deal)> {
     let upload = tx.upload(id)?.ok_or(Refusal::UploadNotFound)?;
     let deal = as_provider(tx, who, upload.order_id)?;
-    Refusal::Forbidden
-        .unless(who.robot().is_none_or(|robot| upload.cell_id == Some(robot.cell_id)))?;
+    if who.robot().is_some_and(|robot| upload.cell_id != Some(robot.cell_id)) {
+        return Err(Refusal::Forbidden.into());
+    }
     Ok((upload, deal))
 }
 
@@ -39,7 +40,8 @@ fn refuse_duplicates(tx: &mut Tx, deal: &Deal, files: &[File], now: Time) -> Res
 
 impl App {
     pub async fn storage(&self, who: &Who) -> Result<Storage> {
-        let (account, settings) = (who.account()?.clone(), &self.settings.market);
+        let account = who.account()?.clone();
+        let settings = &self.settings.market;
         Ok(Storage {
             custody: settings.custody,
             direct_uploads: false,
@@ -55,18 +57,20 @@ impl App {
         if self.settings.s3.is_some() {
             return Ok(());
         }
-        match hotpod_durable::free_bytes(&self.settings.data)?
+        if hotpod_durable::free_bytes(&self.settings.data)?
             >= bytes.unsigned_abs() + SPARE_DISK_BYTES
         {
-            true => Ok(()),
-            false => Err(Failure::unavailable(
+            Ok(())
+        } else {
+            Err(Failure::unavailable(
                 "the site's disk has no room for this file: tell its operator",
-            )),
+            ))
         }
     }
 
     fn upload_answer(&self, tx: &mut Tx, who: &Who, upload: Upload) -> Result<UploadAnswer> {
-        let (files, expires_at) = (tx.stored_files(&upload.upload_id)?, self.links_expire_at());
+        let files = tx.stored_files(&upload.upload_id)?;
+        let expires_at = self.links_expire_at();
         let is_open = upload.require_open(self.market_now()).is_ok();
         let slot = |stored: &Stored| Slot {
             path: stored.file.path.clone(),
@@ -77,27 +81,37 @@ impl App {
             received_bytes: stored.received_bytes(),
         };
         let wanted = files.iter().filter(|stored| is_open && stored.status != FileStatus::Verified);
-        let (slots, files) = (wanted.map(slot).collect(), files.iter().map(Into::into).collect());
+        let slots = wanted.map(slot).collect();
+        let files = files.iter().map(Into::into).collect();
         Ok(UploadAnswer { created: false, status: upload.status, upload, files, slots })
     }
 
     pub async fn open_upload(&self, who: &Who, body: UploadBody) -> Result<UploadAnswer> {
-        let (app, who) = (self.clone(), who.clone());
+        let app = self.clone();
+        let who = who.clone();
         let opened = self.trade(move |tx, mut moment| {
-            let (deal, settings) = (as_provider(tx, &who, body.order_id)?, &app.settings.market);
-            Refusal::CustodyOff.unless(settings.custody)?;
-            let (bytes, files) = (body.check(&settings.storage())?, &body.files.0);
+            let deal = as_provider(tx, &who, body.order_id)?;
+            let settings = &app.settings.market;
+            if !settings.custody {
+                return Err(Refusal::CustodyOff.into());
+            }
+            let bytes = body.check(&settings.storage())?;
+            let files = &body.files.0;
             let seed = tx.seed(body.order_id, body.seed_id)?.ok_or(Refusal::SeedNotFound)?;
             let cell_id = who.robot().map(|robot| robot.cell_id);
-            Refusal::Forbidden.unless(cell_id.is_none() || cell_id == seed.cell_id)?;
-            let (mut earlier, digest) = (tx.uploads_for(seed.seed_id)?, digest_of(files));
+            if cell_id.is_some() && cell_id != seed.cell_id {
+                return Err(Refusal::Forbidden.into());
+            }
+            let mut earlier = tx.uploads_for(seed.seed_id)?;
+            let digest = digest_of(files);
             earlier.retain(|upload| upload.cell_id == cell_id);
             if let Some(same) = earlier.iter().find(|upload| upload.files_sha256 == digest) {
                 return app.upload_answer(tx, &who, same.clone()).map(Ok);
             }
             deal.may_deliver()?;
-            Refusal::SeedNotOpen
-                .unless(seed.open_until().is_some_and(|last| moment.now <= last))?;
+            if seed.open_until().is_none_or(|last| moment.now > last) {
+                return Err(Refusal::SeedNotOpen.into());
+            }
             if let Err(refusal) = refuse_duplicates(tx, &deal, files, moment.now)? {
                 return Ok(Err(refusal));
             }
@@ -125,7 +139,9 @@ impl App {
     }
 
     pub async fn upload(&self, who: &Who, id: &str) -> Result<UploadAnswer> {
-        let (app, who, id) = (self.clone(), who.clone(), id.to_owned());
+        let app = self.clone();
+        let who = who.clone();
+        let id = id.to_owned();
         let read = move |tx: &mut Tx| {
             let (upload, _) = own_upload(tx, &who, &id)?;
             app.upload_answer(tx, &who, upload)
@@ -135,7 +151,9 @@ impl App {
 
     /// Every file was hashed as it arrived, so nothing is left to wait for.
     pub async fn complete_upload(&self, who: &Who, id: &str) -> Result<UploadAnswer> {
-        let (app, who, id) = (self.clone(), who.clone(), id.to_owned());
+        let app = self.clone();
+        let who = who.clone();
+        let id = id.to_owned();
         let completed = self.trade(move |tx, Moment { now, .. }| {
             let (mut upload, deal) = own_upload(tx, &who, &id)?;
             upload.require_kept()?;
@@ -145,7 +163,9 @@ impl App {
                 let wanted = stored.iter().filter(|stored| stored.status != FileStatus::Verified);
                 let missing = Vec::from_iter(wanted.map(|stored| stored.file.path.clone()));
                 let is_whole = missing.is_empty();
-                Refusal::UploadIncomplete { missing }.unless(is_whole)?;
+                if !is_whole {
+                    return Err(Refusal::UploadIncomplete { missing }.into());
+                }
                 let files = Vec::from_iter(stored.into_iter().map(|stored| stored.file));
                 if let Err(refusal) = refuse_duplicates(tx, &deal, &files, now)? {
                     return Ok(Err(refusal));

@@ -39,10 +39,8 @@ impl Worker<'_> {
             Err(Done::Failed(_, why)) => return Ok(Some((Reply::default(), Some(why)))),
             Err(_) => return Ok(None),
         }
-        let (seat, prompt) = (
-            self.workspace.seat(Role::Implement, Some(profile)),
-            prompt::of(self.orders, &self.claimed_body()?, ""),
-        );
+        let seat = self.workspace.seat(Role::Implement, Some(profile));
+        let prompt = prompt::of(self.orders, &self.claimed_body()?, "");
         if seat.name == "implementer" && profile != seat.name {
             return Ok(Some((
                 Reply::default(),
@@ -67,7 +65,8 @@ impl Worker<'_> {
     }
 
     pub(super) fn compete(&self) -> Result<Done> {
-        let (run, start) = (&self.orders.run, self.candidate()?);
+        let run = &self.orders.run;
+        let start = self.candidate()?;
         let sealed = self.worktree.sealed(start)?;
         let entrants: Vec<_> = (1..)
             .zip(&run.spec.bakeoff)
@@ -95,10 +94,8 @@ impl Worker<'_> {
         for (((n, profile, tree), (commit, undone)), (reply, trouble)) in
             entrants.into_iter().zip(commits).zip(turns)
         {
-            let (size, asked) = (
-                tree.size(commit)?,
-                reply.question.as_ref().map(|question| format!("it asked: {question}")),
-            );
+            let size = tree.size(commit)?;
+            let asked = reply.question.as_ref().map(|question| format!("it asked: {question}"));
             let failure = asked
                 .or(reply
                     .contradiction
@@ -107,7 +104,8 @@ impl Worker<'_> {
                 .or(undone)
                 .or((size.changed_files == 0)
                     .then(|| trouble.unwrap_or("it changed nothing".into())));
-            let (profile, branch) = (profile.clone(), tree.branch().into());
+            let profile = profile.clone();
+            let branch = tree.branch().into();
             entries.push(ContestEntry {
                 n,
                 profile,
@@ -126,8 +124,8 @@ impl Worker<'_> {
 
     /// One at a time, so that no entry's commands trip over another's.
     pub(super) fn screen(&self) -> Result<Done> {
-        let (mut entries, seconds) =
-            (self.bakeoff()?.entries.clone(), self.workspace.config.r#loop.verify_timeout_sec);
+        let mut entries = self.bakeoff()?.entries.clone();
+        let seconds = self.workspace.config.r#loop.verify_timeout_sec;
         let sealed = self.worktree.sealed(self.candidate()?)?;
         for entry in entries.iter_mut().filter(|entry| entry.failure.is_none()) {
             let worktree = &sealed.entry(&self.orders.run, entry.n);
@@ -221,8 +219,8 @@ impl Worker<'_> {
 
     pub(super) fn judge(&self) -> Result<Done> {
         let seed = &Salt(hotpod_random::bytes()?);
-        let (bakeoff, judges) =
-            (self.bakeoff()?, self.workspace.config.judges(&self.workspace.project.shared.client));
+        let bakeoff = self.bakeoff()?;
+        let judges = self.workspace.config.judges(&self.workspace.project.shared.client);
         let sheets = together(
             judges
                 .iter()

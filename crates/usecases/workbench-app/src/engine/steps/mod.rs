@@ -177,7 +177,8 @@ impl Worker<'_> {
     }
 
     fn build(&self, role: Role) -> Result<Done> {
-        let (run, worktree) = (&self.orders.run, self.worktree);
+        let run = &self.orders.run;
+        let worktree = self.worktree;
         let mounts = worktree.lend(run.step == Step::Reconcile)?;
         let mut given = Secrets::default();
         let turned = self.turn(role, &worktree.dir, mounts, "", &mut given);

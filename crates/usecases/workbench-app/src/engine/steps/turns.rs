@@ -29,7 +29,8 @@ pub(super) enum Turned {
 
 impl Worker<'_> {
     pub(super) fn claimed_body(&self) -> Result<String> {
-        let (run, tag) = (&self.orders.run, self.orders.run.revision.to_string());
+        let run = &self.orders.run;
+        let tag = self.orders.run.revision.to_string();
         let among = Among { ticket: Some(run.ticket), tag: Some(&tag), ..Among::default() };
         let revision = self.workspace.read(|tx| Ok(tx.among::<Revision>(among)?))?.pop();
         Ok(revision
@@ -74,7 +75,8 @@ impl Worker<'_> {
         time_ms: i64,
         given: &mut Secrets,
     ) -> Result<Turned> {
-        let (workspace, until) = (self.workspace, now().saturating_add(time_ms));
+        let workspace = self.workspace;
+        let until = now().saturating_add(time_ms);
         let name = if self.orders.run.step == Step::Judge { "judge" } else { role.as_str() };
         let mut filled = workspace.fill(seat);
         loop {
@@ -115,7 +117,8 @@ impl Worker<'_> {
     }
 
     fn record(&self, spoken: &Spoken, role: Role, route: Route) -> Result<()> {
-        let (turn, folder) = (spoken.turn(role, route), self.workspace.project.dir.join("turns"));
+        let turn = spoken.turn(role, route);
+        let folder = self.workspace.project.dir.join("turns");
         hotpod_durable::create_dir(&folder)?;
         let file = tempfile::NamedTempFile::new_in(&folder)?;
         std::fs::write(&file, serde_json::json!(spoken.transcript).to_string())?;

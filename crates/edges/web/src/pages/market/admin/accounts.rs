@@ -7,8 +7,10 @@ use super::{administration, reason};
 use crate::pages::market::prelude::*;
 
 fn account(visit: &Visit, managed: &ManagedAccount) -> Markup {
-    let (trader, balance) = (&managed.account, managed.balance);
-    let (login, form) = (&trader.account, Form::new(visit, "flag", &trader.account));
+    let trader = &managed.account;
+    let balance = managed.balance;
+    let login = &trader.account;
+    let form = Form::new(visit, "flag", &trader.account);
     let links = Vec::from_iter(managed.links.iter().map(|other| other.as_str()));
     html! { details.item open[form.is_back] {
         summary { (login) @for (is, tone, mark) in [(trader.frozen, "bad", "Frozen"), (trader.auditor, "cool", "Auditor"), (trader.operator_owned, "hot", "The operator's")] {
@@ -38,7 +40,8 @@ async fn page(visit: &Visit<'_>) -> Result<Shown> {
                 .unwrap_or_default(),
         )
         .await?;
-    let (link, other) = (Form::new(visit, "link", ""), Form::new(visit, "flag-other", ""));
+    let link = Form::new(visit, "link", "");
+    let other = Form::new(visit, "flag-other", "");
     let content = html! { div.split {
         div { section.card {
             h2 { "Accounts" }
@@ -72,7 +75,9 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (app, who, sent) = (visit.app, who(visit)?, switched(visit));
+    let app = visit.app;
+    let who = who(visit)?;
+    let sent = switched(visit);
     let done = async {
         match visit.text("act") {
             "flag" => app.flag_account(&who, super::account(visit)?, sent.read()).await,

@@ -55,9 +55,10 @@ fn request(visit: &Visit, request: &CreditRequest) -> Markup {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (app, who) = (visit.app, who(visit)?);
-    let (disputed, requests) =
-        (app.disputed_orders(&who).await?, app.credit_requests(&who).await?.requests);
+    let app = visit.app;
+    let who = who(visit)?;
+    let disputed = app.disputed_orders(&who).await?;
+    let requests = app.credit_requests(&who).await?.requests;
     let unlisted = app.managed_providers(&who, Some(false), "").await?.providers;
     let content = html! {
         section.card {

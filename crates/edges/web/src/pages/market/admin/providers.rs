@@ -25,7 +25,8 @@ pub fn provider(
     visit: &Visit,
     ManagedProvider { account, related, provider: card }: &ManagedProvider,
 ) -> Markup {
-    let (profile, form) = (&card.profile, Form::new(visit, "flag", card.provider_id));
+    let profile = &card.profile;
+    let form = Form::new(visit, "flag", card.provider_id);
     html! { details.item open[form.is_back] {
         summary { (*profile.name) " " @if card.listed { (badge("cool", "Listed")) " " } (profile::marks(card)) }
         dl {
@@ -60,8 +61,8 @@ pub async fn flag(visit: &Visit<'_>) -> Result<Flash> {
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
     let after = asked::<String>(visit, "after").unwrap_or_default();
     let list = visit.app.managed_providers(&who(visit)?, None, &after).await?;
-    let (platforms, form) =
-        (visit.app.platforms().await?.platforms, Form::new(visit, "platform", ""));
+    let platforms = visit.app.platforms().await?.platforms;
+    let form = Form::new(visit, "platform", "");
     let content = html! { div.split {
         div { section.card {
             h2 { "Providers" }

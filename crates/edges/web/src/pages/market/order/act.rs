@@ -30,7 +30,8 @@ pub(super) fn delivery(visit: &Visit) -> Result<DeliverBody, Refusal> {
 }
 
 pub(super) async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String> {
-    let (app, sent) = (visit.app, Sent::new(visit));
+    let app = visit.app;
+    let sent = Sent::new(visit);
     let seq = || visit.text("about").parse().ok().filter(|seq| *seq > 0).ok_or(Refusal::BadSeq);
     let decision = ["decision", "reject_code", "rubric_step", "reason"];
     let decided = |UnitAnswer { unit, .. }| format!("unit {} is {}", unit.seq, unit.status);
@@ -81,7 +82,8 @@ pub(super) async fn done(visit: &Visit<'_>, who: &Who, id: Id) -> Result<String>
 }
 
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (who, id) = (who(visit)?, super::id(visit)?);
+    let who = who(visit)?;
+    let id = super::id(visit)?;
     let page = async |report| super::page(visit, &super::order_access(visit).await?, report).await;
     let done = if visit.text("preview").is_empty() {
         done(visit, &who, id).await

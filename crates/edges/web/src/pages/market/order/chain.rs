@@ -39,7 +39,8 @@ impl Checked {
 async fn check(visit: &Visit<'_>, order_access: &OrderAccess) -> Result<Checked> {
     let view: View = visit.app.order_view(order_access, Lists::NONE).await?;
     let length = u32::try_from(view.counts.events).map_err(Failure::bug)?;
-    let (mut head, mut notable) = (Ok(None), vec![]);
+    let mut head = Ok(None);
+    let mut notable = vec![];
     for after in (0..length.div_ceil(READ_AT_ONCE)).map(|step| step * READ_AT_ONCE) {
         let window = Window { after, limit: READ_AT_ONCE.min(length - after) };
         let events = visit.app.order_events(order_access, window).await?;
@@ -81,10 +82,8 @@ fn row(place: u64, event: &Event) -> Markup {
 }
 
 async fn content(visit: &Visit<'_>, order_access: &OrderAccess, window: Window) -> Result<Markup> {
-    let (view, checked) = (
-        visit.app.order_view(order_access, Lists::NONE).await?,
-        checked(visit, order_access).await?,
-    );
+    let view = visit.app.order_view(order_access, Lists::NONE).await?;
+    let checked = checked(visit, order_access).await?;
     let events = visit.app.order_events(order_access, window).await?;
     Ok(html! {
         (super::head(visit, &view))
@@ -112,11 +111,9 @@ async fn content(visit: &Visit<'_>, order_access: &OrderAccess, window: Window) 
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (order_access, id, window) = (
-        super::order_access(visit).await?,
-        super::id(visit)?,
-        super::window(visit, "events", SHOWN, 0),
-    );
+    let order_access = super::order_access(visit).await?;
+    let id = super::id(visit)?;
+    let window = super::window(visit, "events", SHOWN, 0);
     let name = format!("order chain {} {} {}", visit.path(), order_access.role, window.after);
     let content = visit
         .cache

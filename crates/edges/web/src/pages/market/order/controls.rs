@@ -9,7 +9,8 @@ use crate::pages::market::prelude::*;
 use crate::pages::market::{figures, many, options, until};
 
 fn standing(view: &View, chain: &Checked) -> Markup {
-    let (order, undecided) = (&view.order, view.counts.undecided());
+    let order = &view.order;
+    let undecided = view.counts.undecided();
     html! { p { @match order.status {
         Status::Requested => { "The provider has until " (until(order.respond_by)) " to answer. After that the hold is released." }
         Status::Accepted => "The provider has accepted. It draws a seed for each recording, and then delivers.",
@@ -51,7 +52,8 @@ fn respond(visit: &Visit) -> Markup {
 }
 
 fn deliver(visit: &Visit, view: &View, report: Markup) -> Markup {
-    let (form, id) = (Form::new(visit, "deliver", ""), view.order.order_id);
+    let form = Form::new(visit, "deliver", "");
+    let id = view.order.order_id;
     html! { div.item {
         p { a.button.primary[view.counts.seeds == 0] href=(visit.url(format!("{}/seeds", super::path(id)))) { "Draw seeds and print cards" } }
         p.soft { "Deliver each recording's folder from a terminal, or paste its manifest here." }
@@ -67,8 +69,8 @@ fn deliver(visit: &Visit, view: &View, report: Markup) -> Markup {
 }
 
 fn close_dispute(visit: &Visit, view: &View) -> Markup {
-    let (form, missing) =
-        (Form::new(visit, "close-dispute", ""), view.order.quantity - view.counts.delivered);
+    let form = Form::new(visit, "close-dispute", "");
+    let missing = view.order.quantity - view.counts.delivered;
     html! { div.item { (form.around(html! {
         @if missing > 0 { (form.choice(field("shortfall", &format!("At fault for {} never delivered", many(missing, "unit"))), options(Shortfall::ALL), "")) }
         (form.text(field("reason", "Reason for closing").hint("Both sides read it."), ""))
@@ -78,7 +80,8 @@ fn close_dispute(visit: &Visit, view: &View) -> Markup {
 }
 
 pub fn next_step(visit: &Visit, view: &View, chain: &Checked, report: Markup) -> Markup {
-    let (counts, can) = (view.counts, view.can);
+    let counts = view.counts;
+    let can = view.can;
     html! { section.card aria-label="Progress" {
         (figures(&[
             ("Delivered", format!("{} of {}", spelled(counts.delivered), spelled(view.order.quantity))),

@@ -44,7 +44,8 @@ pub async fn outline(visit: &Visit<'_>, order_access: &OrderAccess) -> Result<Vi
 
 /// What each of an order's pages opens with.
 pub fn head(visit: &Visit, view: &View) -> Markup {
-    let (order, path) = (&view.order, path(view.order.order_id));
+    let order = &view.order;
+    let path = path(view.order.order_id);
     html! {
         header.head {
             div.row.apart { h1 { (title(order.order_id)) } span { @if order.practice { (badge("plain", "Practice")) " " } (status_badge(order.status)) } }
@@ -64,7 +65,8 @@ pub fn head(visit: &Visit, view: &View) -> Markup {
 
 /// Links to the other windows of a list of `length` things, which `?name=` chooses among.
 fn pager(name: &str, things: &str, window: Window, length: i64) -> Markup {
-    let (after, limit) = (i64::from(window.after), i64::from(window.limit));
+    let after = i64::from(window.after);
+    let limit = i64::from(window.limit);
     let link = |after: i64, text: &str| html! { a.button href={ "?" (name) "=" (after.max(0) + 1) "#" (name) } { (text) } };
     html! { @if after > 0 || length > limit { div.row.item.pager {
         span.soft { (spelled((after + 1).min(length))) " to " (spelled((after + limit).min(length))) " of " (spelled(length)) }
@@ -129,7 +131,8 @@ fn credits(order: &Order) -> Markup {
 
 /// `report` is what came of a manifest that was just posted.
 async fn content(visit: &Visit<'_>, order_access: &OrderAccess, report: Markup) -> Result<Markup> {
-    let (counts, shown) = (order_access.counts, i64::from(units::SHOWN));
+    let counts = order_access.counts;
+    let shown = i64::from(units::SHOWN);
     // It opens at the window that holds the first undecided unit.
     let looks = counts.delivered > shown && counts.undecided() > 0;
     let first = if looks { visit.app.next_undecided(order_access, 0).await? } else { None };

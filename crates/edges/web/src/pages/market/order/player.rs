@@ -17,7 +17,9 @@ const SPEEDS: [&str; 4] = ["0.5", "1", "2", "4"];
 const LINE_STYLES: usize = 3;
 
 pub async fn video(visit: &Visit<'_>) -> Answer {
-    let (order, seq, place) = (super::id(visit)?, visit.number("seq")?, visit.number("place")?);
+    let order = super::id(visit)?;
+    let seq = visit.number("seq")?;
+    let place = visit.number("place")?;
     let (sending, kind) =
         visit.app.send_video(&who(visit)?, order, seq.into(), place.into()).await?;
     file_response(visit, sending, Purpose::Playing(kind)).await

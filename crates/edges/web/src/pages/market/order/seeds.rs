@@ -26,10 +26,12 @@ fn card(seed: &Seed) -> Result<Markup> {
 }
 
 async fn page(visit: &Visit<'_>) -> Result<Shown> {
-    let (who, order_access, form) =
-        (who(visit)?, super::order_access(visit).await?, Form::new(visit, "draw", ""));
+    let who = who(visit)?;
+    let order_access = super::order_access(visit).await?;
+    let form = Form::new(visit, "draw", "");
     let view = super::outline(visit, &order_access).await?;
-    let (id, length) = (view.order.order_id, view.counts.seeds);
+    let id = view.order.order_id;
+    let length = view.counts.seeds;
     let window = super::window(visit, "seeds", SHOWN, length - i64::from(SHOWN));
     let all = visit.app.order_seeds(&who, &order_access, window).await?;
     let (open, spent): (Vec<_>, Vec<_>) =
@@ -71,7 +73,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 }
 
 pub async fn draw(visit: &Visit<'_>) -> Answer {
-    let (who, id) = (who(visit)?, super::id(visit)?);
+    let who = who(visit)?;
+    let id = super::id(visit)?;
     match visit.app.issue_seeds(&who, id, Sent::new(visit).numbers(&["count"]).read()).await {
         Ok(issued) => {
             let first = issued.seeds.first().map_or(1, Seed::number);

@@ -20,7 +20,8 @@ async fn security_keys(visit: &Visit<'_>) -> Result<Vec<(String, CellKey)>> {
 
 async fn page(visit: &Visit<'_>, checked: Markup) -> Result<Shown> {
     let view = super::outline(visit, &super::order_access(visit).await?).await?;
-    let (keys, id) = (security_keys(visit).await?, view.order.order_id);
+    let keys = security_keys(visit).await?;
+    let id = view.order.order_id;
     let posted = |name| if visit.http.method() == "POST" { visit.text(name) } else { "" };
     let content = html! {
         (super::head(visit, &view))
@@ -66,8 +67,9 @@ async fn check(visit: &Visit<'_>) -> Result<Markup> {
 }
 
 async fn deliver(visit: &Visit<'_>) -> Result<i64> {
-    let (mut body, answer, keys) =
-        (delivery(visit)?, credential(visit)?, security_keys(visit).await?);
+    let mut body = delivery(visit)?;
+    let answer = credential(visit)?;
+    let keys = security_keys(visit).await?;
     let (_, key) = keys
         .iter()
         .find(|(id, _)| answer.get("id").is_some_and(|used| used == id))

@@ -164,7 +164,8 @@ fn for_auditor(
 }
 
 pub async fn show(visit: &Visit<'_>) -> Answer {
-    let (order, seq) = (super::id(visit)?, visit.number("seq")?.into());
+    let order = super::id(visit)?;
+    let seq = visit.number("seq")?.into();
     match super::order_access(visit).await {
         Ok(order_access) => page(visit, &order_access, order, seq).await?.answer(visit),
         Err(failure) => {
@@ -176,7 +177,8 @@ pub async fn show(visit: &Visit<'_>) -> Answer {
 
 /// A decision leads on to the next undecided unit, or with none left to the order.
 pub async fn act(visit: &Visit<'_>) -> Answer {
-    let (order, seq) = (super::id(visit)?, visit.number("seq")?.into());
+    let order = super::id(visit)?;
+    let seq = visit.number("seq")?.into();
     let done = super::act::done(visit, &who(visit)?, order).await.map(Flash::says);
     let order_access = super::order_access(visit).await?;
     if done.is_ok() && matches!(visit.text("act"), "decide" | "rule") {

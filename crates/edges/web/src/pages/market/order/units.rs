@@ -117,7 +117,9 @@ fn reject_fields(form: &Form, view: &View) -> Markup {
 /// `is_alone` on its page, it has keys for its buttons.
 pub fn decisions(visit: &Visit, view: &View, unit: &Unit, is_alone: bool) -> Markup {
     let key = |key| is_alone.then_some(key);
-    let (can, seq, form) = (view.can, unit.seq, |act| Form::new(visit, act, unit.seq));
+    let can = view.can;
+    let seq = unit.seq;
+    let form = |act| Form::new(visit, act, unit.seq);
     let is_open = unit.status == UnitStatus::Delivered && can.decide;
     html! {
         @if is_open && view.role == Role::Admin {
