@@ -135,7 +135,10 @@ impl Tools {
     }
 
     pub fn path(&self) -> OsString {
-        env::join_paths(self.added.iter().chain(&self.folders)).unwrap_or_default()
+        // Gitea's package brings a git of its own, which must not take the place of the machine's.
+        let (last, first): (Vec<_>, Vec<_>) =
+            self.added.iter().partition(|bin| bin.join("git").exists());
+        env::join_paths(first.into_iter().chain(&self.folders).chain(last)).unwrap_or_default()
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

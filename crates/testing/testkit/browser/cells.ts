@@ -71,7 +71,7 @@ await click("Add a security key");
 await see("The security key was not used");
 await sign(first);
 await see("is signed and delivered");
-await click("Download the files of unit 1");
+await click("Watch unit 1");
 await audit("cells-files");
 const [download] = await Promise.all([page.waitForEvent("download"), click("notes.html")]);
 assert.equal(readFileSync(await download.path(), "utf8"), "<h1>Not a page</h1>");

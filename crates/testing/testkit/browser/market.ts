@@ -63,7 +63,7 @@ await unfold("More terms");
 await fill("Rubric", "The cups end upright (70%)\nNothing is dropped");
 await fill("Objects", "cup\ntray\nlid");
 await click("Place the order");
-await see("2500 credits short");
+await see("2,500 credits short");
 await audit("market-profile");
 await fill("Quantity", "2");
 await click("Place the order");

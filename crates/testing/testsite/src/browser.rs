@@ -8,12 +8,12 @@ pub fn text(reply: &Reply) -> String {
     String::from_utf8_lossy(&reply.response.body).into()
 }
 
-/// The same caller, with the first cookie that `reply` sets.
+/// The same caller, with the cookies that `reply` sets.
 pub fn with_cookie(api: &Api, reply: &Reply) -> Api {
-    api.with_header(
-        "cookie",
-        reply.response.header("set-cookie").unwrap().split(';').next().unwrap(),
-    )
+    let set = reply.response.all_headers("set-cookie");
+    let pairs = Vec::from_iter(set.map(|line| line.split(';').next().unwrap()));
+    assert!(!pairs.is_empty(), "no cookie was set");
+    api.with_header("cookie", &pairs.join("; "))
 }
 
 /// Posts a form's encoded fields, with the session's token.

@@ -57,6 +57,6 @@ fn a_proof_binds_one_head(database: Database) {
     pod.commit(&[("later", "")]);
     play::push(&site.creator, &pod, "steps");
     assert_eq!((&round.public()["proof"]["status"], is_queued()), (&json!("stale"), true));
-    assert!(page().contains("Stale: "));
+    assert!(page().contains("has changed since the creator last tried them"));
     own.post(&twin.path("/prepare"), json!({"onBase": base.text()})).refused(409, "upcoming");
 }

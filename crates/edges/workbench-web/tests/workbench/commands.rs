@@ -60,7 +60,7 @@ fn every_command_reaches_its_route() {
     all(
         &bench,
         &[
-            ("attention", 0, "demo     pr_open"),
+            ("attention", 0, "demo     pull request"),
             ("run 1 --view merge", 0, "ready: true"),
             ("run 1 --view files", 0, "WB-1"),
             ("mark-ready 1", 1, "not a draft"),
@@ -91,7 +91,7 @@ fn every_command_reaches_its_route() {
             ("ledger --kind merge", 0, "MERGED"),
             ("findings", 0, "Nothing."),
             ("report", 0, "merged: 1"),
-            ("holds", 0, "release_hold"),
+            ("holds", 0, "hold lifted"),
             ("peers", 0, "127.0.0.1"),
             ("abort 2 late", 1, "has ended"),
             ("send-back 2 more", 1, "not parked"),
@@ -99,7 +99,7 @@ fn every_command_reaches_its_route() {
             ("cancel WB-1 late", 1, "closed"),
             ("config loop.workers=2 merge.approve=auto", 0, "approve = \"auto\""),
             ("prefs day_log=null", 0, "updated"),
-            ("launch-loop", 0, "probes"),
+            ("launch-loop", 0, "agents"),
             ("run-sweep", 0, "demo: ok"),
             ("project list", 0, "demo"),
             ("project add --name=site", 2, "reserved"),

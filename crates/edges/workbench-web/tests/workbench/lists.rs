@@ -48,7 +48,7 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
         ("&sort=rounds", "4 1 6 5 3 2"),
         ("&q=IDLE", "3"),
         ("&q=%25_", "3"),
-        ("&q=wb-1&state=merged,+abandoned", "2 1"),
+        ("&q=wb-1&state=merged,+continued", "2 1"),
         ("&failure=no_commits&implementer=true+small", "5"),
     ] {
         assert_eq!(ids(&format!("/history?since=0{query}")), wanted, "{query}");
@@ -58,7 +58,7 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
         &bench.get("/history?since=0&state=failed&implementer=sh&limit=99999"),
         json!({
             "total": 1, "limit": 5000, "truncated": false, "until": null, "implementers": ["sh", "true small"],
-            "counts": { "state": { "active": 2, "merged": 1, "failed": 1, "abandoned": 1 }, "failure": { "no_commits": 1, "infra": 0 }, "implementer": { "sh": 1, "true small": 1 } },
+            "counts": { "state": { "active": 2, "merged": 1, "failed": 1, "abandoned": 0, "continued": 1 }, "failure": { "no_commits": 1, "infra": 0 }, "implementer": { "sh": 1, "true small": 1 } },
         }),
     );
     has(&bench.get("/history?since=0&limit=5"), json!({ "truncated": true, "total": 6 }));

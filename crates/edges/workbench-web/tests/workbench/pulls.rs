@@ -166,7 +166,7 @@ fn uncommitted_work_in_the_checkout_is_never_touched() {
                 "pass",
                 AUTO,
             );
-            fs::write(at(".git/info/exclude"), "WB-4\n").unwrap();
+            fs::write(at(".gitignore"), "WB-4\n").unwrap();
         }
     }
     assert_eq!(mine.map(|name| fs::read_to_string(at(name)).unwrap()), ["mine"; 4]);
