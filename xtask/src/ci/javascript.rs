@@ -1,4 +1,4 @@
-//! Lints and type-checks the JavaScript that the binaries embed and the fixtures hold.
+//! Checks the format of, lints and type-checks the JavaScript that the binaries embed and the fixtures hold.
 
 use std::fs;
 
@@ -8,6 +8,9 @@ use crate::tools::Tools;
 use crate::workspace::{self, output, root, run};
 
 const TYPE_CHECK: &str = "--noEmit --allowJs --checkJs --strict --skipLibCheck --target es2022 --module node16 --types node";
+
+/// The folders of the scripts that browsers get.
+const SERVED: [&str; 2] = ["crates/edges/workbench-web/console", "crates/shared/layout/assets"];
 
 pub fn check(tools: &Tools) -> Result<()> {
     let installed = workspace::target("javascript")?;
@@ -25,6 +28,8 @@ pub fn check(tools: &Tools) -> Result<()> {
         command
     };
     run(program("oxlint").args(["--deny-warnings", "--no-ignore"]).args(&files))?;
+    let served = files.iter().filter(|file| SERVED.iter().any(|folder| file.starts_with(folder)));
+    run(program("prettier").args(["--check", "--log-level=warn"]).args(served))?;
     let types = installed.join("node_modules/@types");
     run(program("tsc").args(TYPE_CHECK.split(' ')).arg("--typeRoots").arg(types).args(&files))
 }

@@ -65,7 +65,10 @@ pub fn run() -> Result<()> {
     step("Market demo", || demo::run(binaries, demo::Story::Market, demo::Then::Stop))?;
     step("Workbench demo", || demo::workbench::run(binaries, demo::Then::Stop))?;
     step("Benchmark demo", || demo::benchmark::run(binaries, demo::Then::Stop))?;
-    step("Tests", || cargo("test --locked --workspace --no-fail-fast"))?;
+    // Many tests wait for a child process or a disk, so more of them run than there are cores.
+    let threads = std::thread::available_parallelism()?.get() * 2;
+    let tests = format!("test --locked --workspace --no-fail-fast -- --test-threads={threads}");
+    step("Tests", || cargo(&tests))?;
     eprintln!("All passed.");
     Ok(())
 }

@@ -18,12 +18,15 @@ export const reason = (error) => (error instanceof Error ? error.message : Strin
 
 /** @param {Query} query */
 export function search(query) {
-  const given = Object.entries(query).flatMap(([name, value]) => (value || value === 0 ? [[name, String(value)]] : []));
+  const given = Object.entries(query).flatMap(([name, value]) =>
+    value || value === 0 ? [[name, String(value)]] : [],
+  );
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
 /** An aborted run blocks its ticket as a question does, but asks nothing. @param {Need} need */
-const sorted = (need) => (need.aborted ? { ...need, kind: "killed", note: need.question?.replace(/^aborted: /, "") } : need);
+const sorted = (need) =>
+  need.aborted ? { ...need, kind: "killed", note: need.question?.replace(/^aborted: /, "") } : need;
 
 /** The daemon lists a failure for a day, even once its ticket is requeued or cancelled. @param {Need} need */
 const isOutstanding = (need) => need.outstanding !== false || need.project === SITE;
@@ -42,32 +45,54 @@ export class Daemon {
   constructor(address) {
     this.address = address;
     this.name = address || location.host;
-    this.origin = address.includes("://") ? address.replace(/\/+$/, "") : `${location.protocol}//${this.name}`;
+    this.origin = address.includes("://")
+      ? address.replace(/\/+$/, "")
+      : `${location.protocol}//${this.name}`;
   }
 
   /** @param {string} method @param {string} path @param {{body?: object, revision?: string | number}} sent @returns {Promise<any>} */
   async call(method, path, { body, revision } = {}) {
     const [headers, token] = [new Headers(), localStorage.getItem(`token ${this.origin}`)];
     if (token) headers.set("authorization", `Bearer ${token}`);
-    else if (path !== "/login") throw new Refusal(401, `This browser is not signed in to ${this.name}.`);
+    else if (path !== "/login")
+      throw new Refusal(401, `This browser is not signed in to ${this.name}.`);
     if (body) headers.set("content-type", "application/json");
     if (revision !== undefined) headers.set("if-match", String(revision));
     const signal = AbortSignal.timeout(path === "/status" ? 10_000 : 120_000);
-    const answer = await fetch(this.origin + path, { method, headers, signal, redirect: "error", body: body && JSON.stringify(body) }).catch(() => {
-      const hint = this.address ? `Check that it runs, and that its [serve] origins lists ${location.origin}.` : "Start it with launchpad workbench start.";
+    const answer = await fetch(this.origin + path, {
+      method,
+      headers,
+      signal,
+      redirect: "error",
+      body: body && JSON.stringify(body),
+    }).catch(() => {
+      const hint = this.address
+        ? `Check that it runs, and that its [serve] origins lists ${location.origin}.`
+        : "Start it with launchpad workbench start.";
       throw new Refusal(0, `${this.name} does not answer. ${hint}`);
     });
     const said = await answer.json().catch(() => null);
     if (answer.ok && said && said.ok !== false) return said;
-    if (answer.status === 401) throw new Refusal(401, `This browser is no longer signed in to ${this.name}.`);
-    const fallback = answer.status === 404 ? "There is no such thing here." : `${this.name} answered ${answer.status}.`;
-    throw new Refusal(answer.status, said?.problems?.join("\n") ?? said?.detail ?? said?.error ?? fallback);
+    if (answer.status === 401)
+      throw new Refusal(401, `This browser is no longer signed in to ${this.name}.`);
+    const fallback =
+      answer.status === 404
+        ? "There is no such thing here."
+        : `${this.name} answered ${answer.status}.`;
+    throw new Refusal(
+      answer.status,
+      said?.problems?.join("\n") ?? said?.detail ?? said?.error ?? fallback,
+    );
   }
 
   /** @param {string} typed A code, or the whole link that holds one. */
   async signIn(typed) {
-    const { token } = await this.call("POST", "/login", { body: { code: typed.split("#code=").at(-1)?.trim() } }).catch((error) => {
-      throw error.status === 401 ? new Refusal(401, "That link was used already, or is over a minute old. Make a new one.") : error;
+    const { token } = await this.call("POST", "/login", {
+      body: { code: typed.split("#code=").at(-1)?.trim() },
+    }).catch((error) => {
+      throw error.status === 401
+        ? new Refusal(401, "That link was used already, or is over a minute old. Make a new one.")
+        : error;
     });
     localStorage.setItem(`token ${this.origin}`, token);
     await this.#look();
@@ -83,10 +108,21 @@ export class Daemon {
 
   async #look() {
     try {
-      const [status, { items }] = await Promise.all([this.call("GET", "/status"), this.call("GET", "/attention")]);
-      [this.status, this.needs, this.trouble] = [status, items.filter(isOutstanding).map(sorted), null];
+      const [status, { items }] = await Promise.all([
+        this.call("GET", "/status"),
+        this.call("GET", "/attention"),
+      ]);
+      [this.status, this.needs, this.trouble] = [
+        status,
+        items.filter(isOutstanding).map(sorted),
+        null,
+      ];
     } catch (error) {
-      [this.status, this.needs, this.trouble] = [null, [], error instanceof Refusal ? error : new Refusal(0, reason(error))];
+      [this.status, this.needs, this.trouble] = [
+        null,
+        [],
+        error instanceof Refusal ? error : new Refusal(0, reason(error)),
+      ];
     }
   }
 
@@ -97,7 +133,9 @@ export class Daemon {
   }
 
   get projects() {
-    return (this.status?.projects ?? []).flatMap(({ name, error }) => (name && !error ? [new Project(this, name)] : []));
+    return (this.status?.projects ?? []).flatMap(({ name, error }) =>
+      name && !error ? [new Project(this, name)] : [],
+    );
   }
 }
 

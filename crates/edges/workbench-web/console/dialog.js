@@ -26,30 +26,52 @@ export async function attempt(work) {
 const field = (label, control) => h("label.field", h("span", label), control);
 
 /** @param {string} name @param {string} label @param {Attributes} attributes */
-export const input = (name, label, attributes = {}) => field(label, make("input", { name, autocomplete: "off", ...attributes }));
+export const input = (name, label, attributes = {}) =>
+  field(label, make("input", { name, autocomplete: "off", ...attributes }));
 
 /** @param {string} name @param {string} label @param {Attributes} attributes */
 export const textArea = (name, label, attributes = {}, value = "") =>
-  field(label, Object.assign(make("textarea", { name, rows: 4, required: true, ...attributes }), { value }));
+  field(
+    label,
+    Object.assign(make("textarea", { name, rows: 4, required: true, ...attributes }), { value }),
+  );
 
 /** @param {string} name @param {string} label @param {(string | number)[][]} options Values and their names. @param {unknown} chosen */
 export const select = (name, label, options, chosen = null) =>
-  field(label, make("select", { name }, options.map(([value, text]) => make("option", { value, selected: value === chosen }, text ?? value))));
+  field(
+    label,
+    make(
+      "select",
+      { name },
+      options.map(([value, text]) =>
+        make("option", { value, selected: value === chosen }, text ?? value),
+      ),
+    ),
+  );
 
 /** @param {string} name @param {string} label */
-export const tick = (name, label, checked = false) => h("label.check", make("input", { type: "checkbox", name, checked }), label);
+export const tick = (name, label, checked = false) =>
+  h("label.check", make("input", { type: "checkbox", name, checked }), label);
 
 /** @param {HTMLFormElement} form @returns {Values} */
-export const valuesOf = (form) => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+export const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value)]));
 
 /** A refusal leaves the form open, with all that was typed. @param {Form} form */
 export function ask({ title, about, fields, submit = title, isWide, isKept, send }) {
   // A double click must not open two.
   document.querySelector("dialog[open]")?.remove();
   const [refusal, confirm] = [make("div", { role: "alert" }), h("button.primary", submit)];
-  const buttons = row(confirm, make("button", { type: "button", onclick: () => dialog.close() }, "Close"));
-  const form = /** @type {HTMLFormElement} */ (h("form", h("h2", title), about && h("p.soft", about), fields, refusal, buttons));
-  const dialog = /** @type {HTMLDialogElement} */ (make(isWide ? "dialog.roomy" : "dialog", { "aria-label": title }, form));
+  const buttons = row(
+    confirm,
+    make("button", { type: "button", onclick: () => dialog.close() }, "Close"),
+  );
+  const form = /** @type {HTMLFormElement} */ (
+    h("form", h("h2", title), about && h("p.soft", about), fields, refusal, buttons)
+  );
+  const dialog = /** @type {HTMLDialogElement} */ (
+    make(isWide ? "dialog.roomy" : "dialog", { "aria-label": title }, form)
+  );
   const untouched = JSON.stringify(valuesOf(form));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -65,9 +87,17 @@ export function ask({ title, about, fields, submit = title, isWide, isKept, send
     refresh();
   });
   form.addEventListener("input", () => refusal.replaceChildren());
-  form.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
+  form.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
+  );
   dialog.addEventListener("cancel", (event) => {
-    if (!isKept && JSON.stringify(valuesOf(form)) !== untouched && !window.confirm("Discard what you typed?")) event.preventDefault();
+    if (
+      !isKept &&
+      JSON.stringify(valuesOf(form)) !== untouched &&
+      !window.confirm("Discard what you typed?")
+    )
+      event.preventDefault();
   });
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
@@ -78,5 +108,9 @@ export function ask({ title, about, fields, submit = title, isWide, isKept, send
 /** @param {string} label @param {() => unknown} onclick @param {{look?: string, disabled?: boolean}} options */
 export function button(label, onclick, { look = "", disabled = false } = {}) {
   const act = () => Promise.resolve(onclick()).catch((error) => toast(reason(error), "bad"));
-  return make(`button.${look}`, { type: "button", "data-key": label, disabled, onclick: act }, label);
+  return make(
+    `button.${look}`,
+    { type: "button", "data-key": label, disabled, onclick: act },
+    label,
+  );
 }

@@ -6,26 +6,42 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
 const SHAPES = new Set(["svg", "g", "rect", "line", "circle", "path", "text", "title"]);
-const HANDLERS = /** @type {const} */ (["onclick", "oninput", "onchange", "onsubmit", "ondragstart", "ondragover", "ondrop"]);
+const HANDLERS = /** @type {const} */ ([
+  "onclick",
+  "oninput",
+  "onchange",
+  "onsubmit",
+  "ondragstart",
+  "ondragover",
+  "ondrop",
+]);
 
 /** Spells out the characters that could make code read in another order than it runs. @param {string} text */
-const inOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase()}>`);
+const inOrder = (text) =>
+  text.replace(
+    /[\u202a-\u202e\u2066-\u2069]/g,
+    (mark) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase()}>`,
+  );
 
 /** @param {Node} parent @param {Content} content */
 function append(parent, content) {
   if (Array.isArray(content)) for (const one of content) append(parent, one);
   else if (content instanceof Node) parent.appendChild(content);
-  else if (typeof content === "number" || (content && content !== true)) parent.appendChild(new Text(inOrder(String(content))));
+  else if (typeof content === "number" || (content && content !== true))
+    parent.appendChild(new Text(inOrder(String(content))));
 }
 
 /** @param {string} selector A tag and its classes, as `p.soft`. @param {Attributes} attributes @param {Content[]} content */
 export function make(selector, attributes, ...content) {
   const [tag, ...classes] = selector.split(".");
-  const element = SHAPES.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SHAPES.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   if (classes.length) element.setAttribute("class", classes.join(" ").trim());
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") Object.assign(element, { [name]: value });
-    else if (value !== false && value !== null && value !== undefined) element.setAttribute(name, value === true ? "" : String(value));
+    else if (value !== false && value !== null && value !== undefined)
+      element.setAttribute(name, value === true ? "" : String(value));
   }
   append(element, content);
   return element;
@@ -45,7 +61,8 @@ export function lasting(key, build) {
 }
 
 /** @param {Node} node */
-const identity = (node) => `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : null}`;
+const identity = (node) =>
+  `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : null}`;
 
 /** @param {Node} old @param {Node} next */
 function update(old, next) {
@@ -95,5 +112,6 @@ function adopt(parent, wanted) {
  */
 export function show(parent, content) {
   adopt(parent, h("div", content));
-  for (const holder of parent.querySelectorAll(".lasting:empty")) append(holder, unbuilt.get(holder)?.());
+  for (const holder of parent.querySelectorAll(".lasting:empty"))
+    append(holder, unbuilt.get(holder)?.());
 }

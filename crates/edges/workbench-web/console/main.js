@@ -39,13 +39,20 @@ const SECTIONS = new Map([
 ]);
 const DAEMONS = "~daemons";
 
-const [main, places] = /** @type {HTMLElement[]} */ (["main", "#places"].map((selector) => document.querySelector(selector)));
+const [main, places] = /** @type {HTMLElement[]} */ (
+  ["main", "#places"].map((selector) => document.querySelector(selector))
+);
 const own = new Daemon("");
 let daemons = [own];
 
 /** @param {string} href @param {Content} text @param {boolean} isHere */
 const tab = (href, text, isHere, waiting = 0) =>
-  make("a", { href, "aria-current": isHere && "page" }, text, waiting > 0 && h("span.badge.hot", waiting));
+  make(
+    "a",
+    { href, "aria-current": isHere && "page" },
+    text,
+    waiting > 0 && h("span.badge.hot", waiting),
+  );
 
 /** A peer that is slow or down holds up only its own pages. @param {string} label */
 async function survey(label) {
@@ -53,10 +60,21 @@ async function survey(label) {
   await own.survey();
   /** @type {string[] | undefined} */
   const listed = (await peers)?.peers;
-  if (listed) daemons = [own, ...listed.map((address) => daemons.find((known) => known.address === address) ?? new Daemon(address))];
-  const surveys = daemons.slice(1).map((peer) => [peer.survey(), label.endsWith(`@${peer.address}`)]);
+  if (listed)
+    daemons = [
+      own,
+      ...listed.map(
+        (address) => daemons.find((known) => known.address === address) ?? new Daemon(address),
+      ),
+    ];
+  const surveys = daemons
+    .slice(1)
+    .map((peer) => [peer.survey(), label.endsWith(`@${peer.address}`)]);
   await Promise.all(surveys.map(([done, isShown]) => isShown && done));
-  await Promise.race([Promise.all(surveys.map(([done]) => done)), new Promise((done) => setTimeout(done, 150))]);
+  await Promise.race([
+    Promise.all(surveys.map(([done]) => done)),
+    new Promise((done) => setTimeout(done, 150)),
+  ]);
 }
 
 /** @param {Project} project @returns {Promise<Content>} */
@@ -66,10 +84,19 @@ async function projectPage(project) {
   const page = id ? item : list;
   if (!page) throw new Refusal(404, "There is no such page.");
   const status = await project.get("/status");
-  const waiting = new Map([["", project.needs.length], ["pulls", project.needs.filter((need) => need.kind === "pr_open").length]]);
-  const tabs = [...SECTIONS].map(([name, [text]]) => tab(project.href(name), text, name === section, waiting.get(name)));
-  return make("div", { "data-colour": status.colour },
-    make("nav.tabs", { "aria-label": project.label }, tabs), await page({ project, status, id: encodeURIComponent(id), query }));
+  const waiting = new Map([
+    ["", project.needs.length],
+    ["pulls", project.needs.filter((need) => need.kind === "pr_open").length],
+  ]);
+  const tabs = [...SECTIONS].map(([name, [text]]) =>
+    tab(project.href(name), text, name === section, waiting.get(name)),
+  );
+  return make(
+    "div",
+    { "data-colour": status.colour },
+    make("nav.tabs", { "aria-label": project.label }, tabs),
+    await page({ project, status, id: encodeURIComponent(id), query }),
+  );
 }
 
 /** @returns {Promise<Content>} */
@@ -82,7 +109,8 @@ async function content() {
   const [name, ...address] = label.split("@");
   const daemon = daemons.find((one) => one.address === address.join("@"));
   if (daemon?.trouble?.status === 401) return signInPage(daemon);
-  if (!daemon || daemon.trouble) throw daemon?.trouble ?? new Refusal(404, "No such daemon is listed in [console] daemons.");
+  if (!daemon || daemon.trouble)
+    throw daemon?.trouble ?? new Refusal(404, "No such daemon is listed in [console] daemons.");
   const [first] = own.projects;
   if (first && SECTIONS.has(label) && !own.status?.projects.some((one) => one.name === label)) {
     // An address with no project, such as `#/runs`, means the first.
@@ -94,11 +122,19 @@ async function content() {
 
 function navigation() {
   const { label } = here();
-  const projects = daemons.flatMap((daemon) => daemon.projects).map((one) => tab(one.href(), one.label, one.label === label, one.needs.length));
-  return own.status && [
-    make("nav", { "aria-label": "Projects" }, tab("#/", "Everything", !label), projects),
-    make("nav.account", { "aria-label": "Daemons" }, tab(`#/${DAEMONS}`, "Daemons", label === DAEMONS)),
-  ];
+  const projects = daemons
+    .flatMap((daemon) => daemon.projects)
+    .map((one) => tab(one.href(), one.label, one.label === label, one.needs.length));
+  return (
+    own.status && [
+      make("nav", { "aria-label": "Projects" }, tab("#/", "Everything", !label), projects),
+      make(
+        "nav.account",
+        { "aria-label": "Daemons" },
+        tab(`#/${DAEMONS}`, "Daemons", label === DAEMONS),
+      ),
+    ]
+  );
 }
 
 let [draws, timer, actedAt] = [0, 0, 0];
@@ -114,23 +150,47 @@ async function draw() {
     await own.signIn(code).catch((error) => toast(reason(error), "bad"));
   }
   await survey(here().label);
-  const [page, error] = await content().then((drawn) => [drawn, null], (failure) => [null, failure]);
+  const [page, error] = await content().then(
+    (drawn) => [drawn, null],
+    (failure) => [null, failure],
+  );
   if (turn !== draws) return;
 
   const { path, section, id } = here();
   const isNew = path !== shown.path;
   if (isNew) main.replaceChildren(h("div.trouble"), (shown.page = h("div")));
-  const banner = error && notice("bad", capital(reason(error)), !isNew && error.status !== 404 && " This page may be out of date.");
-  const readOnly = own.status?.actions === false && notice("cool", "The console only reads. For its buttons, stop the workbench and run ", h("code", "launchpad workbench start"), ".");
+  const banner =
+    error &&
+    notice(
+      "bad",
+      capital(reason(error)),
+      !isNew && error.status !== 404 && " This page may be out of date.",
+    );
+  const readOnly =
+    own.status?.actions === false &&
+    notice(
+      "cool",
+      "The console only reads. For its buttons, stop the workbench and run ",
+      h("code", "launchpad workbench start"),
+      ".",
+    );
   show(/** @type {Element} */ (main.firstElementChild), banner || readOnly);
   // A page that could not be read again stays, under the banner.
-  if (shown.page && (page || isNew)) show(shown.page, page ?? heading(error.status === 404 ? "Not found" : "Not available", link("#/", "See everything")));
+  if (shown.page && (page || isNew))
+    show(
+      shown.page,
+      page ??
+        heading(error.status === 404 ? "Not found" : "Not available", link("#/", "See everything")),
+    );
   if (own.status || own.trouble?.status === 401) show(places, navigation());
   if (isNew && shown.path !== null) {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }
-  if (isNew) main.querySelector("nav.tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  if (isNew)
+    main
+      .querySelector("nav.tabs [aria-current]")
+      ?.scrollIntoView({ block: "nearest", inline: "center" });
   shown.path = path;
   const waiting = daemons.reduce((sum, daemon) => sum + daemon.needs.length, 0);
   document.title = `${waiting ? `(${waiting}) ` : ""}${main.querySelector("h1")?.textContent} · Workbench`;

@@ -29,7 +29,9 @@ class Player {
     this.button.addEventListener("click", () => this.toggle());
     this.slider.addEventListener("input", () => this.seek(this.slider.valueAsNumber));
     const speed = root.querySelector("select");
-    speed?.addEventListener("change", () => this.videos.forEach((video) => (video.playbackRate = Number(speed.value))));
+    speed?.addEventListener("change", () =>
+      this.videos.forEach((video) => (video.playbackRate = Number(speed.value))),
+    );
     for (const mark of root.querySelectorAll("button[data-at]")) {
       mark.removeAttribute("disabled");
       mark.addEventListener("click", () => this.seek(Number(mark.getAttribute("data-at"))));
@@ -37,7 +39,8 @@ class Player {
     for (const plot of root.querySelectorAll("svg.over-time")) {
       plot.addEventListener("click", (event) => {
         const { left, width } = plot.getBoundingClientRect();
-        this.seek(((/** @type {MouseEvent} */ (event).clientX - left) / width) * this.length);
+        const { clientX } = /** @type {MouseEvent} */ (event);
+        this.seek(((clientX - left) / width) * this.length);
       });
     }
     root.querySelector(".transport")?.removeAttribute("hidden");
@@ -48,7 +51,10 @@ class Player {
 
   /** The take's length. Before its checks have run, only the videos know it. */
   get length() {
-    return Number(this.root.dataset.seconds) || Math.max(0, ...this.videos.map((video) => this.lengthOf(video)));
+    return (
+      Number(this.root.dataset.seconds) ||
+      Math.max(0, ...this.videos.map((video) => this.lengthOf(video)))
+    );
   }
 
   /** @param {HTMLVideoElement} video */
@@ -95,13 +101,17 @@ class Player {
     const wanted = Number(video.dataset.from) + Math.min(this.time, last);
     const plays = this.isPlaying && this.time < last;
     if (!plays) video.pause();
-    if (Math.abs(video.currentTime - wanted) > slack && !(video.seeking && slack > 0)) video.currentTime = wanted;
-    if (plays && video.paused && !video.ended) video.play().catch((error) => error.name === "NotAllowedError" && this.stop());
+    if (Math.abs(video.currentTime - wanted) > slack && !(video.seeking && slack > 0))
+      video.currentTime = wanted;
+    if (plays && video.paused && !video.ended)
+      video.play().catch((error) => error.name === "NotAllowedError" && this.stop());
   }
 
   /** The longest video is the clock, and the others keep up with it. */
   follow() {
-    const [leader, ...others] = [...this.videos].sort((a, b) => this.lengthOf(b) - this.lengthOf(a));
+    const [leader, ...others] = [...this.videos].sort(
+      (a, b) => this.lengthOf(b) - this.lengthOf(a),
+    );
     if (!this.isPlaying || !leader || leader.readyState === 0) return;
     this.time = Math.max(0, leader.currentTime - Number(leader.dataset.from));
     if (leader.ended || this.time >= (this.lengthOf(leader) || Infinity) - 0.05) {
@@ -118,7 +128,8 @@ class Player {
     this.slider.value = String(this.time);
     this.clock.textContent = `${this.time.toFixed(1)} of ${this.length.toFixed(1)} s`;
     const across = this.length > 0 ? (this.time / this.length) * PLOT_WIDTH : 0;
-    for (const line of this.root.querySelectorAll(".now")) line.setAttribute("transform", `translate(${across})`);
+    for (const line of this.root.querySelectorAll(".now"))
+      line.setAttribute("transform", `translate(${across})`);
   }
 }
 
@@ -129,9 +140,17 @@ class Player {
  */
 function shortcut(event, player) {
   const target = /** @type {Element} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("textarea, select, input:not([type=range]), dialog")) return;
+  if (
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    target.closest("textarea, select, input:not([type=range]), dialog")
+  )
+    return;
   const key = event.key.toLowerCase();
-  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((one) => one.getAttribute("aria-keyshortcuts") === key);
+  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
+    (one) => one.getAttribute("aria-keyshortcuts") === key,
+  );
   if (key === " " && player && !target.closest("button:not([aria-keyshortcuts]), summary")) {
     // Someone who has gone to a decision's button, and looks once more, has not decided.
     if (target instanceof HTMLButtonElement) target.blur();
@@ -153,10 +172,14 @@ function shortcut(event, player) {
  */
 function addUp(total) {
   const fields = new FormData(total.form ?? undefined);
-  const credits = Number(String(fields.get("listing")).split(" ")[1]) * Number(String(fields.get("quantity")).replaceAll(",", ""));
+  const credits =
+    Number(String(fields.get("listing")).split(" ")[1]) *
+    Number(String(fields.get("quantity")).replaceAll(",", ""));
   const dollars = (credits / 100).toLocaleString("en-US", { minimumFractionDigits: 2 });
   const isKnown = Number.isSafeInteger(credits) && credits > 0;
-  total.value = isKnown ? `${credits.toLocaleString("en-US")} ${credits === 1 ? "credit" : "credits"} (US$${dollars})` : "–";
+  total.value = isKnown
+    ? `${credits.toLocaleString("en-US")} ${credits === 1 ? "credit" : "credits"} (US$${dollars})`
+    : "–";
 }
 
 const root = document.querySelector(".player:has(video)");

@@ -21,13 +21,31 @@ function ticketCard({ project, status }, { stories }, state, one) {
   const need = project.needs.find((item) => item.ticket === one.ticket);
   const story = stories.find(({ ticket }) => ticket === one.story);
   const canMove = IDLE.includes(state) && !project.isReadOnly && !project.isSite;
-  return make("li.ticket", { "data-key": one.ticket, draggable: canMove && "true", ondragstart: () => void (dragged = canMove ? one : null) },
+  return make(
+    "li.ticket",
+    {
+      "data-key": one.ticket,
+      draggable: canMove && "true",
+      ondragstart: () => void (dragged = canMove ? one : null),
+    },
     dotted(one.ticket, one.time_box_ms && span(one.time_box_ms)),
     link(project.href("tickets", one.ticket), one.title || "Untitled"),
-    row(live ? badge(live.phase) : need && badge(need.kind), one.drafting?.state === "writing" && badge("working", "Being completed"),
-      Boolean(one.priority) && badge(one.priority === 1 ? "failed" : "priority", PRIORITIES[one.priority ?? 0]),
-      story && badge("story", story.ticket === one.ticket ? `Story ${story.merged}/${story.total}` : `In ${story.ticket}`),
-      one.waits_on.map((key) => badge("after", `After ${key}`)), one.labels.map((label) => badge("label", label))));
+    row(
+      live ? badge(live.phase) : need && badge(need.kind),
+      one.drafting?.state === "writing" && badge("working", "Being completed"),
+      Boolean(one.priority) &&
+        badge(one.priority === 1 ? "failed" : "priority", PRIORITIES[one.priority ?? 0]),
+      story &&
+        badge(
+          "story",
+          story.ticket === one.ticket
+            ? `Story ${story.merged}/${story.total}`
+            : `In ${story.ticket}`,
+        ),
+      one.waits_on.map((key) => badge("after", `After ${key}`)),
+      one.labels.map((label) => badge("label", label)),
+    ),
+  );
 }
 
 /** @param {Place} place */
@@ -35,18 +53,31 @@ export async function board(place) {
   const { project, query } = place;
   /** @type {[Board, Shipped, Found | null]} */
   const [seen, shipped, found] = await Promise.all([
-    project.get("/board"), project.get("/shipped", { limit: MOST_DONE }), query.q?.trim() ? project.get("/tickets", { q: query.q }) : null,
+    project.get("/board"),
+    project.get("/shipped", { limit: MOST_DONE }),
+    query.q?.trim() ? project.get("/tickets", { q: query.q }) : null,
   ]);
   const matches = found && new Set(found.matches.map(({ ticket }) => ticket));
   const isShown = (/** @type {{ticket: string}} */ { ticket }) => matches?.has(ticket) ?? true;
   const closed = found?.matches.filter(({ open }) => !open).reverse() ?? [];
   // The daemon keeps a failed ticket in flight, although only a person moves it on.
   const failed = seen.columns.flatMap(({ tickets }) => tickets.filter((one) => one.failed));
-  const done = shipped.rows.filter(isShown).map(({ ticket, title, ended_ms }) =>
-    make("li.ticket", { "data-key": ticket }, dotted(ticket, when(ended_ms)), link(project.href("tickets", ticket), title)));
+  const done = shipped.rows
+    .filter(isShown)
+    .map(({ ticket, title, ended_ms }) =>
+      make(
+        "li.ticket",
+        { "data-key": ticket },
+        dotted(ticket, when(ended_ms)),
+        link(project.href("tickets", ticket), title),
+      ),
+    );
 
   const columns = seen.columns.map(({ state, tickets }) => {
-    const shown = [...tickets.filter((one) => !one.failed), ...(state === "blocked_on_operator" ? failed : [])].filter(isShown);
+    const shown = [
+      ...tickets.filter((one) => !one.failed),
+      ...(state === "blocked_on_operator" ? failed : []),
+    ].filter(isShown);
     const column = state === "backlog" ? state : "ready";
     const takes = () => IDLE.includes(state) && dragged && dragged.column !== column;
     const ondragover = (/** @type {DragEvent} */ event) => void (takes() && event.preventDefault());
@@ -55,15 +86,45 @@ export async function board(place) {
       if (dragged && takes()) void move(project, dragged, column);
       dragged = null;
     };
-    return make("section.column", { "aria-label": word(state), ondragover, ondrop },
+    return make(
+      "section.column",
+      { "aria-label": word(state), ondragover, ondrop },
       h("h2", word(state), " ", h("span.soft", shown.length)),
-      h("ul", shown.slice(0, MOST_CARDS).map((one) => ticketCard(place, seen, state, one))),
-      shown.length > MOST_CARDS && h("small", `And ${shown.length - MOST_CARDS} more: search to find one.`));
+      h(
+        "ul",
+        shown.slice(0, MOST_CARDS).map((one) => ticketCard(place, seen, state, one)),
+      ),
+      shown.length > MOST_CARDS &&
+        h("small", `And ${shown.length - MOST_CARDS} more: search to find one.`),
+    );
   });
   return [
-    heading("Board", null, [searchBox("Search tickets"), newStory(project), pasteIssue(project), newTicket(project)]),
-    closed.length > 0 && card("Closed tickets that match", h("ul.marked", closed.slice(0, MOST_CARDS).map(({ ticket, title }) => h("li", ticketLink(project, ticket), h("span", title))))),
-    h("div.board", columns, make("section.column", { "aria-label": "Done" }, h("h2", "Done"), h("ul", done),
-      shipped.next_before && h("small", link(project.href("pulls"), "All that merged")))),
+    heading("Board", null, [
+      searchBox("Search tickets"),
+      newStory(project),
+      pasteIssue(project),
+      newTicket(project),
+    ]),
+    closed.length > 0 &&
+      card(
+        "Closed tickets that match",
+        h(
+          "ul.marked",
+          closed
+            .slice(0, MOST_CARDS)
+            .map(({ ticket, title }) => h("li", ticketLink(project, ticket), h("span", title))),
+        ),
+      ),
+    h(
+      "div.board",
+      columns,
+      make(
+        "section.column",
+        { "aria-label": "Done" },
+        h("h2", "Done"),
+        h("ul", done),
+        shipped.next_before && h("small", link(project.href("pulls"), "All that merged")),
+      ),
+    ),
   ];
 }

@@ -13,7 +13,12 @@ import { badge, dotted, link, row, said, size, ticketLink, when } from "../parts
 
 /** @param {Daemon} daemon @param {string} label @param {string} action */
 export const hostAction = (daemon, label, action) =>
-  button(label, () => attempt(async () => (await daemon.call("POST", `/actions/${action}`, { body: {} })).detail), { disabled: !daemon.status?.actions });
+  button(
+    label,
+    () =>
+      attempt(async () => (await daemon.call("POST", `/actions/${action}`, { body: {} })).detail),
+    { disabled: !daemon.status?.actions },
+  );
 
 /** Where a waiting pull request stands. @param {Pull} pull @param {string | null} [obstacle] */
 function verdicts({ pushed_to }, obstacle) {
@@ -24,20 +29,36 @@ function verdicts({ pushed_to }, obstacle) {
 /** What it says, and what can be done. @param {Project} project @param {Need} need @returns {[Content, Content]} */
 export function remedy(project, need) {
   const { ticket = "", run = 0, pr, dependency = "" } = need;
-  const open = (/** @type {string} */ href, /** @type {string} */ text) => make("a.button.primary", { href }, text);
+  const open = (/** @type {string} */ href, /** @type {string} */ text) =>
+    make("a.button.primary", { href }, text);
   switch (need.kind) {
     case "blocked":
-      return run ? [said(need.question), resume(project, ticket, need.question)] : [said(need.question), open(project.href("stories", ticket), "Decide")];
+      return run
+        ? [said(need.question), resume(project, ticket, need.question)]
+        : [said(need.question), open(project.href("stories", ticket), "Decide")];
     case "paused":
     case "killed":
       return [said(need.note), resume(project, ticket)];
     case "pr_open":
-      return pr ? [
-        h("p", dotted(pr.state === "draft" && "Draft", size(pr.additions, pr.deletions), count(pr.changed_files, "file"), verdicts(pr, need.obstacle))),
-        open(project.href("pulls", pr.number), "Review"),
-      ] : [said(need.reason), null];
+      return pr
+        ? [
+            h(
+              "p",
+              dotted(
+                pr.state === "draft" && "Draft",
+                size(pr.additions, pr.deletions),
+                count(pr.changed_files, "file"),
+                verdicts(pr, need.obstacle),
+              ),
+            ),
+            open(project.href("pulls", pr.number), "Review"),
+          ]
+        : [said(need.reason), null];
     case "draft":
-      return [said(need.reason), open(project.href("tickets", ticket), need.proposed ? "Read it" : "Open it")];
+      return [
+        said(need.reason),
+        open(project.href("tickets", ticket), need.proposed ? "Read it" : "Open it"),
+      ];
     case "story_planned":
       return [said(need.reason), open(project.href("stories", ticket), "See the plan")];
     case "failed":
@@ -46,13 +67,22 @@ export function remedy(project, need) {
       return [said(`No heartbeat for ${span(need.heartbeat_age_ms)}.`), abort(project, run)];
     case "stuck_wait":
       return [
-        h("p.said", "It waits on ", ticketLink(project, dependency), ` (${word(need.dependency_state ?? "").toLowerCase()})`, need.reason && `: ${need.reason}`,
-          Boolean(need.behind) && `\nWaiting behind it: ${count(need.behind ?? 0, "ticket")}.`),
+        h(
+          "p.said",
+          "It waits on ",
+          ticketLink(project, dependency),
+          ` (${word(need.dependency_state ?? "").toLowerCase()})`,
+          need.reason && `: ${need.reason}`,
+          Boolean(need.behind) && `\nWaiting behind it: ${count(need.behind ?? 0, "ticket")}.`,
+        ),
         open(project.href("tickets", dependency), `Open ${dependency}`),
       ];
     case "supervisor":
     case "sweep_stale":
-      return [said(`The sweep's state is ${need.state}, so a silent run would go unnoticed.`), hostAction(project.daemon, "Sweep now", "run-sweep")];
+      return [
+        said(`The sweep's state is ${need.state}, so a silent run would go unnoticed.`),
+        hostAction(project.daemon, "Sweep now", "run-sweep"),
+      ];
     default:
       return [said(need.error ?? need.detail ?? need.question ?? need.reason), null];
   }
@@ -62,10 +92,25 @@ export function remedy(project, need) {
 export function needCard(daemon, need) {
   const project = new Project(daemon, need.project ?? "");
   const [[words, buttons], at] = [remedy(project, need), need.asked_ms ?? need.ended_ms];
-  const href = need.run ? project.href("runs", need.run) : project.href(need.kind === "blocked" ? "stories" : "tickets", need.ticket ?? "");
-  return make(`article.card.need.${tone(need.kind)}`, { "data-key": `${project.label} ${need.kind} ${need.ticket}` },
-    h("div",
-      row(badge(need.kind), dotted(need.project ? project.label : daemon.name, need.ticket && ticketLink(project, need.ticket), at && when(at))),
-      need.title && h("h3", link(href, need.title)), words),
-    row(buttons));
+  const href = need.run
+    ? project.href("runs", need.run)
+    : project.href(need.kind === "blocked" ? "stories" : "tickets", need.ticket ?? "");
+  return make(
+    `article.card.need.${tone(need.kind)}`,
+    { "data-key": `${project.label} ${need.kind} ${need.ticket}` },
+    h(
+      "div",
+      row(
+        badge(need.kind),
+        dotted(
+          need.project ? project.label : daemon.name,
+          need.ticket && ticketLink(project, need.ticket),
+          at && when(at),
+        ),
+      ),
+      need.title && h("h3", link(href, need.title)),
+      words,
+    ),
+    row(buttons),
+  );
 }

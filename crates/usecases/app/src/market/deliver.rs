@@ -117,32 +117,30 @@ impl App {
         let app = self.clone();
         let caller = who.clone();
         let sent = delivery(who, body);
-        // The delivery comes back, so that the one writer need not free its many parts.
-        let deliver = move |tx: &mut Tx, turn: &mut OrderTurn| {
-            let mut sent = sent?;
-            Ok((app.deliver(tx, &caller, turn, &mut sent)?, sent))
-        };
-        let delivered = self.take_turn(who, id, &[Role::Provider], deliver).await?.0?;
+        let deliver =
+            move |tx: &mut Tx, turn: &mut OrderTurn| app.deliver(tx, &caller, turn, sent?);
+        let delivered = self.take_turn(who, id, &[Role::Provider], deliver).await??;
         if delivered.unit.upload_id().is_some() {
             self.scheduler.delivered.notify_one();
         }
         Ok(delivered)
     }
 
-    /// A failing manifest still commits, so that a duplicate is counted.
+    /// Checks and stores a unit. A failing manifest is the inner error: its transaction still
+    /// commits, so that a duplicate is counted.
     fn deliver(
         &self,
         tx: &mut Tx,
         who: &Who,
         turn: &mut OrderTurn,
-        sent: &mut Delivery,
+        mut sent: Delivery,
     ) -> Result<Sent<Delivered>> {
         let Examined { checks, seed, upload, verified, robot } =
-            self.examine(tx, who, turn, sent)?;
+            self.examine(tx, who, turn, &sent)?;
         let (signed, key) = verified.map(|Verified { signed, key }| (signed, key)).unzip();
         sent.signed = signed;
         sent.robot_age_sec = robot.as_ref().map(|robot| turn.now - robot.cell.connected_at);
-        let mut unit = match turn.deliver(sent, seed, &checks) {
+        let mut unit = match turn.deliver(&sent, seed, &checks) {
             Ok(unit) => unit,
             Err(refusal) => return Ok(Err(refusal)),
         };
