@@ -272,20 +272,25 @@ impl Site {
                 match bad_key {
                     // Git has sent a password already, so it is told what is wrong with that.
                     Some(why) if is_git && answer.status() == StatusCode::UNAUTHORIZED => {
-                        in_plain_text(Err(why))
+                        self.ask_for_password(why)
                     }
                     _ => Ok(answer),
                 }
             }
-            Handler::Api(_) if is_git => in_plain_text(Err(bad_key.unwrap_or_else(|| {
-                Failure::unauthenticated(format!(
-                    "this site is for its members: give any user name and, as the password, a token from {}/me",
-                    self.app.site.url
-                ))
-            }))),
+            Handler::Api(_) if is_git => self.ask_for_password(
+                bad_key.unwrap_or_else(|| Failure::unauthenticated("this site is for its members")),
+            ),
             Handler::Api(_) => Err(bad_key.unwrap_or_else(visit::members_only)),
             Handler::Market(..) => Err(self.missing()),
         }
+    }
+
+    /// Refuses git, and says what its password is to be.
+    fn ask_for_password(&self, why: Failure) -> Answer {
+        in_plain_text(Err(Failure::unauthenticated(format!(
+            "{}. Give any user name and, as the password, a token from {}/me",
+            why.message, self.app.site.url
+        ))))
     }
 
     /// A session shows membership here, and nothing more: it never makes a caller.

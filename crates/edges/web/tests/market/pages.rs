@@ -284,7 +284,8 @@ fn a_kept_page_is_its_readers_own_and_never_stale() {
     }
 
     let order = order.accepted().delivered(25);
-    let units = |query: &str| page(buyer, &format!("{path}{query}")).matches("Accept unit").count();
+    let units =
+        |query: &str| page(buyer, &format!("{path}{query}")).matches(">Accept unit").count();
     assert_eq!(
         ["", "?units=21", "?units=-4", "?units=99999999999", "?units=x"].map(units),
         [20, 5, 20, 0, 20]

@@ -186,7 +186,7 @@ fn a_child_has_only_its_worktree_and_what_is_passed() {
         token.display()
     );
     let implementer = format!(
-        "{looks} && {BUILDS}; git config user.name changed; git branch -f main HEAD; git tag made; echo > .git"
+        "{looks} && {BUILDS}; git config user.name changed; git branch -f main HEAD; git tag made; echo > .git; true"
     );
     bench.configure(
         &implementer,

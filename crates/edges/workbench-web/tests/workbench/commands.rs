@@ -78,7 +78,7 @@ fn every_command_reaches_its_route() {
         &bench,
         &[
             (&format!("transcript 1 {}", turns["turns"][0]["id"]), 0, "briefly"),
-            ("run 2", 0, "outcome: merged"),
+            ("run 2", 0, "result: merged"),
             ("run 9", 1, "no such run"),
             ("ticket WB-1", 0, "status: merged"),
             ("status", 0, "admission: enabled"),
@@ -94,8 +94,8 @@ fn every_command_reaches_its_route() {
             ("holds", 0, "hold lifted"),
             ("peers", 0, "127.0.0.1"),
             ("abort 2 late", 1, "has ended"),
-            ("send-back 2 more", 1, "not parked"),
-            ("ask 2 why", 1, "not parked"),
+            ("send-back 2 more", 1, "not waiting"),
+            ("ask 2 why", 1, "not waiting"),
             ("cancel WB-1 late", 1, "closed"),
             ("config loop.workers=2 merge.approve=auto", 0, "approve = \"auto\""),
             ("prefs day_log=null", 0, "updated"),
@@ -120,5 +120,5 @@ fn every_command_reaches_its_route() {
     let second = bench.launchpad(&["autopilot", "--serve", port, "--", "false"]).output().unwrap();
     assert!(String::from_utf8_lossy(&second.stderr).contains("already serving at"));
     bench.kill();
-    says(&bench, "board", 3, "autopilot --serve");
+    says(&bench, "board", 3, "workbench start");
 }

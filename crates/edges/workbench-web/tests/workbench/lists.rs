@@ -57,8 +57,8 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
     has(
         &bench.get("/history?since=0&state=failed&implementer=sh&limit=99999"),
         json!({
-            "total": 1, "limit": 5000, "truncated": false, "until": null, "implementers": ["sh", "true small"],
-            "counts": { "state": { "active": 2, "merged": 1, "failed": 1, "abandoned": 0, "continued": 1 }, "failure": { "no_commits": 1, "infra": 0 }, "implementer": { "sh": 1, "true small": 1 } },
+            "total": 1, "continued": 1, "limit": 5000, "truncated": false, "until": null, "implementers": ["sh", "true small"],
+            "counts": { "state": { "active": 2, "merged": 1, "failed": 1, "abandoned": 0 }, "failure": { "no_commits": 1, "infra": 0 }, "implementer": { "sh": 1, "true small": 1 } },
         }),
     );
     has(&bench.get("/history?since=0&limit=5"), json!({ "truncated": true, "total": 6 }));
@@ -131,6 +131,7 @@ fn lists_page_sort_filter_and_fit_their_schemas() {
                 .replace("{project}", "demo")
                 .replace("{run}", &run.to_string())
                 .replace("{turn}", &turn)
+                .replace("{number}", "3")
                 .replace("{key}", &format!("WB-{}", run - 1));
             let query = if route.ends_with("report") { "" } else { "?since=0&q=WB" };
             let answer = bench.root.get(&(path + query)).document();
