@@ -52,6 +52,8 @@ pub const STEPS: &Script = &[
     (0..3, Form(PERSON, "cancel a round", "/p/form-{pod}/m/1", "act=cancel&reason=Enough")),
     (0..3, Untimed(launch_another)),
     (0..3, Form(CREATOR, "edit a brief", "/p/more-{pod}/m/2/edit", BRIEF)),
+    // The site has committed that brief.
+    (0..3, Untimed(|play| play.git(PREPARER, &format!("pull {}/git/more-{{pod}}.git", play.server.api.url)))),
     (0..3, Launchpad(PREPARER, "prepare more-{pod}/2")),
     (0..3, Launchpad(PREPARER, "prepare more-{pod}/2 --prove")),
     (0..3, Untimed(stand_ins)),

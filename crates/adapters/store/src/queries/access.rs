@@ -90,6 +90,15 @@ impl Tx<'_> {
         query!(self, |c| diesel::select(exists(seen)).get_result(c))
     }
 
+    /// Whether a pod is launched and public.
+    pub fn is_open_to_all(&mut self, slug: &Slug) -> Result<bool> {
+        let public = projects::visibility.eq(Visibility::Public.as_str());
+        let open = projects::table
+            .find(slug.as_str())
+            .filter(public.and(projects::launched_at.is_not_null()));
+        query!(self, |c| diesel::select(exists(open)).get_result(c))
+    }
+
     /// None if there is no such pod.
     pub fn visibility(&mut self, slug: &Slug) -> Result<Option<Visibility>> {
         let found = projects::table.find(slug.as_str()).select(projects::visibility);

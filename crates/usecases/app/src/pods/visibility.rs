@@ -2,7 +2,6 @@
 
 use hotpod_primitives::Slug;
 use hotpod_store::{Agent, Tx, Viewer};
-use hotpod_wire::access::Visibility;
 
 use crate::{App, Caller, Failure, Result};
 
@@ -37,12 +36,13 @@ impl App {
         viewer: impl AsyncFnOnce() -> Result<Viewer>,
     ) -> Result<bool> {
         let wanted = slug.clone();
+        if self.store.peek(move |tx| tx.is_open_to_all(&wanted)).await? {
+            return Ok(true);
+        }
+        let wanted = slug.clone();
         let Some(pod) = self.store.peek(move |tx| tx.project(&wanted)).await? else {
             return Ok(false);
         };
-        if pod.visibility == Visibility::Public && pod.launched_at.is_some() {
-            return Ok(true);
-        }
         let viewer = viewer().await?;
         let seen = self.store.peek(move |tx| {
             if !tx.can_see(&viewer, &pod.slug)? {
